@@ -1,0 +1,1 @@
+"""The codebook that every stored signature is made with."""

@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """Keep every test away from the user's own library, cache and settings."""
+    home = tmp_path_factory.mktemp("home")
+    for kind in ("DATA", "CACHE", "CONFIG"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    monkeypatch.setenv("VIDFILTER_DB", str(home / "library.db"))
+    monkeypatch.delenv("VIDFILTER_MODEL", raising=False)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public data sets; tests that ask for it are skipped without it."""
+    folder = Path(os.environ.get("VIDFILTER_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets; see docs/development.md")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return REPOSITORY / "examples"

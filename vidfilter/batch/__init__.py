@@ -1,0 +1,1 @@
+"""Scanning whole folders into a library."""

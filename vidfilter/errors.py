@@ -1,0 +1,25 @@
+"""Errors whose message is meant for the user."""
+
+
+class VidfilterError(Exception):
+    """Something that the user can put right; shown without a traceback."""
+
+
+class ModelError(VidfilterError):
+    """A model that cannot be loaded or used."""
+
+
+class LibraryError(VidfilterError):
+    """A library that cannot be opened, read or written."""
+
+
+class UnreadableError(VidfilterError):
+    """A file from which no picture can be read. The message is the cause, without the path."""
+
+
+class NoVideoError(UnreadableError):
+    """A media file that holds sound only."""
+
+
+class Cancelled(VidfilterError):
+    """The user stopped the work."""

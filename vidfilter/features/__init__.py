@@ -1,0 +1,1 @@
+"""Local descriptors and their encoders."""

@@ -1,0 +1,81 @@
+"""What a scan finds out about a video."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from vidfilter.voting import Label, Rule
+
+Status = Literal["ok", "partial", "failed", "no_video"]
+Verdict = Literal["explicit", "safe"]
+
+
+@dataclass(frozen=True, slots=True)
+class Keyframe:
+    """The frame that stands for the span from `start_s` to `end_s` of shot number `shot`.
+
+    Times are seconds from the first frame. `frame` counts from 0, and is None in a fast scan.
+    """
+
+    shot: int
+    start_s: float
+    end_s: float
+    frame: int | None
+    time_s: float
+    score: float
+    verdict: Verdict | None = None
+
+
+class Segment(NamedTuple):
+    start_s: float
+    end_s: float
+    peak: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class VideoResult:
+    """One file's keyframes, scores and label. `message` is the cause of any status but ok."""
+
+    path: Path
+    status: Status
+    model: str
+    rule: Rule
+    sha256: str | None = None
+    message: str | None = None
+    keyframes: Sequence[Keyframe] = field(default=(), repr=False)
+    frames: int = 0
+    shots: int = 0
+    duration_s: float | None = None
+    fast: bool = False
+    verdict: Verdict | None = None
+
+    @property
+    def positive_keyframes(self) -> int:
+        return sum(keyframe.score >= self.rule.threshold for keyframe in self.keyframes)
+
+    @property
+    def label(self) -> Label | None:
+        partial = self.status == "partial"
+        return self.rule.label(self.positive_keyframes, len(self.keyframes), partial=partial)
+
+    @property
+    def score(self) -> float | None:
+        """The mean keyframe score."""
+        scores = [keyframe.score for keyframe in self.keyframes]
+        return round(sum(scores) / len(scores), 6) if scores else None
+
+    @property
+    def peak(self) -> float | None:
+        """The highest keyframe score."""
+        return max((keyframe.score for keyframe in self.keyframes), default=None)
+
+
+def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[Segment]:
+    """Each run of consecutive positive keyframes."""
+    runs = groupby(keyframes, lambda keyframe: keyframe.score >= threshold)
+    return [
+        Segment(run[0].start_s, run[-1].end_s, max(keyframe.score for keyframe in run))
+        for run in (list(members) for positive, members in runs if positive)
+    ]

@@ -1,0 +1,1 @@
+"""Models: what scores a keyframe from 0 to 1."""

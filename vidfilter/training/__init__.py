@@ -1,0 +1,1 @@
+"""From labelled keyframes to an SVM."""

@@ -1,0 +1,1 @@
+"""Running tasks in processes that may crash or hang."""
