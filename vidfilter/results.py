@@ -11,6 +11,11 @@ from vidfilter.voting import Label, Rule
 Status = Literal["ok", "partial", "failed", "no_video"]
 Verdict = Literal["explicit", "safe"]
 
+# Raise it when a change to reading makes stored keyframes stale: scans then read files again.
+READER_VERSION = 1
+SIGNATURE_TYPE = "<f2"
+SCORE_DECIMALS = 6
+
 
 @dataclass(frozen=True, slots=True)
 class Keyframe:
@@ -64,7 +69,7 @@ class VideoResult:
     def score(self) -> float | None:
         """The mean keyframe score."""
         scores = [keyframe.score for keyframe in self.keyframes]
-        return round(sum(scores) / len(scores), 6) if scores else None
+        return round(sum(scores) / len(scores), SCORE_DECIMALS) if scores else None
 
     @property
     def peak(self) -> float | None:
@@ -79,3 +84,21 @@ def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[S
         Segment(run[0].start_s, run[-1].end_s, max(keyframe.score for keyframe in run))
         for run in (list(members) for positive, members in runs if positive)
     ]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The settings that decide what a scan takes from a file, whichever model scores it."""
+
+    max_shot: float = 5.0
+    fast: bool = False
+    thumbnails: bool = True
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A result, with what the library keeps for each keyframe."""
+
+    result: VideoResult
+    signatures: Sequence[bytes] = ()  # SIGNATURE_TYPE values
+    thumbnails: Sequence[bytes] = ()  # JPEG

@@ -1,0 +1,91 @@
+"""Results as CSV and JSON Lines."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, TextIO
+
+from vidfilter.atomic import replacing
+from vidfilter.errors import VidfilterError
+from vidfilter.library import Library
+from vidfilter.library.lookup import all_results
+from vidfilter.results import VideoResult, positive_segments
+from vidfilter.text import printable
+
+Kind = Literal["frames", "videos", "segments"]
+Format = Literal["csv", "jsonl"]
+Record = tuple[object, ...]
+
+_SPAN = ("shot", "start_s", "end_s", "frame", "time_s", "score")
+FIELDS: dict[Kind, tuple[str, ...]] = {
+    "videos": (
+        *("path", "sha256", "status", "label", "score", "peak", "frames", "shots", "keyframes"),
+        *("positive_keyframes", "duration_s", "model", "fast", "verdict", "message"),
+    ),
+    "frames": ("path", *_SPAN, "positive", "model", "verdict"),
+    "segments": ("path", "start_s", "end_s", "peak"),
+}
+
+
+def records(result: VideoResult, kind: Kind) -> Iterator[Record]:
+    """A result's records, with values in the order of FIELDS."""
+    path, threshold = str(result.path), result.rule.threshold
+    if kind == "videos":
+        special = {"path": path, "keyframes": len(result.keyframes)}
+        yield tuple(special[f] if f in special else getattr(result, f) for f in FIELDS[kind])
+    elif kind == "frames":
+        for keyframe in result.keyframes:
+            span = (getattr(keyframe, field) for field in _SPAN)
+            verdict = keyframe.verdict or result.verdict
+            yield (path, *span, keyframe.score >= threshold, result.model, verdict)
+    else:
+        for segment in positive_segments(result.keyframes, threshold):
+            yield (path, *segment)
+
+
+class RecordWriter:
+    def __init__(self, stream: TextIO, kind: Kind, format: Format) -> None:
+        self._stream, self._kind = stream, kind
+        self._csv = csv.writer(stream, lineterminator="\n") if format == "csv" else None
+        if self._csv:
+            self._csv.writerow(FIELDS[kind])
+
+    def write(self, result: VideoResult) -> int:
+        """Write a result's records, and return their number."""
+        rows = list(records(result, self._kind))
+        for row in rows:
+            if self._csv:
+                self._csv.writerow(map(_cell, row))
+            else:
+                record = dict(zip(FIELDS[self._kind], row, strict=True))
+                self._stream.write(json.dumps(record).replace("\x7f", "\\u007f") + "\n")
+        return len(rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        text = printable(value)
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return value
+
+
+def write_records(
+    results: Iterable[VideoResult], stream: TextIO, kind: Kind, format: Format
+) -> int:
+    writer = RecordWriter(stream, kind, format)
+    return sum(map(writer.write, results))
+
+
+def export_to_file(library: Library, target: Path, kind: Kind, format: Format) -> int:
+    """Export the whole library, and return the number of records."""
+    if target.resolve() in {Path(f"{library.path.resolve()}{end}") for end in ("", "-wal", "-shm")}:
+        raise VidfilterError(f"{target} is the library itself; choose another output file")
+    with replacing(target) as binary:
+        stream = io.TextIOWrapper(binary, encoding="utf-8", newline="")
+        count = write_records(all_results(library), stream, kind, format)
+        stream.detach()
+    return count

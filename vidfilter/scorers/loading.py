@@ -1,0 +1,45 @@
+"""Getting a model by name, and packing one for the library."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from vidfilter.errors import ModelError
+from vidfilter.scorers import starter
+from vidfilter.scorers.protocol import FrameScorer
+
+_STARTER_MARK = b"starter:"
+
+
+def load_model(
+    source: str | os.PathLike[str] = starter.NAME, *, parts: Iterable[str] | None = None
+) -> FrameScorer:
+    """Load a file made by `vidfilter train`, or the starter for the string "starter".
+
+    `parts` replaces the NudeNet classes that the starter counts.
+    """
+    if source == starter.NAME:
+        return starter.Starter(parts.split(",") if isinstance(parts, str) else parts)
+    if parts is not None:
+        raise ModelError("parts can be chosen for the starter alone")
+    from vidfilter.scorers.model_file import read_model  # late: the features take time to import
+
+    return read_model(Path(source))
+
+
+def pack_model(model: FrameScorer) -> bytes:
+    if isinstance(model, starter.Starter):
+        return _STARTER_MARK + ",".join(model.parts).encode()
+    from vidfilter.scorers.model_file import model_bytes
+    from vidfilter.scorers.svm import SvmModel
+
+    assert isinstance(model, SvmModel)
+    return model_bytes(model)
+
+
+def unpack_model(content: bytes, name: str) -> FrameScorer:
+    if content.startswith(_STARTER_MARK):
+        return starter.Starter(content.removeprefix(_STARTER_MARK).decode().split(","))
+    from vidfilter.scorers.model_file import parse_model
+
+    return parse_model(content, name)
