@@ -5,19 +5,31 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vidfilter.errors import VidfilterError
+    from vidfilter.evaluation.measures import annotation_measures
     from vidfilter.results import Keyframe, VideoResult
     from vidfilter.scanning import scan_video
     from vidfilter.scorers.loading import load_model
+    from vidfilter.training.one_versus_all import train_one_versus_all
 
-__all__ = ["Keyframe", "VideoResult", "VidfilterError", "load_model", "scan_video"]
+__all__ = [
+    "Keyframe",
+    "VideoResult",
+    "VidfilterError",
+    "annotation_measures",
+    "load_model",
+    "scan_video",
+    "train_one_versus_all",
+]
 
 # Imported on first use, so that `vidfilter --help` loads nothing heavy.
 _HOMES = {
     "Keyframe": "results",
     "VideoResult": "results",
     "VidfilterError": "errors",
+    "annotation_measures": "evaluation.measures",
     "load_model": "scorers.loading",
     "scan_video": "scanning",
+    "train_one_versus_all": "training.one_versus_all",
 }
 
 

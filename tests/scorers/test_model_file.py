@@ -1,0 +1,140 @@
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vidfilter.errors import ModelError
+from vidfilter.scorers import model_file
+from vidfilter.scorers.model_file import model_bytes, parse_model, read_model, write_model
+from vidfilter.scorers.svm import SvmModel
+
+# Made once by the first release, from patterns. It detects nothing, and must never be remade.
+VERSION_1 = Path(__file__).with_name("version1.npz")
+
+
+def pattern(k):
+    y, x = np.mgrid[:48, :64]
+    return (np.stack([x * k + y * y, x * y // k, y * 5 * k], axis=-1) % 256).astype(np.uint8)
+
+
+def saved(**arrays):
+    stream = io.BytesIO()
+    np.savez(stream, **arrays)
+    return stream.getvalue()
+
+
+def altered(header=None, arrays=None):
+    """The version 1 file with some header fields or arrays replaced; None removes an array."""
+    with np.load(VERSION_1) as original:
+        members = dict(original) | (arrays or {})
+    text = json.dumps(json.loads(members["header"].tobytes()) | (header or {}))
+    members["header"] = np.frombuffer(text.encode(), np.uint8)
+    return saved(**{key: array for key, array in members.items() if array is not None})
+
+
+def test_a_version_1_file_still_gives_its_scores():
+    model = read_model(VERSION_1)
+    assert (model.name, model.threshold, model.reads_signatures) == ("version1.npz", 0.5, False)
+    assert model.score_vectors(np.linspace(0, 0.3, 24)[None]) == pytest.approx(0.477681, abs=1e-5)
+    scores = [model.score(pattern(k), None) for k in (2, 7)]
+    assert scores == pytest.approx([0.2601, 0.3633], abs=0.005)
+
+
+def test_a_model_comes_back_the_same_from_exactly_the_path_given(tmp_path):
+    support = np.random.default_rng(0).random((3, 2816)).astype(np.float16) / 30
+    model = SvmModel.on_signatures(support, [1, -2, 1], gamma=2, intercept=0.1)
+    write_model(model, tmp_path / "mine.model")
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.model"]
+    again = read_model(tmp_path / "mine.model")
+    assert (again.name, again.fingerprint) == ("mine.model", model.fingerprint)
+    assert again.reads_signatures
+    assert again.score_signatures(support).tolist() == model.score_signatures(support).tolist()
+    assert model_bytes(again) == model_bytes(model)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        b"words",
+        pickle.dumps({"format": "vidfilter-model"}),
+        saved(weights=np.ones(3)),
+        altered({"format": "something else"}),
+    ],
+    ids=["empty", "text", "pickle", "other npz", "other format"],
+)
+def test_foreign_files(data):
+    with pytest.raises(ModelError, match="mine is not a vidfilter model"):
+        parse_model(data, "mine")
+
+
+def test_a_newer_file_says_to_upgrade_whatever_else_it_holds():
+    with pytest.raises(ModelError, match=r"newer vidfilter.*upgrade"):
+        parse_model(altered({"version": 2}, {"new": np.array(["text"])}), "mine")
+
+
+@pytest.mark.parametrize(
+    ("header", "arrays"),
+    [
+        ({"version": "1"}, None),
+        ({"intercept": float("nan")}, None),
+        ({"threshold": 2}, None),
+        ({"sigmoid": {"slope": 1}}, None),
+        ({"terms": []}, None),
+        ({"terms": [{"kernel": "gaussian", "start": 0, "gamma": -1}]}, None),
+        ({"terms": [{"kernel": "gaussian", "start": 13, "gamma": 1}]}, None),
+        ({"terms": [{"kernel": "cubic", "start": 0}]}, None),
+        ({"encoder": {"words": 10**9}}, None),
+        (None, {"term0.support": None}),
+        (None, {"term0.support": np.ones((2, 12))}),
+        (None, {"term0.support": np.full((3, 12), 1e30)}),
+        (None, {"term0.coefficients": np.array([1, np.inf, 1])}),
+        (None, {"term1.coefficients": np.full(12, np.nan)}),
+        (None, {"term1.coefficients": np.array([{}] * 12)}),
+        (None, {"encoder.centers": np.ones((4, 2))}),
+    ],
+)
+def test_impossible_contents(header, arrays):
+    with pytest.raises(ModelError, match="mine is damaged"):
+        parse_model(altered(header, arrays), "mine")
+
+
+@given(st.integers(0, VERSION_1.stat().st_size - 1), st.integers(1, 255))
+def test_a_cut_or_changed_file_is_refused_or_means_the_same(position, change):
+    data = bytearray(VERSION_1.read_bytes())
+    with pytest.raises(ModelError):
+        parse_model(bytes(data[:position]), "mine")
+    data[position] ^= change
+    try:
+        model = parse_model(bytes(data), "mine")
+    except ModelError:
+        return
+    assert model.fingerprint == read_model(VERSION_1).fingerprint
+
+
+def test_the_size_limit_holds_on_disk_unpacked_and_when_writing(monkeypatch):
+    model = read_model(VERSION_1)
+    monkeypatch.setattr(model_file, "MAX_BYTES", 5000)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("header.npy", bytes(100_000))
+    for refused in (
+        lambda: read_model(VERSION_1),
+        lambda: parse_model(packed.getvalue(), "mine"),
+        lambda: model_bytes(model),
+    ):
+        with pytest.raises(ModelError, match="too large"):
+            refused()
+
+
+def test_paths_that_are_not_files(tmp_path):
+    with pytest.raises(ModelError, match="cannot read the model"):
+        read_model(tmp_path / "absent.npz")
+    with pytest.raises(ModelError, match="not a file"):
+        read_model(tmp_path)

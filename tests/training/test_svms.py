@@ -1,0 +1,189 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist, pdist
+from sklearn.svm import SVC, LinearSVC
+
+from vidfilter.errors import Cancelled, VidfilterError
+from vidfilter.features.encoder import Block
+from vidfilter.signatures import SIGNATURE_LENGTH, shipped_encoder
+from vidfilter.training import kernel as kernel_module
+from vidfilter.training import train_on_signatures
+from vidfilter.training.calibration import fit_sigmoid
+from vidfilter.training.classifier import fit_svms
+from vidfilter.training.figures import measure
+from vidfilter.training.folds import assign_folds
+from vidfilter.training.kernel import Kernel, carry_on
+from vidfilter.training.models import train_model
+from vidfilter.training.nystroem import NystroemSolver, choose_landmarks
+
+GAUSSIAN = [Block(slice(0, 4), "gaussian", 1.0)]
+MIXED = [Block(slice(0, 3), "gaussian", 0.7), Block(slice(3, 4), "linear", 0.3)]
+
+
+def ring(count, seed=0):
+    """Two classes that no straight line separates, the outer one the rarer."""
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(count, 4))
+    return points, np.square(points[:, :2]).sum(axis=1) + rng.normal(size=count) / 3 > 2.5
+
+
+def literal_mixed_kernel(rows, training):
+    gamma = 1 / pdist(training[:, :3], "sqeuclidean").mean()
+    gaussian = np.exp(-gamma * cdist(rows[:, :3], training[:, :3], "sqeuclidean"))
+    return 0.7 * gaussian + 0.3 * rows[:, 3:] @ training[:, 3:].T
+
+
+def test_the_kernel_is_the_weighted_sum_however_it_is_tiled(monkeypatch):
+    monkeypatch.setattr(kernel_module, "_BASIS_TILE_VALUES", 4 * 7)
+    points, _ = ring(30)
+    matrix = Kernel(MIXED, points).matrix(points[:9], points)
+    np.testing.assert_allclose(matrix, literal_mixed_kernel(points[:9], points), atol=1e-6)
+
+
+def test_margins_and_held_out_scores_are_those_of_scikit_learn():
+    (points, labels), (unseen, _) = ring(120), ring(30, seed=1)
+    fit = fit_svms(points, labels, np.arange(120) // 3, MIXED)
+    (validation,) = fit.validations
+    svm = SVC(kernel="precomputed", C=validation.cost, class_weight="balanced")
+    gram = literal_mixed_kernel(points, points)
+    expected = svm.fit(gram, labels).decision_function(literal_mixed_kernel(unseen, points))
+    np.testing.assert_allclose(fit.margins(unseen), expected, atol=0.02)
+    held = validation.folds == 2
+    expected = svm.fit(gram[~held][:, ~held], labels[~held]).decision_function(gram[held][:, ~held])
+    np.testing.assert_allclose(
+        validation.held_out_scores[held], validation.sigmoid(expected), atol=0.02
+    )
+
+
+def test_the_nystroem_solver_finds_the_optimum_that_liblinear_does():
+    points, labels = ring(400)
+    kernel, landmarks = Kernel(GAUSSIAN, points), np.arange(25)
+    solver = NystroemSolver(kernel, points, landmarks, carry_on)
+    values, directions = np.linalg.eigh(kernel.matrix(points[:25], points[:25]).astype(float))
+    mapped = kernel.matrix(points, points[:25]) @ directions / np.sqrt(values)
+    svm = LinearSVC(C=1, class_weight="balanced", intercept_scaling=100, dual=False, tol=1e-8)
+    margins = kernel.margins(solver.basis, *solver.fit(labels, 1.0))(points)
+    np.testing.assert_allclose(
+        margins, svm.fit(mapped, labels).decision_function(mapped), atol=0.05
+    )
+    folds = np.arange(400) % 4
+    expected = svm.fit(mapped[folds != 3], labels[folds != 3]).decision_function(mapped[3::4])
+    held_out = solver.held_out_margins(labels, folds, (0.1, 1.0))
+    np.testing.assert_allclose(held_out[1, 3::4], expected, atol=0.05)
+
+
+@pytest.mark.parametrize("blocks", [GAUSSIAN, MIXED])
+def test_past_the_limit_nystroem_takes_over_and_does_as_well(blocks):
+    (points, labels), (unseen, truth) = ring(500), ring(2000, seed=1)
+    accuracies = {}
+    for limit in (500, 499):
+        fit = fit_svms(points, labels, np.arange(500), blocks, exact_limit=limit)
+        scores = fit.validations[0].sigmoid(fit.margins(unseen))
+        accuracies[fit.exact] = np.mean((scores >= 0.5) == truth)
+    assert accuracies[True] > 0.92
+    assert accuracies[False] == pytest.approx(accuracies[True], abs=0.015)
+
+
+def test_landmarks_favour_the_rare_class():
+    labels = np.arange(10_000) < 500
+    assert 40 <= labels[choose_landmarks(labels[:, None], 100)].sum() <= 60
+
+
+def test_the_sigmoid_is_the_posterior_of_equally_likely_classes():
+    labels = np.arange(40_000) < 4000
+    margins = np.random.default_rng(0).normal(np.where(labels, 2, 0))
+    sigmoid, _ = fit_sigmoid(margins, labels)
+    assert (sigmoid.slope, sigmoid.offset) == pytest.approx((2, -2), abs=0.1)
+    backwards, _ = fit_sigmoid(-margins, labels)
+    assert backwards.slope > 0
+    assert backwards(margins) == pytest.approx(0.5, abs=0.03)
+
+
+@given(st.lists(st.tuples(st.integers(0, 14), st.booleans()), min_size=20), st.integers(2, 5))
+def test_folds_keep_groups_whole_and_hold_both_classes(rows, count):
+    groups, labels = map(np.array, zip(*rows, strict=True))
+    if min(len(set(groups[labels])), len(set(groups[~labels]))) < count:
+        with pytest.raises(VidfilterError, match="too few examples"):
+            assign_folds(labels, groups, count)
+        return
+    folds = assign_folds(labels, groups, count)
+    assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
+    assert len(set(zip(labels, folds, strict=True))) == 2 * count
+
+
+def test_figures_by_hand():
+    labels = np.array([1, 1, 0, 0, 1, 0, 0, 0], bool)
+    scores = np.array([0.9, 0.3, 0.5, 0.1, 0.5, 0.6, 0.7, 0.2])
+    videos, folds = np.array([0, 0, 1, 1, 2, 3, 3, 3]), np.repeat([0, 1], 4)
+    figures = measure(labels, scores, videos, folds, 0.5)
+    assert figures.fold_ap == pytest.approx([(1 + 2 / 3) / 2, 1 / 3])
+    assert figures.fold_accuracy == (0.5, 0.5)
+    assert figures.confusion == (1, 1, 1, 1)  # half of the keyframes is not a majority
+
+
+def signatures_of(groups, shift):
+    """Rows that are alike within a group, and moved by `shift` in their first values."""
+    rng = np.random.default_rng(0)
+    rows = rng.random((groups.max() + 1, SIGNATURE_LENGTH))[groups]
+    rows += rng.random(rows.shape) / 10
+    rows[:, :300] += shift[:, None]
+    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float16)
+
+
+def test_training_on_signatures_with_both_labels_in_a_video():
+    videos = np.arange(80) // 4
+    labels = (videos % 2 == 0) & (np.arange(80) % 4 > 0)
+    rows = signatures_of(videos, labels)
+    result = train_on_signatures(rows[:60], labels[:60], videos[:60], name="mine")
+    assert (result.model.name, result.model.reads_signatures) == ("mine", True)
+    assert ((result.held_out_scores >= 0.5) == labels[:60]).all()
+    assert ((result.model.score_signatures(rows[60:]) >= 0.5) == labels[60:]).all()
+    assert result.figures.confusion == (8, 0, 0, 7)
+
+
+def test_near_copies_in_one_group_do_not_flatter_the_figures():
+    videos = np.arange(160)
+    groups = videos // 4
+    rows, labels = signatures_of(groups, np.zeros(160)), groups % 2 == 0
+    assert train_on_signatures(rows, labels, videos, name="x").figures.video_accuracy > 0.95
+    assert train_on_signatures(rows, labels, videos, groups, name="x").figures.video_accuracy < 0.75
+
+
+def test_identical_signatures_give_a_model_that_says_one_half():
+    rows, videos = np.zeros((10, SIGNATURE_LENGTH), np.float16), np.arange(10)
+    model = train_on_signatures(rows, videos < 5, videos, name="x").model
+    assert model.score_signatures(rows) == pytest.approx(0.5, abs=0.02)
+
+
+def test_refusals_and_cancelling():
+    videos = np.arange(12)
+    rows = signatures_of(videos, videos < 6)
+    with pytest.raises(VidfilterError, match=r"at least 5 .* 4 positive and 8 negative"):
+        train_on_signatures(rows, videos < 4, videos, name="x")
+    with pytest.raises(VidfilterError, match="NaN"):
+        train_on_signatures(rows * np.nan, videos < 6, videos, name="x")
+    with pytest.raises(VidfilterError, match="one group"):
+        train_on_signatures(rows, videos < 6, videos // 2, videos, name="x")
+
+    def cancel():
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        train_on_signatures(rows, videos < 6, videos, name="x", checkpoint=cancel)
+
+
+def test_cross_validation_raises_s_when_only_the_counts_tell_the_classes_apart():
+    videos = np.arange(60)
+    labels = videos % 2 == 0
+    rows = np.random.default_rng(0).random((60, SIGNATURE_LENGTH), np.float32)
+    rows[labels, -256:-200] += 1
+    rows[:, -256:] *= 0.001
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    data = (shipped_encoder(), rows, labels, videos, videos)
+    assert train_model(*data, name="x").figures.video_accuracy < 0.75
+    chosen = train_model(*data, name="x", choose_count_weight=True)
+    assert chosen.figures.video_accuracy == 1
+    assert chosen.model.encoder.settings.count_weight >= 1
+    assert not chosen.model.reads_signatures

@@ -1,0 +1,171 @@
+"""The model file: NumPy arrays and a JSON header in one .npz, described in docs/model-file.md."""
+
+import io
+import json
+import math
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vidfilter.atomic import replacing
+from vidfilter.errors import ModelError
+from vidfilter.features.encoder import FrameEncoder
+from vidfilter.features.settings import EncoderSettings
+from vidfilter.scorers.margins import GaussianTerm, LinearTerm, Margins, Sigmoid
+from vidfilter.scorers.svm import SvmModel
+
+FORMAT = "vidfilter-model"
+VERSION = 1
+MAX_BYTES = 900_000_000  # a library keeps its model in one SQLite value, which ends at 10^9
+_MAX_HEADER_BYTES = 1_000_000
+_MAX_TERMS = 16
+_MAX_MAGNITUDE = 1e12  # so that squares and their sums stay finite in float32
+_ENCODER = "encoder."
+
+
+def model_bytes(model: SvmModel) -> bytes:
+    numbers, classifier_arrays = model.classifier_parts()
+    header = {"format": FORMAT, "version": VERSION, "encoder": model.encoder.settings.to_dict()}
+    arrays: dict[str, Any] = {
+        "header": np.frombuffer(json.dumps(header | numbers).encode(), np.uint8),
+        **{_ENCODER + key: array for key, array in model.encoder.to_arrays().items()},
+        **classifier_arrays,
+    }
+    stream = io.BytesIO()
+    np.savez(stream, **arrays)
+    _check_size(stream.getbuffer().nbytes, model.name)
+    return stream.getvalue()
+
+
+def write_model(model: SvmModel, path: Path) -> None:
+    data = model_bytes(model)
+    with replacing(Path(path)) as stream:
+        stream.write(data)
+
+
+def read_model(path: Path) -> SvmModel:
+    path = Path(path)
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise ModelError(f"the model {path} is not a file")
+        _check_size(size, path.name)
+        data = path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from error
+    return parse_model(data, path.name)
+
+
+def parse_model(data: bytes, name: str) -> SvmModel:
+    if not data.startswith(b"PK\x03\x04"):
+        raise _foreign(name)
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()), name)
+            header = _read_header(archive, name)
+            arrays = {
+                member.removesuffix(".npy"): _read_array(archive, member)
+                for member in archive.namelist()
+            }
+        return _build_model(header, arrays, name)
+    except ModelError:
+        raise
+    # zipfile, its decompressors and NumPy's header parser raise a dozen unrelated types.
+    except Exception as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise ModelError(f"the model {name} is damaged: {cause}") from error
+
+
+def _foreign(name: str) -> ModelError:
+    return ModelError(f"{name} is not a vidfilter model; `vidfilter train` makes one")
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise ModelError(
+            f"{name} is too large for a model: {size // 10**6:,} MB,"
+            f" where the limit is {MAX_BYTES // 10**6:,} MB"
+        )
+
+
+def _read_array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
+    # Reading the member to its end is what makes zipfile compare the checksum.
+    array = np.lib.format.read_array(io.BytesIO(archive.read(member)), allow_pickle=False)
+    if array.dtype.kind not in "fiu":
+        raise ValueError(f"{member} does not hold numbers")
+    for extreme in (array.min(initial=0), array.max(initial=0)):
+        _number(float(extreme), f"a value in {member}")
+    return array
+
+
+def _read_header(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
+    if "header.npy" not in archive.namelist():
+        raise _foreign(name)
+    if archive.getinfo("header.npy").file_size > _MAX_HEADER_BYTES:
+        raise _foreign(name)
+    header = json.loads(_read_array(archive, "header.npy").tobytes())
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise _foreign(name)
+    version = header["version"]
+    if type(version) is not int or version < 1:
+        raise ValueError("its version is not a positive whole number")
+    if version > VERSION:
+        raise ModelError(
+            f"{name} was made by a newer vidfilter (model format {version}, where this one"
+            f" reads {VERSION}); upgrade vidfilter"
+        )
+    return header
+
+
+def _build_model(header: dict[str, Any], arrays: dict[str, np.ndarray], name: str) -> SvmModel:
+    encoder = FrameEncoder.from_arrays(
+        EncoderSettings.from_dict(header["encoder"]),
+        {key.removeprefix(_ENCODER): arrays[key] for key in arrays if key.startswith(_ENCODER)},
+    )
+    if not 1 <= len(header["terms"]) <= _MAX_TERMS:
+        raise ValueError(f"it must have from 1 to {_MAX_TERMS} terms")
+    terms = tuple(
+        _build_term(fields, arrays, f"term{index}", encoder.size)
+        for index, fields in enumerate(header["terms"])
+    )
+    threshold = _number(header["threshold"], "the threshold")
+    if not 0 <= threshold <= 1:
+        raise ValueError("the threshold is not from 0 to 1")
+    return SvmModel(
+        name=name,
+        encoder=encoder,
+        margins=Margins(terms, _number(header["intercept"], "the intercept")),
+        sigmoid=Sigmoid(*(_number(header["sigmoid"][key], key) for key in ("slope", "offset"))),
+        threshold=threshold,
+    )
+
+
+def _build_term(
+    fields: dict[str, Any], arrays: dict[str, np.ndarray], key: str, size: int
+) -> GaussianTerm | LinearTerm:
+    start, coefficients = fields["start"], arrays[f"{key}.coefficients"]
+    if coefficients.ndim != 1 or not len(coefficients):
+        raise ValueError(f"{key} has no row of coefficients")
+    term: GaussianTerm | LinearTerm
+    if fields["kernel"] == "linear":
+        term, width = LinearTerm(start, coefficients), len(coefficients)
+    elif fields["kernel"] == "gaussian":
+        support, gamma = arrays[f"{key}.support"], _number(fields["gamma"], "gamma")
+        if support.ndim != 2 or len(support) != len(coefficients):
+            raise ValueError(f"{key} does not have one support vector for each coefficient")
+        if gamma <= 0:
+            raise ValueError("gamma is not positive")
+        term, width = GaussianTerm(start, support, coefficients, gamma), support.shape[1]
+    else:
+        raise ValueError(f"{key} has an unknown kernel")
+    if type(start) is not int or not 0 <= start < start + width <= size:
+        raise ValueError(f"{key} does not fit the encoder's {size} values")
+    return term
+
+
+def _number(value: object, what: str) -> float:
+    if not isinstance(value, int | float) or not math.fabs(value) <= _MAX_MAGNITUDE:
+        raise ValueError(f"{what} is not an ordinary number")
+    return float(value)

@@ -1,0 +1,94 @@
+"""A trained model: an encoder, an SVM on its vectors, and a sigmoid."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from vidfilter.errors import ModelError
+from vidfilter.features.encoder import FrameEncoder
+from vidfilter.scorers.margins import GaussianTerm, Margins, Sigmoid
+from vidfilter.signatures import shipped_encoder
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SvmModel:
+    name: str
+    encoder: FrameEncoder
+    margins: Margins
+    sigmoid: Sigmoid
+    threshold: float = 0.5
+
+    @classmethod
+    def on_signatures(
+        cls,
+        support: np.ndarray,
+        coefficients: np.ndarray,
+        *,
+        gamma: float = 1.0,
+        intercept: float = 0.0,
+        name: str = "svm",
+    ) -> Self:
+        """A model on the shipped encoder, from (S, 2816) support vectors and (S,) coefficients."""
+        term = GaussianTerm(0, support, np.asarray(coefficients, np.float64), gamma)
+        margins = Margins((term,), intercept)
+        return cls(name=name, encoder=shipped_encoder(), margins=margins, sigmoid=Sigmoid())
+
+    @cached_property
+    def reads_signatures(self) -> bool:
+        return self.encoder.fingerprint == shipped_encoder().fingerprint
+
+    @cached_property
+    def fingerprint(self) -> str:
+        numbers, arrays = self.classifier_parts()
+        digest = hashlib.sha256(json.dumps([self.encoder.fingerprint, numbers]).encode())
+        for key, array in arrays.items():
+            digest.update(f"{key}{array.dtype}{array.shape}".encode())
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    def classifier_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Everything but the name and the encoder, as JSON values and named arrays."""
+        terms, arrays = [], {}
+        for index, term in enumerate(self.margins.terms):
+            arrays[f"term{index}.coefficients"] = term.coefficients
+            if isinstance(term, GaussianTerm):
+                arrays[f"term{index}.support"] = term.support
+                terms.append(
+                    {"kernel": "gaussian", "start": term.start, "gamma": float(term.gamma)}
+                )
+            else:
+                terms.append({"kernel": "linear", "start": term.start})
+        numbers = {
+            "terms": terms,
+            "intercept": float(self.margins.intercept),
+            "sigmoid": {key: float(value) for key, value in asdict(self.sigmoid).items()},
+            "threshold": float(self.threshold),
+        }
+        return numbers, arrays
+
+    def score(self, rgb: np.ndarray, signature: np.ndarray) -> float:
+        vector = signature if self.reads_signatures else self.encoder.encode(rgb)
+        return float(self.score_vectors(vector[None])[0])
+
+    def score_signatures(self, signatures: np.ndarray) -> np.ndarray:
+        if not self.reads_signatures:
+            raise ModelError(
+                f"{self.name} has an encoder of its own, so it cannot score stored signatures;"
+                " a rescan is needed"
+            )
+        return self.score_vectors(signatures)
+
+    def score_vectors(self, vectors: np.ndarray) -> np.ndarray:
+        """Score (N, D) vectors made by this model's encoder."""
+        if vectors.shape[1:] != (self.encoder.size,):
+            raise ModelError(
+                f"{self.name} scores rows of {self.encoder.size} values, not {vectors.shape}"
+            )
+        scores = self.sigmoid(self.margins(vectors))
+        if np.isnan(scores).any():  # NaN is below no threshold, so it would pass for clean
+            raise ModelError(f"{self.name} gives scores that are not numbers")
+        return scores

@@ -1,0 +1,34 @@
+"""Platt's sigmoid, from held-out margins to scores, with the two classes weighted equally."""
+
+import numpy as np
+
+from vidfilter.scorers.margins import Sigmoid
+
+# Margins that are no better than chance give scores near 0.5, never reversed ones.
+_MIN_SLOPE = 0.01
+
+
+def class_weights(labels: np.ndarray) -> np.ndarray:
+    """Weights of mean 1, half of whose sum goes to each class."""
+    return len(labels) / (2 * np.bincount(labels, minlength=2)[labels.astype(int)])
+
+
+def fit_sigmoid(margins: np.ndarray, labels: np.ndarray) -> tuple[Sigmoid, float]:
+    """The sigmoid, and its mean log loss, by which settings are compared."""
+    from scipy.optimize import minimize
+
+    weights = class_weights(labels) / len(labels)
+    # Soft targets keep the slope finite when the classes separate. Platt softens each class by
+    # its own size, which would move the midpoint; the smaller size serves for both.
+    doubt = 1 / (np.bincount(labels).min() + 2)
+    targets = np.where(labels, 1 - doubt, doubt)
+
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = parameters[0] * margins + parameters[1]
+        errors = weights * (Sigmoid()(logits) - targets)
+        loss = weights @ (np.logaddexp(0, logits) - targets * logits)
+        return loss, np.array([errors @ margins, errors.sum()])
+
+    bounds = [(_MIN_SLOPE, None), (None, None)]
+    best = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds, tol=1e-12)
+    return Sigmoid(*map(float, best.x)), float(best.fun)

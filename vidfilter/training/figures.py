@@ -1,0 +1,82 @@
+"""How well keyframe scores match their labels, by keyframe and by video."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+class Confusion(NamedTuple):
+    found: int
+    missed: int
+    false_alarms: int
+    passed: int
+
+    @classmethod
+    def of(cls, truth: np.ndarray, flagged: np.ndarray) -> Self:
+        cells = (truth & flagged, truth & ~flagged, ~truth & flagged, ~truth & ~flagged)
+        return cls(*(int(cell.sum()) for cell in cells))
+
+    @property
+    def accuracy(self) -> float:
+        return (self.found + self.passed) / sum(self)
+
+    @property
+    def recall(self) -> float:
+        return self.found / (self.found + self.missed)
+
+    @property
+    def false_alarm_rate(self) -> float:
+        return self.false_alarms / (self.false_alarms + self.passed)
+
+
+def share_by_video(values: np.ndarray, videos: np.ndarray) -> np.ndarray:
+    """Each video's mean of its keyframes' values, in order of video number."""
+    _, video_of_row, sizes = np.unique(videos, return_inverse=True, return_counts=True)
+    return np.bincount(video_of_row, values) / sizes
+
+
+def video_confusion(
+    labels: np.ndarray, scores: np.ndarray, videos: np.ndarray, threshold: float
+) -> Confusion:
+    """By majority vote. A video is truly positive if any of its keyframes is."""
+    truth = share_by_video(labels, videos) > 0
+    return Confusion.of(truth, share_by_video(scores >= threshold, videos) > 0.5)
+
+
+@dataclass(frozen=True)
+class Figures:
+    """`fold_ap` and `fold_accuracy` have an entry for each fold; `confusion` counts videos."""
+
+    fold_ap: tuple[float, ...]
+    fold_accuracy: tuple[float, ...]
+    confusion: Confusion
+
+    @property
+    def frame_ap(self) -> float:
+        return float(np.mean(self.fold_ap))
+
+    @property
+    def video_accuracy(self) -> float:
+        return float(np.mean(self.fold_accuracy))
+
+
+def measure(
+    labels: np.ndarray, scores: np.ndarray, videos: np.ndarray, folds: np.ndarray, threshold: float
+) -> Figures:
+    from sklearn.metrics import average_precision_score
+
+    held = [folds == fold for fold in np.unique(folds)]
+    return Figures(
+        tuple(float(average_precision_score(labels[rows], scores[rows])) for rows in held),
+        tuple(
+            video_confusion(labels[rows], scores[rows], videos[rows], threshold).accuracy
+            for rows in held
+        ),
+        video_confusion(labels, scores, videos, threshold),
+    )
+
+
+def spread(values: tuple[float, ...]) -> float:
+    """The sample standard deviation."""
+    return float(np.std(values, ddof=1))

@@ -1,0 +1,42 @@
+"""Folds for cross-validation that never split a group."""
+
+import numpy as np
+
+from vidfilter.errors import VidfilterError
+
+FOLDS = 5
+MIN_GROUPS_PER_CLASS = FOLDS
+
+
+def groups_per_class(labels: np.ndarray, groups: np.ndarray) -> tuple[int, int]:
+    """How many groups hold a positive row, and how many a negative one."""
+    return len(np.unique(groups[labels])), len(np.unique(groups[~labels]))
+
+
+def require_groups(labels: np.ndarray, groups: np.ndarray, needed: int) -> None:
+    positive, negative = groups_per_class(labels, groups)
+    if min(positive, negative) < needed:
+        raise VidfilterError(
+            f"too few examples: each class needs at least {needed} different files or groups of"
+            f" files, and there are {positive} positive and {negative} negative"
+        )
+
+
+def assign_folds(labels: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """Each row's fold, from 0 to `count` - 1. Every fold holds both classes.
+
+    Groups are dealt like cards, the largest first: those that hold both classes, and then, from
+    where that deal ended, those of each class alone.
+    """
+    require_groups(labels, groups, count)
+    _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    positives = np.bincount(group_of_row, labels)
+    order = np.lexsort((np.random.default_rng(0).random(len(sizes)), -sizes))
+    mixed = order[((positives > 0) & (positives < sizes))[order]]
+    fold_of_group = np.empty(len(sizes), int)
+    for alone in (positives == sizes, positives == 0):
+        dealt = np.concatenate([mixed, order[alone[order]]])
+        lap, seat = np.divmod(np.arange(len(dealt)), count)
+        # Every other lap runs backwards, so that no fold always gets the largest.
+        fold_of_group[dealt] = np.where(lap % 2, count - 1 - seat, seat)
+    return fold_of_group[group_of_row]

@@ -1,0 +1,107 @@
+"""Training a model on keyframes that are already encoded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidfilter.errors import VidfilterError
+from vidfilter.features.encoder import FrameEncoder
+from vidfilter.scorers.margins import row_chunks
+from vidfilter.scorers.svm import SvmModel
+from vidfilter.signatures import shipped_encoder
+from vidfilter.training.classifier import EXACT_LIMIT, Fit, fit_svms
+from vidfilter.training.figures import Figures, measure
+from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, require_groups
+from vidfilter.training.kernel import Checkpoint, carry_on
+
+COUNT_WEIGHTS = (0.001, 0.01, 0.1, 1.0, 10.0)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingResult:
+    """`held_out_scores` gives each keyframe the score of an SVM that did not see its group.
+
+    C and the sigmoid are chosen on those same margins, so `figures` are slightly hopeful.
+    `exact` is False where a Nystroem map stood in for the kernel.
+    """
+
+    model: SvmModel
+    held_out_scores: np.ndarray
+    figures: Figures
+    cost: float
+    exact: bool
+
+
+def train_on_signatures(
+    signatures: np.ndarray,
+    labels: np.ndarray,
+    videos: np.ndarray,
+    groups: np.ndarray | None = None,
+    *,
+    name: str,
+    checkpoint: Checkpoint = carry_on,
+) -> TrainingResult:
+    """Train on (N, 2816) signatures, given each one's boolean label and video number.
+
+    Videos of one group stay in one fold; without `groups`, each video is its own.
+    `checkpoint` is called often, and may raise to stop the work.
+    """
+    labels, videos = np.asarray(labels, bool), np.asarray(videos)
+    groups = videos if groups is None else np.asarray(groups)
+    encoder = shipped_encoder()
+    if not labels.shape == videos.shape == groups.shape == (len(signatures),):
+        raise VidfilterError("there must be one label, video and group for each signature")
+    require_groups(labels, groups, MIN_GROUPS_PER_CLASS)
+    if signatures.shape[1:] != (encoder.size,):
+        raise VidfilterError(f"signatures must be rows of {encoder.size} values")
+    if len(set(zip(videos.tolist(), groups.tolist(), strict=True))) != len(np.unique(videos)):
+        raise VidfilterError("all the keyframes of a video must be in one group")
+    return train_model(
+        encoder, signatures, labels, videos, groups, name=name, checkpoint=checkpoint
+    )
+
+
+def train_model(
+    encoder: FrameEncoder,
+    vectors: np.ndarray,
+    labels: np.ndarray,
+    videos: np.ndarray,
+    groups: np.ndarray,
+    *,
+    name: str,
+    choose_count_weight: bool = False,
+    exact_limit: int = EXACT_LIMIT,
+    checkpoint: Checkpoint = carry_on,
+) -> TrainingResult:
+    """Train on vectors made by `encoder`. If s is chosen, the model's encoder has the new s."""
+
+    def fit_with(count_weight: float) -> tuple[Fit, float]:
+        weighted = reweighted(encoder, vectors, count_weight)
+        fit = fit_svms(
+            weighted, labels, groups, encoder.blocks, exact_limit=exact_limit, checkpoint=checkpoint
+        )
+        return fit, count_weight
+
+    choosing = choose_count_weight and encoder.has_count_weight
+    candidates = COUNT_WEIGHTS if choosing else (encoder.settings.count_weight,)
+    fit, count_weight = min(map(fit_with, candidates), key=lambda pair: pair[0].validations[0].loss)
+    (validation,) = fit.validations
+    model = SvmModel(
+        name=name,
+        encoder=encoder.with_count_weight(count_weight),
+        margins=fit.margins,
+        sigmoid=validation.sigmoid,
+    )
+    scores = validation.held_out_scores
+    figures = measure(labels, scores, videos, validation.folds, model.threshold)
+    return TrainingResult(model, scores, figures, validation.cost, fit.exact)
+
+
+def reweighted(encoder: FrameEncoder, vectors: np.ndarray, count_weight: float) -> np.ndarray:
+    """The encoder's vectors as they would be with another s, in the same precision."""
+    if count_weight == encoder.settings.count_weight:
+        return vectors
+    changed = np.empty_like(vectors)
+    for rows in row_chunks(*vectors.shape):
+        changed[rows] = encoder.reweight(vectors[rows], count_weight)
+    return changed
