@@ -39,6 +39,14 @@ class Stamp(NamedTuple):
             raise UnreadableError("not a regular file (a pipe, socket, device or folder)")
         return cls(info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)
 
+    @classmethod
+    def parse(cls, text: str) -> "Stamp":
+        return cls(*map(int, text.split(":")))
+
+    def confirm(self, path: Path) -> None:
+        if Stamp.of(path) != self:
+            raise UnreadableError("it changed while it was being read")
+
     def __str__(self) -> str:
         return ":".join(map(str, self))
 
@@ -58,6 +66,7 @@ class Problem(NamedTuple):
 class Listing:
     """`problems` may hide videos; `notes` are oddities that hide none that can be reached."""
 
+    roots: list[Path] = field(default_factory=list)
     files: list[FoundFile] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
@@ -87,7 +96,8 @@ def find_files(
         if not os.path.lexists(given):
             raise VidfilterError(f"no such file or folder: {os.fspath(given)}")
         path = absolute(given)
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on some errors)
+        walk.listing.roots.append(path)
+        if os.path.isdir(path):
             walk.folders.append(path)
         else:
             walk.named.add(path)
@@ -129,7 +139,7 @@ class _Walk:
         path = Path(entry.path)
         if entry.is_dir(follow_symlinks=False):
             self.folders.appendleft(path)
-        elif entry.is_symlink() and os.path.isdir(path):  # noqa: PTH112
+        elif entry.is_symlink() and os.path.isdir(path):
             self.folders.append(path)  # last, so that a folder goes by its real name if it can
         elif path in self.named or path.suffix.lower() in self._suffixes:
             self.add_file(path)
@@ -137,7 +147,7 @@ class _Walk:
             self.add_file(path, by_content=True)
         else:
             self.listing.passed_over += 1
-            if entry.is_symlink() and not os.path.exists(path):  # noqa: PTH110
+            if entry.is_symlink() and not os.path.exists(path):
                 self.listing.notes.append(Problem(path, "a broken or looping link"))
 
     def add_file(self, path: Path, *, by_content: bool = False) -> None:
@@ -147,7 +157,7 @@ class _Walk:
         try:
             self.listing.files.append(FoundFile(path, Stamp.of(path), by_content))
         except UnreadableError as error:
-            link = "a link that leads to no file: " if os.path.islink(path) else ""  # noqa: PTH114
+            link = "a link that leads to no file: " if os.path.islink(path) else ""
             self.listing.problems.append(Problem(path, f"{link}{error}"))
 
 

@@ -25,6 +25,12 @@ def current_model(library: Library) -> FrameScorer:
     return unpack_model(stored.content, stored.name) if stored else Starter()
 
 
+def model_for_scan(library: Library) -> FrameScorer:
+    """As `current_model`, except that the starter's parts hold only for the scan that names them."""
+    model = current_model(library)
+    return Starter() if isinstance(model, Starter) else model
+
+
 def make_current(library: Library, model: FrameScorer) -> int:
     """Keep a copy of the model as the library's current one, and return its id there."""
     return use_model(library, model.fingerprint, printable(model.name), pack_model(model))

@@ -109,10 +109,10 @@ def known_video(library: Library, sha256: str, reading: Reading, model: int) -> 
     return KnownVideo(row[0], bool(row[1]), (row[2], Rule(*row[3:]))) if row else None
 
 
-def paths_with(library: Library, sha256: str) -> list[Path]:
+def paths_with(library: Library, sha256: str) -> dict[Path, Stamp | None]:
     with library.reading() as db:
-        rows = db.execute("SELECT path FROM files WHERE sha256 = ?", (sha256,))
-        return [Path(os.fsdecode(path)) for (path,) in rows]
+        rows = db.execute("SELECT path, stamp FROM files WHERE sha256 = ?", (sha256,))
+        return {Path(os.fsdecode(path)): stamp and Stamp.parse(stamp) for path, stamp in rows}
 
 
 def failed_paths(library: Library) -> list[Path]:

@@ -1,0 +1,87 @@
+"""vidfilter scan"""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from vidfilter.cli.common import Db, Jobs, MaxShot, Threshold, finite, say
+from vidfilter.voting import Rule, Vote
+
+
+def scan(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False)],
+    db: Db = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|starter",
+            help="Default: VIDFILTER_MODEL, then the library's last model, then the starter.",
+        ),
+    ] = None,
+    threshold: Threshold = None,
+    vote: Annotated[
+        Vote, typer.Option(help="Flag when more than half the keyframes are positive, or any is.")
+    ] = "majority",
+    max_shot: MaxShot = 5.0,
+    parts: Annotated[
+        str | None,
+        typer.Option(metavar="NAME,...", help="The NudeNet classes that the starter counts."),
+    ] = None,
+    fast: Annotated[
+        bool, typer.Option("--fast", help="Triage: score only the codec's own key frames.")
+    ] = False,
+    images: Annotated[bool, typer.Option("--images", help="Scan still images too.")] = False,
+    all_files: Annotated[
+        bool, typer.Option("--all-files", help="Go by content, which finds renamed videos.")
+    ] = False,
+    jobs: Jobs = None,
+    timeout: Annotated[
+        float,
+        typer.Option(
+            min=0.01,
+            callback=finite,
+            metavar="SECONDS",
+            help="Give up on a file after this long without progress.",
+        ),
+    ] = 60.0,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    rescan: Annotated[bool, typer.Option("--rescan", help="Read known files again.")] = False,
+    no_thumbnails: Annotated[
+        bool, typer.Option("--no-thumbnails", help="Store no pictures of what is read now.")
+    ] = False,
+    format: Annotated[Literal["table", "jsonl", "csv"], typer.Option()] = "table",
+) -> None:
+    """Label the videos in files and folders.
+
+    Exits 1 if any is flagged or needs review, else 3 if any file failed, else 0.
+    """
+    from vidfilter.batch.options import ScanOptions
+    from vidfilter.batch.scan import scan_files
+    from vidfilter.cli.scan_report import ScanReport
+    from vidfilter.files import find_files
+    from vidfilter.library import Library
+    from vidfilter.model_choice import model_for_scan, named_model
+    from vidfilter.results import Reading
+
+    named = named_model(model, None if parts is None else parts.split(","))
+    listing = find_files(paths, images=images, all_files=all_files)
+    with Library(db, create=True) as library:
+        scorer = named or model_for_scan(library)
+        rule = Rule(scorer.threshold if threshold is None else threshold, vote)
+        reading = Reading(max_shot, fast, thumbnails=not no_thumbnails)
+        options = ScanOptions(scorer, rule, reading, images, jobs, timeout, scheduler, rescan)
+        say(f"Model: {scorer.name} (threshold {rule.threshold:g}, vote {rule.vote})")
+        say(f"Library: {library.path}")
+        for path, note in listing.notes:
+            say(f"Note: {path}: {note}")
+        with ScanReport(format) as report:
+            results = scan_files(library, listing, options, on_progress=report.show_progress)
+            with closing(results):
+                for result in results:
+                    report.add(result)
+    report.summarise(listing.passed_over, hint=not all_files)
+    raise typer.Exit(report.exit_code)

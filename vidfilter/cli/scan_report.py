@@ -1,0 +1,119 @@
+"""What `vidfilter scan` prints."""
+
+import io
+import sys
+import time
+from collections import Counter
+from typing import Literal, Self
+
+from vidfilter.batch.options import Progress
+from vidfilter.cli.common import progress_bar, say
+from vidfilter.export import RecordWriter
+from vidfilter.results import VideoResult
+from vidfilter.text import clock, counted, printable
+
+_FLUSH_EVERY_S = 0.2
+_ROW = "{:<9} {:>5} {:>5} {:>9} {:>8}  {}\n"
+_OUTCOMES = {
+    "flagged": "flagged",
+    "review": "to review",
+    "clean": "clean",
+    "explicit": "judged explicit",
+    "safe": "judged safe",
+    "failed": "failed",
+    "no_video": "with sound only",
+}
+
+
+class ScanReport:
+    def __init__(self, format: Literal["table", "jsonl", "csv"]) -> None:
+        self._pending = io.StringIO()
+        self._writer = None if format == "table" else RecordWriter(self._pending, "videos", format)
+        self._outcomes: Counter[str] = Counter()
+        self._oddities: Counter[str] = Counter()
+        self._progress = Progress(0, 0)
+        self._started = self._flushed = time.monotonic()
+        self._bar = progress_bar()
+        self._task = self._bar.add_task("Scanning", total=1)
+
+    def __enter__(self) -> Self:
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+        self._flush()
+
+    def add(self, result: VideoResult) -> None:
+        if self._writer:
+            self._writer.write(result)
+        else:
+            if not self._outcomes:
+                heads = ("RESULT", "SCORE", "PEAK", "POSITIVE", "LENGTH", "FILE")
+                self._pending.write(_ROW.format(*heads))
+            self._pending.write(_row(result))
+        self._outcomes[_outcome(result)] += 1
+        self._oddities.update({result.status: 1, "fast": result.fast})
+
+    def show_progress(self, progress: Progress) -> None:
+        self._progress = progress
+        if time.monotonic() - self._flushed < _FLUSH_EVERY_S:
+            return
+        self._flushed = time.monotonic()
+        files = f"{progress.files_done:,} of {counted(progress.files_total, 'file')}"
+        self._bar.update(self._task, description=files, completed=progress.fraction)
+        if self._pending.tell() and sys.stdout.isatty() and not self._bar.disable:
+            self._bar.stop()  # the rows and the bar share a terminal
+            self._flush()
+            self._bar.start()
+        else:
+            self._flush()
+
+    def _flush(self) -> None:
+        text = self._pending.getvalue()
+        self._pending.seek(0)
+        self._pending.truncate()
+        print(text, end="", flush=True)
+
+    def summarise(self, passed_over: int, *, hint: bool) -> None:
+        total, decoded = self._outcomes.total(), self._progress.decoded
+        if total:
+            counts = [f"{n:,} {s}" for key, s in _OUTCOMES.items() if (n := self._outcomes[key])]
+            took = time.monotonic() - self._started
+            say(f"{counted(total, 'file')} in {took:.1f} s: {', '.join(counts)}.")
+        else:
+            say("No videos found.")
+        if known := total - decoded - self._oddities["failed"]:
+            say(f"{known:,} known already and not decoded again.")
+        if self._oddities["partial"]:
+            say(f"{self._oddities['partial']:,} could be read only in part.")
+        if self._oddities["fast"]:
+            say(f"{self._oddities['fast']:,} judged by key frames alone, which can miss passages.")
+        if passed_over := passed_over + self._progress.passed_over:
+            advice = "; see --images and --all-files" if hint else ""
+            say(f"Passed over {counted(passed_over, 'other file')}{advice}.")
+
+    @property
+    def exit_code(self) -> int:
+        if any(self._outcomes[outcome] for outcome in ("flagged", "review", "explicit")):
+            return 1
+        return 3 if self._oddities["failed"] else 0
+
+
+def _outcome(result: VideoResult) -> str:
+    return result.verdict or result.label or result.status
+
+
+def _row(result: VideoResult) -> str:
+    scored = bool(result.keyframes)
+    figures = (
+        (f"{result.score:.2f}", f"{result.peak:.2f}") if scored else ("-", "-"),
+        f"{result.positive_keyframes}/{len(result.keyframes)}" if scored else "-",
+        clock(result.duration_s or 0) if scored else "-",
+    )
+    cause = f"partial: {result.message}" if result.status == "partial" else result.message
+    notes = "".join(f"  ({note})" for note in (cause, result.fast and "fast") if note)
+    name = printable(f"{result.path}{notes}")
+    return _ROW.format(_outcome(result), *figures[0], *figures[1:], name)

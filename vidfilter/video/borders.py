@@ -1,0 +1,79 @@
+"""Finding the picture inside black bars."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+_BLACK = 20  # bars from tape, or in the wrong range, are not quite 0
+# A bar is flat: these margins pass the ringing beside an edge, but not a dim scene.
+_MEAN_MARGIN, _PEAK_MARGIN = 2.5, 40
+_MIN_SIDE, _MAX_ASPECT = 32, 4
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    def cut(self, image: np.ndarray) -> np.ndarray:
+        return image[self.top : self.bottom, self.left : self.right]
+
+
+def content_box(rgb: np.ndarray) -> Box | None:
+    """What is left of an image without its flat black edges; None if it is black all over."""
+    red, green, blue = cv2.split(rgb)
+    grey = cv2.max(cv2.max(red, green), blue)  # by luma, deep blue would pass for black
+    box = None
+    inner = Box(0, 0, grey.shape[1], grey.shape[0])
+    # Again, because bars of one black may surround a picture with bars of another.
+    for _ in range(2):
+        if _has_bright_edges(part := inner.cut(grey)):
+            return inner
+        rows, columns = _lit_span(part, axis=1), _lit_span(part, axis=0)
+        if rows is None or columns is None:
+            break
+        left, top = inner.left, inner.top
+        box = inner = Box(left + columns[0], top + rows[0], left + columns[1], top + rows[1])
+    return box
+
+
+def _has_bright_edges(grey: np.ndarray) -> bool:
+    edges = (grey[:1], grey[-1:], grey[:, :1], grey[:, -1:])
+    return all(edge.sum() > (_BLACK + _MEAN_MARGIN) * edge.size for edge in edges)
+
+
+def _lit_span(grey: np.ndarray, axis: int) -> tuple[int, int] | None:
+    means = cv2.reduce(grey, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() / grey.shape[axis]
+    floor = min(means[0], means[-1])
+    if floor > _BLACK:
+        return 0, len(means)
+    peaks = grey.max(axis=axis)
+    lit = np.flatnonzero((abs(means - floor) > _MEAN_MARGIN) | (peaks > floor + _PEAK_MARGIN))
+    return (int(lit[0]), int(lit[-1]) + 1) if len(lit) else None
+
+
+def without_borders(rgb: np.ndarray) -> np.ndarray:
+    """The image cropped to its content, but never to a speck or a sliver."""
+    box = content_box(rgb)
+    if box is None:
+        return rgb
+    least = max(_MIN_SIDE, max(box.width, box.height) // _MAX_ASPECT)
+    left, right = _widened(box.left, box.right, least, rgb.shape[1])
+    top, bottom = _widened(box.top, box.bottom, least, rgb.shape[0])
+    return Box(left, top, right, bottom).cut(rgb)
+
+
+def _widened(start: int, stop: int, least: int, limit: int) -> tuple[int, int]:
+    size = min(max(stop - start, least), limit)
+    start = min(max((start + stop - size) // 2, 0), limit - size)
+    return start, start + size

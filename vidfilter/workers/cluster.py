@@ -1,0 +1,159 @@
+"""A pool of worker processes on a Dask cluster.
+
+A Dask worker only supervises: a crash in it would fail the innocent tasks beside the guilty one.
+"""
+
+import hashlib
+import logging
+import pickle
+import threading
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.files import open_regular
+from vidfilter.workers.isolated import IsolatedWorker
+from vidfilter.workers.tasks import Limits, Lost, Task
+
+_CONNECT_WAIT_S = 5
+_WORKER_WAIT_S = 10
+_CHECK_EVERY_S = 1.0
+_RETURN_WAIT_S = 30  # for a worker to come back after the last one has gone
+
+# On a Dask worker: for each of its threads, the scan that it serves and the process that it uses.
+_serving: dict[int, tuple[str, IsolatedWorker]] = {}
+
+
+class ClusterPool:
+    def __init__(
+        self, address: str, shared: object, limits: Limits, sample: Sequence[Path]
+    ) -> None:
+        """Every worker must see the files in `sample` as this machine does."""
+        try:
+            import distributed
+        except ImportError:
+            advice = 'in the vidfilter folder, run: pip install ".[cluster]"'
+            raise VidfilterError(f"--scheduler needs Dask; {advice}") from None
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        self._address, self._limits, self._scan = address, limits, uuid.uuid4().hex
+        self._futures: set[Any] = set()
+        try:
+            self._client: Any = distributed.Client(
+                address, timeout=_CONNECT_WAIT_S, set_as_default=False
+            )
+        except Exception as error:  # Dask raises many kinds for a bad address
+            raise self._error(f"cannot reach it ({error})") from error
+        try:
+            self._admit(sample)
+            with warnings.catch_warnings(action="ignore"):  # Dask remarks on large arguments
+                # A task, unlike scattered data, is made again if every worker that had it dies.
+                self._shared = self._client.submit(bytes, pickle.dumps(shared), pure=False)
+        except BaseException:
+            self._client.close()
+            raise
+        self._checked = self._staffed = time.monotonic()
+
+    def _admit(self, sample: Sequence[Path]) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=_WORKER_WAIT_S)
+        except TimeoutError:
+            raise self._error("it has no workers") from None
+        try:
+            views = self._client.run(_view, list(sample))
+        except Exception as error:
+            raise self._error(
+                f"a worker cannot run vidfilter; is it installed? ({error})"
+            ) from error
+        version, files = _view(sample)
+        for worker, (its_version, its_files) in views.items():
+            if its_version != version:
+                raise self._error(f"worker {worker} has {its_version}, but this is {version}")
+            for path, ours, its in zip(sample, files, its_files, strict=True):
+                if ours and its != ours:
+                    advice = "every worker needs the videos at the same path"
+                    raise self._error(f"worker {worker} cannot see {path}; {advice}")
+        self.width = max(sum(self._client.nthreads().values()), 1)
+
+    def submit(
+        self, task: Task, on_done: Callable[[Any], None], on_progress: Callable[[float], None]
+    ) -> None:
+        from distributed import KilledWorker
+
+        def finished(future: Any) -> None:
+            try:
+                on_done(future.result())
+            except KilledWorker:
+                on_done(Lost("Dask workers died several times while they had it"))
+            except BaseException as error:  # a lost scheduler shows as a cancellation
+                on_done(self._error(f"a task was lost ({error})"))
+            self._futures.discard(future)
+
+        arguments = (self._scan, self._shared, pickle.dumps((self._limits, task)))
+        try:
+            future = self._client.submit(_supervise, *arguments, pure=False)
+        except Exception as error:
+            raise self._error(f"the connection was lost ({error})") from error
+        self._futures.add(future)  # Dask cancels a task whose future nobody holds
+        future.add_done_callback(finished)
+
+    def check(self) -> None:
+        now = time.monotonic()
+        if now - self._checked < _CHECK_EVERY_S:
+            return
+        self._checked = now
+        try:
+            threads = self._client.nthreads(callback_timeout=_RETURN_WAIT_S)
+        except Exception as error:
+            raise self._error("the connection was lost") from error
+        if threads:
+            self.width, self._staffed = sum(threads.values()), now
+        elif now - self._staffed > _RETURN_WAIT_S:
+            raise self._error("all its workers have gone")
+
+    def close(self) -> None:
+        with suppress(Exception):  # then the workers find their tasks abandoned, or fall idle
+            self._client.run(_dismiss, self._scan, callback_timeout=1)
+        with suppress(Exception):
+            self._client.close(timeout=0.5)
+
+    def _error(self, cause: str) -> VidfilterError:
+        return VidfilterError(f"cannot scan through the scheduler at {self._address}: {cause}")
+
+
+def _view(paths: Sequence[Path]) -> tuple[str, list[tuple[str, int] | None]]:
+    def glance(path: Path) -> tuple[str, int] | None:
+        try:
+            with open_regular(path) as stream:
+                return hashlib.sha256(stream.read(1 << 16)).hexdigest(), path.stat().st_size
+        except (UnreadableError, OSError):
+            return None
+
+    return f"vidfilter {metadata.version('vidfilter')}", [glance(path) for path in paths]
+
+
+def _supervise(scan: str, shared: bytes, order: bytes) -> Any:
+    from distributed import get_worker
+
+    limits, task = pickle.loads(order)
+    thread = threading.get_ident()
+    if thread in _serving and _serving[thread][0] != scan:
+        _serving.pop(thread)[1].close()
+    if thread not in _serving:
+        _serving[thread] = scan, IsolatedWorker(shared, limits)
+    worker = get_worker()
+    state = worker.state.tasks.get(worker.get_current_task())
+    return _serving[thread][1].run(
+        task, abandoned=lambda: state is not None and state.state == "cancelled"
+    )
+
+
+def _dismiss(scan: str) -> None:
+    for served, worker in list(_serving.values()):
+        if served == scan:
+            worker.interrupt()

@@ -1,0 +1,62 @@
+"""What pools and their tasks have in common."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Protocol
+
+Message = Literal["loading", "progress", "done", "error"]
+
+
+class Context:
+    """What a task is given in its worker process."""
+
+    def __init__(self, pickled: bytes, report: Callable[[float | None], None]) -> None:
+        self._pickled, self._report = pickled, report
+
+    @cached_property
+    def shared(self) -> Any:
+        """What the pool sends to each worker once."""
+        return pickle.loads(self._pickled)
+
+    def progress(self, fraction: float = 0.0) -> None:
+        """Call it often: a task that does not is taken to hang."""
+        self._report(fraction)
+
+    def loading(self) -> None:
+        """Say that importing or compiling comes next, which cannot call `progress`."""
+        self._report(None)
+
+
+Task = Callable[[Context], Any]
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The outcome of a task that raised, or whose process crashed, hung or grew too large."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout_s: float = 60.0  # without progress
+    memory_bytes: int = 4 << 30
+
+
+class Pool(Protocol):
+    @property
+    def width(self) -> int:
+        """How many tasks run at once."""
+
+    def submit(
+        self, task: Task, on_done: Callable[[Any], None], on_progress: Callable[[float], None]
+    ) -> None:
+        """`on_done` gets the result, a Lost, or an exception that ends the run; on any thread."""
+
+    def check(self) -> None:
+        """Raise VidfilterError if waiting for tasks has become pointless."""
+
+    def close(self) -> None:
+        """Stop all work at once."""
