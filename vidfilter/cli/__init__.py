@@ -10,8 +10,10 @@ import typer
 from typer.core import TyperGroup
 
 from vidfilter.cli.common import say
+from vidfilter.cli.evaluate import evaluate
 from vidfilter.cli.export import export
 from vidfilter.cli.scan import scan
+from vidfilter.cli.train import train
 from vidfilter.errors import VidfilterError
 
 
@@ -41,6 +43,8 @@ app = typer.Typer(
 )
 app.command()(scan)
 app.command()(export)
+app.command()(train)
+app.command()(evaluate)
 
 
 def main() -> None:

@@ -76,7 +76,7 @@ def train_model(
     """Train on vectors made by `encoder`. If s is chosen, the model's encoder has the new s."""
 
     def fit_with(count_weight: float) -> tuple[Fit, float]:
-        weighted = reweighted(encoder, vectors, count_weight)
+        weighted = _reweighted(encoder, vectors, count_weight)
         fit = fit_svms(
             weighted, labels, groups, encoder.blocks, exact_limit=exact_limit, checkpoint=checkpoint
         )
@@ -97,7 +97,7 @@ def train_model(
     return TrainingResult(model, scores, figures, validation.cost, fit.exact)
 
 
-def reweighted(encoder: FrameEncoder, vectors: np.ndarray, count_weight: float) -> np.ndarray:
+def _reweighted(encoder: FrameEncoder, vectors: np.ndarray, count_weight: float) -> np.ndarray:
     """The encoder's vectors as they would be with another s, in the same precision."""
     if count_weight == encoder.settings.count_weight:
         return vectors

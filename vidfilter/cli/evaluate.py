@@ -1,0 +1,141 @@
+"""vidfilter evaluate"""
+
+import json
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from vidfilter.cli.common import Jobs, MaxShot, say
+from vidfilter.cli.training_options import (
+    ENCODER_NAMES,
+    GroupRegex,
+    Negative,
+    NoCache,
+    Positive,
+    extracting,
+    flag,
+    parse_settings,
+    with_setting_options,
+)
+from vidfilter.errors import VidfilterError
+
+if TYPE_CHECKING:
+    from vidfilter.scorers.protocol import FrameScorer
+
+
+@with_setting_options
+def evaluate(
+    *,
+    positive: Positive,
+    negative: Negative,
+    encoder: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help=f"Train and test {ENCODER_NAMES}. May be repeated."
+            " Default: bossanova, unless there is a --model.",
+        ),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE|starter", help="Test a finished model. May be repeated."),
+    ] = None,
+    parts: Annotated[
+        str | None,
+        typer.Option(metavar="NAME,...", help="The NudeNet classes that the starter counts."),
+    ] = None,
+    folds: Annotated[int | None, typer.Option(min=2, metavar="N", help="Default: 5.")] = None,
+    fold_lists: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Take the folds from DIR/test and DIR/training, as NPDI's."
+        ),
+    ] = None,
+    group_regex: GroupRegex = None,
+    max_shot: MaxShot = 5.0,
+    plots: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Draw precision-recall curves and confusion matrices."),
+    ] = None,
+    output_format: Annotated[Literal["table", "jsonl"], typer.Option("--format")] = "table",
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+    choices: dict[str, Any],
+) -> None:
+    """Measure encoders and models on labelled folders, by cross-validation."""
+    if fold_lists and (folds or group_regex):
+        raise VidfilterError("--fold-lists decides the folds; leave out --folds and --group-regex")
+    names = encoder or ([] if model else ["bossanova"])
+    if choices and not names:
+        raise VidfilterError(f"{', '.join(map(flag, choices))} cannot change a finished --model")
+    if plots:
+        _prepare_plots(plots)
+    encoders, choose_count_weight = parse_settings(names, choices)
+    models = _load_models(model or [], parts, taken={settings.encoder for settings in encoders})
+
+    from vidfilter.cli.evaluation_tables import print_tables
+    from vidfilter.datasets import find_examples
+    from vidfilter.evaluation import protocol
+    from vidfilter.evaluation.fold_lists import match_fold_lists, read_fold_lists
+    from vidfilter.evaluation.report import make_records
+
+    lists = read_fold_lists(fold_lists) if fold_lists else None
+    with extracting(max_shot=max_shot, jobs=jobs, no_cache=no_cache) as extractor:
+        with extractor.progress.busy("Finding files"):
+            examples = find_examples(
+                positive or [],
+                negative or [],
+                group_regex=group_regex,
+                note=say,
+            )
+        evaluation = protocol.evaluate(
+            examples,
+            encoders,
+            models,
+            extractor,
+            folds=match_fold_lists(lists, examples, say) if lists else folds,
+            choose_count_weight=choose_count_weight,
+        )
+    records = make_records(evaluation)
+    if output_format == "jsonl":
+        print(*map(json.dumps, records), sep="\n")
+    else:
+        print_tables(records)
+    if plots:
+        from vidfilter.evaluation.plots import draw_plots
+
+        say(f"Wrote {' and '.join(map(str, draw_plots(evaluation, records, plots)))}.")
+
+
+def _prepare_plots(folder: Path) -> None:
+    if not find_spec("matplotlib"):
+        raise VidfilterError("--plots needs matplotlib: pip install 'vidfilter[plots]'")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise VidfilterError(f"cannot write plots in {folder}: {error.strerror}") from error
+
+
+def _load_models(
+    sources: list[str], parts: str | None, *, taken: set[str]
+) -> dict[str, "FrameScorer"]:
+    """Each model by its name or, where that is taken, by its whole path."""
+    from vidfilter.scorers.loading import load_model
+
+    if parts is not None and "starter" not in sources:
+        raise VidfilterError("--parts goes with --model starter")
+    models: dict[str, FrameScorer] = {}
+    for source in dict.fromkeys(sources):
+        model = load_model(source, parts=parts if source == "starter" else None)
+        if source != "starter":
+            say(
+                f"Warning: a model does not record its training files. If {source} was trained on"
+                " any of these, or on clips from the same sources, its figures are too good."
+            )
+        is_taken = model.name in taken or model.name in models
+        models[str(Path(source).absolute()) if is_taken else model.name] = model
+    return models

@@ -1,0 +1,152 @@
+"""vidfilter train"""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from vidfilter.cli.common import Db, Jobs, MaxShot, say
+from vidfilter.cli.training_options import (
+    ENCODER_NAMES,
+    GroupRegex,
+    Negative,
+    NoCache,
+    Positive,
+    extracting,
+    flag,
+    parse_settings,
+    with_setting_options,
+)
+from vidfilter.errors import VidfilterError
+from vidfilter.text import counted
+
+if TYPE_CHECKING:
+    from vidfilter.training import TrainingResult
+    from vidfilter.training.extraction import Keyframes
+
+_MAX_SHOT = 5.0
+
+
+@with_setting_options
+def train(
+    *,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the model.")
+    ],
+    positive: Positive = None,
+    negative: Negative = None,
+    from_reviews: Annotated[
+        bool, typer.Option("--from-reviews", help="Learn from the verdicts in the library instead.")
+    ] = False,
+    db: Db = None,
+    group_regex: GroupRegex = None,
+    max_shot: MaxShot = _MAX_SHOT,
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+    learn_codebook: Annotated[
+        bool, typer.Option("--learn-codebook", help="Learn a codebook from these files.")
+    ] = False,
+    encoder: Annotated[str, typer.Option(metavar="NAME", help=f"{ENCODER_NAMES}.")] = "bossanova",
+    choices: dict[str, Any],
+) -> None:
+    """Train a model from labelled folders, or from your reviews."""
+    if from_reviews:
+        for_folders = {
+            "positive": positive,
+            "negative": negative,
+            "group_regex": group_regex,
+            "max_shot": max_shot != _MAX_SHOT,
+            "learn_codebook": learn_codebook,
+            "encoder": encoder != "bossanova",
+        }
+        if used := [*(name for name in for_folders if for_folders[name]), *choices]:
+            raise VidfilterError(
+                f"{', '.join(map(flag, used))} cannot go with --from-reviews, which learns from"
+                " the signatures that the library has stored"
+            )
+        _check_output(output)
+        _train_from_reviews(db, output, jobs)
+        return
+    if not positive or not negative:
+        raise VidfilterError("give both --positive and --negative, or else --from-reviews")
+    if db:
+        raise VidfilterError("--db goes with --from-reviews; training from folders uses no library")
+    _check_output(output)
+    (settings,), choose_count_weight = parse_settings([encoder], choices)
+
+    from vidfilter.datasets import find_examples
+    from vidfilter.scorers.model_file import write_model
+    from vidfilter.training.folders import train_on_examples
+
+    with extracting(max_shot=max_shot, jobs=jobs, no_cache=no_cache) as extractor:
+        with extractor.progress.busy("Finding files"):
+            examples = find_examples(positive, negative, group_regex=group_regex, note=say)
+        keyframes, result = train_on_examples(
+            examples,
+            settings,
+            extractor,
+            name=output.name,
+            learn_codebook=learn_codebook,
+            choose_count_weight=choose_count_weight,
+        )
+        write_model(result.model, output)
+    _print_result(keyframes, result)
+    say(f"Wrote {output}. To use it, give it to `vidfilter scan` as --model.")
+    if not result.model.reads_signatures:
+        say("It has an encoder of its own, so it cannot rescore a library without a rescan.")
+
+
+def _train_from_reviews(db: Path | None, output: Path, jobs: int | None) -> None:
+    import numpy  # noqa: F401 (the limit holds only for libraries that are loaded)
+    from threadpoolctl import threadpool_limits
+
+    from vidfilter.cli.reviews import train_from_reviews
+
+    with threadpool_limits(jobs):
+        train_from_reviews(db, output)
+
+
+def _check_output(output: Path) -> None:
+    """Refuse now what would otherwise fail, or destroy something, after the long work."""
+    from vidfilter.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+
+    try:
+        if output.is_dir():
+            raise VidfilterError(f"cannot write {output}: it is a folder; name a file in it")
+        if output.is_file():
+            with output.open("rb") as stream:
+                is_library = stream.read(6) == b"SQLite"
+            if is_library or output.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
+                raise VidfilterError(f"will not replace {output}, which is not a model")
+        elif output.exists():  # a device or a pipe
+            return
+        tempfile.TemporaryFile(dir=output.resolve().parent).close()
+    except OSError as error:
+        raise VidfilterError(f"cannot write {output}: {error.strerror}") from error
+
+
+def _print_result(keyframes: "Keyframes", result: "TrainingResult") -> None:
+    from vidfilter.training.figures import spread
+
+    figures, settings = result.figures, result.model.encoder.settings
+    found, missed, false_alarms, passed = confusion = figures.confusion
+    chosen = [settings.encoder, f"C = {result.cost:g}"]
+    if result.model.encoder.has_count_weight:
+        chosen.append(f"s = {settings.count_weight:g}")
+    if not result.exact:
+        chosen.append("Nystroem map")
+    print(
+        f"Trained on {counted(len(keyframes.videos), 'keyframe')} of {found + missed:,} positive"
+        f" and {false_alarms + passed:,} negative files, in {len(set(keyframes.groups)):,} groups"
+        f" ({', '.join(chosen)}).\n"
+        f"Cross-validated over {len(figures.fold_ap)} folds:\n"
+        f"  frame average precision  {figures.frame_ap:.1%} +/- {spread(figures.fold_ap):.1%}\n"
+        f"  video accuracy           {figures.video_accuracy:.1%}"
+        f" +/- {spread(figures.fold_accuracy):.1%}\n"
+        f"  missed                   {missed:,} of {found + missed:,}\n"
+        f"  false alarms             {false_alarms:,} of {false_alarms + passed:,}",
+        flush=True,
+    )
+    if confusion.recall - confusion.false_alarm_rate < 0.2:
+        say("Warning: that is hardly better than guessing. Check the folders, or add examples.")

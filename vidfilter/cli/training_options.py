@@ -1,0 +1,173 @@
+"""What `train` and `evaluate` share: their options, their progress display and their set-up."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from vidfilter.cli.common import progress_bar, say
+from vidfilter.errors import VidfilterError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from vidfilter.features import EncoderSettings
+    from vidfilter.training.extraction import Extractor
+
+Item = TypeVar("Item")
+
+ENCODER_NAMES = "bow, bossa, bossanova, fisher, bossanova+fisher or hbow"
+CHOOSE = "cv"
+
+Positive = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="DIR", help="Videos or images of what to find. May be repeated."),
+]
+Negative = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="DIR", help="Videos or images of anything else. May be repeated."),
+]
+GroupRegex = Annotated[
+    str | None,
+    typer.Option(
+        metavar="REGEX",
+        help="Files whose names give the same match come from one source, and stay in one fold.",
+    ),
+]
+NoCache = Annotated[
+    bool, typer.Option("--no-cache", help="Neither use the cache nor leave anything in it.")
+]
+
+# Each field of EncoderSettings but the encoder itself: its type, its placeholder and its help.
+SETTINGS: dict[str, tuple[type, str | None, str]] = {
+    "descriptor": (str, "NAME", "huesift, sift or opponentsift. Default: huesift."),
+    "scales": (int, "N", "Patch sizes, from 16 pixels up by a factor of 1.2. Default: 1."),
+    "step": (int, "PIXELS", "Between patches: 6 for one scale, else half a patch, unless given."),
+    "root_sift": (bool, None, "Take square roots of SIFT. Default: on."),
+    "hue_weight": (float, "W", "The weight of colour in HueSIFT. Default: 0.25."),
+    "pca": (int, "N", "Reduce descriptors to this many principal components."),
+    "pyramid": (int, "CELLS", "Spatial cells: 1, 8 or 21. Default: 1."),
+    "words": (int, "M", "Codewords. Default: 256."),
+    "bins": (int, "B", "Distance bins for each codeword. Default: 10."),
+    "neighbors": (int, "K", "Codewords that share a descriptor. Default: 10."),
+    "lambda_min": (float, "L", "Where the bins start, in sigmas. Default: 0."),
+    "lambda_max": (float, "L", "Where they end. Default: 3."),
+    "count_weight": (str, "S", f"BossaNova's s, or {CHOOSE} to cross-validate it. Default: 0.001."),
+    "weighted": (bool, None, "BossaNova's weighting of the counts by s. Default: on."),
+    "soft": (bool, None, "BossaNova's soft assignment. Default: on."),
+    "power_norm": (bool, None, "BossaNova's square root and L2 norm. Default: on."),
+    "block_norm": (str, "NAME", "Without that norm, L1 by parts or by codewords. Default: parts."),
+    "root_bow": (bool, None, "Take square roots in bow and hbow. Default: off."),
+    "gaussians": (int, "K", "Gaussians of the Fisher vector. Default: 256."),
+    "combination": (str, "NAME", "For bossanova+fisher: kernels or concatenate. Default: kernels."),
+    "bossanova_weight": (float, "W", "BossaNova's share of that combination. Default: 0.5."),
+}
+
+
+def with_setting_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command an option for each setting. It gets those that were used, as `choices`."""
+
+    @functools.wraps(command)
+    def wrapper(**options: Any) -> None:
+        given = {name: options.pop(name) for name in SETTINGS}
+        command(**options, choices={name: given[name] for name in given if given[name] is not None})
+
+    own = inspect.signature(command).parameters
+    parameters = [parameter for name, parameter in own.items() if name != "choices"]
+    for name, (kind, metavar, text) in SETTINGS.items():
+        option = typer.Option(metavar=metavar, help=text, show_default=False)
+        parameters.append(
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[kind | None, option],
+            )
+        )
+    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse_settings(
+    encoders: Iterable[str], choices: Mapping[str, Any]
+) -> tuple[list["EncoderSettings"], bool]:
+    """Settings for each different encoder, and whether s is to be chosen by cross-validation."""
+    from vidfilter.features import EncoderSettings
+
+    values: dict[str, Any] = {
+        name: value.lower() if isinstance(value, str) else value for name, value in choices.items()
+    }
+    choose = values.get("count_weight") == CHOOSE
+    if (count_weight := values.pop("count_weight", CHOOSE)) != CHOOSE:
+        try:
+            values["count_weight"] = float(count_weight)
+        except ValueError:
+            raise VidfilterError(f"--count-weight must be a number or {CHOOSE}") from None
+    names = dict.fromkeys(name.lower() for name in encoders)
+    try:
+        settings = [EncoderSettings(encoder=name, **values) for name in names]
+    except ValueError as error:
+        first, _, rest = str(error).partition(" ")
+        subject = flag(first) if first in {*SETTINGS, "encoder"} else first
+        raise VidfilterError(f"{subject} {rest}") from error
+    if choose and not any("bossanova" in one.encoder and one.weighted for one in settings):
+        raise VidfilterError(f"--count-weight {CHOOSE} needs a weighted BossaNova encoder")
+    return settings, choose
+
+
+class _Display:
+    def __init__(self, bar: "Progress") -> None:
+        self._bar = bar
+
+    def note(self, message: str) -> None:
+        say(message)
+
+    def track(self, items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
+        with self._task(description, total) as advance:
+            for item in items:
+                yield item
+                advance()
+
+    def busy(self, description: str) -> Any:
+        return self._task(description, None)
+
+    @contextmanager
+    def _task(self, description: str, total: int | None) -> Iterator[Callable[[], None]]:
+        task = self._bar.add_task(description, total=total)
+        try:
+            yield functools.partial(self._bar.advance, task)
+        finally:
+            self._bar.remove_task(task)
+
+
+@contextmanager
+def extracting(*, max_shot: float, jobs: int | None, no_cache: bool) -> Iterator["Extractor"]:
+    """An extractor that shows its progress, with this process held to `jobs` cores too."""
+    from threadpoolctl import threadpool_limits
+
+    from vidfilter.files import usable_cores
+    from vidfilter.training.cache import open_cache
+    from vidfilter.training.extraction import Extractor
+    from vidfilter.training.isolation import isolated_tasks
+
+    with (
+        open_cache(keep=not no_cache) as cache,
+        isolated_tasks(jobs or usable_cores()) as run,
+        progress_bar() as bar,
+        threadpool_limits(jobs),
+    ):
+        try:
+            yield Extractor(cache, run, max_shot=max_shot, progress=_Display(bar))
+        except MemoryError as error:
+            raise VidfilterError(
+                "out of memory; make the vectors shorter or the keyframes fewer"
+            ) from error

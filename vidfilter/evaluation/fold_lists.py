@@ -1,0 +1,135 @@
+"""Folds that someone else chose, in lists laid out like those of the NPDI data set."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from vidfilter.datasets import Example, Note
+from vidfilter.errors import VidfilterError
+from vidfilter.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vidfilter.text import counted
+
+MAX_LIST_BYTES = 50_000_000
+_LIST_NAME = re.compile(r"fold(\d+)_video(\.txt)?", re.IGNORECASE)
+_NAMES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class ListedFold:
+    """The hashes of the examples to train on and to test on."""
+
+    training: frozenset[str]
+    test: frozenset[str]
+
+
+def read_fold_lists(folder: Path) -> list[tuple[list[str], list[str]]]:
+    """Each fold's training names and test names.
+
+    test/fold0_video.txt goes with the list in training/ whose number has every other fold's
+    digit, such as fold1234_video.txt. Without a training/, a fold trains on all the others.
+    """
+    tests, trainings = _lists_in(folder, "test"), _lists_in(folder, "training")
+    if len(tests) < 2:
+        raise VidfilterError(
+            f"{folder} must hold test/fold0_video.txt, test/fold1_video.txt and so on"
+        )
+    tested_in: dict[str, str] = {}
+    for number, names in tests.items():
+        for name in names:
+            if (first := tested_in.setdefault(_key(name), number)) != number:
+                raise VidfilterError(f"{name} is in the test lists of folds {first} and {number}")
+    by_digits = {"".join(sorted(number)): names for number, names in trainings.items()}
+    folds = []
+    for number, names in tests.items():
+        others = [other for other in tests if other != number]
+        if not trainings:
+            training = [name for other in others for name in tests[other]]
+        elif "".join(others) in by_digits:
+            training = by_digits["".join(others)]
+        else:
+            raise VidfilterError(f"{folder} has no training/fold{''.join(others)}_video.txt")
+        for name in training:
+            if tested_in.get(_key(name)) == number:
+                raise VidfilterError(
+                    f"{name} is in both the training and test list of fold {number}"
+                )
+        folds.append((training, names))
+    return folds
+
+
+def match_fold_lists(
+    lists: Sequence[tuple[list[str], list[str]]], examples: Sequence[Example], note: Note
+) -> list[ListedFold]:
+    """Find each name's file. Names without a file, and files without a name, are reported."""
+    by_key: dict[str, set[Example]] = defaultdict(set)
+    for example in examples:
+        for path in example.paths:
+            by_key[path.stem.casefold()].add(example)
+    missing: dict[str, str] = {}
+
+    def hashes(names: list[str]) -> set[str]:
+        found = set()
+        for name in names:
+            matches = by_key.get(_key(name), set())
+            if len(matches) > 1:
+                first, second, *_ = sorted(example.path for example in matches)
+                raise VidfilterError(f"{name} in the fold lists could be {first} or {second}")
+            if not matches:
+                missing.setdefault(_key(name), name)
+            found |= {example.sha256 for example in matches}
+        return found
+
+    folds: list[ListedFold] = []
+    tested: set[str] = set()
+    for training_names, test_names in lists:
+        # Copies of one video under two names are tested once, and not trained on in that fold.
+        test = hashes(test_names) - tested
+        tested |= test
+        folds.append(ListedFold(frozenset(hashes(training_names) - test), frozenset(test)))
+    if missing:
+        note(f"No file for {_some(list(missing.values()), 'name')} in the fold lists.")
+    listed = tested.union(*(fold.training for fold in folds))
+    if unlisted := [str(example.path) for example in examples if example.sha256 not in listed]:
+        note(f"Left out {_some(unlisted, 'file')}: in no fold list.")
+    return folds
+
+
+def _some(names: list[str], noun: str) -> str:
+    shown = ", ".join(name[:300] for name in sorted(names)[:_NAMES_SHOWN])
+    return f"{counted(len(names), noun)} ({shown}{', ...' if len(names) > _NAMES_SHOWN else ''})"
+
+
+def _lists_in(folder: Path, part: str) -> dict[str, list[str]]:
+    """The names in each list of a subfolder, by the list's number."""
+    paths: dict[str, Path] = {}
+    try:
+        for subfolder in folder.iterdir():
+            if subfolder.name.casefold() != part:
+                continue
+            for path in subfolder.iterdir():
+                match = _LIST_NAME.fullmatch(path.name)
+                if match and (first := paths.setdefault(match[1], path)) != path:
+                    raise VidfilterError(f"two lists for one fold: {first} and {path}")
+        return {number: _read_names(paths[number]) for number in sorted(paths, key=int)}
+    except OSError as error:
+        raise VidfilterError(f"cannot read {error.filename}: {error.strerror}") from error
+
+
+def _read_names(path: Path) -> list[str]:
+    if not path.is_file() or path.stat().st_size > MAX_LIST_BYTES:
+        raise VidfilterError(f"{path} is not a text file of up to {MAX_LIST_BYTES // 10**6} MB")
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        raise VidfilterError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    # A spreadsheet adds quotes and empty cells; joined files leave byte-order marks inside.
+    names = (line.strip(" \t\xa0\ufeff\x1a,;\"'") for line in lines)
+    return [name for name in names if name and not name.startswith("#")]
+
+
+def _key(name: str) -> str:
+    """The file's stem in lower case, whatever folder or media extension it was written with."""
+    path = PureWindowsPath(name.casefold())
+    return path.stem if path.suffix in VIDEO_SUFFIXES | IMAGE_SUFFIXES else path.name

@@ -1,0 +1,73 @@
+"""An evaluation as pictures. Needs matplotlib, from the extra `plots`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve
+
+from vidfilter.atomic import replacing
+from vidfilter.evaluation.protocol import Evaluation
+from vidfilter.evaluation.report import Record
+from vidfilter.text import printable
+
+_PANELS_ACROSS = 3
+
+
+def draw_plots(evaluation: Evaluation, records: Sequence[Record], folder: Path) -> list[Path]:
+    figures = {
+        folder / "precision-recall.png": _precision_recall(evaluation, records),
+        folder / "confusion.png": _confusions(records),
+    }
+    for path, figure in figures.items():
+        with replacing(path) as stream:
+            figure.savefig(stream, format="png", dpi=150)
+    return list(figures)
+
+
+def _plain(name: str) -> str:
+    """A model's file name, short enough to fit and not read as mathematics."""
+    shown = printable(name)
+    return (shown if len(shown) <= 32 else f"...{shown[-29:]}").replace("$", r"\$")
+
+
+def _precision_recall(evaluation: Evaluation, records: Sequence[Record]) -> Figure:
+    figure = Figure(figsize=(7, 5), layout="constrained")
+    axes = figure.subplots()
+    labels = evaluation.keyframes.labels
+    for method, record in zip(evaluation.methods, records, strict=True):
+        precision, recall, _ = precision_recall_curve(labels, method.scores)
+        # The space keeps a name that starts with "_" in the legend.
+        legend = f" {_plain(method.name)} (mean AP {record['frame_ap']:.1%})"
+        axes.plot(recall, precision, drawstyle="steps-post", label=legend)
+    axes.axhline(labels.mean(), color="grey", linestyle=":", label=" guessing")
+    axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.01), ylim=(0, 1.02))
+    axes.set_title(f"{len(labels):,} keyframes, all folds together")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower left")
+    return figure
+
+
+def _confusions(records: Sequence[Record]) -> Figure:
+    across = min(len(records), _PANELS_ACROSS)
+    down = -(-len(records) // across)
+    figure = Figure(figsize=(3.6 * across, 3.4 * down + 0.3), layout="constrained")
+    figure.suptitle("Videos, by majority vote")
+    for index, record in enumerate(records):
+        _confusion(figure.add_subplot(down, across, index + 1), record)
+    return figure
+
+
+def _confusion(axes: Axes, record: Record) -> None:
+    counts = np.reshape(list(record["confusion"].values()), (2, 2))
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.55 else "black"
+        text = f"{counts[row, column]:,}\n{share:.0%}"
+        axes.text(column, row, text, ha="center", va="center", color=colour)
+    axes.set_xticks([0, 1], ["flagged", "not flagged"])
+    axes.set_yticks([0, 1], ["positive", "negative"], rotation=90, va="center")
+    axes.set_title(_plain(record["name"]))

@@ -1,0 +1,139 @@
+"""The protocol of Table 10: every method scores each video once, without having seen it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from vidfilter.datasets import Example
+from vidfilter.errors import VidfilterError
+from vidfilter.evaluation.fold_lists import ListedFold
+from vidfilter.features import EncoderSettings
+from vidfilter.scorers.protocol import FrameScorer
+from vidfilter.scorers.svm import SvmModel
+from vidfilter.training.encoders import learn_encoder, require_memory
+from vidfilter.training.extraction import Extractor, Keyframes, same_keyframes
+from vidfilter.training.folders import require_examples
+from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
+from vidfilter.training.models import train_model
+
+
+class Split(NamedTuple):
+    """Masks over the examples."""
+
+    training: np.ndarray
+    test: np.ndarray
+
+
+class Method(NamedTuple):
+    """An encoder or a model, and its score for each keyframe."""
+
+    name: str
+    threshold: float
+    scores: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """`folds` gives the fold in which each keyframe was tested."""
+
+    keyframes: Keyframes
+    folds: np.ndarray
+    methods: Sequence[Method]
+
+
+def evaluate(
+    examples: Sequence[Example],
+    encoders: Sequence[EncoderSettings],
+    models: Mapping[str, FrameScorer],
+    extractor: Extractor,
+    *,
+    folds: int | Sequence[ListedFold] | None = None,
+    choose_count_weight: bool = False,
+) -> Evaluation:
+    if isinstance(folds, Sequence):
+        listed = frozenset().union(*(fold.training | fold.test for fold in folds))
+        examples = [example for example in examples if example.sha256 in listed]
+    _splits(examples, folds, trains=bool(encoders))  # refuse before the long work, if at all
+
+    keyframes = extractor.keep_pictures(examples) if encoders else None
+    judged = []
+    for name, model in models.items():
+        found, scores = extractor.scores(keyframes.examples if keyframes else examples, model)
+        keyframes = keyframes or found
+        judged.append(Method(name, model.threshold, same_keyframes(keyframes, found, scores)))
+    assert keyframes is not None
+    splits = _splits(keyframes.examples, folds, trains=bool(encoders))
+    for settings in encoders:
+        require_memory(settings, len(keyframes.videos))
+    trained = [
+        _cross_validate(settings, keyframes, splits, extractor, choose_count_weight)
+        for settings in encoders
+    ]
+
+    in_test = np.array([split.test for split in splits])
+    tested = in_test.sum(axis=0) > 0
+    rows = tested[keyframes.videos]
+    return Evaluation(
+        keyframes.subset(tested),
+        in_test.argmax(axis=0)[keyframes.videos][rows],
+        [method._replace(scores=method.scores[rows]) for method in trained + judged],
+    )
+
+
+def _cross_validate(
+    settings: EncoderSettings,
+    keyframes: Keyframes,
+    splits: Sequence[Split],
+    extractor: Extractor,
+    choose_count_weight: bool,
+) -> Method:
+    scores = np.full(len(keyframes.videos), np.nan)
+    for split in extractor.progress.track(splits, len(splits), f"Folds of {settings.encoder}"):
+        training = keyframes.subset(split.training)
+        encoder = learn_encoder(settings, training, extractor)
+        model = train_model(
+            encoder,
+            extractor.encode_pictures(training, encoder),
+            training.labels,
+            training.videos,
+            training.groups,
+            name=settings.encoder,
+            choose_count_weight=choose_count_weight,
+        ).model
+        vectors = extractor.encode_pictures(keyframes.subset(split.test), model.encoder)
+        scores[split.test[keyframes.videos]] = model.score_vectors(vectors)
+    return Method(settings.encoder, SvmModel.threshold, scores)
+
+
+def _splits(
+    examples: Sequence[Example], folds: int | Sequence[ListedFold] | None, *, trains: bool
+) -> list[Split]:
+    each = Keyframes(examples, np.ones(len(examples), int))
+    if isinstance(folds, Sequence):
+        splits = [
+            Split(*(np.array([one.sha256 in part for one in examples], bool) for part in parts))
+            for parts in ((fold.training, fold.test) for fold in folds)
+        ]
+        for number, split in enumerate(splits):
+            _require_both(each.subset(split.test), 1, f"the test list of fold {number}")
+            if trains:
+                _require_both(each.subset(split.training), 2, f"the training list of fold {number}")
+        return splits
+    if folds is None:  # a finished model needs folds only for the spread, so fewer will do
+        fewest = min(groups_per_class(each.labels, each.groups))
+        folds = FOLDS if trains else max(2, min(FOLDS, fewest))
+    # Choosing C takes two groups of each class among those that a fold trains on.
+    require_examples(examples, 4 if trains and folds == 2 else folds)
+    fold_of = assign_folds(each.labels, each.groups, folds)
+    return [Split(fold_of != fold, fold_of == fold) for fold in range(folds)]
+
+
+def _require_both(keyframes: Keyframes, needed: int, where: str) -> None:
+    positive, negative = groups_per_class(keyframes.labels, keyframes.groups)
+    if min(positive, negative) < needed:
+        raise VidfilterError(
+            f"too few examples: {where} names {positive} positive and {negative} negative files"
+            f" that can be read, and needs at least {needed} of each"
+        )

@@ -1,0 +1,67 @@
+"""Getting an encoder for some settings: on the shipped codebook, or learnt from keyframes."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import psutil
+
+from vidfilter.errors import VidfilterError
+from vidfilter.features import EncoderSettings, FrameEncoder, fit_encoder
+from vidfilter.signatures import shipped_encoder
+from vidfilter.training.extraction import Extractor, Keyframes
+
+# What each encoder learns, as the simplest encoders that learn the same.
+_LEARNS_AS = {
+    "bow": ("bossanova",),
+    "bossa": ("bossanova",),
+    "bossanova+fisher": ("bossanova", "fisher"),
+}
+_DECIDE_THE_CODEBOOK = ("descriptor", "scales", "step", "root_sift", "hue_weight", "pca", "words")
+_BYTES_PER_VALUE = 6  # float16, and up to two working copies
+
+
+def on_shipped_codebook(settings: EncoderSettings) -> FrameEncoder | None:
+    """None if the settings need something that is not shipped."""
+    shipped = shipped_encoder()
+    if _learns_as(settings) != ("bossanova",) or any(
+        getattr(settings, name) != getattr(shipped.settings, name) for name in _DECIDE_THE_CODEBOOK
+    ):
+        return None
+    return FrameEncoder.from_arrays(settings, shipped.to_arrays())
+
+
+def learn_encoder(
+    settings: EncoderSettings, keyframes: Keyframes, extractor: Extractor
+) -> FrameEncoder:
+    """Learn from cached pictures, without their labels. Encoders share what they can."""
+    hashes = [example.sha256 for example in keyframes.examples]
+    arrays: dict[str, np.ndarray] = {}
+    for name in _learns_as(settings):
+        simplest = replace(settings, encoder=name)
+        key = ("encoder", simplest, hashes, keyframes.counts.tolist(), extractor.max_shot)
+        arrays |= extractor.cache.get(key, partial(_fit, simplest, keyframes, extractor))
+    return FrameEncoder.from_arrays(settings, arrays)
+
+
+def require_memory(settings: EncoderSettings, keyframes: int) -> None:
+    needed, total = keyframes * settings.size * _BYTES_PER_VALUE, psutil.virtual_memory().total
+    if needed > total:
+        raise VidfilterError(
+            f"{keyframes:,} keyframes of {settings.size:,} values need about {needed / 1e9:,.0f} GB"
+            f" of memory, and there are {total / 1e9:,.0f}; make the vectors shorter (--pca,"
+            " --gaussians, --words, --pyramid) or the keyframes fewer (--max-shot)"
+        )
+
+
+def _learns_as(settings: EncoderSettings) -> tuple[str, ...]:
+    return _LEARNS_AS.get(settings.encoder, (settings.encoder,))
+
+
+def _fit(
+    settings: EncoderSettings, keyframes: Keyframes, extractor: Extractor
+) -> dict[str, np.ndarray]:
+    try:
+        return fit_encoder(settings, extractor.pictures(keyframes)).to_arrays()
+    except ValueError as error:
+        raise VidfilterError(f"cannot learn a codebook from these files: {error}") from error
