@@ -91,14 +91,17 @@ def test_landmarks_favour_the_rare_class():
     assert 40 <= labels[choose_landmarks(labels[:, None], 100)].sum() <= 60
 
 
-def test_the_sigmoid_is_the_posterior_of_equally_likely_classes():
-    labels = np.arange(40_000) < 4000
+@pytest.mark.parametrize(("share", "assumed"), [(0.1, 1 / 3), (0.4, 0.4), (0.9, 1 / 2)])
+def test_the_sigmoid_is_the_posterior_for_a_bounded_share_of_positives(share, assumed):
+    labels = np.arange(40_000) < 40_000 * share
     margins = np.random.default_rng(0).normal(np.where(labels, 2, 0))
     sigmoid, _ = fit_sigmoid(margins, labels)
-    assert (sigmoid.slope, sigmoid.offset) == pytest.approx((2, -2), abs=0.1)
+    assert (sigmoid.slope, sigmoid.offset) == pytest.approx(
+        (2, np.log(assumed / (1 - assumed)) - 2), abs=0.1
+    )
     backwards, _ = fit_sigmoid(-margins, labels)
     assert backwards.slope > 0
-    assert backwards(margins) == pytest.approx(0.5, abs=0.03)
+    assert backwards(margins) == pytest.approx(assumed, abs=0.03)
 
 
 @given(st.lists(st.tuples(st.integers(0, 14), st.booleans()), min_size=20), st.integers(2, 5))

@@ -1,25 +1,24 @@
-"""Platt's sigmoid, from held-out margins to scores, with the two classes weighted equally."""
+"""Platt's sigmoid, from held-out margins to scores."""
 
 import numpy as np
 
 from vidfilter.scorers.margins import Sigmoid
 
-# Margins that are no better than chance give scores near 0.5, never reversed ones.
+# Margins that are no better than chance give flat scores, never reversed ones.
 _MIN_SLOPE = 0.01
-
-
-def class_weights(labels: np.ndarray) -> np.ndarray:
-    """Weights of mean 1, half of whose sum goes to each class."""
-    return len(labels) / (2 * np.bincount(labels, minlength=2)[labels.astype(int)])
+# Scores assume the share of positives that the examples have, within these bounds: a rare class
+# must still reach 0.5, and having collected mostly positives must not make everything suspect.
+_POSITIVE_SHARES = (1 / 3, 1 / 2)
 
 
 def fit_sigmoid(margins: np.ndarray, labels: np.ndarray) -> tuple[Sigmoid, float]:
     """The sigmoid, and its mean log loss, by which settings are compared."""
     from scipy.optimize import minimize
 
-    weights = class_weights(labels) / len(labels)
+    share = np.clip(labels.mean(), *_POSITIVE_SHARES)
+    weights = np.where(labels, share / labels.sum(), (1 - share) / (~labels).sum())
     # Soft targets keep the slope finite when the classes separate. Platt softens each class by
-    # its own size, which would move the midpoint; the smaller size serves for both.
+    # its own size, which would shift the share above; the smaller size serves for both.
     doubt = 1 / (np.bincount(labels).min() + 2)
     targets = np.where(labels, 1 - doubt, doubt)
 

@@ -8,7 +8,6 @@ solved here because liblinear would copy the map at 16 bytes a value, four times
 import numpy as np
 
 from vidfilter.scorers.margins import row_chunks
-from vidfilter.training.calibration import class_weights
 from vidfilter.training.kernel import Checkpoint, Kernel
 
 LANDMARKS = 3000
@@ -16,9 +15,14 @@ _SMALLEST_EIGENVALUE = 1e-7  # of the largest; below it there is only float32 ro
 _MAX_ITERATIONS = 200
 
 
+def _class_weights(labels: np.ndarray) -> np.ndarray:
+    """Weights of mean 1, half of whose sum goes to each class."""
+    return len(labels) / (2 * np.bincount(labels)[labels.astype(int)])
+
+
 def choose_landmarks(labels: np.ndarray, count: int = LANDMARKS) -> np.ndarray:
     """Random rows, with a rare class drawn as often as a common one. `labels` is (N, K)."""
-    weights = np.sum([class_weights(column) for column in labels.T], axis=0)
+    weights = np.sum([_class_weights(column) for column in labels.T], axis=0)
     count = min(count, len(labels))
     rng = np.random.default_rng(0)
     return np.sort(rng.choice(len(labels), count, replace=False, p=weights / weights.sum()))
@@ -77,7 +81,7 @@ class NystroemSolver:
         signs = np.where(labels, 1.0, -1.0)[:, None]
         penalties = np.zeros(included.shape)
         for column, members in enumerate(included.T):
-            penalties[members, column] = cost * class_weights(labels[members])
+            penalties[members, column] = cost * _class_weights(labels[members])
         # The map's columns are nearly uncorrelated, so this evens out the curvature.
         scale = 1 / np.sqrt(1 + cost * np.append(self._energies, len(labels)))[:, None]
 
