@@ -14,7 +14,7 @@ CLIPS = {
     "launch.mp4": ["astronaut", "rocket", "hubble_deep_field"],
     "portrait.mp4": ["astronaut"],
     "cat.mp4": ["chelsea"],
-    "morning.mp4": ["coffee", "brick", "grass"],
+    "morning.mp4": ["coffee", "grass"],
 }
 TRAINING = {
     "positive": ["chelsea"] * 6,

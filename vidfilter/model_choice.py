@@ -26,7 +26,7 @@ def current_model(library: Library) -> FrameScorer:
 
 
 def model_for_scan(library: Library) -> FrameScorer:
-    """As `current_model`, except that the starter's parts hold only for the scan that names them."""
+    """As `current_model`, but the starter's parts hold only for the scan that names them."""
     model = current_model(library)
     return Starter() if isinstance(model, Starter) else model
 

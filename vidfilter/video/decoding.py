@@ -9,11 +9,13 @@ import av
 from vidfilter.errors import UnreadableError
 from vidfilter.text import clock
 from vidfilter.video.clock import Clock
+from vidfilter.video.ffmpeg_log import errors_logged
 from vidfilter.video.source import TOO_LARGE, Source
 
 # More than reordering, threads and interlaced fields can hold back between them.
 _SILENT_PACKETS = 48
 _EMPTY_PACKET_BYTES = 16  # up to this, a packet only says "repeat the last frame"
+_JPEG_COMPLAINTS = ("overread", "error y=")  # its decoder fills in the rest and carries on
 
 
 class TimedFrame(NamedTuple):
@@ -33,28 +35,33 @@ class Decoder:
         self._clock = Clock(source, start_s)
 
     def frames(self, packets: Iterable[av.Packet]) -> Iterator[TimedFrame]:
-        codec = self._source.stream.codec_context
-        silent = headless = 0
+        silent = 0
+        opening: av.Packet | None = None
         for packet in chain(packets, [None]):
-            try:
-                frames = codec.decode(packet)
-            except av.FFmpegError:
-                self._note()
-                continue
             if packet is not None and not packet.is_discard:
                 silent += packet.size > _EMPTY_PACKET_BYTES
-                if not self.count and silent == 1 and not packet.is_keyframe:
-                    headless = True
+                opening = packet if opening is None else opening
             if silent > _SILENT_PACKETS:
                 self._note()
-            for frame in frames:
-                if frame.is_corrupt or (headless and not self.count and frame.key_frame):
+            for frame in self._decode(packet):
+                if frame.is_corrupt or (not self.count and _skipped_start(opening, frame)):
                     self._note()
                 silent = 0
                 yield self._timed(frame)
         if not self.count:
             self._source.file.check()
             raise UnreadableError(f"no picture can be decoded: it is damaged, or {TOO_LARGE}")
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            with errors_logged(self._source.format == "jpeg_pipe") as log:
+                frames = self._source.stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            self._note()
+            return []
+        if any(text.startswith(_JPEG_COMPLAINTS) for _, _, text in log):
+            self.damage = self.damage or "the picture is cut short or damaged"
+        return frames
 
     def _timed(self, frame: av.VideoFrame) -> TimedFrame:
         # AVI stores the order of decoding alone.
@@ -66,3 +73,10 @@ class Decoder:
 
     def _note(self) -> None:
         self.damage = self.damage or f"some frames cannot be decoded, from {clock(self.end_s)}"
+
+
+def _skipped_start(opening: av.Packet | None, first: av.VideoFrame) -> bool:
+    """A recording that begins between key frames loses those up to the next one."""
+    if opening is None or opening.is_keyframe or opening.pts is None or first.pts is None:
+        return False
+    return first.key_frame and first.pts > opening.pts

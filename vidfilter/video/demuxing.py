@@ -1,22 +1,22 @@
 """A source's video packets, and the signs that some are missing."""
 
-import struct
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
 
 import av
-import av.logging
 from av.stream import Disposition
 
-from vidfilter.text import clock
+from vidfilter.video.endings import Tally, falls_short
+from vidfilter.video.ffmpeg_log import errors_logged
 from vidfilter.video.source import Source
 
 _RETRIES = 200
-_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
-_AVI_UNKNOWN_LENGTH = 1 << 30
 _INDEX_BYTES_PER_PACKET = 48
-_LOG_LOCK = threading.Lock()
+_LOST = "some of its data is missing or damaged"
+
+
+def reports_in_log(source: Source) -> bool:
+    """Whether this kind of file may lose data with no sign but a line in FFmpeg's log."""
+    return source.format not in ("mov", "mpeg", "mpegts")
 
 
 class Demuxer:
@@ -25,15 +25,12 @@ class Demuxer:
     def __init__(
         self, source: Source, on_progress: Callable[[float], None], *, listen: bool = True
     ) -> None:
-        """`listen` to FFmpeg's log only while no decoder runs threads, which would deadlock."""
-        self._listen = listen and reports_in_log(source)
         self.damage: str | None = None
         self._source, self._on_progress = source, on_progress
-        self._indexed = len(source.stream.index_entries)
-        self._video_packets = self._all_packets = 0
-        self._last_dts = 0
-        self._end_s = 0.0
-        self._end_byte = self._video_end_byte = 0
+        self._listen = listen and reports_in_log(source)
+        self._tally = Tally(len(source.stream.index_entries))
+        self._packets = self._bytes_since_video = 0
+        self._end_byte = self._video_start_byte = self._video_end_byte = 0
         self._other_video_starts: dict[int, int] = {}
 
     def __iter__(self) -> Iterator[av.Packet]:
@@ -41,19 +38,19 @@ class Demuxer:
         for packet in self._past_errors():
             self._count(packet)
             self._on_progress(self._end_byte / source.size)
-            if packet.stream_index == source.stream.index:
-                if packet.is_corrupt:
-                    self._note("some of its data is missing or damaged")
+            if packet.stream is source.stream:
                 yield packet
+        if falls_short(source, self._tally):
+            self.damage = "the file is cut short, or has a hole"
         source.file.check()
-        self._note(self._shortfall() or self._unread_part())
+        self._note(self._unread_part())
 
     def _past_errors(self) -> Iterator[av.Packet]:
         container, file = self._source.container, self._source.file
         packets, stalls, position = container.demux(), 0, -1
         while stalls < _RETRIES:
             try:
-                with _errors_logged() if self._listen else nullcontext([]) as log:
+                with errors_logged(self._listen) as log:
                     packet = next(packets, None)
             except av.FFmpegError as error:
                 self._note(f"its container is damaged ({error.strerror})")
@@ -71,41 +68,33 @@ class Demuxer:
                 yield packet
 
     def _count(self, packet: av.Packet) -> None:
-        stream, start = packet.stream, packet.pos
-        self._all_packets += 1
+        stream, start, tally = packet.stream, packet.pos, self._tally
+        self._packets += 1
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-            base = packet.time_base
-            end_s = (stamp + (packet.duration or 0)) * base.numerator / base.denominator
-            self._end_s = max(self._end_s, end_s)
+            tick_s = packet.time_base.numerator / packet.time_base.denominator
+            tally.end_s = max(tally.end_s, (stamp + (packet.duration or 0)) * tick_s)
         if start is not None:
             self._end_byte = max(self._end_byte, start + packet.size)
         if stream is self._source.stream:
-            self._video_packets += 1
-            self._last_dts = packet.dts or self._last_dts
+            if packet.is_corrupt or self._follows_hole(packet):
+                self._note(_LOST)
+            tally.video_packets += 1
+            tally.last_video_dts = packet.dts or tally.last_video_dts
             self._video_end_byte = self._end_byte
+            if start is not None:
+                self._video_start_byte, self._bytes_since_video = start, 0
         elif stream.type == "video" and not stream.disposition & Disposition.attached_pic:
             self._other_video_starts.setdefault(stream.index, start or 0)
+        self._bytes_since_video += packet.size
 
-    def _shortfall(self) -> str | None:
-        """Compare with what the file declares, in the formats where that can be trusted.
-
-        Matroska's demuxer reports this itself, and MPEG streams declare nothing.
-        """
-        source, stream = self._source, self._source.stream
-        listed = len(stream.index_entries) if source.format == "mov" else self._indexed
-        if source.format in ("mov", "avi") and self._video_packets < listed:
-            return f"cut short or damaged: {self._video_packets} of its {listed} frames are there"
-        # FFmpeg scales an AVI's duration down when the file is smaller than its header says.
-        if source.format == "avi" and (stream.duration or 0) < stream.frames < _AVI_UNKNOWN_LENGTH:
-            if self._last_dts + 2 < stream.frames:
-                return f"cut short: {self._last_dts + 1} of its {stream.frames} frames are there"
-        elif source.format == "asf" and source.size < _declared_asf_size(source.head):
-            return "cut short: the file is smaller than its header says"
-        elif source.format in ("flv", "mxf", "rm"):
-            declared_s = (source.container.duration or 0) / av.time_base
-            if self._end_s < declared_s - 0.5:
-                return f"cut short: it ends at {clock(self._end_s)} of {clock(declared_s)}"
-        return None
+    def _follows_hole(self, packet: av.Packet) -> bool:
+        """A leap in both time and bytes. MPEG-TS's own counter misses one hole in sixteen."""
+        if self._source.format != "mpegts" or not self._tally.video_packets:
+            return False
+        if not (packet.dts and packet.pos and packet.duration):
+            return False
+        late = packet.dts - self._tally.last_video_dts > 3 * packet.duration
+        return late and packet.pos - self._video_start_byte > 2 * self._bytes_since_video + 8192
 
     def _unread_part(self) -> str | None:
         source, streams = self._source, self._source.container.streams
@@ -118,36 +107,10 @@ class Demuxer:
         covers = any(s.disposition & Disposition.attached_pic for s in streams.video)
         if not self._end_byte or covers or streams.attachments:
             return None
-        unread = source.size - self._end_byte - _INDEX_BYTES_PER_PACKET * self._all_packets
+        unread = source.size - self._end_byte - _INDEX_BYTES_PER_PACKET * self._packets
         if unread > max(source.size / 10, 1 << 15):
             return f"the last {unread / source.size:.0%} of the file is not part of its video"
         return None
 
     def _note(self, damage: str | None) -> None:
         self.damage = self.damage or damage
-
-
-def reports_in_log(source: Source) -> bool:
-    """Whether this kind of file may lose data with no sign but a line in FFmpeg's log."""
-    return source.format not in ("mov", "mpeg", "mpegts")
-
-
-def _declared_asf_size(head: bytes) -> int:
-    start = head.find(_ASF_FILE_PROPERTIES)
-    if start < 0 or len(head) < start + 92:
-        return 0
-    size, flags = struct.unpack_from("<Q40xI", head, start + 40)
-    return 0 if flags & 1 else int(size)  # a broadcast declares no size
-
-
-@contextmanager
-def _errors_logged() -> Iterator[list[tuple[int, str, str]]]:
-    with _LOG_LOCK, av.logging.Capture() as log:
-        level, skipping = av.logging.get_level(), av.logging.get_skip_repeated()
-        av.logging.set_level(av.logging.ERROR)
-        av.logging.set_skip_repeated(False)
-        try:
-            yield log
-        finally:
-            av.logging.set_level(level)
-            av.logging.set_skip_repeated(skipping)

@@ -18,7 +18,7 @@ _MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # the colour matrices that swscale accepts
 
 
 class Painter:
-    """Converts the frames of one source. A converter is kept for each use, as making one is slow."""
+    """Converts the frames of one source. Each use keeps its converter, which is slow to make."""
 
     def __init__(self, source: Source) -> None:
         self._pixel_aspect = source.pixel_aspect
@@ -82,7 +82,7 @@ class Painter:
 
 
 def _turn(matrix: Any) -> tuple[bool, bool, bool]:
-    """Whether to transpose, then mirror, then flip; a display matrix may reflect as well as turn."""
+    """Whether to transpose, mirror and flip, in that order: a matrix may also reflect."""
     if matrix is None:
         return False, False, False
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
