@@ -21,7 +21,7 @@ def check_number(name: str, value: object, low: float, high: float) -> None:
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
-    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+    if not any(type(value) is type(choice) and value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r:.40}")
 
 

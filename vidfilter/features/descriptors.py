@@ -1,5 +1,6 @@
 """Local descriptors of an image: SIFT, HueSIFT and OpponentSIFT, on dense grids."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,11 @@ from vidfilter.features.grid import grids
 from vidfilter.features.hue import write_hue
 from vidfilter.features.settings import EncoderSettings
 from vidfilter.features.sift import SIFT_LENGTH, write_sift
+
+# Weights of R, G and B. SIFT ignores a channel's scale, and whole weights keep the sums exact,
+# so that a flat area has no gradient at all.
+_GREY = [(299, 587, 114)]
+_OPPONENT = [(1, -1, 0), (1, 1, -2), (1, 1, 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,53 +68,48 @@ def opponent_sift(
 
 def describe(image: ArrayLike, settings: EncoderSettings) -> LocalFeatures:
     """The descriptors that `settings` ask for, before any PCA."""
-    planes = _planes(image, grey_allowed=settings.descriptor == "sift")
-    height, width = planes.shape[1:]
+    pixels = _pixels(image, grey_allowed=settings.descriptor == "sift")
+    height, width = pixels.shape[:2]
     patches = grids(height, width, settings.scales, settings.step)
     out = np.empty((sum(map(len, patches)), settings.descriptor_length), np.float32)
     if not patches:
         return LocalFeatures(out, np.empty((0, 2), np.float32), (height, width))
-    for index, channel in enumerate(_sift_channels(planes, settings.descriptor)):
-        write_sift(channel, patches, settings.root_sift, out, index * SIFT_LENGTH)
     if settings.descriptor == "huesift":
-        write_hue(planes, patches, settings.hue_weight, out, SIFT_LENGTH)
-    elif settings.descriptor == "opponentsift":
+        write_hue(pixels, patches, settings.hue_weight, out, SIFT_LENGTH)
+    for index, channel in enumerate(_sift_channels(pixels, settings.descriptor)):
+        write_sift(channel, patches, settings.root_sift, out, index * SIFT_LENGTH)
+    if settings.descriptor == "opponentsift":
         out *= f32(3**-0.5)  # soft assignment assumes about unit length
     return LocalFeatures(out, np.concatenate([grid.centers() for grid in patches]), (height, width))
 
 
-def _planes(image: ArrayLike, *, grey_allowed: bool) -> np.ndarray:
-    """float32 (channels, H, W), from 0 to 255."""
+def _pixels(image: ArrayLike, *, grey_allowed: bool) -> np.ndarray:
+    """Contiguous (H, W, 3) or (H, W), uint8 or float32, from 0 to 255."""
     pixels = np.asarray(image)
-    if grey_allowed and pixels.ndim == 2:
-        pixels = pixels[..., None]
-    elif pixels.ndim != 3 or pixels.shape[2] != 3:
+    if not (pixels.shape[2:] == (3,) or (grey_allowed and pixels.ndim == 2)):
         wanted = "(height, width) or " * grey_allowed + "(height, width, 3)"
         raise ValueError(f"an image must have shape {wanted}, not {pixels.shape}")
     if pixels.dtype.kind == "f" and ((pixels >= 0) & (pixels <= 1)).all():
-        pixels = pixels * np.float64(255)
-    elif pixels.dtype != np.uint8:
-        raise ValueError(
-            f"an image must be uint8 or floats from 0 to 1, unlike this {pixels.dtype}"
-        )
-    return np.ascontiguousarray(pixels.transpose(2, 0, 1), dtype=np.float32)
+        return np.ascontiguousarray(pixels * np.float64(255), dtype=np.float32)
+    if pixels.dtype != np.uint8:
+        raise ValueError(f"an image must be uint8 or floats from 0 to 1, not this {pixels.dtype}")
+    # Numba would compile everything a second time for a read-only array.
+    return np.require(pixels, requirements=["C_CONTIGUOUS", "WRITEABLE"])
 
 
-def _sift_channels(planes: np.ndarray, descriptor: str) -> list[np.ndarray]:
-    # SIFT ignores a channel's scale. Whole weights keep sums exact, so flat areas stay flat.
-    if len(planes) == 1:
-        return [planes[0]]
-    mixes = (
-        [(1, -1, 0), (1, 1, -2), (1, 1, 1)] if descriptor == "opponentsift" else [(299, 587, 114)]
-    )
-    return [_mix(planes, *map(f32, mix)) for mix in mixes]
+def _sift_channels(pixels: np.ndarray, descriptor: str) -> Iterator[np.ndarray]:
+    if pixels.ndim == 2:
+        yield pixels.astype(np.float32)
+        return
+    for weights in _OPPONENT if descriptor == "opponentsift" else _GREY:
+        channel = np.empty(pixels.shape[:2], np.float32)
+        _mix(pixels.ravel(), *map(f32, weights), channel.ravel())
+        yield channel
 
 
 @compiled
-def _mix(planes: np.ndarray, red: np.float32, green: np.float32, blue: np.float32) -> np.ndarray:
-    _, height, width = planes.shape
-    out = np.empty((height, width), np.float32)
-    for y in range(height):
-        for x in range(width):
-            out[y, x] = red * planes[0, y, x] + green * planes[1, y, x] + blue * planes[2, y, x]
-    return out
+def _mix(
+    rgb: np.ndarray, red: np.float32, green: np.float32, blue: np.float32, out: np.ndarray
+) -> None:
+    for i in range(len(out)):
+        out[i] = red * f32(rgb[3 * i]) + green * f32(rgb[3 * i + 1]) + blue * f32(rgb[3 * i + 2])

@@ -142,7 +142,7 @@ def fit_encoder(
     """
     check_whole("max_descriptors", max_descriptors, 1, 10**8)
     sample = _sample_descriptors(settings, frames, max_descriptors, np.random.default_rng(seed))
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     if settings.pca:
         projection = Projection.fit(sample, settings.pca)
         arrays |= {"pca_mean": projection.mean, "pca_components": projection.components}

@@ -13,12 +13,12 @@ _VOTES_PER_LEVEL = 2**22
 
 
 def write_hue(
-    planes: np.ndarray, grids: Sequence[Grid], weight: float, out: np.ndarray, column: int
+    rgb: np.ndarray, grids: Sequence[Grid], weight: float, out: np.ndarray, column: int
 ) -> None:
-    """Describe (3, H, W) RGB planes, 0 to 255, into `out[:, column : column + 37]`."""
-    _, height, width = planes.shape
+    """Describe a contiguous (H, W, 3) image, 0 to 255, into `out[:, column : column + 37]`."""
+    height, width, _ = rgb.shape
     bins, votes = np.empty((height, width), np.uint8), np.empty((height, width), np.int32)
-    _pixel_votes(planes, bins, votes)
+    _pixel_votes(rgb.reshape(height, -1), bins, votes)
     first = 0
     for grid in grids:
         tops, bottoms = _spans(grid, grid.rows, height)
@@ -39,15 +39,16 @@ def _spans(grid: Grid, count: int, side: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @compiled
-def _pixel_votes(planes: np.ndarray, bins: np.ndarray, votes: np.ndarray) -> None:
-    _, height, width = planes.shape
+def _pixel_votes(rows: np.ndarray, bins: np.ndarray, votes: np.ndarray) -> None:
+    height, width = bins.shape
     scratch = np.empty((4, width), np.float32)
     o1, o2, chromas, turns = scratch[0], scratch[1], scratch[2], scratch[3]
     for y in range(height):
-        red, green, blue = planes[0, y], planes[1, y], planes[2, y]
+        row = rows[y]
         for x in range(width):
-            o1[x] = (red[x] - green[x]) * f32(2**-0.5)
-            o2[x] = (red[x] + green[x] - f32(2) * blue[x]) * f32(6**-0.5)
+            red, green, blue = f32(row[3 * x]), f32(row[3 * x + 1]), f32(row[3 * x + 2])
+            o1[x] = (red - green) * f32(2**-0.5)
+            o2[x] = (red + green - f32(2) * blue) * f32(6**-0.5)
         polar(o2, o1, chromas, turns)
         bin_row, vote_row = bins[y], votes[y]
         for x in range(width):
@@ -89,6 +90,6 @@ def _histograms(
             total = np.int64(0)
             for i in range(HUE_BINS):
                 total += after[i] - before[i]
-            scale = weight / np.sqrt(f32(max(total, 1)))
+            scale = weight / np.sqrt(f32(total)) if total else f32(0)
             for i in range(HUE_BINS):
                 values[i] = scale * np.sqrt(f32(after[i] - before[i]))
