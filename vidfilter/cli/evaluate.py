@@ -112,7 +112,9 @@ def evaluate(
 
 def _prepare_plots(folder: Path) -> None:
     if not find_spec("matplotlib"):
-        raise VidfilterError("--plots needs matplotlib: pip install 'vidfilter[plots]'")
+        raise VidfilterError(
+            '--plots needs matplotlib; in the vidfilter folder, run: pip install ".[plots]"'
+        )
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -1,0 +1,33 @@
+"""Small labelled sets: upright stripes stand in for the positive class, level ones for the rest."""
+
+import cv2
+import numpy as np
+
+from clips import write_clip
+
+
+def stripes(seed, upright):
+    rng = np.random.default_rng(seed)
+    wave = np.sin(np.arange(64) * rng.uniform(0.7, 0.8) + rng.uniform(0, 6))
+    grey = np.broadcast_to(wave if upright else wave[:, None], (64, 64))
+    colours = rng.uniform(125, 135, 3) + grey[..., None] * [90, 50, 20]
+    return np.clip(colours + rng.normal(0, 12, (64, 64, 1)), 0, 255).astype(np.uint8)
+
+
+def write_example(path, seed, upright):
+    """An image or, for any other extension, a clip of a few frames."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".png":
+        cv2.imwrite(str(path), stripes(seed, upright))
+    else:
+        write_clip(path, [stripes(seed, upright)] * 4, crf=0, pix_fmt="yuv444p")
+    return path
+
+
+def write_classes(root, count=6):
+    """Folders with one clip and some images each. Returns the options that name them."""
+    for upright, name in ((True, "positive"), (False, "negative")):
+        for number in range(count):
+            suffix = ".png" if number else ".mp4"
+            write_example(root / name / f"{name}{number}{suffix}", 2 * number + upright, upright)
+    return ["--positive", root / "positive", "--negative", root / "negative"]

@@ -1,0 +1,131 @@
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import fields
+
+import pytest
+
+from labelled import write_classes, write_example
+from running import records, vidfilter
+from vidfilter.cli.training_options import ENCODER_NAMES, SETTINGS
+from vidfilter.features.settings import ENCODERS, EncoderSettings
+from vidfilter.scorers.model_file import read_model
+from vidfilter.signatures import shipped_encoder
+
+
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    return write_classes(tmp_path_factory.mktemp("classes"))
+
+
+def labels_by(model, folder):
+    for number, upright in enumerate([True, False]):
+        write_example(folder / "unseen" / f"{number}.mp4", 100 + number, upright)
+    done = vidfilter("scan", folder / "unseen", "--model", model, "--format", "jsonl", "--jobs", 1)
+    return [record["label"] for record in sorted(records(done), key=lambda one: one["path"])]
+
+
+def test_from_folders_to_a_scan(tmp_path):
+    options = write_classes(tmp_path)
+    (tmp_path / "positive" / "broken.mp4").write_text("not a video")
+    done = vidfilter("train", *options, "-o", tmp_path / "mine.npz")
+    assert done.returncode == 0
+    assert re.search(r"Skipped .*broken\.mp4: \w", done.stderr)
+    assert "12 keyframes of 6 positive and 6 negative files" in done.stdout
+    assert re.search(r"video accuracy +100\.0%", done.stdout)
+    assert read_model(tmp_path / "mine.npz").reads_signatures
+    assert labels_by(tmp_path / "mine.npz", tmp_path) == ["flagged", "clean"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected", "shipped"),
+    [
+        ("--learn-codebook", {}, False),
+        ("--no-soft --pyramid 8", {"soft": False, "pyramid": 8}, True),
+        (
+            "--encoder bossanova+fisher --descriptor opponentsift --scales 2 --pca 8 --words 8"
+            " --gaussians 2 --bossanova-weight 0.3 --count-weight 0.5 --no-cache",
+            {"encoder": "bossanova+fisher", "descriptor": "opponentsift", "scales": 2, "pca": 8}
+            | {"words": 8, "gaussians": 2, "bossanova_weight": 0.3, "count_weight": 0.5},
+            False,
+        ),
+    ],
+)
+def test_settings_reach_the_file_and_the_scan(classes, tmp_path, flags, expected, shipped):
+    done = vidfilter("train", *classes, *flags.split(), "--jobs", 1, "-o", tmp_path / "mine.npz")
+    assert "cannot rescore" in done.stderr
+    encoder = read_model(tmp_path / "mine.npz").encoder
+    assert encoder.settings == EncoderSettings(**expected)
+    centers = [one.to_arrays()["centers"].tolist() for one in (encoder, shipped_encoder())]
+    assert (centers[0] == centers[1]) == shipped
+    assert labels_by(tmp_path / "mine.npz", tmp_path) == ["flagged", "clean"]
+
+
+def test_every_setting_has_an_option_whose_help_gives_the_true_default():
+    assert {*SETTINGS, "encoder"} == {field.name for field in fields(EncoderSettings)}
+    assert re.split(", | or ", ENCODER_NAMES) == list(ENCODERS)
+    for name, (_, _, text) in SETTINGS.items():
+        default = getattr(EncoderSettings(), name)
+        if isinstance(default, bool):
+            default = "on" if default else "off"
+        if default is not None:
+            assert text.endswith(f"Default: {default}.".replace(".0.", "."))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--words 0", "--words must be a whole number"),
+        ("--hue-weight nan", "--hue-weight must be a number"),
+        ("--encoder vlad", "--encoder must be one of bow"),
+        ("--count-weight much", "a number or cv"),
+        ("--count-weight cv --encoder bow", "needs a weighted BossaNova"),
+        ("--group-regex ^[pn]", "1 positive and 1 negative"),
+        ("--from-reviews --pca 8", "--positive, --negative, --pca cannot go with --from-reviews"),
+        ("--db library.db", "--db goes with --from-reviews"),
+    ],
+)
+def test_refusals_leave_the_old_model(classes, tmp_path, flags, message):
+    (tmp_path / "mine.npz").write_text("old")
+    done = vidfilter("train", *classes, *flags.split(), "-o", tmp_path / "mine.npz")
+    assert (done.returncode, (tmp_path / "mine.npz").read_text()) == (2, "old")
+    assert message in done.stderr
+
+
+def test_the_output_is_checked_before_anything_else(tmp_path):
+    write_example(tmp_path / "clip.mp4", 0, upright=True)
+    with closing(sqlite3.connect(tmp_path / "library")) as library:
+        library.execute("create table videos (path)")
+    for output, message in [
+        ("absent/mine.npz", "cannot write"),
+        (".", "it is a folder"),
+        ("clip.mp4", "will not replace"),
+        ("library", "will not replace"),
+    ]:
+        done = vidfilter("train", "--positive", "a", "--negative", "b", "-o", output, cwd=tmp_path)
+        assert done.returncode == 2
+        assert message in done.stderr
+
+
+def test_basketball_clips_from_sources_that_training_did_not_see(real_data, tmp_path):
+    """Every clip's source also gave frames, so each fifth of the sources is kept out in turn."""
+    right = []
+    for fold in range(5):
+        root = tmp_path / str(fold)
+        for path in [*real_data.glob("action_frames/*/*"), *real_data.glob("actions/*/*")]:
+            kept_out = int(re.search(r"_g(\d+)_", path.name)[1]) % 5 == fold
+            if kept_out == (path.suffix == ".avi"):
+                part = "clips" if kept_out else "yes" if "Basketball" in path.name else "no"
+                (root / part).mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, root / part)
+        options = ["--positive", "yes", "--negative", "no", "--group-regex", r"v_[A-Za-z]+_g\d+"]
+        assert vidfilter("train", *options, "-o", "model.npz", cwd=root).returncode == 0
+        done = vidfilter("scan", "clips", "--model", "model.npz", "--format", "jsonl", cwd=root)
+        right += [
+            (record["label"] == "flagged") == ("v_Basketball" in record["path"])
+            for record in records(done)
+        ]
+    print(f"{sum(right)} of {len(right)} clips are right")
+    assert len(right) == 93
+    assert sum(right) / len(right) >= 0.85
