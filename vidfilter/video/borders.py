@@ -7,7 +7,7 @@ import numpy as np
 
 _BLACK = 20  # bars from tape, or in the wrong range, are not quite 0
 # A bar is flat: these margins pass the ringing beside an edge, but not a dim scene.
-_MEAN_MARGIN, _PEAK_MARGIN = 2.5, 40
+_MEAN_MARGIN, _PEAK_MARGIN = 1.5, 40
 _MIN_SIDE, _MAX_ASPECT = 32, 4
 
 
@@ -53,12 +53,14 @@ def _has_bright_edges(grey: np.ndarray) -> bool:
 
 
 def _lit_span(grey: np.ndarray, axis: int) -> tuple[int, int] | None:
-    means = cv2.reduce(grey, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() / grey.shape[axis]
-    floor = min(means[0], means[-1])
-    if floor > _BLACK:
-        return 0, len(means)
-    peaks = grey.max(axis=axis)
-    lit = np.flatnonzero((abs(means - floor) > _MEAN_MARGIN) | (peaks > floor + _PEAK_MARGIN))
+    ends = grey.take([0, -1], axis=1 - axis)
+    black = round(ends.mean(axis=axis).min())
+    if black > _BLACK:
+        return 0, grey.shape[1 - axis]
+    strays = cv2.absdiff(grey, np.full_like(grey, black))
+    sums = cv2.reduce(strays, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
+    uneven = sums > _MEAN_MARGIN * grey.shape[axis]
+    lit = np.flatnonzero(uneven | (strays.max(axis=axis) > _PEAK_MARGIN))
     return (int(lit[0]), int(lit[-1]) + 1) if len(lit) else None
 
 

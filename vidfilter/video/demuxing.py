@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 import av
 from av.stream import Disposition
 
-from vidfilter.video.endings import Tally, falls_short
+from vidfilter.video.clock import Clock
+from vidfilter.video.endings import Tally, asf_sizes, falls_short
 from vidfilter.video.ffmpeg_log import errors_logged
 from vidfilter.video.source import Source
 
@@ -29,6 +30,9 @@ class Demuxer:
         self._source, self._on_progress = source, on_progress
         self._listen = listen and reports_in_log(source)
         self._tally = Tally(len(source.stream.index_entries))
+        self._step_s = Clock(source).step_s
+        paddings = {"mpegts": 8192, "asf": 2 * asf_sizes(source)[1]}
+        self._padding_bytes = paddings.get(source.format)
         self._packets = self._bytes_since_video = 0
         self._end_byte = self._video_start_byte = self._video_end_byte = 0
         self._other_video_starts: dict[int, int] = {}
@@ -88,13 +92,12 @@ class Demuxer:
         self._bytes_since_video += packet.size
 
     def _follows_hole(self, packet: av.Packet) -> bool:
-        """A leap in both time and bytes. MPEG-TS's own counter misses one hole in sixteen."""
-        if self._source.format != "mpegts" or not self._tally.video_packets:
+        """A leap in both time and bytes: ASF skips zeros, and MPEG-TS's counter can miss a hole."""
+        if not (self._padding_bytes and self._tally.video_packets and packet.dts and packet.pos):
             return False
-        if not (packet.dts and packet.pos and packet.duration):
-            return False
-        late = packet.dts - self._tally.last_video_dts > 3 * packet.duration
-        return late and packet.pos - self._video_start_byte > 2 * self._bytes_since_video + 8192
+        gap_s = (packet.dts - self._tally.last_video_dts) * packet.time_base
+        unexplained = packet.pos - self._video_start_byte - 2 * self._bytes_since_video
+        return unexplained > self._padding_bytes and gap_s > 3 * self._step_s
 
     def _unread_part(self) -> str | None:
         source, streams = self._source, self._source.container.streams

@@ -45,12 +45,17 @@ def _avi(source: Source, tally: Tally) -> bool:
     return tally.video_packets < tally.listed_at_start or (shrunk and early)
 
 
-def _asf(source: Source, tally: Tally) -> bool:
+def asf_sizes(source: Source) -> tuple[int, int]:
+    """The bytes that an ASF header declares for the file and for a packet; 0 if it does not."""
     start = source.head.find(_ASF_FILE_PROPERTIES)
-    if start < 0 or len(source.head) < start + 92:
-        return False
-    size, flags = struct.unpack_from("<Q40xI", source.head, start + 40)
-    return bool(source.size < size and not flags & 1)  # a broadcast declares no size
+    if start < 0 or len(source.head) < start + 100:
+        return 0, 0
+    size, flags, packet_size = struct.unpack_from("<Q40xI4xI", source.head, start + 40)
+    return 0 if flags & 1 else size, packet_size  # a broadcast declares no size
+
+
+def _asf(source: Source, tally: Tally) -> bool:
+    return source.size < asf_sizes(source)[0]
 
 
 def _by_duration(source: Source, tally: Tally) -> bool:

@@ -78,11 +78,15 @@ def _by_reading(
     packets = iter(Demuxer(source, lambda _: checkpoint(), listen=False))
     clock, group_s = Clock(source), 0.0
     group: list[av.Packet] = []
+    first_delay: int | None = None
     for packet in packets if source.format not in ("apng", "gif") else ():
-        time_s = clock.advance(packet.dts)
+        # Packets come in the order of decoding; each is shown this much later.
+        delay = 0 if packet.pts is None or packet.dts is None else packet.pts - packet.dts
+        first_delay = delay if first_delay is None else first_delay
+        time_s = clock.advance(packet.dts) + float((delay - first_delay) * packet.time_base)
         if packet.is_keyframe and 1 <= time_s <= start_s + TOLERANCE_S:
             group, group_s = [], time_s
         group.append(packet)
-        if time_s > start_s or len(group) > _LONGEST_GROUP:
+        if clock.now_s > start_s or len(group) > _LONGEST_GROUP:
             break
     return Decoder(source, group_s).frames(chain(group, packets))

@@ -1,0 +1,89 @@
+"""A real Dask scheduler and workers, on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+import pytest
+
+import misbehaving
+from running import eventually, has_ended, records, started, vidfilter
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    environment = os.environ | {"PYTHONPATH": str(Path(misbehaving.__file__).parent)}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": environment}
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    note = tmp_path / "scheduler.json"
+    with ExitStack() as stack:
+
+        def dask(role, *arguments):
+            command = [sys.executable, "-m", f"distributed.cli.dask_{role}"]
+            return stack.enter_context(started(*arguments, *local, command=command, **quiet))
+
+        scheduler = dask("scheduler", "--port", 0, "--scheduler-file", note)
+        eventually(lambda: note.exists() and note.read_text().rstrip().endswith("}"))
+        address = json.loads(note.read_text())["address"]
+        workers = [dask("worker", address, "--nthreads", 1, "--no-nanny") for _ in range(2)]
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, workers, scheduler
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(
+    cluster, long_videos, tmp_path
+):
+    address, workers, _ = cluster
+    with started("scan", long_videos, "--format", "jsonl", "--scheduler", address) as scan:
+        scan.stdout.readline()
+        (decoder,) = psutil.Process(workers[0].pid).children()
+        workers[0].kill()
+        assert scan.wait(timeout=600) in (0, 1)
+        assert "Traceback" not in scan.stderr.read()
+    eventually(lambda: has_ended(decoder))
+    eventually(lambda: all(map(has_ended, psutil.Process(workers[1].pid).children())))
+    local = ("--db", tmp_path / "local.db")
+    assert len(records(vidfilter("scan", long_videos, "--format", "jsonl", *local))) == 8
+    assert vidfilter("export", "frames").stdout == vidfilter("export", "frames", *local).stdout
+
+
+def test_a_crashing_decoder_spares_the_dask_workers(cluster, scan):
+    address, workers, _ = cluster
+    scan.add("crash.mp4", height=misbehaving.CRASH)
+    scan.add("hang.mp4", height=misbehaving.HANG)
+    scan.add("well.mp4")
+    results = scan(misbehaving.Fragile(), scheduler=address, timeout_s=3)
+    assert [results[name].status for name in sorted(results)] == ["failed", "failed", "ok"]
+    assert [worker.poll() for worker in workers] == [None, None]
+
+
+def test_unshared_files_and_a_lost_scheduler_are_errors(cluster, long_videos):
+    address, _, scheduler = cluster
+    if sys.platform == "linux":  # this path means another folder to each process
+        done = vidfilter("scan", "/proc/self/cwd/0.mp4", "--scheduler", address, cwd=long_videos)
+        assert done.returncode == 2
+        assert "cannot see /proc/self/cwd/0.mp4" in done.stderr
+    with started("scan", long_videos, "--format", "jsonl", "--scheduler", address) as scan:
+        scan.stdout.readline()
+        scheduler.kill()
+        assert scan.wait(timeout=120) == 2
+        errors = scan.stderr.read()
+    assert "cannot scan through the scheduler" in errors
+    assert "Traceback" not in errors
+
+
+def test_an_unreachable_scheduler_is_an_error(examples):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        done = vidfilter("scan", examples / "clips", "--scheduler", address)
+    assert done.returncode == 2
+    assert "cannot reach it" in done.stderr

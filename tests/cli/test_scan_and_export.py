@@ -1,0 +1,137 @@
+import csv
+import io
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from running import records, started, vidfilter
+from vidfilter import Keyframe, VideoResult
+from vidfilter.cli import app
+from vidfilter.export import write_records
+from vidfilter.voting import Rule
+
+FACES = ("--parts", "face_female, FACE_MALE")
+JSONL = ("--format", "jsonl")
+
+
+def result_of(scores, vote="majority", status="ok", model="starter"):
+    keyframes = [Keyframe(0, n, n + 1, n, n + 0.5, score) for n, score in enumerate(scores)]
+    rule = Rule(0.5, vote)
+    return VideoResult(path=Path("/a"), status=status, model=model, rule=rule, keyframes=keyframes)
+
+
+@pytest.mark.parametrize(
+    ("scores", "vote", "status", "label"),
+    [
+        ([0.5, 0.5, 0], "majority", "ok", "flagged"),
+        ([1, 0], "majority", "ok", "review"),
+        ([1, 0, 0], "any", "partial", "flagged"),
+        ([0.49], "any", "ok", "clean"),
+        ([0], "majority", "partial", "review"),
+        ([], "any", "failed", None),
+    ],
+)
+def test_the_vote(scores, vote, status, label):
+    assert result_of(scores, vote, status).label == label
+
+
+def test_segments_are_runs_of_positive_keyframes():
+    text = io.StringIO()
+    write_records([result_of([0.6, 0.9, 0.1, 0.5])], text, "segments", "csv")
+    assert text.getvalue() == "path,start_s,end_s,peak\n/a,0,2,0.9\n/a,3,4,0.5\n"
+
+
+def test_a_formula_stays_text():
+    text = io.StringIO()
+    write_records([result_of([0.1], model="=1+1.npz")], text, "videos", "csv")
+    assert next(csv.DictReader(text.getvalue().splitlines()))["model"] == "'=1+1.npz"
+
+
+def test_a_scan_and_its_exports(examples, tmp_path):
+    done = vidfilter("scan", examples / "clips", *FACES, *JSONL)
+    videos = sorted(records(done), key=lambda record: record["path"])
+    assert done.returncode == 1
+    assert "Model: starter:FACE_FEMALE,FACE_MALE" in done.stderr
+    assert [(Path(v["path"]).stem, v["label"], v["shots"]) for v in videos] == [
+        *[("cat", "clean", 1), ("launch", "review", 3)],
+        *[("morning", "clean", 2), ("portrait", "flagged", 1)],
+    ]
+    assert records(vidfilter("export", "videos", *JSONL)) == videos
+    frames = records(vidfilter("export", "frames", *JSONL))
+    assert [(f["shot"], f["frame"], f["time_s"], f["positive"]) for f in frames[1:4]] == [
+        *[(0, 12, 1, True), (1, 36, 3, False), (2, 60, 5, False)]
+    ]
+    vidfilter("export", "frames", "-o", tmp_path / "frames.csv")
+    rows = list(csv.DictReader((tmp_path / "frames.csv").read_text().splitlines()))
+    assert [(list(row), float(row["score"])) for row in rows] == [
+        (list(frame), frame["score"]) for frame in frames
+    ]
+    assert vidfilter("export", "frames", "-o", os.environ["VIDFILTER_DB"]).returncode == 2
+
+    vidfilter("verdict", "safe", videos[1]["path"], videos[3]["path"])
+    assert vidfilter("scan", examples / "clips", *FACES).returncode == 0
+    again = vidfilter("scan", examples / "clips")
+    assert (again.returncode, "Model: starter (" in again.stderr) == (0, True)
+
+
+def test_hostile_names_reach_no_terminal_and_survive_json(examples, tmp_path):
+    names = ["\x1b[31m\x9b\x7f.mp4", "new\nline[bold].mp4", os.fsdecode(b"\xff.mp4"), "動画.mp4"]
+    for name in names:
+        shutil.copy(examples / "clips" / "cat.mp4", tmp_path / name)
+    (tmp_path / "\x1b]0;broken\x07.mp4").write_text("text")
+    for format in ("table", "csv", "jsonl"):
+        done = vidfilter("scan", tmp_path, "--format", format)
+        assert done.returncode == 3
+        assert (done.stdout + done.stderr).replace("\n", "").isprintable()
+        assert len(done.stdout.splitlines()) == 5 + (format != "jsonl")
+    assert {Path(r["path"]).name for r in records(done) if r["label"]} == set(names)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing"], "no such file or folder"),
+        ([".", "--threshold", "nan"], "ordinary number"),
+        ([".", "--max-shot", "-1"], "--max-shot"),
+        ([".", "--parts", "ELBOW"], "unknown part ELBOW"),
+        ([".", "--model", "missing.npz"], "missing.npz"),
+        ([".", "--db", "."], "not a vidfilter library"),
+    ],
+)
+def test_bad_input_is_a_clear_error(tmp_path, arguments, message):
+    done = vidfilter("scan", *arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout, message in done.stderr) == (2, "", True)
+
+
+def test_an_empty_folder_says_so(tmp_path):
+    done = vidfilter("scan", tmp_path)
+    assert (done.returncode, "No videos found" in done.stderr) == (0, True)
+
+
+def test_a_closed_pipe_is_not_mistaken_for_a_finding(tmp_path):
+    with started("scan", tmp_path, "--format", "csv") as scan:
+        scan.stdout.close()
+        assert (scan.wait(timeout=60), "Error" in scan.stderr.read()) == (2, False)
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "vidfilter", "--help"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert imported & {"typer", "numpy", "av", "cv2", "sklearn", "PyQt5"} == {"typer"}
+
+
+def test_every_command_and_option_is_documented(examples):
+    manual = "".join(page.read_text() for page in (examples.parent / "docs").glob("*.md"))
+    missing = []
+    for name, command in typer.main.get_command(app).commands.items():
+        options = [option.opts for option in command.params if option.opts[0].startswith("-")]
+        for spellings in [[f"vidfilter {name}"], *options]:
+            if not any(spelling in manual for spelling in spellings):
+                missing.append(spellings)
+    assert not missing
