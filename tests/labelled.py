@@ -20,7 +20,7 @@ def write_example(path, seed, upright):
     if path.suffix == ".png":
         cv2.imwrite(str(path), stripes(seed, upright))
     else:
-        write_clip(path, [stripes(seed, upright)] * 4, crf=0, pix_fmt="yuv444p")
+        write_clip(path, [stripes(seed, upright)] * 4)
     return path
 
 

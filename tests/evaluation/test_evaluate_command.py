@@ -13,7 +13,7 @@ from vidfilter.features import EncoderSettings
 from vidfilter.features.settings import ENCODERS
 from vidfilter.training import encoders
 
-SMALL = ["--words", 16, "--gaussians", 2, "--pca", 8, "--step", 24, "--jobs", 1]
+SMALL = ["--words", 16, "--gaussians", 1, "--pca", 8, "--step", 24, "--jobs", 1]
 
 
 @pytest.fixture(scope="module")

@@ -45,9 +45,9 @@ def test_from_folders_to_a_scan(tmp_path):
         ("--no-soft --pyramid 8", {"soft": False, "pyramid": 8}, True),
         (
             "--encoder bossanova+fisher --descriptor opponentsift --scales 2 --pca 8 --words 8"
-            " --gaussians 2 --bossanova-weight 0.3 --count-weight 0.5 --no-cache",
+            " --gaussians 1 --bossanova-weight 0.3 --count-weight 0.5 --no-cache",
             {"encoder": "bossanova+fisher", "descriptor": "opponentsift", "scales": 2, "pca": 8}
-            | {"words": 8, "gaussians": 2, "bossanova_weight": 0.3, "count_weight": 0.5},
+            | {"words": 8, "gaussians": 1, "bossanova_weight": 0.3, "count_weight": 0.5},
             False,
         ),
     ],
