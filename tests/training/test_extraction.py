@@ -44,7 +44,7 @@ def examples(tmp_path):
 def test_both_ways_give_the_vectors_of_the_keyframes_that_a_scan_reads(examples):
     pictures = [picture.rgb for example in examples for picture in KeyframeReader(example.path)]
     expected = np.array([shipped_encoder().encode(rgb) for rgb in pictures], np.float16)
-    with open_cache(keep=True) as cache:
+    with open_cache(keep=True, note=print) as cache:
         extractor = Extractor(cache, run_here, max_shot=5, progress=Notes())
         keyframes, vectors = extractor.vectors(examples, shipped_encoder())
         assert (keyframes.labels.sum(), len(vectors)) == (3, 4)
@@ -58,7 +58,7 @@ def test_both_ways_give_the_vectors_of_the_keyframes_that_a_scan_reads(examples)
 
 def test_the_cache_answers_only_for_the_same_encoder_and_shot_length(examples):
     def vectors(encoder, max_shot):
-        with open_cache(keep=True) as cache:
+        with open_cache(keep=True, note=print) as cache:
             extractor = Extractor(cache, run_here, max_shot=max_shot, progress=Notes())
             return extractor.vectors(examples, encoder)[1]
 
@@ -74,7 +74,7 @@ def test_the_cache_answers_only_for_the_same_encoder_and_shot_length(examples):
 def test_a_file_that_changed_after_hashing_is_not_cached_under_its_old_hash(examples, tmp_path):
     write_example(tmp_path / "still.png", 1, upright=True)
     notes = Notes()
-    with open_cache(keep=False) as cache:
+    with open_cache(keep=False, note=print) as cache:
         keyframes = Extractor(cache, run_here, max_shot=5, progress=notes).keep_pictures(examples)
     assert [example.path.name for example in keyframes.examples] == ["shots.mp4"]
     assert notes == [f"Skipped {tmp_path / 'still.png'}: the file changed while it was being read"]
@@ -97,7 +97,7 @@ def test_a_lost_file_is_named_and_left_out(examples):
         return ((index, rows if index else Lost("it crashed")) for index, rows in run_here(tasks))
 
     notes = Notes()
-    with open_cache(keep=False) as cache:
+    with open_cache(keep=False, note=print) as cache:
         extractor = Extractor(cache, lose_the_first, max_shot=5, progress=notes)
         assert extractor.vectors(examples, shipped_encoder())[0].examples == examples[1:]
     assert notes == [f"Skipped {examples[0].path}: it crashed"]
@@ -107,8 +107,17 @@ def test_a_lost_file_is_named_and_left_out(examples):
 def test_the_cache_is_private_and_bounded(monkeypatch):
     monkeypatch.setattr(cache_module, "LIMIT_BYTES", 250_000)
     cache_folder().mkdir(parents=True, mode=0o755)
-    with open_cache(keep=True) as cache:
+    with open_cache(keep=True, note=print) as cache:
         for number in range(5):
             cache.get((number,), lambda: bytes(100_000))
     assert cache_folder().stat().st_mode & 0o777 == 0o700
     assert len(list(cache_folder().rglob("output.pkl"))) == 2
+
+
+def test_work_goes_on_where_the_cache_cannot_be_made():
+    cache_folder().parent.mkdir(parents=True)
+    cache_folder().write_text("a file in the way")
+    notes = []
+    with open_cache(keep=True, note=notes.append) as cache:
+        assert [cache.get(("key",), compute) for compute in (lambda: 1, lambda: 2)] == [1, 1]
+    assert "without the cache" in notes[0]

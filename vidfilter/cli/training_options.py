@@ -159,11 +159,12 @@ def extracting(*, max_shot: float, jobs: int | None, no_cache: bool) -> Iterator
     from vidfilter.training.extraction import Extractor
     from vidfilter.training.isolation import isolated_tasks
 
+    cores = min(jobs or usable_cores(), usable_cores())
     with (
-        open_cache(keep=not no_cache) as cache,
-        isolated_tasks(jobs or usable_cores()) as run,
+        open_cache(keep=not no_cache, note=say) as cache,
+        isolated_tasks(cores) as run,
         progress_bar() as bar,
-        threadpool_limits(jobs),
+        threadpool_limits(jobs and cores),
     ):
         try:
             yield Extractor(cache, run, max_shot=max_shot, progress=_Display(bar))

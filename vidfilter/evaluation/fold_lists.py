@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from vidfilter.datasets import Example, Note
 from vidfilter.errors import VidfilterError
@@ -16,15 +16,21 @@ _LIST_NAME = re.compile(r"fold(\d+)_video(\.txt)?", re.IGNORECASE)
 _NAMES_SHOWN = 20
 
 
-@dataclass(frozen=True)
-class ListedFold:
+class FoldNames(NamedTuple):
+    number: str
+    training: list[str]
+    test: list[str]
+
+
+class ListedFold(NamedTuple):
     """The hashes of the examples to train on and to test on."""
 
+    number: str
     training: frozenset[str]
     test: frozenset[str]
 
 
-def read_fold_lists(folder: Path) -> list[tuple[list[str], list[str]]]:
+def read_fold_lists(folder: Path) -> list[FoldNames]:
     """Each fold's training names and test names.
 
     test/fold0_video.txt goes with the list in training/ whose number has every other fold's
@@ -40,14 +46,14 @@ def read_fold_lists(folder: Path) -> list[tuple[list[str], list[str]]]:
         for name in names:
             if (first := tested_in.setdefault(_key(name), number)) != number:
                 raise VidfilterError(f"{name} is in the test lists of folds {first} and {number}")
-    by_digits = {"".join(sorted(number)): names for number, names in trainings.items()}
+    by_digits = {tuple(sorted(number)): names for number, names in trainings.items()}
     folds = []
     for number, names in tests.items():
         others = [other for other in tests if other != number]
         if not trainings:
             training = [name for other in others for name in tests[other]]
-        elif "".join(others) in by_digits:
-            training = by_digits["".join(others)]
+        elif (digits := tuple(sorted("".join(others)))) in by_digits:
+            training = by_digits[digits]
         else:
             raise VidfilterError(f"{folder} has no training/fold{''.join(others)}_video.txt")
         for name in training:
@@ -55,12 +61,12 @@ def read_fold_lists(folder: Path) -> list[tuple[list[str], list[str]]]:
                 raise VidfilterError(
                     f"{name} is in both the training and test list of fold {number}"
                 )
-        folds.append((training, names))
+        folds.append(FoldNames(number, training, names))
     return folds
 
 
 def match_fold_lists(
-    lists: Sequence[tuple[list[str], list[str]]], examples: Sequence[Example], note: Note
+    lists: Sequence[FoldNames], examples: Sequence[Example], note: Note
 ) -> list[ListedFold]:
     """Find each name's file. Names without a file, and files without a name, are reported."""
     by_key: dict[str, set[Example]] = defaultdict(set)
@@ -83,11 +89,11 @@ def match_fold_lists(
 
     folds: list[ListedFold] = []
     tested: set[str] = set()
-    for training_names, test_names in lists:
+    for number, training_names, test_names in lists:
         # Copies of one video under two names are tested once, and not trained on in that fold.
         test = hashes(test_names) - tested
         tested |= test
-        folds.append(ListedFold(frozenset(hashes(training_names) - test), frozenset(test)))
+        folds.append(ListedFold(number, frozenset(hashes(training_names) - test), frozenset(test)))
     if missing:
         note(f"No file for {_some(list(missing.values()), 'name')} in the fold lists.")
     listed = tested.union(*(fold.training for fold in folds))

@@ -116,7 +116,7 @@ def _splits(
             Split(*(np.array([one.sha256 in part for one in examples], bool) for part in parts))
             for parts in ((fold.training, fold.test) for fold in folds)
         ]
-        for number, split in enumerate(splits):
+        for (number, *_), split in zip(folds, splits, strict=True):
             _require_both(each.subset(split.test), 1, f"the test list of fold {number}")
             if trains:
                 _require_both(each.subset(split.training), 2, f"the training list of fold {number}")

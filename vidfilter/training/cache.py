@@ -10,6 +10,7 @@ from typing import TypeVar
 import joblib
 import platformdirs
 
+from vidfilter.datasets import Note
 from vidfilter.errors import VidfilterError
 
 LIMIT_BYTES = 4_000_000_000
@@ -40,24 +41,27 @@ class Cache:
 
 
 @contextmanager
-def open_cache(*, keep: bool) -> Iterator[Cache]:
+def open_cache(*, keep: bool, note: Note) -> Iterator[Cache]:
     """The user's cache or, unless `keep`, an empty one that goes when the block ends."""
-    if not keep:
+    cache = _users_cache(note) if keep else None
+    if cache is None:
         with tempfile.TemporaryDirectory(prefix="vidfilter-", ignore_cleanup_errors=True) as name:
             yield Cache(Path(name))
         return
-    folder = cache_folder()
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.chmod(0o700)
-        cache = Cache(folder)
-    except OSError as error:
-        raise VidfilterError(
-            f"cannot use the cache in {folder}: {error.strerror or error}; add --no-cache"
-        ) from error
     try:
         yield cache
     except VidfilterError:
         cache.trim()
         raise
     cache.trim()  # not on Ctrl-C, which must be quick
+
+
+def _users_cache(note: Note) -> Cache | None:
+    folder = cache_folder()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+        return Cache(folder)
+    except OSError as error:
+        note(f"Going on without the cache in {folder}: {error.strerror or error}")
+        return None

@@ -35,3 +35,5 @@ def isolated_tasks(jobs: int) -> Iterator[RunTasks]:
         finally:
             for worker in workers:
                 worker.interrupt()
+    for worker in workers:
+        worker.close()
