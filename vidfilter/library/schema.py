@@ -75,6 +75,35 @@ CREATE TABLE keyframe_verdicts (
     verdict TEXT NOT NULL CHECK (verdict IN ('explicit', 'safe')),
     PRIMARY KEY (sha256, time_s)
 ) WITHOUT ROWID;
+
+-- What a model labelled with when a rescore replaced it, for going back.
+CREATE TABLE former_rules (
+    model INTEGER PRIMARY KEY REFERENCES models,
+    threshold REAL NOT NULL,
+    vote TEXT NOT NULL
+);
+
+-- Every path that some content has left, so that `forget` finds it by any of them.
+CREATE TABLE former_files (
+    path BLOB NOT NULL,
+    sha256 TEXT NOT NULL,
+    PRIMARY KEY (path, sha256)
+) WITHOUT ROWID;
+CREATE TRIGGER file_replaced BEFORE INSERT ON files BEGIN
+    INSERT OR REPLACE INTO former_files SELECT path, sha256 FROM files
+    WHERE path = new.path AND sha256 != coalesce(new.sha256, ''); END;
+CREATE TRIGGER file_dropped AFTER DELETE ON files WHEN old.sha256 IS NOT NULL BEGIN
+    INSERT OR REPLACE INTO former_files VALUES (old.path, old.sha256); END;
+
+-- The quarantine's journal.
+CREATE TABLE moves (
+    id INTEGER PRIMARY KEY,
+    original BLOB NOT NULL,
+    quarantined BLOB NOT NULL UNIQUE,
+    sha256 TEXT NOT NULL,
+    mount BLOB NOT NULL,  -- of the quarantine: tells a deleted file from an unplugged disk
+    partial TEXT  -- the name for an unfinished copy, set while the file is on its way
+);
 """
 
 MIGRATIONS = [_VERSION_1]
