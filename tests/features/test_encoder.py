@@ -77,7 +77,7 @@ def test_both_combinations_hold_both_vectors(photo, variant):
     assert_array_equal(summed.encode(photo)[first.columns], bossanova)
     assert_array_equal(summed.encode(photo)[second.columns], fisher)
     assert_allclose(joined.encode(photo), np.r_[0.6 * bossanova, 0.8 * fisher], atol=1e-7)
-    assert joined.blocks == ((slice(0, joined.size), "gaussian", 1),)
+    assert joined.blocks == ((slice(0, joined.size), "linear", 1),)
     assert variant(encoder="fisher").blocks == ((slice(0, len(fisher)), "linear", 1),)
 
 

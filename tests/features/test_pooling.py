@@ -58,6 +58,14 @@ def test_a_pyramid_joins_its_cells_and_normalises_once(features, codebook, cells
     assert_allclose(found, literal.bossanova(parts, codebook.centers, codebook.sigmas), atol=1e-5)
 
 
+def test_finer_levels_can_count_for_less(features, codebook):
+    bag = BagOfWords(codebook)
+    even = bag.encode(features.descriptors, spatial_pyramid(features, 21))
+    weights = np.repeat([1, 0.5, 0.25], np.multiply([1, 4, 16], len(codebook)))
+    found = bag.encode(features.descriptors, spatial_pyramid(features, 21, level_weight=0.5))
+    assert_allclose(found, literal.unit(even * weights), atol=1e-6)
+
+
 @pytest.mark.parametrize("block_norm", ["parts", "codewords"])
 def test_bossa_counts_hard_and_normalises_blocks(features, codebook, block_norm):
     histograms, counts = literal.pool(

@@ -76,7 +76,7 @@ class FrameEncoder:
                 Block(slice(0, self._first_size), "gaussian", settings.bossanova_weight),
                 Block(slice(self._first_size, self.size), "linear", 1 - settings.bossanova_weight),
             )
-        is_linear = settings.encoder == "fisher"
+        is_linear = "fisher" in settings.encoder
         return (Block(slice(0, self.size), "linear" if is_linear else "gaussian", 1.0),)
 
     def encode(self, rgb: ArrayLike) -> np.ndarray:
@@ -85,7 +85,7 @@ class FrameEncoder:
         descriptors = features.descriptors
         if self._projection:
             descriptors = self._projection.apply(descriptors)
-        layout = spatial_pyramid(features, self.settings.pyramid)
+        layout = spatial_pyramid(features, self.settings.pyramid, self.settings.level_weight)
         return np.concatenate(
             [
                 scale * pooler.encode(descriptors, layout)

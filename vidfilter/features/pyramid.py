@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from vidfilter.features.checks import check_choice
+from vidfilter.features.checks import check_choice, check_number
 from vidfilter.features.descriptors import LocalFeatures
 
 # Rows and columns of each level, by the number of cells.
@@ -23,7 +23,7 @@ class Layout:
     tiles: np.ndarray
     """(N,): each descriptor's tile."""
     membership: np.ndarray
-    """(cells, tiles): 1 where the cell covers the tile."""
+    """(cells, tiles): the cell's weight where it covers the tile, else 0."""
 
     @property
     def tile_count(self) -> int:
@@ -35,15 +35,17 @@ class Layout:
         return by_cell.reshape(-1, *by_tile.shape[1:])
 
 
-def spatial_pyramid(features: LocalFeatures, cells: int) -> Layout:
+def spatial_pyramid(features: LocalFeatures, cells: int, level_weight: float = 1.0) -> Layout:
     """The layout of 1, 8 (1x1, 2x2, 3x1) or 21 (1x1, 2x2, 4x4) cells, for an encoder's `encode`.
 
-    Cells come level by level and row by row. A patch belongs where its centre is.
+    Cells come level by level and row by row. A patch belongs where its centre is, and counts
+    `level_weight` times as much in each level as in the one before.
     """
     check_choice("cells", cells, _LEVELS)
+    check_number("level_weight", level_weight, 0.01, 100)
     if cells == 1:
         return checked_layout(None, len(features.positions))
-    row_edges, column_edges, membership = _tiling(cells)
+    row_edges, column_edges, membership = _tiling(cells, float(level_weight))
     height, width = features.image_shape
     xs, ys = features.positions.T.astype(np.float64)
     rows = np.searchsorted(row_edges, ys / height, side="right")
@@ -61,7 +63,7 @@ def checked_layout(layout: Layout | None, count: int) -> Layout:
 
 
 @cache
-def _tiling(cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _tiling(cells: int, level_weight: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The inner edges of rows and columns of tiles, as shares of the image, and the membership."""
     levels = _LEVELS[cells]
     tops, lefts = (
@@ -70,7 +72,8 @@ def _tiling(cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     )
     membership = [
         np.outer(np.floor(tops * rows) == row, np.floor(lefts * columns) == column).ravel()
-        for rows, columns in levels
+        * level_weight**depth
+        for depth, (rows, columns) in enumerate(levels)
         for row in range(rows)
         for column in range(columns)
     ]

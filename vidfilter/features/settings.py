@@ -25,6 +25,7 @@ _WHOLE_RANGES = {
 }
 _NUMBER_RANGES = {
     "hue_weight": (0, 10),
+    "level_weight": (0.01, 100),
     "bossanova_weight": (0.01, 0.99),
     "lambda_min": (0, 100),
     "lambda_max": (0, 100),
@@ -60,6 +61,8 @@ class EncoderSettings:
     encoder: str = "bossanova"
     pyramid: int = 1
     """Spatial cells: 1, 8 (1x1, 2x2, 3x1) or 21 (1x1, 2x2, 4x4)."""
+    level_weight: float = 1.0
+    """What a descriptor counts for in a level's cells, relative to the level before."""
     words: int = 256
     bins: int = 10
     neighbors: int = 10

@@ -1,0 +1,76 @@
+"""From images to kernels. Dot products are taken once and serve every split."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.linalg.blas import ssyrk
+from threadpoolctl import threadpool_limits
+
+from vidfilter.features import FrameEncoder
+
+Kernel = Callable[[np.ndarray], np.ndarray]
+"""Given the indices of T training images, the (N, T) kernel between all images and those."""
+
+_COLUMNS_AT_ONCE = 4096
+_HALF_RANGE = 2**15
+
+
+def in_threads(work: Callable, items: Iterable) -> list:
+    """`work` on each item, on all cores. The encoders and the SVM release the GIL."""
+    with threadpool_limits(1):
+        return Parallel(n_jobs=-1, prefer="threads")(delayed(work)(item) for item in items)
+
+
+def variant(encoder: FrameEncoder, /, **changes: object) -> FrameEncoder:
+    """An encoder with other settings, and the same PCA, codebook and mixture."""
+    return FrameEncoder.from_arrays(replace(encoder.settings, **changes), encoder.to_arrays())
+
+
+def dot_products(
+    encoder: FrameEncoder, images: Sequence[np.ndarray], parts: Sequence = (slice(None),)
+) -> list[np.ndarray]:
+    """The (N, N) dot products of the images' vectors, over each selection of columns in `parts`.
+
+    Vectors are held in half precision: the Fisher vectors alone would otherwise take 12 GB.
+    """
+    widths = [len(np.arange(encoder.size)[columns]) for columns in parts]
+    stored = [np.empty((len(images), width), np.float16) for width in widths]
+    scales = np.empty(len(images), np.float32)
+
+    def encode(index: int) -> None:
+        vector = encoder.encode(images[index])
+        scales[index] = np.abs(vector).max() / _HALF_RANGE or 1
+        for rows, columns in zip(stored, parts, strict=True):
+            rows[index] = vector[columns] / scales[index]
+
+    in_threads(encode, range(len(images)))
+    return [_gram(rows) * np.outer(scales, scales) for rows in stored]
+
+
+def _gram(rows: np.ndarray) -> np.ndarray:
+    upper = np.zeros((len(rows), len(rows)), np.float32, order="F")
+    for start in range(0, rows.shape[1], _COLUMNS_AT_ONCE):
+        block = rows[:, start : start + _COLUMNS_AT_ONCE].astype(np.float32)
+        upper = ssyrk(1.0, block.T, beta=1.0, c=upper, trans=1, overwrite_c=1)
+    return upper + np.triu(upper, 1).T
+
+
+def linear(dots: np.ndarray) -> Kernel:
+    return lambda train: dots[:, train]
+
+
+def gaussian(dots: np.ndarray) -> Kernel:
+    """exp(-d / mean d), with d the squared distance and its mean taken over training pairs."""
+    norms = dots.diagonal()
+
+    def kernel(train: np.ndarray) -> np.ndarray:
+        squared = norms[:, None] + norms[train] - 2 * dots[:, train]
+        return np.exp(-squared * (len(train) * (len(train) - 1) / squared[train].sum()))
+
+    return kernel
+
+
+def weighted_sum(first: Kernel, second: Kernel, weight: float) -> Kernel:
+    return lambda train: weight * first(train) + (1 - weight) * second(train)
