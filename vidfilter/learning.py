@@ -9,13 +9,11 @@ import numpy as np
 
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library, labelling
-from vidfilter.library.models import recent_model
 from vidfilter.library.vectors import signatures_at
 from vidfilter.library.verdicts import Review, reviews
 from vidfilter.model_choice import current_model
-from vidfilter.rescoring import RescoreReport, rescore
+from vidfilter.rescoring import RescoreReport, previous_model, rescore
 from vidfilter.results import SCORE_DECIMALS, SIGNATURE_TYPE, Verdict
-from vidfilter.scorers.loading import unpack_model
 from vidfilter.scorers.margins import GaussianTerm, row_chunks
 from vidfilter.scorers.protocol import FrameScorer
 from vidfilter.scorers.svm import SvmModel
@@ -198,17 +196,6 @@ def adopt(
     """Label the library by the proposed model."""
     model, rule = proposal.model, proposal.rule
     return rescore(library, model, rule, checkpoint=checkpoint, on_progress=on_progress)
-
-
-def previous_model(library: Library) -> tuple[FrameScorer, Rule]:
-    """The model before the current one, with the threshold and vote that it last had."""
-    with library.reading():
-        stored = recent_model(library, steps_back=1)
-        if stored is None:
-            raise VidfilterError("this library has no earlier model to go back to")
-        rule = labelling.rule_of(library, stored.id)
-    model = unpack_model(stored.content, stored.name)
-    return model, rule or Rule(model.threshold)
 
 
 def go_back(

@@ -187,9 +187,9 @@ def restore(
         if not os.path.lexists(move.source):
             if _settle(library, entry) == entry.original:  # someone has moved it back
                 return move
-            raise _Refused("it is no longer there, or its disk is not mounted")
+            raise _Refused("it is no longer there; if it was deleted, `forget` clears its record")
         if os.path.lexists(move.target):
-            raise _Refused(f"something else is now at {move.target}")
+            raise _Refused(f"something is already at {move.target}")
         stamp = None
         if not move.source.is_symlink():  # a link may dangle while it is away
             stamp = _verified(library, move.source, move.sha256, "it was quarantined", checkpoint)
@@ -279,7 +279,7 @@ def settle_interrupted(library: Library) -> None:
 
 
 def _settle(library: Library, entry: Entry) -> Path | None:
-    """Record where a file really is, and return that. If it is in both places, the original wins."""
+    """Record where a file really is, and return that. Of two copies, the original is kept."""
     original, quarantined = entry.original, entry.quarantined
     if entry.partial:
         for partial in (original.with_name(entry.partial), quarantined.with_name(entry.partial)):
@@ -288,8 +288,11 @@ def _settle(library: Library, entry: Entry) -> Path | None:
         if moving.are_copies(original, quarantined):
             quarantined.unlink()
     if os.path.lexists(quarantined):
-        place = quarantined
-    elif moving.is_gone(quarantined, entry.mount) and _is_home(entry):
+        name_was_taken = _holds(original, entry.sha256) and not _holds(quarantined, entry.sha256)
+        place = original if name_was_taken and not quarantined.is_symlink() else quarantined
+    elif moving.is_gone(quarantined, entry.mount) and (
+        os.path.lexists(original) if entry.partial else _holds(original, entry.sha256)
+    ):
         place = original
     else:
         return None
@@ -297,7 +300,8 @@ def _settle(library: Library, entry: Entry) -> Path | None:
     return place
 
 
-def _is_home(entry: Entry) -> bool:
-    if entry.partial or os.path.islink(entry.original):
-        return os.path.lexists(entry.original)
-    return os.path.isfile(entry.original) and hash_file(entry.original) == entry.sha256
+def _holds(path: Path, sha256: str) -> bool:
+    try:
+        return hash_file(path) == sha256
+    except UnreadableError:
+        return False

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from vidfilter.errors import ModelError
+from vidfilter.errors import ModelError, VidfilterError
 from vidfilter.library import Library, labelling
 from vidfilter.library.models import recent_model
 from vidfilter.library.recording import record_scores
 from vidfilter.library.vectors import unscored_signatures
 from vidfilter.model_choice import make_current
+from vidfilter.scorers.loading import unpack_model
 from vidfilter.scorers.protocol import FrameScorer
 from vidfilter.text import counted, printable
 from vidfilter.voting import Rule
@@ -90,6 +91,17 @@ def _score_missing(
         store(list(pending)[:-1])  # the last may go on in the next batch
         on_progress(batch.progress)
     store(list(pending))
+
+
+def previous_model(library: Library) -> tuple[FrameScorer, Rule]:
+    """The model before the current one, with the threshold and vote that it last had."""
+    with library.reading():
+        stored = recent_model(library, steps_back=1)
+        if stored is None:
+            raise VidfilterError("this library has no earlier model to go back to")
+        rule = labelling.rule_of(library, stored.id)
+    model = unpack_model(stored.content, stored.name)
+    return model, rule or Rule(model.threshold)
 
 
 def current_rule(library: Library) -> Rule | None:

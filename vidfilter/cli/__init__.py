@@ -12,8 +12,12 @@ from typer.core import TyperGroup
 from vidfilter.cli.common import say
 from vidfilter.cli.evaluate import evaluate
 from vidfilter.cli.export import export
+from vidfilter.cli.forget import forget
+from vidfilter.cli.quarantine import quarantine, restore
+from vidfilter.cli.rescore import rescore
 from vidfilter.cli.scan import scan
 from vidfilter.cli.train import train
+from vidfilter.cli.verdict import verdict
 from vidfilter.errors import VidfilterError
 
 
@@ -45,6 +49,11 @@ app.command()(scan)
 app.command()(export)
 app.command()(train)
 app.command()(evaluate)
+app.command()(rescore)
+app.command()(verdict)
+app.command()(quarantine)
+app.command()(restore)
+app.command()(forget)
 
 
 def main() -> None:

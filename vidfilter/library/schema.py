@@ -87,7 +87,7 @@ CREATE TABLE former_rules (
 CREATE TABLE former_files (
     path BLOB NOT NULL,
     sha256 TEXT NOT NULL,
-    PRIMARY KEY (path, sha256)
+    PRIMARY KEY (sha256, path)
 ) WITHOUT ROWID;
 CREATE TRIGGER file_replaced BEFORE INSERT ON files BEGIN
     INSERT OR REPLACE INTO former_files SELECT path, sha256 FROM files

@@ -1,0 +1,28 @@
+"""vidfilter forget"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vidfilter.cli.common import Db, say
+from vidfilter.text import counted
+
+
+def forget(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False)], db: Db = None
+) -> None:
+    """Erase the results, thumbnails and verdicts of files or folders.
+
+    They are removed from the library file itself. The videos are not touched.
+    """
+    from vidfilter import forgetting
+    from vidfilter.library import Library
+
+    with Library(db) as library:
+        report = forgetting.forget(library, paths)
+    for path, holder in report.kept.items():
+        say(f"The results and thumbnails of {path} stay: {holder} holds the same video.")
+    for path in report.in_quarantine:
+        say(f"{path} is in quarantine: its two paths and its hash stay, for `restore`.")
+    say(f"Forgot {counted(report.paths, 'path')}.")

@@ -1,0 +1,89 @@
+"""vidfilter quarantine and vidfilter restore"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vidfilter.cli.common import Db, say
+from vidfilter.text import counted, printable
+
+if TYPE_CHECKING:
+    from vidfilter.files import Problem
+    from vidfilter.quarantine import Move
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="List the moves, and make none.")]
+
+
+def quarantine(
+    to: Annotated[Path, typer.Option(metavar="DIR", help="The folder to move them into.")],
+    db: Db = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Move the videos that are flagged or judged explicit into a folder.
+
+    One judged safe never moves, and nothing is overwritten. Exits 3 if any had to stay.
+    """
+    import os
+
+    from vidfilter.library import Library
+    from vidfilter.quarantine import plan, recover, run
+
+    problems: list[Problem] = []
+    with Library(db) as library:
+        if not dry_run:
+            recover(library)
+        moves = plan(library, to, on_skip=problems.append)
+        if dry_run:
+            _list(moves)
+        else:
+            report = run(library, moves, on_move=_show)
+            moves = report.moved
+            problems += report.problems
+    _explain(problems)
+    if not dry_run:
+        for link in (move.source for move in moves if os.path.islink(move.target)):
+            say(f"{link} is a link: it moved, but that does not move the file that it points to.")
+        undo = "; `vidfilter restore` puts them back" if moves else ""
+        say(f"Moved {counted(len(moves), 'video')} to {to}{undo}.")
+    if any(os.path.lexists(problem.path) for problem in problems):
+        raise typer.Exit(3)
+
+
+def restore(
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", readable=False)] = None,
+    db: Db = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Put quarantined videos back: all of them, or those named.
+
+    A PATH is a file or a folder, in the quarantine or where the videos came from. Nothing is
+    overwritten. Exits 3 if any could not go back.
+    """
+    from vidfilter import quarantine
+    from vidfilter.library import Library
+
+    with Library(db) as library:
+        if dry_run:
+            _list(quarantine.plan_restore(library, paths or ()))
+            return
+        report = quarantine.restore(library, paths or (), on_move=_show)
+    _explain(report.problems)
+    say(f"Restored {counted(len(report.moved), 'video')}.")
+    if report.problems:
+        raise typer.Exit(3)
+
+
+def _show(move: "Move") -> None:
+    print(f"{printable(move.source)} -> {printable(move.target)}", flush=True)
+
+
+def _list(moves: "list[Move]") -> None:
+    for move in moves:
+        _show(move)
+    say(f"Would move {counted(len(moves), 'video')}; nothing was changed.")
+
+
+def _explain(problems: "list[Problem]") -> None:
+    for path, cause in problems:
+        say(f"Not moved: {path}: {cause}")

@@ -1,0 +1,95 @@
+"""Removing what a library knows of some paths from its very bytes."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vidfilter.errors import UnreadableError
+from vidfilter.files import find_files, hash_file
+from vidfilter.library import Library, erasing
+from vidfilter.library import moves as journal
+from vidfilter.library.lookup import paths_with
+from vidfilter.locating import Places
+from vidfilter.moving import is_gone
+from vidfilter.quarantine import settle_interrupted
+
+_CONTENTS_PER_TRANSACTION = 100
+
+_PathsByContent = dict[str | None, set[Path]]
+
+
+@dataclass
+class ForgetReport:
+    """`kept` maps a forgotten path to another that holds its content, which therefore stays.
+
+    `in_quarantine` are files whose two paths and hash stay in the journal, for `restore`.
+    """
+
+    paths: int
+    kept: dict[Path, Path] = field(default_factory=dict)
+    in_quarantine: list[Path] = field(default_factory=list)
+
+
+def forget(
+    library: Library,
+    paths: Iterable[Path],
+    *,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> ForgetReport:
+    """Erase the results, thumbnails, signatures and verdicts of all that is or was at `paths`."""
+    places = Places(paths)
+    with journal.sole_mover(library):
+        settle_interrupted(library)
+        doomed: _PathsByContent = defaultdict(set)
+        for listing in (erasing.current_paths, erasing.former_paths):
+            for path, sha256 in listing(library):
+                checkpoint()
+                if places.hold(path):
+                    doomed[sha256].add(path)
+        report = ForgetReport(len(set().union(*doomed.values())))
+        entries = [
+            entry
+            for entry in journal.entries(library)
+            if places.hold(entry.original) | places.hold(entry.quarantined)
+        ]
+        for entry in entries:
+            doomed[entry.sha256] |= {entry.original, entry.quarantined}
+        report.paths += _add_renamed(library, places, doomed, checkpoint)
+        places.require_matches()
+
+        contents = list(doomed)
+        for start in range(0, len(contents), _CONTENTS_PER_TRANSACTION):
+            checkpoint()
+            with library.writing():
+                for sha256 in contents[start : start + _CONTENTS_PER_TRANSACTION]:
+                    if holder := erasing.erase(library, sha256, doomed[sha256]):
+                        report.kept[min(doomed[sha256])] = holder
+            on_progress(start / len(contents))
+        for entry in entries:
+            if is_gone(entry.quarantined, entry.mount):
+                journal.drop_entry(library, entry)
+            else:
+                report.in_quarantine.append(entry.quarantined)
+        library.compact()
+    on_progress(1.0)
+    return report
+
+
+def _add_renamed(
+    library: Library, places: Places, doomed: _PathsByContent, checkpoint: Callable[[], None]
+) -> int:
+    """Go by content for places that the library has no name for, and count the files found."""
+    renamed = 0
+    unknown = filter(os.path.exists, places.unmatched)
+    for found in find_files(unknown, checkpoint=checkpoint).files:
+        with suppress(UnreadableError):
+            sha256 = hash_file(found.path, checkpoint)
+            if erasing.knows_content(library, sha256) and places.hold(found.path):
+                old_names = {p for p in paths_with(library, sha256) if not os.path.lexists(p)}
+                doomed[sha256] |= {found.path, *old_names}
+                renamed += 1
+    return renamed
