@@ -1,0 +1,79 @@
+"""The `vidfilter-gui` command. Scan workers import this module again, so it loads little."""
+
+import argparse
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+
+from vidfilter.errors import VidfilterError
+from vidfilter.library import Library
+from vidfilter.text import printable
+from vidfilter_gui.desktop import start_application
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="vidfilter-gui",
+        description="Review scanned videos in a window, and teach a model from your verdicts.",
+        epilog="Every picture is blurred until you reveal it. In the window, F1 lists the keys.",
+    )
+    parser.add_argument("folder", nargs="?", metavar="FOLDER", help="scan it at once")
+    parser.add_argument(
+        "--db",
+        type=Path,
+        metavar="FILE",
+        help="the library (default: VIDFILTER_DB, then library.db in your data folder)",
+    )
+    arguments = parser.parse_args()
+    try:
+        sys.exit(_run(arguments.folder, arguments.db))
+    except VidfilterError as error:
+        lines = map(printable, f"error: {error}".split("\n"))
+        print(*lines, sep="\n", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run(folder: str | None, db: Path | None) -> int:
+    if folder is not None and not os.path.lexists(folder):
+        raise VidfilterError(f"no such file or folder: {printable(folder)}")
+    if db and os.path.lexists(db):
+        Library(db).close()  # a wrong file is worth hearing of even without a display
+    application = start_application()
+    from PyQt5.QtCore import QTimer
+
+    from vidfilter_gui.window import Window
+
+    # Qt gives up the interpreter lock in every call, and would wait this long to get it back.
+    sys.setswitchinterval(0.0005)
+    with Library(db, create=True) as library:
+        window = Window(library)
+        status = 0
+
+        def close(number: int, frame: object) -> None:
+            nonlocal status
+            status = 128 + number
+            signal.signal(number, signal.SIG_DFL)  # a second one does not wait
+            QTimer.singleShot(0, application.quit)
+
+        def report(kind: object, error: BaseException, trace: object) -> None:
+            if not isinstance(error, VidfilterError):
+                traceback.print_exception(error)
+            window.dialogs.error(error)
+
+        sys.excepthook = report  # without one, PyQt aborts on an exception in a slot
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, close)
+        # Python handles signals only while it runs.
+        heartbeat = QTimer(window)
+        heartbeat.timeout.connect(lambda: None)
+        heartbeat.start(200)
+        window.show()
+        if folder is not None:
+            window.scans.scan([Path(folder)])
+        application.exec()
+        window.close()
+    return status

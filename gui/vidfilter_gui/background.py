@@ -1,0 +1,132 @@
+"""Threads, and the one place where their work crosses to the GUI thread."""
+
+import queue
+import threading
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from PyQt5.QtCore import QObject, Qt, pyqtSignal
+
+from vidfilter.errors import Cancelled, VidfilterError
+from vidfilter.library import Library
+
+Result = TypeVar("Result")
+Failed = Callable[[Exception], None]
+
+
+class Task:
+    """What a piece of work and the GUI thread each hold of the other."""
+
+    def __init__(self, send: Callable[[Callable[[], None]], None]) -> None:
+        self._send = send
+        self._cancelled = threading.Event()
+        self._abandoned = False
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def abandon(self) -> None:
+        """Cancel, and deliver nothing more from it, not even what is on its way."""
+        self._abandoned = True
+        self.cancel()
+
+    def checkpoint(self, wait_s: float = 0.0) -> None:
+        if self._cancelled.wait(wait_s):
+            raise Cancelled("cancelled")
+
+    def post(self, callback: Callable[..., object], *arguments: object) -> None:
+        """Have the GUI thread make a call. Calls arrive in the order in which they are posted."""
+
+        def deliver() -> None:
+            if not self._abandoned:
+                callback(*arguments)
+
+        self._send(deliver)
+
+    def perform(self, work: Callable[[], Any], done: Callable[[Any], None], failed: Failed) -> None:
+        try:
+            result = work()
+        except Exception as error:
+            if not isinstance(error, VidfilterError):
+                traceback.print_exc()
+            # Its frames would keep files and connections open, for another thread to close.
+            self.post(failed, error.with_traceback(None))
+        else:
+            self.post(done, result)
+
+
+class Background(QObject):
+    """`start` gives work its own thread; `queue` hands it to the clerk, who keeps the order."""
+
+    _arrived = pyqtSignal(object)
+
+    def __init__(self, library_path: Path) -> None:
+        super().__init__()
+        self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self._closed = False
+        self._running: dict[threading.Thread, Task] = {}
+        self._errands: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._library_path = library_path
+        self._library: Library | None = None  # the clerk's
+        self._clerk = threading.Thread(target=self._serve, name="vidfilter clerk", daemon=True)
+        self._clerk.start()
+
+    def start(
+        self, work: Callable[[Task], Result], done: Callable[[Result], None], failed: Failed
+    ) -> Task:
+        task = Task(self._arrived.emit)
+        run = partial(task.perform, partial(work, task), done, failed)
+        thread = threading.Thread(target=run, name="vidfilter task", daemon=True)
+        self._running = {other: its for other, its in self._running.items() if other.is_alive()}
+        self._running[thread] = task
+        thread.start()
+        return task
+
+    def queue(
+        self, work: Callable[[Library], Result], done: Callable[[Result], None], failed: Failed
+    ) -> None:
+        """Short work on the library, which may have to wait for another program's lock."""
+        task = Task(self._arrived.emit)
+        self._errands.put(partial(task.perform, lambda: work(self._opened()), done, failed))
+
+    def catch_up(self, task: Task) -> None:
+        """Hold a task's thread until the clerk has done all that is queued by now."""
+        reached = threading.Event()
+        self._errands.put(reached.set)
+        while not reached.wait(0.05):
+            task.checkpoint()
+
+    def close(self) -> None:
+        """Cancel every task, let the clerk finish, and wait for them all."""
+        self._closed = True
+        for task in self._running.values():
+            task.cancel()
+        self._errands.put(None)
+        for thread in (*self._running, self._clerk):
+            thread.join()
+
+    def _deliver(self, call: Callable[[], None]) -> None:
+        if not self._closed:
+            call()
+
+    def _opened(self) -> Library:
+        self._library = self._library or Library(self._library_path)
+        return self._library
+
+    def _serve(self) -> None:
+        while errand := self._errands.get():
+            errand()
+        if self._library:
+            self._library.close()
+
+
+def explain(error: BaseException) -> str:
+    """An error as a sentence."""
+    if not isinstance(error, VidfilterError):
+        return f"Something unexpected went wrong: {type(error).__name__}: {error}"
+    first, space, rest = str(error).partition(" ")
+    # A message may begin with a file's name, which must keep its case.
+    return f"{first.capitalize() if first.isalpha() else first}{space}{rest}".rstrip(".") + "."

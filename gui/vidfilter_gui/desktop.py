@@ -1,0 +1,80 @@
+"""Starting Qt, or saying what it lacks. Left to itself, Qt aborts the process."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vidfilter.errors import VidfilterError
+from vidfilter.text import printable
+
+if TYPE_CHECKING:
+    from PyQt5.QtWidgets import QApplication
+
+_PACKAGES = """libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libx11-xcb1 libxkbcommon-x11-0
+    libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0
+    libxcb-xfixes0 libxcb-xinerama0 libxcb-xkb1 fonts-dejavu-core"""
+_INSTALL = (
+    "On Debian or Ubuntu, install Qt's system libraries with:\n"
+    f"  sudo apt install {' '.join(_PACKAGES.split())}"
+)
+_GET_A_DISPLAY = (
+    "Run it on a desktop, or connect with `ssh -X`. For a virtual display, install xvfb and xauth"
+    " and use `xvfb-run vidfilter-gui`. The `vidfilter` command needs no display."
+)
+
+
+def import_qt() -> None:
+    try:
+        import PyQt5.QtWidgets  # noqa: F401
+    except ModuleNotFoundError as error:
+        raise VidfilterError(
+            "PyQt5 is not installed. Install it with `pip install PyQt5==5.15.11`. On ARM Linux,"
+            " use `sudo apt install python3-pyqt5` and a virtual environment made with"
+            " --system-site-packages."
+        ) from error
+    except ImportError as error:
+        raise VidfilterError(f"Qt cannot be loaded: {error}\n{_INSTALL}") from error
+
+
+def start_application() -> "QApplication":
+    """If Qt gives up half-way there is no way back, so that case ends the process from here."""
+    import_qt()
+    from PyQt5 import QtCore, QtWidgets
+
+    named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+    if sys.platform not in ("win32", "darwin") and not named:
+        raise VidfilterError(
+            f"there is no display: DISPLAY is not set.\n{_GET_A_DISPLAY}\n{_INSTALL}"
+        )
+    plugins = Path(QtCore.QLibraryInfo.location(QtCore.QLibraryInfo.LibraryLocation.PluginsPath))
+    said: list[str] = []
+
+    def listen(kind: QtCore.QtMsgType, context: object, text: str | None) -> None:
+        if kind == QtCore.QtMsgType.QtFatalMsg:
+            print(f"error: {_diagnosis(said, plugins)}", file=sys.stderr, flush=True)
+            os._exit(2)
+        said.append(text or "")
+
+    attributes = QtCore.Qt.ApplicationAttribute
+    QtWidgets.QApplication.setAttribute(attributes.AA_EnableHighDpiScaling)
+    QtWidgets.QApplication.setAttribute(attributes.AA_UseHighDpiPixmaps)
+    QtWidgets.QApplication.setAttribute(attributes.AA_DisableWindowContextHelpButton)
+    QtCore.qInstallMessageHandler(listen)
+    application = QtWidgets.QApplication(["vidfilter"])
+    QtCore.qInstallMessageHandler(None)
+    return application
+
+
+def _diagnosis(said: list[str], plugins: Path) -> str:
+    if any("could not connect to display" in line for line in said):
+        display = printable(os.environ.get("DISPLAY", ""))
+        return f"cannot reach the display '{display}' that DISPLAY names.\n{_GET_A_DISPLAY}"
+    cause = " ".join(said)
+    if "xcb" in cause:
+        try:
+            ctypes.CDLL(str(plugins / "platforms" / "libqxcb.so"))
+        except OSError as error:  # unlike Qt, the loader names the library that it misses
+            cause = str(error)
+    return f"Qt cannot start: {printable(cause)}\n{_INSTALL}"
