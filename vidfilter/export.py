@@ -3,7 +3,9 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -74,18 +76,37 @@ def _cell(value: object) -> object:
 
 
 def write_records(
-    results: Iterable[VideoResult], stream: TextIO, kind: Kind, format: Format
+    results: Iterable[VideoResult],
+    stream: TextIO,
+    kind: Kind,
+    format: Format,
+    checkpoint: Callable[[], None] = lambda: None,
 ) -> int:
-    writer = RecordWriter(stream, kind, format)
-    return sum(map(writer.write, results))
+    writer, count = RecordWriter(stream, kind, format), 0
+    for result in results:
+        checkpoint()
+        count += writer.write(result)
+    return count
 
 
-def export_to_file(library: Library, target: Path, kind: Kind, format: Format) -> int:
-    """Export the whole library, and return the number of records."""
-    if target.resolve() in {Path(f"{library.path.resolve()}{end}") for end in ("", "-wal", "-shm")}:
+def refuse_library_as_output(library: Library, target: Path) -> None:
+    own = os.path.realpath(library.path)
+    if os.path.realpath(target) in (own, f"{own}-wal", f"{own}-shm"):
         raise VidfilterError(f"{target} is the library itself; choose another output file")
-    with replacing(target) as binary:
+
+
+def export_to_file(
+    library: Library,
+    target: Path,
+    kind: Kind,
+    format: Format,
+    *,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> int:
+    """Export the whole library, and return the number of records."""
+    refuse_library_as_output(library, target)
+    with replacing(target) as binary, closing(all_results(library)) as results:
         stream = io.TextIOWrapper(binary, encoding="utf-8", newline="")
-        count = write_records(all_results(library), stream, kind, format)
+        count = write_records(results, stream, kind, format, checkpoint)
         stream.detach()
     return count

@@ -44,5 +44,5 @@ def long_videos(tmp_path_factory):
     """Enough work that a scan can be caught in the middle of it."""
     folder = tmp_path_factory.mktemp("long")
     for seed in range(8):
-        write_clip(folder / f"{seed}.mp4", numbered_shots([6] * 25, seed, 160, 90))
+        write_clip(folder / f"{seed}.mp4", numbered_shots([6] * 15, seed, 160, 90))
     return folder

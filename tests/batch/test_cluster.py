@@ -77,7 +77,7 @@ def test_unshared_files_and_a_lost_scheduler_are_errors(cluster, long_videos):
         assert scan.wait(timeout=120) == 2
         errors = scan.stderr.read()
     assert "cannot scan through the scheduler" in errors
-    assert "Traceback" not in errors
+    assert "Traceback" not in errors, errors
 
 
 def test_an_unreachable_scheduler_is_an_error(examples):

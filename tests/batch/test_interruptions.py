@@ -39,7 +39,7 @@ def test_a_stopped_scan_leaves_no_worker_and_resumes(long_videos, unbroken, stop
 
 def test_a_full_disk_is_a_clear_error_and_loses_nothing(long_videos, unbroken):
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (900_000, 900_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (700_000, 700_000))
 
     done = vidfilter("scan", long_videos, preexec_fn=little_room)
     assert done.returncode == 2

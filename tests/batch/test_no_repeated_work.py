@@ -3,11 +3,11 @@ import shutil
 
 import numpy as np
 import pytest
-from vidfilter.library.verdicts import set_verdicts
 
 from vidfilter import scan_video
 from vidfilter.batch import scan as batch
 from vidfilter.library.lookup import all_results
+from vidfilter.library.verdicts import set_verdicts
 from vidfilter.results import Reading
 from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel

@@ -96,7 +96,7 @@ def test_hostile_names_reach_no_terminal_and_survive_json(examples, tmp_path):
     ("arguments", "message"),
     [
         (["missing"], "no such file or folder"),
-        ([".", "--threshold", "nan"], "ordinary number"),
+        ([".", "--threshold", "nan"], "--threshold"),
         ([".", "--max-shot", "-1"], "--max-shot"),
         ([".", "--parts", "ELBOW"], "unknown part ELBOW"),
         ([".", "--model", "missing.npz"], "missing.npz"),

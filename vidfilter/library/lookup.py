@@ -4,7 +4,7 @@ import os
 import sqlite3
 import struct
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,7 +37,7 @@ def result_for(library: Library, path: Path) -> VideoResult | None:
         return _result(db, row) if row else None
 
 
-def all_results(library: Library) -> Iterator[VideoResult]:
+def all_results(library: Library) -> Generator[VideoResult, None, None]:
     """Every file's result in order of path, one at a time."""
     with library.reading() as db:
         for row in db.execute(f"{_RESULTS} ORDER BY path"):

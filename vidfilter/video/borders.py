@@ -7,7 +7,7 @@ import numpy as np
 
 _BLACK = 20  # bars from tape, or in the wrong range, are not quite 0
 # A bar is flat: these margins pass the ringing beside an edge, but not a dim scene.
-_MEAN_MARGIN, _PEAK_MARGIN = 1.5, 40
+_MEAN_MARGIN, _PEAK_MARGIN = 2.0, 40
 _MIN_SIDE, _MAX_ASPECT = 32, 4
 
 
@@ -31,14 +31,11 @@ class Box(NamedTuple):
 
 def content_box(rgb: np.ndarray) -> Box | None:
     """What is left of an image without its flat black edges; None if it is black all over."""
-    red, green, blue = cv2.split(rgb)
-    grey = cv2.max(cv2.max(red, green), blue)  # by luma, deep blue would pass for black
     box = None
-    inner = Box(0, 0, grey.shape[1], grey.shape[0])
+    inner = Box(0, 0, rgb.shape[1], rgb.shape[0])
     # Again, because bars of one black may surround a picture with bars of another.
     for _ in range(2):
-        if _has_bright_edges(part := inner.cut(grey)):
-            return inner
+        part = inner.cut(rgb)
         rows, columns = _lit_span(part, axis=1), _lit_span(part, axis=0)
         if rows is None or columns is None:
             break
@@ -47,19 +44,17 @@ def content_box(rgb: np.ndarray) -> Box | None:
     return box
 
 
-def _has_bright_edges(grey: np.ndarray) -> bool:
-    edges = (grey[:1], grey[-1:], grey[:, :1], grey[:, -1:])
-    return all(edge.sum() > (_BLACK + _MEAN_MARGIN) * edge.size for edge in edges)
-
-
-def _lit_span(grey: np.ndarray, axis: int) -> tuple[int, int] | None:
-    ends = grey.take([0, -1], axis=1 - axis)
-    black = round(ends.mean(axis=axis).min())
+def _lit_span(rgb: np.ndarray, axis: int) -> tuple[int, int] | None:
+    """The first and past-the-last line that is not bar, for lines that run along `axis`."""
+    ends = (rgb[0], rgb[-1]) if axis else (rgb[:, 0], rgb[:, -1])
+    black = round(min(end.mean() for end in ends))
     if black > _BLACK:
-        return 0, grey.shape[1 - axis]
-    strays = cv2.absdiff(grey, np.full_like(grey, black))
+        return 0, rgb.shape[1 - axis]
+    # Channel by channel: by luma, deep blue would pass for black.
+    red, green, blue = cv2.split(cv2.absdiff(rgb, np.full_like(rgb, black)))
+    strays = cv2.max(cv2.max(red, green), blue)
     sums = cv2.reduce(strays, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
-    uneven = sums > _MEAN_MARGIN * grey.shape[axis]
+    uneven = sums > _MEAN_MARGIN * rgb.shape[axis]
     lit = np.flatnonzero(uneven | (strays.max(axis=axis) > _PEAK_MARGIN))
     return (int(lit[0]), int(lit[-1]) + 1) if len(lit) else None
 

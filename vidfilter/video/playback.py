@@ -84,7 +84,8 @@ def _by_reading(
         delay = 0 if packet.pts is None or packet.dts is None else packet.pts - packet.dts
         first_delay = delay if first_delay is None else first_delay
         time_s = clock.advance(packet.dts) + float((delay - first_delay) * packet.time_base)
-        if packet.is_keyframe and 1 <= time_s <= start_s + TOLERANCE_S:
+        placed = packet.pts is not None or not first_delay
+        if packet.is_keyframe and placed and 1 <= time_s <= start_s + TOLERANCE_S:
             group, group_s = [], time_s
         group.append(packet)
         if clock.now_s > start_s or len(group) > _LONGEST_GROUP:

@@ -40,7 +40,8 @@ class ClusterPool:
         except ImportError:
             advice = 'in the vidfilter folder, run: pip install ".[cluster]"'
             raise VidfilterError(f"--scheduler needs Dask; {advice}") from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "tornado", "asyncio"):  # they log what we go on to explain
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address, self._limits, self._scan = address, limits, uuid.uuid4().hex
         self._futures: set[Any] = set()
         try:
