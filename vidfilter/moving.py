@@ -27,6 +27,7 @@ def move_file(
     to clear away `partial` and a `target` that is a second copy.
     """
     confirm()
+    before = _identity(source)
     if source.is_symlink():
         target.symlink_to(source.readlink())
     else:
@@ -42,8 +43,16 @@ def move_file(
             _add_name(partial, target)
             partial.unlink(missing_ok=True)
     _sync(target.parent)
+    if _identity(source) != before:
+        raise UnreadableError("it changed while it was being moved")
     source.unlink()
     _sync(source.parent)
+
+
+def _identity(path: Path) -> tuple[int, int, int]:
+    """A stamp that adding a hard link does not change."""
+    info = path.lstat()
+    return info.st_ino, info.st_size, info.st_mtime_ns
 
 
 def _add_name(source: Path, target: Path) -> bool:
