@@ -100,14 +100,16 @@ def evaluate(
             choose_count_weight=choose_count_weight,
         )
     records = make_records(evaluation)
-    if output_format == "jsonl":
-        print(*map(json.dumps, records), sep="\n")
-    else:
-        print_tables(records)
-    if plots:
-        from vidfilter.evaluation.plots import draw_plots
+    try:
+        if output_format == "jsonl":
+            print(*map(json.dumps, records), sep="\n", flush=True)
+        else:
+            print_tables(records)
+    finally:  # a closed pipe, as from `head`, must not cost the plots
+        if plots:
+            from vidfilter.evaluation.plots import draw_plots
 
-        say(f"Wrote {' and '.join(map(str, draw_plots(evaluation, records, plots)))}.")
+            say(f"Wrote {' and '.join(map(str, draw_plots(evaluation, records, plots)))}.")
 
 
 def _prepare_plots(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """The records of `vidfilter evaluate`, for people to read."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich.table import Table
@@ -40,6 +41,7 @@ def print_tables(records: Sequence[Record]) -> None:
         )
     for record in records:
         _print_details(record)
+    sys.stdout.flush()
 
 
 def _print_details(record: Record) -> None:

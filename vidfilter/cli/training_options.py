@@ -51,6 +51,7 @@ SETTINGS: dict[str, tuple[type, str | None, str]] = {
     "hue_weight": (float, "W", "The weight of colour in HueSIFT. Default: 0.25."),
     "pca": (int, "N", "Reduce descriptors to this many principal components."),
     "pyramid": (int, "CELLS", "Spatial cells: 1, 8 or 21. Default: 1."),
+    "level_weight": (float, "W", "The weight of each finer pyramid level. Default: 1."),
     "words": (int, "M", "Codewords. Default: 256."),
     "bins": (int, "B", "Distance bins for each codeword. Default: 10."),
     "neighbors": (int, "K", "Codewords that share a descriptor. Default: 10."),

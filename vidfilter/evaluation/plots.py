@@ -34,7 +34,7 @@ def _plain(name: str) -> str:
 
 
 def _precision_recall(evaluation: Evaluation, records: Sequence[Record]) -> Figure:
-    figure = Figure(figsize=(7, 5), layout="constrained")
+    figure = Figure(figsize=(9.5, 5), layout="constrained")
     axes = figure.subplots()
     labels = evaluation.keyframes.labels
     for method, record in zip(evaluation.methods, records, strict=True):
@@ -46,7 +46,7 @@ def _precision_recall(evaluation: Evaluation, records: Sequence[Record]) -> Figu
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.01), ylim=(0, 1.02))
     axes.set_title(f"{len(labels):,} keyframes, all folds together")
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower left")
+    figure.legend(loc="outside right center", frameon=False)
     return figure
 
 
