@@ -1,4 +1,4 @@
-"""How `vidfilter scan` grows with cores, files and length: python benchmarks/scan_scaling.py DATA"""
+"""How a scan grows with cores, files and length: python benchmarks/scan_scaling.py DATA"""
 
 import argparse
 import statistics

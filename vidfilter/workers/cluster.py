@@ -40,7 +40,7 @@ class ClusterPool:
         except ImportError:
             advice = 'in the vidfilter folder, run: pip install ".[cluster]"'
             raise VidfilterError(f"--scheduler needs Dask; {advice}") from None
-        for name in ("distributed", "tornado", "asyncio"):  # they log what we go on to explain
+        for name in ("distributed", "distributed.client"):  # they log what we go on to explain
             logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address, self._limits, self._scan = address, limits, uuid.uuid4().hex
         self._futures: set[Any] = set()
@@ -92,7 +92,8 @@ class ClusterPool:
             except KilledWorker:
                 on_done(Lost("Dask workers died several times while they had it"))
             except BaseException as error:  # a lost scheduler shows as a cancellation
-                on_done(self._error(f"a task was lost ({error})"))
+                gist, _, _ = str(error).partition("\n")
+                on_done(self._error(f"a task was lost ({gist})"))
             self._futures.discard(future)
 
         arguments = (self._scan, self._shared, pickle.dumps((self._limits, task)))
