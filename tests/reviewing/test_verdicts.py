@@ -45,6 +45,14 @@ def test_the_command_takes_files_and_folders(library, videos):
     assert list(by_path(library, "verdict").values()) == [None, None, "explicit", None]
 
 
+@pytest.mark.parametrize("command", ["verdict safe", "forget", "quarantine --to", "restore"])
+def test_an_empty_path_is_not_the_current_folder(library, videos, command):
+    stock(library, videos / "a.mp4")
+    done = vidfilter(*command.split(), "", cwd=videos)
+    assert (done.returncode, "a path is empty" in done.stderr) == (2, True)
+    assert by_path(library, "verdict") == {videos / "a.mp4": None}
+
+
 def test_a_verdict_goes_to_the_content_that_is_there_now(library, videos):
     for name in "ab":
         stock(library, videos / name)

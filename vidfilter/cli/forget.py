@@ -1,17 +1,11 @@
 """vidfilter forget"""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
 from vidfilter.cli.common import Db, say
+from vidfilter.cli.paths import Paths
 from vidfilter.text import counted
 
 
-def forget(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False)], db: Db = None
-) -> None:
+def forget(paths: Paths, db: Db = None) -> None:
     """Erase the results, thumbnails and verdicts of files or folders.
 
     They are removed from the library file itself. The videos are not touched.

@@ -1,11 +1,13 @@
 """vidfilter quarantine and vidfilter restore"""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vidfilter.cli.common import Db, say
+from vidfilter.cli.paths import named_path
 from vidfilter.text import counted, printable
 
 if TYPE_CHECKING:
@@ -16,7 +18,9 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="List the moves, and mak
 
 
 def quarantine(
-    to: Annotated[Path, typer.Option(metavar="DIR", help="The folder to move them into.")],
+    to: Annotated[
+        Path, typer.Option(metavar="DIR", parser=named_path, help="The folder to move them into.")
+    ],
     db: Db = None,
     dry_run: DryRun = False,
 ) -> None:
@@ -24,8 +28,6 @@ def quarantine(
 
     One judged safe never moves, and nothing is overwritten. Exits 3 if any had to stay.
     """
-    import os
-
     from vidfilter.library import Library
     from vidfilter.quarantine import plan, recover, run
 
@@ -41,7 +43,9 @@ def quarantine(
             moves = report.moved
             problems += report.problems
     _explain(problems)
-    if not dry_run:
+    if not moves and not problems:
+        say(f"Nothing to move: no flagged or explicit video lies outside {to} and the quarantine.")
+    elif not dry_run:
         for link in (move.source for move in moves if os.path.islink(move.target)):
             say(f"{link} is a link: it moved, but that does not move the file that it points to.")
         undo = "; `vidfilter restore` puts them back" if moves else ""
@@ -51,7 +55,9 @@ def quarantine(
 
 
 def restore(
-    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", readable=False)] = None,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", parser=named_path)
+    ] = None,
     db: Db = None,
     dry_run: DryRun = False,
 ) -> None:

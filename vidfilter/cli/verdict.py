@@ -1,11 +1,11 @@
 """vidfilter verdict"""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from vidfilter.cli.common import Db, say
+from vidfilter.cli.paths import Paths
 from vidfilter.text import counted
 
 
@@ -14,7 +14,7 @@ def verdict(
         Literal["explicit", "safe", "none"],
         typer.Argument(metavar="explicit|safe|none", case_sensitive=False),
     ],
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False)],
+    paths: Paths,
     db: Db = None,
 ) -> None:
     """Say that scanned videos are explicit or safe, or take that back.
