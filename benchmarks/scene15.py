@@ -14,7 +14,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 from scene15_ablation import ablation
-from scene15_kernels import dot_products, gaussian, linear, variant, weighted_sum
+from scene15_kernels import (
+    at_unit_length,
+    bossa_parts,
+    dot_products,
+    gaussian,
+    linear,
+    variant,
+    weighted_sum,
+)
 from scene15_protocol import INNER_FOLDS, Splits
 
 from vidfilter.features import EncoderSettings, FrameEncoder, fit_encoder
@@ -22,6 +30,7 @@ from vidfilter.features import EncoderSettings, FrameEncoder, fit_encoder
 SETTINGS = {
     "descriptor": "sift",
     "scales": 8,
+    "mirror": True,
     "pca": 64,
     "words": 4096,
     "bins": 2,
@@ -52,20 +61,23 @@ def read_classes(folder: Path, per_class: int) -> tuple[list[np.ndarray], np.nda
     return images, np.array(labels)
 
 
+def hard_assignments(encoder: FrameEncoder, images: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+    """Dot products for three methods from one search: BOSSA's counts are a bag of words."""
+    histograms, counts = bossa_parts(encoder.settings)
+    views = [histograms, counts, lambda vector: np.sqrt(counts(vector))]
+    rest, bag, root = dot_products(variant(encoder, encoder="bossa"), images, views)
+    return {"bow": at_unit_length(bag), "root bow": at_unit_length(root), "bossa": rest + bag}
+
+
 def comparison(
     encoder: FrameEncoder, images: Sequence[np.ndarray], splits: Splits
 ) -> Iterator[dict]:
     """A record for each row of Table 4, and for two more methods."""
-
-    def dots(**changes: object) -> np.ndarray:
-        return dot_products(variant(encoder, **changes), images)[0]
-
-    yield splits.score(gaussian(dots(encoder="bow"))).record("bow")
-    yield splits.score(gaussian(dots(encoder="bow", root_bow=True))).record("root bow")
-    yield splits.score(gaussian(dots(encoder="bossa"))).record("bossa")
-    fisher = dots(encoder="fisher")
+    for name, dots in hard_assignments(encoder, images).items():
+        yield splits.score(gaussian(dots)).record(name)
+    (fisher,) = dot_products(variant(encoder, encoder="fisher"), images)
     yield splits.score(linear(fisher)).record("fisher")
-    bossanova = dots(encoder="bossanova")
+    (bossanova,) = dot_products(variant(encoder, encoder="bossanova"), images)
     yield splits.score(gaussian(bossanova)).record("bossanova")
     for name, first in (("bossanova+fisher", gaussian), ("concatenated", linear)):
         sums = {w: weighted_sum(first(bossanova), linear(fisher), w) for w in BOSSANOVA_WEIGHTS}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
 
 import numpy as np
-from scene15_kernels import Kernel, dot_products, gaussian, variant
+from scene15_kernels import Kernel, at_unit_length, bossa_parts, dot_products, gaussian, variant
 from scene15_protocol import Outcome, Splits
 from scipy import stats
 
@@ -20,13 +20,10 @@ COUNT_WEIGHTS = (1e-3, 1.0, 3.0)
 
 def ablation(encoder: FrameEncoder, images: Sequence[np.ndarray], splits: Splits) -> Iterator[dict]:
     """A record for each of the eight rows, then one for each source of variation."""
-    settings = encoder.settings
-    per_cell = np.arange(settings.words * (settings.bins + 1))
-    is_count = np.tile(per_cell >= settings.words * settings.bins, settings.pyramid)
     outcomes: dict[tuple[str, ...], Outcome] = {}
     for soft, norm in product((False, True), repeat=2):
         pooling = variant(encoder, encoder="bossanova", weighted=False, soft=soft, power_norm=norm)
-        histograms, counts = dot_products(pooling, images, [~is_count, is_count])
+        histograms, counts = dot_products(pooling, images, bossa_parts(encoder.settings))
         kernels = {s: reweighted(histograms, counts, s, unit_length=norm) for s in COUNT_WEIGHTS}
         others = ("soft",) * soft + ("norm",) * norm
         outcomes[others] = splits.score(kernels[1.0])
@@ -45,10 +42,7 @@ def ablation(encoder: FrameEncoder, images: Sequence[np.ndarray], splits: Splits
 def reweighted(histograms: np.ndarray, counts: np.ndarray, s: float, unit_length: bool) -> Kernel:
     """The kernel for count weight `s`, from the two parts' dot products at s = 1."""
     dots = histograms + s**2 * counts
-    if unit_length:
-        lengths = np.sqrt(np.where(dots.diagonal() > 0, dots.diagonal(), 1))
-        dots /= np.outer(lengths, lengths)
-    return gaussian(dots)
+    return gaussian(at_unit_length(dots) if unit_length else dots)
 
 
 def paired_interval(differences: np.ndarray) -> list[float]:

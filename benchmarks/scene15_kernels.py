@@ -8,8 +8,9 @@ from joblib import Parallel, delayed
 from scipy.linalg.blas import ssyrk
 from threadpoolctl import threadpool_limits
 
-from vidfilter.features import FrameEncoder
+from vidfilter.features import EncoderSettings, FrameEncoder
 
+View = Callable[[np.ndarray], np.ndarray]
 Kernel = Callable[[np.ndarray], np.ndarray]
 """Given the indices of T training images, the (N, T) kernel between all images and those."""
 
@@ -28,25 +29,41 @@ def variant(encoder: FrameEncoder, /, **changes: object) -> FrameEncoder:
     return FrameEncoder.from_arrays(replace(encoder.settings, **changes), encoder.to_arrays())
 
 
+def whole(vector: np.ndarray) -> np.ndarray:
+    return vector
+
+
+def bossa_parts(settings: EncoderSettings) -> tuple[View, View]:
+    """Views of a BOSSA or BossaNova vector: its histograms, and its counts."""
+    cells, words = settings.pyramid, settings.words
+    return (
+        lambda vector: vector.reshape(cells, -1)[:, :-words].ravel(),
+        lambda vector: vector.reshape(cells, -1)[:, -words:].ravel(),
+    )
+
+
 def dot_products(
-    encoder: FrameEncoder, images: Sequence[np.ndarray], parts: Sequence = (slice(None),)
+    encoder: FrameEncoder, images: Sequence[np.ndarray], views: Sequence[View] = (whole,)
 ) -> list[np.ndarray]:
-    """The (N, N) dot products of the images' vectors, over each selection of columns in `parts`.
+    """The (N, N) dot products of the images' vectors, for each view of them.
 
     Vectors are held in half precision: the Fisher vectors alone would otherwise take 12 GB.
     """
-    widths = [len(np.arange(encoder.size)[columns]) for columns in parts]
+    widths = [len(view(np.zeros(encoder.size))) for view in views]
     stored = [np.empty((len(images), width), np.float16) for width in widths]
-    scales = np.empty(len(images), np.float32)
+    scales = np.empty((len(views), len(images)), np.float32)
 
     def encode(index: int) -> None:
         vector = encoder.encode(images[index])
-        scales[index] = np.abs(vector).max() / _HALF_RANGE or 1
-        for rows, columns in zip(stored, parts, strict=True):
-            rows[index] = vector[columns] / scales[index]
+        for view, rows, scale in zip(views, stored, scales, strict=True):
+            values = view(vector)
+            scale[index] = np.abs(values).max() / _HALF_RANGE or 1
+            rows[index] = values / scale[index]
 
     in_threads(encode, range(len(images)))
-    return [_gram(rows) * np.outer(scales, scales) for rows in stored]
+    return [
+        _gram(rows) * np.outer(scale, scale) for rows, scale in zip(stored, scales, strict=True)
+    ]
 
 
 def _gram(rows: np.ndarray) -> np.ndarray:
@@ -55,6 +72,11 @@ def _gram(rows: np.ndarray) -> np.ndarray:
         block = rows[:, start : start + _COLUMNS_AT_ONCE].astype(np.float32)
         upper = ssyrk(1.0, block.T, beta=1.0, c=upper, trans=1, overwrite_c=1)
     return upper + np.triu(upper, 1).T
+
+
+def at_unit_length(dots: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.where(dots.diagonal() > 0, dots.diagonal(), 1))
+    return dots / np.outer(lengths, lengths)
 
 
 def linear(dots: np.ndarray) -> Kernel:

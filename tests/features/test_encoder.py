@@ -68,6 +68,15 @@ def test_the_switches_lead_back_to_bossa(photo, variant, switched, same):
     assert not np.allclose(variant(**switched).encode(photo), variant().encode(photo))
 
 
+def test_mirroring_pools_both_ways_round_as_one(photo, variant):
+    counts = variant(power_norm=False, lambda_max=100)
+    both = variant(power_norm=False, lambda_max=100, mirror=True)
+    expected = (counts.encode(photo) + counts.encode(photo[:, ::-1])) / 2
+    assert not np.allclose(counts.encode(photo), expected)
+    for image in (photo, photo[:, ::-1]):
+        assert_allclose(both.encode(image), expected, atol=1e-6)
+
+
 def test_both_combinations_hold_both_vectors(photo, variant):
     bossanova, fisher = variant().encode(photo), variant(encoder="fisher").encode(photo)
     both = {"encoder": "bossanova+fisher", "bossanova_weight": 0.36}
@@ -158,6 +167,13 @@ def test_a_missing_or_damaged_array_is_named(variant, name):
     for damage in ({}, {name: good[1:]}, {name: good * np.nan}, {name: good.astype(str)}):
         with pytest.raises(ValueError, match=name):
             FrameEncoder.from_arrays(encoder.settings, arrays | damage)
+
+
+def test_a_projection_that_would_overflow_later_is_refused_at_once(variant):
+    arrays = variant().to_arrays()
+    arrays["pca_components"] *= 1e12
+    with pytest.raises(ValueError, match="too large"):
+        FrameEncoder.from_arrays(SMALL, arrays)
 
 
 @pytest.mark.parametrize("name", EncoderSettings().to_dict())

@@ -77,12 +77,23 @@ def test_test_images_are_not_trained_on(load):
 def test_the_kernel_from_stored_dot_products_is_that_of_the_vectors(load, frames):
     images = [*frames, *(frame[::-1] for frame in frames)]
     encoder = fit_encoder(EncoderSettings(words=8, count_weight=1), frames)
-    parts = load("scene15_kernels").dot_products(encoder, images, [slice(80), slice(80, 88)])
+    kernels = load("scene15_kernels")
+    parts = kernels.dot_products(encoder, images, kernels.bossa_parts(encoder.settings))
     kernel = load("scene15_ablation").reweighted(*parts, 3.0, unit_length=True)
     vectors = np.array([encoder.with_count_weight(3).encode(image) for image in images])
     mean = pdist(vectors[:4], "sqeuclidean").mean()
     expected = np.exp(-squareform(pdist(vectors, "sqeuclidean")) / mean)
     assert_allclose(kernel(np.arange(4)), expected[:, :4], atol=2e-3)
+
+
+def test_one_search_gives_what_the_three_hard_encoders_give(load, frames):
+    encoder = fit_encoder(EncoderSettings(words=8, pyramid=21, level_weight=0.5), frames)
+    found = load("scene15").hard_assignments(encoder, frames)
+    for name in ("bow", "root bow", "bossa"):
+        changes = {"encoder": name.removeprefix("root "), "root_bow": name == "root bow"}
+        own = load("scene15_kernels").variant(encoder, **changes)
+        vectors = np.array([own.encode(frame) for frame in frames])
+        assert_allclose(found[name], vectors @ vectors.T, rtol=2e-3)
 
 
 def test_intervals_and_shares_of_variation(load):

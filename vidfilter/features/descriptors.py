@@ -69,6 +69,18 @@ def opponent_sift(
 def describe(image: ArrayLike, settings: EncoderSettings) -> LocalFeatures:
     """The descriptors that `settings` ask for, before any PCA."""
     pixels = _pixels(image, grey_allowed=settings.descriptor == "sift")
+    features = _describe_pixels(pixels, settings)
+    if not settings.mirror:
+        return features
+    mirrored = _describe_pixels(pixels[:, ::-1].copy(), settings)
+    return LocalFeatures(
+        np.concatenate([features.descriptors, mirrored.descriptors]),
+        np.concatenate([features.positions, mirrored.positions]),
+        features.image_shape,
+    )
+
+
+def _describe_pixels(pixels: np.ndarray, settings: EncoderSettings) -> LocalFeatures:
     height, width = pixels.shape[:2]
     patches = grids(height, width, settings.scales, settings.step)
     out = np.empty((sum(map(len, patches)), settings.descriptor_length), np.float32)

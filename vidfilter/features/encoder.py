@@ -47,6 +47,8 @@ class FrameEncoder:
         self._projection = None
         if settings.pca:
             self._projection = Projection(self._arrays["pca_mean"], self._arrays["pca_components"])
+            if max(np.abs(array).max() for array in vars(self._projection).values()) > 100:
+                raise ValueError("pca_mean or pca_components is too large to come from descriptors")
 
     @classmethod
     def from_arrays(

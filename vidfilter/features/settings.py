@@ -37,7 +37,9 @@ _CHOICES: dict[str, tuple[object, ...]] = {
     "combination": COMBINATIONS,
     "block_norm": BLOCK_NORMS,
     "pyramid": PYRAMIDS,
-    **dict.fromkeys(("root_sift", "weighted", "soft", "power_norm", "root_bow"), (True, False)),
+    **dict.fromkeys(
+        ("mirror", "root_sift", "weighted", "soft", "power_norm", "root_bow"), (True, False)
+    ),
 }
 
 
@@ -53,6 +55,8 @@ class EncoderSettings:
     """Patch sizes, from 16 pixels upwards by a factor of 1.2."""
     step: int | None = None
     """Pixels between the smallest patches. None is 6 for one scale, half a patch for several."""
+    mirror: bool = False
+    """Also pool the patches of the frame's mirror image, so that both get the same vector."""
     root_sift: bool = True
     hue_weight: float = 0.25
     pca: int | None = None
