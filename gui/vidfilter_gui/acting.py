@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PyQt5.QtWidgets import QWidget
+
 from vidfilter.export import Format, Kind, export_to_file
 from vidfilter.files import Problem
 from vidfilter.text import counted
@@ -26,7 +28,7 @@ class Acting:
             format: Format = (
                 "jsonl" if target.suffix.lower() in (".jsonl", ".json", ".ndjson") else "csv"
             )
-            count = export_to_file(work.library, target, kind, format)
+            count = export_to_file(work.library, target, kind, format, checkpoint=work.checkpoint)
             return f"Exported {counted(count, 'record')} to {target}."
 
         self._dialogs.choose_target(
@@ -69,9 +71,12 @@ class Acting:
                 work.library, moves, checkpoint=work.checkpoint, on_progress=work.progress
             )
 
-        left = [f"Left out, {len(skipped):,}:", listing(_causes(skipped))] if skipped else []
+        left: list[str | QWidget] = (
+            [f"Left out, {len(skipped):,}:", listing(_causes(skipped))] if skipped else []
+        )
         if not moves:
-            self._dialogs.tell("Nothing to quarantine", f"Quarantine moves {_WHICH}.", *left)
+            why = f"Quarantine moves {_WHICH}. None is left to move into {folder}."
+            self._dialogs.tell("Nothing to quarantine", why, *left)
             return
         self._dialogs.ask(
             f"Quarantine {counted(len(moves), 'video')}?",
@@ -135,6 +140,7 @@ class Acting:
             )
 
         def done(report: "ForgetReport") -> None:
+            self._review.history.clear()  # undoing would write an erased verdict back
             self._jobs.said.emit(f"Forgot {videos}.")
             stays = [f"{path.name}: identical to {copy}" for path, copy in report.kept.items()]
             stays += [f"{path.name}: its name, for Restore" for path in report.in_quarantine]

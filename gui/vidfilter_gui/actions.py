@@ -95,7 +95,8 @@ class Actions(dict[str, QAction]):
                 if entry is None:
                     menu.addSeparator()
                     continue
-                action = self[entry.name] = menu.addAction(entry.text)
+                action = self[entry.name] = QAction(entry.text, window)
+                menu.addAction(action)
                 action.setShortcuts([QKeySequence(key) for key in entry.keys.split()])
                 action.setAutoRepeat(entry.repeats)
                 action.setToolTip(f"{entry.text.rstrip('…')} ({key_names(entry)})")

@@ -1,6 +1,7 @@
 """Threads, and the one place where their work crosses to the GUI thread."""
 
 import queue
+import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from PyQt5.QtCore import QObject, Qt, pyqtSignal
 
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.library import Library
+from vidfilter.text import printable
 
 Result = TypeVar("Result")
 Failed = Callable[[Exception], None]
@@ -89,8 +91,16 @@ class Background(QObject):
         self, work: Callable[[Library], Result], done: Callable[[Result], None], failed: Failed
     ) -> None:
         """Short work on the library, which may have to wait for another program's lock."""
-        task = Task(self._arrived.emit)
-        self._errands.put(partial(task.perform, lambda: work(self._opened()), done, failed))
+
+        def errand() -> Result:
+            try:
+                return work(self._opened())
+            except VidfilterError as error:
+                if self._closed:  # a last verdict may be lost, and no window is left to say so
+                    print(f"error: {printable(str(error))}", file=sys.stderr)
+                raise
+
+        self._errands.put(partial(Task(self._arrived.emit).perform, errand, done, failed))
 
     def catch_up(self, task: Task) -> None:
         """Hold a task's thread until the clerk has done all that is queued by now."""

@@ -113,7 +113,7 @@ class Catalog:
     def set_verdicts(self, verdicts: Mapping[str, Verdict | None]) -> None:
         """Copies share a verdict. No row moves, even when the order is by verdict."""
         for row in self.rows.values():
-            if row.sha256 in verdicts:
+            if row.sha256 and row.sha256 in verdicts:
                 row.verdict = verdicts[row.sha256]
 
     def common_rule(self, model: int | None) -> Rule | None:
@@ -149,6 +149,13 @@ class Catalog:
             passed = {*rows, keep}
             rows = [row for row in self._ordered if row in passed]
         self.shown = rows
+
+    def successor(self, old: Row) -> Row | None:
+        """The row that now stands for the same video, even if the file has moved."""
+        row = self.rows.get(old.path)
+        if row and row.sha256 == old.sha256:
+            return row
+        return next((r for r in self.rows.values() if r.sha256 and r.sha256 == old.sha256), None)
 
     def position(self, row: Row | None) -> int | None:
         return self.shown.index(row) if row and row in self.shown else None

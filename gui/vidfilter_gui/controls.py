@@ -14,9 +14,9 @@ from vidfilter_gui.widgets import STRETCH, across, plain_label
 _GROUP_TIPS = {
     "all": "Every video",
     "flagged": "The vote carries",
-    "review": "A keyframe is positive, or the file was read only in part",
+    "review": "A keyframe is positive, or only part of the file could be read",
     "clean": "Read in full, and no keyframe is positive",
-    "unreadable": "Failed, read only in part, or sound only",
+    "unreadable": "Failed, read in part, or sound only",
 }
 _VERDICTS = {
     "any": "Any verdict",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from importlib import metadata
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QKeySequence
@@ -17,6 +18,7 @@ from PyQt5.QtWidgets import (
     QLabel,
     QLayout,
     QPlainTextEdit,
+    QShortcut,
     QSlider,
     QWidget,
 )
@@ -53,7 +55,8 @@ class Sheet(QDialog):
         buttons.rejected.connect(self.reject)
         if agree:
             self.agree = buttons.addButton(agree, ButtonRole.AcceptRole)
-            self.agree.setShortcut(QKeySequence("Ctrl+Return"))
+            for key in ("Ctrl+Return", "Ctrl+Enter"):
+                QShortcut(QKeySequence(key), self, self.accept)
             self.agree.setToolTip("Ctrl+Enter")
         default = buttons.addButton(dismiss, ButtonRole.RejectRole)
         self.buttons = buttons
@@ -66,7 +69,7 @@ class Sheet(QDialog):
         self.setLayout(layout)
         default.setDefault(True)
         default.setFocus()
-        width = max(68 * self.fontMetrics().averageCharWidth(), layout.minimumSize().width())
+        width = max(84 * self.fontMetrics().averageCharWidth(), layout.minimumSize().width())
         self.resize(width, layout.totalHeightForWidth(width))
 
 
@@ -103,7 +106,7 @@ class Dialogs:
         heading: str,
         *body: str | QWidget | QLayout,
         agree: str,
-        then: Callable[[], object],
+        then: Callable[[], Any],
         dismiss: str = "Cancel",
     ) -> Sheet:
         sheet = Sheet(self.window, heading, *body, agree=agree, dismiss=dismiss)
@@ -118,20 +121,18 @@ class Dialogs:
             sheet = self.tell("That did not work", text)
             sheet.finished.connect(lambda: self._errors_on_show.discard(text))
 
-    def choose_folder(self, title: str, then: Callable[[Path], object]) -> None:
+    def choose_folder(self, title: str, then: Callable[[Path], Any]) -> None:
         chooser = self._chooser(title, "", then)
         chooser.setFileMode(QFileDialog.FileMode.Directory)
         chooser.setOption(QFileDialog.Option.ShowDirsOnly)
         chooser.open()
 
-    def choose_file(self, title: str, kinds: str, then: Callable[[Path], object]) -> None:
+    def choose_file(self, title: str, kinds: str, then: Callable[[Path], Any]) -> None:
         chooser = self._chooser(title, kinds, then)
         chooser.setFileMode(QFileDialog.FileMode.ExistingFile)
         chooser.open()
 
-    def choose_target(
-        self, title: str, kinds: str, name: str, then: Callable[[Path], object]
-    ) -> None:
+    def choose_target(self, title: str, kinds: str, name: str, then: Callable[[Path], Any]) -> None:
         """`kinds` is like "CSV (*.csv);;JSON Lines (*.jsonl)"; the chosen one gives the suffix."""
         chooser = self._chooser(title, kinds, then)
         chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
@@ -144,7 +145,7 @@ class Dialogs:
         chooser.selectFile(name)
         chooser.open()
 
-    def _chooser(self, title: str, kinds: str, then: Callable[[Path], object]) -> QFileDialog:
+    def _chooser(self, title: str, kinds: str, then: Callable[[Path], Any]) -> QFileDialog:
         chooser = QFileDialog(self.window, title, "", kinds)
         chooser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         chooser.accepted.connect(lambda: then(Path(chooser.selectedFiles()[0])))

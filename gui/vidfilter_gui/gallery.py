@@ -31,8 +31,8 @@ class Tile(NamedTuple):
 
 
 class _Tiles(QAbstractListModel):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QListView) -> None:
+        super().__init__(parent)
         self.tiles: Sequence[Tile] = ()
 
     def rowCount(self, parent: QModelIndex = _ROOT) -> int:
@@ -54,7 +54,7 @@ class Gallery(QListView):
     ) -> None:
         super().__init__()
         self._library, self.veil, self.one_at_a_time = library, veil, one_at_a_time
-        self._model = _Tiles()
+        self._model = _Tiles(self)
         self.image = lru_cache(maxsize=128)(self._load)
         width = self._usual_width = characters * self.fontMetrics().averageCharWidth()
         self.tile_size = QSize(width, width * 9 // 16 + self.fontMetrics().height() + 2 * _PADDING)

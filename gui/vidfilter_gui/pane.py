@@ -33,7 +33,7 @@ from vidfilter_gui.widgets import (
 )
 
 _STATUS = {
-    "partial": "Read only in part, so it cannot be called clean",
+    "partial": "Only part of it could be read, so it cannot be called clean",
     "failed": "Could not be read, so it has not been checked",
     "no_video": "There is no picture to check",
 }
@@ -91,8 +91,7 @@ class VideoPane(QStackedWidget):
         self.splitter.addWidget(panel(down(self.stage, self._transport, grow=self.stage)))
         self.splitter.addWidget(self.strip)
         self.splitter.setChildrenCollapsible(False)
-        self.splitter.setStretchFactor(0, 1)
-        self.splitter.setSizes([1, 2 * self.strip.minimumHeight()])
+        self.splitter.setSizes([7200, 2800])
         heading = down(across(self.name, self._badges, grow=self.name), self._folder, self.facts)
         heading.setSpacing(2)
         similar = action_button(self._actions["similar"], "Similar (F)")
@@ -142,7 +141,8 @@ class VideoPane(QStackedWidget):
         row, keyframes = review.current, review.keyframes
         self.setCurrentIndex(int(row is not None))
         if row is None:
-            self._placeholder.setText("Choose a video from the list." * bool(review.catalog.shown))
+            hint = "Choose a video from the list." if review.catalog.shown else "No video to show."
+            self._placeholder.setText(hint)
             return
         self.name.show_text(row.name)
         self._folder.show_text(str(Path(row.path).parent))

@@ -59,7 +59,7 @@ class Review(QObject):
 
     def _details(self, row: Row | None) -> tuple[VideoResult | None, list[Keyframe]]:
         result = result_for(self.library, Path(row.path)) if row else None
-        if not row or not result or result.sha256 != row.sha256:
+        if not row or not row.sha256 or not result or result.sha256 != row.sha256:
             return None, []
         keyframes = list(result.keyframes)
         for verdicts, judged in self.mirror.unsaved:
@@ -70,11 +70,13 @@ class Review(QObject):
 
     def _follow_library(self) -> None:
         before, was_empty = self.current, not self.catalog.shown
-        row = self.catalog.rows.get(before.path) if before else None
+        row = self.catalog.successor(before) if before else None
+        if before and row and before.path != row.path:
+            self.selected = {row.path}
         self.catalog.arrange(keep=row)
         if not before and was_empty:
             self._show_first()
-        elif not before or not row or row.sha256 != before.sha256:
+        elif not row:
             self.show(None)  # a key that is on its way must not judge a newcomer
         else:
             times = [keyframe.time_s for keyframe in self.keyframes]

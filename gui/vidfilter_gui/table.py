@@ -64,8 +64,8 @@ _ORDERS = [column.order for column in COLUMNS]
 
 
 class VideoModel(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QTableView) -> None:
+        super().__init__(parent)
         self.rows: list[Row] = []
 
     def set_rows(self, rows: list[Row]) -> None:
@@ -134,7 +134,7 @@ class VideoTable(QTableView):
     def __init__(self, review: Review) -> None:
         super().__init__()
         self._review = review
-        self._model = VideoModel()
+        self._model = VideoModel(self)
         self._shown_path: str | None = None
         self.setModel(self._model)
         self.setItemDelegate(_Cells(self))

@@ -9,6 +9,7 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QGridLayout
 
 from vidfilter.errors import ModelError
+from vidfilter.export import refuse_library_as_output
 from vidfilter.results import Verdict
 from vidfilter.text import counted
 from vidfilter.voting import Rule
@@ -48,7 +49,7 @@ class Teaching:
             self._dialogs.tell(
                 "Too few reviews to learn from",
                 f"Give a verdict on {' and '.join(more)}, then try again.",
-                "O puts first the videos that the model is least sure of, which teach it most.",
+                "The order “Least sure first” brings up the videos that teach a model most.",
             )
             return
 
@@ -138,8 +139,7 @@ class Teaching:
             model = current_model(work.library)
             if not isinstance(model, SvmModel):
                 raise ModelError("the starter is built in, so there is no model to save")
-            if target.resolve() == work.library.path.resolve():
-                raise ModelError(f"{target} is the library itself; choose another file")
+            refuse_library_as_output(work.library, target)
             write_model(model, target)
             return f"Saved the model to {target}."
 

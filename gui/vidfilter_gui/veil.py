@@ -34,7 +34,7 @@ class Veil(QObject):
         target.moveCenter(area.center())
         if hide or not self.revealed:
             image = blurred(image, self.preferences.blur)
-        elif image.width() > 1.5 * (width := size.width() * painter.device().devicePixelRatioF()):  # type: ignore[union-attr]
+        elif image.width() > 1.5 * (width := size.width() * painter.device().devicePixelRatioF()):
             image = _resized(image, width / image.width())  # the painter would skip pixels
         if self.preferences.greyscale:
             image = image.convertToFormat(QImage.Format.Format_Grayscale8)

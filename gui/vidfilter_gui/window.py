@@ -196,7 +196,8 @@ class Window(QMainWindow):
             event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source deletes
             event.accept()
 
-    dragMoveEvent = dragEnterEvent
+    def dragMoveEvent(self, event: Any) -> None:
+        self.dragEnterEvent(event)
 
     def dropEvent(self, event: Any) -> None:
         if paths := _local_paths(event.mimeData()):
@@ -208,6 +209,7 @@ class Window(QMainWindow):
         self.store.set_layout("window", self.saveGeometry())
         self.store.set_layout("columns", self.splitter.saveState())
         self.store.set_layout("pane", self.pane.splitter.saveState())
+        self.hide()  # the clerk may have to wait for a lock
         self.mirror.close()
         self.background.close()
 

@@ -1,0 +1,121 @@
+"""The window on a generated library of 50,000 videos and 500,000 keyframes.
+
+python benchmarks/gui.py [--library FILE] [--videos N]
+
+It uses the display if there is one (try xvfb-run), and else draws offscreen.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+RUNS, REPEATS = 5, 30
+KEYS = {
+    "next video": "J",
+    "verdict, then next video": "S",
+    "undo": "U",
+    "threshold step": "+",
+    "other order": "O",
+    "select all": "Ctrl+A",
+}
+
+
+def measure(library_path: Path | None) -> None:
+    """In a fresh process. Without a library it opens the peer: an empty Qt window."""
+    from vidfilter_gui.desktop import start_application
+
+    application = start_application()
+    from PyQt5.QtWidgets import QMainWindow
+
+    if library_path is None:
+        bare = QMainWindow()
+        bare.show()
+        application.processEvents()
+        print(json.dumps({"opened": time.time()}))
+        return
+    import psutil
+    from PyQt5.QtGui import QKeySequence
+    from PyQt5.QtTest import QTest
+
+    from vidfilter.library import Library
+    from vidfilter_gui.window import Window
+
+    with Library(library_path) as library:
+        window = Window(library)
+        window.show()
+        while not window.review.current:
+            QTest.qWait(5)
+        window.repaint()
+        figures = {"opened": time.time(), "videos": len(window.mirror.catalog.rows)}
+        rule = window.mirror.rule
+        application.setActiveWindow(window)
+        megabytes = []
+        for name, key in KEYS.items():
+            figures[name] = []
+            for _ in range(REPEATS):
+                QTest.qWait(30)
+                started = time.perf_counter()
+                QTest.keySequence(window.table, QKeySequence(key))
+                window.repaint()
+                figures[name].append(time.perf_counter() - started)
+                megabytes.append(psutil.Process().memory_info().rss / 1e6)
+            if key == "S":
+                assert window.mirror.catalog.reviewed == REPEATS, "the keys did not arrive"
+        window.mirror.choose_rule(rule)
+        window.close()
+    print(json.dumps(figures | {"megabytes": max(megabytes)}))
+
+
+def launch(*arguments: object) -> dict:
+    with tempfile.TemporaryDirectory() as settings:
+        environment = os.environ | {"XDG_CONFIG_HOME": settings}
+        if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            environment["QT_QPA_PLATFORM"] = "offscreen"
+        started = time.time()
+        command = [sys.executable, __file__, "--measure", *map(str, arguments)]
+        figures = json.loads(subprocess.check_output(command, env=environment))
+    return figures | {"opened": figures["opened"] - started}
+
+
+def report(library: Path) -> None:
+    pairs = [(launch(), launch("--library", library)) for _ in range(RUNS)]
+    bare, opened = (
+        statistics.median(run["opened"] for run in side) for side in zip(*pairs, strict=True)
+    )
+    runs = [run for _, run in pairs]
+    print(f"{runs[0]['videos']:,} videos, median of {RUNS} starts")
+    print(
+        f"launch to first video: {opened:.2f} s ({opened / bare:.1f}x an empty Qt window's {bare:.2f} s)"
+    )
+    print(f"most memory: {max(run['megabytes'] for run in runs):.0f} MB")
+    for name in KEYS:
+        times = [1000 * seconds for run in runs for seconds in run[name]]
+        print(f"{name}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--library", type=Path, help="one that generated_library.py has made")
+    parser.add_argument("--videos", type=int, default=50_000)
+    parser.add_argument("--measure", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.measure:
+        measure(arguments.library)
+    elif arguments.library:
+        report(arguments.library)
+    else:
+        from generated_library import generate_library
+
+        with tempfile.TemporaryDirectory() as folder:
+            generate_library(Path(folder, "library.db"), arguments.videos)
+            report(Path(folder, "library.db"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""pytest-qt is loaded here, and only if Qt works: otherwise it would end the whole run."""
+
+import gc
+import hashlib
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from vidfilter.files import Stamp
+from vidfilter.library import Library
+from vidfilter.library.recording import record_analysis, record_file
+from vidfilter.model_choice import make_current
+from vidfilter.results import SIGNATURE_TYPE, Analysis, Keyframe, Reading, VideoResult
+from vidfilter.scorers.starter import Starter
+from vidfilter.voting import Rule
+
+os.environ["PYTEST_QT_API"] = "pyqt5"
+WITHOUT_QT = {"test_catalog.py", "test_command.py"}
+
+
+@cache
+def qt_trouble():
+    probe = "from PyQt5.QtWidgets import QApplication; QApplication([])"
+    done = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True)
+    return done.returncode and (done.stderr.strip().splitlines() or ["it crashes"])[-1]
+
+
+def lack(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{reason}; see docs/gui.md")
+
+
+class NeedsQt(pytest.Module):
+    def collect(self):
+        lack(f"Qt cannot start: {qt_trouble()}")
+
+
+def pytest_configure(config):
+    if not qt_trouble() and not config.pluginmanager.has_plugin("pytest-qt"):
+        config.pluginmanager.import_plugin("pytestqt.plugin")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    if module_path.name not in WITHOUT_QT and qt_trouble():
+        return NeedsQt.from_parent(parent, path=module_path)
+    return None
+
+
+@pytest.fixture
+def lacking():
+    """Skips the test for want of something, or fails it in CI."""
+    return lack
+
+
+@pytest.fixture
+def library(tmp_path):
+    with Library(tmp_path / "library.db", create=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def add(library, tmp_path):
+    """Records a made-up video with these scores, whose thumbnails are fine red-and-white checks."""
+    red = (np.indices((180, 320)) // 6).sum(axis=0) % 2 == 0
+    checks = np.where(red[..., None], (0, 0, 255), 255).astype(np.uint8)
+    jpeg = cv2.imencode(".jpg", checks)[1].tobytes()
+
+    def record(name, *scores, status="ok", message=None, thumbnails=True, content=None):
+        content = os.fsencode(content or name)
+        path, sha256 = tmp_path / name, hashlib.sha256(content).hexdigest()
+        path.write_bytes(content)
+        keyframes = [
+            Keyframe(i, 2.0 * i, 2.0 * i + 2, 50 * i + 25, 2.0 * i + 1, score)
+            for i, score in enumerate(scores)
+        ]
+        result = VideoResult(
+            **{"path": path, "sha256": sha256, "status": status, "message": message},
+            **{"model": "starter", "rule": Rule(0.4), "keyframes": keyframes},
+            duration_s=2.0 * len(scores),
+        )
+        # A signature is a point on a circle, so that keyframes of like score are alike.
+        vectors = np.zeros((len(scores), 2816), SIGNATURE_TYPE)
+        vectors[:, 0], vectors[:, 1] = np.cos(scores), np.sin(scores)
+        pictures = [jpeg] * len(scores) * thumbnails
+        analysis = Analysis(result, [vector.tobytes() for vector in vectors], pictures)
+        with library.writing():
+            record_analysis(library, analysis, Reading(), make_current(library, Starter()))
+            record_file(library, path, Stamp.of(path), sha256)
+        return path
+
+    return record
+
+
+@pytest.fixture
+def start(qtbot, library, monkeypatch, tmp_path):
+    """Opens the window. Afterwards it is closed, and nothing that it started may be left."""
+    from gui.driving import Driver
+
+    monkeypatch.chdir(tmp_path)
+    drivers = []
+
+    def open_window():
+        drivers.append(Driver(qtbot, library))
+        return drivers[-1]
+
+    yield open_window
+    while drivers:
+        drivers.pop().close()
+    gc.collect()  # here, so that no later test's thread is the one to collect a window
+
+
+@pytest.fixture
+def command():
+    return Path(sys.executable).with_name("vidfilter-gui")

@@ -1,0 +1,133 @@
+"""Working the real window as a reviewer would."""
+
+import threading
+
+import numpy as np
+import psutil
+from PyQt5.QtCore import QMimeData, QPoint, Qt, QUrl
+from PyQt5.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
+from PyQt5.QtTest import QTest
+from PyQt5.QtWidgets import QApplication, QLabel, QLineEdit, QPlainTextEdit
+
+from vidfilter.library.lookup import all_results
+from vidfilter_gui.window import Window
+
+PATIENCE_MS = 180_000
+
+
+def children():
+    """Python's resource tracker serves the whole interpreter, and ends with it."""
+    found = psutil.Process().children(recursive=True)
+    return {child for child in found if "resource_tracker" not in " ".join(child.cmdline())}
+
+
+def pixels(shown):
+    image = shown if isinstance(shown, QImage) else shown.grab().toImage()
+    image = image.convertToFormat(QImage.Format_RGBA8888)
+    flat = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
+    return flat.reshape(image.height(), image.width(), 4)[..., :3].astype(int)
+
+
+def checks_showing(widget):
+    """How many pixels have the pure red of a made-up thumbnail, which any blur turns pink."""
+    red, green, blue = pixels(widget).transpose(2, 0, 1)
+    return int(((red > 215) & (green < 50) & (blue < 50)).sum())
+
+
+class Driver:
+    def __init__(self, qtbot, library):
+        self.qtbot, self.library = qtbot, library
+        self._threads, self._children = set(threading.enumerate()), children()
+        self.window = window = Window(library)
+        self.review, self.pane, self.table = window.review, window.pane, window.table
+        window.show()
+        self.opened_at = window.size()
+        window.resize(1200, 800)
+        self.wait(lambda: window.mirror.loaded)
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def settle(self):
+        """Wait until every job has ended, and the library and the window agree."""
+        self.wait(lambda: not self.window.jobs.lines)
+        reached = []
+        self.window.background.queue(lambda library: None, reached.append, reached.append)
+        self.wait(lambda: reached)
+
+    def focused(self):
+        top = QApplication.activeModalWidget() or self.window
+        QApplication.setActiveWindow(top)  # offscreen has no window manager
+        return top.focusWidget() or top
+
+    def press(self, keys):
+        for key in keys.split():
+            code, mask = QKeySequence(key)[0], int(Qt.KeyboardModifierMask)
+            QTest.keyClick(self.focused(), Qt.Key(code & ~mask), Qt.KeyboardModifiers(code & mask))
+
+    def type(self, text):
+        QTest.keyClicks(self.focused(), text)
+
+    def click_row(self, name, modifier=Qt.NoModifier):
+        cell = self.table.visualRect(self.table.model().index(self.names.index(name), 0))
+        QTest.mouseClick(self.table.viewport(), Qt.LeftButton, modifier, cell.center())
+
+    def choose(self, path):
+        """Answer the file chooser."""
+        self.wait(QApplication.activeModalWidget)
+        field = QApplication.activeModalWidget().findChild(QLineEdit, "fileNameEdit")
+        field.setText(str(path))
+        QTest.keyClick(field, Qt.Key_Return)
+
+    def dialog_text(self):
+        self.wait(QApplication.activeModalWidget)
+        dialog = QApplication.activeModalWidget()
+        boxes = [box.toPlainText() for box in dialog.findChildren(QPlainTextEdit)]
+        return "\n".join([label.text() for label in dialog.findChildren(QLabel)] + boxes)
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromEncoded(path.as_uri().encode()) for path in paths])
+        offered = Qt.CopyAction | Qt.MoveAction
+        for kind in (QDragEnterEvent, QDropEvent):
+            event = kind(QPoint(99, 99), offered, data, Qt.LeftButton, Qt.ShiftModifier)
+            QApplication.sendEvent(self.window, event)
+        return event
+
+    def column(self, number):
+        model = self.table.model()
+        return [model.index(row, number).data() for row in range(model.rowCount())]
+
+    @property
+    def names(self):
+        return self.column(0)
+
+    @property
+    def labels(self):
+        return dict(zip(self.names, self.column(1), strict=True))
+
+    @property
+    def on_show(self):
+        return self.pane.name.text() if self.pane.name.isVisible() else None
+
+    @property
+    def highlighted(self):
+        return {index.data() for index in self.table.selectionModel().selectedRows()}
+
+    @property
+    def message(self):
+        return self.window.message.text()
+
+    def stored(self):
+        self.settle()
+        return {result.path.name: result for result in all_results(self.library)}
+
+    def verdicts(self):
+        return {name: result.verdict for name, result in self.stored().items() if result.verdict}
+
+    def close(self):
+        while dialog := QApplication.activeModalWidget():
+            dialog.reject()
+        self.window.close()
+        assert set(threading.enumerate()) <= self._threads
+        assert children() <= self._children
