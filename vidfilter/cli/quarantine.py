@@ -55,9 +55,7 @@ def quarantine(
 
 
 def restore(
-    paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH]...", parser=named_path)
-    ] = None,
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH", parser=named_path)] = None,
     db: Db = None,
     dry_run: DryRun = False,
 ) -> None:
