@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scenedetect import AdaptiveDetector, FrameTimecode
 
 from clips import number_on, numbered_shots, scene, write_clip
-from vidfilter.video import middles
+from vidfilter.video import middles, shots
 from vidfilter.video.decoding import TimedFrame
 from vidfilter.video.keyframes import KeyframeReader
 from vidfilter.video.playback import frames_from
@@ -84,6 +85,17 @@ def test_joined_recordings_of_two_sizes_keep_time_rising(tmp_path):
     pictures = list(KeyframeReader(tmp_path / "a.ts"))
     assert spans(pictures) == [(0, 0, 2, 25), (1, 2, 3, 62), (2, 3, 4, 87)]
     assert number_on(next(frames_from(tmp_path / "a.ts", 3.2, long_side=160))[1]) == 30
+
+
+@given(st.integers(0, 1000))
+def test_the_quick_detector_measures_what_pyscenedetect_does(seed):
+    quick, stock = shots.Detector(), AdaptiveDetector()
+    for number, bgr in enumerate(np.random.default_rng(seed).integers(0, 20, (3, 4, 6, 3), "u1")):
+        top = bgr.max(axis=2, keepdims=True)
+        literal = np.where(top - bgr.min(axis=2, keepdims=True) < 8, top, bgr)
+        quick.process_frame(FrameTimecode(number, 25.0), shots.without_tints(bgr))
+        stock.process_frame(FrameTimecode(number, 25.0), literal)
+        assert quick._frame_score == pytest.approx(stock._frame_score)
 
 
 def test_a_faint_tint_is_not_a_cut(tmp_path):

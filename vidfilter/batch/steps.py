@@ -60,8 +60,10 @@ def _warmed_model(context: Context) -> "FrameScorer":
     import numpy as np
 
     from vidfilter import scanning
+    from vidfilter.video.shots import without_tints
 
     blank = np.zeros((64, 64, 3), np.uint8)
     model: FrameScorer = context.shared
+    without_tints(blank)
     model.score(blank, scanning.signature_of(blank))
     return model

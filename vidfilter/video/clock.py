@@ -12,7 +12,7 @@ class Clock:
         rate = float(source.stream.guessed_rate or 25)
         self.step_s = 1 / rate if 0.01 <= rate <= 300 else 0.04
         self.now_s = start_s
-        self._tick_s = float(source.stream.time_base or 0)
+        self._tick_s = source.tick_s
         self._jumpy = source.format in _JUMPY_FORMATS
         self._started = False
         self._offset_s: float | None = None

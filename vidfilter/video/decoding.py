@@ -66,7 +66,7 @@ class Decoder:
     def _timed(self, frame: av.VideoFrame) -> TimedFrame:
         # AVI stores the order of decoding alone.
         time_s = self._clock.advance(frame.dts if self._source.format == "avi" else frame.pts)
-        shown_s = frame.duration * float(self._source.stream.time_base or 0)
+        shown_s = frame.duration * self._source.tick_s
         self.end_s = round(time_s + (shown_s if shown_s > 0.002 else self._clock.step_s), 6)
         self.count += 1
         return TimedFrame(self.count - 1, time_s, frame)

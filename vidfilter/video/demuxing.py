@@ -30,6 +30,7 @@ class Demuxer:
         self._source, self._on_progress = source, on_progress
         self._listen = listen and reports_in_log(source)
         self._tally = Tally(len(source.stream.index_entries))
+        self._ticks_s = [float(stream.time_base or 0) for stream in source.container.streams]
         self._step_s = Clock(source).step_s
         paddings = {"mpegts": 8192, "asf": 2 * asf_sizes(source)[1]}
         self._padding_bytes = paddings.get(source.format)
@@ -75,8 +76,8 @@ class Demuxer:
         stream, start, tally = packet.stream, packet.pos, self._tally
         self._packets += 1
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-            tick_s = packet.time_base.numerator / packet.time_base.denominator
-            tally.end_s = max(tally.end_s, (stamp + (packet.duration or 0)) * tick_s)
+            end_s = (stamp + (packet.duration or 0)) * self._ticks_s[packet.stream_index]
+            tally.end_s = max(tally.end_s, end_s)
         if start is not None:
             self._end_byte = max(self._end_byte, start + packet.size)
         if stream is self._source.stream:
@@ -95,7 +96,7 @@ class Demuxer:
         """A leap in both time and bytes: ASF skips zeros, and MPEG-TS's counter can miss a hole."""
         if not (self._padding_bytes and self._tally.video_packets and packet.dts and packet.pos):
             return False
-        gap_s = (packet.dts - self._tally.last_video_dts) * packet.time_base
+        gap_s = (packet.dts - self._tally.last_video_dts) * self._ticks_s[packet.stream_index]
         unexplained = packet.pos - self._video_start_byte - 2 * self._bytes_since_video
         return unexplained > self._padding_bytes and gap_s > 3 * self._step_s
 

@@ -1,20 +1,24 @@
 """FFmpeg's log: the only place where some of its parts admit to skipping data."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import av.logging
 
+Log = Sequence[tuple[int, str, str]]
+
 _LOCK = threading.Lock()
+_DEAF = nullcontext(())
+
+
+def errors_logged(listen: bool) -> AbstractContextManager[Log]:
+    """(Level, origin, text) entries. Listening while a decoder runs threads can deadlock."""
+    return _listening() if listen else _DEAF
 
 
 @contextmanager
-def errors_logged(listen: bool) -> Iterator[list[tuple[int, str, str]]]:
-    """(Level, origin, text) entries. Listening while a decoder runs threads can deadlock."""
-    if not listen:
-        yield []
-        return
+def _listening() -> Iterator[Log]:
     with _LOCK, av.logging.Capture() as log:
         level, skipping = av.logging.get_level(), av.logging.get_skip_repeated()
         av.logging.set_level(av.logging.ERROR)

@@ -33,10 +33,12 @@ class Span:
             return
         if self._held and self._held[-1][0].time_s > self._latest_middle_s:
             return
-        if self._held and self._bytes + _size(timed.frame) > _AS_DECODED_BYTES:
+        size = _size(timed.frame)
+        if self._held and self._bytes + size > _AS_DECODED_BYTES:
             timed = timed._replace(frame=shrink())
-        self._held.append((timed, _size(timed.frame)))
-        self._bytes += self._held[-1][1]
+            size = _size(timed.frame)
+        self._held.append((timed, size))
+        self._bytes += size
         if len(self._held) > 4 and (self._bytes > _HELD_BYTES or len(self._held) > _HELD_FRAMES):
             self._stride *= 2
             first, *rest = self._held

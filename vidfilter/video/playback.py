@@ -83,7 +83,7 @@ def _by_reading(
         # Packets come in the order of decoding; each is shown this much later.
         delay = 0 if packet.pts is None or packet.dts is None else packet.pts - packet.dts
         first_delay = delay if first_delay is None else first_delay
-        time_s = clock.advance(packet.dts) + float((delay - first_delay) * packet.time_base)
+        time_s = clock.advance(packet.dts) + (delay - first_delay) * source.tick_s
         placed = packet.pts is not None or not first_delay
         if packet.is_keyframe and placed and 1 <= time_s <= start_s + TOLERANCE_S:
             group, group_s = [], time_s

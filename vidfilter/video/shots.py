@@ -9,14 +9,13 @@ import av
 import cv2
 import numpy as np
 from scenedetect import AdaptiveDetector, FrameTimecode
-from scenedetect.common import Timecode
 
+from vidfilter.features.compiled import compiled
 from vidfilter.video.borders import Box, content_box
 from vidfilter.video.decoding import TimedFrame
 
-_MIN_SHOT_S = 0.2
-_MICROSECOND = Fraction(1, 1_000_000)
-_RATE = Fraction(25)  # required, but times are real timestamps
+_MILLISECONDS = Fraction(1000)  # as a frame rate: real times, without the cost of fractions
+_MIN_SHOT_MS = 200
 _FAINTEST_COLOUR = 8
 _BORDER_CHECK_FRAMES = 16
 
@@ -27,11 +26,22 @@ class ShotFrame(NamedTuple):
     glimpse: np.ndarray
 
 
+class Detector(AdaptiveDetector):
+    """The same change from frame to frame as its parent measures, in one call instead of twenty."""
+
+    _previous: np.ndarray | None = None
+
+    def _calculate_frame_score(self, timecode: FrameTimecode, frame_img: np.ndarray) -> float:
+        hsv = cv2.cvtColor(frame_img, cv2.COLOR_BGR2HSV)
+        previous, self._previous = self._previous, hsv
+        return 0.0 if previous is None else cv2.norm(hsv, previous, cv2.NORM_L1) / hsv.size
+
+
 def mark_cuts(
     frames: Iterable[TimedFrame], glimpse: Callable[[av.VideoFrame], np.ndarray]
 ) -> Iterator[ShotFrame]:
     """The frames, each held back until the detector has made up its mind about it."""
-    detector = AdaptiveDetector(min_scene_len=_MIN_SHOT_S)
+    detector = Detector(min_scene_len=_MIN_SHOT_MS)
     least_change = detector.min_content_val
     waiting: deque[ShotFrame] = deque()
     lit: Box | None = None
@@ -43,19 +53,24 @@ def mark_cuts(
             share = lit.width * lit.height / (small.shape[0] * small.shape[1])
             detector.min_content_val = least_change * max(share, 0.05)
         waiting.append(ShotFrame(timed, False, small))
-        when = FrameTimecode(Timecode(round(timed.time_s * 1e6), _MICROSECOND), _RATE)
-        is_cut = bool(detector.process_frame(when, _without_tints(small)))
+        when = FrameTimecode(round(timed.time_s * 1000), _MILLISECONDS)
+        is_cut = bool(detector.process_frame(when, without_tints(np.ascontiguousarray(small))))
         if len(waiting) > detector.event_buffer_length:
             yield waiting.popleft()._replace(starts_shot=is_cut)
     yield from waiting
 
 
-def _without_tints(bgr: np.ndarray) -> np.ndarray:
+@compiled
+def without_tints(bgr: np.ndarray) -> np.ndarray:
     """Near-grey pixels made grey: their hue is noise, which passes for a cut at a key frame."""
-    blue, green, red = cv2.split(bgr)
-    top, bottom = cv2.max(cv2.max(blue, green), red), cv2.min(cv2.min(blue, green), red)
-    faint = (top - bottom < _FAINTEST_COLOUR).view(np.uint8)
-    return cv2.copyTo(cv2.cvtColor(top, cv2.COLOR_GRAY2BGR), faint, bgr.copy())
+    result = bgr.copy()
+    values = result.reshape(-1)
+    for start in range(0, len(values), 3):
+        blue, green, red = values[start], values[start + 1], values[start + 2]
+        top = max(blue, green, red)
+        if top - min(blue, green, red) < _FAINTEST_COLOUR:
+            values[start] = values[start + 1] = values[start + 2] = top
+    return result
 
 
 def _union(a: Box, b: Box) -> Box:

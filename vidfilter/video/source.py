@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -71,7 +72,12 @@ class Source:
     head: bytes
     file: _Bytes
 
-    @property
+    @cached_property
+    def tick_s(self) -> float:
+        """The unit of the video's timestamps."""
+        return float(self.stream.time_base or 0)
+
+    @cached_property
     def format(self) -> str:
         return self.container.format.name.partition(",")[0]
 

@@ -55,7 +55,7 @@ class FastReader(KeyframeReader):
 
     def _key_packets(self, source: Source) -> Iterator[_KeyPacket]:
         demuxer = Demuxer(source, self._on_progress)
-        tick_s = float(source.stream.time_base or 0)
+        tick_s = source.tick_s
         origin: int | None = None
         key_s = -1e-6
         for packet in demuxer:
