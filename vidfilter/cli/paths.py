@@ -1,4 +1,4 @@
-"""Path arguments of the commands that change things."""
+"""Path arguments."""
 
 from pathlib import Path
 from typing import Annotated

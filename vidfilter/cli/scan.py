@@ -1,17 +1,17 @@
 """vidfilter scan"""
 
 from contextlib import closing
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from vidfilter.cli.common import Db, Jobs, MaxShot, Threshold, finite, say
+from vidfilter.cli.paths import Paths
 from vidfilter.voting import Rule, Vote
 
 
 def scan(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", readable=False)],
+    paths: Paths,
     db: Db = None,
     model: Annotated[
         str | None,

@@ -62,7 +62,7 @@ class Library:
             if self._version(self._connection) < len(schema.MIGRATIONS):
                 self._migrate()
             if writable:
-                self._start_log()
+                _patiently(self._connection, "PRAGMA journal_mode = WAL").fetchall()
             for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL"):
                 self._connection.execute(f"PRAGMA {setting}")
         except BaseException:
@@ -102,9 +102,6 @@ class Library:
                 db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
                 db.execute(f"PRAGMA user_version = {version + 1}")
 
-    def _start_log(self) -> None:
-        _patiently(self._connection, "PRAGMA journal_mode = WAL").fetchall()
-
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """One consistent view, which holds up no writer."""
@@ -116,6 +113,16 @@ class Library:
         """All or nothing. It may enclose other transactions, but not stand inside a `reading`."""
         with self._transaction("BEGIN IMMEDIATE") as db:
             yield db
+
+    @contextmanager
+    def writing_durably(self) -> Iterator[sqlite3.Connection]:
+        """As `writing`, and slower, but it outlasts a power cut. It stands in no other."""
+        self._connection.execute("PRAGMA synchronous = FULL")
+        try:
+            with self.writing() as db:
+                yield db
+        finally:
+            self._connection.execute("PRAGMA synchronous = NORMAL")
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:

@@ -41,17 +41,13 @@ def record_departure(library: Library, entry: Entry) -> None:
     original, quarantined, mount = map(
         os.fsencode, (entry.original, entry.quarantined, entry.mount)
     )
-    library._connection.execute("PRAGMA synchronous = FULL")
-    try:
-        with library.writing() as db:
-            db.execute(
-                """INSERT INTO moves (original, quarantined, sha256, mount, partial)
-                VALUES (?, ?, ?, ?, ?)
-                ON CONFLICT (quarantined) DO UPDATE SET partial = excluded.partial""",
-                (original, quarantined, entry.sha256, mount, entry.partial),
-            )
-    finally:
-        library._connection.execute("PRAGMA synchronous = NORMAL")
+    with library.writing_durably() as db:
+        db.execute(
+            """INSERT INTO moves (original, quarantined, sha256, mount, partial)
+            VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (quarantined) DO UPDATE SET partial = excluded.partial""",
+            (original, quarantined, entry.sha256, mount, entry.partial),
+        )
 
 
 def record_arrival(library: Library, entry: Entry, place: Path, stamp: Stamp | None) -> None:
