@@ -31,10 +31,7 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, path: Path) -> "Stamp":
         with _causes():
-            return cls.from_stat(path.stat())
-
-    @classmethod
-    def from_stat(cls, info: os.stat_result) -> "Stamp":
+            info = path.stat()
         if not stat.S_ISREG(info.st_mode):
             raise UnreadableError("not a regular file (a pipe, socket, device or folder)")
         return cls(info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)
@@ -131,17 +128,16 @@ class _Walk:
             self._entered.add(identity)
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    self._add_entry(entry)
+                    self._add_entry(folder / entry.name, entry)
         except OSError as error:
             self.listing.problems.append(Problem(folder, f"cannot list folder: {error.strerror}"))
 
-    def _add_entry(self, entry: os.DirEntry[str]) -> None:
-        path = Path(entry.path)
+    def _add_entry(self, path: Path, entry: os.DirEntry[str]) -> None:
         if entry.is_dir(follow_symlinks=False):
             self.folders.appendleft(path)
         elif entry.is_symlink() and os.path.isdir(path):
             self.folders.append(path)  # last, so that a folder goes by its real name if it can
-        elif path in self.named or path.suffix.lower() in self._suffixes:
+        elif path.suffix.lower() in self._suffixes or path in self.named:
             self.add_file(path)
         elif self._all_files:
             self.add_file(path, by_content=True)

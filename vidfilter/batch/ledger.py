@@ -31,6 +31,12 @@ class Ledger:
 
     def unchanged(self, found: FoundFile) -> VideoResult | None:
         """The result for a file that need not be opened at all."""
+        options = self._options
+        if options.rescan:
+            return None
+        wanted = (options.reading, self._model, options.rule)
+        if result := lookup.standing_result(self._library, found, *wanted):
+            return result
         sha256 = lookup.unchanged_hash(self._library, found.path, found.stamp)
         if sha256 and self._bring_up_to_date(sha256):
             return lookup.result_for(self._library, found.path)

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 import traceback
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -45,15 +45,35 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(scan)
-app.command()(export)
-app.command()(train)
-app.command()(evaluate)
-app.command()(rescore)
-app.command()(verdict)
-app.command()(quarantine)
-app.command()(restore)
-app.command()(forget)
+for command, summary in {
+    scan: "Label the videos in files and folders.",
+    export: "Write keyframe scores, videos or segments.",
+    train: "Train a model from labelled folders or your reviews.",
+    evaluate: "Measure encoders and models on labelled folders.",
+    rescore: "Label the library with another model.",
+    verdict: "Say that videos are explicit or safe.",
+    quarantine: "Move flagged and explicit videos into a folder.",
+    restore: "Put quarantined videos back.",
+    forget: "Erase what the library holds about files or folders.",
+}.items():
+    app.command(short_help=summary)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("vidfilter", version("vidfilter"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Its one option acts through its callback."""
 
 
 def main() -> None:

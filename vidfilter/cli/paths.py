@@ -13,4 +13,6 @@ def named_path(text: str) -> Path:
     return Path(text)
 
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH", parser=named_path)]
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH", parser=named_path, help="Files or folders.")
+]

@@ -55,7 +55,8 @@ class ScanReport:
                 self._pending.write(_ROW.format(*heads))
             self._pending.write(_row(result))
         self._outcomes[_outcome(result)] += 1
-        self._oddities.update({result.status: 1, "fast": result.fast})
+        self._oddities[result.status] += 1
+        self._oddities["fast"] += result.fast
 
     def show_progress(self, progress: Progress) -> None:
         self._progress = progress

@@ -8,7 +8,7 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vidfilter.files import Stamp
+from vidfilter.files import FoundFile, Stamp
 from vidfilter.library.database import Library
 from vidfilter.results import READER_VERSION, Keyframe, Reading, Verdict, VideoResult
 from vidfilter.voting import Rule
@@ -23,6 +23,11 @@ LEFT JOIN videos ON videos.sha256 = files.sha256 AND failure IS NULL
 LEFT JOIN models ON models.id = videos.model
 LEFT JOIN scores ON scores.video = videos.id AND scores.model = videos.model
 """
+_THOROUGH_ENOUGH = "reader_version = ? AND max_shot = ? AND fast <= ? AND has_thumbnails >= ?"
+
+
+def _thoroughness(reading: Reading) -> tuple[object, ...]:
+    return READER_VERSION, reading.max_shot, reading.fast, reading.thumbnails
 
 
 class KnownVideo(NamedTuple):
@@ -34,20 +39,37 @@ class KnownVideo(NamedTuple):
 def result_for(library: Library, path: Path) -> VideoResult | None:
     with library.reading() as db:
         row = db.execute(f"{_RESULTS} WHERE path = ?", (os.fsencode(path),)).fetchone()
-        return _result(db, row) if row else None
+        return _result(db, path, row) if row else None
+
+
+def standing_result(
+    library: Library, found: FoundFile, reading: Reading, model: int, rule: Rule
+) -> VideoResult | None:
+    """The result of an unchanged file that is already labelled this way, in one query."""
+    file, labelling = (
+        (os.fsencode(found.path), str(found.stamp)),
+        (model, rule.threshold, rule.vote),
+    )
+    with library.reading() as db:
+        row = db.execute(
+            f"""{_RESULTS} WHERE path = ? AND stamp = ? AND {_THOROUGH_ENOUGH}
+            AND videos.model = ? AND threshold = ? AND vote = ?""",
+            (*file, *_thoroughness(reading), *labelling),
+        ).fetchone()
+        return _result(db, found.path, row) if row else None
 
 
 def all_results(library: Library) -> Generator[VideoResult, None, None]:
     """Every file's result in order of path, one at a time."""
     with library.reading() as db:
         for row in db.execute(f"{_RESULTS} ORDER BY path"):
-            yield _result(db, row)
+            yield _result(db, Path(os.fsdecode(row[0])), row)
 
 
-def _result(db: sqlite3.Connection, row: Sequence[Any]) -> VideoResult:
-    path, sha256, failure, verdict, video, status, message, *rest = row
+def _result(db: sqlite3.Connection, path: Path, row: Sequence[Any]) -> VideoResult:
+    _, sha256, failure, verdict, video, status, message, *rest = row
     frames, shots, duration_s, fast, model, threshold, vote, packed = rest
-    common = {"path": Path(os.fsdecode(path)), "sha256": sha256, "verdict": verdict, "model": model}
+    common = {"path": path, "sha256": sha256, "verdict": verdict, "model": model}
     if video is None:
         return VideoResult(**common, status="failed", message=failure, rule=Rule(1.0))
     spans = db.execute(
@@ -100,11 +122,10 @@ def known_video(library: Library, sha256: str, reading: Reading, model: int) -> 
     """Stored content that was read at least as thoroughly as `reading` asks."""
     with library.reading() as db:
         row = db.execute(
-            """SELECT id, EXISTS (SELECT 1 FROM scores WHERE video = id AND scores.model = ?),
+            f"""SELECT id, EXISTS (SELECT 1 FROM scores WHERE video = id AND scores.model = ?),
                 model, threshold, vote
-            FROM videos WHERE sha256 = ? AND reader_version = ? AND max_shot = ?
-                AND fast <= ? AND has_thumbnails >= ?""",
-            (model, sha256, READER_VERSION, reading.max_shot, reading.fast, reading.thumbnails),
+            FROM videos WHERE sha256 = ? AND {_THOROUGH_ENOUGH}""",
+            (model, sha256, *_thoroughness(reading)),
         ).fetchone()
     return KnownVideo(row[0], bool(row[1]), (row[2], Rule(*row[3:]))) if row else None
 
