@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-RUNS, REPEATS = 5, 30
+RUNS, REPEATS = 5, 20
 KEYS = {
     "next video": "J",
     "verdict, then next video": "S",
@@ -90,9 +90,8 @@ def report(library: Path) -> None:
     )
     runs = [run for _, run in pairs]
     print(f"{runs[0]['videos']:,} videos, median of {RUNS} starts")
-    print(
-        f"launch to first video: {opened:.2f} s ({opened / bare:.1f}x an empty Qt window's {bare:.2f} s)"
-    )
+    print(f"launch to first video: {opened:.2f} s")
+    print(f"an empty Qt window: {bare:.2f} s, so {opened / bare:.1f}x")
     print(f"most memory: {max(run['megabytes'] for run in runs):.0f} MB")
     for name in KEYS:
         times = [1000 * seconds for run in runs for seconds in run[name]]

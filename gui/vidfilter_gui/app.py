@@ -47,8 +47,6 @@ def _run(folder: str | None, db: Path | None) -> int:
 
     from vidfilter_gui.window import Window
 
-    # Qt gives up the interpreter lock in every call, and would wait this long to get it back.
-    sys.setswitchinterval(0.0005)
     with Library(db, create=True) as library:
         window = Window(library)
         status = 0

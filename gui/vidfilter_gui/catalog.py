@@ -1,18 +1,31 @@
 """The list of videos: their labels, their order and which are shown. No Qt here."""
 
-import math
 import os
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+
+import numpy as np
 
 from vidfilter.library.browsing import Summary
 from vidfilter.results import Verdict
 from vidfilter.voting import Label, Rule
 
+GROUPS = ("all", "flagged", "review", "clean", "unreadable")
+ORDERS = ("likeliest", "unsure", "name", "label", "verdict", "score", "peak", "length")
+
+_RANKS = {"flagged": 3, "review": 2, None: 1, "clean": 0}  # what was not read is not clean
+_EXPLICIT, _SAFE, _AWAITED, _IMPOSSIBLE = range(4)
+_VERDICTS = {"explicit": _EXPLICIT, "safe": _SAFE, "none": _AWAITED}
+_COLUMNS = np.dtype(
+    [
+        *((name, float) for name in ("score", "peak", "median", "length", "threshold")),
+        *((name, bool) for name in ("any_vote", "unreadable")),
+        ("verdict", int),
+    ],
+    align=True,
+)
 _rule = cache(Rule)
 
 
@@ -20,54 +33,40 @@ class Row:
     """One file. A re-read makes a new row, so `path` is what identifies it."""
 
     __slots__ = (
-        *("duration_s", "label", "message", "model", "path", "peak", "positives", "rule"),
-        *("score", "scores", "searchable", "sha256", "status", "verdict"),
+        *("duration_s", "message", "model", "number", "path", "peak", "rule", "score", "scores"),
+        *("sha256", "status", "verdict"),
     )
 
     def __init__(self, summary: Summary) -> None:
         self.path, self.sha256, self.model = summary.path, summary.sha256, summary.model
         self.status, self.message = summary.status, summary.message
         self.verdict, self.duration_s = summary.verdict, summary.duration_s
-        self.searchable = self.path.casefold()
-        self.scores = scores = sorted(summary.scores)
+        self.rule = _rule(summary.threshold or 0.0, summary.vote or "majority")
+        self.scores = scores = tuple(sorted(summary.scores))
         self.score = sum(scores) / len(scores) if scores else -1.0
         self.peak = scores[-1] if scores else -1.0
-        self.relabel(_rule(summary.threshold or 0.0, summary.vote or "majority"))
-
-    def relabel(self, rule: Rule) -> None:
-        count = len(self.scores)
-        self.rule = rule
-        self.positives = count - bisect_left(self.scores, rule.threshold)
-        self.label: Label | None = rule.label(
-            self.positives, count, partial=self.status == "partial"
-        )
+        self.number = 0  # its place in the catalog's columns
 
     @property
     def name(self) -> str:
         return self.path.rpartition(os.sep)[2]
 
     @property
-    def deciding_score(self) -> float:
-        return self.peak if self.rule.vote == "any" else self.score
+    def positives(self) -> int:
+        return len(self.scores) - bisect_left(self.scores, self.rule.threshold)
 
     @property
-    def awaits_verdict(self) -> bool:
-        """Verdicts hang on the content, so a file that could not even be hashed can take none."""
-        return self.verdict is None and self.sha256 is not None
+    def label(self) -> Label | None:
+        return self.rule.label(self.positives, len(self.scores), partial=self.status == "partial")
 
-
-_RANK: dict[Label | None, int] = {"flagged": 6, "review": 4, None: 2, "clean": 0}
-ORDERS: dict[str, Callable[[Row], Any]] = {
-    "likeliest": lambda row: -_RANK[row.label] - row.deciding_score,
-    "unsure": lambda row: abs(row.deciding_score - row.rule.threshold) if row.scores else math.inf,
-    "name": lambda row: row.searchable.rpartition(os.sep)[2],
-    "label": lambda row: -_RANK[row.label],
-    "verdict": lambda row: row.verdict or "~",
-    "score": lambda row: -row.score,
-    "peak": lambda row: -row.peak,
-    "length": lambda row: -(row.duration_s or 0.0),
-}
-GROUPS = ("all", "flagged", "review", "clean", "unreadable")
+    def columns(self) -> tuple[float, ...]:
+        # More than half of the scores reach a threshold just when the lower median does.
+        median = self.scores[(len(self.scores) - 1) // 2] if self.scores else -1.0
+        # Verdicts hang on the content, so a file that could not even be hashed can take none.
+        verdict = _VERDICTS[self.verdict or "none"] if self.sha256 else _IMPOSSIBLE
+        length, rule = self.duration_s or 0.0, self.rule
+        any_vote, unreadable = rule.vote == "any", self.status != "ok"
+        return self.score, self.peak, median, length, rule.threshold, any_vote, unreadable, verdict
 
 
 @dataclass(frozen=True)
@@ -82,87 +81,126 @@ class View:
 
 
 class Catalog:
-    """After any change, `arrange` brings `shown` and the counts up to date."""
+    """After any change, `arrange` brings `shown` and the counts up to date.
+
+    It works on arrays, since a pass over 50,000 rows in Python would make the slider lag.
+    """
 
     def __init__(self) -> None:
         self.rows: dict[str, Row] = {}
         self.view = View()
-        self.shown: list[Row] = []
-        self.counts: dict[str, int] = dict.fromkeys(GROUPS, 0)
-        self.reviewed = 0
-        self._ordered: list[Row] | None = None
+        self.update((), complete=True)
+        self.arrange()
 
     def update(self, rows: Iterable[Row], *, complete: bool) -> None:
         """Take in new and changed rows; if they are `complete`, drop all others."""
         if complete:
             self.rows = {}
         self.rows.update((row.path, row) for row in rows)
-        self._ordered = None
+        self._by_path = [self.rows[path] for path in sorted(self.rows)]
+        for number, row in enumerate(self._by_path):
+            row.number = number
+        self._objects = np.fromiter(self._by_path, object)
+        self._columns = np.fromiter(map(Row.columns, self._by_path), _COLUMNS)
+        self._order: np.ndarray | None = None
+        self._found: np.ndarray | None = None
 
     def set_view(self, view: View) -> None:
         if (view.order, view.reverse) != (self.view.order, self.view.reverse):
-            self._ordered = None
+            self._order = None
+        if view.search != self.view.search:
+            self._found = None
         self.view = view
 
     def relabel(self, rule: Rule, model: int | None) -> None:
-        for row in self.rows.values():
-            if row.model == model:
-                row.relabel(rule)
-        self._ordered = None
+        rows = [row for row in self._by_path if row.model == model]
+        for row in rows:
+            row.rule = rule
+        numbers = np.array([row.number for row in rows], int)
+        self._columns["threshold"][numbers] = rule.threshold
+        self._columns["any_vote"][numbers] = rule.vote == "any"
+        self._order = None
 
     def set_verdicts(self, verdicts: Mapping[str, Verdict | None]) -> None:
         """Copies share a verdict. No row moves, even when the order is by verdict."""
-        for row in self.rows.values():
+        for row in self._by_path:
             if row.sha256 and row.sha256 in verdicts:
                 row.verdict = verdicts[row.sha256]
+                self._columns["verdict"][row.number] = _VERDICTS[row.verdict or "none"]
 
     def common_rule(self, model: int | None) -> Rule | None:
         """The rule that labels most of a model's videos."""
-        rules = Counter(row.rule for row in self.rows.values() if row.model == model)
-        return max(rules, key=rules.__getitem__, default=None)
+        rules = [row.rule for row in self._by_path if row.model == model and row.scores]
+        distinct = {id(rule): rule for rule in rules}.values()
+        return max(distinct, key=rules.count, default=None)
 
     def arrange(self, keep: Row | None = None) -> None:
         """Sort and filter. `keep` is shown even if it no longer passes the filters."""
-        view = self.view
-        if self._ordered is None:
-            self._ordered = [self.rows[path] for path in sorted(self.rows)]
-            self._ordered.sort(key=ORDERS[view.order], reverse=view.reverse)
-        rows = self._ordered
-        self.reviewed = sum(1 for row in rows if row.verdict)
-        if view.verdict == "none":
-            rows = [row for row in rows if row.awaits_verdict]
-        elif view.verdict != "any":
-            rows = [row for row in rows if row.verdict == view.verdict]
-        for word in view.search.casefold().split():
-            rows = [row for row in rows if word in row.searchable]
-        labels = Counter(row.label for row in rows)
-        unreadable = [row for row in rows if row.status != "ok"]
-        self.counts = {
-            **{str(label): labels[label] for label in _RANK if label},
-            **{"all": len(rows), "unreadable": len(unreadable)},
-        }
-        if view.group == "unreadable":
-            rows = unreadable
-        elif view.group != "all":
-            rows = [row for row in rows if row.label == view.group]
-        if keep and keep not in rows:
-            passed = {*rows, keep}
-            rows = [row for row in self._ordered if row in passed]
-        self.shown = rows
+        view, columns, ranks = self.view, self._columns, self._ranks()
+        if self._order is None:
+            self._order = np.argsort(self._sort_keys(ranks), stable=True)[
+                :: -1 if view.reverse else 1
+            ]
+        if self._found is None:
+            self._found = np.ones(len(columns), bool)
+            for word in view.search.casefold().split():
+                self._found &= np.array(
+                    [word in row.path.casefold() for row in self._by_path], bool
+                )
+        passing = self._found
+        if view.verdict != "any":
+            passing = passing & (columns["verdict"] == _VERDICTS[view.verdict])
+        groups = {label: passing & (ranks == rank) for label, rank in _RANKS.items() if label}
+        groups |= {"all": passing.copy(), "unreadable": passing & columns["unreadable"]}
+        self.counts = {group: int(members.sum()) for group, members in groups.items()}
+        self.reviewed = int((columns["verdict"] < _AWAITED).sum())
+        if keep:
+            groups[view.group][keep.number] = True
+        self._shown = self._order[groups[view.group][self._order]]
+        self.shown: list[Row] = self._objects[self._shown].tolist()
+
+    def _ranks(self) -> np.ndarray:
+        """`Row.label` for all rows at once."""
+        columns = self._columns
+        peak, threshold = columns["peak"], columns["threshold"]
+        flagged = np.where(columns["any_vote"], peak, columns["median"]) >= threshold
+        review = (peak >= threshold) | columns["unreadable"]
+        ranks = [_RANKS[label] for label in (None, "flagged", "review")]
+        return np.select([peak < 0, flagged, review], ranks, _RANKS["clean"])
+
+    def _sort_keys(self, ranks: np.ndarray) -> np.ndarray:
+        columns = self._columns
+        deciding = np.where(columns["any_vote"], columns["peak"], columns["score"])
+        match self.view.order:
+            case "likeliest":
+                return -3 * ranks - np.maximum(deciding, 0)
+            case "unsure":
+                return np.where(deciding < 0, np.inf, abs(deciding - columns["threshold"]))
+            case "name":
+                return np.array([row.name.casefold() for row in self._by_path], object)
+            case "label":
+                return -ranks
+            case "verdict":
+                return columns["verdict"]
+            case highest_first:
+                return -columns[highest_first]
 
     def successor(self, old: Row) -> Row | None:
         """The row that now stands for the same video, even if the file has moved."""
         row = self.rows.get(old.path)
         if row and row.sha256 == old.sha256:
             return row
-        return next((r for r in self.rows.values() if r.sha256 and r.sha256 == old.sha256), None)
+        return next((r for r in self._by_path if r.sha256 and r.sha256 == old.sha256), None)
 
     def position(self, row: Row | None) -> int | None:
-        return self.shown.index(row) if row and row in self.shown else None
+        if row is None or self.rows.get(row.path) is not row:
+            return None
+        return next(iter(np.flatnonzero(self._shown == row.number).tolist()), None)
 
     def next_unreviewed(self, after: Row | None) -> Row | None:
         """The first shown row after this one that awaits a verdict, wrapping round at the end."""
         position = self.position(after)
-        start = 0 if position is None else position + 1
-        onwards = self.shown[start:] + self.shown[:start]
-        return next((row for row in onwards if row.awaits_verdict and row is not after), None)
+        waiting = np.flatnonzero(self._columns["verdict"][self._shown] == _AWAITED)
+        if position is not None:
+            waiting = np.concatenate([waiting[waiting > position], waiting[waiting < position]])
+        return self.shown[waiting[0]] if len(waiting) else None

@@ -1,6 +1,7 @@
 """Starting Qt, or saying what it lacks. Left to itself, Qt aborts the process."""
 
 import ctypes
+import gc
 import os
 import sys
 from pathlib import Path
@@ -64,6 +65,9 @@ def start_application() -> "QApplication":
     QtCore.qInstallMessageHandler(listen)
     application = QtWidgets.QApplication(["vidfilter"])
     QtCore.qInstallMessageHandler(None)
+    # Qt gives up the interpreter lock in every call, and would wait this long to get it back.
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(100_000)  # else reading a large library spends much of its time collecting
     return application
 
 

@@ -29,7 +29,11 @@ def catalog_of(*rows, **view):
 @given(st.lists(tenths, max_size=6), tenths, st.sampled_from(["majority", "any"]), st.booleans())
 def test_a_row_is_labelled_as_by_counting(scores, threshold, vote, partial):
     made, rule = row("a", *scores, status="partial" if partial else "ok"), Rule(threshold, vote)
-    made.relabel(rule)
+    catalog = catalog_of(made)
+    catalog.relabel(rule, 1)
+    catalog.arrange()
+    counted = [label for label in ("flagged", "review", "clean") if catalog.counts[label]]
+    assert counted == [made.label] * bool(scores)
     positives = sum(score >= threshold for score in scores)
     assert (made.positives, made.label) == (
         positives,

@@ -39,7 +39,8 @@ def summaries(library: Library, paths: Iterable[Path] | None = None) -> list[Sum
     """Every file's summary, or those of the `paths` that the library holds."""
     with library.reading() as db:
         if paths is None:
-            rows = db.execute(_SUMMARIES).fetchall()
+            db.execute("PRAGMA cache_size = -32000")  # in KB; hashes lead all over their index
+            rows = db.execute(f"{_SUMMARIES} ORDER BY path").fetchall()
         else:
             one = f"{_SUMMARIES} WHERE path = ?"
             rows = [row for path in paths for row in db.execute(one, (os.fsencode(path),))]
