@@ -95,13 +95,21 @@ def test_landmarks_favour_the_rare_class():
 def test_the_sigmoid_is_the_posterior_for_a_bounded_share_of_positives(share, assumed):
     labels = np.arange(40_000) < 40_000 * share
     margins = np.random.default_rng(0).normal(np.where(labels, 2, 0))
-    sigmoid, _ = fit_sigmoid(margins, labels)
+    sigmoid, _ = fit_sigmoid(margins, labels, np.arange(40_000))
     assert (sigmoid.slope, sigmoid.offset) == pytest.approx(
         (2, np.log(assumed / (1 - assumed)) - 2), abs=0.1
     )
-    backwards, _ = fit_sigmoid(-margins, labels)
-    assert backwards.slope > 0
-    assert backwards(margins) == pytest.approx(assumed, abs=0.03)
+    assert fit_sigmoid(-margins, labels, np.arange(40_000))[0].slope == 1
+
+
+def test_a_long_video_counts_no_more_than_a_short_one_in_the_sigmoid():
+    videos = np.arange(13)
+    labels, margins = videos < 7, np.array([-0.4] + [0.5] * 6 + [-0.5] * 6)
+    short, _ = fit_sigmoid(margins, labels, videos)
+    rows = np.repeat(videos, [23] + [1] * 12)
+    long, _ = fit_sigmoid(margins[rows], labels[rows], rows)
+    assert long(margins) == pytest.approx(short(margins), abs=1e-4)
+    assert long(margins)[1] > 0.8 and long(margins)[-1] < 0.3
 
 
 @given(st.lists(st.tuples(st.integers(0, 14), st.booleans()), min_size=20), st.integers(2, 5))

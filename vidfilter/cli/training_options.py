@@ -49,6 +49,7 @@ SETTINGS: dict[str, tuple[type, str | None, str]] = {
     "step": (int, "PIXELS", "Between patches: 6 for one scale, else half a patch, unless given."),
     "root_sift": (bool, None, "Take square roots of SIFT. Default: on."),
     "hue_weight": (float, "W", "The weight of colour in HueSIFT. Default: 0.25."),
+    "mirror": (bool, None, "Also pool each frame's mirror image. Default: off."),
     "pca": (int, "N", "Reduce descriptors to this many principal components."),
     "pyramid": (int, "CELLS", "Spatial cells: 1, 8 or 21. Default: 1."),
     "level_weight": (float, "W", "The weight of each finer pyramid level. Default: 1."),

@@ -42,12 +42,14 @@ def fit_svms(
     groups: np.ndarray,
     blocks: Sequence[Block],
     *,
+    videos: np.ndarray | None = None,
     exact_limit: int = EXACT_LIMIT,
     checkpoint: Checkpoint = carry_on,
 ) -> Fit:
     """One SVM for (N,) boolean labels, or K that share their kernel matrix for (N, K).
 
     Where a class has fewer than five groups, there are as many folds as it has groups.
+    Without `videos`, each row is its own.
     """
     if not all(np.isfinite(vectors[rows]).all() for rows in row_chunks(*vectors.shape)):
         raise VidfilterError("cannot train on vectors that hold NaN or infinity")
@@ -63,12 +65,13 @@ def fit_svms(
         if exact
         else NystroemSolver(kernel, vectors, choose_landmarks(columns), checkpoint)
     )
+    videos = np.arange(len(vectors)) if videos is None else videos
     validations = []
     coefficients = np.empty((len(solver.basis), columns.shape[1]))
     intercepts = np.empty(columns.shape[1])
     for index, column in enumerate(columns.T):
         held_out = solver.held_out_margins(column, folds[index], COSTS)
-        validations.append(_choose_cost(held_out, column, folds[index]))
+        validations.append(_choose_cost(held_out, column, videos, folds[index]))
         coefficients[:, index], intercepts[index] = solver.fit(column, validations[-1].cost)
     if labels.ndim == 1:
         margins = kernel.margins(solver.basis, coefficients[:, 0], float(intercepts[0]))
@@ -77,10 +80,12 @@ def fit_svms(
     return Fit(margins, tuple(validations), exact)
 
 
-def _choose_cost(held_out: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> Validation:
+def _choose_cost(
+    held_out: np.ndarray, labels: np.ndarray, videos: np.ndarray, folds: np.ndarray
+) -> Validation:
     # Log loss tells costs apart where accuracy and average precision tie.
     candidates = []
     for cost, margins in zip(COSTS, held_out, strict=True):
-        sigmoid, loss = fit_sigmoid(margins, labels)
+        sigmoid, loss = fit_sigmoid(margins, labels, videos)
         candidates.append(Validation(cost, sigmoid, loss, sigmoid(margins), folds))
     return min(candidates, key=lambda candidate: candidate.loss)

@@ -78,7 +78,13 @@ def train_model(
     def fit_with(count_weight: float) -> tuple[Fit, float]:
         weighted = _reweighted(encoder, vectors, count_weight)
         fit = fit_svms(
-            weighted, labels, groups, encoder.blocks, exact_limit=exact_limit, checkpoint=checkpoint
+            weighted,
+            labels,
+            groups,
+            encoder.blocks,
+            videos=videos,
+            exact_limit=exact_limit,
+            checkpoint=checkpoint,
         )
         return fit, count_weight
 
