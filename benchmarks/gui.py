@@ -53,6 +53,7 @@ def measure(library_path: Path | None) -> None:
             QTest.qWait(5)
         window.repaint()
         figures = {"opened": time.time(), "videos": len(window.mirror.catalog.rows)}
+        figures["cpu"] = time.process_time()
         rule = window.mirror.rule
         application.setActiveWindow(window)
         megabytes = []
@@ -60,10 +61,10 @@ def measure(library_path: Path | None) -> None:
             figures[name] = []
             for _ in range(REPEATS):
                 QTest.qWait(30)
-                started = time.perf_counter()
+                started, cpu = time.perf_counter(), time.thread_time()
                 QTest.keySequence(window.table, QKeySequence(key))
                 window.repaint()
-                figures[name].append(time.perf_counter() - started)
+                figures[name].append((time.perf_counter() - started, time.thread_time() - cpu))
                 megabytes.append(psutil.Process().memory_info().rss / 1e6)
             if key == "S":
                 assert window.mirror.catalog.reviewed == REPEATS, "the keys did not arrive"
@@ -90,12 +91,16 @@ def report(library: Path) -> None:
     )
     runs = [run for _, run in pairs]
     print(f"{runs[0]['videos']:,} videos, median of {RUNS} starts")
-    print(f"launch to first video: {opened:.2f} s")
+    cpu = statistics.median(run["cpu"] for run in runs)
+    print(f"launch to first video: {opened:.2f} s (CPU {cpu:.2f} s)")
     print(f"an empty Qt window: {bare:.2f} s, so {opened / bare:.1f}x")
     print(f"most memory: {max(run['megabytes'] for run in runs):.0f} MB")
     for name in KEYS:
-        times = [1000 * seconds for run in runs for seconds in run[name]]
-        print(f"{name}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
+        walls, cpus = zip(*(pair for run in runs for pair in run[name]), strict=True)
+        wall, worst, cpu = (
+            1000 * s for s in (statistics.median(walls), max(walls), statistics.median(cpus))
+        )
+        print(f"{name}: median {wall:.0f} ms (CPU {cpu:.0f} ms), worst {worst:.0f} ms")
 
 
 def main() -> None:

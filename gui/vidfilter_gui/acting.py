@@ -85,7 +85,7 @@ class Acting:
             f"They move to {folder}.",
             "Nothing is overwritten or deleted, and Restore puts them back.",
             *left,
-            agree="Move them",
+            agree="Quarantine",
             then=lambda: self._jobs.run(
                 "Quarantining", run, lambda report: self._report("Quarantined", report), writes=True
             ),
@@ -115,7 +115,7 @@ class Acting:
             f"Restore {counted(len(moves), 'video')}?",
             "They go back to these places. Nothing is overwritten.",
             listing([str(move.target) for move in moves]),
-            agree="Put them back",
+            agree="Restore",
             then=lambda: self._jobs.run(
                 "Restoring", run, lambda report: self._report("Restored", report), writes=True
             ),

@@ -1,8 +1,10 @@
 """Every action, with its keys and its place in the menus."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
+from PyQt5.QtCore import QEvent, QObject
 from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import QAction, QMainWindow
 
@@ -87,8 +89,28 @@ def key_names(entry: Entry) -> str:
     return " or ".join(QKeySequence(key).toString(native) for key in entry.keys.split())
 
 
+class _HeldKey(QObject):
+    """X11 repeats a key as a release and a press at one instant. Qt misses some of those."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.repeating = False
+        self._released: tuple[int, int] | None = None
+
+    def eventFilter(self, watched: QObject | None, event: Any) -> bool:
+        if event.type() == QEvent.Type.KeyRelease:
+            self.repeating = False
+            self._released = (event.key(), event.timestamp()) if event.timestamp() else None
+        elif event.type() == QEvent.Type.ShortcutOverride:
+            self.repeating = (event.key(), event.timestamp()) == self._released
+        elif event.type() == QEvent.Type.FocusOut:  # the release will go elsewhere
+            self.repeating = False
+        return False
+
+
 class Actions(dict[str, QAction]):
     def __init__(self, window: QMainWindow) -> None:
+        self.held_key = _HeldKey(window)
         for title, entries in MENUS.items():
             menu = window.menuBar().addMenu(title)
             for entry in entries:
@@ -103,8 +125,11 @@ class Actions(dict[str, QAction]):
 
     def bind(self, handlers: Mapping[str, Callable[[], object]]) -> None:
         for name, action in self.items():
-            handler = handlers[name]
-            action.triggered.connect(lambda checked, handler=handler: handler())
+            action.triggered.connect(partial(self._handle, action, handlers[name]))
+
+    def _handle(self, action: QAction, handler: Callable[[], object], checked: bool) -> None:
+        if action.autoRepeat() or not self.held_key.repeating:
+            handler()
 
     def enable(self, enabled: object, *names: str) -> None:
         for name in names:

@@ -13,7 +13,7 @@ from vidfilter.results import Verdict
 from vidfilter.voting import Label, Rule
 
 GROUPS = ("all", "flagged", "review", "clean", "unreadable")
-ORDERS = ("likeliest", "unsure", "name", "label", "verdict", "score", "peak", "length")
+ORDERS = ("likeliest", "unsure", "name", "label", "verdict", "score", "peak", "length", "cause")
 
 _RANKS = {"flagged": 3, "review": 2, None: 1, "clean": 0}  # what was not read is not clean
 _EXPLICIT, _SAFE, _AWAITED, _IMPOSSIBLE = range(4)
@@ -178,6 +178,8 @@ class Catalog:
                 return np.where(deciding < 0, np.inf, abs(deciding - columns["threshold"]))
             case "name":
                 return np.array([row.name.casefold() for row in self._by_path], object)
+            case "cause":
+                return np.array([row.message or "" for row in self._by_path], object)
             case "label":
                 return -ranks
             case "verdict":

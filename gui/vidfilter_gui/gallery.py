@@ -97,6 +97,7 @@ class Gallery(QListView):
         self.tile_size.setWidth(room // max(round(room / self._usual_width), 1))
         self.scheduleDelayedItemsLayout()
         super().resizeEvent(event)
+        self.scrollTo(self.currentIndex())
 
     def _load(self, sha256: str, keyframe: int) -> QImage:
         try:

@@ -64,7 +64,7 @@ class VideoPane(QStackedWidget):
         super().__init__()
         self._review, self._background, self._actions = review, background, actions
         self.player = Player(background)
-        self._position_s = 0.0
+        self._resume_s = 0.0
         self._file_check: Task | None = None
         self._file_trouble: str | None = None
         self.name, self._folder, self.facts = Line(), Line(quiet=True), Line(quiet=True)
@@ -91,7 +91,7 @@ class VideoPane(QStackedWidget):
         self.splitter.addWidget(panel(down(self.stage, self._transport, grow=self.stage)))
         self.splitter.addWidget(self.strip)
         self.splitter.setChildrenCollapsible(False)
-        self.splitter.setSizes([7200, 2800])
+        self.splitter.setSizes([6800, 3200])
         heading = down(across(self.name, self._badges, grow=self.name), self._folder, self.facts)
         heading.setSpacing(2)
         similar = action_button(self._actions["similar"], "Similar (F)")
@@ -109,7 +109,7 @@ class VideoPane(QStackedWidget):
         review.keyframe_chosen.connect(self._show_keyframe)
         review.veil.changed.connect(self._label_buttons)
         self.strip.pressed.connect(lambda index: review.choose_keyframe(index.row()))
-        self.strip.doubleClicked.connect(lambda: self.play_from(self._position_s))
+        self.strip.doubleClicked.connect(lambda: self.play_from(self._resume_s))
         self.timeline.clicked.connect(self.play_from)
         self.player.frame.connect(self._show_frame)
         self.player.changed.connect(self._label_buttons)
@@ -186,7 +186,9 @@ class VideoPane(QStackedWidget):
         tile = self.strip.tiles[review.keyframe]
         words = "This video was scanned without thumbnails. Space plays it."
         self.stage.display(self.strip.image(tile.sha256, tile.keyframe), words)
-        self._set_position(review.keyframes[review.keyframe].time_s)
+        keyframe = review.keyframes[review.keyframe]
+        self._set_position(keyframe.time_s)
+        self._resume_s = keyframe.start_s  # play all that the keyframe stands for
 
     def _show_frame(self, seconds: float, image: QImage) -> None:
         self.stage.display(image)
@@ -197,14 +199,14 @@ class VideoPane(QStackedWidget):
             self.strip.choose(index)
 
     def _set_position(self, seconds: float) -> None:
-        self._position_s = seconds
+        self._resume_s = seconds
         self.timeline.set_playhead(seconds)
         self._time.setText(clock(seconds))
 
     def play_from(self, seconds: float) -> None:
         review = self._review
         if review.current and review.keyframes:
-            if not self.player.playing and seconds != self._position_s:
+            if not self.player.playing and seconds != self._resume_s:
                 review.choose_keyframe(keyframe_at(review.keyframes, seconds))
             self._set_position(seconds)
             self.player.play(Path(review.current.path), seconds, self.stage.long_side())
@@ -213,7 +215,7 @@ class VideoPane(QStackedWidget):
         if self.player.playing:
             self.player.stop()
         else:
-            self.play_from(self._position_s)
+            self.play_from(self._resume_s)
 
 
 def _tile(row: Row, index: int, keyframe: Keyframe) -> Tile:

@@ -71,13 +71,13 @@ class Review(QObject):
     def _follow_library(self) -> None:
         before, was_empty = self.current, not self.catalog.shown
         row = self.catalog.successor(before) if before else None
-        if before and row and before.path != row.path:
-            self.selected = {row.path}
         self.catalog.arrange(keep=row)
         if not before and was_empty:
             self._show_first()
-        elif not row:
+        elif not before or not row:
             self.show(None)  # a key that is on its way must not judge a newcomer
+        elif row.path != before.path:
+            self.show(row)
         else:
             times = [keyframe.time_s for keyframe in self.keyframes]
             self.current, (self.result, self.keyframes) = row, self._details(row)

@@ -18,7 +18,6 @@ from PyQt5.QtWidgets import (
     QHeaderView,
     QStyle,
     QStyledItemDelegate,
-    QStyleOptionViewItem,
     QTableView,
 )
 
@@ -59,6 +58,7 @@ COLUMNS = (
         "Length___",
         True,
     ),
+    Column("cause", "Cause", lambda row: row.message or ""),
 )
 _ORDERS = [column.order for column in COLUMNS]
 
@@ -101,7 +101,7 @@ class VideoModel(QAbstractTableModel):
 class _Cells(QStyledItemDelegate):
     """Paints a cell in one call; the stock delegate would ask the model seven times."""
 
-    def paint(self, painter: Any, option: QStyleOptionViewItem, index: Any) -> None:
+    def paint(self, painter: Any, option: Any, index: Any) -> None:
         row, column = index.model().rows[index.row()], COLUMNS[index.column()]
         text, area = column.text(row), QRectF(option.rect).adjusted(6, 0, -6, 0)
         selected = option.state & QStyle.StateFlag.State_Selected
@@ -118,11 +118,15 @@ class _Cells(QStyledItemDelegate):
             painter.drawText(area, _RIGHT, text)
         else:
             width, metrics = round(area.width()), option.fontMetrics
-            room = width * 3 // 5 if row.message else width
-            text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
-            painter.drawText(area, MIDDLE_LEFT, text)
-            if row.message:
-                used = metrics.horizontalAdvance(text) + 8
+            mode = (
+                Qt.TextElideMode.ElideMiddle
+                if column.order == "name"
+                else Qt.TextElideMode.ElideRight
+            )
+            painter.drawText(area, MIDDLE_LEFT, metrics.elidedText(text, mode, width))
+            used = metrics.horizontalAdvance(text) + 8
+            roomy = width - used > 10 * metrics.averageCharWidth()
+            if row.message and roomy and option.widget.isColumnHidden(_ORDERS.index("cause")):
                 cause = metrics.elidedText(row.message, Qt.TextElideMode.ElideRight, width - used)
                 if not selected:
                     painter.setPen(tone("review"))
@@ -158,9 +162,11 @@ class VideoTable(QTableView):
         header.sectionPressed.disconnect()
         header.sectionEntered.disconnect()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for section, column in enumerate(COLUMNS[1:], 1):
-            header.resizeSection(section, metrics.horizontalAdvance(column.widest) + 8)
+        for section, column in enumerate(COLUMNS):
+            if column.widest:
+                header.resizeSection(section, metrics.horizontalAdvance(column.widest) + 8)
+            else:
+                header.setSectionResizeMode(section, QHeaderView.ResizeMode.Stretch)
         header.sectionClicked.connect(self._sort_by)
         self.setMinimumWidth(42 * metrics.averageCharWidth())
 
@@ -190,10 +196,13 @@ class VideoTable(QTableView):
             self.selectionModel().clear()
         self._shown_path = path
         self._show_order()
+        self._choose_columns()
         self.viewport().update()
 
     def _select(self, position: int) -> None:
         model, paths = self._model, self._review.selected
+        if self.currentIndex().row() != position:
+            self.setCurrentIndex(model.index(position, 0))  # Shift now extends from here
         chosen = [position]
         if paths != {model.rows[position].path}:
             chosen = [number for number, row in enumerate(model.rows) if row.path in paths]
@@ -205,8 +214,6 @@ class VideoTable(QTableView):
                     model.index(numbers[0], 0), model.index(numbers[-1], len(COLUMNS) - 1)
                 )
             self.selectionModel().select(selection, Select.ClearAndSelect)
-        if self.currentIndex().row() != position:
-            self.selectionModel().setCurrentIndex(model.index(position, 0), Select.NoUpdate)
 
     def _selected_numbers(self) -> list[int]:
         runs = self.selectionModel().selection()
@@ -246,10 +253,16 @@ class VideoTable(QTableView):
         """A mistyped letter must not jump to another video."""
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
-        characters = self.width() / self.fontMetrics().averageCharWidth()
-        self.setColumnHidden(_ORDERS.index("length"), characters < 70)
-        self.setColumnHidden(_ORDERS.index("peak"), characters < 58)
+        self._choose_columns()
         super().resizeEvent(event)
+
+    def _choose_columns(self) -> None:
+        """Names come first in a narrow table, and causes in the list of unreadable files."""
+        characters = self.width() / self.fontMetrics().averageCharWidth()
+        causes = self._review.catalog.view.group == "unreadable"
+        self.setColumnHidden(_ORDERS.index("cause"), not causes)
+        for order, needed in (("score", 0), ("peak", 72), ("length", 82)):
+            self.setColumnHidden(_ORDERS.index(order), causes or characters < needed)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         super().paintEvent(event)

@@ -36,7 +36,7 @@ class Teaching:
         def work(work: Work) -> "Proposal | dict[Verdict, int]":
             from vidfilter.learning import learn_from_reviews, reviews_needed
 
-            name = f"reviews {datetime.now():%Y-%m-%d %H:%M:%S}"
+            name = f"reviews {datetime.now():%Y-%m-%d %H:%M}"
             return reviews_needed(work.library) or learn_from_reviews(
                 work.library, name=name, checkpoint=work.checkpoint
             )

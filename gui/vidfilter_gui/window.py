@@ -191,6 +191,9 @@ class Window(QMainWindow):
     def _has_svm(self) -> bool:
         return any(name.partition(":")[0] != _STARTER for name in self.mirror.model_names[:1])
 
+    def showEvent(self, event: Any) -> None:
+        self.windowHandle().installEventFilter(self.commands.held_key)
+
     def dragEnterEvent(self, event: Any) -> None:
         if _local_paths(event.mimeData()) and event.possibleActions() & Qt.DropAction.CopyAction:
             event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source deletes

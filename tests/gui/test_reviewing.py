@@ -64,6 +64,7 @@ def test_undo_steps_back_through_earlier_verdicts(app):
 
 
 def test_one_verdict_on_many_and_one_undo(app):
+    app.click_row("a.mp4")
     app.press("E Shift+Down Shift+Down")
     assert (app.on_show, app.highlighted) == ("d.mp4", {"b.mp4", "c.mp4", "d.mp4"})
     assert app.pane.buttons["safe"].text() == "3 Safe (S)"
@@ -93,11 +94,22 @@ def test_a_verdict_on_one_keyframe(app):
 
 
 def test_a_held_verdict_key_judges_one_video(app):
+    def press_after_release(released_ms, pressed_ms):
+        for kind, time_ms in (
+            (QEvent.KeyRelease, released_ms),
+            (QEvent.ShortcutOverride, pressed_ms),
+        ):
+            event = QKeyEvent(kind, Qt.Key_E, Qt.NoModifier, "e")
+            event.setTimestamp(time_ms)
+            QApplication.sendEvent(app.window.windowHandle(), event)
+        app.window.commands["explicit"].trigger()
+
     assert not any(app.window.commands[name].autoRepeat() for name in ("explicit", "safe"))
     app.press("E")
-    held = QKeyEvent(QEvent.KeyPress, Qt.Key_E, Qt.NoModifier, "e", autorep=True)
-    QApplication.sendEvent(app.focused(), held)
+    press_after_release(500, 500)  # how X11 repeats a key
     assert app.verdicts() == {"a.mp4": "explicit"}
+    press_after_release(540, 620)
+    assert app.verdicts() == {"a.mp4": "explicit", "b.mp4": "explicit"}
 
 
 def test_new_results_never_change_the_video_on_show(app, add):
@@ -264,6 +276,10 @@ def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
     app.wait(lambda: "cannot be played" in app.pane.notice.text())
     app.press("5")
     assert app.labels == {"part.mp4": "review", "locked.mp4": "failed"}
+    assert (app.column(6), app.table.isColumnHidden(6)) == (
+        ["it ends early", "permission denied"],
+        False,
+    )
     assert app.pane.notice.text().endswith("cannot be called clean: it ends early")
     app.press("J")
     assert app.pane.notice.text().endswith("permission denied")

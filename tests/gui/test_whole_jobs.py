@@ -185,7 +185,7 @@ def test_playback_starts_at_the_click_and_stays_behind_the_blur(add, start, tmp_
     assert (frames, player.playing, app.review.veil.revealed) == ([], False, False)
     app.press("Right Right Space")
     app.wait(lambda: not player.playing)
-    assert frames[0][0] == pytest.approx(5)
+    assert frames[0][0] == pytest.approx(4)
     app.press("Space")  # from the start again, and still playing when the window closes
     app.wait(lambda: frames[-1][0] < 1)
 
