@@ -142,7 +142,7 @@ class Dialogs:
 
         chooser.filterSelected.connect(use)
         use(chooser.selectedNameFilter())
-        chooser.selectFile(name)
+        chooser.selectFile(f"vidfilter-{name}")  # plain "videos" is often a folder, which Qt enters
         chooser.open()
 
     def _chooser(self, title: str, kinds: str, then: Callable[[Path], Any]) -> QFileDialog:
