@@ -66,6 +66,7 @@ def test_other_settings_are_never_answered_from_the_old_result(scan):
         (Reading(fast=True), 1, True),
         (Reading(), 1, False),
         (Reading(fast=True), 0, False),
+        (Reading(fast=True, max_shot=2), 1, False),
         (Reading(max_shot=1), 1, False),
     ]:
         assert (scan(reading=reading)["a.mp4"].fast, scan.decoded) == (fast, decoded), reading

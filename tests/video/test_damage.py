@@ -71,16 +71,34 @@ def test_reading_goes_on_past_a_hole(tmp_path):
     assert scan_video(path).keyframes[-1].start_s == pytest.approx(10, abs=0.05)
 
 
-def test_a_video_hidden_behind_another_is_not_clean(tmp_path):
-    front = write_clip(tmp_path / "a.mp4", numbered_shots([10]))
-    back = write_clip(tmp_path / "b.avi", numbered_shots([99]), codec="mpeg4")
+@pytest.mark.parametrize("name", ["a.mp4", "a.flv", "a.wmv", "a.ts"])
+def test_a_small_video_hidden_behind_another_is_not_clean(tmp_path, name):
+    settings = {"codec": "wmv2"} if name == "a.wmv" else {}
+    front = write_clip(tmp_path / name, numbered_shots([200]), **settings)
+    muxing = {"mpegts_start_pid": "900"} if name == "a.ts" else {}
+    back = write_clip(tmp_path / f"b{name}", [scene(1)] * 3, muxing=muxing, **settings)
     front.write_bytes(front.read_bytes() + back.read_bytes())
-    assert "not part of its video" in scan_video(front).message
+    assert scan_video(front).status == "partial"
 
 
-def test_a_truncated_photo_is_partial(tmp_path):
-    (tmp_path / "a.jpg").write_bytes(truncated(cv2.imencode(".jpg", scene(1))[1].tobytes()))
-    assert scan_video(tmp_path / "a.jpg").status == "partial"
+def test_padding_is_no_damage_but_unexplained_data_is(tmp_path):
+    path = write_clip(tmp_path / "a.mp4", numbered_shots([10]))
+    path.write_bytes(path.read_bytes() + struct.pack(">I4s99992x", 100_000, b"free"))
+    assert scan_video(path).status == "ok"
+    path.write_bytes(path.read_bytes() + b"\xaa" * 100_000)
+    assert "not part of its video" in scan_video(path).message
+
+
+def test_a_pause_in_a_padded_stream_is_no_damage(tmp_path):
+    times, muxing = [*range(20), *range(60, 80)], {"muxrate": "2000000"}
+    path = write_clip(tmp_path / "a.ts", numbered_shots([40]), times=times, muxing=muxing, bf=0)
+    assert scan_video(path).status == "ok"
+
+
+def test_a_cut_that_opening_reads_past_is_noticed(tmp_path):
+    path = write_clip(tmp_path / "a.mkv", numbered_shots([1] * 6), fps=1)
+    path.write_bytes(truncated(path.read_bytes()))
+    assert scan_video(path).status == "partial"
 
 
 @pytest.mark.parametrize(

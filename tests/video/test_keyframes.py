@@ -69,6 +69,11 @@ def test_one_frame_is_one_shot(tmp_path):
     assert spans(KeyframeReader(write_clip(tmp_path / "a.mp4", [scene(1)]))) == [(0, 0, 0.04, 0)]
 
 
+def test_each_slide_is_a_shot(tmp_path):
+    path = write_clip(tmp_path / "a.mp4", map(scene, range(5)), fps=1)
+    assert spans(KeyframeReader(path)) == [(n, n, n + 1, n) for n in range(5)]
+
+
 def test_a_variable_frame_rate_keeps_real_times(tmp_path):
     times = [*range(50), *range(50, 150, 5)]
     path = write_clip(tmp_path / "a.mkv", numbered_shots([50, 20]), times=times)

@@ -10,7 +10,7 @@ from vidfilter.batch.options import ScanOptions
 from vidfilter.files import FoundFile, Stamp
 from vidfilter.library import Library, lookup, recording
 from vidfilter.model_choice import make_current
-from vidfilter.results import SIGNATURE_TYPE, Analysis, VideoResult
+from vidfilter.results import SIGNATURE_TYPE, Analysis, Reading, VideoResult
 
 
 class Ledger:
@@ -38,19 +38,31 @@ class Ledger:
         if result := lookup.standing_result(self._library, found, *wanted):
             return result
         sha256 = lookup.unchanged_hash(self._library, found.path, found.stamp)
-        if sha256 and self._bring_up_to_date(sha256):
-            return lookup.result_for(self._library, found.path)
-        return None
+        if sha256 is None:
+            return None
+        with self._library.writing():  # or another scan could relabel it in between
+            known = self._bring_up_to_date(sha256)
+            return lookup.result_for(self._library, found.path) if known else None
 
     def recognised(self, found: FoundFile, sha256: str) -> VideoResult | None:
         """The result for a file whose content need not be decoded."""
         with self._library.writing():
             return self._tie(found, sha256) if self._bring_up_to_date(sha256) else None
 
+    def reading_for(self, sha256: str) -> Reading:
+        """How to read content. A glance does not replace what this model made of a full read."""
+        reading = self._options.reading
+        if self._options.rescan or not lookup.scored_in_full(self._library, sha256, self._model):
+            return reading
+        return replace(reading, fast=False)
+
     def analysed(self, found: FoundFile, sha256: str, analysis: Analysis) -> VideoResult:
         analysis = replace(analysis, result=replace(analysis.result, sha256=sha256))
         with self._library.writing():
-            recording.record_analysis(self._library, analysis, self._options.reading, self._model)
+            # Another scan may have read it in full meanwhile.
+            if not (analysis.result.fast and self._bring_up_to_date(sha256)):
+                reading = self._options.reading
+                recording.record_analysis(self._library, analysis, reading, self._model)
             return self._tie(found, sha256)
 
     def failed(self, path: Path, sha256: str | None, cause: str) -> VideoResult:

@@ -141,8 +141,8 @@ class _Dispatch:
             yield result
         else:
             self._decoding[job.sha256] = job
-            options = self._options
-            task = Analyse(job.found.path, options.rule, options.reading, self._threads(job))
+            reading = self._ledger.reading_for(job.sha256)
+            task = Analyse(job.found.path, self._options.rule, reading, self._threads(job))
             self._submit(job, task)
 
     def _analysed(self, job: _Job, outcome: Any) -> Iterator[VideoResult]:

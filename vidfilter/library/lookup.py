@@ -130,6 +130,16 @@ def known_video(library: Library, sha256: str, reading: Reading, model: int) -> 
     return KnownVideo(row[0], bool(row[1]), (row[2], Rule(*row[3:]))) if row else None
 
 
+def scored_in_full(library: Library, sha256: str, model: int) -> bool:
+    with library.reading() as db:
+        row = db.execute(
+            """SELECT 1 FROM videos JOIN scores ON video = id
+            WHERE sha256 = ? AND scores.model = ? AND NOT fast""",
+            (sha256, model),
+        ).fetchone()
+    return row is not None
+
+
 def paths_with(library: Library, sha256: str) -> dict[Path, Stamp | None]:
     with library.reading() as db:
         rows = db.execute("SELECT path, stamp FROM files WHERE sha256 = ?", (sha256,))

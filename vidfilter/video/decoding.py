@@ -57,7 +57,8 @@ class Decoder:
             with errors_logged(self._source.format == "jpeg_pipe") as log:
                 frames = self._source.stream.codec_context.decode(packet)
         except av.FFmpegError:
-            self._note()
+            if not (self.count and self._source.format == "png_pipe"):  # bytes after its end
+                self._note()
             return []
         if any(text.startswith(_JPEG_COMPLAINTS) for _, _, text in log):
             self.damage = self.damage or "the picture is cut short or damaged"

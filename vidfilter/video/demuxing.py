@@ -7,11 +7,13 @@ from av.stream import Disposition
 
 from vidfilter.video.clock import Clock
 from vidfilter.video.endings import Tally, asf_sizes, falls_short
-from vidfilter.video.ffmpeg_log import errors_logged
+from vidfilter.video.ffmpeg_log import Log, errors_logged
+from vidfilter.video.leftovers import unread_part
 from vidfilter.video.source import Source
+from vidfilter.video.stills import refuse_unsupported
 
 _RETRIES = 200
-_INDEX_BYTES_PER_PACKET = 48
+_LONGEST_LOOK = 1 << 22
 _LOST = "some of its data is missing or damaged"
 
 
@@ -32,23 +34,22 @@ class Demuxer:
         self._tally = Tally(len(source.stream.index_entries))
         self._ticks_s = [float(stream.time_base or 0) for stream in source.container.streams]
         self._step_s = Clock(source).step_s
-        paddings = {"mpegts": 8192, "asf": 2 * asf_sizes(source)[1]}
-        self._padding_bytes = paddings.get(source.format)
-        self._packets = self._bytes_since_video = 0
-        self._end_byte = self._video_start_byte = self._video_end_byte = 0
-        self._other_video_starts: dict[int, int] = {}
+        self._bytes_since_video = 0
 
     def __iter__(self) -> Iterator[av.Packet]:
         source = self._source
+        refuse_unsupported(source)
+        if source.format in ("flv", "matroska", "ogg"):  # opening reads ahead, at times to the end
+            self._heed(source.opening_log)
         for packet in self._past_errors():
             self._count(packet)
-            self._on_progress(self._end_byte / source.size)
+            self._on_progress(self._tally.end_byte / source.size)
             if packet.stream is source.stream:
                 yield packet
         if falls_short(source, self._tally):
             self.damage = "the file is cut short, or has a hole"
+        self._note(unread_part(source, self._tally, lambda: self._on_progress(1.0)))
         source.file.check()
-        self._note(self._unread_part())
 
     def _past_errors(self) -> Iterator[av.Packet]:
         container, file = self._source.container, self._source.file
@@ -64,57 +65,52 @@ class Demuxer:
                 continue
             except IndexError:  # PyAV trips at the end over a stream that began midway
                 return
-            for _, origin, text in log:
-                if origin == container.format.name:
-                    self._note(f"its container is damaged or cut short ({text.strip()})")
+            self._heed(log)
             if packet is None:
                 return
             if packet.size:
                 yield packet
 
+    def _heed(self, log: Log) -> None:
+        for _, origin, text in log:
+            if origin == self._source.container.format.name:
+                self._note(f"its container is damaged or cut short ({text.strip()})")
+
     def _count(self, packet: av.Packet) -> None:
         stream, start, tally = packet.stream, packet.pos, self._tally
-        self._packets += 1
+        tally.packets += 1
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
             end_s = (stamp + (packet.duration or 0)) * self._ticks_s[packet.stream_index]
             tally.end_s = max(tally.end_s, end_s)
         if start is not None:
-            self._end_byte = max(self._end_byte, start + packet.size)
+            tally.end_byte = max(tally.end_byte, start + packet.size)
         if stream is self._source.stream:
             if packet.is_corrupt or self._follows_hole(packet):
                 self._note(_LOST)
             tally.video_packets += 1
             tally.last_video_dts = packet.dts or tally.last_video_dts
-            self._video_end_byte = self._end_byte
             if start is not None:
-                self._video_start_byte, self._bytes_since_video = start, 0
-        elif stream.type == "video" and not stream.disposition & Disposition.attached_pic:
-            self._other_video_starts.setdefault(stream.index, start or 0)
+                tally.last_video_start, self._bytes_since_video = start, 0
+        elif stream.type == "video" and stream.disposition & Disposition.attached_pic:
+            tally.cover_bytes += packet.size
+        elif stream.type == "video":
+            tally.other_video_starts.setdefault(stream.index, start or 0)
         self._bytes_since_video += packet.size
 
     def _follows_hole(self, packet: av.Packet) -> bool:
         """A leap in both time and bytes: ASF skips zeros, and MPEG-TS's counter can miss a hole."""
-        if not (self._padding_bytes and self._tally.video_packets and packet.dts and packet.pos):
+        source, tally = self._source, self._tally
+        if source.format not in ("asf", "mpegts") or not tally.video_packets:
             return False
-        gap_s = (packet.dts - self._tally.last_video_dts) * self._ticks_s[packet.stream_index]
-        unexplained = packet.pos - self._video_start_byte - 2 * self._bytes_since_video
-        return unexplained > self._padding_bytes and gap_s > 3 * self._step_s
-
-    def _unread_part(self) -> str | None:
-        source, streams = self._source, self._source.container.streams
-        if source.is_heif and len(streams.video) > 1:
-            return "it holds several pictures or tiles, and one was read"
-        if source.is_still:
-            return None
-        if any(start >= self._video_end_byte for start in self._other_video_starts.values()):
-            return "a second video follows the first, and was not read"
-        covers = any(s.disposition & Disposition.attached_pic for s in streams.video)
-        if not self._end_byte or covers or streams.attachments:
-            return None
-        unread = source.size - self._end_byte - _INDEX_BYTES_PER_PACKET * self._packets
-        if unread > max(source.size / 10, 1 << 15):
-            return f"the last {unread / source.size:.0%} of the file is not part of its video"
-        return None
+        if not (packet.dts and packet.pos):
+            return False
+        if (packet.dts - tally.last_video_dts) * source.tick_s <= 3 * self._step_s:
+            return False
+        leap = packet.pos - tally.last_video_start
+        if source.format == "asf":
+            return leap > 2 * (self._bytes_since_video + asf_sizes(source)[1])
+        between = source.file.peek(tally.last_video_start, min(max(leap, 0), _LONGEST_LOOK))
+        return any(len(run) > 204 for run in between.split(b"G"))  # every packet starts with a G
 
     def _note(self, damage: str | None) -> None:
         self.damage = self.damage or damage

@@ -2,10 +2,11 @@
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import av
 
+from vidfilter.video.clock import Clock
 from vidfilter.video.source import Source
 
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
@@ -19,7 +20,12 @@ class Tally:
     """What a demuxer has seen."""
 
     listed_at_start: int
+    packets: int = 0
     video_packets: int = 0
+    cover_bytes: int = 0
+    end_byte: int = 0
+    last_video_start: int = 0
+    other_video_starts: dict[int, int] = field(default_factory=dict)
     last_video_dts: int = 0
     end_s: float = 0.0  # of any stream: sound may outlast the picture
 
@@ -59,7 +65,8 @@ def _asf(source: Source, tally: Tally) -> bool:
 
 
 def _by_duration(source: Source, tally: Tally) -> bool:
-    return tally.end_s < (source.container.duration or 0) / av.time_base - 0.5
+    declared_s = (source.container.duration or 0) / av.time_base
+    return tally.end_s < declared_s - 0.5 - Clock(source).step_s
 
 
 def _mxf(source: Source, tally: Tally) -> bool:
@@ -67,8 +74,7 @@ def _mxf(source: Source, tally: Tally) -> bool:
 
 
 def _tail(source: Source) -> bytes:
-    source.file.seek(max(source.size - _TAIL_BYTES, 0))
-    return source.file.read(_TAIL_BYTES)
+    return source.file.peek(max(source.size - _TAIL_BYTES, 0), _TAIL_BYTES)
 
 
 def _mpegts(source: Source, tally: Tally) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ from vidfilter.video.demuxing import Demuxer, reports_in_log
 from vidfilter.video.middles import TOLERANCE_S, Span
 from vidfilter.video.pictures import WORKING_SIDE, Painter
 from vidfilter.video.shots import ShotFrame, mark_cuts
-from vidfilter.video.source import Source, open_source
+from vidfilter.video.source import FEWEST_MOVING_FRAMES, Source, open_source
+from vidfilter.video.stills import has_companions
 
 __all__ = ["READER_VERSION", "KeyframeReader", "Picture", "ReadAgain"]
 
@@ -82,7 +84,7 @@ class KeyframeReader:
             number, time_s, frame = span.middle(end_s)
             return Picture(shot, span.start_s, end_s, number, time_s, painter.keyframe(frame))
 
-        for marked in mark_cuts(self._frames(demuxer, decoder), painter.glimpse):
+        for marked in _shot_frames(source, self._frames(demuxer, decoder), painter):
             timed = marked.timed
             full = timed.number and timed.time_s >= span.start_s + self._longest_s - TOLERANCE_S
             if marked.starts_shot or full:
@@ -107,6 +109,16 @@ class KeyframeReader:
             raise ReadAgain from None
         if self._threads > 1 and (decoder.damage or demuxer.damage):
             raise ReadAgain
+
+
+def _shot_frames(
+    source: Source, frames: Iterator[TimedFrame], painter: Painter
+) -> Iterator[ShotFrame]:
+    opening = list(islice(frames, FEWEST_MOVING_FRAMES)) if source.is_still else []
+    if not 0 < len(opening) < FEWEST_MOVING_FRAMES:
+        return mark_cuts(chain(opening, frames), painter.glimpse)
+    pictures = opening[:1] if has_companions(source) else opening
+    return (ShotFrame(timed, timed.number > 0, painter.glimpse(timed.frame)) for timed in pictures)
 
 
 def _shrunk(marked: ShotFrame, painter: Painter) -> av.VideoFrame:

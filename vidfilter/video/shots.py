@@ -16,6 +16,7 @@ from vidfilter.video.decoding import TimedFrame
 
 _MILLISECONDS = Fraction(1000)  # as a frame rate: real times, without the cost of fractions
 _MIN_SHOT_MS = 200
+_SLIDE_S = 0.45
 _FAINTEST_COLOUR = 8
 _BORDER_CHECK_FRAMES = 16
 
@@ -29,12 +30,15 @@ class ShotFrame(NamedTuple):
 class Detector(AdaptiveDetector):
     """The same change from frame to frame as its parent measures, in one call instead of twenty."""
 
+    change = 0.0
     _previous: np.ndarray | None = None
 
     def _calculate_frame_score(self, timecode: FrameTimecode, frame_img: np.ndarray) -> float:
         hsv = cv2.cvtColor(frame_img, cv2.COLOR_BGR2HSV)
         previous, self._previous = self._previous, hsv
-        return 0.0 if previous is None else cv2.norm(hsv, previous, cv2.NORM_L1) / hsv.size
+        if previous is not None:
+            self.change = cv2.norm(hsv, previous, cv2.NORM_L1) / hsv.size
+        return self.change
 
 
 def mark_cuts(
@@ -52,11 +56,15 @@ def mark_cuts(
             lit = _union(lit or box, box)
             share = lit.width * lit.height / (small.shape[0] * small.shape[1])
             detector.min_content_val = least_change * max(share, 0.05)
-        waiting.append(ShotFrame(timed, False, small))
         when = FrameTimecode(round(timed.time_s * 1000), _MILLISECONDS)
         is_cut = bool(detector.process_frame(when, without_tints(np.ascontiguousarray(small))))
+        # Where every frame is another slide, no change stands out from its neighbours.
+        was_held = bool(waiting) and timed.time_s - waiting[-1].timed.time_s >= _SLIDE_S
+        is_slide = was_held and detector.change >= detector.min_content_val
+        waiting.append(ShotFrame(timed, is_slide, small))
         if len(waiting) > detector.event_buffer_length:
-            yield waiting.popleft()._replace(starts_shot=is_cut)
+            decided = waiting.popleft()
+            yield decided._replace(starts_shot=True) if is_cut else decided
     yield from waiting
 
 

@@ -15,8 +15,10 @@ from av.video.stream import VideoStream
 
 from vidfilter.errors import NoVideoError, UnreadableError
 from vidfilter.files import open_regular
+from vidfilter.video.ffmpeg_log import Log, errors_logged
 
 MAX_PIXELS = 128_000_000
+FEWEST_MOVING_FRAMES = 8  # in a format for stills, fewer are separate pictures
 TOO_LARGE = f"over the limit of {MAX_PIXELS // 1_000_000} million pixels"
 
 # Playlists, which name other files, and text, which FFmpeg can draw, are left out on purpose.
@@ -55,6 +57,13 @@ class _Bytes:
         except (OSError, ValueError):  # a damaged index can point anywhere
             return -1
 
+    def peek(self, offset: int, size: int) -> bytes:
+        """Read elsewhere without moving FFmpeg's place."""
+        place = self.tell()
+        data = self.read(size) if self.seek(offset) >= 0 else b""
+        self.seek(place)
+        return data
+
     def check(self) -> None:
         if self.error:
             raise UnreadableError(f"cannot be read: {self.error.strerror}")
@@ -71,6 +80,7 @@ class Source:
     size: int
     head: bytes
     file: _Bytes
+    opening_log: Log
 
     @cached_property
     def tick_s(self) -> float:
@@ -101,9 +111,10 @@ def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
     """Open the video stream that a player would show. Raises UnreadableError."""
     with open_regular(path) as stream:
         file = _Bytes(stream)
-        size, head = os.fstat(stream.fileno()).st_size, file.read(_HEAD_BYTES)
-        file.seek(0)
-        with _open_container(file, head) as container:
+        size, head = os.fstat(stream.fileno()).st_size, file.peek(0, _HEAD_BYTES)
+        with errors_logged(listen=True) as log:
+            container = _open_container(file, head)
+        with container:
             video = _shown_stream(container)
             decoder = video.codec_context
             if decoder is None:
@@ -115,7 +126,7 @@ def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
             decoder.options = {"max_pixels": str(MAX_PIXELS)}
             decoder.thread_count = threads
             decoder.thread_type = "AUTO"
-            yield Source(container, video, size, head, file)
+            yield Source(container, video, size, head, file, log)
 
 
 def _open_container(file: _Bytes, head: bytes) -> InputContainer:
@@ -173,9 +184,11 @@ def is_media(path: Path, *, images: bool) -> bool:
 
 
 def _is_motion_jpeg(source: Source) -> bool:
-    # A photo may carry a few more pictures: previews, depth and gain maps.
-    packets = zip(range(8), source.container.demux(source.stream), strict=False)
+    packets = zip(range(FEWEST_MOVING_FRAMES), source.container.demux(source.stream), strict=False)
     try:
-        return source.format == "jpeg_pipe" and sum(p.size > 0 for _, p in packets) == 8
+        return (
+            source.format == "jpeg_pipe"
+            and sum(p.size > 0 for _, p in packets) == FEWEST_MOVING_FRAMES
+        )
     except av.FFmpegError:
         return False

@@ -25,6 +25,8 @@ class FastReader(KeyframeReader):
     """Reads every packet but decodes few. Raises ReadAgain at any doubt, damage included."""
 
     def _read(self, source: Source) -> Iterator[Picture]:
+        if source.is_still:
+            raise ReadAgain
         painter = Painter(source)
         shown: Picture | None = None
         for time_s, packet in self._thinned(source):

@@ -1,0 +1,53 @@
+import struct
+
+import cv2
+import numpy as np
+import pytest
+
+from clips import scene, write_clip
+from vidfilter import scan_video
+
+PHOTO, GREY = scene(1), np.full((90, 160, 3), 128, np.uint8)
+
+
+def encoded(suffix, image=PHOTO, *options):
+    return cv2.imencode(suffix, image, options)[1].tobytes()
+
+
+@pytest.fixture
+def scanned(tmp_path):
+    def scan(content):
+        (tmp_path / "picture").write_bytes(content)
+        return scan_video(tmp_path / "picture")
+
+    return scan
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".bmp", ".tiff", ".webp"])
+def test_a_photo_is_a_video_of_one_frame(scanned, suffix):
+    result = scanned(encoded(suffix))
+    assert (result.status, result.frames, result.shots) == ("ok", 1, 1)
+
+
+def test_a_photo_is_not_judged_by_its_gain_map(scanned):
+    photo, marker = encoded(".jpg"), b"\xff\xe2" + struct.pack(">H", 6) + b"MPF\0"
+    result = scanned(photo[:2] + marker + photo[2:] + encoded(".jpg", GREY))
+    assert [(k.frame, k.score) for k in result.keyframes] == [(0, scanned(photo).score)]
+
+
+def test_photos_that_were_merely_joined_are_each_scored(scanned):
+    result = scanned(encoded(".jpg") + encoded(".jpg", GREY))
+    assert [keyframe.frame for keyframe in result.keyframes] == [0, 1]
+
+
+def test_what_is_left_unseen_makes_a_photo_partial(scanned, tmp_path):
+    film = write_clip(tmp_path / "a.mp4", [PHOTO] * 3).read_bytes()
+    assert "another video" in scanned(encoded(".jpg") + film).message
+    assert "cut short" in scanned(encoded(".jpg")[:3000]).message
+    cv2.imwritemulti(str(tmp_path / "a.tiff"), [GREY, PHOTO])
+    assert "pages" in scan_video(tmp_path / "a.tiff").message
+
+
+def test_a_tiff_that_would_come_out_black_fails(scanned):
+    options = (cv2.IMWRITE_TIFF_COMPRESSION, 7, cv2.IMWRITE_TIFF_ROWSPERSTRIP, 16)
+    assert "not supported" in scanned(encoded(".tiff", PHOTO, *options)).message
