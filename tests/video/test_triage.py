@@ -19,6 +19,12 @@ def test_dense_key_frames_are_thinned_and_cover_the_whole_video(tmp_path, name):
     assert [number_on(p.rgb) / 5 for p in pictures] == times
 
 
+def test_a_key_frame_that_opens_a_long_shot_is_kept(tmp_path):
+    frames = numbered_shots([10, 22, 6, 6, 6, 50, 50, 10], 0, 160, 90)
+    path = write_clip(tmp_path / "a.mp4", frames, fps=5, keyint_min=1, sc_threshold=80)
+    assert [picture.time_s for picture in FastReader(path)] == [0, 2, 7.6, 10, 20, 30]
+
+
 def test_the_result_says_that_it_was_fast(tmp_path):
     result = scan_video(clip(tmp_path / "a.mp4", 30, 10), fast=True)
     assert (result.fast, result.frames, result.duration_s) == (True, 3, 30)

@@ -42,17 +42,18 @@ class FastReader(KeyframeReader):
     def _thinned(self, source: Source) -> Iterator[_KeyPacket]:
         declared_s = (source.container.duration or 0) / av.time_base
         spacing_s = min(max(declared_s / 6, 1.0), _SPACING_S) if declared_s else _SPACING_S
+        long_s = 0.8 * spacing_s  # a key frame that stands for this long is never thinned out
         taken_s = -spacing_s
         skipped: _KeyPacket | None = None
         for key in self._key_packets(source):
-            if skipped and key.time_s - taken_s > 2 * spacing_s:
+            if skipped and key.time_s - skipped.time_s >= long_s:
                 taken_s = skipped.time_s
                 yield skipped
             skipped = key
             if key.time_s - taken_s >= spacing_s - TOLERANCE_S:
                 taken_s, skipped = key.time_s, None
                 yield key
-        if skipped and self.duration_s - taken_s > 2 * spacing_s:
+        if skipped and self.duration_s - skipped.time_s >= long_s:
             yield skipped
 
     def _key_packets(self, source: Source) -> Iterator[_KeyPacket]:
