@@ -104,7 +104,7 @@ def main() -> int:
         save_set(photos[kept_out:], options.keyframes, training)
         large = measure(f"{options.keyframes:,} keyframes, Nystroem", training, test, 0)
 
-    loss = max(exact[key] - mapped[key] for key in ("accuracy", "ap"))
+    loss = max(0, *(exact[key] - mapped[key] for key in ("accuracy", "ap")))
     print(f"The map loses {100 * loss:.2f} points at most (target: {100 * LARGEST_LOSS:g}).")
     print(f"The large set takes {large['gigabytes']:.1f} GB (target: {MEMORY_LIMIT_GB}).")
     return int(loss > LARGEST_LOSS or large["gigabytes"] > MEMORY_LIMIT_GB)
