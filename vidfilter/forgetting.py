@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vidfilter.errors import UnreadableError
+from vidfilter.errors import LibraryError, UnreadableError
 from vidfilter.files import find_files, hash_file
 from vidfilter.library import Library, erasing
 from vidfilter.library import moves as journal
@@ -15,8 +15,6 @@ from vidfilter.library.lookup import paths_with
 from vidfilter.locating import Places
 from vidfilter.moving import is_gone
 from vidfilter.quarantine import settle_interrupted
-
-_CONTENTS_PER_TRANSACTION = 100
 
 _PathsByContent = dict[str | None, set[Path]]
 
@@ -61,20 +59,23 @@ def forget(
         report.paths += _add_renamed(library, places, doomed, checkpoint)
         places.require_matches()
 
-        contents = list(doomed)
-        for start in range(0, len(contents), _CONTENTS_PER_TRANSACTION):
-            checkpoint()
-            with library.writing():
-                for sha256 in contents[start : start + _CONTENTS_PER_TRANSACTION]:
-                    if holder := erasing.erase(library, sha256, doomed[sha256]):
-                        report.kept[min(doomed[sha256])] = holder
-            on_progress(start / len(contents))
-        for entry in entries:
-            if is_gone(entry.quarantined, entry.mount):
+        deleted = {entry for entry in entries if is_gone(entry.quarantined, entry.mount)}
+        report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]
+        # All or nothing: a second try would be refused for the paths that had already gone.
+        with library.writing():
+            for done, (sha256, its_paths) in enumerate(doomed.items()):
+                checkpoint()
+                if holder := erasing.erase(library, sha256, its_paths):
+                    report.kept[min(its_paths)] = holder
+                on_progress(done / len(doomed))
+            for entry in deleted:
                 journal.drop_entry(library, entry)
-            else:
-                report.in_quarantine.append(entry.quarantined)
-        library.compact()
+        try:
+            library.compact()
+        except LibraryError as error:
+            raise LibraryError(
+                f"the records are erased, but their bytes may linger until the next forget: {error}"
+            ) from error
     on_progress(1.0)
     return report
 

@@ -108,10 +108,3 @@ def current_rule(library: Library) -> Rule | None:
     """The threshold and vote of most of the videos that the current model labels."""
     stored = recent_model(library)
     return labelling.rule_of(library, stored.id) if stored else None
-
-
-def set_rule(library: Library, rule: Rule) -> None:
-    """Store a threshold and vote for the videos that the current model labels."""
-    with library.writing():
-        if stored := recent_model(library):
-            labelling.change_rule(library, stored.id, rule)

@@ -1,5 +1,6 @@
 """Export, quarantine, restore and forget."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -129,7 +130,11 @@ class Acting:
             self._dialogs.tell(summary, stayed, listing(_causes(report.problems)))
 
     def forget(self) -> None:
-        paths = [Path(row.path) for row in self._review.targets()]
+        rows = self._review.targets()
+        # A row with no hash may be an unreadable folder, and all that is under it goes too.
+        folders = tuple(row.path + os.sep for row in rows if not row.sha256)
+        under = [path for path in self._review.catalog.rows if path.startswith(folders)]
+        paths = list(map(Path, dict.fromkeys([*(row.path for row in rows), *under])))
         videos = counted(len(paths), "video")
 
         def run(work: Work) -> "ForgetReport":
@@ -140,7 +145,7 @@ class Acting:
             )
 
         def done(report: "ForgetReport") -> None:
-            self._review.history.clear()  # undoing would write an erased verdict back
+            self._review.history.clear()  # some of it is about videos that have gone
             self._jobs.said.emit(f"Forgot {videos}.")
             stays = [f"{path.name}: identical to {copy}" for path, copy in report.kept.items()]
             stays += [f"{path.name}: its name, for Restore" for path in report.in_quarantine]

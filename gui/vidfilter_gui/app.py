@@ -1,4 +1,4 @@
-"""The `vidfilter-gui` command. Scan workers import this module again, so it loads little."""
+"""The `vidfilter-gui` command. Qt is imported late, so that a missing one can be explained."""
 
 import argparse
 import os

@@ -34,13 +34,14 @@ class Row:
 
     __slots__ = (
         *("duration_s", "message", "model", "number", "path", "peak", "rule", "score", "scores"),
-        *("sha256", "status", "verdict"),
+        *("fast", "sha256", "status", "verdict"),
     )
 
     def __init__(self, summary: Summary) -> None:
         self.path, self.sha256, self.model = summary.path, summary.sha256, summary.model
         self.status, self.message = summary.status, summary.message
         self.verdict, self.duration_s = summary.verdict, summary.duration_s
+        self.fast = bool(summary.fast)
         self.rule = _rule(summary.threshold or 0.0, summary.vote or "majority")
         self.scores = scores = tuple(sorted(summary.scores))
         self.score = sum(scores) / len(scores) if scores else -1.0

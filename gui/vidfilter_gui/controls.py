@@ -15,7 +15,7 @@ _GROUP_TIPS = {
     "all": "Every video",
     "flagged": "The vote carries",
     "review": "A keyframe is positive, or only part of the file could be read",
-    "clean": "Read in full, and no keyframe is positive",
+    "clean": "Read without damage, and no keyframe is positive",
     "unreadable": "Failed, read in part, or sound only",
 }
 _VERDICTS = {

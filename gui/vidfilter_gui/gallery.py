@@ -99,6 +99,9 @@ class Gallery(QListView):
         super().resizeEvent(event)
         self.scrollTo(self.currentIndex())
 
+    def mouseMoveEvent(self, event: Any) -> None:
+        """A drag must not move the mark off the keyframe that was pressed."""
+
     def _load(self, sha256: str, keyframe: int) -> QImage:
         try:
             return QImage.fromData(thumbnail(self._library, sha256, keyframe) or b"", "JPEG")

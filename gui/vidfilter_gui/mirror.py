@@ -8,6 +8,8 @@ from typing import NamedTuple
 from PyQt5.QtCore import QObject, QTimer, pyqtSignal
 
 from vidfilter.library import Library, browsing
+from vidfilter.library.erasing import knows_content
+from vidfilter.library.labelling import change_rule
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.results import Keyframe, Verdict
 from vidfilter.voting import Rule
@@ -102,11 +104,14 @@ class Mirror(QObject):
 
     def save(self, change: Change) -> None:
         def write(library: Library) -> None:
-            if change.keyframe is None:
-                set_verdicts(library, dict(change.verdicts))
-            else:
-                ((sha256, verdict),) = change.verdicts.items()
-                set_keyframe_verdict(library, sha256, change.keyframe, verdict)
+            with library.writing():
+                # A verdict would bring back the hash of what has just been forgotten.
+                known = {h: v for h, v in change.verdicts.items() if knows_content(library, h)}
+                if change.keyframe is None:
+                    set_verdicts(library, known)
+                else:
+                    for sha256, verdict in known.items():
+                        set_keyframe_verdict(library, sha256, change.keyframe, verdict)
 
         def lost(error: Exception) -> None:
             self.unsaved.remove(change)
@@ -130,14 +135,10 @@ class Mirror(QObject):
     def save_rule(self) -> None:
         """Store the rule on screen now, so that exports and quarantine agree with it."""
         self._rule_timer.stop()
-        if not (rule := self._chosen):
+        rule, model = self._chosen, self._model  # another may be current by the time of writing
+        if rule is None or model is None:
             return
         final = not self._scanning
-
-        def write(library: Library) -> None:
-            from vidfilter.rescoring import set_rule
-
-            set_rule(library, rule)
 
         def written(nothing: None) -> None:
             if final and self._chosen is rule:
@@ -148,7 +149,7 @@ class Mirror(QObject):
             self.refresh()
             self.failed.emit(error)
 
-        self._background.queue(write, written, lost)
+        self._background.queue(lambda library: change_rule(library, model, rule), written, lost)
 
     def set_scanning(self, scanning: bool) -> None:
         """A scan records the rule that it began with, so a newer one is stored again after it."""

@@ -18,7 +18,7 @@ from vidfilter_gui.catalog import Row
 from vidfilter_gui.gallery import Gallery, Tile
 from vidfilter_gui.player import Player, Stage
 from vidfilter_gui.review import Review, keyframe_at
-from vidfilter_gui.table import label_text
+from vidfilter_gui.table import FAST_SCAN, label_text
 from vidfilter_gui.theme import paint_pill, scaled
 from vidfilter_gui.timeline import Timeline
 from vidfilter_gui.widgets import (
@@ -149,7 +149,7 @@ class VideoPane(QStackedWidget):
         self.facts.show_text(" · ".join(self._facts(row)))
         self._badges.display(row)
         cause = f"{_STATUS[row.status]}: {row.message}" if row.status != "ok" else None
-        self.notice.show_lines(cause, self._file_trouble)
+        self.notice.show_lines(cause, FAST_SCAN * row.fast, self._file_trouble)
         self.timeline.set_scores(keyframes, row.rule.threshold)
         self.strip.set_tiles([_tile(row, *numbered) for numbered in enumerate(keyframes)])
         self.strip.setVisible(bool(keyframes))
@@ -162,8 +162,6 @@ class VideoPane(QStackedWidget):
             return []
         facts = [f"{row.positives:,} of {counted(len(row.scores), 'keyframe')} positive"]
         facts += [f"mean {row.score:.2f}", f"peak {row.peak:.2f}"]
-        if result.fast:
-            facts.append("fast scan")
         if [result.model] != self._review.mirror.model_names[:1]:
             facts.append(f"scored by {result.model}")
         return facts

@@ -29,6 +29,7 @@ from vidfilter_gui.widgets import MIDDLE_LEFT, plain_tooltip
 
 Role = Qt.ItemDataRole
 Select = QItemSelectionModel.SelectionFlag
+FAST_SCAN = "Fast scan: only the codec's key frames were read, so short passages may be missed."
 _ROOT = QModelIndex()
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -84,7 +85,7 @@ class VideoModel(QAbstractTableModel):
             return COLUMNS[index.column()].text(self.rows[index.row()])
         if role == Role.ToolTipRole:
             row = self.rows[index.row()]
-            return plain_tooltip(row.path, row.message)
+            return plain_tooltip(row.path, row.message, FAST_SCAN * row.fast)
         return None
 
     def headerData(
@@ -117,6 +118,8 @@ class _Cells(QStyledItemDelegate):
         elif column.numeric:
             painter.drawText(area, _RIGHT, text)
         else:
+            if row.fast and column.order == "name":
+                area.setLeft(paint_pill(painter, area, "fast", None).right() + 6)
             width, metrics = round(area.width()), option.fontMetrics
             mode = (
                 Qt.TextElideMode.ElideMiddle
@@ -227,10 +230,12 @@ class VideoTable(QTableView):
             descending = view.reverse != COLUMNS[section].numeric
             header.setSortIndicator(section, Qt.SortOrder(int(descending)))
 
-    def _report(self) -> None:
+    def _report(self, *, by_mouse: bool = False) -> None:
         """Qt moves the cursor and the selection in two steps, so look when it has done both."""
         rows, position = self._model.rows, self.currentIndex().row()
         if position >= 0:
+            if by_mouse:  # scrolling under a held button would turn a click into a drag
+                self._shown_path = rows[position].path
             selected = {rows[number].path for number in self._selected_numbers()}
             if rows[position] is not self._review.current or selected != self._review.selected:
                 self._review.show(rows[position], selected)
@@ -242,7 +247,7 @@ class VideoTable(QTableView):
     def viewportEvent(self, event: Any) -> bool:
         handled = super().viewportEvent(event)
         if isinstance(event, QMouseEvent) and (event.button() or event.buttons()):
-            self._report()
+            self._report(by_mouse=True)
         return handled
 
     def focusInEvent(self, event: Any) -> None:

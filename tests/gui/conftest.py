@@ -70,7 +70,7 @@ def add(library, tmp_path):
     checks = np.where(red[..., None], (0, 0, 255), 255).astype(np.uint8)
     jpeg = cv2.imencode(".jpg", checks)[1].tobytes()
 
-    def record(name, *scores, status="ok", message=None, thumbnails=True, content=None):
+    def record(name, *scores, status="ok", message=None, thumbnails=True, content=None, fast=False):
         content = os.fsencode(content or name)
         path, sha256 = tmp_path / name, hashlib.sha256(content).hexdigest()
         path.write_bytes(content)
@@ -82,6 +82,7 @@ def add(library, tmp_path):
             **{"path": path, "sha256": sha256, "status": status, "message": message},
             **{"model": "starter", "rule": Rule(0.4), "keyframes": keyframes},
             duration_s=2.0 * len(scores),
+            fast=fast,
         )
         # A signature is a point on a circle, so that keyframes of like score are alike.
         vectors = np.zeros((len(scores), 2816), SIGNATURE_TYPE)

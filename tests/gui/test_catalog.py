@@ -14,7 +14,7 @@ tenths = st.integers(0, 10).map(lambda number: number / 10)
 
 
 def row(name, *scores, status="ok", model=1, sha256=None):
-    fields = (sha256 or name, status, None, None, 1.0, model, 0.5, "majority")
+    fields = (sha256 or name, status, None, None, 1.0, 0, model, 0.5, "majority")
     return Row(browsing.Summary(name, scores, *fields))
 
 
@@ -63,11 +63,11 @@ def test_copies_share_a_verdict_and_are_not_offered_again():
 
 def test_summaries_agree_with_full_results(add, library, tmp_path):
     first = add("a.mp4", 0.9, 0.25)
-    add("b.mp4", 0.1, status="partial", message="cut short", thumbnails=False)
+    add("b.mp4", 0.1, status="partial", message="cut short", thumbnails=False, fast=True)
     record_failure(library, tmp_path / "c.mp4", None, "no access")
     a, b, _ = all_results(library)
     set_verdicts(library, {a.sha256: "safe"})
-    fields = ("sha256", "status", "message", "verdict", "duration_s", "label")
+    fields = ("sha256", "status", "message", "verdict", "duration_s", "fast", "label")
     for summary, result in zip(
         sorted(browsing.summaries(library)), all_results(library), strict=True
     ):

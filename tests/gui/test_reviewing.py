@@ -286,6 +286,23 @@ def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
     assert not app.pane.buttons["safe"].isEnabled()
 
 
+def test_a_fast_scan_is_marked_until_a_full_one_replaces_it(add, start):
+    add("a.mp4", 0.1, fast=True)
+    app = start()
+
+    def name_cell():
+        cell = app.table.visualRect(app.table.model().index(0, 0))
+        return pixels(app.table.viewport().grab(cell).toImage())
+
+    app.settle()
+    assert app.pane.notice.text().startswith("Fast scan")
+    assert "Fast scan" in app.table.model().index(0, 0).data(Qt.ToolTipRole)
+    marked = name_cell()
+    add("a.mp4", 0.1)
+    app.wait(lambda: not app.pane.notice.isVisible())
+    assert (marked != name_cell()).any()
+
+
 @pytest.mark.skipif(os.name == "nt", reason="Windows allows no such name")
 def test_file_names_stay_plain_text(add, start, tmp_path):
     add("<b>a&b <img src=x>\n\u202e.mp4", 0.9, status="partial", message="<h1>cause")

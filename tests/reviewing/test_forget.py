@@ -5,7 +5,7 @@ import pytest
 from running import vidfilter
 from stocked import by_path, contents, signatures, stock, thumbnail
 from vidfilter import quarantine
-from vidfilter.errors import VidfilterError
+from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.files import Stamp
 from vidfilter.forgetting import forget
 from vidfilter.library import lookup, moves
@@ -78,6 +78,31 @@ def test_an_unknown_path_changes_nothing(library, videos):
     with pytest.raises(VidfilterError, match=r"no results for .*typo"):
         forget(library, [videos / "a.mp4", videos / "typo"])
     assert list(by_path(library, "label")) == [videos / "a.mp4"]
+
+
+def test_a_forget_that_is_stopped_can_be_repeated(library, videos):
+    paths = [videos / f"{number}.mp4" for number in range(120)]
+    hashes = [stock(library, path) for path in paths]
+
+    def stop_near_the_end(fraction):
+        if fraction > 0.8:
+            raise Cancelled("cancelled")
+
+    with pytest.raises(Cancelled):
+        forget(library, paths, on_progress=stop_near_the_end)
+    assert len(by_path(library, "label")) == 120
+    assert forget(library, paths).paths == 120
+    assert lingering(library, hashes[0]) + lingering(library, hashes[-1]) == []
+
+
+def test_a_failed_rewrite_says_that_bytes_may_linger(library, videos, monkeypatch):
+    def refuse():
+        raise LibraryError("the disk is full")
+
+    stock(library, videos / "a.mp4")
+    monkeypatch.setattr(library, "compact", refuse)
+    with pytest.raises(LibraryError, match=r"erased, but their bytes may linger.*disk is full"):
+        forget(library, [videos])
 
 
 @pytest.mark.parametrize("named", ["videos/a.mp4", "held"])

@@ -6,6 +6,8 @@ from stocked import STARTER, by_path, signatures, stock
 from vidfilter import learning, rescoring
 from vidfilter.errors import Cancelled, ModelError, VidfilterError
 from vidfilter.library import vectors
+from vidfilter.library.labelling import change_rule
+from vidfilter.library.models import recent_model
 from vidfilter.library.recording import drop_paths
 from vidfilter.model_choice import current_model
 from vidfilter.scorers.model_file import write_model
@@ -65,13 +67,13 @@ def test_going_back_restores_scores_and_rule(library, videos, stored, svm):
     before = by_path(library, "keyframes")
     rescoring.rescore(library, svm, Rule(0.5))
     stock(library, videos / "later.mp4", model=svm, rule=Rule(0.5))
-    rescoring.set_rule(library, Rule(0.7))
+    change_rule(library, recent_model(library).id, Rule(0.7))
 
     report = learning.go_back(library)
     assert (report.rescored, report.need_rescan, report.rule) == (4, 1, Rule(0.2, "any"))
     assert "A rescan is needed for 1 more" in report.summary
     assert before.items() <= by_path(library, "keyframes").items()
-    rescoring.set_rule(library, Rule(0.3))
+    change_rule(library, recent_model(library).id, Rule(0.3))
     assert list(by_path(library, "rule").values()) == [Rule(0.3)] * 5 + [Rule(0.7)]
     assert learning.go_back(library).rule == Rule(0.7)
 

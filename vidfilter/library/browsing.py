@@ -12,7 +12,7 @@ from vidfilter.voting import Vote
 
 _SUMMARIES = """
 SELECT path, scores, files.sha256, coalesce(status, 'failed'), coalesce(failure, message), verdict,
-    duration_s, videos.model, threshold, vote
+    duration_s, fast, videos.model, threshold, vote
 FROM files
 LEFT JOIN verdicts ON verdicts.sha256 = files.sha256
 LEFT JOIN videos ON videos.sha256 = files.sha256 AND failure IS NULL
@@ -21,7 +21,7 @@ LEFT JOIN scores ON scores.video = videos.id AND scores.model = videos.model
 
 
 class Summary(NamedTuple):
-    """A file's result without its keyframes. The last three are None for a failed file."""
+    """A file's result without its keyframes. The last five are None for a failed file."""
 
     path: str
     scores: tuple[float, ...]
@@ -30,6 +30,7 @@ class Summary(NamedTuple):
     message: str | None
     verdict: Verdict | None
     duration_s: float | None
+    fast: int | None  # 0 or 1
     model: int | None
     threshold: float | None
     vote: Vote | None
