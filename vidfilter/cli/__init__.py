@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -45,7 +46,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command, summary in {
+_SUMMARIES: dict[Callable[..., None], str] = {
     scan: "Label the videos in files and folders.",
     export: "Write keyframe scores, videos or segments.",
     train: "Train a model from labelled folders or your reviews.",
@@ -55,7 +56,8 @@ for command, summary in {
     quarantine: "Move flagged and explicit videos into a folder.",
     restore: "Put quarantined videos back.",
     forget: "Erase what the library holds about files or folders.",
-}.items():
+}
+for command, summary in _SUMMARIES.items():
     app.command(short_help=summary)(command)
 
 
