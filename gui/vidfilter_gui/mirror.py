@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from PyQt5.QtCore import QObject, QTimer, pyqtSignal
 
+from vidfilter.errors import VidfilterError
 from vidfilter.library import Library, browsing
 from vidfilter.library.erasing import knows_content
 from vidfilter.library.labelling import change_rule
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.results import Keyframe, Verdict
 from vidfilter.voting import Rule
-from vidfilter_gui.background import Background
+from vidfilter_gui.background import Background, explain
 from vidfilter_gui.catalog import Catalog, Row
 
 _POLL_S = 1.0
@@ -116,7 +117,7 @@ class Mirror(QObject):
         def lost(error: Exception) -> None:
             self.unsaved.remove(change)
             self.refresh()
-            self.failed.emit(error)
+            self.failed.emit(VidfilterError(f"a verdict was not saved. {explain(error)}"))
 
         self.unsaved.append(change)
         self._show(change)

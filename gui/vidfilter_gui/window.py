@@ -15,7 +15,7 @@ from vidfilter.library import Library
 from vidfilter.text import printable
 from vidfilter_gui.acting import Acting
 from vidfilter_gui.actions import Actions
-from vidfilter_gui.background import Background
+from vidfilter_gui.background import Background, explain
 from vidfilter_gui.catalog import GROUPS
 from vidfilter_gui.controls import FilterBar, RuleBar
 from vidfilter_gui.dialogs import Dialogs
@@ -96,6 +96,7 @@ class Window(QMainWindow):
             said.connect(self.message.show_text)
         for failed in (self.mirror.failed, self.jobs.failed):
             failed.connect(self.dialogs.error)
+        self.mirror.failed.connect(self._show_failure)
         self.filters.search.left.connect(self.table.setFocus)
         self.review.keyframe_chosen.connect(self.table.setFocus)
 
@@ -151,6 +152,12 @@ class Window(QMainWindow):
             apply_theme(preferences.theme)
         self.store.set_preferences(preferences)
         self.review.veil.set_preferences(preferences)
+
+    def _show_failure(self, error: Exception) -> None:
+        """Take back what the window said while all seemed well."""
+        self.message.show_text(explain(error))
+        if not self.mirror.loaded:
+            self.welcome.heading.setText("The library cannot be read")
 
     def _follow(self) -> None:
         catalog, names, source = (

@@ -43,7 +43,7 @@ class Driver:
         window.show()
         self.opened_at = window.size()
         window.resize(1200, 800)
-        self.wait(lambda: window.mirror.loaded)
+        self.wait(lambda: window.mirror.loaded or self.message)
 
     def wait(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)

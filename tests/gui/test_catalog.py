@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vidfilter.library import Library, browsing
+from vidfilter.library.labelling import reserve_model
 from vidfilter.library.lookup import all_results
 from vidfilter.library.recording import record_failure
 from vidfilter.library.verdicts import set_verdicts
@@ -78,6 +79,12 @@ def test_summaries_agree_with_full_results(add, library, tmp_path):
     assert (
         browsing.thumbnail(library, a.sha256, 2) is browsing.thumbnail(library, b.sha256, 0) is None
     )
+
+
+def test_a_cancelled_rescore_leaves_no_model_to_go_back_to(add, library):
+    add("a.mp4", 0.9)
+    reserve_model(library, "another", "new.npz")
+    assert [name for _, name in browsing.recent_models(library)] == ["starter"]
 
 
 def test_the_change_mark_follows_only_other_connections(library):

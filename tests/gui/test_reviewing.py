@@ -152,9 +152,18 @@ def test_a_verdict_that_cannot_be_saved_is_taken_back_aloud(app, monkeypatch):
 
     monkeypatch.setattr("vidfilter_gui.mirror.set_verdicts", refuse)
     app.press("E")
-    assert "The disk is full." in app.dialog_text()
+    said = "A verdict was not saved. The disk is full."
+    assert said in app.dialog_text()
     app.settle()
-    assert app.column(2) == [""] * 4
+    assert (app.column(2), app.message) == ([""] * 4, said)
+
+
+def test_a_damaged_library_is_not_said_to_be_opening_for_ever(library, start):
+    with library.writing() as db:
+        db.execute("DROP TABLE verdicts")
+    app = start()
+    assert "Cannot use the library" in app.dialog_text()
+    assert app.window.welcome.heading.text() == "The library cannot be read"
 
 
 def test_filters_search_and_orders(app):

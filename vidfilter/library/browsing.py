@@ -67,7 +67,9 @@ def thumbnail(library: Library, sha256: str, keyframe_index: int) -> bytes | Non
 def recent_models(library: Library) -> list[tuple[int, str]]:
     """The id and name of the current model and the one before it, without loading either."""
     with library.reading() as db:
-        return db.execute("SELECT id, name FROM models ORDER BY last_use DESC LIMIT 2").fetchall()
+        return db.execute(  # a cancelled rescore leaves a model that was never used
+            "SELECT id, name FROM models WHERE last_use > 0 ORDER BY last_use DESC LIMIT 2"
+        ).fetchall()
 
 
 def change_mark(library: Library) -> int:
