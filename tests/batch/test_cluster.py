@@ -80,10 +80,20 @@ def test_unshared_files_and_a_lost_scheduler_are_errors(cluster, long_videos):
     assert "Traceback" not in errors, errors
 
 
-def test_an_unreachable_scheduler_is_an_error(examples):
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ("tcp://{}", "cannot reach it"),
+        ("tls://{}", "needs certificates"),
+        ("pigeon://{}", "write its address"),
+        ("{}x", "write its address"),
+        ("", "write its address"),
+    ],
+)
+def test_an_unusable_scheduler_is_an_error(examples, form, message):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        address = form.format(f"127.0.0.1:{reserved.getsockname()[1]}")
         done = vidfilter("scan", examples / "clips", "--scheduler", address)
     assert done.returncode == 2
-    assert "cannot reach it" in done.stderr
+    assert message in done.stderr

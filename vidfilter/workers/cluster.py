@@ -44,6 +44,7 @@ class ClusterPool:
             logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address, self._limits, self._scan = address, limits, uuid.uuid4().hex
         self._futures: set[Any] = set()
+        self._check_address()
         try:
             self._client: Any = distributed.Client(
                 address, timeout=_CONNECT_WAIT_S, set_as_default=False
@@ -59,6 +60,22 @@ class ClusterPool:
             self._client.close()
             raise
         self._checked = self._staffed = time.monotonic()
+
+    def _check_address(self) -> None:
+        """A client that fails on these hangs for a while, and then prints a traceback."""
+        from distributed import Security
+        from distributed.comm import get_address_host_port
+
+        try:
+            get_address_host_port(self._address)
+        except (ValueError, NotImplementedError):
+            raise self._error("write its address as tcp://HOST:PORT or tls://HOST:PORT") from None
+        try:
+            context = Security().get_connection_args("client")["ssl_context"]
+        except OSError as error:
+            raise self._error(f"the TLS certificates cannot be loaded ({error})") from error
+        if self._address.startswith("tls://") and context is None:
+            raise self._error("TLS needs certificates; see docs/cluster.md")
 
     def _admit(self, sample: Sequence[Path]) -> None:
         try:
