@@ -38,8 +38,13 @@ def find_examples(
     *,
     group_regex: str | None = None,
     note: Note,
+    why_unreadable: Callable[[Path], str | None] = lambda path: None,
 ) -> list[Example]:
-    """The examples in order of their hashes, so that no result depends on what files are called."""
+    """The examples in order of their hashes, so that no result depends on what files are called.
+
+    Content in both classes is an error unless `why_unreadable` gives a cause: the `._` files that
+    macOS leaves beside videos, for one, are often identical.
+    """
     pattern = _compile(group_regex) if group_regex is not None else None
     positives = _list_class(positive, "positive", note)
     negatives = _list_class(negative, "negative", note)
@@ -53,13 +58,20 @@ def find_examples(
         delayed(_hash)(found, note) for found, _ in labelled
     )
     by_hash: dict[str, Example] = {}
+    causes: dict[str, str] = {}
     for (found, is_positive), sha256 in zip(labelled, hashes, strict=True):
         if sha256 is None:
             continue
-        if (first := by_hash.get(sha256)) is None:
+        if sha256 in causes:
+            note(f"Skipped {found.path}: {causes[sha256]}")
+        elif (first := by_hash.get(sha256)) is None:
             by_hash[sha256] = Example((found.path,), found.stamp, sha256, is_positive, group=0)
         elif first.positive == is_positive:
             by_hash[sha256] = replace(first, paths=(*first.paths, found.path))
+        elif cause := why_unreadable(found.path):
+            causes[sha256] = cause
+            for path in (*by_hash.pop(sha256).paths, found.path):
+                note(f"Skipped {path}: {cause}")
         else:
             raise VidfilterError(
                 f"the same content is in both classes: {first.path} and {found.path}"

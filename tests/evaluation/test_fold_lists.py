@@ -17,7 +17,7 @@ def root(tmp_path):
     return tmp_path
 
 
-def write_lists(root, save="\n".join):
+def write_lists(root, save="\n".join, encoding="utf-8"):
     for fold, names in enumerate(FOLDS):
         others = [other for other in range(3) if other != fold]
         for folder, digits, listed in [
@@ -26,7 +26,7 @@ def write_lists(root, save="\n".join):
         ]:
             (root / folder).mkdir(exist_ok=True)
             path = root / folder / f"fold{''.join(map(str, digits))}_video.txt"
-            path.write_bytes(save(listed).encode())
+            path.write_bytes(save(listed).encode(encoding))
 
 
 def read(root):
@@ -61,6 +61,17 @@ def test_lists_as_people_save_them(root, save):
     assert read(root) == (EXPECTED, [])
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_lists_that_notepad_saved_as_unicode(root, encoding):
+    write_lists(root, lambda names: "\ufeff" + "\r\n".join(names), encoding)
+    assert read(root) == (EXPECTED, [])
+
+
+def test_a_title_on_every_list_is_only_a_name_without_a_file(root):
+    write_lists(root, lambda names: "\n".join(["Video", *names]))
+    assert read(root) == (EXPECTED, ["No file for 1 name (Video) in the fold lists."])
+
+
 def test_other_letter_case_and_no_training_lists(root):
     (root / "training").rename(root / "elsewhere")
     (root / "test/fold1_video.txt").rename(root / "test/Fold1_Video.TXT")
@@ -93,7 +104,7 @@ def test_a_copy_under_another_name_does_not_straddle_folds(root):
     [
         ("test/fold1_video.txt", b"vporn1.avi", "test lists of folds 0 and 1"),
         ("training/fold12_video.txt", b"vPorn1", "both the training and test list of fold 0"),
-        ("test/fold0_video.txt", "vPorn1".encode("utf-16"), "save it as UTF-8"),
+        ("test/fold0_video.txt", "vPorn1\ncaf\xe9".encode("latin-1"), "save it as UTF-8"),
         ("test/fold3_video.txt", b"", "no training/fold123_video.txt"),
         ("vNonPornEasy/vPorn1.mp4", b"another", r"could be .*vPorn1\.mp4 or .*vPorn1\.avi"),
     ],

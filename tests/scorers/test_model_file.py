@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -91,7 +92,11 @@ def test_a_newer_file_says_to_upgrade_whatever_else_it_holds():
         ({"terms": [{"kernel": "gaussian", "start": 13, "gamma": 1}]}, None),
         ({"terms": [{"kernel": "cubic", "start": 0}]}, None),
         ({"encoder": {"words": 10**9}}, None),
+        ({"terms": [{"kernel": "gaussian", "start": 0, "gamma": 1}]}, None),
         (None, {"term0.support": None}),
+        (None, {"term0.support": np.ones((3, 11))}),
+        (None, {"term0.support": np.ones((3, 13))}),
+        (None, {"term1.coefficients": np.ones(11)}),
         (None, {"term0.support": np.ones((2, 12))}),
         (None, {"term0.support": np.full((3, 12), 1e30)}),
         (None, {"term0.coefficients": np.array([1, np.inf, 1])}),
@@ -138,3 +143,25 @@ def test_paths_that_are_not_files(tmp_path):
         read_model(tmp_path / "absent.npz")
     with pytest.raises(ModelError, match="not a file"):
         read_model(tmp_path)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2])
+def test_a_member_that_understates_its_size_is_not_unpacked(method):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", method) as archive:
+        archive.writestr("header.npy", bytes(10_000_000))
+        archive.getinfo("header.npy").file_size = 100
+    tracemalloc.start()
+    try:
+        with pytest.raises(ModelError, match="damaged"):
+            parse_model(packed.getvalue(), "mine")
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_file_that_numpy_compressed_means_the_same():
+    packed = io.BytesIO()
+    with np.load(VERSION_1) as members:
+        np.savez_compressed(packed, **members)
+    assert parse_model(packed.getvalue(), "mine").fingerprint == read_model(VERSION_1).fingerprint

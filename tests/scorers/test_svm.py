@@ -64,7 +64,7 @@ def test_a_model_with_its_own_encoder_reads_the_picture(model):
     rgb = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
     assert model.reads_signatures and not own.reads_signatures
     assert own.fingerprint != model.fingerprint
-    expected = model.score(None, own.encoder.encode(rgb))
+    expected = model.score(None, own.encoder.encode(rgb).astype(np.float16))
     assert own.score(rgb, signatures(1, 0)[0]) == expected != model.score(rgb, signatures(1, 0)[0])
     with pytest.raises(ModelError, match="rescan"):
         own.score_signatures(signatures(1, 0))

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 from contextlib import nullcontext
 from functools import partial
@@ -11,8 +12,10 @@ from clips import numbered_shots, write_clip
 from labelled import write_example
 from vidfilter.datasets import find_examples
 from vidfilter.errors import VidfilterError
+from vidfilter.features import EncoderSettings
 from vidfilter.signatures import shipped_encoder
 from vidfilter.training import cache as cache_module
+from vidfilter.training import encoders
 from vidfilter.training.cache import cache_folder, open_cache
 from vidfilter.training.extraction import Extractor
 from vidfilter.training.isolation import isolated_tasks
@@ -121,3 +124,31 @@ def test_work_goes_on_where_the_cache_cannot_be_made():
     with open_cache(keep=True, note=notes.append) as cache:
         assert [cache.get(("key",), compute) for compute in (lambda: 1, lambda: 2)] == [1, 1]
     assert "without the cache" in notes[0]
+
+
+def test_a_codebook_is_learnt_again_for_another_reader_but_not_another_pyramid(
+    examples, monkeypatch
+):
+    fits = []
+    arrays = {"centers": np.zeros((4000, 165)), "sigmas": np.ones(4000)}
+    monkeypatch.setattr(encoders, "_fit", lambda *_: fits.append(1) or arrays)
+    with open_cache(keep=False, note=print) as cache:
+        extractor = Extractor(cache, run_here, max_shot=5, progress=Notes())
+        keyframes = extractor.keep_pictures(examples)
+        # BossaNova, whose codebook BoW shares, would be past the size limit with 21 cells.
+        for pyramid, version, expected in [(1, 1, 1), (21, 1, 1), (1, 2, 2)]:
+            monkeypatch.setattr(encoders, "READER_VERSION", version)
+            settings = EncoderSettings(encoder="bow", words=4000, bins=64, pyramid=pyramid)
+            assert encoders.learn_encoder(settings, keyframes, extractor).size == 4000 * pyramid
+            assert len(fits) == expected
+
+
+def test_jobs_holds_k_means_to_its_cores_too():
+    script = (
+        "import threadpoolctl, vidfilter.cli.training_options as options\n"
+        "with options.extracting(max_shot=5, jobs=1, no_cache=True):\n"
+        "    import sklearn.cluster\n"
+        "    print(max(pool['num_threads'] for pool in threadpoolctl.threadpool_info()))"
+    )
+    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"1"

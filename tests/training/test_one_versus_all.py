@@ -51,3 +51,9 @@ def test_fisher_vectors_get_a_linear_svm():
 def test_bad_input(vectors, labels, message):
     with pytest.raises(vidfilter.VidfilterError, match=message):
         vidfilter.train_one_versus_all(vectors, labels)
+
+
+def test_a_vector_with_nan_is_given_no_class():
+    model = vidfilter.train_one_versus_all(*around_centres(20, 0))
+    with pytest.raises(vidfilter.VidfilterError, match="NaN"):
+        model.predict([[4, 4], [4, np.nan]])

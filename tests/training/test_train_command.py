@@ -4,14 +4,16 @@ import sqlite3
 from contextlib import closing
 from dataclasses import fields
 
+import numpy as np
 import pytest
 
-from labelled import write_classes, write_example
+from labelled import stripes, write_classes, write_example
 from running import records, vidfilter
-from vidfilter.cli.training_options import ENCODER_NAMES, SETTINGS
+from vidfilter.cli.training_options import ENCODER_NAMES, SETTINGS, parse_settings
 from vidfilter.features.settings import ENCODERS, EncoderSettings
 from vidfilter.scorers.model_file import read_model
 from vidfilter.signatures import shipped_encoder
+from vidfilter.training.encoders import on_shipped_codebook
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +31,13 @@ def labels_by(model, folder):
 def test_from_folders_to_a_scan(tmp_path):
     options = write_classes(tmp_path)
     (tmp_path / "positive" / "broken.mp4").write_text("not a video")
+    junk = [tmp_path / name for name in ("positive/._a.mp4", "negative/._b.mp4", "negative/c.avi")]
+    for path in junk:
+        path.write_text("the same in both classes")
     done = vidfilter("train", *options, "-o", tmp_path / "mine.npz")
     assert done.returncode == 0
     assert re.search(r"Skipped .*broken\.mp4: \w", done.stderr)
+    assert [done.stderr.count(f"Skipped {path}: ") for path in junk] == [1, 1, 1]
     assert "12 keyframes of 6 positive and 6 negative files" in done.stdout
     assert re.search(r"video accuracy +100\.0%", done.stdout)
     assert read_model(tmp_path / "mine.npz").reads_signatures
@@ -62,6 +68,24 @@ def test_settings_reach_the_file_and_the_scan(classes, tmp_path, flags, expected
     assert labels_by(tmp_path / "mine.npz", tmp_path) == ["flagged", "clean"]
 
 
+def test_a_readable_file_in_both_classes_is_refused(tmp_path):
+    options = write_classes(tmp_path)
+    shutil.copy(tmp_path / "positive/positive0.mp4", tmp_path / "negative")
+    done = vidfilter("train", *options, "-o", tmp_path / "mine.npz")
+    assert done.returncode == 2
+    assert "the same content is in both classes" in done.stderr
+
+
+@pytest.mark.parametrize("count_weight", [0.001, 10])
+def test_each_s_that_is_tried_trains_on_the_vectors_that_a_scan_would_make(count_weight):
+    choices = {"count_weight": "cv", "pyramid": 21, "power_norm": False}
+    encoder = on_shipped_codebook(parse_settings(["bossanova"], choices)[0][0])
+    rgb = stripes(0, upright=True)
+    trained_on = encoder.reweight(encoder.encode(rgb).astype(np.float16), count_weight)
+    scanned = encoder.with_count_weight(count_weight).encode(rgb)
+    assert np.linalg.norm(trained_on - scanned) < 5e-4 * np.linalg.norm(scanned)
+
+
 def test_every_setting_has_an_option_whose_help_gives_the_true_default():
     assert {*SETTINGS, "encoder"} == {field.name for field in fields(EncoderSettings)}
     assert re.split(", | or ", ENCODER_NAMES) == list(ENCODERS)
@@ -83,6 +107,7 @@ def test_every_setting_has_an_option_whose_help_gives_the_true_default():
         ("--count-weight cv --encoder bow", "needs a weighted BossaNova"),
         ("--group-regex ^[pn]", "1 positive and 1 negative"),
         ("--from-reviews --pca 8", "--positive, --negative, --pca cannot go with --from-reviews"),
+        ("--positive=", "a path is empty"),
         ("--db library.db", "--db goes with --from-reviews"),
     ],
 )
@@ -97,7 +122,13 @@ def test_the_output_is_checked_before_anything_else(tmp_path):
     write_example(tmp_path / "clip.mp4", 0, upright=True)
     with closing(sqlite3.connect(tmp_path / "library")) as library:
         library.execute("create table videos (path)")
+    (tmp_path / "a").write_text("a video by another name, and one of the examples")
+    (tmp_path / "link.npz").symlink_to("clip.mp4")
+    (tmp_path / "loop.npz").symlink_to("loop.npz")
     for output, message in [
+        ("a", "will not replace"),
+        ("link.npz", "will not replace"),
+        ("loop.npz", "Error: "),
         ("absent/mine.npz", "cannot write"),
         (".", "it is a folder"),
         ("clip.mp4", "will not replace"),

@@ -90,6 +90,7 @@ def evaluate(
                 negative or [],
                 group_regex=group_regex,
                 note=say,
+                why_unreadable=extractor.why_unreadable,
             )
         evaluation = protocol.evaluate(
             examples,

@@ -1,6 +1,8 @@
 """vidfilter train"""
 
+import os
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -72,7 +74,7 @@ def train(
         raise VidfilterError("give both --positive and --negative, or else --from-reviews")
     if db:
         raise VidfilterError("--db goes with --from-reviews; training from folders uses no library")
-    _check_output(output)
+    _check_output(output, inputs=[*positive, *negative])
     (settings,), choose_count_weight = parse_settings([encoder], choices)
 
     from vidfilter.datasets import find_examples
@@ -81,7 +83,13 @@ def train(
 
     with extracting(max_shot=max_shot, jobs=jobs, no_cache=no_cache) as extractor:
         with extractor.progress.busy("Finding files"):
-            examples = find_examples(positive, negative, group_regex=group_regex, note=say)
+            examples = find_examples(
+                positive,
+                negative,
+                group_regex=group_regex,
+                note=say,
+                why_unreadable=extractor.why_unreadable,
+            )
         keyframes, result = train_on_examples(
             examples,
             settings,
@@ -92,7 +100,8 @@ def train(
         )
         write_model(result.model, output)
     _print_result(keyframes, result)
-    say(f"Wrote {output}. To use it, give it to `vidfilter scan` as --model.")
+    file = "./starter" if output == Path("starter") else output  # or it would mean the starter
+    say(f"Wrote {file}. To use it, give it to `vidfilter scan` as --model.")
     if not result.model.reads_signatures:
         say("It has an encoder of its own, so it cannot rescore a library without a rescan.")
 
@@ -107,23 +116,28 @@ def _train_from_reviews(db: Path | None, output: Path, jobs: int | None) -> None
         train_from_reviews(db, output)
 
 
-def _check_output(output: Path) -> None:
+def _check_output(output: Path, inputs: Sequence[Path] = ()) -> None:
     """Refuse now what would otherwise fail, or destroy something, after the long work."""
     from vidfilter.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
     try:
+        target = output.resolve()  # writing follows links
         if output.is_dir():
             raise VidfilterError(f"cannot write {output}: it is a folder; name a file in it")
         if output.is_file():
             with output.open("rb") as stream:
                 is_library = stream.read(6) == b"SQLite"
-            if is_library or output.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
+            suffixes = {output.suffix.lower(), target.suffix.lower()}
+            is_input = str(target) in map(os.path.realpath, inputs)
+            if is_library or is_input or suffixes & (VIDEO_SUFFIXES | IMAGE_SUFFIXES):
                 raise VidfilterError(f"will not replace {output}, which is not a model")
         elif output.exists():  # a device or a pipe
             return
-        tempfile.TemporaryFile(dir=output.resolve().parent).close()
+        tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:
         raise VidfilterError(f"cannot write {output}: {error.strerror}") from error
+    except RuntimeError as error:  # how `resolve` reports it before Python 3.13
+        raise VidfilterError(f"cannot write {output}: its links form a loop") from error
 
 
 def _print_result(keyframes: "Keyframes", result: "TrainingResult") -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from vidfilter.cli.common import progress_bar, say
+from vidfilter.cli.paths import named_path
 from vidfilter.errors import VidfilterError
 
 if TYPE_CHECKING:
@@ -25,11 +26,15 @@ CHOOSE = "cv"
 
 Positive = Annotated[
     list[Path] | None,
-    typer.Option(metavar="DIR", help="Videos or images of what to find. May be repeated."),
+    typer.Option(
+        metavar="DIR", parser=named_path, help="Videos or images of what to find. May be repeated."
+    ),
 ]
 Negative = Annotated[
     list[Path] | None,
-    typer.Option(metavar="DIR", help="Videos or images of anything else. May be repeated."),
+    typer.Option(
+        metavar="DIR", parser=named_path, help="Videos or images of anything else. May be repeated."
+    ),
 ]
 GroupRegex = Annotated[
     str | None,
@@ -109,9 +114,10 @@ def parse_settings(
         name: value.lower() if isinstance(value, str) else value for name, value in choices.items()
     }
     choose = values.get("count_weight") == CHOOSE
-    if (count_weight := values.pop("count_weight", CHOOSE)) != CHOOSE:
+    if "count_weight" in values:
         try:
-            values["count_weight"] = float(count_weight)
+            # Each s tried is scaled from these float16 vectors, where a small s would lose digits.
+            values["count_weight"] = 1.0 if choose else float(values["count_weight"])
         except ValueError:
             raise VidfilterError(f"--count-weight must be a number or {CHOOSE}") from None
     names = dict.fromkeys(name.lower() for name in encoders)
@@ -154,6 +160,7 @@ class _Display:
 @contextmanager
 def extracting(*, max_shot: float, jobs: int | None, no_cache: bool) -> Iterator["Extractor"]:
     """An extractor that shows its progress, with this process held to `jobs` cores too."""
+    import sklearn  # noqa: F401 (the limit holds only for libraries that are loaded)
     from threadpoolctl import threadpool_limits
 
     from vidfilter.files import usable_cores

@@ -1,8 +1,9 @@
 """Folds that someone else chose, in lists laid out like those of the NPDI data set."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -41,11 +42,6 @@ def read_fold_lists(folder: Path) -> list[FoldNames]:
         raise VidfilterError(
             f"{folder} must hold test/fold0_video.txt, test/fold1_video.txt and so on"
         )
-    tested_in: dict[str, str] = {}
-    for number, names in tests.items():
-        for name in names:
-            if (first := tested_in.setdefault(_key(name), number)) != number:
-                raise VidfilterError(f"{name} is in the test lists of folds {first} and {number}")
     by_digits = {tuple(sorted(number)): names for number, names in trainings.items()}
     folds = []
     for number, names in tests.items():
@@ -56,11 +52,6 @@ def read_fold_lists(folder: Path) -> list[FoldNames]:
             training = by_digits[digits]
         else:
             raise VidfilterError(f"{folder} has no training/fold{''.join(others)}_video.txt")
-        for name in training:
-            if tested_in.get(_key(name)) == number:
-                raise VidfilterError(
-                    f"{name} is in both the training and test list of fold {number}"
-                )
         folds.append(FoldNames(number, training, names))
     return folds
 
@@ -73,6 +64,7 @@ def match_fold_lists(
     for example in examples:
         for path in example.paths:
             by_key[path.stem.casefold()].add(example)
+    _refuse_overlaps(lists, by_key)
     missing: dict[str, str] = {}
 
     def hashes(names: list[str]) -> set[str]:
@@ -102,6 +94,22 @@ def match_fold_lists(
     return folds
 
 
+def _refuse_overlaps(lists: Sequence[FoldNames], known: Container[str]) -> None:
+    """Only names of files count, so that every list may have the same title."""
+    tested_in: dict[str, str] = {}
+    for number, _, test in lists:
+        for name in test:
+            key = _key(name)
+            if key in known and (first := tested_in.setdefault(key, number)) != number:
+                raise VidfilterError(f"{name} is in the test lists of folds {first} and {number}")
+    for number, training, _ in lists:
+        for name in training:
+            if tested_in.get(_key(name)) == number:
+                raise VidfilterError(
+                    f"{name} is in both the training and test list of fold {number}"
+                )
+
+
 def _some(names: list[str], noun: str) -> str:
     shown = ", ".join(name[:300] for name in sorted(names)[:_NAMES_SHOWN])
     return f"{counted(len(names), noun)} ({shown}{', ...' if len(names) > _NAMES_SHOWN else ''})"
@@ -126,10 +134,11 @@ def _lists_in(folder: Path, part: str) -> dict[str, list[str]]:
 def _read_names(path: Path) -> list[str]:
     if not path.is_file() or path.stat().st_size > MAX_LIST_BYTES:
         raise VidfilterError(f"{path} is not a text file of up to {MAX_LIST_BYTES // 10**6} MB")
+    data = path.read_bytes()
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        lines = data.decode(json.detect_encoding(data)).splitlines()  # UTF-8, -16 or -32
     except UnicodeDecodeError as error:
-        raise VidfilterError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        raise VidfilterError(f"{path} is not Unicode text; save it as UTF-8") from error
     # A spreadsheet adds quotes and empty cells; joined files leave byte-order marks inside.
     names = (line.strip(" \t\xa0\ufeff\x1a,;\"'") for line in lines)
     return [name for name in names if name and not name.startswith("#")]

@@ -50,12 +50,16 @@ class GaussianTerm:
     coefficients: np.ndarray
     gamma: float
 
+    @property
+    def width(self) -> int:
+        return self.support.shape[1]
+
     @cached_property
     def _kernel(self) -> GaussianKernel:
         return GaussianKernel(self.support, self.gamma)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        kernel = self._kernel(vectors[:, self.start : self.start + self.support.shape[1]])
+        kernel = self._kernel(vectors[:, self.start : self.start + self.width])
         return kernel.astype(np.float64) @ self.coefficients
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
@@ -70,8 +74,12 @@ class LinearTerm:
     start: int
     coefficients: np.ndarray
 
+    @property
+    def width(self) -> int:
+        return len(self.coefficients)
+
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        part = vectors[:, self.start : self.start + len(self.coefficients)]
+        part = vectors[:, self.start : self.start + self.width]
         return part.astype(np.float64) @ self.coefficients
 
 

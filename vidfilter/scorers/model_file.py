@@ -66,8 +66,8 @@ def parse_model(data: bytes, name: str) -> SvmModel:
             _check_size(sum(member.file_size for member in archive.infolist()), name)
             header = _read_header(archive, name)
             arrays = {
-                member.removesuffix(".npy"): _read_array(archive, member)
-                for member in archive.namelist()
+                member.filename.removesuffix(".npy"): _read_array(archive, member)
+                for member in archive.infolist()
             }
         return _build_model(header, arrays, name)
     except ModelError:
@@ -90,22 +90,27 @@ def _check_size(size: int, name: str) -> None:
         )
 
 
-def _read_array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
-    # Reading the member to its end is what makes zipfile compare the checksum.
-    array = np.lib.format.read_array(io.BytesIO(archive.read(member)), allow_pickle=False)
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    # Only these two methods, and only when given a size, unpack no more than was asked for.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{member.filename} is packed in a way that NumPy does not write")
+    with archive.open(member) as stream:
+        data = stream.read(member.file_size)  # reaching the end compares the checksum
+    array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
     if array.dtype.kind not in "fiu":
-        raise ValueError(f"{member} does not hold numbers")
+        raise ValueError(f"{member.filename} does not hold numbers")
     for extreme in (array.min(initial=0), array.max(initial=0)):
-        _number(float(extreme), f"a value in {member}")
+        _number(float(extreme), f"a value in {member.filename}")
     return array
 
 
 def _read_header(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
     if "header.npy" not in archive.namelist():
         raise _foreign(name)
-    if archive.getinfo("header.npy").file_size > _MAX_HEADER_BYTES:
+    member = archive.getinfo("header.npy")
+    if member.file_size > _MAX_HEADER_BYTES:
         raise _foreign(name)
-    header = json.loads(_read_array(archive, "header.npy").tobytes())
+    header = json.loads(_read_array(archive, member).tobytes())
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise _foreign(name)
     version = header["version"]
@@ -127,9 +132,11 @@ def _build_model(header: dict[str, Any], arrays: dict[str, np.ndarray], name: st
     if not 1 <= len(header["terms"]) <= _MAX_TERMS:
         raise ValueError(f"it must have from 1 to {_MAX_TERMS} terms")
     terms = tuple(
-        _build_term(fields, arrays, f"term{index}", encoder.size)
-        for index, fields in enumerate(header["terms"])
+        _build_term(fields, arrays, f"term{index}") for index, fields in enumerate(header["terms"])
     )
+    ends = [term.start + term.width for term in terms]
+    if [0, *ends] != [*(term.start for term in terms), encoder.size]:
+        raise ValueError(f"its terms do not read each of the encoder's {encoder.size} values once")
     threshold = _number(header["threshold"], "the threshold")
     if not 0 <= threshold <= 1:
         raise ValueError("the threshold is not from 0 to 1")
@@ -143,26 +150,23 @@ def _build_model(header: dict[str, Any], arrays: dict[str, np.ndarray], name: st
 
 
 def _build_term(
-    fields: dict[str, Any], arrays: dict[str, np.ndarray], key: str, size: int
+    fields: dict[str, Any], arrays: dict[str, np.ndarray], key: str
 ) -> GaussianTerm | LinearTerm:
     start, coefficients = fields["start"], arrays[f"{key}.coefficients"]
     if coefficients.ndim != 1 or not len(coefficients):
         raise ValueError(f"{key} has no row of coefficients")
-    term: GaussianTerm | LinearTerm
+    if type(start) is not int:
+        raise ValueError(f"the start of {key} is not a whole number")
     if fields["kernel"] == "linear":
-        term, width = LinearTerm(start, coefficients), len(coefficients)
-    elif fields["kernel"] == "gaussian":
-        support, gamma = arrays[f"{key}.support"], _number(fields["gamma"], "gamma")
-        if support.ndim != 2 or len(support) != len(coefficients):
-            raise ValueError(f"{key} does not have one support vector for each coefficient")
-        if gamma <= 0:
-            raise ValueError("gamma is not positive")
-        term, width = GaussianTerm(start, support, coefficients, gamma), support.shape[1]
-    else:
+        return LinearTerm(start, coefficients)
+    if fields["kernel"] != "gaussian":
         raise ValueError(f"{key} has an unknown kernel")
-    if type(start) is not int or not 0 <= start < start + width <= size:
-        raise ValueError(f"{key} does not fit the encoder's {size} values")
-    return term
+    support, gamma = arrays[f"{key}.support"], _number(fields["gamma"], "gamma")
+    if support.ndim != 2 or not support.size or len(support) != len(coefficients):
+        raise ValueError(f"{key} does not have one support vector for each coefficient")
+    if gamma <= 0:
+        raise ValueError("gamma is not positive")
+    return GaussianTerm(start, support, coefficients, gamma)
 
 
 def _number(value: object, what: str) -> float:

@@ -71,7 +71,8 @@ class SvmModel:
         return numbers, arrays
 
     def score(self, rgb: np.ndarray, signature: np.ndarray) -> float:
-        vector = signature if self.reads_signatures else self.encoder.encode(rgb)
+        # float16, as in training and `evaluate`.
+        vector = signature if self.reads_signatures else self.encoder.encode(rgb).astype(np.float16)
         return float(self.score_vectors(vector[None])[0])
 
     def score_signatures(self, signatures: np.ndarray) -> np.ndarray:

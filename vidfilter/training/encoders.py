@@ -8,6 +8,7 @@ import psutil
 
 from vidfilter.errors import VidfilterError
 from vidfilter.features import EncoderSettings, FrameEncoder, fit_encoder
+from vidfilter.results import READER_VERSION
 from vidfilter.signatures import shipped_encoder
 from vidfilter.training.extraction import Extractor, Keyframes
 
@@ -36,10 +37,11 @@ def learn_encoder(
 ) -> FrameEncoder:
     """Learn from cached pictures, without their labels. Encoders share what they can."""
     hashes = [example.sha256 for example in keyframes.examples]
+    pictures = (hashes, keyframes.counts.tolist(), extractor.max_shot, READER_VERSION)
     arrays: dict[str, np.ndarray] = {}
     for name in _learns_as(settings):
-        simplest = replace(settings, encoder=name)
-        key = ("encoder", simplest, hashes, keyframes.counts.tolist(), extractor.max_shot)
+        simplest = replace(settings, encoder=name, pyramid=1)
+        key = ("encoder", simplest, *pictures)
         arrays |= extractor.cache.get(key, partial(_fit, simplest, keyframes, extractor))
     return FrameEncoder.from_arrays(settings, arrays)
 

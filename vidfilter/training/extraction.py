@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import compress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -105,6 +106,14 @@ def _convert_all(convert: Convert, pictures: Iterable[np.ndarray], context: Cont
     return values
 
 
+def _try_reading(path: Path, context: Context) -> str | None:
+    try:
+        next(iter(KeyframeReader(path, on_progress=context.progress)))
+    except UnreadableError as error:
+        return str(error)
+    return None
+
+
 class Extractor:
     """A file that cannot be read is reported through `progress`, once, and left out."""
 
@@ -113,6 +122,11 @@ class Extractor:
         self._source = _Source(cache, max_shot)
         self._run = run
         self._reported: set[str] = set()
+
+    def why_unreadable(self, path: Path) -> str | None:
+        """None if the file gives a keyframe."""
+        ((_, outcome),) = self._run([partial(_try_reading, path)])
+        return outcome.cause if isinstance(outcome, Lost) else outcome
 
     def vectors(
         self, examples: Sequence[Example], encoder: FrameEncoder

@@ -71,6 +71,8 @@ def _matrix(vectors: ArrayLike, size: int | None) -> np.ndarray:
         raise VidfilterError(f"vectors must be an (N, D) matrix of numbers, not {matrix.shape}")
     if size not in (None, matrix.shape[1]):
         raise VidfilterError(f"vectors must have {size} values each, not {matrix.shape[1]}")
+    if not np.isfinite([matrix.min(initial=0), matrix.max(initial=0)]).all():
+        raise VidfilterError("the vectors hold NaN or infinity")
     return matrix
 
 
