@@ -2,11 +2,11 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import av
 import numpy as np
@@ -23,6 +23,9 @@ from vidfilter.video.source import FEWEST_MOVING_FRAMES, Source, open_source
 from vidfilter.video.stills import has_companions
 
 __all__ = ["READER_VERSION", "KeyframeReader", "Picture", "ReadAgain"]
+
+_BURST_FRAMES, _BURST_PIXELS = 16, 17_000_000
+_Item = TypeVar("_Item")
 
 
 class Picture(NamedTuple):
@@ -84,7 +87,9 @@ class KeyframeReader:
             number, time_s, frame = span.middle(end_s)
             return Picture(shot, span.start_s, end_s, number, time_s, painter.keyframe(frame))
 
-        for marked in _shot_frames(source, self._frames(demuxer, decoder), painter):
+        pixels = source.stream.codec_context.width * source.stream.codec_context.height
+        burst = min(max(_BURST_PIXELS // (pixels or _BURST_PIXELS), 1), _BURST_FRAMES)
+        for marked in _shot_frames(source, self._frames(demuxer, decoder, burst), painter):
             timed = marked.timed
             full = timed.number and timed.time_s >= span.start_s + self._longest_s - TOLERANCE_S
             if marked.starts_shot or full:
@@ -96,10 +101,10 @@ class KeyframeReader:
         self.frames, self.duration_s = decoder.count, decoder.end_s
         self.damage = demuxer.damage or decoder.damage
 
-    def _frames(self, demuxer: Demuxer, decoder: Decoder) -> Iterator[TimedFrame]:
+    def _frames(self, demuxer: Demuxer, decoder: Decoder, burst: int) -> Iterator[TimedFrame]:
         # Threads conceal damage differently from run to run, and may drop frames beside it.
         try:
-            for timed in decoder.frames(demuxer):
+            for timed in _in_bursts(decoder.frames(_in_bursts(demuxer, burst)), burst):
                 if self._threads > 1 and (decoder.damage or demuxer.damage):
                     break
                 yield timed
@@ -109,6 +114,14 @@ class KeyframeReader:
             raise ReadAgain from None
         if self._threads > 1 and (decoder.damage or demuxer.damage):
             raise ReadAgain
+
+
+def _in_bursts(items: Iterable[_Item], size: int) -> Iterator[_Item]:
+    """Taking turns frame by frame, the decoder and Python evict each other from the CPU's caches."""
+    rest = iter(items)
+    while burst := deque(islice(rest, size)):
+        while burst:
+            yield burst.popleft()
 
 
 def _shot_frames(
