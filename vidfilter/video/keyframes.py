@@ -117,7 +117,7 @@ class KeyframeReader:
 
 
 def _in_bursts(items: Iterable[_Item], size: int) -> Iterator[_Item]:
-    """Taking turns frame by frame, the decoder and Python evict each other from the CPU's caches."""
+    """Taking turns frame by frame, the decoder and Python evict each other from the caches."""
     rest = iter(items)
     while burst := deque(islice(rest, size)):
         while burst:
