@@ -130,7 +130,11 @@ def test_every_command_and_option_is_documented(examples):
     manual = "".join(page.read_text() for page in (examples.parent / "docs").glob("*.md"))
     missing = []
     for name, command in typer.main.get_command(app).commands.items():
-        options = [option.opts for option in command.params if option.opts[0].startswith("-")]
+        options = [
+            option.opts + option.secondary_opts
+            for option in command.params
+            if option.opts[0].startswith("-")
+        ]
         for spellings in [[f"vidfilter {name}"], *options]:
             if not any(spelling in manual for spelling in spellings):
                 missing.append(spellings)
