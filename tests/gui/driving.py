@@ -44,6 +44,12 @@ class Driver:
         self.opened_at = window.size()
         window.resize(1200, 800)
         self.wait(lambda: window.mirror.loaded or self.message)
+        self.wait(self._laid_out)
+
+    def _laid_out(self):
+        """Qt lays a page out some events after showing it, and sizes are stale until then."""
+        page = self.window.splitter
+        return page.minimumSizeHint().width() < self.window.minimumWidth() or not page.isVisible()
 
     def wait(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)

@@ -4,7 +4,7 @@ import time
 
 import platformdirs
 import pytest
-from PyQt5.QtCore import QEvent, QPoint, Qt
+from PyQt5.QtCore import QEvent, QPoint, QSize, Qt
 from PyQt5.QtGui import QKeyEvent, QTextDocument
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication, QCheckBox, QLabel, QSlider
@@ -247,7 +247,8 @@ def test_settings_take_effect_and_persist_with_the_view(app, start):
     centre = pixels(app.pane.stage)[100:140, 200:300]
     assert centre.std() > 30
     assert (centre[..., 0] == centre[..., 1]).all()
-    app.window.resize(780, 560)
+    chosen = app.window.minimumSize() + QSize(33, 44)  # the minimum depends on the font
+    app.window.resize(chosen)
     app.close()
     again = start()
     assert (again.review.veil.preferences.blur, again.review.veil.preferences.greyscale) == (
@@ -255,7 +256,7 @@ def test_settings_take_effect_and_persist_with_the_view(app, start):
         True,
     )
     assert again.names == ["b.mp4", "a.mp4"]
-    assert (again.opened_at.width(), again.opened_at.height()) == (780, 560)
+    assert again.opened_at == chosen != app.opened_at
 
 
 def test_nonsense_in_the_settings_file_counts_as_not_set(add, start):
