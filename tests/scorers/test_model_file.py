@@ -16,7 +16,7 @@ from vidfilter.scorers.model_file import model_bytes, parse_model, read_model, w
 from vidfilter.scorers.svm import SvmModel
 
 # Made once by the first release, from patterns. It detects nothing, and must never be remade.
-VERSION_1 = Path(__file__).with_name("version1.npz")
+VERSION_1 = Path(__file__).parents[1] / "releases/1/own_encoder.npz"
 
 
 def pattern(k):
@@ -41,7 +41,7 @@ def altered(header=None, arrays=None):
 
 def test_a_version_1_file_still_gives_its_scores():
     model = read_model(VERSION_1)
-    assert (model.name, model.threshold, model.reads_signatures) == ("version1.npz", 0.5, False)
+    assert (model.name, model.threshold, model.reads_signatures) == (VERSION_1.name, 0.5, False)
     assert model.score_vectors(np.linspace(0, 0.3, 24)[None]) == pytest.approx(0.477681, abs=1e-5)
     scores = [model.score(pattern(k), None) for k in (2, 7)]
     assert scores == pytest.approx([0.2601, 0.3633], abs=0.005)
