@@ -10,14 +10,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vidfilter.files import Stamp
+from vidfilter.extractors.signature import SIGNATURE_LENGTH
+from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
 from vidfilter.library.recording import record_analysis, record_file
-from vidfilter.model_choice import make_current
 from vidfilter.results import SIGNATURE_TYPE, Analysis, Keyframe, Reading, VideoResult
+from vidfilter.rules import Rule
+from vidfilter.scan.model_choice import make_current
 from vidfilter.scorers.starter import Starter
-from vidfilter.signatures import SIGNATURE_LENGTH
-from vidfilter.voting import Rule
 
 KEYFRAMES_PER_VIDEO = 10
 _SHOT_S = 4.0

@@ -21,9 +21,9 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.metrics import average_precision_score
 
-from vidfilter.signatures import shipped_encoder
-from vidfilter.training.classifier import EXACT_LIMIT
+from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.training.models import train_model
+from vidfilter.training.svm.fitting import EXACT_LIMIT
 
 CROP = 128
 TEST_KEYFRAMES = 20_000

@@ -15,9 +15,9 @@ from generated_library import KEYFRAMES_PER_VIDEO, generate_library, random_sign
 from threadpoolctl import threadpool_limits
 
 from vidfilter.library import Library
-from vidfilter.rescoring import rescore
+from vidfilter.operations.rescoring import rescore
+from vidfilter.rules import Rule
 from vidfilter.scorers.svm import SvmModel
-from vidfilter.voting import Rule
 
 SUPPORT_VECTORS = 2000
 TARGET = 2.0

@@ -21,10 +21,10 @@ from footage import film_minute
 from threadpoolctl import threadpool_limits
 
 from vidfilter import load_model
-from vidfilter.files import hash_file
+from vidfilter.fs.files import hash_file
 from vidfilter.results import Reading
-from vidfilter.scanning import analyse
-from vidfilter.voting import Rule
+from vidfilter.rules import Rule
+from vidfilter.scan.read import analyse
 
 DECODING, PEER = "bare PyAV decoding", "scenedetect.detect + seek + NudeNet"
 WARM_UP = Path(__file__).parent.parent / "examples" / "clips" / "launch.mp4"

@@ -13,8 +13,8 @@ import numpy as np
 from skimage import data
 from threadpoolctl import threadpool_limits
 
+from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features import hue_sift
-from vidfilter.signatures import shipped_encoder
 
 ROUNDS = 40
 TARGET = 2.0

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from vidfilter.files import Stamp
+from vidfilter.extractors.signature import SIGNATURE_LENGTH
+from vidfilter.fs.files import Stamp
 from vidfilter.library import lookup, recording
-from vidfilter.model_choice import make_current
 from vidfilter.results import SIGNATURE_TYPE, Analysis, Keyframe, Reading, VideoResult
+from vidfilter.rules import Rule
+from vidfilter.scan.model_choice import make_current
 from vidfilter.scorers.starter import Starter
-from vidfilter.signatures import SIGNATURE_LENGTH
-from vidfilter.voting import Rule
 
 FLAGGED, REVIEW, CLEAN = (0.9, 0.8), (0.9, 0.1), (0.1, 0.1)
 STARTER = Starter()

@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from vidfilter.errors import VidfilterError
     from vidfilter.evaluation.measures import annotation_measures
     from vidfilter.results import Keyframe, VideoResult
-    from vidfilter.scanning import scan_video
-    from vidfilter.scorers.loading import load_model
+    from vidfilter.scan.read import scan_video
+    from vidfilter.scorers.registry import load_model
     from vidfilter.training.one_versus_all import train_one_versus_all
 
 __all__ = [
@@ -27,8 +27,8 @@ _HOMES = {
     "VideoResult": "results",
     "VidfilterError": "errors",
     "annotation_measures": "evaluation.measures",
-    "load_model": "scorers.loading",
-    "scan_video": "scanning",
+    "load_model": "scorers.registry",
+    "scan_video": "scan.read",
     "train_one_versus_all": "training.one_versus_all",
 }
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from vidfilter.voting import Label, Rule
+from vidfilter.rules import Label, Rule
 
 Status = Literal["ok", "partial", "failed", "no_video"]
 Verdict = Literal["explicit", "safe"]

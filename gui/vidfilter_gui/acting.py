@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 from PyQt5.QtWidgets import QWidget
 
-from vidfilter.export import Format, Kind, export_to_file
-from vidfilter.files import Problem
+from vidfilter.fs.files import Problem
+from vidfilter.operations.export import Format, Kind, export_to_file
 from vidfilter.text import counted
 from vidfilter_gui.dialogs import Dialogs, listing
 from vidfilter_gui.jobs import Jobs, Work
 from vidfilter_gui.review import Review
 
 if TYPE_CHECKING:
-    from vidfilter.forgetting import ForgetReport
-    from vidfilter.quarantine import Move, MoveReport
+    from vidfilter.operations.forgetting import ForgetReport
+    from vidfilter.operations.quarantine import Move, MoveReport
 
 _WHICH = "the videos that you judged explicit, and the flagged ones that you did not judge safe"
 
@@ -43,7 +43,7 @@ class Acting:
 
     def quarantine(self) -> None:
         def plan(work: Work, folder: Path) -> "tuple[Path, list[Move], list[Problem]]":
-            from vidfilter import quarantine
+            from vidfilter.operations import quarantine
 
             skipped: list[Problem] = []
             quarantine.recover(work.library)
@@ -66,7 +66,7 @@ class Acting:
         self, folder: Path, moves: "list[Move]", skipped: list[Problem]
     ) -> None:
         def run(work: Work) -> "MoveReport":
-            from vidfilter import quarantine
+            from vidfilter.operations import quarantine
 
             return quarantine.run(
                 work.library, moves, checkpoint=work.checkpoint, on_progress=work.progress
@@ -94,7 +94,7 @@ class Acting:
 
     def restore(self) -> None:
         def plan(work: Work) -> "list[Move]":
-            from vidfilter import quarantine
+            from vidfilter.operations import quarantine
 
             quarantine.recover(work.library)
             return quarantine.plan_restore(work.library)
@@ -103,7 +103,7 @@ class Acting:
 
     def _confirm_restore(self, moves: "list[Move]") -> None:
         def run(work: Work) -> "MoveReport":
-            from vidfilter import quarantine
+            from vidfilter.operations import quarantine
 
             return quarantine.restore(
                 work.library, checkpoint=work.checkpoint, on_progress=work.progress
@@ -138,7 +138,7 @@ class Acting:
         videos = counted(len(paths), "video")
 
         def run(work: Work) -> "ForgetReport":
-            from vidfilter.forgetting import forget
+            from vidfilter.operations.forgetting import forget
 
             return forget(
                 work.library, paths, checkpoint=work.checkpoint, on_progress=work.progress

@@ -10,7 +10,7 @@ import numpy as np
 
 from vidfilter.library.browsing import Summary
 from vidfilter.results import Verdict
-from vidfilter.voting import Label, Rule
+from vidfilter.rules import Label, Rule
 
 GROUPS = ("all", "flagged", "review", "clean", "unreadable")
 ORDERS = ("likeliest", "unsure", "name", "label", "verdict", "score", "peak", "length", "cause")

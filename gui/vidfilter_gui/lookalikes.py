@@ -14,7 +14,7 @@ from vidfilter_gui.veil import Veil
 from vidfilter_gui.widgets import Line
 
 if TYPE_CHECKING:
-    from vidfilter.similar import Match
+    from vidfilter.operations.similar import Match
 
 _COLUMNS, _ROWS = 4, 3
 
@@ -26,7 +26,7 @@ def find_lookalikes(review: Review, jobs: Jobs, dialogs: Dialogs) -> None:
     sha256, subject = row.sha256, f"{row.name} at {clock(review.keyframes[index].time_s)}"
 
     def search(work: Work) -> "list[Match]":
-        from vidfilter.similar import find_similar
+        from vidfilter.operations.similar import find_similar
 
         return find_similar(
             work.library, sha256, index, checkpoint=work.checkpoint, on_progress=work.progress

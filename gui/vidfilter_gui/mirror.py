@@ -13,7 +13,7 @@ from vidfilter.library.erasing import knows_content
 from vidfilter.library.labelling import change_rule
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.results import Keyframe, Verdict
-from vidfilter.voting import Rule
+from vidfilter.rules import Rule
 from vidfilter_gui.background import Background, explain
 from vidfilter_gui.catalog import Catalog, Row
 

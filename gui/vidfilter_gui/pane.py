@@ -7,7 +7,7 @@ from PyQt5.QtGui import QImage, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from vidfilter.errors import UnreadableError
-from vidfilter.files import Stamp
+from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
 from vidfilter.library.lookup import unchanged_hash
 from vidfilter.results import Keyframe

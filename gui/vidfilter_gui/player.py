@@ -41,7 +41,7 @@ class Player(QObject):
             idle.set()
 
         def decode(task: Task) -> None:
-            from vidfilter.video.playback import frames_from
+            from vidfilter.media.playback import frames_from
 
             frames = frames_from(path, start_s, long_side=long_side, checkpoint=task.checkpoint)
             origin = None

@@ -7,17 +7,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vidfilter.files import find_files
+from vidfilter.fs.files import find_files
 from vidfilter.results import Reading
+from vidfilter.rules import Rule
 from vidfilter.text import counted
-from vidfilter.voting import Rule
 from vidfilter_gui.dialogs import Dialogs
 from vidfilter_gui.jobs import JobLine, Jobs, Work
 from vidfilter_gui.mirror import Mirror
 from vidfilter_gui.preferences import Store
 
 if TYPE_CHECKING:
-    from vidfilter.batch.options import Progress, ScanOptions
+    from vidfilter.scan.options import Progress, ScanOptions
 
 _BATCH_S = 0.3
 _VIDEOS_SORTED_PER_S = 25_000  # each batch re-sorts the list, so a long list takes fewer
@@ -58,10 +58,10 @@ class Scans:
             self._jobs.cancel(line)
 
     def _options(self, work: Work) -> "ScanOptions":
-        from vidfilter.batch.options import ScanOptions
         from vidfilter.library.labelling import model_id, rule_of
-        from vidfilter.model_choice import model_for_scan
-        from vidfilter.scorers.loading import load_model
+        from vidfilter.scan.model_choice import model_for_scan
+        from vidfilter.scan.options import ScanOptions
+        from vidfilter.scorers.registry import load_model
 
         library, source, preferences = work.library, self.model_source, self._store.preferences
         model = load_model(source) if source else model_for_scan(library)
@@ -69,7 +69,7 @@ class Scans:
         return ScanOptions(model, rule, Reading(fast=preferences.fast), preferences.images)
 
     def _scan(self, work: Work, paths: list[Path], what: str) -> str:
-        from vidfilter.batch.scan import scan_files
+        from vidfilter.scan.batch import scan_files
 
         preferences = self._store.preferences
         listing = find_files(

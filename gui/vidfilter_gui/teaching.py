@@ -9,10 +9,10 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QGridLayout
 
 from vidfilter.errors import ModelError
-from vidfilter.export import refuse_library_as_output
+from vidfilter.operations.export import refuse_library_as_output
 from vidfilter.results import Verdict
+from vidfilter.rules import Rule
 from vidfilter.text import counted
-from vidfilter.voting import Rule
 from vidfilter_gui.dialogs import Dialogs
 from vidfilter_gui.jobs import Jobs, Work
 from vidfilter_gui.scans import Scans
@@ -20,8 +20,8 @@ from vidfilter_gui.theme import scaled
 from vidfilter_gui.widgets import Line, plain_label
 
 if TYPE_CHECKING:
-    from vidfilter.learning import Proposal
-    from vidfilter.rescoring import RescoreReport
+    from vidfilter.operations.learning import Proposal
+    from vidfilter.operations.rescoring import RescoreReport
 
 _MODEL_FILES = "vidfilter models (*.npz)"
 
@@ -34,7 +34,7 @@ class Teaching:
 
     def learn(self) -> None:
         def work(work: Work) -> "Proposal | dict[Verdict, int]":
-            from vidfilter.learning import learn_from_reviews, reviews_needed
+            from vidfilter.operations.learning import learn_from_reviews, reviews_needed
 
             name = f"reviews {datetime.now():%Y-%m-%d %H:%M}"
             return reviews_needed(work.library) or learn_from_reviews(
@@ -54,7 +54,7 @@ class Teaching:
             return
 
         def adopt(work: Work) -> "RescoreReport":
-            from vidfilter.learning import adopt
+            from vidfilter.operations.learning import adopt
 
             return adopt(
                 work.library, proposal, checkpoint=work.checkpoint, on_progress=work.progress
@@ -74,7 +74,7 @@ class Teaching:
 
     def go_back(self) -> None:
         def work(work: Work) -> "RescoreReport":
-            from vidfilter.learning import go_back
+            from vidfilter.operations.learning import go_back
 
             return go_back(work.library, checkpoint=work.checkpoint, on_progress=work.progress)
 
@@ -87,8 +87,8 @@ class Teaching:
 
     def use(self, source: str) -> None:
         def work(work: Work) -> "RescoreReport | str":
-            from vidfilter.rescoring import current_rule, rescore
-            from vidfilter.scorers.loading import load_model
+            from vidfilter.operations.rescoring import current_rule, rescore
+            from vidfilter.scorers.registry import load_model
 
             model, before = load_model(source), current_rule(work.library)
             rule = Rule(model.threshold, before.vote if before else "majority")
@@ -132,7 +132,7 @@ class Teaching:
 
     def save_model(self) -> None:
         def save(work: Work, target: Path) -> str:
-            from vidfilter.model_choice import current_model
+            from vidfilter.scan.model_choice import current_model
             from vidfilter.scorers.model_file import write_model
             from vidfilter.scorers.svm import SvmModel
 

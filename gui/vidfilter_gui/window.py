@@ -10,8 +10,8 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from PyQt5.QtCore import QMimeData, Qt
 from PyQt5.QtWidgets import QMainWindow, QSplitter, QStackedWidget
 
-from vidfilter.export import FIELDS
 from vidfilter.library import Library
+from vidfilter.operations.export import FIELDS
 from vidfilter.text import printable
 from vidfilter_gui.acting import Acting
 from vidfilter_gui.actions import Actions

@@ -12,8 +12,8 @@ import typer
 from running import records, started, vidfilter
 from vidfilter import Keyframe, VideoResult
 from vidfilter.cli import app
-from vidfilter.export import write_records
-from vidfilter.voting import Rule
+from vidfilter.operations.export import write_records
+from vidfilter.rules import Rule
 
 FACES = ("--parts", "face_female, FACE_MALE")
 JSONL = ("--format", "jsonl")

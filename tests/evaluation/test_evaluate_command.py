@@ -7,11 +7,11 @@ from labelled import write_classes, write_example
 from running import records, vidfilter
 from vidfilter import scan_video
 from vidfilter.cli.training_options import extracting
-from vidfilter.datasets import find_examples
 from vidfilter.evaluation import protocol
 from vidfilter.features import EncoderSettings
 from vidfilter.features.settings import ENCODERS
 from vidfilter.training import encoders
+from vidfilter.training.examples import find_examples
 
 SMALL = ["--words", 16, "--gaussians", 1, "--pca", 8, "--step", 24, "--jobs", 1]
 

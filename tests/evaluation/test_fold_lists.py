@@ -1,8 +1,8 @@
 import pytest
 
-from vidfilter.datasets import find_examples
 from vidfilter.errors import VidfilterError
 from vidfilter.evaluation.fold_lists import match_fold_lists, read_fold_lists
+from vidfilter.training.examples import find_examples
 
 FOLDS = [["vPorn1", "vNonPorn1"], ["vPorn11", "vNonPorn2"], ["vPorn.3", "vNonPorn11"]]
 

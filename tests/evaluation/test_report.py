@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 
 from vidfilter.cli.evaluation_tables import print_tables
-from vidfilter.datasets import Example
 from vidfilter.evaluation.plots import draw_plots
 from vidfilter.evaluation.protocol import Evaluation, Method
 from vidfilter.evaluation.report import make_records, paired_interval
+from vidfilter.training.examples import Example
 from vidfilter.training.extraction import Keyframes
 
 AWKWARD = "_$\\frac$[red]\x1b.npz"

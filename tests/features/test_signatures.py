@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from vidfilter.signatures import SIGNATURE_LENGTH, shipped_encoder
+from vidfilter.extractors.signature import SIGNATURE_LENGTH, shipped_encoder
 
 
 def run_python(code):
@@ -43,7 +43,7 @@ def test_a_photos_signature_is_the_literal_method_from_end_to_end(photo):
 def test_importing_is_light_and_encoding_needs_no_scikit_learn():
     code = """
 import sys
-from vidfilter.signatures import shipped_encoder
+from vidfilter.extractors.signature import shipped_encoder
 print("numpy" in sys.modules)
 import numpy
 shipped_encoder().encode(numpy.zeros((32, 32, 3), numpy.uint8))

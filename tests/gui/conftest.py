@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 import pytest
 
-from vidfilter.files import Stamp
+from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
 from vidfilter.library.recording import record_analysis, record_file
-from vidfilter.model_choice import make_current
 from vidfilter.results import SIGNATURE_TYPE, Analysis, Keyframe, Reading, VideoResult
+from vidfilter.rules import Rule
+from vidfilter.scan.model_choice import make_current
 from vidfilter.scorers.starter import Starter
-from vidfilter.voting import Rule
 
 os.environ["PYTEST_QT_API"] = "pyqt5"
 WITHOUT_QT = {"test_catalog.py", "test_command.py"}

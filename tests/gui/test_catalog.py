@@ -8,7 +8,7 @@ from vidfilter.library.labelling import reserve_model
 from vidfilter.library.lookup import all_results
 from vidfilter.library.recording import record_failure
 from vidfilter.library.verdicts import set_verdicts
-from vidfilter.voting import Rule
+from vidfilter.rules import Rule
 from vidfilter_gui.catalog import Catalog, Row, View
 
 tenths = st.integers(0, 10).map(lambda number: number / 10)

@@ -13,7 +13,7 @@ from gui.driving import checks_showing, pixels
 from vidfilter.errors import LibraryError
 from vidfilter.library.lookup import all_results
 from vidfilter.library.recording import drop_paths, record_failure
-from vidfilter.voting import Rule
+from vidfilter.rules import Rule
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from PyQt5.QtGui import QMouseEvent
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication
 
-from vidfilter.forgetting import forget
 from vidfilter.library.labelling import relabel_scored
 from vidfilter.library.models import use_model
 from vidfilter.library.recording import record_failure, record_scores
-from vidfilter.voting import Rule
+from vidfilter.operations.forgetting import forget
+from vidfilter.rules import Rule
 
 
 def drag(view, start, end):

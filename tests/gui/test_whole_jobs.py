@@ -11,7 +11,7 @@ from PyQt5.QtTest import QTest
 from clips import number_on, numbered_shots, write_clip
 from gui.driving import children, pixels
 from vidfilter import load_model
-from vidfilter.voting import Rule
+from vidfilter.rules import Rule
 from vidfilter_gui.jobs import time_left
 
 

@@ -17,8 +17,8 @@ from vidfilter import load_model, scan_video
 from vidfilter.library import Library
 from vidfilter.library.browsing import thumbnail
 from vidfilter.library.lookup import all_results
-from vidfilter.model_choice import current_model
-from vidfilter.similar import find_similar
+from vidfilter.operations.similar import find_similar
+from vidfilter.scan.model_choice import current_model
 
 FROZEN = Path(__file__).with_name("1")
 

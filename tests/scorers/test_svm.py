@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from vidfilter.errors import ModelError
+from vidfilter.extractors.signature import SIGNATURE_LENGTH, shipped_encoder
 from vidfilter.scorers.margins import GaussianTerm, LinearTerm, Margins, Sigmoid
 from vidfilter.scorers.svm import SvmModel
-from vidfilter.signatures import SIGNATURE_LENGTH, shipped_encoder
 
 
 def signatures(count, seed):

@@ -1,7 +1,7 @@
 import pytest
 
-from vidfilter.datasets import find_examples
 from vidfilter.errors import VidfilterError
+from vidfilter.training.examples import find_examples
 
 
 def find(root, files, **options):

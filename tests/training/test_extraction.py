@@ -10,16 +10,16 @@ from joblib import wrap_non_picklable_objects
 
 from clips import numbered_shots, write_clip
 from labelled import write_example
-from vidfilter.datasets import find_examples
 from vidfilter.errors import VidfilterError
+from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features import EncoderSettings
-from vidfilter.signatures import shipped_encoder
+from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.training import cache as cache_module
 from vidfilter.training import encoders
 from vidfilter.training.cache import cache_folder, open_cache
+from vidfilter.training.examples import find_examples
 from vidfilter.training.extraction import Extractor
 from vidfilter.training.isolation import isolated_tasks
-from vidfilter.video.keyframes import KeyframeReader
 from vidfilter.workers.tasks import Context, Lost
 
 

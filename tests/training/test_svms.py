@@ -6,17 +6,17 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.svm import SVC, LinearSVC
 
 from vidfilter.errors import Cancelled, VidfilterError
+from vidfilter.extractors.signature import SIGNATURE_LENGTH, shipped_encoder
 from vidfilter.features.encoder import Block
-from vidfilter.signatures import SIGNATURE_LENGTH, shipped_encoder
-from vidfilter.training import kernel as kernel_module
 from vidfilter.training import train_on_signatures
-from vidfilter.training.calibration import fit_sigmoid
-from vidfilter.training.classifier import fit_svms
 from vidfilter.training.figures import measure
 from vidfilter.training.folds import assign_folds
-from vidfilter.training.kernel import Kernel, carry_on
 from vidfilter.training.models import train_model
-from vidfilter.training.nystroem import NystroemSolver, choose_landmarks
+from vidfilter.training.svm import kernel as kernel_module
+from vidfilter.training.svm.fitting import fit_svms
+from vidfilter.training.svm.kernel import Kernel, carry_on
+from vidfilter.training.svm.nystroem import NystroemSolver, choose_landmarks
+from vidfilter.training.svm.sigmoid import fit_sigmoid
 
 GAUSSIAN = [Block(slice(0, 4), "gaussian", 1.0)]
 MIXED = [Block(slice(0, 3), "gaussian", 0.7), Block(slice(3, 4), "linear", 0.3)]

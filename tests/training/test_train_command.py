@@ -10,9 +10,9 @@ import pytest
 from labelled import stripes, write_classes, write_example
 from running import records, vidfilter
 from vidfilter.cli.training_options import ENCODER_NAMES, SETTINGS, parse_settings
+from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features.settings import ENCODERS, EncoderSettings
 from vidfilter.scorers.model_file import read_model
-from vidfilter.signatures import shipped_encoder
 from vidfilter.training.encoders import on_shipped_codebook
 
 

@@ -77,10 +77,10 @@ def evaluate(
     models = _load_models(model or [], parts, taken={settings.encoder for settings in encoders})
 
     from vidfilter.cli.evaluation_tables import print_tables
-    from vidfilter.datasets import find_examples
     from vidfilter.evaluation import protocol
     from vidfilter.evaluation.fold_lists import match_fold_lists, read_fold_lists
     from vidfilter.evaluation.report import make_records
+    from vidfilter.training.examples import find_examples
 
     lists = read_fold_lists(fold_lists) if fold_lists else None
     with extracting(max_shot=max_shot, jobs=jobs, no_cache=no_cache) as extractor:
@@ -129,7 +129,7 @@ def _load_models(
     sources: list[str], parts: str | None, *, taken: set[str]
 ) -> dict[str, "FrameScorer"]:
     """Each model by its name or, where that is taken, by its whole path."""
-    from vidfilter.scorers.loading import load_model
+    from vidfilter.scorers.registry import load_model
 
     if parts is not None and "starter" not in sources:
         raise VidfilterError("--parts goes with --model starter")

@@ -23,9 +23,9 @@ def export(
     ] = None,
 ) -> None:
     """Write the library's keyframe scores, videos or positive segments."""
-    from vidfilter.export import export_to_file, write_records
     from vidfilter.library import Library
     from vidfilter.library.lookup import all_results
+    from vidfilter.operations.export import export_to_file, write_records
 
     format = format or ("jsonl" if output and output.suffix.lower() == ".jsonl" else "csv")
     with Library(db) as library:

@@ -10,8 +10,8 @@ def forget(paths: Paths, db: Db = None) -> None:
 
     They are removed from the library file itself. The videos are not touched.
     """
-    from vidfilter import forgetting
     from vidfilter.library import Library
+    from vidfilter.operations import forgetting
 
     with Library(db) as library:
         report = forgetting.forget(library, paths)

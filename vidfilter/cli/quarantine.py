@@ -11,8 +11,8 @@ from vidfilter.cli.paths import named_path
 from vidfilter.text import counted, printable
 
 if TYPE_CHECKING:
-    from vidfilter.files import Problem
-    from vidfilter.quarantine import Move
+    from vidfilter.fs.files import Problem
+    from vidfilter.operations.quarantine import Move
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the moves, and make none.")]
 
@@ -29,7 +29,7 @@ def quarantine(
     One judged safe never moves, and nothing is overwritten. Exits 3 if any had to stay.
     """
     from vidfilter.library import Library
-    from vidfilter.quarantine import plan, recover, run
+    from vidfilter.operations.quarantine import plan, recover, run
 
     problems: list[Problem] = []
     with Library(db) as library:
@@ -64,8 +64,8 @@ def restore(
     A PATH is a file or a folder, in the quarantine or where the videos came from. Nothing is
     overwritten. Exits 3 if any could not go back.
     """
-    from vidfilter import quarantine
     from vidfilter.library import Library
+    from vidfilter.operations import quarantine
 
     with Library(db) as library:
         if dry_run:

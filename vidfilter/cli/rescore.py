@@ -7,7 +7,7 @@ import typer
 
 from vidfilter.cli.common import Db, Threshold, progress_bar, say
 from vidfilter.errors import VidfilterError
-from vidfilter.voting import Label, Rule, Vote
+from vidfilter.rules import Label, Rule, Vote
 
 
 def rescore(
@@ -26,10 +26,10 @@ def rescore(
     ] = None,
 ) -> None:
     """Label the library with another model, without reading any video."""
-    from vidfilter import rescoring
     from vidfilter.library import Library
     from vidfilter.library.labelling import standings
-    from vidfilter.model_choice import named_model
+    from vidfilter.operations import rescoring
+    from vidfilter.scan.model_choice import named_model
 
     scorer = None if back else named_model(model)
     if (model is not None) if back else (scorer is None):

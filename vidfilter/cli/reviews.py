@@ -8,13 +8,13 @@ from vidfilter.cli.common import progress_bar, say
 from vidfilter.text import counted, printable
 
 if TYPE_CHECKING:
-    from vidfilter.learning import Proposal
+    from vidfilter.operations.learning import Proposal
 
 
 def train_from_reviews(db: Path | None, output: Path) -> None:
-    from vidfilter.export import refuse_library_as_output
-    from vidfilter.learning import learn_from_reviews
     from vidfilter.library import Library
+    from vidfilter.operations.export import refuse_library_as_output
+    from vidfilter.operations.learning import learn_from_reviews
     from vidfilter.scorers.model_file import write_model
 
     with Library(db) as library, progress_bar() as bar:

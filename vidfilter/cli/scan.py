@@ -7,7 +7,7 @@ import typer
 
 from vidfilter.cli.common import Db, Jobs, MaxShot, Threshold, finite, say
 from vidfilter.cli.paths import Paths
-from vidfilter.voting import Rule, Vote
+from vidfilter.rules import Rule, Vote
 
 
 def scan(
@@ -59,13 +59,13 @@ def scan(
 
     Exits 1 if any is flagged or needs review, else 3 if any file failed, else 0.
     """
-    from vidfilter.batch.options import ScanOptions
-    from vidfilter.batch.scan import scan_files
     from vidfilter.cli.scan_report import ScanReport
-    from vidfilter.files import find_files
+    from vidfilter.fs.files import find_files
     from vidfilter.library import Library
-    from vidfilter.model_choice import model_for_scan, named_model
     from vidfilter.results import Reading
+    from vidfilter.scan.batch import scan_files
+    from vidfilter.scan.model_choice import model_for_scan, named_model
+    from vidfilter.scan.options import ScanOptions
 
     named = named_model(model, None if parts is None else parts.split(","))
     listing = find_files(paths, images=images, all_files=all_files)

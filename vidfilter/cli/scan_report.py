@@ -6,10 +6,10 @@ import time
 from collections import Counter
 from typing import Literal, Self
 
-from vidfilter.batch.options import Progress
 from vidfilter.cli.common import progress_bar, say
-from vidfilter.export import RecordWriter
+from vidfilter.operations.export import RecordWriter
 from vidfilter.results import VideoResult
+from vidfilter.scan.options import Progress
 from vidfilter.text import clock, counted, printable
 
 _FLUSH_EVERY_S = 0.2

@@ -77,8 +77,8 @@ def train(
     _check_output(output, inputs=[*positive, *negative])
     (settings,), choose_count_weight = parse_settings([encoder], choices)
 
-    from vidfilter.datasets import find_examples
     from vidfilter.scorers.model_file import write_model
+    from vidfilter.training.examples import find_examples
     from vidfilter.training.folders import train_on_examples
 
     with extracting(max_shot=max_shot, jobs=jobs, no_cache=no_cache) as extractor:
@@ -118,7 +118,7 @@ def _train_from_reviews(db: Path | None, output: Path, jobs: int | None) -> None
 
 def _check_output(output: Path, inputs: Sequence[Path] = ()) -> None:
     """Refuse now what would otherwise fail, or destroy something, after the long work."""
-    from vidfilter.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+    from vidfilter.fs.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
     try:
         target = output.resolve()  # writing follows links

@@ -21,8 +21,8 @@ def verdict(
 
     A verdict outranks the label, and follows the content through renames and rescans.
     """
-    from vidfilter.judging import judge
     from vidfilter.library import Library
+    from vidfilter.operations.verdicts import judge
 
     with Library(db) as library:
         report = judge(library, paths, None if verdict == "none" else verdict)

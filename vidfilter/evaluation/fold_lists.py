@@ -7,10 +7,10 @@ from collections.abc import Container, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from vidfilter.datasets import Example, Note
 from vidfilter.errors import VidfilterError
-from vidfilter.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vidfilter.fs.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from vidfilter.text import counted
+from vidfilter.training.examples import Example, Note
 
 MAX_LIST_BYTES = 50_000_000
 _LIST_NAME = re.compile(r"fold(\d+)_video(\.txt)?", re.IGNORECASE)

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
 
-from vidfilter.atomic import replacing
 from vidfilter.evaluation.protocol import Evaluation
 from vidfilter.evaluation.report import Record
+from vidfilter.fs.atomic import replacing
 from vidfilter.text import printable
 
 _PANELS_ACROSS = 3

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.datasets import Example
 from vidfilter.errors import VidfilterError
 from vidfilter.evaluation.fold_lists import ListedFold
 from vidfilter.features import EncoderSettings
 from vidfilter.scorers.protocol import FrameScorer
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training.encoders import learn_encoder, require_memory
+from vidfilter.training.examples import Example
 from vidfilter.training.extraction import Extractor, Keyframes, same_keyframes
 from vidfilter.training.folders import require_examples
 from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vidfilter.library.database import Library
 from vidfilter.results import Status, Verdict
-from vidfilter.voting import Vote
+from vidfilter.rules import Vote
 
 _SUMMARIES = """
 SELECT path, scores, files.sha256, coalesce(status, 'failed'), coalesce(failure, message), verdict,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vidfilter.library.database import Library
 from vidfilter.results import Verdict
-from vidfilter.voting import Label, Rule
+from vidfilter.rules import Label, Rule
 
 
 class Standing(NamedTuple):

@@ -8,10 +8,10 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vidfilter.files import FoundFile, Stamp
+from vidfilter.fs.files import FoundFile, Stamp
 from vidfilter.library.database import Library
 from vidfilter.results import READER_VERSION, Keyframe, Reading, Verdict, VideoResult
-from vidfilter.voting import Rule
+from vidfilter.rules import Rule
 
 _RESULTS = """
 SELECT path, files.sha256, failure, verdict, videos.id, status, message, frames, shots, duration_s,

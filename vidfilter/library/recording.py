@@ -5,11 +5,11 @@ import struct
 from collections.abc import Sequence
 from pathlib import Path
 
-from vidfilter.files import Stamp
+from vidfilter.fs.files import Stamp
 from vidfilter.library.database import Library
 from vidfilter.results import READER_VERSION, SCORE_DECIMALS, Analysis, Reading
+from vidfilter.rules import Rule
 from vidfilter.text import printable
-from vidfilter.voting import Rule
 
 
 def record_analysis(library: Library, analysis: Analysis, reading: Reading, model: int) -> None:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vidfilter.extractors.signature import SIGNATURE_LENGTH
 from vidfilter.library.database import Library
 from vidfilter.results import SIGNATURE_TYPE
-from vidfilter.signatures import SIGNATURE_LENGTH
 
 BATCH_KEYFRAMES = 1024
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from vidfilter.atomic import replacing
 from vidfilter.errors import ModelError
 from vidfilter.features.encoder import FrameEncoder
 from vidfilter.features.settings import EncoderSettings
+from vidfilter.fs.atomic import replacing
 from vidfilter.scorers.margins import GaussianTerm, LinearTerm, Margins, Sigmoid
 from vidfilter.scorers.svm import SvmModel
 

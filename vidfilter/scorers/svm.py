@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from vidfilter.errors import ModelError
+from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features.encoder import FrameEncoder
 from vidfilter.scorers.margins import GaussianTerm, Margins, Sigmoid
-from vidfilter.signatures import shipped_encoder
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

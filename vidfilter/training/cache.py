@@ -10,8 +10,8 @@ from typing import TypeVar
 import joblib
 import platformdirs
 
-from vidfilter.datasets import Note
 from vidfilter.errors import VidfilterError
+from vidfilter.training.examples import Note
 
 LIMIT_BYTES = 4_000_000_000
 Value = TypeVar("Value")

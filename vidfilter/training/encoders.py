@@ -7,9 +7,9 @@ import numpy as np
 import psutil
 
 from vidfilter.errors import VidfilterError
+from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features import EncoderSettings, FrameEncoder, fit_encoder
 from vidfilter.results import READER_VERSION
-from vidfilter.signatures import shipped_encoder
 from vidfilter.training.extraction import Extractor, Keyframes
 
 # What each encoder learns, as the simplest encoders that learn the same.

@@ -14,16 +14,16 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from vidfilter.datasets import Example
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.features.encoder import FrameEncoder
-from vidfilter.files import Stamp
+from vidfilter.fs.files import Stamp
+from vidfilter.media.keyframes import READER_VERSION, KeyframeReader
 from vidfilter.scorers.protocol import FrameScorer
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training.cache import Cache
+from vidfilter.training.examples import Example
 from vidfilter.training.isolation import RunTasks
 from vidfilter.training.progress import Progress
-from vidfilter.video.keyframes import READER_VERSION, KeyframeReader
 from vidfilter.workers.tasks import Context, Lost
 
 Convert = Callable[[np.ndarray], Any]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidfilter.datasets import Example
 from vidfilter.features import EncoderSettings
 from vidfilter.training.encoders import learn_encoder, on_shipped_codebook, require_memory
+from vidfilter.training.examples import Example
 from vidfilter.training.extraction import Extractor, Keyframes
 from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, require_groups
 from vidfilter.training.models import TrainingResult, train_model

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from vidfilter.errors import VidfilterError
+from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features.encoder import FrameEncoder
 from vidfilter.scorers.margins import row_chunks
 from vidfilter.scorers.svm import SvmModel
-from vidfilter.signatures import shipped_encoder
-from vidfilter.training.classifier import EXACT_LIMIT, Fit, fit_svms
 from vidfilter.training.figures import Figures, measure
 from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, require_groups
-from vidfilter.training.kernel import Checkpoint, carry_on
+from vidfilter.training.svm.fitting import EXACT_LIMIT, Fit, fit_svms
+from vidfilter.training.svm.kernel import Checkpoint, carry_on
 
 COUNT_WEIGHTS = (0.001, 0.01, 0.1, 1.0, 10.0)
 

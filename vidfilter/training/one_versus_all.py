@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from vidfilter.errors import VidfilterError
 from vidfilter.features.encoder import Block, FrameEncoder
 from vidfilter.scorers.margins import Margins, Sigmoid
-from vidfilter.training.classifier import fit_svms
 from vidfilter.training.folds import groups_per_class
+from vidfilter.training.svm.fitting import fit_svms
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.files import open_regular
+from vidfilter.fs.files import open_regular
 from vidfilter.workers.isolated import IsolatedWorker
 from vidfilter.workers.tasks import Limits, Lost, Task
 

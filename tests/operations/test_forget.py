@@ -1,0 +1,129 @@
+import shutil
+
+import pytest
+
+from running import vidfilter
+from stocked import by_path, contents, signatures, stock, thumbnail
+from vidfilter.errors import Cancelled, LibraryError, VidfilterError
+from vidfilter.fs.files import Stamp
+from vidfilter.fs.moving import is_gone
+from vidfilter.library import journal, lookup
+from vidfilter.library.recording import drop_paths, record_failure, record_file
+from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.operations import quarantine
+from vidfilter.operations.forgetting import forget
+
+
+def raw(library):
+    return b"".join(path.read_bytes() for path in library.path.parent.glob("library.db*"))
+
+
+def lingering(library, sha256, *names):
+    traces = [sha256.encode(), thumbnail(sha256), *map(str.encode, names)]
+    return [trace for trace in traces if trace in raw(library)]
+
+
+def test_the_bytes_are_gone_while_the_library_is_open_elsewhere(library, videos):
+    vectors = signatures(2, 1)
+    sha256 = stock(library, videos / "secret" / "private.mp4", vectors=vectors)
+    other = stock(library, videos / "secret2" / "stays.mp4")
+    record_failure(library, videos / "secret" / "unreadable.mp4", None, "no")
+    set_verdicts(library, {sha256: "explicit", other: "safe"})
+    keyframe = lookup.result_for(library, videos / "secret" / "private.mp4").keyframes[0]
+    set_keyframe_verdict(library, sha256, keyframe, "safe")
+    names, piece = ("private.mp4", "unreadable.mp4"), vectors[0].tobytes()[:64]
+    library.compact()
+    assert len(lingering(library, sha256, *names)) == 4
+    assert piece in raw(library)
+
+    done = vidfilter("forget", "secret", cwd=videos)
+    assert (done.returncode, done.stderr) == (0, "Forgot 2 paths.\n")
+    assert lingering(library, sha256, *names) == []
+    assert piece not in raw(library)
+    assert by_path(library, "verdict") == {videos / "secret2" / "stays.mp4": "safe"}
+    assert len(contents(videos)) == 2
+
+
+def test_content_is_found_by_every_name_that_it_had(library, videos):
+    old = stock(library, videos / "first.mp4")
+    (videos / "first.mp4").rename(videos / "second.mp4")
+    drop_paths(library, [videos / "first.mp4"])
+    record_file(library, videos / "second.mp4", Stamp.of(videos / "second.mp4"), old)
+    new = stock(library, videos / "second.mp4")
+    shutil.rmtree(videos)
+    forget(library, [videos / "second.mp4"])
+    assert lingering(library, old, "first.mp4") + lingering(library, new, "second.mp4") == []
+
+
+def test_a_file_renamed_since_the_scan(library, videos):
+    sha256 = stock(library, videos / "old.mp4")
+    (videos / "old.mp4").rename(videos / "new.mp4")
+    assert forget(library, [videos / "new.mp4"]).paths == 1
+    assert lingering(library, sha256, "old.mp4", "new.mp4") == []
+
+
+def test_content_that_another_path_holds_stays(library, videos):
+    for name in ("twin.mp4", "private.mp4"):
+        sha256 = stock(library, videos / name, content=b"same")
+    report = forget(library, [videos / "private.mp4"])
+    assert report.kept == {videos / "private.mp4": videos / "twin.mp4"}
+    assert b"private.mp4" not in raw(library)
+    assert by_path(library, "label") == {videos / "twin.mp4": "flagged"}
+    forget(library, [videos / "twin.mp4"])
+    assert lingering(library, sha256, "twin.mp4") == []
+
+
+def test_an_unknown_path_changes_nothing(library, videos):
+    stock(library, videos / "a.mp4")
+    with pytest.raises(VidfilterError, match=r"no results for .*typo"):
+        forget(library, [videos / "a.mp4", videos / "typo"])
+    assert list(by_path(library, "label")) == [videos / "a.mp4"]
+
+
+def test_a_forget_that_is_stopped_can_be_repeated(library, videos):
+    paths = [videos / f"{number}.mp4" for number in range(120)]
+    hashes = [stock(library, path) for path in paths]
+
+    def stop_near_the_end(fraction):
+        if fraction > 0.8:
+            raise Cancelled("cancelled")
+
+    with pytest.raises(Cancelled):
+        forget(library, paths, on_progress=stop_near_the_end)
+    assert len(by_path(library, "label")) == 120
+    assert forget(library, paths).paths == 120
+    assert lingering(library, hashes[0]) + lingering(library, hashes[-1]) == []
+
+
+def test_a_failed_rewrite_says_that_bytes_may_linger(library, videos, monkeypatch):
+    def refuse():
+        raise LibraryError("the disk is full")
+
+    stock(library, videos / "a.mp4")
+    monkeypatch.setattr(library, "compact", refuse)
+    with pytest.raises(LibraryError, match=r"erased, but their bytes may linger.*disk is full"):
+        forget(library, [videos])
+
+
+@pytest.mark.parametrize("named", ["videos/a.mp4", "held"])
+def test_a_quarantined_video_can_still_be_restored(library, videos, tmp_path, named):
+    sha256 = stock(library, videos / "a.mp4", content=b"video")
+    quarantine.run(library, quarantine.plan(library, tmp_path / "held"))
+    report = forget(library, [tmp_path / named])
+    assert (report.paths, report.in_quarantine) == (1, [tmp_path / "held" / "a.mp4"])
+    assert thumbnail(sha256) not in raw(library)
+    quarantine.restore(library)
+    assert (contents(videos), by_path(library, "label")) == ({"a.mp4": b"video"}, {})
+
+
+def test_a_deleted_quarantine_is_forgotten_whole(library, videos, held):
+    sha256 = stock(library, videos / "private.mp4")
+    quarantine.run(library, quarantine.plan(library, held))
+    shutil.rmtree(held)
+    forget(library, [held])
+    assert (lingering(library, sha256, "private.mp4"), journal.entries(library)) == ([], [])
+
+
+def test_a_file_on_an_unplugged_disk_is_not_taken_for_deleted(tmp_path):
+    assert is_gone(tmp_path / "disk" / "a.mp4", mount=tmp_path.anchor)
+    assert not is_gone(tmp_path / "disk" / "a.mp4", mount=tmp_path / "disk")

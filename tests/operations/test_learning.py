@@ -1,0 +1,171 @@
+import shlex
+import shutil
+from itertools import count
+
+import numpy as np
+import pytest
+
+from running import records, vidfilter
+from stocked import CLEAN, FLAGGED, by_path, signatures, stock
+from vidfilter.errors import VidfilterError
+from vidfilter.library import lookup
+from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.operations import learning
+from vidfilter.operations.learning import Mistakes
+from vidfilter.rules import Rule
+
+
+@pytest.fixture
+def review(library, videos):
+    """Adds a video whose keyframes look explicit or not, with verdicts on it and on them."""
+    numbers = count()
+
+    def add(verdict, looks, scores=None, own=None, **scan):
+        number = next(numbers)
+        path = videos / f"{number:02}.mp4"
+        rows = [signatures(1, (number, i), explicit=look)[0] for i, look in enumerate(looks)]
+        scores = scores or [0.1] * len(looks)
+        sha256 = stock(library, path, scores, content=b"%d" % number, vectors=rows, **scan)
+        set_verdicts(library, {sha256: verdict})
+        for index, said in (own or {}).items():
+            keyframe = lookup.result_for(library, path).keyframes[index]
+            set_keyframe_verdict(library, sha256, keyframe, said)
+        return rows
+
+    return add
+
+
+@pytest.fixture
+def enough(review):
+    """Six of each class; the starter misses four and raises one false alarm."""
+    for number in range(6):
+        review("explicit", [True] * 2, FLAGGED if number < 2 else CLEAN)
+        review("safe", [False] * 2, FLAGGED if number < 1 else CLEAN)
+
+
+@pytest.fixture
+def taught(monkeypatch):
+    """The label with which each signature reaches the trainer."""
+    labels, train = {}, learning.train_on_signatures
+
+    def watched(vectors, explicit, *rest, **options):
+        labels.update(zip(map(np.ndarray.tobytes, vectors), explicit.tolist(), strict=True))
+        return train(vectors, explicit, *rest, **options)
+
+    monkeypatch.setattr(learning, "train_on_signatures", watched)
+    return labels
+
+
+def test_too_few_reviews(library, review):
+    for _ in range(3):
+        review("safe", [False])
+    review(None, [True, False], own={0: "explicit", 1: "safe"})
+    review("explicit", [])
+    review(None, [True])
+    assert learning.reviews_needed(library) == {"explicit": 4, "safe": 1}
+    with pytest.raises(VidfilterError, match="4 more explicit videos and 1 more safe video "):
+        learning.learn_from_reviews(library, name="mine")
+
+
+def test_a_proposal_is_compared_adopted_and_undone(library, videos, review, enough):
+    review(None, [True])
+    shutil.rmtree(videos)
+    before = by_path(library, "label")
+    proposal = learning.learn_from_reviews(library, name="mine")
+    assert (proposal.new, proposal.current) == (Mistakes(0, 6, 0, 6), Mistakes(4, 6, 1, 6))
+    assert (proposal.caveats, by_path(library, "label")) == ([], before)
+
+    learning.adopt(library, proposal)
+    assert list(by_path(library, "label").values()) == ["flagged", "clean"] * 6 + ["flagged"]
+    (caveat,) = learning.learn_from_reviews(library, name="next").caveats
+    assert "mine was trained on some of these videos" in caveat
+
+    review("safe", [False], model=proposal.model)
+    learning.go_back(library)
+    assert before.items() <= by_path(library, "label").items()
+    proposal = learning.learn_from_reviews(library, name="next")
+    assert (proposal.new.safe, proposal.current.safe) == (7, 6)
+    assert "no scores for 1 reviewed video" in proposal.caveats[0]
+
+
+def test_the_new_figures_are_held_out(library, review):
+    for number in range(20):
+        review(["explicit", "safe"][number % 2], [False])
+    new = learning.learn_from_reviews(library, name="noise").new
+    assert new.misses + new.false_alarms >= 4
+
+
+def test_a_keyframes_own_verdict_comes_first(library, review, enough, taught):
+    covered = review("explicit", [True, False, True], own={1: "safe"})
+    parts = review(None, [True, False, False, True], own={0: "explicit", 1: "safe", 2: "safe"})
+    proposal = learning.learn_from_reviews(library, name="mine")
+    labels = [taught.get(row.tobytes()) for row in (*covered, *parts)]
+    assert labels == [True, False, True, True, False, False, None]
+    assert proposal.new == Mistakes(0, 8, 0, 6)
+
+
+def test_the_comparison_uses_the_rule_in_force(library, review):
+    for _ in range(5):
+        review("explicit", [True] * 3, [0.3, 0.1, 0.1], rule=Rule(0.25, "any"))
+        review("safe", [False], rule=Rule(0.25, "any"))
+    proposal = learning.learn_from_reviews(library, name="mine")
+    assert (proposal.current, proposal.rule) == (Mistakes(0, 5, 0, 5), Rule(0.5, "any"))
+
+
+def test_long_videos_are_thinned_evenly(library, review, enough, taught, monkeypatch):
+    monkeypatch.setattr(learning, "MAX_KEYFRAMES", 28)
+    rows = review("safe", [False] * 41, own={0: "safe"})
+    proposal = learning.learn_from_reviews(library, name="mine")
+    assert [i for i, row in enumerate(rows) if row.tobytes() in taught] == [0, 6, 16, 26, 36]
+    assert "thinned to 29 keyframes" in proposal.caveats[0]
+
+
+def test_the_commands_that_train_suggests_work(library, enough, tmp_path):
+    before = by_path(library, "label")
+    done = vidfilter("train", "--from-reviews", "--db", library.path, "-o", tmp_path / "my own.npz")
+    table = [" ".join(line.split()) for line in done.stdout.splitlines()]
+    assert "new: my own.npz (cross-validated) 0.5 0 of 6 0 of 6" in table
+    assert "current: starter 0.4 4 of 6 1 of 6" in table
+    adopt, go_back = (line.split(" vidfilter ")[1] for line in done.stderr.splitlines()[-2:])
+    vidfilter(*shlex.split(adopt), check=True)
+    assert list(by_path(library, "label").values()) == ["flagged", "clean"] * 6
+    vidfilter(*shlex.split(go_back), check=True)
+    assert by_path(library, "label") == before
+
+
+def test_verdicts_survive_a_rename_a_rescan_and_a_rescore(examples, videos):
+    shutil.copytree(examples / "train", videos)
+    vidfilter("scan", videos)
+    vidfilter("verdict", "explicit", videos / "positive", check=True)
+    vidfilter("verdict", "safe", videos / "negative", check=True)
+    (videos / "positive").rename(videos / "moved")
+    vidfilter("scan", videos, "--rescan", "--max-shot", 0.5)
+    vidfilter("train", "--from-reviews", "-o", videos / "mine.npz", check=True)
+    vidfilter("rescore", "--model", videos / "mine.npz", check=True)
+    rows = records(vidfilter("export", "videos", "--format", "jsonl"))
+    found = {("/moved/" in row["path"], row["verdict"], row["model"]) for row in rows}
+    assert found == {(True, "explicit", "mine.npz"), (False, "safe", "mine.npz")}
+
+
+def test_reviews_of_real_clips_carry_to_other_source_videos(library, real_data, videos):
+    """Each clip is from a source video of its own. Basketball stands in for explicit."""
+    shutil.copytree(real_data / "actions", videos)
+    vidfilter("scan", videos)
+    vidfilter("verdict", "explicit", videos / "basketball", check=True)
+    vidfilter("verdict", "safe", videos / "other", check=True)
+    shutil.rmtree(videos)
+    shown = learning.learn_from_reviews(library, name="all").new
+    print(f"cross-validated, as shown to the reviewer: {shown}")
+    assert (shown.explicit, shown.safe) == (30, 63)
+    assert 1 - (shown.misses + shown.false_alarms) / 93 >= 0.78
+
+    clips, right = list(lookup.all_results(library)), 0
+    for fold in range(5):
+        unseen = clips[fold::5]
+        verdicts = set_verdicts(library, {clip.sha256: None for clip in unseen})
+        learning.adopt(library, learning.learn_from_reviews(library, name=f"fold {fold}"))
+        labels = by_path(library, "label")
+        right += sum((labels[c.path] == "flagged") == (c.verdict == "explicit") for c in unseen)
+        set_verdicts(library, verdicts)
+    print(f"labelled by adopted models that never saw them: {right} of 93 right")
+    assert right / 93 >= 0.78

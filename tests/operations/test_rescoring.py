@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+
+from running import vidfilter
+from stocked import STARTER, by_path, signatures, stock
+from vidfilter.errors import Cancelled, ModelError, VidfilterError
+from vidfilter.library import vectors
+from vidfilter.library.labelling import change_rule
+from vidfilter.library.models import recent_model
+from vidfilter.library.recording import drop_paths
+from vidfilter.operations import learning, rescoring
+from vidfilter.operations.similar import find_similar
+from vidfilter.rules import Rule
+from vidfilter.scan.model_choice import current_model
+from vidfilter.scorers.model_file import write_model
+from vidfilter.scorers.svm import SvmModel
+
+SUPPORT, COEFFICIENTS = signatures(3, 99), np.array([4.0, -3.0, 1.0])
+
+
+@pytest.fixture
+def svm():
+    return SvmModel.on_signatures(SUPPORT, COEFFICIENTS, gamma=2.0, intercept=-0.5)
+
+
+@pytest.fixture
+def stored(library, videos, monkeypatch):
+    """Signatures by path, of videos that straddle and outgrow batches."""
+    monkeypatch.setattr(vectors, "BATCH_KEYFRAMES", 4)
+    stored = {videos / f"{n}.mp4": signatures(size, n) for n, size in enumerate([3, 11, 0, 2, 1])}
+    for path, rows in stored.items():
+        stock(library, path, [0.25] * len(rows), vectors=rows, rule=Rule(0.2, "any"))
+    return stored
+
+
+def test_scores_match_the_literal_formula(library, stored, svm):
+    fractions = []
+    report = rescoring.rescore(library, svm, Rule(0.6), on_progress=fractions.append)
+    assert (report.rescored, report.need_rescan) == (4, 0)
+    assert fractions == sorted(fractions)
+    assert fractions[0] == 4 / 17
+    for path, keyframes in by_path(library, "keyframes").items():
+        distances = ((stored[path][:, None].astype(float) - SUPPORT) ** 2).sum(axis=2)
+        expected = 1 / (1 + np.exp(0.5 - np.exp(-2 * distances) @ COEFFICIENTS))
+        assert [keyframe.score for keyframe in keyframes] == pytest.approx(expected, abs=1e-5)
+    assert set(by_path(library, "model").values()) == {"svm"}
+    assert current_model(library).fingerprint == svm.fingerprint
+
+
+def test_cancelling_changes_no_label_and_a_second_try_finishes(library, stored, svm):
+    before, calls = by_path(library, "keyframes"), iter(range(99))
+
+    def checkpoint():
+        if next(calls) == 2:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        rescoring.rescore(library, svm, Rule(0.5), checkpoint=checkpoint)
+    assert (by_path(library, "keyframes"), current_model(library).name) == (before, "starter")
+    assert rescoring.rescore(library, svm, Rule(0.5)).rescored == 4
+    assert len(by_path(library, "keyframes")) == 5
+
+
+def test_going_back_restores_scores_and_rule(library, videos, stored, svm):
+    with pytest.raises(VidfilterError, match="no earlier model"):
+        learning.go_back(library)
+    before = by_path(library, "keyframes")
+    rescoring.rescore(library, svm, Rule(0.5))
+    stock(library, videos / "later.mp4", model=svm, rule=Rule(0.5))
+    change_rule(library, recent_model(library).id, Rule(0.7))
+
+    report = learning.go_back(library)
+    assert (report.rescored, report.need_rescan, report.rule) == (4, 1, Rule(0.2, "any"))
+    assert "A rescan is needed for 1 more" in report.summary
+    assert before.items() <= by_path(library, "keyframes").items()
+    change_rule(library, recent_model(library).id, Rule(0.3))
+    assert list(by_path(library, "rule").values()) == [Rule(0.3)] * 5 + [Rule(0.7)]
+    assert learning.go_back(library).rule == Rule(0.7)
+
+
+def test_a_model_that_can_rescore_nothing_changes_nothing(library, videos, svm):
+    stock(library, videos / "a.mp4", model=svm)
+    stock(library, videos / "sound.mp4", [], model=svm)
+    with pytest.raises(ModelError, match="a rescan is needed"):
+        rescoring.rescore(library, STARTER, Rule(0.4))
+    assert current_model(library).name == "svm"
+
+
+def test_the_command(library, stored, svm, tmp_path):
+    write_model(svm, tmp_path / "mine.npz")
+    done = vidfilter("rescore", "--model", tmp_path / "mine.npz", "--threshold", 0.99)
+    assert "4 videos with mine.npz (threshold 0.99, vote majority)" in done.stderr
+    assert "0 flagged, 0 review, 4 clean" in done.stderr
+    done = vidfilter("rescore", "--back")
+    assert "starter (threshold 0.2, vote any)" in done.stderr
+    assert "4 flagged" in done.stderr
+    for wrong in ([], ["--back", "--model", "starter"]):
+        assert vidfilter("rescore", *wrong).returncode == 2
+
+
+def test_similar_keyframes_match_a_full_sort(library, videos, stored):
+    drop_paths(library, [videos / "3.mp4"])
+    del stored[videos / "3.mp4"]
+    sha256, query = by_path(library, "sha256")[videos / "1.mp4"], stored[videos / "1.mp4"][5]
+    cosines = {
+        (path, index, 2 * index + 1): float(row.astype(float) @ query)
+        for path, rows in stored.items()
+        for index, row in enumerate(rows)
+    }
+    expected = sorted(cosines, key=cosines.get, reverse=True)[1:13]
+    matches = find_similar(library, sha256, 5, limit=12)
+    assert [(match.path, match.keyframe_index, match.time_s) for match in matches] == expected
+    assert matches[0].similarity == pytest.approx(cosines[expected[0]], abs=1e-5)
+    with pytest.raises(VidfilterError, match="no longer"):
+        find_similar(library, sha256, 11)

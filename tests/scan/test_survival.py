@@ -1,0 +1,106 @@
+import os
+import pickle
+import shutil
+
+import cv2
+import psutil
+import pytest
+
+import misbehaving
+from clips import scene
+from vidfilter.errors import VidfilterError
+from vidfilter.fs.files import absolute, find_files
+from vidfilter.library.lookup import all_results
+from vidfilter.workers.isolated import IsolatedWorker
+from vidfilter.workers.tasks import Limits, Lost
+
+
+def statuses(results):
+    return {name: result.status for name, result in results.items()}
+
+
+def test_a_crash_or_a_hang_loses_one_file_which_is_tried_again(scan):
+    for name in ("CRASH", "HANG", "RAISE"):
+        scan.add(f"{name}.mp4", height=getattr(misbehaving, name))
+    scan.add("well.mp4")
+    results = scan(misbehaving.Fragile(), timeout_s=3, jobs=2)
+    assert results.pop("well.mp4").label == "clean"
+    assert {result.label for result in results.values()} == {None}
+    assert "Segmentation fault" in results["CRASH.mp4"].message
+    assert results["HANG.mp4"].message == "timed out: no progress for 3 s"
+    assert "unforeseen" in results["RAISE.mp4"].message
+    assert (set(statuses(scan()).values()), scan.decoded) == ({"ok"}, 3)
+
+
+def test_a_worker_is_bounded_in_memory_but_not_in_time_while_it_makes_progress():
+    worker = IsolatedWorker(pickle.dumps(None), Limits(timeout_s=1.5, memory_bytes=1 << 28))
+    assert worker.run(misbehaving.devour) == Lost("it needed over 0.25 GB of memory")
+    process = worker.run(misbehaving.process_id)
+    assert worker.run(misbehaving.plod) == "finished"
+    assert worker.run(misbehaving.process_id) == process
+    worker.close()
+    assert not psutil.pid_exists(process)
+
+
+def test_odd_entries_are_reported_and_never_clean(scan):
+    scan.add("sub/A.MP4", format="mp4")
+    (scan.folder / "sub" / "loop").symlink_to(scan.folder)
+    (scan.folder / "alias").symlink_to("sub")
+    (scan.folder / "broken.mp4").symlink_to("nowhere")
+    (scan.folder / "itself.mp4").symlink_to("itself.mp4")
+    (scan.folder / "notes.txt").write_text("notes")
+    os.mkfifo(scan.folder / "pipe.mp4")
+    listing = find_files([scan.folder, scan.folder / "sub" / "A.MP4"])
+    assert (sorted(note.path.name for note in listing.notes), listing.passed_over) == (
+        ["alias", "loop"],
+        1,
+    )
+    failed = dict.fromkeys(["broken.mp4", "itself.mp4", "pipe.mp4"], "failed")
+    assert statuses(scan(listing=listing)) == {"sub/A.MP4": "ok", **failed}
+
+
+def test_an_unreadable_folder_fails_until_it_can_be_read(scan, monkeypatch):
+    def refuse(path, scandir=os.scandir):
+        if path.name == "locked":  # permissions would not stop root
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    scan.add("locked/a.mp4")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", refuse)
+        listing = find_files([scan.folder])
+    assert scan(listing=listing)["locked"].message == "cannot list folder: Permission denied"
+    scan()
+    assert [result.status for result in all_results(scan.library)] == ["ok"]
+
+
+def test_files_that_vanish_or_change_fail(scan):
+    gone, changing = scan.add("gone.mp4"), scan.add("changing.mp4", seed=1)
+    listing = find_files([scan.folder])
+    gone.unlink()
+    results = scan(misbehaving.Meddling(changing), listing=listing)
+    assert "No such file" in results["gone.mp4"].message
+    changed = results["changing.mp4"]
+    assert (changed.message, changed.sha256) == ("it changed while it was being read", None)
+
+
+def test_images_and_renamed_videos_are_found_on_request(scan):
+    shutil.move(scan.add("a.mp4"), scan.folder / "report.doc")
+    cv2.imwrite(str(scan.folder / "photo.png"), scene(1))
+    (scan.folder / "notes.txt").write_text("notes")
+    assert scan() == {}
+    assert statuses(scan(all_files=True)) == {"report.doc": "ok"}
+    assert scan.progress.passed_over == 2
+    assert scan(images=True)["photo.png"].frames == 1
+
+
+def test_a_missing_path_is_an_error(tmp_path):
+    with pytest.raises(VidfilterError, match="no such file or folder"):
+        find_files([tmp_path, tmp_path / "missing"])
+
+
+def test_dots_after_a_link_lead_where_the_system_says(tmp_path):
+    (tmp_path / "a" / "b").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("a/b")
+    assert absolute(tmp_path / "link" / ".." / "x.mp4") == tmp_path / "a" / "x.mp4"
+    assert absolute(tmp_path / "link" / "x.mp4") == tmp_path / "link" / "x.mp4"

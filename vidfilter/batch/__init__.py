@@ -1,1 +1,0 @@
-"""Scanning whole folders into a library."""

@@ -1,0 +1,1 @@
+"""From pictures to the vectors that a library stores."""

@@ -1,0 +1,1 @@
+"""Files on disk: finding, hashing, writing and moving them."""

@@ -1,0 +1,50 @@
+"""Matching the paths that a user gives with those that the library holds."""
+
+import os
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from vidfilter.errors import VidfilterError
+from vidfilter.fs.files import absolute
+
+
+class Places:
+    """Files and folders, existing or not, whichever links lead to their folders."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.given = list(dict.fromkeys(map(absolute, paths)))
+        self._real_folder = lru_cache(maxsize=1024)(os.path.realpath)
+        self._spellings: dict[str, set[Path]] = {}
+        self._matched: set[Path] = set()
+        for path in self.given:
+            whole = os.path.realpath(path) if os.path.isdir(path) else self._real(path)
+            for spelling in (str(path), whole):
+                self._spellings.setdefault(spelling, set()).add(path)
+
+    def _real(self, path: Path) -> str:
+        folder, name = os.path.split(path)
+        return f"{self._real_folder(folder).rstrip(os.sep)}{os.sep}{name}"
+
+    def hold(self, path: Path) -> bool:
+        """Whether a path is at or under any of the places."""
+        found: set[Path] = set()
+        for spelling in {str(path), self._real(path)}:
+            name = spelling
+            while name:
+                found.update(self._spellings.get(spelling, ()))
+                spelling, name = os.path.split(spelling)
+        self._matched |= found
+        return bool(found)
+
+    @property
+    def unmatched(self) -> list[Path]:
+        """The places that held none of the paths asked about."""
+        return [path for path in self.given if path not in self._matched]
+
+    def require_matches(self) -> None:
+        if missing := self.unmatched:
+            others = f" (nor for {len(missing) - 1:,} more of the paths)" if missing[1:] else ""
+            raise VidfilterError(
+                f"the library has no results for {missing[0]}{others}; nothing was changed"
+            )

@@ -1,0 +1,106 @@
+"""From decoded frames to upright RGB with square pixels."""
+
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from vidfilter.media import hdr
+from vidfilter.media.borders import without_borders
+from vidfilter.media.source import Source
+
+WORKING_SIDE = 320
+_GLIMPSE_SIZE = (128, 72)
+_EXACT_CROP_SIDE = 3840
+_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # the colour matrices that swscale accepts
+
+
+class Painter:
+    """Converts the frames of one source. Each use keeps its converter, which is slow to make."""
+
+    def __init__(self, source: Source) -> None:
+        self._pixel_aspect = source.pixel_aspect
+        self._converters: dict[str, VideoReformatter] = {}
+        self._turns: dict[int, tuple[bool, bool, bool]] = {}
+
+    def glimpse(self, frame: av.VideoFrame) -> np.ndarray:
+        """A tiny BGR image of constant size, as cheap as one can be had."""
+        return self._convert("glimpse", frame, _GLIMPSE_SIZE, "bgr24", "POINT").to_ndarray()
+
+    def keyframe(self, frame: av.VideoFrame) -> np.ndarray:
+        """The picture without its black borders, at the working size."""
+        whole = self._rgb("first", frame, 2 * WORKING_SIDE)
+        content = without_borders(whole)
+        if content.shape != whole.shape and max(frame.width, frame.height) > 2 * WORKING_SIDE:
+            content = without_borders(self._rgb("exact", frame, _EXACT_CROP_SIDE))
+        height, width = content.shape[:2]
+        aspect = (
+            self._pixel_aspect * (frame.width / frame.height) / (whole.shape[1] / whole.shape[0])
+        )
+        return self._upright(_fitted(content, width * aspect, height, WORKING_SIDE), frame)
+
+    def display(self, frame: av.VideoFrame, long_side: int) -> np.ndarray:
+        """The whole picture, as a player shows it."""
+        rgb = self._rgb("first", frame, long_side)
+        fitted = _fitted(rgb, frame.width * self._pixel_aspect, frame.height, long_side)
+        return self._upright(fitted, frame)
+
+    def shrunk(self, frame: av.VideoFrame, long_side: float) -> av.VideoFrame:
+        """A smaller frame that `keyframe` treats like the original."""
+        size = _within(frame, long_side)
+        if size[0] == frame.width:
+            return frame
+        layout = "rgb24" if frame.format.has_palette or frame.format.is_bayer else None
+        return self._convert("shrink", frame, (size[0], size[1]), layout, "AREA")
+
+    def _rgb(self, use: str, frame: av.VideoFrame, long_side: int) -> np.ndarray:
+        size = _within(frame, long_side)
+        if frame.color_trc in (hdr.PQ, hdr.HLG):
+            deep = self._convert(use, frame, size, "rgb48le", "AREA").to_ndarray()
+            return hdr.to_standard_range(deep, frame.color_trc)
+        return self._convert(use, frame, size, "rgb24", "AREA").to_ndarray()
+
+    def _convert(
+        self, use: str, frame: av.VideoFrame, size: tuple[int, int], layout: str | None, method: str
+    ) -> av.VideoFrame:
+        if use not in self._converters:
+            self._converters[use] = VideoReformatter()
+        if frame.colorspace not in _MATRICES:
+            frame.colorspace = 2  # unspecified
+        converter = self._converters[use]
+        return converter.reformat(frame, *size, layout, interpolation=method, threads=1)
+
+    def _upright(self, rgb: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+        # Side data ties its frame into a reference cycle, so it is looked at once for each angle.
+        if frame.rotation not in self._turns:
+            self._turns[frame.rotation] = _turn(frame.side_data.get("DISPLAYMATRIX"))
+        transpose, mirror, flip = self._turns[frame.rotation]
+        rgb = rgb.transpose(1, 0, 2) if transpose else rgb
+        return np.ascontiguousarray(rgb[:: -1 if flip else 1, :: -1 if mirror else 1])
+
+
+def _turn(matrix: Any) -> tuple[bool, bool, bool]:
+    """Whether to transpose, mirror and flip, in that order: a matrix may also reflect."""
+    if matrix is None:
+        return False, False, False
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    return (True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)
+
+
+def _within(frame: av.VideoFrame, long_side: float) -> tuple[int, int]:
+    scale = min(long_side / max(frame.width, frame.height), 1)
+    return max(round(frame.width * scale), 1), max(round(frame.height * scale), 1)
+
+
+def _fitted(rgb: np.ndarray, width: float, height: float, long_side: int) -> np.ndarray:
+    scale = long_side / max(width, height)
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    method = cv2.INTER_AREA if size[0] <= rgb.shape[1] else cv2.INTER_CUBIC
+    return cv2.resize(rgb, size, interpolation=method)
+
+
+def thumbnail(rgb: np.ndarray) -> bytes:
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()

@@ -1,0 +1,101 @@
+"""The codec's own key frames, for a fast scan."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+
+from vidfilter.media.conversion import Painter
+from vidfilter.media.demuxing import Demuxer
+from vidfilter.media.keyframes import KeyframeReader, Picture, ReadAgain
+from vidfilter.media.middle_frame import TOLERANCE_S
+from vidfilter.media.source import Source
+
+_SPACING_S = 5.0
+_WIDEST_GAP_S = 12.0  # x264's and x265's defaults leave up to 10.4 s
+_FEWEST = 3
+
+
+class _KeyPacket(NamedTuple):
+    time_s: float
+    packet: av.Packet
+
+
+class FastReader(KeyframeReader):
+    """Reads every packet but decodes few. Raises ReadAgain at any doubt, damage included."""
+
+    def _read(self, source: Source) -> Iterator[Picture]:
+        if source.is_still:
+            raise ReadAgain
+        painter = Painter(source)
+        shown: Picture | None = None
+        for time_s, packet in self._thinned(source):
+            if shown:
+                yield shown._replace(end_s=time_s)
+            rgb = painter.keyframe(_decode_alone(source, packet))
+            shown = Picture(self.frames, time_s if shown else 0.0, time_s, None, time_s, rgb)
+            self.frames += 1
+        if shown is None or self.frames < _FEWEST:
+            raise ReadAgain
+        yield shown._replace(end_s=self.duration_s)
+
+    def _thinned(self, source: Source) -> Iterator[_KeyPacket]:
+        declared_s = (source.container.duration or 0) / av.time_base
+        spacing_s = min(max(declared_s / 6, 1.0), _SPACING_S) if declared_s else _SPACING_S
+        long_s = 0.8 * spacing_s  # a key frame that stands for this long is never thinned out
+        taken_s = -spacing_s
+        skipped: _KeyPacket | None = None
+        for key in self._key_packets(source):
+            if skipped and key.time_s - skipped.time_s >= long_s:
+                taken_s = skipped.time_s
+                yield skipped
+            skipped = key
+            if key.time_s - taken_s >= spacing_s - TOLERANCE_S:
+                taken_s, skipped = key.time_s, None
+                yield key
+        if skipped and self.duration_s - skipped.time_s >= long_s:
+            yield skipped
+
+    def _key_packets(self, source: Source) -> Iterator[_KeyPacket]:
+        demuxer = Demuxer(source, self._on_progress)
+        tick_s = source.tick_s
+        origin: int | None = None
+        key_s = -1e-6
+        for packet in demuxer:
+            if demuxer.damage or not any(memoryview(packet)[:16]):  # a hole of zeros
+                raise ReadAgain
+            stamp = packet.dts if source.format == "avi" else packet.pts
+            if packet.is_discard or stamp is None:
+                continue
+            if origin is None:
+                # An edit list may begin between key frames; the stream's start is then its own.
+                trimmed = source.format == "mov" and not packet.is_keyframe
+                if not (trimmed or packet.is_keyframe):
+                    raise ReadAgain
+                origin = source.stream.start_time if trimmed else stamp
+            if origin is None:
+                raise ReadAgain
+            time_s = round((stamp - origin) * tick_s, 6)
+            end_s = round(time_s + max((packet.duration or 0) * tick_s, 1e-3), 6)
+            self.duration_s = max(self.duration_s, end_s)
+            if time_s - key_s > _WIDEST_GAP_S:
+                raise ReadAgain
+            if packet.is_keyframe:
+                if time_s <= key_s:  # the clock restarts
+                    raise ReadAgain
+                key_s = time_s
+                yield _KeyPacket(time_s, packet)
+        if demuxer.damage:
+            raise ReadAgain
+
+
+def _decode_alone(source: Source, packet: av.Packet) -> av.VideoFrame:
+    codec = source.stream.codec_context
+    try:
+        frames = [*codec.decode(packet), *codec.decode(None)]
+    except av.FFmpegError:
+        raise ReadAgain from None
+    codec.flush_buffers()
+    if not frames or frames[0].is_corrupt:
+        raise ReadAgain
+    return frames[0]

@@ -1,0 +1,1 @@
+"""The signs that a file was not read in full."""

@@ -1,0 +1,62 @@
+"""Pictures and videos in a file that reading its one video stream leaves unseen."""
+
+import re
+import struct
+from collections.abc import Callable
+
+from vidfilter.media.integrity.truncation import Tally
+from vidfilter.media.source import Source
+from vidfilter.media.stills import has_more_pages
+
+_SECOND_VIDEO = "it holds another video as well, which was not read"
+_VIDEO_START = re.compile(
+    rb"\0\0\0.ftyp[\w ]{4}|\x1a\x45\xdf\xa3.{1,48}?(matroska|webm)|FLV\x01.\0\0\0\x09|RIFF....AVI "
+    rb"|\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+    re.DOTALL,
+)
+_MPEG_PICTURE_START = re.compile(rb"\0\0\x01[\xe0-\xef]..[\x80-\x8f][\x80\xc0]", re.DOTALL)
+_INDEX_BYTES_PER_PACKET = 48
+_BLOCK_BYTES, _OVERLAP_BYTES = 1 << 20, 64
+
+
+def unread_part(source: Source, tally: Tally, on_progress: Callable[[], None]) -> str | None:
+    """Call it after the last packet."""
+
+    def holds(pattern: re.Pattern[bytes], start: int) -> bool:
+        for offset in range(start, source.size, _BLOCK_BYTES):
+            on_progress()
+            if pattern.search(source.file.peek(offset, _BLOCK_BYTES + _OVERLAP_BYTES)):
+                return True
+        return False
+
+    if has_more_pages(source):
+        return "it holds several pictures, pages or tiles, and one was read"
+    if source.is_still:
+        return _SECOND_VIDEO if holds(_VIDEO_START, 8) else None  # a phone's motion photo
+    if any(start > tally.last_video_start for start in tally.other_video_starts.values()):
+        return _SECOND_VIDEO
+    lone_video = source.format == "mpegts" and not tally.other_video_starts
+    if lone_video and holds(_MPEG_PICTURE_START, tally.last_video_start + 204):
+        return _SECOND_VIDEO  # a joined recording, under a stream number that came too late
+    end, extras = tally.end_byte, tally.cover_bytes + _INDEX_BYTES_PER_PACKET * tally.packets
+    if source.format == "mov":
+        end, extras = _end_of_boxes(source), 0
+    if not end:
+        return None
+    extras += sum(len(attachment.data) for attachment in source.container.streams.attachments)
+    if (unread := source.size - end - extras) > max(source.size / 10, 1 << 15):
+        return f"the last {unread / source.size:.0%} of the file is not part of its video"
+    return _SECOND_VIDEO if holds(_VIDEO_START, end) else None
+
+
+def _end_of_boxes(source: Source) -> int:
+    """Where an MP4's own top-level boxes give way to something else."""
+    offset = 0
+    while len(header := source.file.peek(offset, 16)) >= 8:
+        size, kind, long_size = struct.unpack(">I4sQ", header.ljust(16, b"\0"))
+        size = {0: source.size - offset, 1: long_size}.get(size, size)
+        fits = 8 <= size <= source.size - offset or kind == b"mdat"
+        if not (fits and size and re.fullmatch(rb"[ -~]{4}", kind)) or (offset and kind == b"ftyp"):
+            return offset
+        offset += size
+    return source.size

@@ -1,0 +1,122 @@
+"""Whether a file is as long as it says, for the formats whose demuxer does not complain."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import av
+
+from vidfilter.media.clock import Clock
+from vidfilter.media.source import Source
+
+_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+_AVI_UNKNOWN_LENGTH = 1 << 30
+_TAIL_BYTES = 1 << 16
+_GIF_IMAGE, _GIF_EXTENSION, _GIF_TRAILER = b",", b"!", b";"
+
+
+@dataclass
+class Tally:
+    """What a demuxer has seen."""
+
+    listed_at_start: int
+    packets: int = 0
+    video_packets: int = 0
+    cover_bytes: int = 0
+    end_byte: int = 0
+    last_video_start: int = 0
+    other_video_starts: dict[int, int] = field(default_factory=dict)
+    last_video_dts: int = 0
+    end_s: float = 0.0  # of any stream: sound may outlast the picture
+
+
+def falls_short(source: Source, tally: Tally) -> bool:
+    """Call it after the last packet. Declared durations are trusted only where named here."""
+    check = _CHECKS.get(source.format)
+    return bool(check and check(source, tally))
+
+
+def _mov(source: Source, tally: Tally) -> bool:
+    lists = [stream.index_entries for stream in source.container.streams]
+    ends = [entries[-1].pos + entries[-1].size for entries in lists if len(entries)]
+    missing = tally.video_packets < len(source.stream.index_entries)
+    return missing or max(ends, default=0) > source.size
+
+
+def _avi(source: Source, tally: Tally) -> bool:
+    stream = source.stream
+    # FFmpeg scales the duration down when the file is smaller than its header says.
+    shrunk = (stream.duration or 0) < stream.frames < _AVI_UNKNOWN_LENGTH
+    early = tally.last_video_dts + 2 < stream.frames
+    return tally.video_packets < tally.listed_at_start or (shrunk and early)
+
+
+def asf_sizes(source: Source) -> tuple[int, int]:
+    """The bytes that an ASF header declares for the file and for a packet; 0 if it does not."""
+    start = source.head.find(_ASF_FILE_PROPERTIES)
+    if start < 0 or len(source.head) < start + 100:
+        return 0, 0
+    size, flags, packet_size = struct.unpack_from("<Q40xI4xI", source.head, start + 40)
+    return 0 if flags & 1 else size, packet_size  # a broadcast declares no size
+
+
+def _asf(source: Source, tally: Tally) -> bool:
+    return source.size < asf_sizes(source)[0]
+
+
+def _by_duration(source: Source, tally: Tally) -> bool:
+    declared_s = (source.container.duration or 0) / av.time_base
+    return tally.end_s < declared_s - 0.5 - Clock(source).step_s
+
+
+def _mxf(source: Source, tally: Tally) -> bool:
+    return tally.video_packets < (source.stream.duration or 0)
+
+
+def _tail(source: Source) -> bytes:
+    return source.file.peek(max(source.size - _TAIL_BYTES, 0), _TAIL_BYTES)
+
+
+def _mpegts(source: Source, tally: Tally) -> bool:
+    """It declares no length, but a cut seldom falls between two of its fixed-size packets."""
+    tail = _tail(source).rjust(204)
+    return b"G"[0] not in (tail[-188], tail[-204])
+
+
+def _ogg(source: Source, tally: Tally) -> bool:
+    _, _, last_page = _tail(source).rpartition(b"OggS\0")
+    return not (last_page and last_page[0] & 4)  # the end-of-stream flag
+
+
+def _gif(source: Source, tally: Tally) -> bool:
+    """Walk its blocks to the trailer, since FFmpeg stops quietly at the first bad one."""
+    read, seek, tell = source.file.read, source.file.seek, source.file.tell
+
+    def skip_palette(flags: bytes) -> None:
+        if flags and flags[0] & 0x80:
+            read(6 << (flags[0] & 7))
+
+    seek(0)
+    skip_palette(read(13)[10:11])
+    while (kind := read(1)) in (_GIF_IMAGE, _GIF_EXTENSION):
+        if kind == _GIF_IMAGE:
+            skip_palette(read(9)[8:])
+        read(1)
+        while (length := read(1)) != b"\0":
+            if not length:
+                return True
+            read(length[0])
+    return kind != _GIF_TRAILER and tell() < source.size  # some writers leave the trailer out
+
+
+_CHECKS: dict[str, Callable[[Source, Tally], bool]] = {
+    "asf": _asf,
+    "avi": _avi,
+    "flv": _by_duration,
+    "gif": _gif,
+    "mov": _mov,
+    "mpegts": _mpegts,
+    "mxf": _mxf,
+    "ogg": _ogg,
+    "rm": _by_duration,
+}

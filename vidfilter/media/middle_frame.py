@@ -1,0 +1,62 @@
+"""Keeping, in bounded memory, the frames that may turn out to be the middle of a span."""
+
+from collections import deque
+from collections.abc import Callable
+
+import av
+
+from vidfilter.media.decoding import TimedFrame
+
+# Frames are held as decoded, which costs no time, up to the first figure; shrunk up to the second;
+# and thinned out past it. The first fits 1080p at 30 frames a second and the default --max-shot.
+_AS_DECODED_BYTES = 130_000_000
+_HELD_BYTES = 200_000_000
+_HELD_FRAMES = 2_000
+TOLERANCE_S = 0.002  # containers round their timestamps to milliseconds
+
+
+class Span:
+    """A shot, or a piece of one, whose end is not yet known."""
+
+    def __init__(self, start_s: float, longest_s: float) -> None:
+        self.start_s = start_s
+        self._latest_middle_s = start_s + longest_s / 2 + TOLERANCE_S
+        self._held: deque[tuple[TimedFrame, int]] = deque()
+        self._bytes = 0
+        self._stride = 1
+        self._last: TimedFrame | None = None
+
+    def add(self, timed: TimedFrame, shrink: Callable[[], av.VideoFrame]) -> None:
+        self._last = timed
+        self._drop_before((self.start_s + timed.time_s) / 2)
+        if timed.number % self._stride:
+            return
+        if self._held and self._held[-1][0].time_s > self._latest_middle_s:
+            return
+        size = _size(timed.frame)
+        if self._held and self._bytes + size > _AS_DECODED_BYTES:
+            timed = timed._replace(frame=shrink())
+            size = _size(timed.frame)
+        self._held.append((timed, size))
+        self._bytes += size
+        if len(self._held) > 4 and (self._bytes > _HELD_BYTES or len(self._held) > _HELD_FRAMES):
+            self._stride *= 2
+            first, *rest = self._held
+            self._held = deque([first, *(h for h in rest if h[0].number % self._stride == 0)])
+            self._bytes = sum(size for _, size in self._held)
+
+    def middle(self, end_s: float) -> TimedFrame:
+        """The frame on show halfway to `end_s`."""
+        middle_s = (self.start_s + end_s) / 2
+        if self._last and self._last.time_s <= middle_s + TOLERANCE_S:
+            return self._last
+        self._drop_before(middle_s)
+        return self._held[0][0]
+
+    def _drop_before(self, middle_s: float) -> None:
+        while len(self._held) > 1 and self._held[1][0].time_s <= middle_s + TOLERANCE_S:
+            self._bytes -= self._held.popleft()[1]
+
+
+def _size(frame: av.VideoFrame) -> int:
+    return frame.width * frame.height * frame.format.padded_bits_per_pixel // 8

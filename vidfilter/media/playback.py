@@ -1,0 +1,93 @@
+"""Frames for a player, from any point."""
+
+from collections.abc import Callable, Generator, Iterator
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+
+from vidfilter.errors import UnreadableError
+from vidfilter.media.clock import Clock
+from vidfilter.media.conversion import Painter
+from vidfilter.media.decoding import Decoder, TimedFrame
+from vidfilter.media.demuxing import Demuxer
+from vidfilter.media.middle_frame import TOLERANCE_S
+from vidfilter.media.source import Source, open_source
+
+_INDEXED_FORMATS = ("asf", "avi", "flv", "matroska", "mov")
+_LONGEST_GROUP = 3000  # packets
+
+
+def frames_from(
+    path: Path, start_s: float, *, long_side: int, checkpoint: Callable[[], None] = lambda: None
+) -> Generator[tuple[float, np.ndarray], None, None]:
+    """(Time, upright RGB) from the frame on show at `start_s`. Raises UnreadableError."""
+    try:
+        for approach in (_by_seeking, _by_reading):
+            with open_source(path) as source:
+                frames = approach(source, start_s, checkpoint)
+                if frames is None:
+                    continue
+                painter = Painter(source)
+                for _, time_s, frame in _from_shown(frames, start_s):
+                    yield time_s, painter.display(frame, long_side)
+                return
+    except av.FFmpegError as error:
+        raise UnreadableError(f"it cannot be played: {error.strerror}") from error
+
+
+def _from_shown(frames: Iterator[TimedFrame], start_s: float) -> Iterator[TimedFrame]:
+    shown: list[TimedFrame] = []
+    for timed in frames:
+        if timed.time_s > start_s + TOLERANCE_S:
+            shown.append(timed)
+            break
+        shown = [timed]
+    while shown:
+        yield shown.pop(0)
+    yield from frames
+
+
+def _by_seeking(
+    source: Source, start_s: float, checkpoint: Callable[[], None]
+) -> Iterator[TimedFrame] | None:
+    stream = source.stream
+    if source.format not in _INDEXED_FORMATS or not stream.time_base or start_s < 1:
+        return None
+    origin = stream.start_time or 0
+    try:
+        source.container.seek(origin + int(start_s / stream.time_base), stream=stream)
+    except av.FFmpegError:
+        return None
+    packets = iter(Demuxer(source, lambda _: checkpoint(), listen=False))
+    first = next(packets, None)
+    stamp = first and (first.dts if source.format == "avi" else first.pts)
+    if first is None or not isinstance(stamp, int) or not first.is_keyframe:
+        return None
+    landed_s = float((stamp - origin) * stream.time_base)
+    if not 0 <= landed_s <= start_s + TOLERANCE_S:
+        return None
+    return Decoder(source, landed_s).frames(chain([first], packets))
+
+
+def _by_reading(
+    source: Source, start_s: float, checkpoint: Callable[[], None]
+) -> Iterator[TimedFrame]:
+    """Skip packets undecoded: MPEG streams overshoot a seek, and their clocks may restart."""
+    packets = iter(Demuxer(source, lambda _: checkpoint(), listen=False))
+    clock, group_s = Clock(source), 0.0
+    group: list[av.Packet] = []
+    first_delay: int | None = None
+    for packet in packets if source.format not in ("apng", "gif") else ():
+        # Packets come in the order of decoding; each is shown this much later.
+        delay = 0 if packet.pts is None or packet.dts is None else packet.pts - packet.dts
+        first_delay = delay if first_delay is None else first_delay
+        time_s = clock.advance(packet.dts) + (delay - first_delay) * source.tick_s
+        placed = packet.pts is not None or not first_delay
+        if packet.is_keyframe and placed and 1 <= time_s <= start_s + TOLERANCE_S:
+            group, group_s = [], time_s
+        group.append(packet)
+        if clock.now_s > start_s or len(group) > _LONGEST_GROUP:
+            break
+    return Decoder(source, group_s).frames(chain(group, packets))

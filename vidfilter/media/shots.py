@@ -1,0 +1,87 @@
+"""Where shots begin, by PySceneDetect's adaptive detector."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+from scenedetect import AdaptiveDetector, FrameTimecode
+
+from vidfilter.features.compiled import compiled
+from vidfilter.media.borders import Box, content_box
+from vidfilter.media.decoding import TimedFrame
+
+_MILLISECONDS = Fraction(1000)  # as a frame rate: real times, without the cost of fractions
+_MIN_SHOT_MS = 200
+_SLIDE_S = 0.45
+_FAINTEST_COLOUR = 8
+_BORDER_CHECK_FRAMES = 16
+
+
+class ShotFrame(NamedTuple):
+    timed: TimedFrame
+    starts_shot: bool
+    glimpse: np.ndarray
+
+
+class Detector(AdaptiveDetector):
+    """The same change from frame to frame as its parent measures, in one call instead of twenty."""
+
+    change = 0.0
+    _previous: np.ndarray | None = None
+
+    def _calculate_frame_score(self, timecode: FrameTimecode, frame_img: np.ndarray) -> float:
+        hsv = cv2.cvtColor(frame_img, cv2.COLOR_BGR2HSV)
+        previous, self._previous = self._previous, hsv
+        if previous is not None:
+            self.change = cv2.norm(hsv, previous, cv2.NORM_L1) / hsv.size
+        return self.change
+
+
+def mark_cuts(
+    frames: Iterable[TimedFrame], glimpse: Callable[[av.VideoFrame], np.ndarray]
+) -> Iterator[ShotFrame]:
+    """The frames, each held back until the detector has made up its mind about it."""
+    detector = Detector(min_scene_len=_MIN_SHOT_MS)
+    least_change = detector.min_content_val
+    waiting: deque[ShotFrame] = deque()
+    lit: Box | None = None
+    for timed in frames:
+        small = glimpse(timed.frame)
+        if timed.number % _BORDER_CHECK_FRAMES == 0 and (box := content_box(small)):
+            # Black borders dilute the change that a cut makes, so ask for that much less.
+            lit = _union(lit or box, box)
+            share = lit.width * lit.height / (small.shape[0] * small.shape[1])
+            detector.min_content_val = least_change * max(share, 0.05)
+        when = FrameTimecode(round(timed.time_s * 1000), _MILLISECONDS)
+        is_cut = bool(detector.process_frame(when, without_tints(np.ascontiguousarray(small))))
+        # Where every frame is another slide, no change stands out from its neighbours.
+        was_held = bool(waiting) and timed.time_s - waiting[-1].timed.time_s >= _SLIDE_S
+        is_slide = was_held and detector.change >= detector.min_content_val
+        waiting.append(ShotFrame(timed, is_slide, small))
+        if len(waiting) > detector.event_buffer_length:
+            decided = waiting.popleft()
+            yield decided._replace(starts_shot=True) if is_cut else decided
+    yield from waiting
+
+
+@compiled
+def without_tints(bgr: np.ndarray) -> np.ndarray:
+    """Near-grey pixels made grey: their hue is noise, which passes for a cut at a key frame."""
+    result = bgr.copy()
+    values = result.reshape(-1)
+    for start in range(0, len(values), 3):
+        blue, green, red = values[start], values[start + 1], values[start + 2]
+        top = max(blue, green, red)
+        if top - min(blue, green, red) < _FAINTEST_COLOUR:
+            values[start] = values[start + 1] = values[start + 2] = top
+    return result
+
+
+def _union(a: Box, b: Box) -> Box:
+    return Box(
+        min(a.left, b.left), min(a.top, b.top), max(a.right, b.right), max(a.bottom, b.bottom)
+    )

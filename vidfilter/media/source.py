@@ -1,0 +1,194 @@
+"""Opening a file of unknown content so that nothing but that file is read."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from vidfilter.errors import NoVideoError, UnreadableError
+from vidfilter.fs.files import open_regular
+from vidfilter.media.ffmpeg_log import Log, errors_logged
+
+MAX_PIXELS = 128_000_000
+FEWEST_MOVING_FRAMES = 8  # in a format for stills, fewer are separate pictures
+TOO_LARGE = f"over the limit of {MAX_PIXELS // 1_000_000} million pixels"
+
+# Playlists, which name other files, and text, which FFmpeg can draw, are left out on purpose.
+_VIDEO_FORMATS = """amv apng asf av1 avi bink cavsvideo dhav dirac dnxhd dv flic flv gif gxf h261
+    h263 h264 hevc ifv ivf live_flv m4v matroska mjpeg mov mpeg mpegts mpegvideo mpjpeg mxf nsv nut
+    nuv obu ogg rm smk swf vc1 vc1test vvc wtv yuv4mpegpipe"""
+_IMAGE_FORMATS = "bmp gif j2k jpeg jpegls pam pbm pgm png ppm tiff webp"
+_SOUND_FORMATS = "aac ac3 aiff amr ape au caf dts eac3 flac mp3 w64 wav wv"
+_FORMATS = [
+    *_VIDEO_FORMATS.split(),
+    *(f"{name}_pipe" for name in _IMAGE_FORMATS.split()),
+    *_SOUND_FORMATS.split(),
+]
+_HEIF_BRANDS = (b"avif", b"heic", b"heix", b"mif1")
+_HEAD_BYTES = 1 << 16
+
+
+class _Bytes:
+    """A file for FFmpeg. It has no name to mislead the probe, and raises nothing into C."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.tell = stream.tell
+        self.error: OSError | None = None
+
+    def read(self, size: int) -> bytes:
+        try:
+            return self._stream.read(size)
+        except OSError as error:
+            self.error = error
+            return b""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        try:
+            return self._stream.seek(offset, whence)
+        except (OSError, ValueError):  # a damaged index can point anywhere
+            return -1
+
+    def peek(self, offset: int, size: int) -> bytes:
+        """Read elsewhere without moving FFmpeg's place."""
+        place = self.tell()
+        data = self.read(size) if self.seek(offset) >= 0 else b""
+        self.seek(place)
+        return data
+
+    def check(self) -> None:
+        if self.error:
+            raise UnreadableError(f"cannot be read: {self.error.strerror}")
+
+
+class NotMediaError(UnreadableError):
+    """Content that does not even begin like a video."""
+
+
+@dataclass(frozen=True)
+class Source:
+    container: InputContainer
+    stream: VideoStream
+    size: int
+    head: bytes
+    file: _Bytes
+    opening_log: Log
+
+    @cached_property
+    def tick_s(self) -> float:
+        """The unit of the video's timestamps."""
+        return float(self.stream.time_base or 0)
+
+    @cached_property
+    def format(self) -> str:
+        return self.container.format.name.partition(",")[0]
+
+    @property
+    def is_heif(self) -> bool:
+        return self.head[4:8] == b"ftyp" and self.head[8:12] in _HEIF_BRANDS
+
+    @property
+    def is_still(self) -> bool:
+        """Whether it is in a format for still images."""
+        return self.is_heif or self.format.endswith("_pipe")
+
+    @property
+    def pixel_aspect(self) -> float:
+        ratio = float(self.stream.sample_aspect_ratio or 1)
+        return ratio if 1 / 8 <= ratio <= 8 else 1.0
+
+
+@contextmanager
+def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
+    """Open the video stream that a player would show. Raises UnreadableError."""
+    with open_regular(path) as stream:
+        file = _Bytes(stream)
+        size, head = os.fstat(stream.fileno()).st_size, file.peek(0, _HEAD_BYTES)
+        with errors_logged(listen=True) as log:
+            container = _open_container(file, head)
+        with container:
+            video = _shown_stream(container)
+            decoder = video.codec_context
+            if decoder is None:
+                raise UnreadableError("no decoder for its video format")
+            if decoder.width * decoder.height > MAX_PIXELS:
+                raise UnreadableError(
+                    f"its {decoder.width}x{decoder.height} picture is {TOO_LARGE}"
+                )
+            decoder.options = {"max_pixels": str(MAX_PIXELS)}
+            decoder.thread_count = threads
+            decoder.thread_type = "AUTO"
+            yield Source(container, video, size, head, file, log)
+
+
+def _open_container(file: _Bytes, head: bytes) -> InputContainer:
+    file.check()
+    if not head:
+        raise NotMediaError("the file is empty")
+    try:
+        return av.open(
+            cast(Any, file),
+            "r",
+            metadata_errors="replace",
+            buffer_size=1 << 17,
+            options={"max_pixels": str(MAX_PIXELS)},  # opening decodes a few frames too
+            container_options={
+                "protocol_whitelist": "none",
+                "format_whitelist": ",".join(_FORMATS),
+                "fflags": "-genpts",  # invented timestamps are out of order in AVI with B-frames
+            },
+        )
+    except av.FFmpegError as error:
+        file.check()
+        if head[4:8] in (b"ftyp", b"mdat", b"moov"):
+            raise UnreadableError("an MP4 or MOV file whose index is missing or damaged") from error
+        if head.startswith((b"\x1a\x45\xdf\xa3", b"FLV\x01")) or head[8:12] == b"AVI ":
+            raise UnreadableError("a video whose header is damaged") from error
+        raise NotMediaError("not a video in any known format, or its start is damaged") from error
+
+
+def _shown_stream(container: InputContainer) -> VideoStream:
+    moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if moving:
+        best = container.streams.best("video")
+        return next((stream for stream in moving if stream is best), moving[0])
+    # FFmpeg calls a stream that it cannot identify data; it may well be the picture.
+    if container.format.name == "mpegts" and any(_is_unknown(s) for s in container.streams):
+        raise UnreadableError("it holds a stream of an unknown kind, and no other video")
+    if any(s.codec_context and s.codec_context.sample_rate for s in container.streams.audio):
+        raise NoVideoError("it holds sound only")
+    raise NotMediaError("it holds neither pictures nor sound")
+
+
+def _is_unknown(stream: av.stream.Stream) -> bool:
+    return stream.type in ("data", "unknown") and stream.name in (None, "none", "bin_data")
+
+
+def is_media(path: Path, *, images: bool) -> bool:
+    """Whether a file's content, whatever its name, is worth a scan."""
+    try:
+        with open_source(path) as source:
+            return images or not source.is_still or _is_motion_jpeg(source)
+    except NotMediaError:
+        return False
+    except UnreadableError:
+        return True  # the scan will say what is wrong with it
+
+
+def _is_motion_jpeg(source: Source) -> bool:
+    packets = zip(range(FEWEST_MOVING_FRAMES), source.container.demux(source.stream), strict=False)
+    try:
+        return (
+            source.format == "jpeg_pipe"
+            and sum(p.size > 0 for _, p in packets) == FEWEST_MOVING_FRAMES
+        )
+    except av.FFmpegError:
+        return False

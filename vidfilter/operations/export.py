@@ -1,0 +1,112 @@
+"""Results as CSV and JSON Lines."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Literal, TextIO
+
+from vidfilter.errors import VidfilterError
+from vidfilter.fs.atomic import replacing
+from vidfilter.library import Library
+from vidfilter.library.lookup import all_results
+from vidfilter.results import VideoResult, positive_segments
+from vidfilter.text import printable
+
+Kind = Literal["frames", "videos", "segments"]
+Format = Literal["csv", "jsonl"]
+Record = tuple[object, ...]
+
+_SPAN = ("shot", "start_s", "end_s", "frame", "time_s", "score")
+FIELDS: dict[Kind, tuple[str, ...]] = {
+    "videos": (
+        *("path", "sha256", "status", "label", "score", "peak", "frames", "shots", "keyframes"),
+        *("positive_keyframes", "duration_s", "model", "fast", "verdict", "message"),
+    ),
+    "frames": ("path", *_SPAN, "positive", "model", "verdict"),
+    "segments": ("path", "start_s", "end_s", "peak"),
+}
+
+
+def records(result: VideoResult, kind: Kind) -> Iterator[Record]:
+    """A result's records, with values in the order of FIELDS."""
+    path, threshold = str(result.path), result.rule.threshold
+    if kind == "videos":
+        special = {"path": path, "keyframes": len(result.keyframes)}
+        yield tuple(special[f] if f in special else getattr(result, f) for f in FIELDS[kind])
+    elif kind == "frames":
+        for keyframe in result.keyframes:
+            span = (getattr(keyframe, field) for field in _SPAN)
+            verdict = keyframe.verdict or result.verdict
+            yield (path, *span, keyframe.score >= threshold, result.model, verdict)
+    else:
+        for segment in positive_segments(result.keyframes, threshold):
+            yield (path, *segment)
+
+
+class RecordWriter:
+    def __init__(self, stream: TextIO, kind: Kind, format: Format) -> None:
+        self._stream, self._kind = stream, kind
+        self._csv = csv.writer(stream, lineterminator="\n") if format == "csv" else None
+        if self._csv:
+            self._csv.writerow(FIELDS[kind])
+
+    def write(self, result: VideoResult) -> int:
+        """Write a result's records, and return their number."""
+        rows = list(records(result, self._kind))
+        for row in rows:
+            if self._csv:
+                self._csv.writerow(map(_cell, row))
+            else:
+                record = dict(zip(FIELDS[self._kind], row, strict=True))
+                self._stream.write(json.dumps(record).replace("\x7f", "\\u007f") + "\n")
+        return len(rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        text = printable(value)
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return value
+
+
+def write_records(
+    results: Iterable[VideoResult],
+    stream: TextIO,
+    kind: Kind,
+    format: Format,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> int:
+    writer, count = RecordWriter(stream, kind, format), 0
+    for result in results:
+        checkpoint()
+        count += writer.write(result)
+    return count
+
+
+def refuse_library_as_output(library: Library, target: Path) -> None:
+    own = os.path.realpath(library.path)
+    if os.path.realpath(target) in (own, f"{own}-wal", f"{own}-shm"):
+        raise VidfilterError(f"{target} is the library itself; choose another output file")
+
+
+def export_to_file(
+    library: Library,
+    target: Path,
+    kind: Kind,
+    format: Format,
+    *,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> int:
+    """Export the whole library, and return the number of records."""
+    refuse_library_as_output(library, target)
+    with replacing(target) as binary, closing(all_results(library)) as results:
+        stream = io.TextIOWrapper(binary, encoding="utf-8", newline="")
+        count = write_records(results, stream, kind, format, checkpoint)
+        stream.detach()
+    return count

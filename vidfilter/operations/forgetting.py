@@ -1,0 +1,95 @@
+"""Removing what a library knows of some paths from its very bytes."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vidfilter.errors import LibraryError, UnreadableError
+from vidfilter.fs.files import find_files, hash_file
+from vidfilter.fs.moving import is_gone
+from vidfilter.fs.path_selection import Places
+from vidfilter.library import Library, erasing, journal
+from vidfilter.library.lookup import paths_with
+from vidfilter.operations.quarantine import settle_interrupted
+
+_PathsByContent = dict[str | None, set[Path]]
+
+
+@dataclass
+class ForgetReport:
+    """`kept` maps a forgotten path to another that holds its content, which therefore stays.
+
+    `in_quarantine` are files whose two paths and hash stay in the journal, for `restore`.
+    """
+
+    paths: int
+    kept: dict[Path, Path] = field(default_factory=dict)
+    in_quarantine: list[Path] = field(default_factory=list)
+
+
+def forget(
+    library: Library,
+    paths: Iterable[Path],
+    *,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> ForgetReport:
+    """Erase the results, thumbnails, signatures and verdicts of all that is or was at `paths`."""
+    places = Places(paths)
+    with journal.sole_mover(library):
+        settle_interrupted(library)
+        doomed: _PathsByContent = defaultdict(set)
+        for listing in (erasing.current_paths, erasing.former_paths):
+            for path, sha256 in listing(library):
+                checkpoint()
+                if places.hold(path):
+                    doomed[sha256].add(path)
+        report = ForgetReport(len(set().union(*doomed.values())))
+        entries = [
+            entry
+            for entry in journal.entries(library)
+            if places.hold(entry.original) | places.hold(entry.quarantined)
+        ]
+        for entry in entries:
+            doomed[entry.sha256] |= {entry.original, entry.quarantined}
+        report.paths += _add_renamed(library, places, doomed, checkpoint)
+        places.require_matches()
+
+        deleted = {entry for entry in entries if is_gone(entry.quarantined, entry.mount)}
+        report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]
+        # All or nothing: a second try would be refused for the paths that had already gone.
+        with library.writing():
+            for done, (sha256, its_paths) in enumerate(doomed.items()):
+                checkpoint()
+                if holder := erasing.erase(library, sha256, its_paths):
+                    report.kept[min(its_paths)] = holder
+                on_progress(done / len(doomed))
+            for entry in deleted:
+                journal.drop_entry(library, entry)
+        try:
+            library.compact()
+        except LibraryError as error:
+            raise LibraryError(
+                f"the records are erased, but their bytes may linger until the next forget: {error}"
+            ) from error
+    on_progress(1.0)
+    return report
+
+
+def _add_renamed(
+    library: Library, places: Places, doomed: _PathsByContent, checkpoint: Callable[[], None]
+) -> int:
+    """Go by content for places that the library has no name for, and count the files found."""
+    renamed = 0
+    unknown = filter(os.path.exists, places.unmatched)
+    for found in find_files(unknown, checkpoint=checkpoint).files:
+        with suppress(UnreadableError):
+            sha256 = hash_file(found.path, checkpoint)
+            if erasing.knows_content(library, sha256) and places.hold(found.path):
+                old_names = {p for p in paths_with(library, sha256) if not os.path.lexists(p)}
+                doomed[sha256] |= {found.path, *old_names}
+                renamed += 1
+    return renamed

@@ -1,0 +1,209 @@
+"""A model learnt from a library's verdicts, set beside the one that it would replace."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from vidfilter.errors import VidfilterError
+from vidfilter.library import Library, labelling
+from vidfilter.library.vectors import signatures_at
+from vidfilter.library.verdicts import Review, reviews
+from vidfilter.operations.rescoring import RescoreReport, previous_model, rescore
+from vidfilter.results import SCORE_DECIMALS, SIGNATURE_TYPE, Verdict
+from vidfilter.rules import Rule
+from vidfilter.scan.model_choice import current_model
+from vidfilter.scorers.margins import GaussianTerm, row_chunks
+from vidfilter.scorers.protocol import FrameScorer
+from vidfilter.scorers.svm import SvmModel
+from vidfilter.text import counted, printable
+from vidfilter.training import MIN_GROUPS_PER_CLASS, train_on_signatures
+
+# Past this many, the longest videos are thinned, which bounds time and memory.
+MAX_KEYFRAMES = 20_000
+
+
+class Mistakes(NamedTuple):
+    """Explicit videos that a model does not flag, and safe ones that it does."""
+
+    misses: int
+    explicit: int
+    false_alarms: int
+    safe: int
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A new model, with its cross-validated mistakes and the current model's on the same videos."""
+
+    model: SvmModel
+    rule: Rule
+    new: Mistakes
+    current_name: str
+    current_rule: Rule
+    current: Mistakes
+    current_saw_reviews: bool
+    keyframes: int  # those learnt from
+    thinned: bool
+
+    @property
+    def caveats(self) -> list[str]:
+        """Sentences on whatever makes the comparison less than fair."""
+        name, notes = printable(self.current_name), []
+        if self.current_saw_reviews:
+            notes.append(f"{name} was trained on some of these videos, so its figures flatter it.")
+        unscored = self.new.explicit + self.new.safe - self.current.explicit - self.current.safe
+        if unscored:
+            notes.append(
+                f"{name} has no scores for {counted(unscored, 'reviewed video')};"
+                " its figures cover only the rest."
+            )
+        if self.thinned:
+            notes.append(
+                f"Long videos were thinned to {counted(self.keyframes, 'keyframe')} in all,"
+                " on which both models are judged."
+            )
+        return notes
+
+
+class _Examples(NamedTuple):
+    """Arrays with an entry for each keyframe."""
+
+    keyframes: np.ndarray  # ids
+    videos: np.ndarray
+    explicit: np.ndarray
+    video_explicit: np.ndarray
+    votes: np.ndarray  # whether it counts when its video is judged
+    stored_scores: np.ndarray  # NaN where the current model has none
+
+
+def reviews_needed(library: Library) -> dict[Verdict, int]:
+    """How many more videos must be reviewed, for each class that has too few; empty if none."""
+    needed: dict[Verdict, int] = {"explicit": MIN_GROUPS_PER_CLASS, "safe": MIN_GROUPS_PER_CLASS}
+    with library.reading():
+        for review in reviews(library):
+            classes = set(_judged(review).values())
+            needed = {v: left for v, count in needed.items() if (left := count - (v in classes))}
+            if not needed:
+                break
+    return needed
+
+
+def learn_from_reviews(
+    library: Library, *, name: str, checkpoint: Callable[[], None] = lambda: None
+) -> Proposal:
+    """Train on the stored signatures of what was reviewed. The library is left as it is."""
+    with library.reading():
+        if needed := reviews_needed(library):
+            more = " and ".join(
+                counted(count, f"more {kind} video") for kind, count in needed.items()
+            )
+            raise VidfilterError(
+                f"too few reviews to learn from: give a verdict on {more}"
+                f" (each class needs {MIN_GROUPS_PER_CLASS})"
+            )
+        current = current_model(library)
+        stored = labelling.model_id(library, current.fingerprint)
+        current_rule = labelling.rule_of(library, stored) or Rule(current.threshold)
+        examples, thinned = _examples(list(reviews(library, stored)), checkpoint)
+        signatures = signatures_at(library, examples.keyframes.tolist())
+    trained = train_on_signatures(
+        signatures, examples.explicit, examples.videos, name=name, checkpoint=checkpoint
+    )
+    scores = examples.stored_scores
+    if current.reads_signatures:
+        missing = np.flatnonzero(np.isnan(scores))
+        for rows in row_chunks(len(missing), signatures.shape[1]):
+            checkpoint()
+            scores[missing[rows]] = current.score_signatures(signatures[missing[rows]])
+    rule = Rule(trained.model.threshold, current_rule.vote)
+    return Proposal(
+        model=trained.model,
+        rule=rule,
+        new=_mistakes(examples, trained.held_out_scores, rule),
+        current_name=current.name,
+        current_rule=current_rule,
+        current=_mistakes(examples, scores, current_rule),
+        current_saw_reviews=_was_trained_on(current, signatures),
+        keyframes=len(signatures),
+        thinned=thinned,
+    )
+
+
+def _judged(review: Review) -> dict[int, Verdict]:
+    """The verdict that holds for each keyframe, by index, where one does."""
+    if review.verdict is None:
+        return review.own
+    return dict.fromkeys(range(len(review.keyframes)), review.verdict) | review.own
+
+
+def _examples(reviewed: Sequence[Review], checkpoint: Callable[[], None]) -> tuple[_Examples, bool]:
+    """The keyframes to learn from, and whether any had to be left out."""
+    sizes = np.array([len(r.keyframes) if r.verdict else len(r.own) for r in reviewed])
+    caps = range(1, sizes.max() + 1)
+    cap = max(bisect_right(caps, MAX_KEYFRAMES, key=lambda cap: np.minimum(sizes, cap).sum()), 1)
+    rows = []
+    for video, review in enumerate(reviewed):
+        checkpoint()
+        judged = _judged(review)
+        verdict = review.verdict or ("explicit" if "explicit" in judged.values() else "safe")
+        covered = sorted(judged.keys() - review.own.keys())
+        kept = min(cap, len(covered))
+        spread = [covered[(2 * step + 1) * len(covered) // (2 * kept)] for step in range(kept)]
+        for index in sorted([*review.own, *spread]):
+            # Of a video judged only in parts, safe parts must not outvote the explicit ones.
+            votes = review.verdict is not None or judged[index] == verdict
+            score = review.scores[index] if review.scores else np.nan
+            truths = (judged[index] == "explicit", verdict == "explicit")
+            rows.append((review.keyframes[index], video, *truths, votes, score))
+    return _Examples(*map(np.array, zip(*rows, strict=True))), len(rows) < sizes.sum()
+
+
+def _mistakes(examples: _Examples, scores: np.ndarray, rule: Rule) -> Mistakes:
+    voting = examples.votes & ~np.isnan(scores)
+    _, first, videos = np.unique(examples.videos[voting], return_index=True, return_inverse=True)
+    positives = np.bincount(videos, scores[voting].round(SCORE_DECIMALS) >= rule.threshold)
+    tallies = zip(positives, np.bincount(videos), strict=True)
+    flagged = np.array([rule.label(*tally) == "flagged" for tally in tallies], bool)
+    explicit = examples.video_explicit[voting][first]
+    kinds = (explicit & ~flagged, explicit, ~explicit & flagged, ~explicit)
+    return Mistakes(*(int(kind.sum()) for kind in kinds))
+
+
+def _was_trained_on(model: FrameScorer, signatures: np.ndarray) -> bool:
+    """An SVM's support vectors are copies of signatures that it was trained on."""
+    if not isinstance(model, SvmModel):
+        return False
+    support = {
+        hash(vector.astype(SIGNATURE_TYPE).tobytes())
+        for term in model.margins.terms
+        if isinstance(term, GaussianTerm)
+        for vector in term.support
+    }
+    # One match proves nothing: blank frames from any video share a signature.
+    return len(support & {hash(vector.tobytes()) for vector in signatures}) > 1
+
+
+def adopt(
+    library: Library,
+    proposal: Proposal,
+    *,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> RescoreReport:
+    """Label the library by the proposed model."""
+    model, rule = proposal.model, proposal.rule
+    return rescore(library, model, rule, checkpoint=checkpoint, on_progress=on_progress)
+
+
+def go_back(
+    library: Library,
+    *,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> RescoreReport:
+    """Label the library by the previous model. Going back twice returns to where it started."""
+    model, rule = previous_model(library)
+    return rescore(library, model, rule, checkpoint=checkpoint, on_progress=on_progress)

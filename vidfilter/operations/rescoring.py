@@ -1,0 +1,110 @@
+"""Labelling a library by another model or rule, without reading any video."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vidfilter.errors import ModelError, VidfilterError
+from vidfilter.library import Library, labelling
+from vidfilter.library.models import recent_model
+from vidfilter.library.recording import record_scores
+from vidfilter.library.vectors import unscored_signatures
+from vidfilter.rules import Rule
+from vidfilter.scan.model_choice import make_current
+from vidfilter.scorers.protocol import FrameScorer
+from vidfilter.scorers.registry import unpack_model
+from vidfilter.text import counted, printable
+
+
+@dataclass(frozen=True)
+class RescoreReport:
+    """The files in `need_rescan` keep the labels that another model gave them."""
+
+    model: str
+    rule: Rule
+    rescored: int
+    need_rescan: int
+
+    @property
+    def summary(self) -> str:
+        done = (
+            f"Rescored {counted(self.rescored, 'video')} with {printable(self.model)}"
+            f" (threshold {self.rule.threshold:g}, vote {self.rule.vote})."
+        )
+        if not self.need_rescan:
+            return done
+        return (
+            f"{done} A rescan is needed for {self.need_rescan:,} more, which this model cannot"
+            " score from what is stored; until then their old labels stand."
+        )
+
+
+def rescore(
+    library: Library,
+    model: FrameScorer,
+    rule: Rule,
+    *,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> RescoreReport:
+    """Make a model the current one, by its stored scores or else by the stored signatures.
+
+    All labels change together at the end, so stopping early changes none.
+    """
+    if model.reads_signatures:
+        _score_missing(library, model, checkpoint, on_progress)
+    checkpoint()
+    with library.writing():
+        stored = make_current(library, model)
+        rescored, need_rescan = labelling.count_scored(library, stored)
+        if need_rescan and not rescored:
+            raise ModelError(
+                f"a rescan is needed: {model.name} has to see the pictures, and the library holds"
+                " no scores from it. Scan the videos again with this model"
+            )
+        labelling.relabel_scored(library, stored, rule)
+    on_progress(1.0)
+    return RescoreReport(model.name, rule, rescored, need_rescan)
+
+
+def _score_missing(
+    library: Library,
+    model: FrameScorer,
+    checkpoint: Callable[[], None],
+    on_progress: Callable[[float], None],
+) -> None:
+    stored = labelling.reserve_model(library, model.fingerprint, printable(model.name))
+    pending: dict[int, list[float]] = {}
+
+    def store(videos: list[int]) -> None:
+        with library.writing():
+            for video in videos:
+                scores = pending.pop(video)
+                # A scan that stores these scores meanwhile ends the video's batches early.
+                if not labelling.has_scores(library, video, stored):
+                    record_scores(library, video, stored, scores)
+
+    for batch in unscored_signatures(library, stored):
+        checkpoint()
+        scores = model.score_signatures(batch.signatures).tolist()
+        for video, score in zip(batch.videos, scores, strict=True):
+            pending.setdefault(video, []).append(score)
+        store(list(pending)[:-1])  # the last may go on in the next batch
+        on_progress(batch.progress)
+    store(list(pending))
+
+
+def previous_model(library: Library) -> tuple[FrameScorer, Rule]:
+    """The model before the current one, with the threshold and vote that it last had."""
+    with library.reading():
+        stored = recent_model(library, steps_back=1)
+        if stored is None:
+            raise VidfilterError("this library has no earlier model to go back to")
+        rule = labelling.rule_of(library, stored.id)
+    model = unpack_model(stored.content, stored.name)
+    return model, rule or Rule(model.threshold)
+
+
+def current_rule(library: Library) -> Rule | None:
+    """The threshold and vote of most of the videos that the current model labels."""
+    stored = recent_model(library)
+    return labelling.rule_of(library, stored.id) if stored else None

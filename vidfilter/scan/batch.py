@@ -1,0 +1,193 @@
+"""Scanning many files: skip what is known, dispatch the rest, record each outcome."""
+
+import queue
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from vidfilter.errors import UnreadableError
+from vidfilter.fs.files import FoundFile, Listing, Stamp, usable_cores
+from vidfilter.library import Library
+from vidfilter.results import VideoResult
+from vidfilter.scan.options import Progress, ScanOptions
+from vidfilter.scan.plan import Ledger
+from vidfilter.scan.tasks import Analyse, Identify
+from vidfilter.workers.local import LocalPool
+from vidfilter.workers.tasks import Limits, Lost, Pool, Task
+
+_WAKE_EVERY_S = 0.1
+_MOST_DECODER_THREADS = 8
+_CLUSTER_SAMPLE = 20
+
+
+def scan_files(
+    library: Library,
+    listing: Listing,
+    options: ScanOptions,
+    *,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> Generator[VideoResult, None, None]:
+    """A result for each file, already recorded, as soon as there is one.
+
+    Both callbacks run several times a second, on the caller's thread. Closing the generator, or
+    raising from either, stops every worker.
+    """
+    ledger = Ledger(library, options)
+    ledger.clear_old_failures(listing.roots)
+    progress = Progress(len(listing.files) + len(listing.problems), bytes_total=0)
+    unknown: list[FoundFile] = []
+
+    def tick() -> None:
+        checkpoint()
+        on_progress(progress)
+
+    for path, cause in listing.problems:
+        progress.files_done += 1
+        yield ledger.failed(path, None, cause)
+    for found in listing.files:
+        if result := ledger.unchanged(found):
+            progress.files_done += 1
+            yield result
+        else:
+            unknown.append(found)
+            progress.bytes_total += found.stamp.size
+        tick()
+    if unknown:
+        with closing(_pool(options, unknown)) as pool:
+            yield from _Dispatch(ledger, pool, options, progress).run(unknown, tick)
+    tick()
+
+
+def _pool(options: ScanOptions, files: list[FoundFile]) -> Pool:
+    limits = Limits(timeout_s=options.timeout_s)
+    if options.scheduler is None:
+        return LocalPool(min(options.jobs or usable_cores(), len(files)), options.model, limits)
+    from vidfilter.workers.cluster import ClusterPool
+
+    sample = [*files[:: len(files) // _CLUSTER_SAMPLE + 1], files[-1]]
+    return ClusterPool(options.scheduler, options.model, limits, [found.path for found in sample])
+
+
+@dataclass(eq=False)
+class _Job:
+    found: FoundFile
+    sha256: str | None = None
+    fraction: float = 0.0
+    copies: list["_Job"] = field(default_factory=list)  # same content, waiting on this one
+
+
+class _Dispatch:
+    def __init__(
+        self, ledger: Ledger, pool: Pool, options: ScanOptions, progress: Progress
+    ) -> None:
+        self._ledger, self._pool, self._options, self._progress = ledger, pool, options, progress
+        self._outcomes: queue.SimpleQueue[tuple[_Job, Any]] = queue.SimpleQueue()
+        self._running: set[_Job] = set()
+        self._decoding: dict[str, _Job] = {}
+        self._bytes_finished = 0
+
+    def run(self, files: list[FoundFile], tick: Callable[[], None]) -> Iterator[VideoResult]:
+        waiting = deque(files)
+        while waiting or self._running:
+            # Twice the width, so that no worker idles while a result is being recorded.
+            while waiting and len(self._running) < 2 * self._pool.width:
+                yield from self._start(waiting.popleft())
+            self._pool.check()
+            partly = sum(job.found.stamp.size * job.fraction for job in self._running)
+            self._progress.bytes_done = self._bytes_finished + int(partly)
+            tick()
+            try:
+                job, outcome = self._outcomes.get(timeout=_WAKE_EVERY_S)
+            except queue.Empty:
+                continue
+            self._running.remove(job)
+            if isinstance(outcome, Exception):
+                raise outcome
+            yield from (self._analysed if job.sha256 else self._identified)(job, outcome)
+        self._progress.bytes_done = self._progress.bytes_total
+
+    def _start(self, found: FoundFile) -> Iterator[VideoResult]:
+        try:
+            stamp = Stamp.of(found.path)  # the listing may be hours old
+        except UnreadableError as error:
+            yield self._fail(_Job(found), str(error))
+            return
+        self._progress.bytes_total += stamp.size - found.stamp.size
+        job = _Job(found._replace(stamp=stamp))
+        self._submit(job, Identify(found.path, found.by_content, self._options.images))
+
+    def _identified(self, job: _Job, outcome: str | Lost | None) -> Iterator[VideoResult]:
+        if outcome is None:
+            self._ledger.not_a_video(job.found.path)
+            self._progress.passed_over += 1
+            self._finish(job)
+        elif isinstance(outcome, Lost):
+            yield self._fail(job, outcome.cause)
+        else:
+            job.sha256 = outcome
+            yield from self._recognise_or_decode(job)
+
+    def _recognise_or_decode(self, job: _Job) -> Iterator[VideoResult]:
+        assert job.sha256
+        if change := _change(job.found):
+            yield self._fail(job, change, keep_hash=False)
+        elif job.sha256 in self._decoding:
+            self._decoding[job.sha256].copies.append(job)
+        elif result := self._ledger.recognised(job.found, job.sha256):
+            self._finish(job)
+            yield result
+        else:
+            self._decoding[job.sha256] = job
+            reading = self._ledger.reading_for(job.sha256)
+            task = Analyse(job.found.path, self._options.rule, reading, self._threads(job))
+            self._submit(job, task)
+
+    def _analysed(self, job: _Job, outcome: Any) -> Iterator[VideoResult]:
+        assert job.sha256
+        del self._decoding[job.sha256]
+        if change := _change(job.found):
+            yield self._fail(job, change, keep_hash=False)
+        elif isinstance(outcome, Lost):
+            yield self._fail(job, outcome.cause)
+        elif outcome.result.status == "failed":
+            yield self._fail(job, outcome.result.message)
+        else:
+            self._progress.decoded += 1
+            self._finish(job)
+            yield self._ledger.analysed(job.found, job.sha256, outcome)
+        for copy in job.copies:
+            yield from self._recognise_or_decode(copy)
+
+    def _threads(self, job: _Job) -> int:
+        """A share of the cores to match the file's share of the work that is left."""
+        if self._options.scheduler:
+            return 1
+        cores = min(self._options.jobs or usable_cores(), usable_cores())
+        share = job.found.stamp.size / max(self._progress.bytes_total - self._bytes_finished, 1)
+        return min(max(round(cores * share), 1), _MOST_DECODER_THREADS)
+
+    def _submit(self, job: _Job, task: Task) -> None:
+        def advance(fraction: float) -> None:
+            job.fraction = fraction
+
+        self._running.add(job)
+        self._pool.submit(task, lambda outcome: self._outcomes.put((job, outcome)), advance)
+
+    def _fail(self, job: _Job, cause: str, *, keep_hash: bool = True) -> VideoResult:
+        self._finish(job)
+        return self._ledger.failed(job.found.path, job.sha256 if keep_hash else None, cause)
+
+    def _finish(self, job: _Job) -> None:
+        self._progress.files_done += 1
+        self._bytes_finished += job.found.stamp.size
+
+
+def _change(found: FoundFile) -> str | None:
+    try:
+        found.stamp.confirm(found.path)
+    except UnreadableError as error:
+        return str(error)
+    return None

@@ -1,0 +1,1 @@
+"""The SVM: its kernel, its two solvers and its sigmoid."""

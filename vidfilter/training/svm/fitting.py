@@ -1,0 +1,91 @@
+"""Calibrated SVMs on vectors, each with its C chosen by cross-validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidfilter.errors import VidfilterError
+from vidfilter.features.encoder import Block
+from vidfilter.scorers.margins import Margins, Sigmoid, row_chunks
+from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
+from vidfilter.training.svm.exact import ExactSolver
+from vidfilter.training.svm.kernel import Checkpoint, Kernel, carry_on
+from vidfilter.training.svm.nystroem import NystroemSolver, choose_landmarks
+from vidfilter.training.svm.sigmoid import fit_sigmoid
+
+COSTS = (0.1, 1.0, 10.0, 100.0)
+EXACT_LIMIT = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """What cross-validation chose for one class. `held_out_scores` and `folds` are (N,)."""
+
+    cost: float
+    sigmoid: Sigmoid
+    loss: float
+    held_out_scores: np.ndarray
+    folds: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    margins: Margins
+    validations: tuple[Validation, ...]
+    exact: bool
+
+
+def fit_svms(
+    vectors: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    blocks: Sequence[Block],
+    *,
+    videos: np.ndarray | None = None,
+    exact_limit: int = EXACT_LIMIT,
+    checkpoint: Checkpoint = carry_on,
+) -> Fit:
+    """One SVM for (N,) boolean labels, or K that share their kernel matrix for (N, K).
+
+    Where a class has fewer than five groups, there are as many folds as it has groups.
+    Without `videos`, each row is its own.
+    """
+    if not all(np.isfinite(vectors[rows]).all() for rows in row_chunks(*vectors.shape)):
+        raise VidfilterError("cannot train on vectors that hold NaN or infinity")
+    columns = labels.reshape(len(labels), -1)
+    folds = [
+        assign_folds(column, groups, max(2, min(FOLDS, *groups_per_class(column, groups))))
+        for column in columns.T
+    ]
+    kernel = Kernel(blocks, vectors)
+    exact = len(vectors) <= exact_limit
+    solver = (
+        ExactSolver(kernel, vectors, checkpoint)
+        if exact
+        else NystroemSolver(kernel, vectors, choose_landmarks(columns), checkpoint)
+    )
+    videos = np.arange(len(vectors)) if videos is None else videos
+    validations = []
+    coefficients = np.empty((len(solver.basis), columns.shape[1]))
+    intercepts = np.empty(columns.shape[1])
+    for index, column in enumerate(columns.T):
+        held_out = solver.held_out_margins(column, folds[index], COSTS)
+        validations.append(_choose_cost(held_out, column, videos, folds[index]))
+        coefficients[:, index], intercepts[index] = solver.fit(column, validations[-1].cost)
+    if labels.ndim == 1:
+        margins = kernel.margins(solver.basis, coefficients[:, 0], float(intercepts[0]))
+    else:
+        margins = kernel.margins(solver.basis, coefficients, intercepts)
+    return Fit(margins, tuple(validations), exact)
+
+
+def _choose_cost(
+    held_out: np.ndarray, labels: np.ndarray, videos: np.ndarray, folds: np.ndarray
+) -> Validation:
+    # Log loss tells costs apart where accuracy and average precision tie.
+    candidates = []
+    for cost, margins in zip(COSTS, held_out, strict=True):
+        sigmoid, loss = fit_sigmoid(margins, labels, videos)
+        candidates.append(Validation(cost, sigmoid, loss, sigmoid(margins), folds))
+    return min(candidates, key=lambda candidate: candidate.loss)
