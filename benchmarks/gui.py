@@ -28,7 +28,7 @@ KEYS = {
 
 def measure(library_path: Path | None) -> None:
     """In a fresh process. Without a library it opens the peer: an empty Qt window."""
-    from vidfilter_gui.desktop import start_application
+    from vidfilter_gui.qt_startup import start_application
 
     application = start_application()
     from PyQt5.QtWidgets import QMainWindow
@@ -44,7 +44,7 @@ def measure(library_path: Path | None) -> None:
     from PyQt5.QtTest import QTest
 
     from vidfilter.library import Library
-    from vidfilter_gui.window import Window
+    from vidfilter_gui.main_window import Window
 
     with Library(library_path) as library:
         window = Window(library)

@@ -10,7 +10,7 @@ from pathlib import Path
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library
 from vidfilter.text import printable
-from vidfilter_gui.desktop import start_application
+from vidfilter_gui.qt_startup import start_application
 
 
 def main() -> None:
@@ -45,7 +45,7 @@ def _run(folder: str | None, db: Path | None) -> int:
     application = start_application()
     from PyQt5.QtCore import QTimer
 
-    from vidfilter_gui.window import Window
+    from vidfilter_gui.main_window import Window
 
     with Library(db, create=True) as library:
         window = Window(library)

@@ -21,7 +21,7 @@ from vidfilter.scan.model_choice import make_current
 from vidfilter.scorers.starter import Starter
 
 os.environ["PYTEST_QT_API"] = "pyqt5"
-WITHOUT_QT = {"test_catalog.py", "test_command.py"}
+WITHOUT_QT = {"test_catalog.py", "test_app.py"}
 
 
 @cache
@@ -113,6 +113,15 @@ def start(qtbot, library, monkeypatch, tmp_path):
     while drivers:
         drivers.pop().close()
     gc.collect()  # here, so that no later test's thread is the one to collect a window
+
+
+@pytest.fixture
+def app(add, start):
+    add("d.mp4", 0.1, 0.0)
+    add("b.mp4", 0.5, 0.7, 0.1)
+    add("a.mp4", 0.8, 0.9)
+    add("c.mp4", 0.1, 0.6, 0.2)
+    return start()
 
 
 @pytest.fixture

@@ -4,13 +4,13 @@ import threading
 
 import numpy as np
 import psutil
-from PyQt5.QtCore import QMimeData, QPoint, Qt, QUrl
-from PyQt5.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
+from PyQt5.QtCore import QEvent, QMimeData, QPoint, Qt, QUrl
+from PyQt5.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence, QMouseEvent
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication, QLabel, QLineEdit, QPlainTextEdit
 
 from vidfilter.library.lookup import all_results
-from vidfilter_gui.window import Window
+from vidfilter_gui.main_window import Window
 
 PATIENCE_MS = 180_000
 
@@ -32,6 +32,13 @@ def checks_showing(widget):
     """How many pixels have the pure red of a made-up thumbnail, which any blur turns pink."""
     red, green, blue = pixels(widget).transpose(2, 0, 1)
     return int(((red > 215) & (green < 50) & (blue < 50)).sum())
+
+
+def drag(view, start, end):
+    QTest.mousePress(view.viewport(), Qt.LeftButton, pos=start)
+    move = QMouseEvent(QEvent.MouseMove, end, Qt.NoButton, Qt.LeftButton, Qt.NoModifier)
+    QApplication.sendEvent(view.viewport(), move)
+    QTest.mouseRelease(view.viewport(), Qt.LeftButton, pos=end)
 
 
 class Driver:

@@ -1,0 +1,1 @@
+"""State that the widgets share and change, with signals that announce each change."""

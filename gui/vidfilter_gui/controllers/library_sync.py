@@ -1,0 +1,162 @@
+"""Keeping the catalog and the library in step, without ever making the window wait."""
+
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from PyQt5.QtCore import QObject, QTimer, pyqtSignal
+
+from vidfilter.errors import VidfilterError
+from vidfilter.library import Library, browsing
+from vidfilter.library.erasing import knows_content
+from vidfilter.library.labelling import change_rule
+from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.results import Keyframe, Verdict
+from vidfilter.rules import Rule
+from vidfilter_gui.state.catalog import Catalog, Row
+from vidfilter_gui.tasks.threads import Background, explain
+
+_POLL_S = 1.0
+_RULE_REST_MS = 400
+
+
+class Change(NamedTuple):
+    """Verdicts by content: on whole videos, or on one keyframe."""
+
+    verdicts: Mapping[str, Verdict | None]
+    keyframe: Keyframe | None = None
+
+
+class _Snapshot(NamedTuple):
+    rows: list[Row]
+    complete: bool
+    models: list[tuple[int, str]]
+
+
+class Mirror(QObject):
+    """A change shows at once and is then written. One thread does all reads and writes in order,
+    so a snapshot can lack only the changes that are still `unsaved` when it arrives."""
+
+    changed = pyqtSignal()
+    failed = pyqtSignal(object)
+
+    def __init__(self, background: Background) -> None:
+        super().__init__()
+        self.catalog = Catalog()
+        self.loaded = False
+        self.rule: Rule | None = None  # None until the current model has scored something
+        self.model_names: list[str] = []  # the current model, then the one before it
+        self.unsaved: list[Change] = []
+        self._background = background
+        self._mark: int | None = None  # the clerk's
+        self._model: int | None = None
+        self._chosen: Rule | None = None  # set while the library may still hold another rule
+        self._scanning = False
+        self._poll_timer = self._timer(self._poll)
+        self._rule_timer = self._timer(self.save_rule)
+        self._poll()
+
+    def _timer(self, slot: Callable[[], None]) -> QTimer:
+        timer = QTimer(self)
+        timer.setSingleShot(True)
+        timer.timeout.connect(slot)
+        return timer
+
+    def refresh(self, paths: list[Path] | None = None) -> None:
+        self._background.queue(lambda lib: self._read(lib, paths), self._take, self.failed.emit)
+
+    def _read(self, library: Library, paths: list[Path] | None = None) -> _Snapshot:
+        with library.reading():
+            if paths is None:
+                self._mark = browsing.change_mark(library)
+            found, models = browsing.summaries(library, paths), browsing.recent_models(library)
+        return _Snapshot([Row(summary) for summary in found], paths is None, models)
+
+    def _poll(self) -> None:
+        started = time.monotonic()
+
+        def look(library: Library) -> _Snapshot | None:
+            return self._read(library) if browsing.change_mark(library) != self._mark else None
+
+        def again(snapshot: _Snapshot | None) -> None:
+            if snapshot:
+                self._take(snapshot)
+            # Reading a large library that another program keeps writing gets a tenth of the time.
+            pause_s = min(max(_POLL_S, 10 * (time.monotonic() - started)), 30)
+            self._poll_timer.start(round(1000 * pause_s))
+
+        self._background.queue(look, again, self.failed.emit)
+
+    def _take(self, snapshot: _Snapshot) -> None:
+        model = snapshot.models[0][0] if snapshot.models else None
+        if model != self._model:
+            self._model, self._chosen, self.rule = model, None, None
+        self.model_names = [name for _, name in snapshot.models]
+        self.catalog.update(snapshot.rows, complete=snapshot.complete)
+        for change in self.unsaved:
+            self._show(change)
+        if self._chosen:
+            self.catalog.relabel(self._chosen, model)
+        elif snapshot.complete or not self.rule:
+            self.rule = self.catalog.common_rule(model)
+        self.loaded = True
+        self.changed.emit()
+
+    def save(self, change: Change) -> None:
+        def write(library: Library) -> None:
+            with library.writing():
+                # A verdict would bring back the hash of what has just been forgotten.
+                known = {h: v for h, v in change.verdicts.items() if knows_content(library, h)}
+                if change.keyframe is None:
+                    set_verdicts(library, known)
+                else:
+                    for sha256, verdict in known.items():
+                        set_keyframe_verdict(library, sha256, change.keyframe, verdict)
+
+        def lost(error: Exception) -> None:
+            self.unsaved.remove(change)
+            self.refresh()
+            self.failed.emit(VidfilterError(f"a verdict was not saved. {explain(error)}"))
+
+        self.unsaved.append(change)
+        self._show(change)
+        self._background.queue(write, lambda _: self.unsaved.remove(change), lost)
+
+    def _show(self, change: Change) -> None:
+        if change.keyframe is None:
+            self.catalog.set_verdicts(change.verdicts)
+
+    def choose_rule(self, rule: Rule) -> None:
+        self.rule = self._chosen = rule
+        self.catalog.relabel(rule, self._model)
+        self._rule_timer.start(_RULE_REST_MS)
+        self.changed.emit()
+
+    def save_rule(self) -> None:
+        """Store the rule on screen now, so that exports and quarantine agree with it."""
+        self._rule_timer.stop()
+        rule, model = self._chosen, self._model  # another may be current by the time of writing
+        if rule is None or model is None:
+            return
+        final = not self._scanning
+
+        def written(nothing: None) -> None:
+            if final and self._chosen is rule:
+                self._chosen = None
+
+        def lost(error: Exception) -> None:
+            self._chosen = None
+            self.refresh()
+            self.failed.emit(error)
+
+        self._background.queue(lambda library: change_rule(library, model, rule), written, lost)
+
+    def set_scanning(self, scanning: bool) -> None:
+        """A scan records the rule that it began with, so a newer one is stored again after it."""
+        self._scanning = scanning
+        self.save_rule()
+
+    def close(self) -> None:
+        self._poll_timer.stop()
+        self.save_rule()

@@ -1,0 +1,1 @@
+"""Plain data, free of Qt."""

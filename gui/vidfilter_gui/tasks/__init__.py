@@ -1,0 +1,1 @@
+"""The one place where work leaves and rejoins the GUI thread."""

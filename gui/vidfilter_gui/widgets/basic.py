@@ -1,0 +1,125 @@
+"""Small widgets and layouts. Qt guesses whether text is HTML unless told; these all tell it."""
+
+import html
+
+from PyQt5.QtCore import QRectF, QSize, Qt
+from PyQt5.QtGui import QPainter, QPaintEvent
+from PyQt5.QtWidgets import (
+    QAction,
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from vidfilter.text import printable
+from vidfilter_gui.widgets.theme import scaled, tone
+
+STRETCH = None
+MIDDLE_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+
+
+def plain_tooltip(*lines: str | None) -> str:
+    text = "<br>".join(html.escape(printable(line)) for line in lines if line)
+    return f'<p style="white-space: pre-wrap">{text}</p>' if text else ""
+
+
+def plain_label(text: str = "", *, wrap: bool = False, heading: bool = False) -> QLabel:
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(wrap)
+    if heading:
+        label.setFont(scaled(label.font(), 1.2, bold=True))
+    return label
+
+
+class Line(QLabel):
+    """One line that shortens itself rather than widen the window."""
+
+    def __init__(self, *, quiet: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self._quiet = quiet
+
+    def show_text(self, text: str) -> None:
+        self.setText(printable(text))
+        self.setToolTip(plain_tooltip(text))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideMiddle, self.width()
+        )
+        with QPainter(self) as painter:
+            if self._quiet:
+                painter.setPen(tone("quiet"))
+            painter.drawText(self.rect(), MIDDLE_LEFT, text)
+
+
+class Notice(QLabel):
+    """A warning on a tinted ground, which takes no room while there is none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setContentsMargins(12, 6, 8, 6)
+        policy = self.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+        self.setSizePolicy(policy)
+        self.hide()
+
+    def show_lines(self, *lines: str | None) -> None:
+        self.setText("\n".join(printable(line) for line in lines if line))
+        self.setVisible(bool(self.text()))
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), tone("review", 36))
+            painter.fillRect(QRectF(0, 0, 3, self.height()), tone("review"))
+        super().paintEvent(event)
+
+
+def action_button(action: QAction, text: str) -> QPushButton:
+    """A button that leaves the keyboard where it is, and is enabled when its action is."""
+    button = QPushButton(text)
+    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    button.setToolTip(action.toolTip())
+    button.setEnabled(action.isEnabled())
+    button.clicked.connect(action.trigger)
+    action.changed.connect(lambda: button.setEnabled(action.isEnabled()))
+    return button
+
+
+def across(*items: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, grow)
+
+
+def down(*items: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, grow)
+
+
+def panel(layout: QLayout, margin: int = 0) -> QWidget:
+    widget = QWidget()
+    layout.setContentsMargins(margin, margin, margin, margin)
+    widget.setLayout(layout)
+    return widget
+
+
+def _filled(
+    layout: QBoxLayout, items: tuple[QWidget | QLayout | None, ...], grow: QWidget | None
+) -> QBoxLayout:
+    for item in items:
+        if item is STRETCH:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item, int(item is grow))
+    return layout

@@ -1,0 +1,167 @@
+"""A grid of keyframes, for one video or for the results of a search."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from PyQt5.QtCore import QAbstractListModel, QModelIndex, QRectF, QSize, Qt
+from PyQt5.QtGui import QImage, QPainter, QPen
+from PyQt5.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
+
+from vidfilter.errors import LibraryError
+from vidfilter.library import Library
+from vidfilter.library.browsing import thumbnail
+from vidfilter.results import Verdict
+from vidfilter_gui.controllers.blur import Veil
+from vidfilter_gui.widgets.basic import MIDDLE_LEFT, plain_tooltip
+from vidfilter_gui.widgets.theme import ON_STAGE, STAGE, paint_pill, paint_shape, scaled, tone
+
+_ROOT = QModelIndex()
+_PADDING = 5
+
+
+class Tile(NamedTuple):
+    sha256: str
+    keyframe: int
+    caption: str
+    figure: str
+    description: str
+    positive: bool = False
+    verdict: Verdict | None = None
+
+
+class _Tiles(QAbstractListModel):
+    def __init__(self, parent: QListView) -> None:
+        super().__init__(parent)
+        self.tiles: Sequence[Tile] = ()
+
+    def rowCount(self, parent: QModelIndex = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.tiles)
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return plain_tooltip(self.tiles[index.row()].description)
+        if role == Qt.ItemDataRole.AccessibleTextRole:
+            return self.tiles[index.row()].description
+        return None
+
+
+class Gallery(QListView):
+    """With `one_at_a_time`, revealing uncovers the current tile alone."""
+
+    def __init__(
+        self, library: Library, veil: Veil, *, characters: int, one_at_a_time: bool = False
+    ) -> None:
+        super().__init__()
+        self._library, self.veil, self.one_at_a_time = library, veil, one_at_a_time
+        self._model = _Tiles(self)
+        self.image = lru_cache(maxsize=128)(self._load)
+        width = self._usual_width = characters * self.fontMetrics().averageCharWidth()
+        self.tile_size = QSize(width, width * 9 // 16 + self.fontMetrics().height() + 2 * _PADDING)
+        self.setModel(self._model)
+        self.setItemDelegate(_TilePainter(self))
+        self.setAccessibleName("Keyframes")
+        self.setFlow(QListView.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setUniformItemSizes(True)
+        self.setResizeMode(QListView.ResizeMode.Adjust)
+        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setMinimumHeight(self.tile_size.height() + 2 * self.frameWidth())
+        veil.changed.connect(self.viewport().update)
+
+    @property
+    def tiles(self) -> Sequence[Tile]:
+        return self._model.tiles
+
+    def set_tiles(self, tiles: Sequence[Tile]) -> None:
+        """As many tiles as before keep the cursor and the scroll position."""
+        if len(tiles) == len(self.tiles):
+            self._model.tiles = tiles
+            self.viewport().update()
+        else:
+            self._model.beginResetModel()
+            self._model.tiles = tiles
+            self._model.endResetModel()
+
+    def choose(self, number: int) -> None:
+        self.setCurrentIndex(self._model.index(number))
+        self.scrollTo(self.currentIndex())
+
+    def sizeHint(self) -> QSize:
+        return QSize(self._usual_width, self.tile_size.height())
+
+    def resizeEvent(self, event: Any) -> None:
+        """Stretch the tiles a little, so that they fill each row."""
+        room = event.size().width() - 1
+        self.tile_size.setWidth(room // max(round(room / self._usual_width), 1))
+        self.scheduleDelayedItemsLayout()
+        super().resizeEvent(event)
+        self.scrollTo(self.currentIndex())
+
+    def mouseMoveEvent(self, event: Any) -> None:
+        """A drag must not move the mark off the keyframe that was pressed."""
+
+    def _load(self, sha256: str, keyframe: int) -> QImage:
+        try:
+            return QImage.fromData(thumbnail(self._library, sha256, keyframe) or b"", "JPEG")
+        except LibraryError:  # raised while painting, it would be reported for ever
+            return QImage()
+
+
+class _TilePainter(QStyledItemDelegate):
+    def __init__(self, gallery: Gallery) -> None:
+        super().__init__(gallery)
+        self._gallery = gallery
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
+        return self._gallery.tile_size
+
+    def paint(self, painter: Any, option: QStyleOptionViewItem, index: QModelIndex) -> None:
+        gallery = self._gallery
+        tile, current = gallery.tiles[index.row()], index == gallery.currentIndex()
+        whole = QRectF(option.rect)
+        inner = whole.adjusted(_PADDING, _PADDING, -_PADDING, -2)
+        picture = inner.adjusted(0, 0, 0, -option.fontMetrics.height() - 3)
+        painter.save()
+        painter.setFont(scaled(option.font, 0.9))
+        if current:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(tone("accent"), 2))
+            painter.setBrush(tone("accent", 40))
+            painter.drawRoundedRect(whole.adjusted(1, 1, -1, -1), 4, 4)
+        painter.fillRect(picture, STAGE)
+        image = gallery.image(tile.sha256, tile.keyframe)
+        if image.isNull():
+            painter.setPen(ON_STAGE)
+            painter.drawText(picture, Qt.AlignmentFlag.AlignCenter, "No thumbnail")
+        else:
+            gallery.veil.paint(painter, picture, image, hide=gallery.one_at_a_time and not current)
+        if tile.verdict:
+            corner = QRectF(picture.left() + 3, picture.top() + 3, 0, option.fontMetrics.height())
+            paint_pill(painter, corner, tile.verdict, tile.verdict, solid=True)
+        inner.setTop(picture.bottom() + 2)
+        painter.setPen(option.palette.text().color())
+        _paint_caption(painter, inner, tile)
+        if tile.positive:
+            painter.fillRect(
+                QRectF(picture.left(), picture.bottom() - 3, picture.width(), 3), tone("flagged")
+            )
+        painter.restore()
+
+
+def _paint_caption(painter: QPainter, area: QRectF, tile: Tile) -> None:
+    metrics = painter.fontMetrics()
+    room = round(area.width()) - metrics.horizontalAdvance(tile.figure) - 8
+    painter.drawText(
+        area, MIDDLE_LEFT, metrics.elidedText(tile.caption, Qt.TextElideMode.ElideMiddle, room)
+    )
+    painter.setFont(scaled(painter.font(), 1, bold=tile.positive))
+    painter.setPen(tone("flagged" if tile.positive else "quiet"))
+    left = area.right() - painter.fontMetrics().horizontalAdvance(tile.figure)
+    painter.drawText(
+        QRectF(left, area.top(), area.width(), area.height()), MIDDLE_LEFT, tile.figure
+    )
+    if tile.positive:
+        x, y = left - 8, area.center().y()
+        paint_shape(painter, tone("flagged"), (x - 5, y + 4), (x + 5, y + 4), (x, y - 5))

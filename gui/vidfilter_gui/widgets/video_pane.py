@@ -1,0 +1,241 @@
+"""The video on show: its name, picture, timeline, keyframes and verdict buttons."""
+
+from pathlib import Path
+
+from PyQt5.QtCore import QRectF, Qt
+from PyQt5.QtGui import QImage, QPainter, QPaintEvent
+from PyQt5.QtWidgets import QSplitter, QStackedWidget, QWidget
+
+from vidfilter.errors import UnreadableError
+from vidfilter.fs.files import Stamp
+from vidfilter.library import Library
+from vidfilter.library.lookup import unchanged_hash
+from vidfilter.results import Keyframe
+from vidfilter.text import clock, counted
+from vidfilter_gui.controllers.review import Review, keyframe_at
+from vidfilter_gui.state.catalog import Row
+from vidfilter_gui.tasks.player import Player
+from vidfilter_gui.tasks.threads import Background, Task
+from vidfilter_gui.widgets.basic import (
+    STRETCH,
+    Line,
+    Notice,
+    across,
+    action_button,
+    down,
+    panel,
+    plain_label,
+)
+from vidfilter_gui.widgets.keyframe_grid import Gallery, Tile
+from vidfilter_gui.widgets.menus import Actions
+from vidfilter_gui.widgets.picture_view import Stage
+from vidfilter_gui.widgets.theme import paint_pill, scaled
+from vidfilter_gui.widgets.timeline import Timeline
+from vidfilter_gui.widgets.video_table import FAST_SCAN, label_text
+
+_STATUS = {
+    "partial": "Only part of it could be read, so it cannot be called clean",
+    "failed": "Could not be read, so it has not been checked",
+    "no_video": "There is no picture to check",
+}
+
+
+class _Badges(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._row: Row | None = None
+
+    def display(self, row: Row) -> None:
+        self._row = row
+        words = f"{label_text(row)}____" + f"{row.verdict}____" * bool(row.verdict)
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance(words))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        if row := self._row:
+            area = QRectF(self.rect())
+            with QPainter(self) as painter:
+                area.setLeft(paint_pill(painter, area, label_text(row), row.label).right() + 6)
+                if row.verdict:
+                    paint_pill(painter, area, row.verdict, row.verdict, solid=True)
+
+
+class VideoPane(QStackedWidget):
+    def __init__(self, review: Review, background: Background, actions: Actions) -> None:
+        super().__init__()
+        self._review, self._background, self._actions = review, background, actions
+        self.player = Player(background)
+        self._resume_s = 0.0
+        self._file_check: Task | None = None
+        self._file_trouble: str | None = None
+        self.name, self._folder, self.facts = Line(), Line(quiet=True), Line(quiet=True)
+        self.name.setFont(scaled(self.font(), 1.2, bold=True))
+        self._badges, self.notice = _Badges(), Notice()
+        self.stage, self.timeline, self._time = Stage(review.veil), Timeline(), plain_label()
+        self.strip = Gallery(review.library, review.veil, characters=18)
+        self.strip.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.buttons = {
+            name: action_button(actions[name], "")
+            for name in ("play", "reveal", "explicit", "safe")
+        }
+        self.splitter = QSplitter(Qt.Orientation.Vertical)
+        self._lay_out()
+        self._connect()
+
+    def _lay_out(self) -> None:
+        buttons = self.buttons
+        self._time.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+        buttons["play"].setFixedWidth(self.fontMetrics().horizontalAdvance("_00:00:00_"))
+        self._transport = panel(
+            across(down(buttons["play"], self._time, STRETCH), self.timeline, grow=self.timeline)
+        )
+        self.splitter.addWidget(panel(down(self.stage, self._transport, grow=self.stage)))
+        self.splitter.addWidget(self.strip)
+        self.splitter.setChildrenCollapsible(False)
+        self.splitter.setSizes([6800, 3200])
+        heading = down(across(self.name, self._badges, grow=self.name), self._folder, self.facts)
+        heading.setSpacing(2)
+        similar = action_button(self._actions["similar"], "Similar (F)")
+        footer = across(buttons["reveal"], similar, STRETCH, buttons["safe"], buttons["explicit"])
+        self._placeholder = plain_label()
+        self._placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._placeholder.setEnabled(False)
+        self.addWidget(self._placeholder)
+        self.addWidget(panel(down(heading, self.notice, self.splitter, footer, grow=self.splitter)))
+
+    def _connect(self) -> None:
+        review = self._review
+        review.moved.connect(self._show_video)
+        review.changed.connect(self._follow)
+        review.keyframe_chosen.connect(self._show_keyframe)
+        review.veil.changed.connect(self._label_buttons)
+        self.strip.pressed.connect(lambda index: review.choose_keyframe(index.row()))
+        self.strip.doubleClicked.connect(lambda: self.play_from(self._resume_s))
+        self.timeline.clicked.connect(self.play_from)
+        self.player.frame.connect(self._show_frame)
+        self.player.changed.connect(self._label_buttons)
+        self.player.ended.connect(lambda: self._set_position(0.0))
+        self.player.failed.connect(lambda error: self._warn(f"It cannot be played: {error}"))
+
+    def _show_video(self) -> None:
+        self.strip.image.cache_clear()
+        self._file_trouble = None
+        if self._file_check:
+            self._file_check.abandon()
+        self._follow()
+        self._show_keyframe()
+        if (row := self._review.current) and row.scores:
+            library_path = self._review.library.path
+            self._file_check = self._background.start(
+                lambda task: _file_trouble(library_path, row),
+                self._warn,
+                lambda error: self._warn(str(error)),
+            )
+
+    def _warn(self, trouble: str | None) -> None:
+        if trouble and not self._file_trouble:
+            self._file_trouble = trouble
+            self._follow()
+
+    def _follow(self) -> None:
+        review = self._review
+        row, keyframes = review.current, review.keyframes
+        self.setCurrentIndex(int(row is not None))
+        if row is None:
+            hint = "Choose a video from the list." if review.catalog.shown else "No video to show."
+            self._placeholder.setText(hint)
+            return
+        self.name.show_text(row.name)
+        self._folder.show_text(str(Path(row.path).parent))
+        self.facts.show_text(" · ".join(self._facts(row)))
+        self._badges.display(row)
+        cause = f"{_STATUS[row.status]}: {row.message}" if row.status != "ok" else None
+        self.notice.show_lines(cause, FAST_SCAN * row.fast, self._file_trouble)
+        self.timeline.set_scores(keyframes, row.rule.threshold)
+        self.strip.set_tiles([_tile(row, *numbered) for numbered in enumerate(keyframes)])
+        self.strip.setVisible(bool(keyframes))
+        self._transport.setVisible(bool(keyframes))
+        self._label_buttons()
+
+    def _facts(self, row: Row) -> list[str]:
+        result = self._review.result
+        if not result or not row.scores:
+            return []
+        facts = [f"{row.positives:,} of {counted(len(row.scores), 'keyframe')} positive"]
+        facts += [f"mean {row.score:.2f}", f"peak {row.peak:.2f}"]
+        if [result.model] != self._review.mirror.model_names[:1]:
+            facts.append(f"scored by {result.model}")
+        return facts
+
+    def _label_buttons(self) -> None:
+        count = len(self._review.targets())
+        many = f"{count:,} " * (count > 1)
+        self.buttons["explicit"].setText(f"{many}Explicit (E)")
+        self.buttons["safe"].setText(f"{many}Safe (S)")
+        self.buttons["reveal"].setText("Blur (R)" if self._review.veil.revealed else "Reveal (R)")
+        self.buttons["play"].setText("Pause" if self.player.playing else "Play")
+
+    def _show_keyframe(self) -> None:
+        review = self._review
+        self.player.stop()
+        if not review.keyframes:
+            self.stage.display(QImage(), "No picture")
+            return
+        self.strip.choose(review.keyframe)
+        tile = self.strip.tiles[review.keyframe]
+        words = "This video was scanned without thumbnails. Space plays it."
+        self.stage.display(self.strip.image(tile.sha256, tile.keyframe), words)
+        keyframe = review.keyframes[review.keyframe]
+        self._set_position(keyframe.time_s)
+        self._resume_s = keyframe.start_s  # play all that the keyframe stands for
+
+    def _show_frame(self, seconds: float, image: QImage) -> None:
+        self.stage.display(image)
+        self._set_position(seconds)
+        index = keyframe_at(self._review.keyframes, seconds)
+        if index != self._review.keyframe:  # a keyframe's verdict goes to the span being played
+            self._review.keyframe = index
+            self.strip.choose(index)
+
+    def _set_position(self, seconds: float) -> None:
+        self._resume_s = seconds
+        self.timeline.set_playhead(seconds)
+        self._time.setText(clock(seconds))
+
+    def play_from(self, seconds: float) -> None:
+        review = self._review
+        if review.current and review.keyframes:
+            if not self.player.playing and seconds != self._resume_s:
+                review.choose_keyframe(keyframe_at(review.keyframes, seconds))
+            self._set_position(seconds)
+            self.player.play(Path(review.current.path), seconds, self.stage.long_side())
+
+    def toggle_play(self) -> None:
+        if self.player.playing:
+            self.player.stop()
+        else:
+            self.play_from(self._resume_s)
+
+
+def _tile(row: Row, index: int, keyframe: Keyframe) -> Tile:
+    positive = keyframe.score >= row.rule.threshold
+    span = f"{clock(keyframe.start_s)} to {clock(keyframe.end_s)}"
+    description = (
+        f"Shot {keyframe.shot + 1}, {span}, score {keyframe.score:.3f}" + ", positive" * positive
+    )
+    time, score = clock(keyframe.time_s), f"{keyframe.score:.2f}"
+    return Tile(row.sha256 or "", index, time, score, description, positive, keyframe.verdict)
+
+
+def _file_trouble(library_path: Path, row: Row) -> str | None:
+    """Asked off the GUI thread, since a network folder may take long to answer."""
+    try:
+        stamp = Stamp.of(Path(row.path))
+    except UnreadableError as error:
+        gone = isinstance(error.__cause__, FileNotFoundError)
+        what = "The file has gone" if gone else f"The file is out of reach ({error})"
+        return f"{what}, so it cannot be played. Its keyframes remain."
+    with Library(library_path) as library:
+        if unchanged_hash(library, Path(row.path), stamp) == row.sha256:
+            return None
+    return "The file may have changed since it was scanned; scan its folder again."

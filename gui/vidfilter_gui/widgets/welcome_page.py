@@ -1,0 +1,49 @@
+"""What the window shows while the library holds no videos."""
+
+from PyQt5.QtCore import QRectF, Qt
+from PyQt5.QtGui import QPainter, QPaintEvent, QPen
+from PyQt5.QtWidgets import QLabel, QWidget
+
+from vidfilter_gui.widgets.basic import STRETCH, across, action_button, down, plain_label
+from vidfilter_gui.widgets.menus import Actions
+from vidfilter_gui.widgets.theme import program_icon, scaled, tone
+
+_PROMISES = (
+    "Nothing leaves this computer, and no file is moved unless you ask.\n"
+    "Every picture is blurred until you reveal it."
+)
+
+
+class Welcome(QWidget):
+    def __init__(self, actions: Actions) -> None:
+        super().__init__()
+        icon = QLabel()
+        icon.setPixmap(program_icon().pixmap(72, 72))
+        self.heading, self._text = plain_label(), plain_label()
+        self.heading.setFont(scaled(self.font(), 1.6, bold=True))
+        for label in (icon, self.heading, self._text):
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._button = action_button(actions["open"], "Open folder…")
+        layout = down(
+            STRETCH, icon, self.heading, self._text, across(STRETCH, self._button, STRETCH), STRETCH
+        )
+        layout.setSpacing(16)
+        self.setLayout(layout)
+
+    def display(self, *, loaded: bool, scanning: bool) -> None:
+        heading, text = "Drop a folder of videos here", _PROMISES
+        if scanning:
+            heading, text = "Scanning…", "Each video appears as soon as it is read."
+        elif not loaded:
+            heading, text = "Opening the library…", ""
+        self.heading.setText(heading)
+        self._text.setText(text)
+        self._button.setVisible(loaded and not scanning)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        if self._button.isVisible():
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(QPen(tone("quiet", 110), 1.5, Qt.PenStyle.DashLine))
+                painter.drawRoundedRect(QRectF(self.rect()).adjusted(14, 14, -14, -14), 12, 12)

@@ -1,0 +1,119 @@
+import csv
+import json
+import shutil
+
+from vidfilter import load_model
+from vidfilter.library.recording import record_failure
+
+
+def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples, tmp_path):
+    videos, held = shutil.copytree(examples / "train", tmp_path / "videos"), tmp_path / "held"
+    shutil.copy(examples / "clips" / "cat.mp4", videos / "unseen.mp4")
+    cats = {f"cat{number}.mp4" for number in range(1, 7)}
+    app = start()
+    model = app.window.model
+    app.press("Ctrl+O")
+    app.choose(videos)
+    assert app.window.welcome.heading.text() == "Scanning…"
+    app.settle()
+    assert app.message == "Scanned videos: 13 clean."
+
+    app.press("Ctrl+L")
+    assert "5 more explicit videos and 5 more safe videos" in app.dialog_text()
+    app.press("Esc")
+    while len(app.verdicts()) < 12:
+        app.press("N" if app.on_show == "unseen.mp4" else "E" if app.on_show in cats else "S")
+    app.press("E U")
+    assert {name for name, verdict in app.verdicts().items() if verdict == "explicit"} == cats
+
+    app.press("Ctrl+L")
+    assert "6 of 6\n0 of 6" in app.dialog_text()  # the starter's misses and false alarms
+    app.press("Return")  # which keeps the current model
+    app.settle()
+    assert model.text() == "Model: starter"
+    app.press("Ctrl+L")
+    app.dialog_text()
+    app.press("Ctrl+Return")
+    app.settle()
+    learnt = app.labels
+    assert model.text().startswith("Model: reviews")
+    assert {name for name, label in learnt.items() if label == "flagged"} == {*cats, "unseen.mp4"}
+
+    app.window.commands["save_model"].trigger()
+    app.choose(tmp_path / "mine")
+    app.settle()
+    assert load_model(tmp_path / "mine.npz").reads_signatures
+    app.press("Ctrl+B")
+    app.settle()
+    assert (model.text(), set(app.labels.values())) == ("Model: starter", {"clean"})
+    app.window.commands["choose_model"].trigger()
+    app.choose(tmp_path / "mine.npz")
+    app.settle()
+    assert (model.text(), app.labels) == ("Model: mine.npz", learnt)
+
+    app.press("Ctrl+Shift+V")
+    app.choose(tmp_path / "out")
+    app.settle()
+    with (tmp_path / "out.csv").open() as stream:
+        exported = {row["path"]: row["label"] for row in csv.DictReader(stream)}
+    assert exported == {str(path): learnt[path.name] for path in videos.rglob("*.mp4")}
+
+    held.mkdir()
+    for answer, moved in (("Esc", set()), ("Ctrl+Return", {*cats, "unseen.mp4"} - {"cat1.mp4"})):
+        app.click_row("cat1.mp4")
+        app.press("S Ctrl+M")
+        app.choose(held)
+        assert "Quarantine 6 videos?" in app.dialog_text()
+        app.press(answer)
+        app.settle()
+        assert {path.name for path in held.iterdir()} == moved
+    assert (app.on_show, app.review.current.path) == ("unseen.mp4", str(held / "unseen.mp4"))
+    app.press("Ctrl+Shift+M")
+    assert "Restore 6 videos?" in app.dialog_text()
+    app.press("Ctrl+Return")
+    app.settle()
+    assert {str(path) for path in videos.rglob("*.mp4")} == set(exported)
+
+    app.window.commands["forget"].trigger()
+    app.press("Ctrl+Return")
+    assert set(app.stored()) == set(app.names) == set(learnt) - {"unseen.mp4"}
+    assert (videos / "unseen.mp4").exists()
+
+
+def test_an_export_agrees_with_a_slider_that_has_just_moved(add, start, tmp_path):
+    add("a.mp4", 0.3, 0.1)
+    app = start()
+    app.press("Ctrl+Shift+F")
+    app.window.rules.slider.setValue(20)
+    app.choose(tmp_path / "frames.jsonl")
+    app.settle()
+    lines = (tmp_path / "frames.jsonl").read_text().splitlines()
+    assert [json.loads(line)["positive"] for line in lines] == [True, False]
+
+
+def test_a_model_that_needs_the_pictures_asks_for_a_rescan(add, start, library, tmp_path):
+    add("a.mp4", 0.3)
+    with library.writing() as db:
+        db.execute("UPDATE models SET fingerprint = 'another', name = 'old.npz'")
+    app = start()
+    app.window.commands["starter"].trigger()
+    assert "A rescan is needed" in app.dialog_text()
+    assert app.window.model.text() == "Model: old.npz (next scan: starter)"
+    app.press("Esc")
+    app.window.commands["choose_model"].trigger()
+    app.choose(tmp_path / "a.mp4")
+    assert "a.mp4 is not a vidfilter model" in app.dialog_text()
+
+
+def test_forgetting_an_unreadable_folder_names_the_videos_in_it(add, start, library, tmp_path):
+    (tmp_path / "locked").mkdir()
+    inside = add("locked/a.mp4", 0.9)
+    add("locked too.mp4", 0.9)
+    record_failure(library, inside.parent, None, "permission denied")
+    app = start()
+    app.click_row("locked")
+    app.window.commands["forget"].trigger()
+    assert "Forget 2 videos?" in app.dialog_text()
+    assert str(inside) in app.dialog_text()
+    app.press("Ctrl+Return")
+    assert list(app.stored()) == ["locked too.mp4"]

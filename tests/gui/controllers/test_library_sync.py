@@ -1,0 +1,75 @@
+import pytest
+
+from vidfilter.errors import LibraryError
+from vidfilter.library.labelling import relabel_scored
+from vidfilter.library.lookup import all_results
+from vidfilter.library.models import use_model
+from vidfilter.library.recording import record_scores
+from vidfilter.operations.forgetting import forget
+from vidfilter.rules import Rule
+
+
+def test_the_window_works_while_another_program_holds_the_lock(app, library):
+    with library.writing():
+        app.window.mirror.refresh()  # a snapshot from before the verdicts
+        app.press("E S Shift+E")
+        app.qtbot.wait(100)
+        assert (app.on_show, app.column(2)) == ("c.mp4", ["explicit", "safe", "", ""])
+        assert [tile.verdict for tile in app.pane.strip.tiles] == [None, "explicit", None]
+    app.close()  # which waits for them to be written
+    assert [result.verdict for result in all_results(library)] == ["explicit", "safe", None, None]
+
+
+def test_a_verdict_that_cannot_be_saved_is_taken_back_aloud(app, monkeypatch):
+    def refuse(library, verdicts):
+        raise LibraryError("the disk is full")
+
+    monkeypatch.setattr("vidfilter_gui.controllers.library_sync.set_verdicts", refuse)
+    app.press("E")
+    said = "A verdict was not saved. The disk is full."
+    assert said in app.dialog_text()
+    app.settle()
+    assert (app.column(2), app.message) == ([""] * 4, said)
+
+
+def test_a_damaged_library_is_not_said_to_be_opening_for_ever(library, start):
+    with library.writing() as db:
+        db.execute("DROP TABLE verdicts")
+    app = start()
+    assert "Cannot use the library" in app.dialog_text()
+    assert app.window.welcome.heading.text() == "The library cannot be read"
+
+
+def test_the_rule_relabels_at_once_and_is_stored(app):
+    app.press("2 J")
+    app.window.rules.slider.setValue(75)
+    assert app.labels == {"a.mp4": "flagged", "b.mp4": "clean"}  # b stays while it is on show
+    assert [tile.positive for tile in app.pane.strip.tiles] == [False] * 3
+    app.press("1 V" + " -" * 15)
+    assert list(app.labels.values()) == ["flagged", "flagged", "flagged", "clean"]
+    app.wait(lambda: {result.rule for result in app.stored().values()} == {Rule(0.6, "any")})
+
+
+@pytest.mark.parametrize("keys", ["E", "Shift+E", "U"])
+def test_no_key_writes_a_forgotten_video_back(add, start, library, keys):
+    path = add("a.mp4", 0.9)
+    app = start()
+    app.press("E S")
+    sha256 = app.stored()["a.mp4"].sha256
+    forget(library, [path])  # the window has not heard of it yet
+    app.press(keys)
+    app.settle()
+    stored = b"".join(file.read_bytes() for file in library.path.parent.glob("library.db*"))
+    assert sha256.encode() not in stored
+
+
+def test_a_threshold_meant_for_one_model_does_not_fall_on_the_next(add, start, library):
+    add("a.mp4", 0.9)
+    app = start()
+    app.window.rules.slider.setValue(10)
+    with library.writing():  # a rescore ends before the window has stored that
+        model = use_model(library, "another", "new.npz", b"")
+        record_scores(library, 1, model, [0.3])
+        relabel_scored(library, model, Rule(0.5))
+    app.window.mirror.save_rule()
+    assert app.stored()["a.mp4"].rule == Rule(0.5)

@@ -1,0 +1,37 @@
+import platformdirs
+from PyQt5.QtCore import QSize
+from PyQt5.QtWidgets import QApplication, QCheckBox, QSlider
+
+from gui.driving import checks_showing, pixels
+
+
+def test_settings_take_effect_and_persist_with_the_view(app, start):
+    app.press("2 O Ctrl+,")
+    dialog = QApplication.activeModalWidget()
+    dialog.findChild(QSlider).setValue(1)
+    assert checks_showing(app.window) == 0
+    next(box for box in dialog.findChildren(QCheckBox) if "grey" in box.text()).click()
+    app.press("Esc R")
+    centre = pixels(app.pane.stage)[100:140, 200:300]
+    assert centre.std() > 30
+    assert (centre[..., 0] == centre[..., 1]).all()
+    chosen = app.window.minimumSize() + QSize(33, 44)  # the minimum depends on the font
+    app.window.resize(chosen)
+    app.close()
+    again = start()
+    assert (again.review.veil.preferences.blur, again.review.veil.preferences.greyscale) == (
+        1,
+        True,
+    )
+    assert again.names == ["b.mp4", "a.mp4"]
+    assert again.opened_at == chosen != app.opened_at
+
+
+def test_nonsense_in_the_settings_file_counts_as_not_set(add, start):
+    folder = platformdirs.user_config_path("vidfilter", appauthor=False, ensure_exists=True)
+    (folder / "gui.ini").write_text(
+        "[settings]\nblur=0\ntheme=a,b\n[view]\norder=odd\ngroup=@Point(1 2)\n[layout]\nwindow=7\n"
+    )
+    add("a.mp4", 0.9)
+    app = start()
+    assert (app.names, app.review.veil.preferences.blur) == (["a.mp4"], 5)

@@ -1,0 +1,96 @@
+"""The list's logic and queries, which need no Qt."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vidfilter.library import Library, browsing
+from vidfilter.library.labelling import reserve_model
+from vidfilter.library.lookup import all_results
+from vidfilter.library.recording import record_failure
+from vidfilter.library.verdicts import set_verdicts
+from vidfilter.rules import Rule
+from vidfilter_gui.state.catalog import Catalog, Row, View
+
+tenths = st.integers(0, 10).map(lambda number: number / 10)
+
+
+def row(name, *scores, status="ok", model=1, sha256=None):
+    fields = (sha256 or name, status, None, None, 1.0, 0, model, 0.5, "majority")
+    return Row(browsing.Summary(name, scores, *fields))
+
+
+def catalog_of(*rows, **view):
+    catalog = Catalog()
+    catalog.update(rows, complete=True)
+    catalog.set_view(View(**view))
+    catalog.arrange()
+    return catalog
+
+
+@given(st.lists(tenths, max_size=6), tenths, st.sampled_from(["majority", "any"]), st.booleans())
+def test_a_row_is_labelled_as_by_counting(scores, threshold, vote, partial):
+    made, rule = row("a", *scores, status="partial" if partial else "ok"), Rule(threshold, vote)
+    catalog = catalog_of(made)
+    catalog.relabel(rule, 1)
+    catalog.arrange()
+    counted = [label for label in ("flagged", "review", "clean") if catalog.counts[label]]
+    assert counted == [made.label] * bool(scores)
+    positives = sum(score >= threshold for score in scores)
+    assert (made.positives, made.label) == (
+        positives,
+        rule.label(positives, len(scores), partial=partial),
+    )
+
+
+def test_what_was_not_read_comes_before_what_is_clean():
+    rows = row("a", 0.4), row("b", status="failed"), row("c", 0.0, status="partial"), row("d", 0.6)
+    assert [shown.path for shown in catalog_of(*rows).shown] == list("dcba")
+    catalog = catalog_of(*rows, group="unreadable")
+    assert [shown.path for shown in catalog.shown] == list("cb")
+    assert catalog.counts == {"all": 4, "flagged": 1, "review": 1, "clean": 1, "unreadable": 2}
+
+
+def test_a_rule_relabels_only_its_own_models_videos():
+    catalog = catalog_of(row("a", 0.3), row("b", 0.3, model=2))
+    catalog.relabel(Rule(0.2), 1)
+    assert [each.label for each in catalog.rows.values()] == ["flagged", "clean"]
+
+
+def test_copies_share_a_verdict_and_are_not_offered_again():
+    catalog = catalog_of(row("a", 0.9), row("copy", 0.9, sha256="a"), row("z", 0.1))
+    catalog.set_verdicts({"a": "safe"})
+    assert catalog.next_unreviewed(catalog.rows["a"]).path == "z"
+
+
+def test_summaries_agree_with_full_results(add, library, tmp_path):
+    first = add("a.mp4", 0.9, 0.25)
+    add("b.mp4", 0.1, status="partial", message="cut short", thumbnails=False, fast=True)
+    record_failure(library, tmp_path / "c.mp4", None, "no access")
+    a, b, _ = all_results(library)
+    set_verdicts(library, {a.sha256: "safe"})
+    fields = ("sha256", "status", "message", "verdict", "duration_s", "fast", "label")
+    for summary, result in zip(
+        sorted(browsing.summaries(library)), all_results(library), strict=True
+    ):
+        assert [getattr(Row(summary), f) for f in fields] == [getattr(result, f) for f in fields]
+    (only,) = browsing.summaries(library, [first, tmp_path / "unknown"])
+    assert (only.path, only.scores) == (str(first), (0.9, 0.25))
+    assert browsing.thumbnail(library, a.sha256, 1).startswith(b"\xff\xd8")
+    assert (
+        browsing.thumbnail(library, a.sha256, 2) is browsing.thumbnail(library, b.sha256, 0) is None
+    )
+
+
+def test_a_cancelled_rescore_leaves_no_model_to_go_back_to(add, library):
+    add("a.mp4", 0.9)
+    reserve_model(library, "another", "new.npz")
+    assert [name for _, name in browsing.recent_models(library)] == ["starter"]
+
+
+def test_the_change_mark_follows_only_other_connections(library):
+    mark = browsing.change_mark(library)
+    set_verdicts(library, {"a": "safe"})
+    assert browsing.change_mark(library) == mark
+    with Library(library.path) as other:
+        set_verdicts(other, {"b": "safe"})
+    assert browsing.change_mark(library) != mark

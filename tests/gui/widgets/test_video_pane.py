@@ -1,0 +1,59 @@
+from PyQt5.QtCore import Qt
+
+from gui.driving import checks_showing, drag, pixels
+from vidfilter.library.recording import record_failure
+
+
+def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
+    add("gone.mp4", 0.9).unlink()
+    add("changed.mp4", 0.8).write_text("other content")
+    add("no pictures.mp4", 0.7, thumbnails=False)
+    add("part.mp4", 0.1, status="partial", message="it ends early")
+    record_failure(library, tmp_path / "locked.mp4", None, "permission denied")
+    app = start()
+    app.wait(lambda: "The file has gone" in app.pane.notice.text())
+    app.press("R")
+    assert checks_showing(app.pane.strip) > 100
+    app.press("J")
+    app.wait(lambda: "may have changed" in app.pane.notice.text())
+    app.press("J Space")
+    assert "without thumbnails" in app.pane.stage.words
+    app.wait(lambda: "cannot be played" in app.pane.notice.text())
+    app.press("5")
+    assert app.labels == {"part.mp4": "review", "locked.mp4": "failed"}
+    assert (app.column(6), app.table.isColumnHidden(6)) == (
+        ["it ends early", "permission denied"],
+        False,
+    )
+    assert app.pane.notice.text().endswith("cannot be called clean: it ends early")
+    app.press("J")
+    assert app.pane.notice.text().endswith("permission denied")
+    assert not app.pane.buttons["safe"].isEnabled()
+
+
+def test_a_fast_scan_is_marked_until_a_full_one_replaces_it(add, start):
+    add("a.mp4", 0.1, fast=True)
+    app = start()
+
+    def name_cell():
+        cell = app.table.visualRect(app.table.model().index(0, 0))
+        return pixels(app.table.viewport().grab(cell).toImage())
+
+    app.settle()
+    assert app.pane.notice.text().startswith("Fast scan")
+    assert "Fast scan" in app.table.model().index(0, 0).data(Qt.ToolTipRole)
+    marked = name_cell()
+    add("a.mp4", 0.1)
+    app.wait(lambda: not app.pane.notice.isVisible())
+    assert (marked != name_cell()).any()
+
+
+def test_a_keyframes_verdict_goes_to_the_marked_tile_after_a_drag(add, start):
+    add("a.mp4", 0.9, 0.1, 0.1)
+    app = start()
+    strip = app.pane.strip
+    app.wait(lambda: strip.visualRect(strip.model().index(2)).isValid())
+    drag(strip, *(strip.visualRect(strip.model().index(n)).center() for n in (1, 2)))
+    app.press("Shift+E")
+    judged = [keyframe.verdict for keyframe in app.stored()["a.mp4"].keyframes]
+    assert judged.index("explicit") == strip.currentIndex().row() == 1
