@@ -4,11 +4,13 @@ import ast
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from vidfilter.errors import ModelError
+from vidfilter.extractors.onnx_runtime import open_session
 
 NAME = "starter"
 DEFAULT_PARTS = (
@@ -62,13 +64,7 @@ def _checked(parts: Iterable[str]) -> tuple[str, ...]:
 
 @cache
 def _network() -> tuple[Any, dict[str, int]]:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 3
     weights = metadata.distribution("nudenet").locate_file("nudenet/320n.onnx")
-    session = onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
+    session = open_session(Path(str(weights)))
     names = ast.literal_eval(session.get_modelmeta().custom_metadata_map["names"])
     return session, {name: index for index, name in names.items()}
