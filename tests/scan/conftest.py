@@ -1,7 +1,7 @@
 import pytest
 
 from clips import numbered_shots, write_clip
-from vidfilter.fs.files import find_files
+from vidfilter.fs.walk import find_files
 from vidfilter.library import Library
 from vidfilter.rules import Rule
 from vidfilter.scan.batch import scan_files

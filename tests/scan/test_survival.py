@@ -9,10 +9,11 @@ import pytest
 import misbehaving
 from clips import scene
 from vidfilter.errors import VidfilterError
-from vidfilter.fs.files import absolute, find_files
+from vidfilter.fs.files import absolute
+from vidfilter.fs.walk import find_files
 from vidfilter.library.lookup import all_results
 from vidfilter.workers.isolated import IsolatedWorker
-from vidfilter.workers.tasks import Limits, Lost
+from vidfilter.workers.tasks import Limits, TaskFailure
 
 
 def statuses(results):
@@ -34,7 +35,7 @@ def test_a_crash_or_a_hang_loses_one_file_which_is_tried_again(scan):
 
 def test_a_worker_is_bounded_in_memory_but_not_in_time_while_it_makes_progress():
     worker = IsolatedWorker(pickle.dumps(None), Limits(timeout_s=1.5, memory_bytes=1 << 28))
-    assert worker.run(misbehaving.devour) == Lost("it needed over 0.25 GB of memory")
+    assert worker.run(misbehaving.devour) == TaskFailure("it needed over 0.25 GB of memory")
     process = worker.run(misbehaving.process_id)
     assert worker.run(misbehaving.plod) == "finished"
     assert worker.run(misbehaving.process_id) == process

@@ -20,7 +20,7 @@ from vidfilter.training.cache import cache_folder, open_cache
 from vidfilter.training.examples import find_examples
 from vidfilter.training.extraction import Extractor
 from vidfilter.training.isolation import isolated_tasks
-from vidfilter.workers.tasks import Context, Lost
+from vidfilter.workers.tasks import Context, TaskFailure
 
 
 class Notes(list):
@@ -97,7 +97,9 @@ def test_a_crash_loses_only_its_own_task(jobs):
 
 def test_a_lost_file_is_named_and_left_out(examples):
     def lose_the_first(tasks):
-        return ((index, rows if index else Lost("it crashed")) for index, rows in run_here(tasks))
+        return (
+            (index, rows if index else TaskFailure("it crashed")) for index, rows in run_here(tasks)
+        )
 
     notes = Notes()
     with open_cache(keep=False, note=print) as cache:

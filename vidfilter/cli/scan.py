@@ -60,7 +60,7 @@ def scan(
     Exits 1 if any is flagged or needs review, else 3 if any file failed, else 0.
     """
     from vidfilter.cli.scan_report import ScanReport
-    from vidfilter.fs.files import find_files
+    from vidfilter.fs.walk import find_files
     from vidfilter.library import Library
     from vidfilter.results import Reading
     from vidfilter.scan.batch import scan_files

@@ -118,7 +118,7 @@ def _train_from_reviews(db: Path | None, output: Path, jobs: int | None) -> None
 
 def _check_output(output: Path, inputs: Sequence[Path] = ()) -> None:
     """Refuse now what would otherwise fail, or destroy something, after the long work."""
-    from vidfilter.fs.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+    from vidfilter.fs.walk import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
     try:
         target = output.resolve()  # writing follows links

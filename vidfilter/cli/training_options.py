@@ -163,10 +163,10 @@ def extracting(*, max_shot: float, jobs: int | None, no_cache: bool) -> Iterator
     import sklearn  # noqa: F401 (the limit holds only for libraries that are loaded)
     from threadpoolctl import threadpool_limits
 
-    from vidfilter.fs.files import usable_cores
     from vidfilter.training.cache import open_cache
     from vidfilter.training.extraction import Extractor
     from vidfilter.training.isolation import isolated_tasks
+    from vidfilter.workers.local import usable_cores
 
     cores = min(jobs or usable_cores(), usable_cores())
     with (

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from vidfilter.errors import VidfilterError
-from vidfilter.fs.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vidfilter.fs.walk import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from vidfilter.text import counted
 from vidfilter.training.examples import Example, Note
 

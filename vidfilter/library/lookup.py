@@ -8,7 +8,8 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vidfilter.fs.files import FoundFile, Stamp
+from vidfilter.fs.files import Stamp
+from vidfilter.fs.walk import FoundFile
 from vidfilter.library.database import Library
 from vidfilter.results import READER_VERSION, Keyframe, Reading, Verdict, VideoResult
 from vidfilter.rules import Rule

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vidfilter.errors import LibraryError, UnreadableError
-from vidfilter.fs.files import find_files, hash_file
+from vidfilter.fs.files import hash_file
 from vidfilter.fs.moving import is_gone
 from vidfilter.fs.path_selection import Places
+from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, erasing, journal
 from vidfilter.library.lookup import paths_with
 from vidfilter.operations.quarantine import settle_interrupted

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.files import Problem, Stamp, find_files, hash_file
+from vidfilter.fs.files import Problem, Stamp, hash_file
 from vidfilter.fs.path_selection import Places
+from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, journal
 from vidfilter.library.erasing import current_paths, knows_content
 from vidfilter.library.lookup import unchanged_hash

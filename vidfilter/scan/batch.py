@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.files import FoundFile, Listing, Stamp, usable_cores
+from vidfilter.fs.files import Stamp
+from vidfilter.fs.walk import FoundFile, Listing
 from vidfilter.library import Library
 from vidfilter.results import VideoResult
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.plan import Ledger
 from vidfilter.scan.tasks import Analyse, Identify
-from vidfilter.workers.local import LocalPool
-from vidfilter.workers.tasks import Limits, Lost, Pool, Task
+from vidfilter.workers.local import LocalPool, usable_cores
+from vidfilter.workers.tasks import Limits, Pool, Task, TaskFailure
 
 _WAKE_EVERY_S = 0.1
 _MOST_DECODER_THREADS = 8
@@ -119,12 +120,12 @@ class _Dispatch:
         job = _Job(found._replace(stamp=stamp))
         self._submit(job, Identify(found.path, found.by_content, self._options.images))
 
-    def _identified(self, job: _Job, outcome: str | Lost | None) -> Iterator[VideoResult]:
+    def _identified(self, job: _Job, outcome: str | TaskFailure | None) -> Iterator[VideoResult]:
         if outcome is None:
             self._ledger.not_a_video(job.found.path)
             self._progress.passed_over += 1
             self._finish(job)
-        elif isinstance(outcome, Lost):
+        elif isinstance(outcome, TaskFailure):
             yield self._fail(job, outcome.cause)
         else:
             job.sha256 = outcome
@@ -150,7 +151,7 @@ class _Dispatch:
         del self._decoding[job.sha256]
         if change := _change(job.found):
             yield self._fail(job, change, keep_hash=False)
-        elif isinstance(outcome, Lost):
+        elif isinstance(outcome, TaskFailure):
             yield self._fail(job, outcome.cause)
         elif outcome.result.status == "failed":
             yield self._fail(job, outcome.result.message)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vidfilter.fs.files import FoundFile, Stamp
+from vidfilter.fs.files import Stamp
+from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library, lookup, recording
 from vidfilter.results import SIGNATURE_TYPE, Analysis, Reading, VideoResult
 from vidfilter.scan.model_choice import make_current

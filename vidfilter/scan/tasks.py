@@ -9,7 +9,7 @@ from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import hash_file
 from vidfilter.results import Analysis, Reading
 from vidfilter.rules import Rule
-from vidfilter.workers.tasks import Context, Lost
+from vidfilter.workers.tasks import Context, TaskFailure
 
 if TYPE_CHECKING:
     from vidfilter.scorers.protocol import FrameScorer
@@ -23,7 +23,7 @@ class Identify:
     by_content: bool
     images: bool
 
-    def __call__(self, context: Context) -> str | Lost | None:
+    def __call__(self, context: Context) -> str | TaskFailure | None:
         if self.by_content:
             context.loading()
             from vidfilter.media.source import is_media
@@ -34,7 +34,7 @@ class Identify:
         try:
             return hash_file(self.path, context.progress)
         except UnreadableError as error:
-            return Lost(str(error))
+            return TaskFailure(str(error))
 
 
 @dataclass(frozen=True)

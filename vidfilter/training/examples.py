@@ -9,7 +9,8 @@ from joblib import Parallel, delayed
 from scipy.cluster.hierarchy import DisjointSet
 
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.files import FoundFile, Stamp, find_files, hash_file
+from vidfilter.fs.files import Stamp, hash_file
+from vidfilter.fs.walk import FoundFile, find_files
 from vidfilter.text import counted
 
 Note = Callable[[str], None]

@@ -24,7 +24,7 @@ from vidfilter.training.cache import Cache
 from vidfilter.training.examples import Example
 from vidfilter.training.isolation import RunTasks
 from vidfilter.training.progress import Progress
-from vidfilter.workers.tasks import Context, Lost
+from vidfilter.workers.tasks import Context, TaskFailure
 
 Convert = Callable[[np.ndarray], Any]
 _PICTURES = "pictures"
@@ -126,7 +126,7 @@ class Extractor:
     def why_unreadable(self, path: Path) -> str | None:
         """None if the file gives a keyframe."""
         ((_, outcome),) = self._run([partial(_try_reading, path)])
-        return outcome.cause if isinstance(outcome, Lost) else outcome
+        return outcome.cause if isinstance(outcome, TaskFailure) else outcome
 
     def vectors(
         self, examples: Sequence[Example], encoder: FrameEncoder
@@ -161,7 +161,9 @@ class Extractor:
         values: list[Any] = [()] * len(examples)
         results = self._run(partial(task, example) for example in examples)
         for index, rows in self.progress.track(results, len(examples), description):
-            values[index], problem = _Rows([], rows.cause) if isinstance(rows, Lost) else rows
+            values[index], problem = (
+                _Rows([], rows.cause) if isinstance(rows, TaskFailure) else rows
+            )
             example = examples[index]
             if problem and example.sha256 not in self._reported:
                 self._reported.add(example.sha256)

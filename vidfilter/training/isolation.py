@@ -16,7 +16,7 @@ from vidfilter.workers.isolated import IsolatedWorker
 from vidfilter.workers.tasks import Limits, Task
 
 RunTasks = Callable[[Iterable[Task]], Iterator[tuple[int, Any]]]
-"""Gives each task's index and its result, or a Lost, in any order."""
+"""Gives each task's index and its result, or a TaskFailure, in any order."""
 
 
 @contextmanager

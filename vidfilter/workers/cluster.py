@@ -1,6 +1,6 @@
 """A pool of worker processes on a Dask cluster.
 
-A Dask worker only supervises: a crash in it would fail the innocent tasks beside the guilty one.
+A Dask worker only supervises: a crash in it would fail every task that it is running.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from typing import Any
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import open_regular
 from vidfilter.workers.isolated import IsolatedWorker
-from vidfilter.workers.tasks import Limits, Lost, Task
+from vidfilter.workers.tasks import Limits, Task, TaskFailure
 
 _CONNECT_WAIT_S = 5
 _WORKER_WAIT_S = 10
@@ -27,7 +27,7 @@ _CHECK_EVERY_S = 1.0
 _RETURN_WAIT_S = 30  # for a worker to come back after the last one has gone
 
 # On a Dask worker: for each of its threads, the scan that it serves and the process that it uses.
-_serving: dict[int, tuple[str, IsolatedWorker]] = {}
+_thread_workers: dict[int, tuple[str, IsolatedWorker]] = {}
 
 
 class ClusterPool:
@@ -52,14 +52,14 @@ class ClusterPool:
         except Exception as error:  # Dask raises many kinds for a bad address
             raise self._error(f"cannot reach it ({error})") from error
         try:
-            self._admit(sample)
+            self._check_workers(sample)
             with warnings.catch_warnings(action="ignore"):  # Dask remarks on large arguments
                 # A task, unlike scattered data, is made again if every worker that had it dies.
                 self._shared = self._client.submit(bytes, pickle.dumps(shared), pure=False)
         except BaseException:
             self._client.close()
             raise
-        self._checked = self._staffed = time.monotonic()
+        self._checked = self._workers_seen = time.monotonic()
 
     def _check_address(self) -> None:
         """A client that fails on these hangs for a while, and then prints a traceback."""
@@ -77,18 +77,18 @@ class ClusterPool:
         if self._address.startswith("tls://") and context is None:
             raise self._error("TLS needs certificates; see docs/cluster.md")
 
-    def _admit(self, sample: Sequence[Path]) -> None:
+    def _check_workers(self, sample: Sequence[Path]) -> None:
         try:
             self._client.wait_for_workers(1, timeout=_WORKER_WAIT_S)
         except TimeoutError:
             raise self._error("it has no workers") from None
         try:
-            views = self._client.run(_view, list(sample))
+            views = self._client.run(_version_and_files, list(sample))
         except Exception as error:
             raise self._error(
                 f"a worker cannot run vidfilter; is it installed? ({error})"
             ) from error
-        version, files = _view(sample)
+        version, files = _version_and_files(sample)
         for worker, (its_version, its_files) in views.items():
             if its_version != version:
                 raise self._error(f"worker {worker} has {its_version}, but this is {version}")
@@ -107,15 +107,15 @@ class ClusterPool:
             try:
                 on_done(future.result())
             except KilledWorker:
-                on_done(Lost("Dask workers died several times while they had it"))
+                on_done(TaskFailure("Dask workers died several times while they had it"))
             except BaseException as error:  # a lost scheduler shows as a cancellation
-                gist, _, _ = str(error).partition("\n")
-                on_done(self._error(f"a task was lost ({gist})"))
+                first_line, _, _ = str(error).partition("\n")
+                on_done(self._error(f"a task was lost ({first_line})"))
             self._futures.discard(future)
 
         arguments = (self._scan, self._shared, pickle.dumps((self._limits, task)))
         try:
-            future = self._client.submit(_supervise, *arguments, pure=False)
+            future = self._client.submit(_run_isolated, *arguments, pure=False)
         except Exception as error:
             raise self._error(f"the connection was lost ({error})") from error
         self._futures.add(future)  # Dask cancels a task whose future nobody holds
@@ -131,13 +131,13 @@ class ClusterPool:
         except Exception as error:
             raise self._error("the connection was lost") from error
         if threads:
-            self.width, self._staffed = sum(threads.values()), now
-        elif now - self._staffed > _RETURN_WAIT_S:
+            self.width, self._workers_seen = sum(threads.values()), now
+        elif now - self._workers_seen > _RETURN_WAIT_S:
             raise self._error("all its workers have gone")
 
     def close(self) -> None:
         with suppress(Exception):  # then the workers find their tasks abandoned, or fall idle
-            self._client.run(_dismiss, self._scan, callback_timeout=1)
+            self._client.run(_interrupt_workers, self._scan, callback_timeout=1)
         with suppress(Exception):
             self._client.close(timeout=0.5)
 
@@ -145,34 +145,34 @@ class ClusterPool:
         return VidfilterError(f"cannot scan through the scheduler at {self._address}: {cause}")
 
 
-def _view(paths: Sequence[Path]) -> tuple[str, list[tuple[str, int] | None]]:
-    def glance(path: Path) -> tuple[str, int] | None:
+def _version_and_files(paths: Sequence[Path]) -> tuple[str, list[tuple[str, int] | None]]:
+    def sample_of(path: Path) -> tuple[str, int] | None:
         try:
             with open_regular(path) as stream:
                 return hashlib.sha256(stream.read(1 << 16)).hexdigest(), path.stat().st_size
         except (UnreadableError, OSError):
             return None
 
-    return f"vidfilter {metadata.version('vidfilter')}", [glance(path) for path in paths]
+    return f"vidfilter {metadata.version('vidfilter')}", [sample_of(path) for path in paths]
 
 
-def _supervise(scan: str, shared: bytes, order: bytes) -> Any:
+def _run_isolated(scan: str, shared: bytes, request: bytes) -> Any:
     from distributed import get_worker
 
-    limits, task = pickle.loads(order)
+    limits, task = pickle.loads(request)
     thread = threading.get_ident()
-    if thread in _serving and _serving[thread][0] != scan:
-        _serving.pop(thread)[1].close()
-    if thread not in _serving:
-        _serving[thread] = scan, IsolatedWorker(shared, limits)
+    if thread in _thread_workers and _thread_workers[thread][0] != scan:
+        _thread_workers.pop(thread)[1].close()
+    if thread not in _thread_workers:
+        _thread_workers[thread] = scan, IsolatedWorker(shared, limits)
     worker = get_worker()
     state = worker.state.tasks.get(worker.get_current_task())
-    return _serving[thread][1].run(
+    return _thread_workers[thread][1].run(
         task, abandoned=lambda: state is not None and state.state == "cancelled"
     )
 
 
-def _dismiss(scan: str) -> None:
-    for served, worker in list(_serving.values()):
+def _interrupt_workers(scan: str) -> None:
+    for served, worker in list(_thread_workers.values()):
         if served == scan:
             worker.interrupt()

@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 from vidfilter.errors import VidfilterError
-from vidfilter.workers.tasks import Limits, Lost, Task
+from vidfilter.workers.tasks import Limits, Task, TaskFailure
 
 _TICK_S = 0.1
 _LOADING_LIMIT_S = 600
@@ -40,14 +40,14 @@ class IsolatedWorker:
         on_progress: Callable[[float], None] = lambda fraction: None,
         abandoned: Callable[[], bool] = lambda: False,
     ) -> Any:
-        """The task's result, or a Lost."""
+        """The task's result, or a TaskFailure."""
         requests = [pickle.dumps(task)]
         if self._child is None or not self._child.claim():
             self._discard()
             self._child = _Child(self._limits)
             requests.insert(0, self._shared)
         outcome = self._child.exchange(requests, on_progress, lambda: self._closed or abandoned())
-        if isinstance(outcome, Lost) or self._child.resident_bytes() > _KEPT_BYTES:
+        if isinstance(outcome, TaskFailure) or self._child.resident_bytes() > _KEPT_BYTES:
             self._discard()
         return outcome
 
@@ -115,10 +115,10 @@ class _Child:
                 if kind == "progress":
                     on_progress(value)
                 elif kind != "loading":
-                    return value if kind == "done" else Lost(value)
+                    return value if kind == "done" else TaskFailure(value)
         except (EOFError, OSError, pickle.UnpicklingError):
             code = self._process.wait()
-            return Lost(self._cause or f"its worker crashed ({_explain(code)})")
+            return TaskFailure(self._cause or f"its worker crashed ({_explain(code)})")
         finally:
             self._busy = False
 

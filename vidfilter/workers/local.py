@@ -1,5 +1,6 @@
 """A pool of worker processes on this machine."""
 
+import os
 import pickle
 import queue
 import threading
@@ -12,6 +13,12 @@ from vidfilter.workers.tasks import Limits, Task
 
 _Job = tuple[Task, Callable[[Any], None], Callable[[float], None]]
 _CLOSE_WAIT_S = 1.5  # a process stuck on a dead disk cannot be killed, and must not hold us
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 class LocalPool:

@@ -33,7 +33,7 @@ Task = Callable[[Context], Any]
 
 
 @dataclass(frozen=True)
-class Lost:
+class TaskFailure:
     """The outcome of a task that raised, or whose process crashed, hung or grew too large."""
 
     cause: str
@@ -53,7 +53,7 @@ class Pool(Protocol):
     def submit(
         self, task: Task, on_done: Callable[[Any], None], on_progress: Callable[[float], None]
     ) -> None:
-        """`on_done` gets the result, a Lost, or an exception that ends the run; on any thread."""
+        """`on_done` gets the result, a TaskFailure or a fatal exception, on any thread."""
 
     def check(self) -> None:
         """Raise VidfilterError if waiting for tasks has become pointless."""

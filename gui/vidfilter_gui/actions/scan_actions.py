@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vidfilter.fs.files import find_files
+from vidfilter.fs.walk import find_files
 from vidfilter.results import Reading
 from vidfilter.rules import Rule
 from vidfilter.text import counted
