@@ -1,7 +1,6 @@
 """vidfilter evaluate"""
 
 import json
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -118,11 +117,14 @@ def _prepare_plots(folder: Path) -> None:
         raise VidfilterError(
             '--plots needs matplotlib; in the vidfilter folder, run: pip install ".[plots]"'
         )
+    from vidfilter.evaluation.plots import check_plot_files
+    from vidfilter.fs.moving import make_folder
+
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        make_folder(folder)
     except OSError as error:
         raise VidfilterError(f"cannot write plots in {folder}: {error.strerror}") from error
+    check_plot_files(folder)
 
 
 def _load_models(

@@ -15,7 +15,7 @@ def export(
     db: Db = None,
     format: Annotated[
         Literal["csv", "jsonl"] | None,
-        typer.Option(help="Default: jsonl for an output file named *.jsonl, else csv."),
+        typer.Option(help="Default: jsonl for a file named *.jsonl, *.json or *.ndjson, else csv."),
     ] = None,
     output: Annotated[
         Path | None,
@@ -27,10 +27,9 @@ def export(
     from vidfilter.library.lookup import all_results
     from vidfilter.operations.export import export_to_file, write_records
 
-    format = format or ("jsonl" if output and output.suffix.lower() == ".jsonl" else "csv")
     with Library(db) as library:
         if output is None or output == Path("-"):
-            write_records(all_results(library), sys.stdout, kind, format)
+            write_records(all_results(library), sys.stdout, kind, format or "csv")
         else:
             count = export_to_file(library, output, kind, format)
             say(f"Wrote {counted(count, 'record')} to {output}")

@@ -13,12 +13,10 @@ if TYPE_CHECKING:
 
 def train_from_reviews(db: Path | None, output: Path) -> None:
     from vidfilter.library import Library
-    from vidfilter.operations.export import refuse_library_as_output
     from vidfilter.operations.learning import learn_from_reviews
     from vidfilter.scorers.model_file import write_model
 
     with Library(db) as library, progress_bar() as bar:
-        refuse_library_as_output(library, output)
         bar.add_task("Learning", total=None)
         proposal = learn_from_reviews(library, name=output.name)
     write_model(proposal.model, output)

@@ -1,8 +1,5 @@
 """vidfilter train"""
 
-import os
-import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -53,6 +50,10 @@ def train(
     choices: dict[str, Any],
 ) -> None:
     """Train a model from labelled folders, or from your reviews."""
+    from vidfilter.fs.outputs import check_output
+    from vidfilter.scorers.model_file import MODEL_FILE, write_model
+
+    check_output(output, MODEL_FILE)
     if from_reviews:
         for_folders = {
             "positive": positive,
@@ -67,17 +68,14 @@ def train(
                 f"{', '.join(map(flag, used))} cannot go with --from-reviews, which learns from"
                 " the signatures that the library has stored"
             )
-        _check_output(output)
         _train_from_reviews(db, output, jobs)
         return
     if not positive or not negative:
         raise VidfilterError("give both --positive and --negative, or else --from-reviews")
     if db:
         raise VidfilterError("--db goes with --from-reviews; training from folders uses no library")
-    _check_output(output, inputs=[*positive, *negative])
     (settings,), choose_count_weight = parse_settings([encoder], choices)
 
-    from vidfilter.scorers.model_file import write_model
     from vidfilter.training.examples import find_examples
     from vidfilter.training.folders import train_on_examples
 
@@ -114,30 +112,6 @@ def _train_from_reviews(db: Path | None, output: Path, jobs: int | None) -> None
 
     with threadpool_limits(jobs):
         train_from_reviews(db, output)
-
-
-def _check_output(output: Path, inputs: Sequence[Path] = ()) -> None:
-    """Refuse now what would otherwise fail, or destroy something, after the long work."""
-    from vidfilter.fs.walk import IMAGE_SUFFIXES, VIDEO_SUFFIXES
-
-    try:
-        target = output.resolve()  # writing follows links
-        if output.is_dir():
-            raise VidfilterError(f"cannot write {output}: it is a folder; name a file in it")
-        if output.is_file():
-            with output.open("rb") as stream:
-                is_library = stream.read(6) == b"SQLite"
-            suffixes = {output.suffix.lower(), target.suffix.lower()}
-            is_input = str(target) in map(os.path.realpath, inputs)
-            if is_library or is_input or suffixes & (VIDEO_SUFFIXES | IMAGE_SUFFIXES):
-                raise VidfilterError(f"will not replace {output}, which is not a model")
-        elif output.exists():  # a device or a pipe
-            return
-        tempfile.TemporaryFile(dir=target.parent).close()
-    except OSError as error:
-        raise VidfilterError(f"cannot write {output}: {error.strerror}") from error
-    except RuntimeError as error:  # how `resolve` reports it before Python 3.13
-        raise VidfilterError(f"cannot write {output}: its links form a loop") from error
 
 
 def _print_result(keyframes: "Keyframes", result: "TrainingResult") -> None:

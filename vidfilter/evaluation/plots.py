@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,21 +11,33 @@ from sklearn.metrics import precision_recall_curve
 
 from vidfilter.evaluation.protocol import Evaluation
 from vidfilter.evaluation.report import Record
-from vidfilter.fs.atomic import replacing
+from vidfilter.fs.outputs import OutputKind, check_output, open_output
 from vidfilter.text import printable
 
 _PANELS_ACROSS = 3
+_NAMES = ("precision-recall.png", "confusion.png")
+
+
+def _is_plot(stream: BinaryIO) -> bool:
+    head = stream.read(256)
+    return head.startswith(b"\x89PNG") and b"tEXtSoftware\0Matplotlib" in head
+
+
+_PLOT = OutputKind("a plot", _is_plot)
+
+
+def check_plot_files(folder: Path) -> None:
+    for name in _NAMES:
+        check_output(folder / name, _PLOT)
 
 
 def draw_plots(evaluation: Evaluation, records: Sequence[Record], folder: Path) -> list[Path]:
-    figures = {
-        folder / "precision-recall.png": _precision_recall(evaluation, records),
-        folder / "confusion.png": _confusions(records),
-    }
-    for path, figure in figures.items():
-        with replacing(path) as stream:
+    paths = [folder / name for name in _NAMES]
+    figures = _precision_recall(evaluation, records), _confusions(records)
+    for path, figure in zip(paths, figures, strict=True):
+        with open_output(path, _PLOT) as stream:
             figure.savefig(stream, format="png", dpi=150)
-    return list(figures)
+    return paths
 
 
 def _plain(name: str) -> str:

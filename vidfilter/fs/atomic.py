@@ -1,6 +1,7 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,16 +10,18 @@ from typing import BinaryIO
 
 from vidfilter.errors import VidfilterError
 
+_OPEN_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A new file, readable by its owner alone, that takes `path`'s place once it is whole."""
-    try:
-        if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-            with path.open("wb") as stream:
+    with write_errors(path):
+        if is_stream(path):
+            with path.open("ab") as stream:
                 yield stream
             return
-        target = path.resolve()
+        target = Path(os.path.realpath(path))
         handle, name = tempfile.mkstemp(dir=target.parent, prefix=".vidfilter-", suffix=".part")
         try:
             with os.fdopen(handle, "wb") as stream:
@@ -28,6 +31,18 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             Path(name).replace(target)
         finally:
             Path(name).unlink(missing_ok=True)
+
+
+def is_stream(path: Path) -> bool:
+    """Whether this is a pipe, a terminal or the like, which is written to and never replaced."""
+    return bool(_OPEN_DESCRIPTOR.fullmatch(str(path))) or path.is_fifo() or path.is_char_device()
+
+
+@contextmanager
+def write_errors(path: Path) -> Iterator[None]:
+    """Turn a failure to write `path` into an error for the user."""
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -3,14 +3,12 @@
 import csv
 import io
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import BinaryIO, Literal, TextIO
 
-from vidfilter.errors import VidfilterError
-from vidfilter.fs.atomic import replacing
+from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
 from vidfilter.library.lookup import all_results
 from vidfilter.results import VideoResult, positive_segments
@@ -89,24 +87,35 @@ def write_records(
     return count
 
 
-def refuse_library_as_output(library: Library, target: Path) -> None:
-    own = os.path.realpath(library.path)
-    if os.path.realpath(target) in (own, f"{own}-wal", f"{own}-shm"):
-        raise VidfilterError(f"{target} is the library itself; choose another output file")
+def format_for(target: Path) -> Format:
+    """The format that a file's name asks for."""
+    return "jsonl" if target.suffix.lower() in (".jsonl", ".json", ".ndjson") else "csv"
+
+
+def _is_export(stream: BinaryIO) -> bool:
+    """Whether the first line names our fields. An earlier release wrote fewer of them."""
+    line = stream.readline(1 << 20).decode("utf-8-sig", errors="replace").rstrip()
+    try:
+        names = tuple(json.loads(line) if line.startswith("{") else line.split(","))
+    except (ValueError, RecursionError):
+        return False
+    return any(names == fields[: max(len(names), 4)] for fields in FIELDS.values())
 
 
 def export_to_file(
     library: Library,
     target: Path,
     kind: Kind,
-    format: Format,
+    format: Format | None = None,
     *,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> int:
     """Export the whole library, and return the number of records."""
-    refuse_library_as_output(library, target)
-    with replacing(target) as binary, closing(all_results(library)) as results:
+    with (
+        open_output(target, OutputKind("an export", _is_export)) as binary,
+        closing(all_results(library)) as results,
+    ):
         stream = io.TextIOWrapper(binary, encoding="utf-8", newline="")
-        count = write_records(results, stream, kind, format, checkpoint)
+        count = write_records(results, stream, kind, format or format_for(target), checkpoint)
         stream.detach()
     return count

@@ -5,14 +5,14 @@ import json
 import math
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from vidfilter.errors import ModelError
 from vidfilter.features.encoder import FrameEncoder
 from vidfilter.features.settings import EncoderSettings
-from vidfilter.fs.atomic import replacing
+from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.scorers.margins import GaussianTerm, LinearTerm, Margins, Sigmoid
 from vidfilter.scorers.svm import SvmModel
 
@@ -39,9 +39,21 @@ def model_bytes(model: SvmModel) -> bytes:
     return stream.getvalue()
 
 
+def _is_model(stream: BinaryIO) -> bool:
+    """Whether this is a model of any version, sound or not."""
+    try:
+        with zipfile.ZipFile(stream) as archive, archive.open("header.npy") as header:
+            return f'"{FORMAT}"'.encode() in header.read(_MAX_HEADER_BYTES)
+    except Exception:  # see `parse_model`
+        return False
+
+
+MODEL_FILE = OutputKind("a model", _is_model)
+
+
 def write_model(model: SvmModel, path: Path) -> None:
     data = model_bytes(model)
-    with replacing(Path(path)) as stream:
+    with open_output(Path(path), MODEL_FILE) as stream:
         stream.write(data)
 
 

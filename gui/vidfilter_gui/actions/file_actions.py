@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PyQt5.QtWidgets import QWidget
 
 from vidfilter.fs.files import Problem
-from vidfilter.operations.export import Format, Kind, export_to_file
+from vidfilter.operations.export import Kind, export_to_file
 from vidfilter.text import counted
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.widgets.dialogs import Dialogs, listing
@@ -26,10 +26,7 @@ class Acting:
 
     def export(self, kind: Kind) -> None:
         def write(work: Work, target: Path) -> str:
-            format: Format = (
-                "jsonl" if target.suffix.lower() in (".jsonl", ".json", ".ndjson") else "csv"
-            )
-            count = export_to_file(work.library, target, kind, format, checkpoint=work.checkpoint)
+            count = export_to_file(work.library, target, kind, checkpoint=work.checkpoint)
             return f"Exported {counted(count, 'record')} to {target}."
 
         self._dialogs.choose_target(

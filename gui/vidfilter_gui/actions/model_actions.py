@@ -9,7 +9,6 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QGridLayout
 
 from vidfilter.errors import ModelError
-from vidfilter.operations.export import refuse_library_as_output
 from vidfilter.results import Verdict
 from vidfilter.rules import Rule
 from vidfilter.text import counted
@@ -139,7 +138,6 @@ class Teaching:
             model = current_model(work.library)
             if not isinstance(model, SvmModel):
                 raise ModelError("the starter is built in, so there is no model to save")
-            refuse_library_as_output(work.library, target)
             write_model(model, target)
             return f"Saved the model to {target}."
 

@@ -1,0 +1,60 @@
+"""Writing a file that the user named. It may replace only an empty file or one of its own kind."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from vidfilter.errors import VidfilterError
+from vidfilter.fs.atomic import is_stream, replacing, write_errors
+
+_DATABASE_SIDECAR = re.compile(r"(.+)-(wal|shm|journal|lock)", re.DOTALL | re.IGNORECASE)
+
+
+class OutputKind(NamedTuple):
+    noun: str  # with its article, for the error
+    recognises: Callable[[BinaryIO], bool]
+
+
+@contextmanager
+def open_output(path: Path, kind: OutputKind) -> Iterator[BinaryIO]:
+    """As `replacing`, but it refuses to replace a file of another kind."""
+    check_output(path, kind)
+    with replacing(path) as stream:
+        yield stream
+        check_output(path, kind)  # a file may have appeared there meanwhile
+
+
+def check_output(path: Path, kind: OutputKind) -> None:
+    """Raise if `open_output` would. Call it before long work."""
+    with write_errors(path):
+        if is_stream(path):
+            return
+        target = Path(os.path.realpath(path))
+        if target.is_symlink():
+            raise VidfilterError(f"cannot write {path}: its links form a loop")
+        if target.is_dir():
+            raise VidfilterError(f"cannot write {path}: it is a folder; name a file in it")
+        # These go by name, since they are often empty or absent while their database is in use.
+        sidecar = _DATABASE_SIDECAR.fullmatch(str(target))
+        if sidecar and _is_empty_or(Path(sidecar[1]), _is_database):
+            raise VidfilterError(f"will not write {path}, which belongs to {sidecar[1]}")
+        if target.exists() and not _is_empty_or(target, kind.recognises):
+            raise VidfilterError(
+                f"will not replace {path}, which is not {kind.noun}; choose another name"
+            )
+        tempfile.TemporaryFile(dir=target.parent).close()
+
+
+def _is_empty_or(path: Path, recognises: Callable[[BinaryIO], bool]) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return not stream.peek(1) or recognises(stream)
+
+
+def _is_database(stream: BinaryIO) -> bool:
+    return stream.read(16) == b"SQLite format 3\0"
