@@ -1,4 +1,7 @@
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -7,11 +10,12 @@ from stocked import by_path, contents, signatures, stock, thumbnail
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.moving import is_gone
-from vidfilter.library import journal, lookup
+from vidfilter.library import Library, journal, lookup
 from vidfilter.library.recording import drop_paths, record_failure, record_file
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
+from vidfilter.training.cache import cache_folder
 
 
 def raw(library):
@@ -42,6 +46,44 @@ def test_the_bytes_are_gone_while_the_library_is_open_elsewhere(library, videos)
     assert piece not in raw(library)
     assert by_path(library, "verdict") == {videos / "secret2" / "stays.mp4": "safe"}
     assert len(contents(videos)) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("name", ["it's", os.fsdecode(b"\xff")])
+def test_no_temporary_file_lies_outside_the_librarys_folder(tmp_path, videos, name):
+    def unlinked_files():
+        links = (os.path.realpath(fd) for fd in Path("/proc/self/fd").iterdir())
+        return {Path(link).parent for link in links if "etilqs" in link}  # SQLite's prefix
+
+    seen = set()
+    with Library(tmp_path / name / "library.db", create=True) as library:
+        for video in ("private.mp4", "stays.mp4"):
+            stock(library, videos / video, [0.5] * 40)
+        with library.reading() as db:
+            db.execute("PRAGMA cache_size = 1")  # so that a small library needs the files too
+            db.set_progress_handler(lambda: seen.update(unlinked_files()), 50)
+        forget(library, [videos / "private.mp4"])
+    assert seen == ({tmp_path / name} if name.isascii() else set())
+
+
+def test_the_training_cache_goes_too(library, videos):
+    stock(library, videos / "a.mp4")
+    released = Path(os.environ["XDG_CACHE_HOME"], "vidfilter", "training", "joblib")
+    for folder in (released, cache_folder()):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "output.pkl").write_bytes(b"descriptors")
+    forget(library, [videos])
+    assert contents(released) == contents(cache_folder()) == {}
+
+
+@pytest.mark.parametrize("command", [quarantine.recover, quarantine.restore, forget])
+def test_a_read_only_library_says_so(tmp_path, videos, monkeypatch, command):
+    with Library(tmp_path / "old.db", create=True) as library:
+        stock(library, videos / "a.mp4")
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # root may write all
+    with Library(tmp_path / "old.db") as library, pytest.raises(LibraryError, match="is read-only"):
+        command(library, *([[videos]] if command is forget else []))
+    assert not (tmp_path / "old.db-lock").exists()
 
 
 def test_content_is_found_by_every_name_that_it_had(library, videos):

@@ -139,9 +139,26 @@ class Library:
                 with suppress(sqlite3.ProgrammingError):  # a generator outlived the connection
                     db.rollback()
 
+    @contextmanager
+    def temp_files_beside(self) -> Iterator[None]:
+        """Keep SQLite's temporary files, which hold the library's pages, in the library's folder.
+
+        The pragma is deprecated and holds for the whole process, but nothing else moves them.
+        """
+        folder = str(self.path.resolve().parent).replace("'", "''")
+        with self._explained((sqlite3.Error,)):
+            try:
+                self._connection.execute(f"PRAGMA temp_store_directory = '{folder}'")
+            except UnicodeEncodeError:  # SQL cannot name this folder
+                self._connection.execute("PRAGMA temp_store = MEMORY")
+        try:
+            yield
+        finally:
+            self._connection.execute("PRAGMA temp_store_directory = ''")
+
     def compact(self) -> None:
         """Rewrite the file and empty its log, so that nothing deleted lingers in either."""
-        with self._explained():
+        with self._explained(), self.temp_files_beside():
             _patiently(self._connection, "VACUUM")
             for _ in range(60):
                 busy, *_ = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()

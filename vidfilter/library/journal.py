@@ -82,6 +82,8 @@ def sole_mover(library: Library) -> Iterator[None]:
 
     The lock is SQLite's, on an empty file: it works on every system and dies with its process.
     """
+    with library.writing() as db:
+        db.execute("DELETE FROM moves WHERE 0")  # fails if the library is read-only
     lock = Path(f"{library.path.resolve()}-lock")
     try:
         connection = sqlite3.connect(lock, isolation_level=None, timeout=0.5)

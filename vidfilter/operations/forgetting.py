@@ -1,13 +1,14 @@
 """Removing what a library knows of some paths from its very bytes."""
 
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vidfilter.errors import LibraryError, UnreadableError
+from vidfilter.errors import LibraryError, UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
 from vidfilter.fs.moving import is_gone
 from vidfilter.fs.path_selection import Places
@@ -15,6 +16,7 @@ from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, erasing, journal
 from vidfilter.library.lookup import paths_with
 from vidfilter.operations.quarantine import settle_interrupted
+from vidfilter.training.cache import cache_folder
 
 _PathsByContent = dict[str | None, set[Path]]
 
@@ -58,11 +60,12 @@ def forget(
             doomed[entry.sha256] |= {entry.original, entry.quarantined}
         report.paths += _add_renamed(library, places, doomed, checkpoint)
         places.require_matches()
+        _clear_training_cache()
 
         deleted = {entry for entry in entries if is_gone(entry.quarantined, entry.mount)}
         report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]
         # All or nothing: a second try would be refused for the paths that had already gone.
-        with library.writing():
+        with library.temp_files_beside(), library.writing():
             for done, (sha256, its_paths) in enumerate(doomed.items()):
                 checkpoint()
                 if holder := erasing.erase(library, sha256, its_paths):
@@ -78,6 +81,18 @@ def forget(
             ) from error
     on_progress(1.0)
     return report
+
+
+def _clear_training_cache() -> None:
+    """All of it, since its keys are digests that cannot be traced back to a path."""
+    folder = cache_folder()
+    try:
+        if os.path.exists(folder):
+            shutil.rmtree(folder.resolve())
+    except OSError as error:
+        raise VidfilterError(
+            f"cannot clear the training cache in {folder}: {error.strerror}; no record was erased"
+        ) from error
 
 
 def _add_renamed(
