@@ -10,24 +10,26 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vidfilter.extractors.signature import SIGNATURE_LENGTH
+from vidfilter.extractors.protocol import VECTOR_TYPE
+from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
 from vidfilter.library.recording import record_analysis, record_file
-from vidfilter.results import SIGNATURE_TYPE, Analysis, Keyframe, Reading, VideoResult
+from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan.model_choice import make_current
 from vidfilter.scorers.starter import Starter
 
 KEYFRAMES_PER_VIDEO = 10
+_MODEL = Starter()
 _SHOT_S = 4.0
 _VIDEOS_PER_TRANSACTION = 200
 
 
 def random_signatures(count: int, rng: np.random.Generator) -> np.ndarray:
     """Unit vectors with no negative value, like real signatures."""
-    vectors = rng.random((count, SIGNATURE_LENGTH), np.float32)
-    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(SIGNATURE_TYPE)
+    vectors = rng.random((count, SIGNATURE.size), np.float32)
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(VECTOR_TYPE)
 
 
 def _thumbnail(rng: np.random.Generator) -> bytes:
@@ -35,43 +37,39 @@ def _thumbnail(rng: np.random.Generator) -> bytes:
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 50])[1].tobytes()
 
 
-def _result(number: int, model: Starter, rng: np.random.Generator) -> VideoResult:
-    scores = rng.beta(*((4, 3) if number % 20 == 0 else (1, 12)), KEYFRAMES_PER_VIDEO).tolist()
-    return VideoResult(
-        path=Path(f"/archive/{number // 500:03}/video {number:05}.mp4"),
-        sha256=hashlib.sha256(str(number).encode()).hexdigest(),
+def _analysis(
+    number: int, signatures: np.ndarray, thumbnails: list[bytes], rng: np.random.Generator
+) -> Analysis:
+    scores = rng.beta(*((4, 3) if number % 20 == 0 else (1, 12)), KEYFRAMES_PER_VIDEO)
+    picks = rng.integers(len(signatures), size=KEYFRAMES_PER_VIDEO)
+    return Analysis(
         status="ok",
-        model=model.name,
-        rule=Rule(model.threshold),
-        keyframes=[
-            Keyframe(i, i * _SHOT_S, (i + 1) * _SHOT_S, 100 * i + 50, (i + 0.5) * _SHOT_S, score)
-            for i, score in enumerate(scores)
-        ],
         frames=100 * KEYFRAMES_PER_VIDEO,
-        shots=KEYFRAMES_PER_VIDEO,
         duration_s=_SHOT_S * KEYFRAMES_PER_VIDEO,
+        keyframes=[
+            KeyframePosition(i, i * _SHOT_S, (i + 1) * _SHOT_S, 100 * i + 50, (i + 0.5) * _SHOT_S)
+            for i in range(KEYFRAMES_PER_VIDEO)
+        ],
+        thumbnails=[thumbnails[pick % len(thumbnails)] for pick in picks],
+        outputs={_MODEL.fingerprint: scores, SIGNATURE.key: signatures[picks]},
     )
 
 
 def generate_library(path: Path, videos: int = 50_000) -> None:
     """Write a library of `videos` videos with ten keyframes each. None of their files exists."""
-    rng, model = np.random.default_rng(0), Starter()
-    signatures = [vector.tobytes() for vector in random_signatures(4096, rng)]
+    rng, rule = np.random.default_rng(0), Rule(_MODEL.threshold)
+    signatures = random_signatures(4096, rng)
     thumbnails = [_thumbnail(rng) for _ in range(256)]
     with Library(path, create=True) as library:
-        stored = make_current(library, model)
+        stored = make_current(library, _MODEL)
         for first in range(0, videos, _VIDEOS_PER_TRANSACTION):
             with library.writing():
                 for number in range(first, min(first + _VIDEOS_PER_TRANSACTION, videos)):
-                    result = _result(number, model, rng)
-                    picks = rng.integers(len(signatures), size=KEYFRAMES_PER_VIDEO).tolist()
-                    analysis = Analysis(
-                        result,
-                        [signatures[pick] for pick in picks],
-                        [thumbnails[pick % len(thumbnails)] for pick in picks],
-                    )
-                    record_analysis(library, analysis, Reading(), stored)
-                    record_file(library, result.path, Stamp(10**7, 0, 0, number), result.sha256)
+                    file = Path(f"/archive/{number // 500:03}/video {number:05}.mp4")
+                    sha256 = hashlib.sha256(str(number).encode()).hexdigest()
+                    analysis = _analysis(number, signatures, thumbnails, rng)
+                    record_analysis(library, file, sha256, analysis, ReadSettings(), stored, rule)
+                    record_file(library, file, Stamp(10**7, 0, 0, number), sha256)
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def train_and_test(training: Path, test: Path, exact_limit: int) -> dict[str, fl
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     with np.load(test) as data:
-        scores, truth = model.score_signatures(data["signatures"]), data["labels"]
+        scores, truth = model.score(data["signatures"]), data["labels"]
     return {
         "seconds": seconds,
         "gigabytes": peak * (1 if sys.platform == "darwin" else 1024) / 1e9,

@@ -21,10 +21,11 @@ from footage import film_minute
 from threadpoolctl import threadpool_limits
 
 from vidfilter import load_model
+from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import hash_file
-from vidfilter.results import Reading
-from vidfilter.rules import Rule
-from vidfilter.scan.read import analyse
+from vidfilter.results import ReadSettings
+from vidfilter.scan.needs import Needs
+from vidfilter.scan.read import read_file
 
 DECODING, PEER = "bare PyAV decoding", "scenedetect.detect + seek + NudeNet"
 WARM_UP = Path(__file__).parent.parent / "examples" / "clips" / "launch.mp4"
@@ -40,7 +41,7 @@ def decode(path: Path) -> None:
 def scan(path: Path, *, fast: bool) -> None:
     """All that a worker does: the hash, the signatures and the thumbnails too."""
     hash_file(path)
-    result = analyse(path, load_model(), Rule(0.4), Reading(fast=fast)).result
+    result = read_file(path, Needs([load_model()], [SIGNATURE]), ReadSettings(fast=fast))
     assert result.status == "ok" and (result.fast == fast or path == WARM_UP)
 
 

@@ -4,6 +4,8 @@ import ctypes
 import os
 import time
 
+import numpy as np
+
 from vidfilter.scorers.starter import Starter
 
 # A video's picture height tells `Fragile` what to do.
@@ -39,14 +41,15 @@ def process_id(context):
 
 
 class Fragile(Starter):
-    def score(self, rgb, signature):
-        if rgb.shape[0] == CRASH:
+    def score(self, batch):
+        height = batch[0].shape[0]
+        if height == CRASH:
             segfault()
-        if rgb.shape[0] == HANG:
+        if height == HANG:
             hang()
-        if rgb.shape[0] == RAISE:
+        if height == RAISE:
             raise ValueError("unforeseen")
-        return 0.0
+        return np.zeros(len(batch))
 
 
 class Meddling(Starter):
@@ -56,7 +59,7 @@ class Meddling(Starter):
         super().__init__()
         self.path = path
 
-    def score(self, rgb, signature):
+    def score(self, batch):
         with self.path.open("ab") as stream:
             stream.write(b"\0")
-        return 0.0
+        return np.zeros(len(batch))

@@ -5,10 +5,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from vidfilter.extractors.signature import SIGNATURE_LENGTH
+from vidfilter.extractors.protocol import VECTOR_TYPE
+from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.library import lookup, recording
-from vidfilter.results import SIGNATURE_TYPE, Analysis, Keyframe, Reading, VideoResult
+from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan.model_choice import make_current
 from vidfilter.scorers.starter import Starter
@@ -19,9 +20,9 @@ STARTER = Starter()
 
 def signatures(count, seed, *, explicit=False):
     """Unit vectors of two kinds that are easy to tell apart."""
-    vectors = np.random.default_rng(seed).random((count, SIGNATURE_LENGTH))
-    vectors[:, : SIGNATURE_LENGTH // 2] *= 3 if explicit else 1
-    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(SIGNATURE_TYPE)
+    vectors = np.random.default_rng(seed).random((count, SIGNATURE.size))
+    vectors[:, : SIGNATURE.size // 2] *= 3 if explicit else 1
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(VECTOR_TYPE)
 
 
 def thumbnail(sha256):
@@ -30,7 +31,6 @@ def thumbnail(sha256):
 
 def stock(library, path, scores=FLAGGED, *, content=None, vectors=None, span=2.0, **scan):
     """Write a file and record it as if scanned, with `model` and `rule`. Return its hash."""
-    model, rule = scan.get("model", STARTER), scan.get("rule", Rule(0.4))
     if not path.is_symlink():
         with suppress(FileExistsError):
             path.parent.mkdir(parents=True)
@@ -38,18 +38,29 @@ def stock(library, path, scores=FLAGGED, *, content=None, vectors=None, span=2.0
     sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
     if vectors is None:
         vectors = signatures(len(scores), int(sha256[:8], 16))
-    keyframes = [
-        Keyframe(i, i * span, (i + 1) * span, i, (i + 0.5) * span, score)
-        for i, score in enumerate(scores)
-    ]
-    status = "ok" if keyframes else "no_video"
-    result = VideoResult(
-        path=path, sha256=sha256, status=status, model=model.name, rule=rule, keyframes=keyframes
-    )
-    analysis = Analysis(result, [v.tobytes() for v in vectors], [thumbnail(sha256)] * len(scores))
-    recording.record_analysis(library, analysis, Reading(), make_current(library, model))
-    recording.record_file(library, path, Stamp.of(path), sha256)
+    pictures = [thumbnail(sha256)] * len(scores)
+    record(library, path, sha256, scores, vectors, pictures, span=span, **scan)
     return sha256
+
+
+def record(library, path, sha256, scores, vectors, thumbnails, *, span=2.0, **fields):
+    """Record content at a path. `fields` are an Analysis's, or `model`, `rule` and `stamp`."""
+    model, rule = fields.pop("model", STARTER), fields.pop("rule", Rule(0.4))
+    stamp = fields.pop("stamp", None) or Stamp.of(path)
+    analysis = Analysis(
+        **{"status": "ok" if len(scores) else "no_video", **fields},
+        duration_s=span * len(scores),
+        frames=len(scores),
+        keyframes=[
+            KeyframePosition(i, i * span, (i + 1) * span, i, (i + 0.5) * span)
+            for i in range(len(scores))
+        ],
+        thumbnails=thumbnails,
+        outputs={model.fingerprint: scores, SIGNATURE.key: np.asarray(vectors, VECTOR_TYPE)},
+    )
+    stored = make_current(library, model)
+    recording.record_analysis(library, path, sha256, analysis, ReadSettings(), stored, rule)
+    recording.record_file(library, path, stamp, sha256)
 
 
 def by_path(library, field):

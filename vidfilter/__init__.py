@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from vidfilter.errors import VidfilterError
     from vidfilter.evaluation.measures import annotation_measures
     from vidfilter.results import Keyframe, VideoResult
-    from vidfilter.scan.read import scan_video
+    from vidfilter.scan.single import scan_video
     from vidfilter.scorers.registry import load_model
     from vidfilter.training.one_versus_all import train_one_versus_all
 
@@ -28,7 +28,7 @@ _HOMES = {
     "VidfilterError": "errors",
     "annotation_measures": "evaluation.measures",
     "load_model": "scorers.registry",
-    "scan_video": "scan.read",
+    "scan_video": "scan.single",
     "train_one_versus_all": "training.one_versus_all",
 }
 

@@ -1,19 +1,17 @@
 """What a scan finds out about a video."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from vidfilter.rules import Label, Rule
+from vidfilter.rules import Label, Rule, Verdict
 
 Status = Literal["ok", "partial", "failed", "no_video"]
-Verdict = Literal["explicit", "safe"]
 
 # Raise it when a change to reading makes stored keyframes stale: scans then read files again.
 READER_VERSION = 1
-SIGNATURE_TYPE = "<f2"
 SCORE_DECIMALS = 6
 
 
@@ -58,11 +56,11 @@ class VideoResult:
 
     @property
     def positive_keyframes(self) -> int:
-        return sum(keyframe.score >= self.rule.threshold for keyframe in self.keyframes)
+        return sum(self.rule.is_positive(keyframe.score) for keyframe in self.keyframes)
 
     @property
     def label(self) -> Label | None:
-        partial = self.status == "partial"
+        partial = self.status != "ok"
         return self.rule.label(self.positive_keyframes, len(self.keyframes), partial=partial)
 
     @property
@@ -79,7 +77,8 @@ class VideoResult:
 
 def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[Segment]:
     """Each run of consecutive positive keyframes."""
-    runs = groupby(keyframes, lambda keyframe: keyframe.score >= threshold)
+    rule = Rule(threshold)
+    runs = groupby(keyframes, lambda keyframe: rule.is_positive(keyframe.score))
     return [
         Segment(run[0].start_s, run[-1].end_s, max(keyframe.score for keyframe in run))
         for run in (list(members) for positive, members in runs if positive)
@@ -87,7 +86,7 @@ def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[S
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadSettings:
     """The settings that decide what a scan takes from a file, whichever model scores it."""
 
     max_shot: float = 5.0
@@ -95,10 +94,29 @@ class Reading:
     thumbnails: bool = True
 
 
-@dataclass(frozen=True)
-class Analysis:
-    """A result, with what the library keeps for each keyframe."""
+class KeyframePosition(NamedTuple):
+    """A Keyframe's first five fields."""
 
-    result: VideoResult
-    signatures: Sequence[bytes] = ()  # SIGNATURE_TYPE values
+    shot: int
+    start_s: float
+    end_s: float
+    frame: int | None
+    time_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """What a worker took from a file. `outputs` are arrays by key, with a row for each keyframe."""
+
+    status: Status
+    message: str | None = None
+    frames: int = 0
+    duration_s: float | None = None
+    fast: bool = False
+    keyframes: Sequence[KeyframePosition] = ()
     thumbnails: Sequence[bytes] = ()  # JPEG
+    outputs: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def shots(self) -> int:
+        return self.keyframes[-1].shot + 1 if self.keyframes else 0

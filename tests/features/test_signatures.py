@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from vidfilter.extractors.signature import SIGNATURE_LENGTH, shipped_encoder
+from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 
 
 def run_python(code):
@@ -19,7 +19,7 @@ def run_python(code):
 
 def test_the_codebook_is_the_released_one():
     encoder = shipped_encoder()
-    assert encoder.size == SIGNATURE_LENGTH == 2816
+    assert encoder.size == SIGNATURE.size == 2816
     assert encoder.fingerprint == "d7f5c123ab535bb5d7677c3c25f1721ff38b2f64940a1993e0b97002c364c996"
 
 
@@ -30,7 +30,7 @@ def test_a_reference_signature():
     largest = {2313: 0.24754, 2294: 0.21691, 1794: 0.19461, 674: 0.17819, 83: 0.16927}
     assert signature[list(largest)] == pytest.approx(list(largest.values()), abs=5e-4)
     assert signature.sum() == pytest.approx(14.4877, abs=0.02)
-    assert signature @ np.cos(np.arange(SIGNATURE_LENGTH)) == pytest.approx(0.0339, abs=0.01)
+    assert signature @ np.cos(np.arange(SIGNATURE.size)) == pytest.approx(0.0339, abs=0.01)
 
 
 def test_a_photos_signature_is_the_literal_method_from_end_to_end(photo):

@@ -12,13 +12,9 @@ import cv2
 import numpy as np
 import pytest
 
-from vidfilter.fs.files import Stamp
+import stocked
+from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.library import Library
-from vidfilter.library.recording import record_analysis, record_file
-from vidfilter.results import SIGNATURE_TYPE, Analysis, Keyframe, Reading, VideoResult
-from vidfilter.rules import Rule
-from vidfilter.scan.model_choice import make_current
-from vidfilter.scorers.starter import Starter
 
 os.environ["PYTEST_QT_API"] = "pyqt5"
 WITHOUT_QT = {"test_catalog.py", "test_app.py"}
@@ -74,24 +70,12 @@ def add(library, tmp_path):
         content = os.fsencode(content or name)
         path, sha256 = tmp_path / name, hashlib.sha256(content).hexdigest()
         path.write_bytes(content)
-        keyframes = [
-            Keyframe(i, 2.0 * i, 2.0 * i + 2, 50 * i + 25, 2.0 * i + 1, score)
-            for i, score in enumerate(scores)
-        ]
-        result = VideoResult(
-            **{"path": path, "sha256": sha256, "status": status, "message": message},
-            **{"model": "starter", "rule": Rule(0.4), "keyframes": keyframes},
-            duration_s=2.0 * len(scores),
-            fast=fast,
-        )
         # A signature is a point on a circle, so that keyframes of like score are alike.
-        vectors = np.zeros((len(scores), 2816), SIGNATURE_TYPE)
+        vectors = np.zeros((len(scores), 2816), VECTOR_TYPE)
         vectors[:, 0], vectors[:, 1] = np.cos(scores), np.sin(scores)
         pictures = [jpeg] * len(scores) * thumbnails
-        analysis = Analysis(result, [vector.tobytes() for vector in vectors], pictures)
-        with library.writing():
-            record_analysis(library, analysis, Reading(), make_current(library, Starter()))
-            record_file(library, path, Stamp.of(path), sha256)
+        fields = {"status": status, "message": message, "fast": fast}
+        stocked.record(library, path, sha256, scores, vectors, pictures, **fields)
         return path
 
     return record

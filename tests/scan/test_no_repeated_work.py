@@ -7,7 +7,7 @@ import pytest
 from vidfilter import scan_video
 from vidfilter.library.lookup import all_results
 from vidfilter.library.verdicts import set_verdicts
-from vidfilter.results import Reading
+from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan import batch as batch
 from vidfilter.scorers.starter import Starter
@@ -61,16 +61,16 @@ def test_new_content_is_noticed_with_the_old_size_and_time(scan):
 def test_other_settings_are_never_answered_from_the_old_result(scan):
     scan.add("a.mp4", lengths=[200], g=25)
     for reading, decoded, fast in [
-        (Reading(fast=True, thumbnails=False), 1, True),
-        (Reading(fast=True, thumbnails=False), 0, True),
-        (Reading(fast=True), 1, True),
-        (Reading(), 1, False),
-        (Reading(fast=True), 0, False),
-        (Reading(fast=True, max_shot=2), 1, False),
-        (Reading(max_shot=1), 1, False),
+        (ReadSettings(fast=True, thumbnails=False), 1, True),
+        (ReadSettings(fast=True, thumbnails=False), 0, True),
+        (ReadSettings(fast=True), 1, True),
+        (ReadSettings(), 1, False),
+        (ReadSettings(fast=True), 0, False),
+        (ReadSettings(fast=True, max_shot=2), 1, False),
+        (ReadSettings(max_shot=1), 1, False),
     ]:
-        assert (scan(reading=reading)["a.mp4"].fast, scan.decoded) == (fast, decoded), reading
-    assert len(scan(Starter(["FACE_MALE"]), reading=reading)["a.mp4"].keyframes) == 8
+        assert (scan(settings=reading)["a.mp4"].fast, scan.decoded) == (fast, decoded), reading
+    assert len(scan(Starter(["FACE_MALE"]), settings=reading)["a.mp4"].keyframes) == 8
     assert scan.decoded == 1
 
 

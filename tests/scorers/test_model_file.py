@@ -41,9 +41,9 @@ def altered(header=None, arrays=None):
 
 def test_a_version_1_file_still_gives_its_scores():
     model = read_model(VERSION_1)
-    assert (model.name, model.threshold, model.reads_signatures) == (VERSION_1.name, 0.5, False)
-    assert model.score_vectors(np.linspace(0, 0.3, 24)[None]) == pytest.approx(0.477681, abs=1e-5)
-    scores = [model.score(pattern(k), None) for k in (2, 7)]
+    assert (model.name, model.threshold, model.extractor.stored) == (VERSION_1.name, 0.5, False)
+    assert model.score(np.linspace(0, 0.3, 24)[None]) == pytest.approx(0.477681, abs=1e-5)
+    scores = model.score(model.extractor.extract([pattern(2), pattern(7)]))
     assert scores == pytest.approx([0.2601, 0.3633], abs=0.005)
 
 
@@ -54,8 +54,8 @@ def test_a_model_comes_back_the_same_from_exactly_the_path_given(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["mine.model"]
     again = read_model(tmp_path / "mine.model")
     assert (again.name, again.fingerprint) == ("mine.model", model.fingerprint)
-    assert again.reads_signatures
-    assert again.score_signatures(support).tolist() == model.score_signatures(support).tolist()
+    assert again.extractor.stored
+    assert again.score(support).tolist() == model.score(support).tolist()
     assert model_bytes(again) == model_bytes(model)
 
 

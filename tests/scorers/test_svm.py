@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from vidfilter.errors import ModelError
-from vidfilter.extractors.signature import SIGNATURE_LENGTH, shipped_encoder
+from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
+from vidfilter.scan.needs import Needs
 from vidfilter.scorers.margins import GaussianTerm, LinearTerm, Margins, Sigmoid
 from vidfilter.scorers.svm import SvmModel
 
 
 def signatures(count, seed):
-    rows = np.random.default_rng(seed).random((count, SIGNATURE_LENGTH), np.float32) ** 3
+    rows = np.random.default_rng(seed).random((count, SIGNATURE.size), np.float32) ** 3
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
@@ -37,15 +38,15 @@ def test_scores_follow_the_formula(model, dtype):
     calibrated = replace(model, sigmoid=Sigmoid(2, -0.5))
     expected = 1 / (1 + np.exp(-(2 * margins - 0.5)))
     assert expected.std() > 0.1
-    np.testing.assert_allclose(calibrated.score_signatures(rows), expected, atol=1e-5)
+    np.testing.assert_allclose(calibrated.score(rows), expected, atol=1e-5)
 
 
 def test_a_score_does_not_depend_on_its_batch(model):
     rows = signatures(1600, 3)  # more than one chunk
-    together = model.score_signatures(rows)
-    alone = [model.score(None, row) for row in rows[::40]]
+    together = model.score(rows)
+    alone = [model.score(row[None])[0] for row in rows[::40]]
     np.testing.assert_allclose(alone, together[::40], atol=1e-5, rtol=0)
-    assert model.score_signatures(rows[:0]).shape == (0,)
+    assert model.score(rows[:0]).shape == (0,)
 
 
 def test_terms_add_up_over_their_own_columns():
@@ -62,19 +63,18 @@ def test_terms_add_up_over_their_own_columns():
 def test_a_model_with_its_own_encoder_reads_the_picture(model):
     own = replace(model, encoder=shipped_encoder().with_count_weight(1))
     rgb = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
-    assert model.reads_signatures and not own.reads_signatures
+    assert model.extractor.stored and not own.extractor.stored
     assert own.fingerprint != model.fingerprint
-    expected = model.score(None, own.encoder.encode(rgb).astype(np.float16))
-    assert own.score(rgb, signatures(1, 0)[0]) == expected != model.score(rgb, signatures(1, 0)[0])
-    with pytest.raises(ModelError, match="rescan"):
-        own.score_signatures(signatures(1, 0))
+    scores = Needs([own, model]).compute([rgb])
+    expected = model.score(own.encoder.encode(rgb).astype(np.float16)[None])
+    assert scores[own.fingerprint] == expected != scores[model.fingerprint]
 
 
 def test_wrong_or_damaged_signatures_are_not_scored(model):
     with pytest.raises(ModelError, match="2816"):
-        model.score_signatures(np.zeros((2, 5), np.float32))
+        model.score(np.zeros((2, 5), np.float32))
     with pytest.raises(ModelError, match="not numbers"):
-        model.score_signatures(np.full((1, SIGNATURE_LENGTH), np.nan, np.float32))
+        model.score(np.full((1, SIGNATURE.size), np.nan, np.float32))
 
 
 def test_the_fingerprint_follows_the_numbers_and_not_the_name(model):
@@ -91,11 +91,11 @@ def test_the_fingerprint_follows_the_numbers_and_not_the_name(model):
 
 def test_a_worker_scores_a_pickled_model_without_scikit_learn(model):
     row = signatures(1, 4)[0]
-    expected = model.score(None, row)
+    expected = model.score(row[None])[0]
     script = (
         "import pickle, sys, vidfilter.scorers.model_file, vidfilter.training\n"
         "model, row = pickle.load(sys.stdin.buffer)\n"
-        "print(model.score(None, row), 'sklearn' in sys.modules)"
+        "print(model.score(row[None])[0], 'sklearn' in sys.modules)"
     )
     output = subprocess.check_output(
         [sys.executable, "-c", script], input=pickle.dumps((model, row))

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.svm import SVC, LinearSVC
 
 from vidfilter.errors import Cancelled, VidfilterError
-from vidfilter.extractors.signature import SIGNATURE_LENGTH, shipped_encoder
+from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 from vidfilter.features.encoder import Block
 from vidfilter.training import train_on_signatures
 from vidfilter.training.figures import measure
@@ -137,7 +137,7 @@ def test_figures_by_hand():
 def signatures_of(groups, shift):
     """Rows that are alike within a group, and moved by `shift` in their first values."""
     rng = np.random.default_rng(0)
-    rows = rng.random((groups.max() + 1, SIGNATURE_LENGTH))[groups]
+    rows = rng.random((groups.max() + 1, SIGNATURE.size))[groups]
     rows += rng.random(rows.shape) / 10
     rows[:, :300] += shift[:, None]
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float16)
@@ -148,9 +148,9 @@ def test_training_on_signatures_with_both_labels_in_a_video():
     labels = (videos % 2 == 0) & (np.arange(80) % 4 > 0)
     rows = signatures_of(videos, labels)
     result = train_on_signatures(rows[:60], labels[:60], videos[:60], name="mine")
-    assert (result.model.name, result.model.reads_signatures) == ("mine", True)
+    assert (result.model.name, result.model.extractor.stored) == ("mine", True)
     assert ((result.held_out_scores >= 0.5) == labels[:60]).all()
-    assert ((result.model.score_signatures(rows[60:]) >= 0.5) == labels[60:]).all()
+    assert ((result.model.score(rows[60:]) >= 0.5) == labels[60:]).all()
     assert result.figures.confusion == (8, 0, 0, 7)
 
 
@@ -163,9 +163,9 @@ def test_near_copies_in_one_group_do_not_flatter_the_figures():
 
 
 def test_identical_signatures_give_a_model_that_says_one_half():
-    rows, videos = np.zeros((10, SIGNATURE_LENGTH), np.float16), np.arange(10)
+    rows, videos = np.zeros((10, SIGNATURE.size), np.float16), np.arange(10)
     model = train_on_signatures(rows, videos < 5, videos, name="x").model
-    assert model.score_signatures(rows) == pytest.approx(0.5, abs=0.02)
+    assert model.score(rows) == pytest.approx(0.5, abs=0.02)
 
 
 def test_refusals_and_cancelling():
@@ -188,7 +188,7 @@ def test_refusals_and_cancelling():
 def test_cross_validation_raises_s_when_only_the_counts_tell_the_classes_apart():
     videos = np.arange(60)
     labels = videos % 2 == 0
-    rows = np.random.default_rng(0).random((60, SIGNATURE_LENGTH), np.float32)
+    rows = np.random.default_rng(0).random((60, SIGNATURE.size), np.float32)
     rows[labels, -256:-200] += 1
     rows[:, -256:] *= 0.001
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
@@ -197,4 +197,4 @@ def test_cross_validation_raises_s_when_only_the_counts_tell_the_classes_apart()
     chosen = train_model(*data, name="x", choose_count_weight=True)
     assert chosen.figures.video_accuracy == 1
     assert chosen.model.encoder.settings.count_weight >= 1
-    assert not chosen.model.reads_signatures
+    assert not chosen.model.extractor.stored

@@ -40,7 +40,7 @@ def test_from_folders_to_a_scan(tmp_path):
     assert [done.stderr.count(f"Skipped {path}: ") for path in junk] == [1, 1, 1]
     assert "12 keyframes of 6 positive and 6 negative files" in done.stdout
     assert re.search(r"video accuracy +100\.0%", done.stdout)
-    assert read_model(tmp_path / "mine.npz").reads_signatures
+    assert read_model(tmp_path / "mine.npz").extractor.stored
     assert labels_by(tmp_path / "mine.npz", tmp_path) == ["flagged", "clean"]
 
 

@@ -22,7 +22,7 @@ from vidfilter.cli.training_options import (
 from vidfilter.errors import VidfilterError
 
 if TYPE_CHECKING:
-    from vidfilter.scorers.protocol import FrameScorer
+    from vidfilter.scorers.protocol import Scorer
 
 
 @with_setting_options
@@ -127,15 +127,13 @@ def _prepare_plots(folder: Path) -> None:
     check_plot_files(folder)
 
 
-def _load_models(
-    sources: list[str], parts: str | None, *, taken: set[str]
-) -> dict[str, "FrameScorer"]:
+def _load_models(sources: list[str], parts: str | None, *, taken: set[str]) -> dict[str, "Scorer"]:
     """Each model by its name or, where that is taken, by its whole path."""
     from vidfilter.scorers.registry import load_model
 
     if parts is not None and "starter" not in sources:
         raise VidfilterError("--parts goes with --model starter")
-    models: dict[str, FrameScorer] = {}
+    models: dict[str, Scorer] = {}
     for source in dict.fromkeys(sources):
         model = load_model(source, parts=parts if source == "starter" else None)
         if source != "starter":

@@ -62,7 +62,7 @@ def scan(
     from vidfilter.cli.scan_report import ScanReport
     from vidfilter.fs.walk import find_files
     from vidfilter.library import Library
-    from vidfilter.results import Reading
+    from vidfilter.results import ReadSettings
     from vidfilter.scan.batch import scan_files
     from vidfilter.scan.model_choice import model_for_scan, named_model
     from vidfilter.scan.options import ScanOptions
@@ -72,7 +72,7 @@ def scan(
     with Library(db, create=True) as library:
         scorer = named or model_for_scan(library)
         rule = Rule(scorer.threshold if threshold is None else threshold, vote)
-        reading = Reading(max_shot, fast, thumbnails=not no_thumbnails)
+        reading = ReadSettings(max_shot, fast, thumbnails=not no_thumbnails)
         options = ScanOptions(scorer, rule, reading, images, jobs, timeout, scheduler, rescan)
         say(f"Model: {scorer.name} (threshold {rule.threshold:g}, vote {rule.vote})")
         say(f"Library: {library.path}")

@@ -100,7 +100,7 @@ def train(
     _print_result(keyframes, result)
     file = "./starter" if output == Path("starter") else output  # or it would mean the starter
     say(f"Wrote {file}. To use it, give it to `vidfilter scan` as --model.")
-    if not result.model.reads_signatures:
+    if not result.model.extractor.stored:
         say("It has an encoder of its own, so it cannot rescore a library without a rescan.")
 
 

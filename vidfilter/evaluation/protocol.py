@@ -9,7 +9,7 @@ import numpy as np
 from vidfilter.errors import VidfilterError
 from vidfilter.evaluation.fold_lists import ListedFold
 from vidfilter.features import EncoderSettings
-from vidfilter.scorers.protocol import FrameScorer
+from vidfilter.scorers.protocol import Scorer
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training.encoders import learn_encoder, require_memory
 from vidfilter.training.examples import Example
@@ -46,7 +46,7 @@ class Evaluation:
 def evaluate(
     examples: Sequence[Example],
     encoders: Sequence[EncoderSettings],
-    models: Mapping[str, FrameScorer],
+    models: Mapping[str, Scorer],
     extractor: Extractor,
     *,
     folds: int | Sequence[ListedFold] | None = None,
@@ -103,7 +103,7 @@ def _cross_validate(
             choose_count_weight=choose_count_weight,
         ).model
         vectors = extractor.encode_pictures(keyframes.subset(split.test), model.encoder)
-        scores[split.test[keyframes.videos]] = model.score_vectors(vectors)
+        scores[split.test[keyframes.videos]] = model.score(vectors)
     return Method(settings.encoder, SvmModel.threshold, scores)
 
 

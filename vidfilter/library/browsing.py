@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.library.database import Library
-from vidfilter.results import Status, Verdict
-from vidfilter.rules import Vote
+from vidfilter.results import Status
+from vidfilter.rules import Verdict, Vote
 
 _SUMMARIES = """
 SELECT path, scores, files.sha256, coalesce(status, 'failed'), coalesce(failure, message), verdict,

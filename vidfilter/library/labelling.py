@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.library.database import Library
-from vidfilter.results import Verdict
-from vidfilter.rules import Label, Rule
+from vidfilter.rules import Label, Rule, Verdict
 
 
 class Standing(NamedTuple):

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library.database import Library
-from vidfilter.results import READER_VERSION, Keyframe, Reading, Verdict, VideoResult
-from vidfilter.rules import Rule
+from vidfilter.results import READER_VERSION, Keyframe, ReadSettings, VideoResult
+from vidfilter.rules import Rule, Verdict
 
 _RESULTS = """
 SELECT path, files.sha256, failure, verdict, videos.id, status, message, frames, shots, duration_s,
@@ -27,7 +27,7 @@ LEFT JOIN scores ON scores.video = videos.id AND scores.model = videos.model
 _THOROUGH_ENOUGH = "reader_version = ? AND max_shot = ? AND fast <= ? AND has_thumbnails >= ?"
 
 
-def _thoroughness(reading: Reading) -> tuple[object, ...]:
+def _thoroughness(reading: ReadSettings) -> tuple[object, ...]:
     return READER_VERSION, reading.max_shot, reading.fast, reading.thumbnails
 
 
@@ -44,7 +44,7 @@ def result_for(library: Library, path: Path) -> VideoResult | None:
 
 
 def standing_result(
-    library: Library, found: FoundFile, reading: Reading, model: int, rule: Rule
+    library: Library, found: FoundFile, reading: ReadSettings, model: int, rule: Rule
 ) -> VideoResult | None:
     """The result of an unchanged file that is already labelled this way, in one query."""
     file, labelling = (
@@ -119,7 +119,9 @@ def unchanged_hash(library: Library, path: Path, stamp: Stamp) -> str | None:
     return row[0] if row else None
 
 
-def known_video(library: Library, sha256: str, reading: Reading, model: int) -> KnownVideo | None:
+def known_video(
+    library: Library, sha256: str, reading: ReadSettings, model: int
+) -> KnownVideo | None:
     """Stored content that was read at least as thoroughly as `reading` asks."""
     with library.reading() as db:
         row = db.execute(
@@ -154,7 +156,7 @@ def failed_paths(library: Library) -> list[Path]:
 
 
 def signatures_of(library: Library, video: int) -> list[bytes]:
-    """One vector of SIGNATURE_TYPE for each keyframe, in order."""
+    """One vector of VECTOR_TYPE for each keyframe, in order."""
     with library.reading() as db:
         rows = db.execute(
             """SELECT vector FROM keyframes JOIN signatures ON keyframe = id

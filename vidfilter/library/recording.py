@@ -5,28 +5,37 @@ import struct
 from collections.abc import Sequence
 from pathlib import Path
 
+from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.library.database import Library
-from vidfilter.results import READER_VERSION, SCORE_DECIMALS, Analysis, Reading
+from vidfilter.results import READER_VERSION, SCORE_DECIMALS, Analysis, ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.text import printable
 
 
-def record_analysis(library: Library, analysis: Analysis, reading: Reading, model: int) -> None:
+def record_analysis(
+    library: Library,
+    path: Path,
+    sha256: str,
+    analysis: Analysis,
+    reading: ReadSettings,
+    model: int,
+    rule: Rule,
+) -> None:
     """Store what was read from some content, in place of any earlier reading of it."""
-    result = analysis.result
+    result = analysis
     with library.writing() as db:
-        db.execute("DELETE FROM videos WHERE sha256 = ?", (result.sha256,))
+        db.execute("DELETE FROM videos WHERE sha256 = ?", (sha256,))
         (video,) = db.execute(
             """INSERT INTO videos (sha256, first_path, status, message, frames, shots, duration_s,
                 reader_version, max_shot, fast, has_thumbnails, model, threshold, vote)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
             (
-                *(result.sha256, os.fsencode(result.path), result.status),
+                *(sha256, os.fsencode(path), result.status),
                 result.message and printable(result.message),
                 *(result.frames, result.shots, result.duration_s),
                 *(READER_VERSION, reading.max_shot, result.fast, reading.thumbnails),
-                *(model, result.rule.threshold, result.rule.vote),
+                *(model, rule.threshold, rule.vote),
             ),
         ).fetchone()
         rows = [
@@ -37,11 +46,12 @@ def record_analysis(library: Library, analysis: Analysis, reading: Reading, mode
             ).lastrowid
             for k in result.keyframes
         ]
-        signatures = zip(rows, analysis.signatures, strict=True)
+        signatures = zip(rows, map(bytes, analysis.outputs.get(SIGNATURE.key, ())), strict=True)
         db.executemany("INSERT INTO signatures VALUES (?, ?)", signatures)
         thumbnails = zip(rows, analysis.thumbnails, strict=False)
         db.executemany("INSERT INTO thumbnails VALUES (?, ?)", thumbnails)
-        record_scores(library, video, model, [keyframe.score for keyframe in result.keyframes])
+        (key,) = db.execute("SELECT fingerprint FROM models WHERE id = ?", (model,)).fetchone()
+        record_scores(library, video, model, list(map(float, analysis.outputs.get(key, ()))))
 
 
 def record_scores(library: Library, video: int, model: int, scores: Sequence[float]) -> None:

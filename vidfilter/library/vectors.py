@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.extractors.signature import SIGNATURE_LENGTH
+from vidfilter.extractors.protocol import VECTOR_TYPE
+from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library.database import Library
-from vidfilter.results import SIGNATURE_TYPE
 
 BATCH_KEYFRAMES = 1024
 
@@ -58,17 +58,17 @@ def _batches(library: Library, condition: str, *values: int) -> Iterator[Batch]:
             return
         keyframes, videos, vectors = zip(*rows, strict=True)
         last = keyframes[-1]
-        signatures = np.frombuffer(b"".join(vectors), SIGNATURE_TYPE).reshape(len(rows), -1)
+        signatures = np.frombuffer(b"".join(vectors), VECTOR_TYPE).reshape(len(rows), -1)
         yield Batch(keyframes, videos, signatures, (last - first + 1) / (final - first + 1))
 
 
 def signatures_at(library: Library, keyframes: Sequence[int]) -> np.ndarray:
     """A row for each keyframe id. Enclose this and the query for the ids in one `reading`."""
-    signatures = np.empty((len(keyframes), SIGNATURE_LENGTH), SIGNATURE_TYPE)
+    signatures = np.empty((len(keyframes), SIGNATURE.size), VECTOR_TYPE)
     with library.reading() as db:
         for row, keyframe in zip(signatures, keyframes, strict=True):
             found = db.execute("SELECT vector FROM signatures WHERE keyframe = ?", (keyframe,))
-            row[:] = np.frombuffer(found.fetchone()[0], SIGNATURE_TYPE)
+            row[:] = np.frombuffer(found.fetchone()[0], VECTOR_TYPE)
     return signatures
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from vidfilter.library.database import Library
 from vidfilter.library.lookup import keyframe_verdicts
-from vidfilter.results import Keyframe, Verdict
+from vidfilter.results import Keyframe
+from vidfilter.rules import Verdict
 
 
 class Review(NamedTuple):

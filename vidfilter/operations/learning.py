@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from vidfilter.errors import VidfilterError
+from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.library import Library, labelling
 from vidfilter.library.vectors import signatures_at
 from vidfilter.library.verdicts import Review, reviews
 from vidfilter.operations.rescoring import RescoreReport, previous_model, rescore
-from vidfilter.results import SCORE_DECIMALS, SIGNATURE_TYPE, Verdict
-from vidfilter.rules import Rule
+from vidfilter.results import SCORE_DECIMALS
+from vidfilter.rules import Rule, Verdict
 from vidfilter.scan.model_choice import current_model
 from vidfilter.scorers.margins import GaussianTerm, row_chunks
-from vidfilter.scorers.protocol import FrameScorer
+from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.text import counted, printable
 from vidfilter.training import MIN_GROUPS_PER_CLASS, train_on_signatures
@@ -113,11 +114,11 @@ def learn_from_reviews(
         signatures, examples.explicit, examples.videos, name=name, checkpoint=checkpoint
     )
     scores = examples.stored_scores
-    if current.reads_signatures:
+    if stored_extractor(current):
         missing = np.flatnonzero(np.isnan(scores))
         for rows in row_chunks(len(missing), signatures.shape[1]):
             checkpoint()
-            scores[missing[rows]] = current.score_signatures(signatures[missing[rows]])
+            scores[missing[rows]] = current.score(signatures[missing[rows]])
     rule = Rule(trained.model.threshold, current_rule.vote)
     return Proposal(
         model=trained.model,
@@ -172,12 +173,12 @@ def _mistakes(examples: _Examples, scores: np.ndarray, rule: Rule) -> Mistakes:
     return Mistakes(*(int(kind.sum()) for kind in kinds))
 
 
-def _was_trained_on(model: FrameScorer, signatures: np.ndarray) -> bool:
+def _was_trained_on(model: Scorer, signatures: np.ndarray) -> bool:
     """An SVM's support vectors are copies of signatures that it was trained on."""
     if not isinstance(model, SvmModel):
         return False
     support = {
-        hash(vector.astype(SIGNATURE_TYPE).tobytes())
+        hash(vector.astype(VECTOR_TYPE).tobytes())
         for term in model.margins.terms
         if isinstance(term, GaussianTerm)
         for vector in term.support

@@ -10,7 +10,7 @@ from vidfilter.library.recording import record_scores
 from vidfilter.library.vectors import unscored_signatures
 from vidfilter.rules import Rule
 from vidfilter.scan.model_choice import make_current
-from vidfilter.scorers.protocol import FrameScorer
+from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.registry import unpack_model
 from vidfilter.text import counted, printable
 
@@ -40,7 +40,7 @@ class RescoreReport:
 
 def rescore(
     library: Library,
-    model: FrameScorer,
+    model: Scorer,
     rule: Rule,
     *,
     checkpoint: Callable[[], None] = lambda: None,
@@ -50,7 +50,7 @@ def rescore(
 
     All labels change together at the end, so stopping early changes none.
     """
-    if model.reads_signatures:
+    if stored_extractor(model):
         _score_missing(library, model, checkpoint, on_progress)
     checkpoint()
     with library.writing():
@@ -68,7 +68,7 @@ def rescore(
 
 def _score_missing(
     library: Library,
-    model: FrameScorer,
+    model: Scorer,
     checkpoint: Callable[[], None],
     on_progress: Callable[[float], None],
 ) -> None:
@@ -85,7 +85,7 @@ def _score_missing(
 
     for batch in unscored_signatures(library, stored):
         checkpoint()
-        scores = model.score_signatures(batch.signatures).tolist()
+        scores = model.score(batch.signatures).tolist()
         for video, score in zip(batch.videos, scores, strict=True):
             pending.setdefault(video, []).append(score)
         store(list(pending)[:-1])  # the last may go on in the next batch
@@ -93,7 +93,7 @@ def _score_missing(
     store(list(pending))
 
 
-def previous_model(library: Library) -> tuple[FrameScorer, Rule]:
+def previous_model(library: Library) -> tuple[Scorer, Rule]:
     """The model before the current one, with the threshold and vote that it last had."""
     with library.reading():
         stored = recent_model(library, steps_back=1)

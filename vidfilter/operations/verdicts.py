@@ -13,7 +13,7 @@ from vidfilter.library import Library, journal
 from vidfilter.library.erasing import current_paths, knows_content
 from vidfilter.library.lookup import unchanged_hash
 from vidfilter.library.verdicts import set_verdicts
-from vidfilter.results import Verdict
+from vidfilter.rules import Verdict
 
 
 @dataclass(frozen=True)

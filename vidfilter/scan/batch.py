@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vidfilter.errors import UnreadableError
+from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, Listing
 from vidfilter.library import Library
 from vidfilter.results import VideoResult
+from vidfilter.scan.needs import Needs
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.plan import Ledger
-from vidfilter.scan.tasks import Analyse, Identify
+from vidfilter.scan.tasks import Identify, ReadFile
 from vidfilter.workers.local import LocalPool, usable_cores
 from vidfilter.workers.tasks import Limits, Pool, Task, TaskFailure
 
@@ -65,11 +67,20 @@ def scan_files(
 def _pool(options: ScanOptions, files: list[FoundFile]) -> Pool:
     limits = Limits(timeout_s=options.timeout_s)
     if options.scheduler is None:
-        return LocalPool(min(options.jobs or usable_cores(), len(files)), options.model, limits)
+        return LocalPool(
+            min(options.jobs or usable_cores(), len(files)),
+            Needs([options.model], [SIGNATURE]),
+            limits,
+        )
     from vidfilter.workers.cluster import ClusterPool
 
     sample = [*files[:: len(files) // _CLUSTER_SAMPLE + 1], files[-1]]
-    return ClusterPool(options.scheduler, options.model, limits, [found.path for found in sample])
+    return ClusterPool(
+        options.scheduler,
+        Needs([options.model], [SIGNATURE]),
+        limits,
+        [found.path for found in sample],
+    )
 
 
 @dataclass(eq=False)
@@ -143,7 +154,7 @@ class _Dispatch:
         else:
             self._decoding[job.sha256] = job
             reading = self._ledger.reading_for(job.sha256)
-            task = Analyse(job.found.path, self._options.rule, reading, self._threads(job))
+            task = ReadFile(job.found.path, reading, threads=self._threads(job))
             self._submit(job, task)
 
     def _analysed(self, job: _Job, outcome: Any) -> Iterator[VideoResult]:
@@ -153,8 +164,8 @@ class _Dispatch:
             yield self._fail(job, change, keep_hash=False)
         elif isinstance(outcome, TaskFailure):
             yield self._fail(job, outcome.cause)
-        elif outcome.result.status == "failed":
-            yield self._fail(job, outcome.result.message)
+        elif outcome.status == "failed":
+            yield self._fail(job, outcome.message)
         else:
             self._progress.decoded += 1
             self._finish(job)

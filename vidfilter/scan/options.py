@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from vidfilter.results import Reading
+from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
-from vidfilter.scorers.protocol import FrameScorer
+from vidfilter.scorers.protocol import Scorer
 
 
 @dataclass(frozen=True)
 class ScanOptions:
-    model: FrameScorer
+    model: Scorer
     rule: Rule
-    reading: Reading = field(default_factory=Reading)
+    settings: ReadSettings = field(default_factory=ReadSettings)
     images: bool = False  # whether a file found by content may be a still image
     jobs: int | None = None
     timeout_s: float = 60.0

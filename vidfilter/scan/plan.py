@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library, lookup, recording
-from vidfilter.results import SIGNATURE_TYPE, Analysis, Reading, VideoResult
+from vidfilter.results import Analysis, ReadSettings, VideoResult
 from vidfilter.scan.model_choice import make_current
 from vidfilter.scan.options import ScanOptions
+from vidfilter.scorers.protocol import stored_extractor
 
 
 class Ledger:
@@ -35,7 +37,7 @@ class Ledger:
         options = self._options
         if options.rescan:
             return None
-        wanted = (options.reading, self._model, options.rule)
+        wanted = (options.settings, self._model, options.rule)
         if result := lookup.standing_result(self._library, found, *wanted):
             return result
         sha256 = lookup.unchanged_hash(self._library, found.path, found.stamp)
@@ -50,20 +52,27 @@ class Ledger:
         with self._library.writing():
             return self._tie(found, sha256) if self._bring_up_to_date(sha256) else None
 
-    def reading_for(self, sha256: str) -> Reading:
+    def reading_for(self, sha256: str) -> ReadSettings:
         """How to read content. A glance does not replace what this model made of a full read."""
-        reading = self._options.reading
+        reading = self._options.settings
         if self._options.rescan or not lookup.scored_in_full(self._library, sha256, self._model):
             return reading
         return replace(reading, fast=False)
 
     def analysed(self, found: FoundFile, sha256: str, analysis: Analysis) -> VideoResult:
-        analysis = replace(analysis, result=replace(analysis.result, sha256=sha256))
         with self._library.writing():
             # Another scan may have read it in full meanwhile.
-            if not (analysis.result.fast and self._bring_up_to_date(sha256)):
-                reading = self._options.reading
-                recording.record_analysis(self._library, analysis, reading, self._model)
+            if not (analysis.fast and self._bring_up_to_date(sha256)):
+                reading = self._options.settings
+                recording.record_analysis(
+                    self._library,
+                    found.path,
+                    sha256,
+                    analysis,
+                    reading,
+                    self._model,
+                    self._options.rule,
+                )
             return self._tie(found, sha256)
 
     def failed(self, path: Path, sha256: str | None, cause: str) -> VideoResult:
@@ -80,15 +89,15 @@ class Ledger:
         library, options = self._library, self._options
         if options.rescan and sha256 not in self._met:
             return False
-        known = lookup.known_video(library, sha256, options.reading, self._model)
+        known = lookup.known_video(library, sha256, options.settings, self._model)
         if known is None:
             return False
         if not known.scored:
             vectors = lookup.signatures_of(library, known.id)
-            if vectors and not options.model.reads_signatures:
+            if vectors and not stored_extractor(options.model):
                 return False
-            matrix = np.array([np.frombuffer(vector, SIGNATURE_TYPE) for vector in vectors])
-            scores = options.model.score_signatures(matrix).tolist() if vectors else []
+            matrix = np.array([np.frombuffer(vector, VECTOR_TYPE) for vector in vectors])
+            scores = options.model.score(matrix).tolist() if vectors else []
             recording.record_scores(library, known.id, self._model, scores)
         if known.labelled_by != (self._model, options.rule):
             recording.label_with(library, known.id, self._model, options.rule)

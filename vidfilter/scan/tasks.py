@@ -1,4 +1,4 @@
-"""The two things that a worker does with a file. The parent imports this, so it stays light."""
+"""The tasks that a scan gives its workers. The parent imports this, so it stays light."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import hash_file
-from vidfilter.results import Analysis, Reading
-from vidfilter.rules import Rule
+from vidfilter.results import Analysis, ReadSettings
 from vidfilter.workers.tasks import Context, TaskFailure
 
 if TYPE_CHECKING:
-    from vidfilter.scorers.protocol import FrameScorer
+    from vidfilter.scan.needs import Needs
 
 
 @dataclass(frozen=True)
@@ -38,32 +37,35 @@ class Identify:
 
 
 @dataclass(frozen=True)
-class Analyse:
+class ReadFile:
+    """Reads a file for the Needs that the pool shares, or for those of them in `keys`."""
+
     path: Path
-    rule: Rule
-    reading: Reading
-    threads: int
+    settings: ReadSettings
+    keys: frozenset[str] | None = None
+    threads: int = 1
 
     def __call__(self, context: Context) -> Analysis:
-        model = _warmed_model(context)
-        from vidfilter.scan.read import analyse
+        needs = _warmed_up(context, self.keys)
+        from vidfilter.scan.read import read_file
 
         context.progress()
-        options = (self.path, model, self.rule, self.reading)
-        return analyse(*options, threads=self.threads, on_progress=context.progress)
+        return read_file(
+            self.path, needs, self.settings, threads=self.threads, on_progress=context.progress
+        )
 
 
 @cache
-def _warmed_model(context: Context) -> "FrameScorer":
-    """Import and compile everything once, so that none of it counts towards a file's timeout."""
+def _warmed_up(context: Context, keys: frozenset[str] | None) -> "Needs":
+    """Import, load and compile once, so that none of it counts towards a file's timeout."""
     context.loading()
     import numpy as np
 
+    import vidfilter.scan.read  # noqa: F401
     from vidfilter.media.shots import without_tints
-    from vidfilter.scan import read
 
     blank = np.zeros((64, 64, 3), np.uint8)
-    model: FrameScorer = context.shared
+    needs: Needs = context.shared if keys is None else context.shared.only(keys)
     without_tints(blank)
-    model.score(blank, read.signature_of(blank))
-    return model
+    needs.compute([blank])
+    return needs

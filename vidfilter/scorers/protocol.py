@@ -1,11 +1,13 @@
-"""The seam between the scanner and its models."""
+"""What every model offers to a scan."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from vidfilter.extractors.protocol import Extractor
 
-class FrameScorer(Protocol):
+
+class Scorer(Protocol):
     """Scores keyframes from 0 to 1. It is pickled on its way to the workers."""
 
     @property
@@ -21,11 +23,13 @@ class FrameScorer(Protocol):
         """The score from which a keyframe is positive, unless the user says otherwise."""
 
     @property
-    def reads_signatures(self) -> bool:
-        """Whether stored signatures are enough for it, so that it can rescore a library."""
+    def extractor(self) -> Extractor | None:
+        """Whose vectors it needs, or None if it needs the pictures."""
 
-    def score(self, rgb: np.ndarray, signature: np.ndarray) -> float:
-        """Score an (H, W, 3) uint8 keyframe at the working size, given its signature too."""
+    def score(self, batch: Any) -> np.ndarray:
+        """(N,) scores for the extractor's (N, D) vectors, or for N pictures as it takes them."""
 
-    def score_signatures(self, signatures: np.ndarray) -> np.ndarray:
-        """Score (N, D) stored signatures. Raises ModelError unless `reads_signatures`."""
+
+def stored_extractor(scorer: Scorer) -> Extractor | None:
+    """The extractor whose stored vectors are enough for a model to rescore a library, if any."""
+    return scorer.extractor if scorer.extractor and scorer.extractor.stored else None

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from vidfilter.errors import ModelError
 from vidfilter.scorers import starter
-from vidfilter.scorers.protocol import FrameScorer
+from vidfilter.scorers.protocol import Scorer
 
 _STARTER_MARK = b"starter:"
 
 
 def load_model(
     source: str | os.PathLike[str] = starter.NAME, *, parts: Iterable[str] | None = None
-) -> FrameScorer:
+) -> Scorer:
     """Load a file made by `vidfilter train`, or the starter for the string "starter".
 
     `parts` replaces the NudeNet classes that the starter counts.
@@ -27,7 +27,7 @@ def load_model(
     return read_model(Path(source))
 
 
-def pack_model(model: FrameScorer) -> bytes:
+def pack_model(model: Scorer) -> bytes:
     if isinstance(model, starter.Starter):
         return _STARTER_MARK + ",".join(model.parts).encode()
     from vidfilter.scorers.model_file import model_bytes
@@ -37,7 +37,7 @@ def pack_model(model: FrameScorer) -> bytes:
     return model_bytes(model)
 
 
-def unpack_model(content: bytes, name: str) -> FrameScorer:
+def unpack_model(content: bytes, name: str) -> Scorer:
     if content.startswith(_STARTER_MARK):
         return starter.Starter(content.removeprefix(_STARTER_MARK).decode().split(","))
     from vidfilter.scorers.model_file import parse_model

@@ -1,7 +1,7 @@
 """The model that needs no training: the detector that NudeNet's makers ship."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -28,7 +28,7 @@ class Starter:
     """A keyframe's score is that of the surest box among the classes in `parts`."""
 
     threshold = 0.4
-    reads_signatures = False
+    extractor = None
 
     def __init__(self, parts: Iterable[str] | None = None) -> None:
         self.parts = DEFAULT_PARTS if parts is None else _checked(parts)
@@ -36,7 +36,10 @@ class Starter:
         self.name = NAME if self.parts == DEFAULT_PARTS else f"{NAME}:{listed}"
         self.fingerprint = f"nudenet-{metadata.version('nudenet')}:{listed}"
 
-    def score(self, rgb: np.ndarray, signature: np.ndarray) -> float:
+    def score(self, batch: Sequence[np.ndarray]) -> np.ndarray:
+        return np.array([self._score_picture(rgb) for rgb in batch])
+
+    def _score_picture(self, rgb: np.ndarray) -> float:
         session, classes = _network()
         height, width = rgb.shape[:2]
         # Padding to the stride rather than to a square saves a third of the time on 16:9.
@@ -45,9 +48,6 @@ class Starter:
         np.divide(rgb.transpose(2, 0, 1), np.float32(255), out=batch[0, :, :height, :width])
         (output,) = session.run(None, {session.get_inputs()[0].name: batch})
         return float(output[0, [_BOX_VALUES + classes[part] for part in self.parts]].max())
-
-    def score_signatures(self, signatures: np.ndarray) -> np.ndarray:
-        raise ModelError("the starter scores pictures, not signatures; a rescan is needed")
 
 
 def _checked(parts: Iterable[str]) -> tuple[str, ...]:

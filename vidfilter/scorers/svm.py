@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from vidfilter.errors import ModelError
-from vidfilter.extractors.signature import shipped_encoder
+from vidfilter.extractors.protocol import Extractor
+from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.features.encoder import FrameEncoder
 from vidfilter.scorers.margins import GaussianTerm, Margins, Sigmoid
 
@@ -38,8 +39,8 @@ class SvmModel:
         return cls(name=name, encoder=shipped_encoder(), margins=margins, sigmoid=Sigmoid())
 
     @cached_property
-    def reads_signatures(self) -> bool:
-        return self.encoder.fingerprint == shipped_encoder().fingerprint
+    def extractor(self) -> Extractor:
+        return extractor_for(self.encoder)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -70,20 +71,7 @@ class SvmModel:
         }
         return numbers, arrays
 
-    def score(self, rgb: np.ndarray, signature: np.ndarray) -> float:
-        # float16, as in training and `evaluate`.
-        vector = signature if self.reads_signatures else self.encoder.encode(rgb).astype(np.float16)
-        return float(self.score_vectors(vector[None])[0])
-
-    def score_signatures(self, signatures: np.ndarray) -> np.ndarray:
-        if not self.reads_signatures:
-            raise ModelError(
-                f"{self.name} has an encoder of its own, so it cannot score stored signatures;"
-                " a rescan is needed"
-            )
-        return self.score_vectors(signatures)
-
-    def score_vectors(self, vectors: np.ndarray) -> np.ndarray:
+    def score(self, vectors: np.ndarray) -> np.ndarray:
         """Score (N, D) vectors made by this model's encoder."""
         if vectors.shape[1:] != (self.encoder.size,):
             raise ModelError(

@@ -18,7 +18,7 @@ from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.features.encoder import FrameEncoder
 from vidfilter.fs.files import Stamp
 from vidfilter.media.keyframes import READER_VERSION, KeyframeReader
-from vidfilter.scorers.protocol import FrameScorer
+from vidfilter.scorers.protocol import Scorer
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training.cache import Cache
 from vidfilter.training.examples import Example
@@ -135,12 +135,10 @@ class Extractor:
         task = partial(self._source.read, encoder.fingerprint, partial(_encode, encoder))
         return self._collect(task, examples, "Reading")
 
-    def scores(
-        self, examples: Sequence[Example], model: FrameScorer
-    ) -> tuple[Keyframes, np.ndarray]:
+    def scores(self, examples: Sequence[Example], model: Scorer) -> tuple[Keyframes, np.ndarray]:
         if isinstance(model, SvmModel):
             keyframes, vectors = self.vectors(examples, model.encoder)
-            return keyframes, model.score_vectors(vectors)
+            return keyframes, model.score(vectors)
         task = partial(self._source.read, model.fingerprint, partial(_score, model))
         return self._collect(task, examples, "Scoring")
 
@@ -208,8 +206,8 @@ def _encode(encoder: FrameEncoder, rgb: np.ndarray) -> np.ndarray:
     return encoder.encode(rgb).astype(np.float16)
 
 
-def _score(model: FrameScorer, rgb: np.ndarray) -> float:
-    return model.score(rgb, np.empty(0, np.float32))
+def _score(model: Scorer, rgb: np.ndarray) -> float:
+    return float(model.score([rgb])[0])
 
 
 def _pack(rgb: np.ndarray) -> bytes:

@@ -96,7 +96,7 @@ class Teaching:
                     work.library, model, rule, checkpoint=work.checkpoint, on_progress=work.progress
                 )
             except ModelError:
-                if model.reads_signatures:
+                if model.extractor and model.extractor.stored:
                     raise
                 return source
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vidfilter.fs.walk import find_files
-from vidfilter.results import Reading
+from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.text import counted
 from vidfilter_gui.controllers.library_sync import Mirror
@@ -66,7 +66,7 @@ class Scans:
         library, source, preferences = work.library, self.model_source, self._store.preferences
         model = load_model(source) if source else model_for_scan(library)
         rule = rule_of(library, model_id(library, model.fingerprint)) or Rule(model.threshold)
-        return ScanOptions(model, rule, Reading(fast=preferences.fast), preferences.images)
+        return ScanOptions(model, rule, ReadSettings(fast=preferences.fast), preferences.images)
 
     def _scan(self, work: Work, paths: list[Path], what: str) -> str:
         from vidfilter.scan.batch import scan_files

@@ -42,7 +42,7 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
     app.window.commands["save_model"].trigger()
     app.choose(tmp_path / "mine")
     app.settle()
-    assert load_model(tmp_path / "mine.npz").reads_signatures
+    assert load_model(tmp_path / "mine.npz").extractor.stored
     app.press("Ctrl+B")
     app.settle()
     assert (model.text(), set(app.labels.values())) == ("Model: starter", {"clean"})
