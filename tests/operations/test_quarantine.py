@@ -234,7 +234,7 @@ def test_restore_after_meddling_in_the_quarantine(library, videos, tmp_path):
 
 
 def test_only_one_mover_at_a_time(library):
-    with journal.sole_mover(library), Library() as second:
+    with journal.move_lock(library), Library() as second:
         with pytest.raises(LibraryError, match="another quarantine"):
             quarantine.restore(second)
         assert "another quarantine" in vidfilter("restore").stderr

@@ -9,37 +9,37 @@ from vidfilter.errors import VidfilterError
 from vidfilter.fs.files import absolute
 
 
-class Places:
-    """Files and folders, existing or not, whichever links lead to their folders."""
+class PathSelection:
+    """Files and folders, existing or not. Paths match whichever links lead to their folders."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
         self.given = list(dict.fromkeys(map(absolute, paths)))
         self._real_folder = lru_cache(maxsize=1024)(os.path.realpath)
-        self._spellings: dict[str, set[Path]] = {}
+        self._by_spelling: dict[str, set[Path]] = {}
         self._matched: set[Path] = set()
         for path in self.given:
-            whole = os.path.realpath(path) if os.path.isdir(path) else self._real(path)
-            for spelling in (str(path), whole):
-                self._spellings.setdefault(spelling, set()).add(path)
+            real = os.path.realpath(path) if os.path.isdir(path) else self._real(path)
+            for spelling in map(os.path.normcase, (str(path), real)):
+                self._by_spelling.setdefault(spelling, set()).add(path)
 
     def _real(self, path: Path) -> str:
         folder, name = os.path.split(path)
         return f"{self._real_folder(folder).rstrip(os.sep)}{os.sep}{name}"
 
-    def hold(self, path: Path) -> bool:
-        """Whether a path is at or under any of the places."""
+    def includes(self, path: Path) -> bool:
+        """Whether a path is at or under any given path, which then counts as matched."""
         found: set[Path] = set()
-        for spelling in {str(path), self._real(path)}:
+        for spelling in map(os.path.normcase, {str(path), self._real(path)}):
             name = spelling
             while name:
-                found.update(self._spellings.get(spelling, ()))
+                found.update(self._by_spelling.get(spelling, ()))
                 spelling, name = os.path.split(spelling)
         self._matched |= found
         return bool(found)
 
     @property
     def unmatched(self) -> list[Path]:
-        """The places that held none of the paths asked about."""
+        """The given paths that no call of `includes` has matched."""
         return [path for path in self.given if path not in self._matched]
 
     def require_matches(self) -> None:

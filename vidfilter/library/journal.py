@@ -77,7 +77,7 @@ def drop_entry(library: Library, entry: Entry) -> None:
 
 
 @contextmanager
-def sole_mover(library: Library) -> Iterator[None]:
+def move_lock(library: Library) -> Iterator[None]:
     """Keep out other movers, which would take a move in progress for an interrupted one.
 
     The lock is SQLite's, on an empty file: it works on every system and dies with its process.

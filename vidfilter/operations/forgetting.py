@@ -1,4 +1,4 @@
-"""Removing what a library knows of some paths from its very bytes."""
+"""Erasing some paths from the library, so that none of their bytes stay in its file."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from pathlib import Path
 from vidfilter.errors import LibraryError, UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
 from vidfilter.fs.moving import is_gone
-from vidfilter.fs.path_selection import Places
+from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, erasing, journal
 from vidfilter.library.lookup import paths_with
@@ -41,36 +41,36 @@ def forget(
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> ForgetReport:
     """Erase the results, thumbnails, signatures and verdicts of all that is or was at `paths`."""
-    places = Places(paths)
-    with journal.sole_mover(library):
+    selection = PathSelection(paths)
+    with journal.move_lock(library):
         settle_interrupted(library)
-        doomed: _PathsByContent = defaultdict(set)
+        to_erase: _PathsByContent = defaultdict(set)
         for listing in (erasing.current_paths, erasing.former_paths):
             for path, sha256 in listing(library):
                 checkpoint()
-                if places.hold(path):
-                    doomed[sha256].add(path)
-        report = ForgetReport(len(set().union(*doomed.values())))
+                if selection.includes(path):
+                    to_erase[sha256].add(path)
+        report = ForgetReport(len(set().union(*to_erase.values())))
         entries = [
             entry
             for entry in journal.entries(library)
-            if places.hold(entry.original) | places.hold(entry.quarantined)
+            if selection.includes(entry.original) | selection.includes(entry.quarantined)
         ]
         for entry in entries:
-            doomed[entry.sha256] |= {entry.original, entry.quarantined}
-        report.paths += _add_renamed(library, places, doomed, checkpoint)
-        places.require_matches()
+            to_erase[entry.sha256] |= {entry.original, entry.quarantined}
+        report.paths += _add_renamed(library, selection, to_erase, checkpoint)
+        selection.require_matches()
         _clear_training_cache()
 
         deleted = {entry for entry in entries if is_gone(entry.quarantined, entry.mount)}
         report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]
         # All or nothing: a second try would be refused for the paths that had already gone.
         with library.temp_files_beside(), library.writing():
-            for done, (sha256, its_paths) in enumerate(doomed.items()):
+            for done, (sha256, its_paths) in enumerate(to_erase.items()):
                 checkpoint()
                 if holder := erasing.erase(library, sha256, its_paths):
                     report.kept[min(its_paths)] = holder
-                on_progress(done / len(doomed))
+                on_progress(done / len(to_erase))
             for entry in deleted:
                 journal.drop_entry(library, entry)
         try:
@@ -96,16 +96,19 @@ def _clear_training_cache() -> None:
 
 
 def _add_renamed(
-    library: Library, places: Places, doomed: _PathsByContent, checkpoint: Callable[[], None]
+    library: Library,
+    selection: PathSelection,
+    to_erase: _PathsByContent,
+    checkpoint: Callable[[], None],
 ) -> int:
-    """Go by content for places that the library has no name for, and count the files found."""
+    """Add, by their content, the files at given paths that the library lacks. Count them."""
     renamed = 0
-    unknown = filter(os.path.exists, places.unmatched)
+    unknown = filter(os.path.exists, selection.unmatched)
     for found in find_files(unknown, checkpoint=checkpoint).files:
         with suppress(UnreadableError):
             sha256 = hash_file(found.path, checkpoint)
-            if erasing.knows_content(library, sha256) and places.hold(found.path):
+            if erasing.knows_content(library, sha256) and selection.includes(found.path):
                 old_names = {p for p in paths_with(library, sha256) if not os.path.lexists(p)}
-                doomed[sha256] |= {found.path, *old_names}
+                to_erase[sha256] |= {found.path, *old_names}
                 renamed += 1
     return renamed

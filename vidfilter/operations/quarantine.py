@@ -12,7 +12,7 @@ from typing import NamedTuple
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs import moving
 from vidfilter.fs.files import Problem, Stamp, absolute, hash_file
-from vidfilter.fs.path_selection import Places
+from vidfilter.fs.path_selection import PathSelection
 from vidfilter.library import Library, journal
 from vidfilter.library.journal import Entry
 from vidfilter.library.labelling import Standing, standings
@@ -135,7 +135,7 @@ def run(
         _travel(library, entry, move, stamp, confirm, checkpoint)
         return move
 
-    with journal.sole_mover(library):
+    with journal.move_lock(library):
         settle_interrupted(library)
         names = _Names({entry.quarantined for entry in journal.entries(library)})
         mounts = {folder: _prepared(folder) for folder in {move.target.parent for move in moves}}
@@ -162,10 +162,10 @@ def _way_back(entry: Entry) -> Move:
 
 
 def _chosen(library: Library, paths: Iterable[Path]) -> list[Entry]:
-    entries, places = journal.entries(library), Places(paths)
+    entries, places = journal.entries(library), PathSelection(paths)
     if not places.given:
         return entries
-    chosen = [e for e in entries if places.hold(e.original) | places.hold(e.quarantined)]
+    chosen = [e for e in entries if places.includes(e.original) | places.includes(e.quarantined)]
     if places.unmatched:
         raise VidfilterError(f"nothing in quarantine is at or came from {places.unmatched[0]}")
     return chosen
@@ -196,7 +196,7 @@ def restore(
         _travel(library, entry, move, stamp, lambda: None, checkpoint)
         return move
 
-    with journal.sole_mover(library):
+    with journal.move_lock(library):
         asked = {entry.quarantined for entry in _chosen(library, paths)}
         settle_interrupted(library)
         chosen = {_way_back(e): e for e in journal.entries(library) if e.quarantined in asked}
@@ -265,7 +265,7 @@ def _travel(
 
 def recover(library: Library) -> None:
     """Tidy up after a quarantine or restore that was killed, so that a plan sees things right."""
-    with journal.sole_mover(library):
+    with journal.move_lock(library):
         settle_interrupted(library)
 
 

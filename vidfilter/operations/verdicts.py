@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Problem, Stamp, hash_file
-from vidfilter.fs.path_selection import Places
+from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, journal
 from vidfilter.library.erasing import current_paths, knows_content
@@ -34,8 +34,8 @@ def judge(
 
     If any of `paths` yields no known video, no verdict changes.
     """
-    places = Places(paths)
-    stored = {path: sha256 for path, sha256 in current_paths(library) if places.hold(path)}
+    places = PathSelection(paths)
+    stored = {path: sha256 for path, sha256 in current_paths(library) if places.includes(path)}
     named = set(places.given)
     for entry in journal.entries(library):
         if entry.original in named:
@@ -54,9 +54,9 @@ def judge(
         except UnreadableError as error:
             causes[path] = str(error)
 
-    judged = Places(places.given)
+    judged = PathSelection(places.given)
     for path in contents:
-        judged.hold(path)
+        judged.includes(path)
     for path in judged.unmatched:
         if path in causes:
             raise VidfilterError(f"{path}: {causes[path]}; no verdict was changed")
