@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from vidfilter.errors import VidfilterError
+from vidfilter.fs.private import make_private
 
 _OPEN_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
 
@@ -25,6 +26,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         handle, name = tempfile.mkstemp(dir=target.parent, prefix=".vidfilter-", suffix=".part")
         try:
             with os.fdopen(handle, "wb") as stream:
+                make_private(Path(name))
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())

@@ -3,12 +3,18 @@
 import hashlib
 import os
 import stat
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vidfilter.errors import UnreadableError
+
+if sys.platform == "win32":
+    from vidfilter.fs import windows
 
 
 class Stamp(NamedTuple):
@@ -25,7 +31,11 @@ class Stamp(NamedTuple):
             info = path.stat()
         if not stat.S_ISREG(info.st_mode):
             raise UnreadableError("not a regular file (a pipe, socket, device or folder)")
-        return cls(info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)
+        if sys.platform == "win32":  # where st_ctime is the time of creation
+            changed_ns = windows.change_time_ns(path)
+        else:
+            changed_ns = info.st_ctime_ns
+        return cls(info.st_size, info.st_mtime_ns, changed_ns, info.st_ino)
 
     @classmethod
     def parse(cls, text: str) -> "Stamp":
@@ -45,13 +55,34 @@ class Problem(NamedTuple):
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
-    """The path as the library knows it: absolute and without "..", but with its links kept."""
+    """The path as the library knows it: absolute, without "..", in the disk's own letter case.
+
+    Its links are kept.
+    """
     full = Path(path).absolute()
-    if ".." not in full.parts:
-        return full
-    kept = full.parts[::-1].index("..")
-    cut = len(full.parts) - kept
-    return Path(os.path.realpath(Path(*full.parts[:cut])), *full.parts[cut:])
+    if ".." in full.parts:
+        cut = len(full.parts) - full.parts[::-1].index("..")
+        full = Path(os.path.realpath(Path(*full.parts[:cut])), *full.parts[cut:])
+    spelt = full.anchor.upper() if full.drive.endswith(":") else full.anchor.lower()
+    for name in full.parts[1:]:
+        spelt = os.path.join(spelt, _name_on_disk(spelt, name))  # noqa: PTH118
+    return Path(spelt)
+
+
+def _name_on_disk(folder: str, name: str) -> str:
+    other_case = os.fsdecode(os.fsencode(name).swapcase())
+    if all(os.path.lexists(os.path.join(folder, n)) for n in (other_case, name)):  # noqa: PTH118
+        with suppress(OSError):
+            return _spellings(folder, Path(folder).stat().st_mtime_ns).get(name.lower(), name)
+    return name
+
+
+@lru_cache(maxsize=64)
+def _spellings(folder: str, modified_ns: int) -> dict[str, str]:
+    """A folder's names by their lower case, without those that differ only in case."""
+    names = os.listdir(folder)  # noqa: PTH208
+    counts = Counter(map(str.lower, names))
+    return {name.lower(): name for name in names if counts[name.lower()] == 1}
 
 
 @contextmanager

@@ -7,10 +7,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 import platformdirs
 
 from vidfilter.errors import LibraryError
+from vidfilter.fs.private import (
+    create_private_file,
+    create_private_folder,
+    make_private,
+    share_permissions,
+)
 from vidfilter.library import schema
 
 _LOCK_WAIT_S = 300
@@ -31,6 +38,19 @@ def library_path(given: Path | None = None) -> Path:
     return (Path(named) if named else folder / "library.db").absolute()
 
 
+def sqlite_uri(path: Path, options: str) -> str:
+    """With every slash escaped, since SQLite refuses the host in a UNC path's usual URI."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{options}"
+
+
+def require_sqlite() -> None:
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise LibraryError(
+            f"vidfilter needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version};"
+            " install vidfilter into a Python that has a newer one"
+        )
+
+
 class Library:
     """A connection, for the thread that made it. Any number may use one file at once.
 
@@ -38,14 +58,15 @@ class Library:
     """
 
     def __init__(self, path: Path | None = None, *, create: bool = False) -> None:
+        require_sqlite()
         self.path = library_path(path)
         with self._explained():
             if not self.path.exists():
                 if not create:
                     raise self._error("it does not exist; scan something first")
-                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                create_private_folder(self.path.parent)
                 with suppress(FileExistsError):
-                    self.path.touch(mode=0o600, exist_ok=False)
+                    create_private_file(self.path)
             if not self.path.is_file():
                 raise self._error(_CAUSES[sqlite3.SQLITE_NOTADB])
             self._open()
@@ -63,6 +84,8 @@ class Library:
                 self._migrate()
             if writable:
                 _patiently(self._connection, "PRAGMA journal_mode = WAL").fetchall()
+                self._version(self._connection)  # reading makes the side files
+                share_permissions(self.path)
             for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL"):
                 self._connection.execute(f"PRAGMA {setting}")
         except BaseException:
@@ -71,7 +94,7 @@ class Library:
 
     def _connect(self, options: str) -> sqlite3.Connection:
         # SQLite's own wait cannot be interrupted, so it is short and `_patiently` repeats it.
-        uri = f"{self.path.as_uri()}?{options}"
+        uri = sqlite_uri(self.path, options)
         return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=0.5)
 
     def _version(self, connection: sqlite3.Connection) -> int:
@@ -95,8 +118,7 @@ class Library:
                 if version == len(schema.MIGRATIONS):
                     return
                 if version == 0:
-                    with suppress(OSError):  # some file systems have no permissions
-                        self.path.chmod(0o600)
+                    make_private(self.path)
                 for statement in schema.MIGRATIONS[version].split(";\n"):
                     db.execute(statement)
                 db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
