@@ -44,17 +44,17 @@ def measure(library_path: Path | None) -> None:
     from PyQt5.QtTest import QTest
 
     from vidfilter.library import Library
-    from vidfilter_gui.main_window import Window
+    from vidfilter_gui.main_window import MainWindow
 
     with Library(library_path) as library:
-        window = Window(library)
+        window = MainWindow(library)
         window.show()
         while not window.review.current:
             QTest.qWait(5)
         window.repaint()
-        figures = {"opened": time.time(), "videos": len(window.mirror.catalog.rows)}
+        figures = {"opened": time.time(), "videos": len(window.sync.catalog.rows)}
         figures["cpu"] = time.process_time()
-        rule = window.mirror.rule
+        rule = window.sync.rule
         application.setActiveWindow(window)
         megabytes = []
         for name, key in KEYS.items():
@@ -67,8 +67,8 @@ def measure(library_path: Path | None) -> None:
                 figures[name].append((time.perf_counter() - started, time.thread_time() - cpu))
                 megabytes.append(psutil.Process().memory_info().rss / 1e6)
             if key == "S":
-                assert window.mirror.catalog.reviewed == REPEATS, "the keys did not arrive"
-        window.mirror.choose_rule(rule)
+                assert window.sync.catalog.reviewed == REPEATS, "the keys did not arrive"
+        window.sync.choose_rule(rule)
         window.close()
     print(json.dumps(figures | {"megabytes": max(megabytes)}))
 

@@ -41,14 +41,14 @@ def _run(folder: str | None, db: Path | None) -> int:
     if folder is not None and not os.path.lexists(folder):
         raise VidfilterError(f"no such file or folder: {printable(folder)}")
     if db and os.path.lexists(db):
-        Library(db).close()  # a wrong file is worth hearing of even without a display
+        Library(db).close()  # report a wrong file even without a display
     application = start_application()
     from PyQt5.QtCore import QTimer
 
-    from vidfilter_gui.main_window import Window
+    from vidfilter_gui.main_window import MainWindow
 
     with Library(db, create=True) as library:
-        window = Window(library)
+        window = MainWindow(library)
         status = 0
 
         def close(number: int, frame: object) -> None:

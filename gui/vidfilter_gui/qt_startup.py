@@ -1,4 +1,4 @@
-"""Starting Qt, or saying what it lacks. Left to itself, Qt aborts the process."""
+"""Starts Qt, or explains what is missing where Qt would abort the process."""
 
 import ctypes
 import gc
@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 _PACKAGES = """libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libx11-xcb1 libxkbcommon-x11-0
     libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0
     libxcb-xfixes0 libxcb-xinerama0 libxcb-xkb1 fonts-dejavu-core"""
-_INSTALL = (
+_INSTALL_ADVICE = (
     "On Debian or Ubuntu, install Qt's system libraries with:\n"
     f"  sudo apt install {' '.join(_PACKAGES.split())}"
 )
-_GET_A_DISPLAY = (
+_DISPLAY_ADVICE = (
     "Run it on a desktop, or connect with `ssh -X`. For a virtual display, install xvfb and xauth"
     " and use `xvfb-run vidfilter-gui`. The `vidfilter` command needs no display."
 )
@@ -36,33 +36,33 @@ def import_qt() -> None:
             " --system-site-packages."
         ) from error
     except ImportError as error:
-        raise VidfilterError(f"Qt cannot be loaded: {error}\n{_INSTALL}") from error
+        raise VidfilterError(f"Qt cannot be loaded: {error}\n{_INSTALL_ADVICE}") from error
 
 
 def start_application() -> "QApplication":
-    """If Qt gives up half-way there is no way back, so that case ends the process from here."""
+    """Qt's fatal errors cannot be caught, so they end the process from here, with exit 2."""
     import_qt()
     from PyQt5 import QtCore, QtWidgets
 
-    named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
-    if sys.platform not in ("win32", "darwin") and not named:
+    has_display = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+    if sys.platform not in ("win32", "darwin") and not has_display:
         raise VidfilterError(
-            f"there is no display: DISPLAY is not set.\n{_GET_A_DISPLAY}\n{_INSTALL}"
+            f"there is no display: DISPLAY is not set.\n{_DISPLAY_ADVICE}\n{_INSTALL_ADVICE}"
         )
     plugins = Path(QtCore.QLibraryInfo.location(QtCore.QLibraryInfo.LibraryLocation.PluginsPath))
-    said: list[str] = []
+    messages: list[str] = []
 
-    def listen(kind: QtCore.QtMsgType, context: object, text: str | None) -> None:
+    def on_message(kind: QtCore.QtMsgType, context: object, text: str | None) -> None:
         if kind == QtCore.QtMsgType.QtFatalMsg:
-            print(f"error: {_diagnosis(said, plugins)}", file=sys.stderr, flush=True)
+            print(f"error: {_diagnosis(messages, plugins)}", file=sys.stderr, flush=True)
             os._exit(2)
-        said.append(text or "")
+        messages.append(text or "")
 
     attributes = QtCore.Qt.ApplicationAttribute
     QtWidgets.QApplication.setAttribute(attributes.AA_EnableHighDpiScaling)
     QtWidgets.QApplication.setAttribute(attributes.AA_UseHighDpiPixmaps)
     QtWidgets.QApplication.setAttribute(attributes.AA_DisableWindowContextHelpButton)
-    QtCore.qInstallMessageHandler(listen)
+    QtCore.qInstallMessageHandler(on_message)
     application = QtWidgets.QApplication(["vidfilter"])
     QtCore.qInstallMessageHandler(None)
     # Qt gives up the interpreter lock in every call, and would wait this long to get it back.
@@ -71,14 +71,14 @@ def start_application() -> "QApplication":
     return application
 
 
-def _diagnosis(said: list[str], plugins: Path) -> str:
-    if any("could not connect to display" in line for line in said):
+def _diagnosis(messages: list[str], plugins: Path) -> str:
+    if any("could not connect to display" in line for line in messages):
         display = printable(os.environ.get("DISPLAY", ""))
-        return f"cannot reach the display '{display}' that DISPLAY names.\n{_GET_A_DISPLAY}"
-    cause = " ".join(said)
+        return f"cannot reach the display '{display}' that DISPLAY names.\n{_DISPLAY_ADVICE}"
+    cause = " ".join(messages)
     if "xcb" in cause:
         try:
             ctypes.CDLL(str(plugins / "platforms" / "libqxcb.so"))
         except OSError as error:  # unlike Qt, the loader names the library that it misses
             cause = str(error)
-    return f"Qt cannot start: {printable(cause)}\n{_INSTALL}"
+    return f"Qt cannot start: {printable(cause)}\n{_INSTALL_ADVICE}"

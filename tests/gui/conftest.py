@@ -21,7 +21,7 @@ WITHOUT_QT = {"test_catalog.py", "test_app.py"}
 
 
 @cache
-def qt_trouble():
+def qt_error():
     probe = "from PyQt5.QtWidgets import QApplication; QApplication([])"
     done = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True)
     return done.returncode and (done.stderr.strip().splitlines() or ["it crashes"])[-1]
@@ -33,16 +33,16 @@ def lack(reason):
 
 class NeedsQt(pytest.Module):
     def collect(self):
-        lack(f"Qt cannot start: {qt_trouble()}")
+        lack(f"Qt cannot start: {qt_error()}")
 
 
 def pytest_configure(config):
-    if not qt_trouble() and not config.pluginmanager.has_plugin("pytest-qt"):
+    if not qt_error() and not config.pluginmanager.has_plugin("pytest-qt"):
         config.pluginmanager.import_plugin("pytestqt.plugin")
 
 
 def pytest_pycollect_makemodule(module_path, parent):
-    if module_path.name not in WITHOUT_QT and qt_trouble():
+    if module_path.name not in WITHOUT_QT and qt_error():
         return NeedsQt.from_parent(parent, path=module_path)
     return None
 

@@ -10,9 +10,9 @@ from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication, QLabel, QLineEdit, QPlainTextEdit
 
 from vidfilter.library.lookup import all_results
-from vidfilter_gui.main_window import Window
+from vidfilter_gui.main_window import MainWindow
 
-PATIENCE_MS = 180_000
+TIMEOUT_MS = 180_000
 
 
 def children():
@@ -28,7 +28,7 @@ def pixels(shown):
     return flat.reshape(image.height(), image.width(), 4)[..., :3].astype(int)
 
 
-def checks_showing(widget):
+def sharp_pixels(widget):
     """How many pixels have the pure red of a made-up thumbnail, which any blur turns pink."""
     red, green, blue = pixels(widget).transpose(2, 0, 1)
     return int(((red > 215) & (green < 50) & (blue < 50)).sum())
@@ -45,12 +45,12 @@ class Driver:
     def __init__(self, qtbot, library):
         self.qtbot, self.library = qtbot, library
         self._threads, self._children = set(threading.enumerate()), children()
-        self.window = window = Window(library)
+        self.window = window = MainWindow(library)
         self.review, self.pane, self.table = window.review, window.pane, window.table
         window.show()
         self.opened_at = window.size()
         window.resize(1200, 800)
-        self.wait(lambda: window.mirror.loaded or self.message)
+        self.wait(lambda: window.sync.loaded or self.message)
         self.wait(self._laid_out)
 
     def _laid_out(self):
@@ -59,13 +59,13 @@ class Driver:
         return page.minimumSizeHint().width() < self.window.minimumWidth() or not page.isVisible()
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=TIMEOUT_MS)
 
     def settle(self):
         """Wait until every job has ended, and the library and the window agree."""
-        self.wait(lambda: not self.window.jobs.lines)
+        self.wait(lambda: not self.window.jobs.rows)
         reached = []
-        self.window.background.queue(lambda library: None, reached.append, reached.append)
+        self.window.runner.queue(lambda library: None, reached.append, reached.append)
         self.wait(lambda: reached)
 
     def focused(self):
@@ -120,7 +120,7 @@ class Driver:
         return dict(zip(self.names, self.column(1), strict=True))
 
     @property
-    def on_show(self):
+    def current_name(self):
         return self.pane.name.text() if self.pane.name.isVisible() else None
 
     @property

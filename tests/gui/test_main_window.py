@@ -25,9 +25,9 @@ def test_a_held_verdict_key_judges_one_video(app):
             event = QKeyEvent(kind, Qt.Key_E, Qt.NoModifier, "e")
             event.setTimestamp(time_ms)
             QApplication.sendEvent(app.window.windowHandle(), event)
-        app.window.commands["explicit"].trigger()
+        app.window.menu_actions["explicit"].trigger()
 
-    assert not any(app.window.commands[name].autoRepeat() for name in ("explicit", "safe"))
+    assert not any(app.window.menu_actions[name].autoRepeat() for name in ("explicit", "safe"))
     app.press("E")
     press_after_release(500, 500)  # how X11 repeats a key
     assert app.verdicts() == {"a.mp4": "explicit"}
@@ -40,7 +40,7 @@ def test_file_names_stay_plain_text(add, start, tmp_path):
     add("<b>a&b <img src=x>\n\u202e.mp4", 0.9, status="partial", message="<h1>cause")
     shown = "<b>a&b <img src=x>\\n\\u202e.mp4"
     app = start()
-    assert app.names == [app.on_show] == [shown]
+    assert app.names == [app.current_name] == [shown]
     for tip in (app.table.model().index(0, 0).data(Qt.ToolTipRole), app.pane.name.toolTip()):
         document = QTextDocument()
         document.setHtml(tip)

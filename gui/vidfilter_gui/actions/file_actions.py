@@ -10,42 +10,42 @@ from vidfilter.fs.files import Problem
 from vidfilter.operations.export import Kind, export_to_file
 from vidfilter.text import counted
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.widgets.dialogs import Dialogs, listing
-from vidfilter_gui.widgets.job_list import Jobs, Work
+from vidfilter_gui.widgets.dialogs import Dialogs, text_list
+from vidfilter_gui.widgets.job_list import JobContext, JobList
 
 if TYPE_CHECKING:
     from vidfilter.operations.forgetting import ForgetReport
     from vidfilter.operations.quarantine import Move, MoveReport
 
-_WHICH = "the videos that you judged explicit, and the flagged ones that you did not judge safe"
+_CRITERIA = "the videos that you judged explicit, and the flagged ones that you did not judge safe"
 
 
-class Acting:
-    def __init__(self, jobs: Jobs, dialogs: Dialogs, review: Review) -> None:
+class FileActions:
+    def __init__(self, jobs: JobList, dialogs: Dialogs, review: Review) -> None:
         self._jobs, self._dialogs, self._review = jobs, dialogs, review
 
     def export(self, kind: Kind) -> None:
-        def write(work: Work, target: Path) -> str:
-            count = export_to_file(work.library, target, kind, checkpoint=work.checkpoint)
+        def write(job: JobContext, target: Path) -> str:
+            count = export_to_file(job.library, target, kind, checkpoint=job.checkpoint)
             return f"Exported {counted(count, 'record')} to {target}."
 
-        self._dialogs.choose_target(
+        self._dialogs.choose_save_path(
             f"Export the library's {kind}",
             "CSV (*.csv);;JSON Lines (*.jsonl)",
             kind,
             lambda target: self._jobs.run(
-                f"Exporting {kind}", lambda work: write(work, target), self._jobs.said.emit
+                f"Exporting {kind}", lambda job: write(job, target), self._jobs.status_message.emit
             ),
         )
 
     def quarantine(self) -> None:
-        def plan(work: Work, folder: Path) -> "tuple[Path, list[Move], list[Problem]]":
+        def plan(job: JobContext, folder: Path) -> "tuple[Path, list[Move], list[Problem]]":
             from vidfilter.operations import quarantine
 
             skipped: list[Problem] = []
-            quarantine.recover(work.library)
+            quarantine.recover(job.library)
             moves = quarantine.plan(
-                work.library, folder, checkpoint=work.checkpoint, on_skip=skipped.append
+                job.library, folder, checkpoint=job.checkpoint, on_skip=skipped.append
             )
             return folder, moves, skipped
 
@@ -53,7 +53,7 @@ class Acting:
             "Quarantine to which folder?",
             lambda folder: self._jobs.run(
                 "Checking what to quarantine",
-                lambda work: plan(work, folder),
+                lambda job: plan(job, folder),
                 lambda planned: self._confirm_quarantine(*planned),
                 writes=True,
             ),
@@ -62,69 +62,69 @@ class Acting:
     def _confirm_quarantine(
         self, folder: Path, moves: "list[Move]", skipped: list[Problem]
     ) -> None:
-        def run(work: Work) -> "MoveReport":
+        def run(job: JobContext) -> "MoveReport":
             from vidfilter.operations import quarantine
 
             return quarantine.run(
-                work.library, moves, checkpoint=work.checkpoint, on_progress=work.progress
+                job.library, moves, checkpoint=job.checkpoint, on_progress=job.progress
             )
 
-        left: list[str | QWidget] = (
-            [f"Left out, {len(skipped):,}:", listing(_causes(skipped))] if skipped else []
+        skipped_list: list[str | QWidget] = (
+            [f"Left out, {len(skipped):,}:", text_list(_causes(skipped))] if skipped else []
         )
         if not moves:
-            why = f"Quarantine moves {_WHICH}. None is left to move into {folder}."
-            self._dialogs.tell("Nothing to quarantine", why, *left)
+            why = f"Quarantine moves {_CRITERIA}. None is left to move into {folder}."
+            self._dialogs.inform("Nothing to quarantine", why, *skipped_list)
             return
-        self._dialogs.ask(
+        self._dialogs.confirm(
             f"Quarantine {counted(len(moves), 'video')}?",
-            f"These are {_WHICH}:",
-            listing([str(move.source) for move in moves]),
+            f"These are {_CRITERIA}:",
+            text_list([str(move.source) for move in moves]),
             f"They move to {folder}.",
             "Nothing is overwritten or deleted, and Restore puts them back.",
-            *left,
-            agree="Quarantine",
-            then=lambda: self._jobs.run(
+            *skipped_list,
+            accept="Quarantine",
+            callback=lambda: self._jobs.run(
                 "Quarantining", run, lambda report: self._report("Quarantined", report), writes=True
             ),
         )
 
     def restore(self) -> None:
-        def plan(work: Work) -> "list[Move]":
+        def plan(job: JobContext) -> "list[Move]":
             from vidfilter.operations import quarantine
 
-            quarantine.recover(work.library)
-            return quarantine.plan_restore(work.library)
+            quarantine.recover(job.library)
+            return quarantine.plan_restore(job.library)
 
         self._jobs.run("Checking what to restore", plan, self._confirm_restore, writes=True)
 
     def _confirm_restore(self, moves: "list[Move]") -> None:
-        def run(work: Work) -> "MoveReport":
+        def run(job: JobContext) -> "MoveReport":
             from vidfilter.operations import quarantine
 
             return quarantine.restore(
-                work.library, checkpoint=work.checkpoint, on_progress=work.progress
+                job.library, checkpoint=job.checkpoint, on_progress=job.progress
             )
 
         if not moves:
-            self._dialogs.tell("Nothing to restore", "No video of this library is in quarantine.")
+            self._dialogs.inform("Nothing to restore", "No video of this library is in quarantine.")
             return
-        self._dialogs.ask(
+        self._dialogs.confirm(
             f"Restore {counted(len(moves), 'video')}?",
             "They go back to these places. Nothing is overwritten.",
-            listing([str(move.target) for move in moves]),
-            agree="Restore",
-            then=lambda: self._jobs.run(
+            text_list([str(move.target) for move in moves]),
+            accept="Restore",
+            callback=lambda: self._jobs.run(
                 "Restoring", run, lambda report: self._report("Restored", report), writes=True
             ),
         )
 
     def _report(self, done: str, report: "MoveReport") -> None:
         summary = f"{done} {counted(len(report.moved), 'video')}"
-        self._jobs.said.emit(f"{summary}.")
+        self._jobs.status_message.emit(f"{summary}.")
         if report.problems:
-            stayed = f"{counted(len(report.problems), 'video')} could not be moved:"
-            self._dialogs.tell(summary, stayed, listing(_causes(report.problems)))
+            failures = f"{counted(len(report.problems), 'video')} could not be moved:"
+            self._dialogs.inform(summary, failures, text_list(_causes(report.problems)))
 
     def forget(self) -> None:
         rows = self._review.targets()
@@ -134,30 +134,28 @@ class Acting:
         paths = list(map(Path, dict.fromkeys([*(row.path for row in rows), *under])))
         videos = counted(len(paths), "video")
 
-        def run(work: Work) -> "ForgetReport":
+        def run(job: JobContext) -> "ForgetReport":
             from vidfilter.operations.forgetting import forget
 
-            return forget(
-                work.library, paths, checkpoint=work.checkpoint, on_progress=work.progress
-            )
+            return forget(job.library, paths, checkpoint=job.checkpoint, on_progress=job.progress)
 
         def done(report: "ForgetReport") -> None:
             self._review.history.clear()  # some of it is about videos that have gone
-            self._jobs.said.emit(f"Forgot {videos}.")
-            stays = [f"{path.name}: identical to {copy}" for path, copy in report.kept.items()]
-            stays += [f"{path.name}: its name, for Restore" for path in report.in_quarantine]
-            if stays:
-                self._dialogs.tell(
-                    f"Forgot {videos}", "The library still needs these:", listing(stays)
+            self._jobs.status_message.emit(f"Forgot {videos}.")
+            kept = [f"{path.name}: identical to {copy}" for path, copy in report.kept.items()]
+            kept += [f"{path.name}: its name, for Restore" for path in report.in_quarantine]
+            if kept:
+                self._dialogs.inform(
+                    f"Forgot {videos}", "The library still needs these:", text_list(kept)
                 )
 
-        self._dialogs.ask(
+        self._dialogs.confirm(
             f"Forget {videos}?",
             "Results, thumbnails and verdicts are erased from the library, which cannot be undone."
             " The files themselves are not touched.",
-            listing([str(path) for path in paths]),
-            agree="Forget",
-            then=lambda: self._jobs.run("Forgetting", run, done, writes=True),
+            text_list([str(path) for path in paths]),
+            accept="Forget",
+            callback=lambda: self._jobs.run("Forgetting", run, done, writes=True),
         )
 
 

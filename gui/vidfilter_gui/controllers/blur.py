@@ -1,4 +1,4 @@
-"""The blur. Every picture from a video reaches the screen through `Veil.paint`."""
+"""The blur. Every picture from a video reaches the screen through `Blur.paint`."""
 
 from PyQt5.QtCore import QObject, QRectF, QSizeF, Qt, pyqtSignal
 from PyQt5.QtGui import QImage, QPainter
@@ -8,7 +8,7 @@ from vidfilter_gui.state.preferences import Preferences
 _SMOOTH_SIDE = 96  # from here up, the painter's own scaling shows no grid
 
 
-class Veil(QObject):
+class Blur(QObject):
     changed = pyqtSignal()
 
     def __init__(self, preferences: Preferences) -> None:

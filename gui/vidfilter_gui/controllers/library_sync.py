@@ -1,4 +1,4 @@
-"""Keeping the catalog and the library in step, without ever making the window wait."""
+"""Polls the library into the catalog and writes changes back, off the GUI thread."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -15,13 +15,13 @@ from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.results import Keyframe, Verdict
 from vidfilter.rules import Rule
 from vidfilter_gui.state.catalog import Catalog, Row
-from vidfilter_gui.tasks.threads import Background, explain
+from vidfilter_gui.tasks.threads import TaskRunner, error_message
 
 _POLL_S = 1.0
-_RULE_REST_MS = 400
+_RULE_DELAY_MS = 400
 
 
-class Change(NamedTuple):
+class VerdictChange(NamedTuple):
     """Verdicts by content: on whole videos, or on one keyframe."""
 
     verdicts: Mapping[str, Verdict | None]
@@ -34,24 +34,24 @@ class _Snapshot(NamedTuple):
     models: list[tuple[int, str]]
 
 
-class Mirror(QObject):
+class LibrarySync(QObject):
     """A change shows at once and is then written. One thread does all reads and writes in order,
     so a snapshot can lack only the changes that are still `unsaved` when it arrives."""
 
     changed = pyqtSignal()
     failed = pyqtSignal(object)
 
-    def __init__(self, background: Background) -> None:
+    def __init__(self, runner: TaskRunner) -> None:
         super().__init__()
         self.catalog = Catalog()
         self.loaded = False
         self.rule: Rule | None = None  # None until the current model has scored something
         self.model_names: list[str] = []  # the current model, then the one before it
-        self.unsaved: list[Change] = []
-        self._background = background
-        self._mark: int | None = None  # the clerk's
+        self.unsaved: list[VerdictChange] = []
+        self._runner = runner
+        self._change_mark: int | None = None  # used by the library thread only
         self._model: int | None = None
-        self._chosen: Rule | None = None  # set while the library may still hold another rule
+        self._unsaved_rule: Rule | None = None  # set while the library may still hold another rule
         self._scanning = False
         self._poll_timer = self._timer(self._poll)
         self._rule_timer = self._timer(self.save_rule)
@@ -64,46 +64,50 @@ class Mirror(QObject):
         return timer
 
     def refresh(self, paths: list[Path] | None = None) -> None:
-        self._background.queue(lambda lib: self._read(lib, paths), self._take, self.failed.emit)
+        self._runner.queue(
+            lambda lib: self._read(lib, paths), self._apply_snapshot, self.failed.emit
+        )
 
     def _read(self, library: Library, paths: list[Path] | None = None) -> _Snapshot:
         with library.reading():
             if paths is None:
-                self._mark = browsing.change_mark(library)
+                self._change_mark = browsing.change_mark(library)
             found, models = browsing.summaries(library, paths), browsing.recent_models(library)
         return _Snapshot([Row(summary) for summary in found], paths is None, models)
 
     def _poll(self) -> None:
         started = time.monotonic()
 
-        def look(library: Library) -> _Snapshot | None:
-            return self._read(library) if browsing.change_mark(library) != self._mark else None
+        def read_if_changed(library: Library) -> _Snapshot | None:
+            return (
+                self._read(library) if browsing.change_mark(library) != self._change_mark else None
+            )
 
         def again(snapshot: _Snapshot | None) -> None:
             if snapshot:
-                self._take(snapshot)
+                self._apply_snapshot(snapshot)
             # Reading a large library that another program keeps writing gets a tenth of the time.
             pause_s = min(max(_POLL_S, 10 * (time.monotonic() - started)), 30)
             self._poll_timer.start(round(1000 * pause_s))
 
-        self._background.queue(look, again, self.failed.emit)
+        self._runner.queue(read_if_changed, again, self.failed.emit)
 
-    def _take(self, snapshot: _Snapshot) -> None:
+    def _apply_snapshot(self, snapshot: _Snapshot) -> None:
         model = snapshot.models[0][0] if snapshot.models else None
         if model != self._model:
-            self._model, self._chosen, self.rule = model, None, None
+            self._model, self._unsaved_rule, self.rule = model, None, None
         self.model_names = [name for _, name in snapshot.models]
         self.catalog.update(snapshot.rows, complete=snapshot.complete)
         for change in self.unsaved:
-            self._show(change)
-        if self._chosen:
-            self.catalog.relabel(self._chosen, model)
+            self._apply_change(change)
+        if self._unsaved_rule:
+            self.catalog.relabel(self._unsaved_rule, model)
         elif snapshot.complete or not self.rule:
             self.rule = self.catalog.common_rule(model)
         self.loaded = True
         self.changed.emit()
 
-    def save(self, change: Change) -> None:
+    def save(self, change: VerdictChange) -> None:
         def write(library: Library) -> None:
             with library.writing():
                 # A verdict would bring back the hash of what has just been forgotten.
@@ -114,43 +118,48 @@ class Mirror(QObject):
                     for sha256, verdict in known.items():
                         set_keyframe_verdict(library, sha256, change.keyframe, verdict)
 
-        def lost(error: Exception) -> None:
+        def on_failure(error: Exception) -> None:
             self.unsaved.remove(change)
             self.refresh()
-            self.failed.emit(VidfilterError(f"a verdict was not saved. {explain(error)}"))
+            self.failed.emit(VidfilterError(f"a verdict was not saved. {error_message(error)}"))
 
         self.unsaved.append(change)
-        self._show(change)
-        self._background.queue(write, lambda _: self.unsaved.remove(change), lost)
+        self._apply_change(change)
+        self._runner.queue(write, lambda _: self.unsaved.remove(change), on_failure)
 
-    def _show(self, change: Change) -> None:
+    def _apply_change(self, change: VerdictChange) -> None:
         if change.keyframe is None:
             self.catalog.set_verdicts(change.verdicts)
 
     def choose_rule(self, rule: Rule) -> None:
-        self.rule = self._chosen = rule
+        self.rule = self._unsaved_rule = rule
         self.catalog.relabel(rule, self._model)
-        self._rule_timer.start(_RULE_REST_MS)
+        self._rule_timer.start(_RULE_DELAY_MS)
         self.changed.emit()
 
     def save_rule(self) -> None:
         """Store the rule on screen now, so that exports and quarantine agree with it."""
         self._rule_timer.stop()
-        rule, model = self._chosen, self._model  # another may be current by the time of writing
+        rule, model = (
+            self._unsaved_rule,
+            self._model,
+        )  # another may be current by the time of writing
         if rule is None or model is None:
             return
         final = not self._scanning
 
-        def written(nothing: None) -> None:
-            if final and self._chosen is rule:
-                self._chosen = None
+        def on_success(nothing: None) -> None:
+            if final and self._unsaved_rule is rule:
+                self._unsaved_rule = None
 
-        def lost(error: Exception) -> None:
-            self._chosen = None
+        def on_failure(error: Exception) -> None:
+            self._unsaved_rule = None
             self.refresh()
             self.failed.emit(error)
 
-        self._background.queue(lambda library: change_rule(library, model, rule), written, lost)
+        self._runner.queue(
+            lambda library: change_rule(library, model, rule), on_success, on_failure
+        )
 
     def set_scanning(self, scanning: bool) -> None:
         """A scan records the rule that it began with, so a newer one is stored again after it."""

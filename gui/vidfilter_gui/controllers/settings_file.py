@@ -19,7 +19,7 @@ _ALLOWED = {
 }
 
 
-class Store:
+class SettingsFile:
     """An INI file, in which a value that makes no sense counts as not set."""
 
     def __init__(self) -> None:

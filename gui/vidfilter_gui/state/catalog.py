@@ -1,4 +1,4 @@
-"""The list of videos: their labels, their order and which are shown. No Qt here."""
+"""The list of videos: their labels, their order and which are shown."""
 
 import os
 from bisect import bisect_left
@@ -16,8 +16,8 @@ GROUPS = ("all", "flagged", "review", "clean", "unreadable")
 ORDERS = ("likeliest", "unsure", "name", "label", "verdict", "score", "peak", "length", "cause")
 
 _RANKS = {"flagged": 3, "review": 2, None: 1, "clean": 0}  # what was not read is not clean
-_EXPLICIT, _SAFE, _AWAITED, _IMPOSSIBLE = range(4)
-_VERDICTS = {"explicit": _EXPLICIT, "safe": _SAFE, "none": _AWAITED}
+_EXPLICIT, _SAFE, _UNREVIEWED, _UNHASHED = range(4)
+_VERDICTS = {"explicit": _EXPLICIT, "safe": _SAFE, "none": _UNREVIEWED}
 _COLUMNS = np.dtype(
     [
         *((name, float) for name in ("score", "peak", "median", "length", "threshold")),
@@ -63,8 +63,8 @@ class Row:
     def columns(self) -> tuple[float, ...]:
         # More than half of the scores reach a threshold just when the lower median does.
         median = self.scores[(len(self.scores) - 1) // 2] if self.scores else -1.0
-        # Verdicts hang on the content, so a file that could not even be hashed can take none.
-        verdict = _VERDICTS[self.verdict or "none"] if self.sha256 else _IMPOSSIBLE
+        # Verdicts are keyed by content, so a file without a hash cannot have one.
+        verdict = _VERDICTS[self.verdict or "none"] if self.sha256 else _UNHASHED
         length, rule = self.duration_s or 0.0, self.rule
         any_vote, unreadable = rule.vote == "any", self.status != "ok"
         return self.score, self.peak, median, length, rule.threshold, any_vote, unreadable, verdict
@@ -82,7 +82,7 @@ class View:
 
 
 class Catalog:
-    """After any change, `arrange` brings `shown` and the counts up to date.
+    """After any change, `sort_and_filter` brings `shown` and the counts up to date.
 
     It works on arrays, since a pass over 50,000 rows in Python would make the slider lag.
     """
@@ -91,10 +91,10 @@ class Catalog:
         self.rows: dict[str, Row] = {}
         self.view = View()
         self.update((), complete=True)
-        self.arrange()
+        self.sort_and_filter()
 
     def update(self, rows: Iterable[Row], *, complete: bool) -> None:
-        """Take in new and changed rows; if they are `complete`, drop all others."""
+        """Add or replace rows; if they are `complete`, drop all others."""
         if complete:
             self.rows = {}
         self.rows.update((row.path, row) for row in rows)
@@ -135,7 +135,7 @@ class Catalog:
         distinct = {id(rule): rule for rule in rules}.values()
         return max(distinct, key=rules.count, default=None)
 
-    def arrange(self, keep: Row | None = None) -> None:
+    def sort_and_filter(self, keep: Row | None = None) -> None:
         """Sort and filter. `keep` is shown even if it no longer passes the filters."""
         view, columns, ranks = self.view, self._columns, self._ranks()
         if self._order is None:
@@ -154,7 +154,7 @@ class Catalog:
         groups = {label: passing & (ranks == rank) for label, rank in _RANKS.items() if label}
         groups |= {"all": passing.copy(), "unreadable": passing & columns["unreadable"]}
         self.counts = {group: int(members.sum()) for group, members in groups.items()}
-        self.reviewed = int((columns["verdict"] < _AWAITED).sum())
+        self.reviewed = int((columns["verdict"] < _UNREVIEWED).sum())
         if keep:
             groups[view.group][keep.number] = True
         self._shown = self._order[groups[view.group][self._order]]
@@ -188,8 +188,8 @@ class Catalog:
             case highest_first:
                 return -columns[highest_first]
 
-    def successor(self, old: Row) -> Row | None:
-        """The row that now stands for the same video, even if the file has moved."""
+    def same_video(self, old: Row) -> Row | None:
+        """The current row of the same video, even if the file has moved."""
         row = self.rows.get(old.path)
         if row and row.sha256 == old.sha256:
             return row
@@ -203,7 +203,7 @@ class Catalog:
     def next_unreviewed(self, after: Row | None) -> Row | None:
         """The first shown row after this one that awaits a verdict, wrapping round at the end."""
         position = self.position(after)
-        waiting = np.flatnonzero(self._columns["verdict"][self._shown] == _AWAITED)
+        waiting = np.flatnonzero(self._columns["verdict"][self._shown] == _UNREVIEWED)
         if position is not None:
             waiting = np.concatenate([waiting[waiting > position], waiting[waiting < position]])
         return self.shown[waiting[0]] if len(waiting) else None

@@ -1,4 +1,4 @@
-"""Silent playback: a thread decodes and keeps time, and the stage shows what it sends."""
+"""Silent playback: a thread decodes and keeps time."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ from pathlib import Path
 from PyQt5.QtCore import QObject, pyqtSignal
 from PyQt5.QtGui import QImage
 
-from vidfilter_gui.tasks.threads import Background, Task
+from vidfilter_gui.tasks.threads import Task, TaskRunner
 
 _LATE_S = 0.25  # further behind than this, play on from there rather than race to catch up
 
@@ -19,9 +19,9 @@ class Player(QObject):
     ended = pyqtSignal()
     failed = pyqtSignal(object)
 
-    def __init__(self, background: Background) -> None:
+    def __init__(self, runner: TaskRunner) -> None:
         super().__init__()
-        self._background = background
+        self._runner = runner
         self._task: Task | None = None
 
     @property
@@ -57,7 +57,7 @@ class Player(QObject):
                         )
                         task.post(show, seconds, image.convertToFormat(QImage.Format.Format_RGB32))
 
-        self._task = self._background.start(decode, self._finish, self._finish)
+        self._task = self._runner.start(decode, self._finish, self._finish)
         self.changed.emit()
 
     def _finish(self, error: Exception | None) -> None:

@@ -20,7 +20,7 @@ Failed = Callable[[Exception], None]
 
 
 class Task:
-    """What a piece of work and the GUI thread each hold of the other."""
+    """A handle on background work: the GUI thread cancels it, and the work posts callbacks."""
 
     def __init__(self, send: Callable[[Callable[[], None]], None]) -> None:
         self._send = send
@@ -31,7 +31,7 @@ class Task:
         self._cancelled.set()
 
     def abandon(self) -> None:
-        """Cancel, and deliver nothing more from it, not even what is on its way."""
+        """Cancel, and drop all its callbacks, including those already posted."""
         self._abandoned = True
         self.cancel()
 
@@ -48,7 +48,7 @@ class Task:
 
         self._send(deliver)
 
-    def perform(self, work: Callable[[], Any], done: Callable[[Any], None], failed: Failed) -> None:
+    def run(self, work: Callable[[], Any], done: Callable[[Any], None], failed: Failed) -> None:
         try:
             result = work()
         except Exception as error:
@@ -60,8 +60,8 @@ class Task:
             self.post(done, result)
 
 
-class Background(QObject):
-    """`start` gives work its own thread; `queue` hands it to the clerk, who keeps the order."""
+class TaskRunner(QObject):
+    """`start` runs work on a new thread; `queue` runs it on the one library thread, in order."""
 
     _arrived = pyqtSignal(object)
 
@@ -70,19 +70,23 @@ class Background(QObject):
         self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
         self._closed = False
         self._running: dict[threading.Thread, Task] = {}
-        self._errands: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._requests: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._library_path = library_path
-        self._library: Library | None = None  # the clerk's
-        self._clerk = threading.Thread(target=self._serve, name="vidfilter clerk", daemon=True)
-        self._clerk.start()
+        self._library: Library | None = None  # used by the library thread only
+        self._library_thread = threading.Thread(
+            target=self._serve, name="vidfilter library", daemon=True
+        )
+        self._library_thread.start()
 
     def start(
         self, work: Callable[[Task], Result], done: Callable[[Result], None], failed: Failed
     ) -> Task:
         task = Task(self._arrived.emit)
-        run = partial(task.perform, partial(work, task), done, failed)
+        run = partial(task.run, partial(work, task), done, failed)
         thread = threading.Thread(target=run, name="vidfilter task", daemon=True)
-        self._running = {other: its for other, its in self._running.items() if other.is_alive()}
+        self._running = {
+            other: its_task for other, its_task in self._running.items() if other.is_alive()
+        }
         self._running[thread] = task
         thread.start()
         return task
@@ -92,48 +96,48 @@ class Background(QObject):
     ) -> None:
         """Short work on the library, which may have to wait for another program's lock."""
 
-        def errand() -> Result:
+        def request() -> Result:
             try:
-                return work(self._opened())
+                return work(self._open_library())
             except VidfilterError as error:
                 if self._closed:  # a last verdict may be lost, and no window is left to say so
                     print(f"error: {printable(str(error))}", file=sys.stderr)
                 raise
 
-        self._errands.put(partial(Task(self._arrived.emit).perform, errand, done, failed))
+        self._requests.put(partial(Task(self._arrived.emit).run, request, done, failed))
 
-    def catch_up(self, task: Task) -> None:
-        """Hold a task's thread until the clerk has done all that is queued by now."""
+    def wait_for_queue(self, task: Task) -> None:
+        """Block a task's thread until everything queued so far has run."""
         reached = threading.Event()
-        self._errands.put(reached.set)
+        self._requests.put(reached.set)
         while not reached.wait(0.05):
             task.checkpoint()
 
     def close(self) -> None:
-        """Cancel every task, let the clerk finish, and wait for them all."""
+        """Cancel every task, run what is queued, and join the threads."""
         self._closed = True
         for task in self._running.values():
             task.cancel()
-        self._errands.put(None)
-        for thread in (*self._running, self._clerk):
+        self._requests.put(None)
+        for thread in (*self._running, self._library_thread):
             thread.join()
 
     def _deliver(self, call: Callable[[], None]) -> None:
         if not self._closed:
             call()
 
-    def _opened(self) -> Library:
+    def _open_library(self) -> Library:
         self._library = self._library or Library(self._library_path)
         return self._library
 
     def _serve(self) -> None:
-        while errand := self._errands.get():
-            errand()
+        while request := self._requests.get():
+            request()
         if self._library:
             self._library.close()
 
 
-def explain(error: BaseException) -> str:
+def error_message(error: BaseException) -> str:
     """An error as a sentence."""
     if not isinstance(error, VidfilterError):
         return f"Something unexpected went wrong: {type(error).__name__}: {error}"

@@ -1,4 +1,4 @@
-"""Small widgets and layouts. Qt guesses whether text is HTML unless told; these all tell it."""
+"""Small widgets and layouts. All set their text format, or Qt would guess at HTML."""
 
 import html
 
@@ -17,7 +17,7 @@ from PyQt5.QtWidgets import (
 )
 
 from vidfilter.text import printable
-from vidfilter_gui.widgets.theme import scaled, tone
+from vidfilter_gui.widgets.theme import scaled_font, theme_colour
 
 STRETCH = None
 MIDDLE_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -33,17 +33,17 @@ def plain_label(text: str = "", *, wrap: bool = False, heading: bool = False) ->
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(wrap)
     if heading:
-        label.setFont(scaled(label.font(), 1.2, bold=True))
+        label.setFont(scaled_font(label.font(), 1.2, bold=True))
     return label
 
 
-class Line(QLabel):
-    """One line that shortens itself rather than widen the window."""
+class ElidedLabel(QLabel):
+    """One line of text, elided rather than widening the window."""
 
-    def __init__(self, *, quiet: bool = False) -> None:
+    def __init__(self, *, muted: bool = False) -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
-        self._quiet = quiet
+        self._muted = muted
 
     def show_text(self, text: str) -> None:
         self.setText(printable(text))
@@ -57,13 +57,13 @@ class Line(QLabel):
             self.text(), Qt.TextElideMode.ElideMiddle, self.width()
         )
         with QPainter(self) as painter:
-            if self._quiet:
-                painter.setPen(tone("quiet"))
+            if self._muted:
+                painter.setPen(theme_colour("muted"))
             painter.drawText(self.rect(), MIDDLE_LEFT, text)
 
 
 class Notice(QLabel):
-    """A warning on a tinted ground, which takes no room while there is none."""
+    """A warning on a tinted background, hidden while empty."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -81,13 +81,13 @@ class Notice(QLabel):
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), tone("review", 36))
-            painter.fillRect(QRectF(0, 0, 3, self.height()), tone("review"))
+            painter.fillRect(self.rect(), theme_colour("review", 36))
+            painter.fillRect(QRectF(0, 0, 3, self.height()), theme_colour("review"))
         super().paintEvent(event)
 
 
 def action_button(action: QAction, text: str) -> QPushButton:
-    """A button that leaves the keyboard where it is, and is enabled when its action is."""
+    """A button that takes no focus, and is enabled when its action is."""
     button = QPushButton(text)
     button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     button.setToolTip(action.toolTip())
@@ -97,11 +97,11 @@ def action_button(action: QAction, text: str) -> QPushButton:
     return button
 
 
-def across(*items: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
+def hbox(*items: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
     return _filled(QHBoxLayout(), items, grow)
 
 
-def down(*items: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
+def vbox(*items: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
     return _filled(QVBoxLayout(), items, grow)
 
 

@@ -25,17 +25,17 @@ from PyQt5.QtWidgets import (
 
 from vidfilter.text import printable
 from vidfilter_gui.state.preferences import BLUR_LEVELS, THEMES, Preferences
-from vidfilter_gui.tasks.threads import explain
-from vidfilter_gui.widgets.basic import STRETCH, across, down, plain_label
+from vidfilter_gui.tasks.threads import error_message
+from vidfilter_gui.widgets.basic import STRETCH, hbox, plain_label, vbox
 from vidfilter_gui.widgets.menus import key_names, keyed_entries
-from vidfilter_gui.widgets.theme import scaled
+from vidfilter_gui.widgets.theme import scaled_font
 
 ButtonRole = QDialogButtonBox.ButtonRole
-_MOST_LISTED = 1000
+_MAX_LISTED = 1000
 
 
-class Sheet(QDialog):
-    """A heading, a body and buttons. Enter and Space dismiss it and Ctrl+Enter agrees, since it
+class Dialog(QDialog):
+    """A heading, a body and buttons. Enter and Space reject it and Ctrl+Enter accepts, since it
     may open while the reviewer is typing."""
 
     def __init__(
@@ -43,8 +43,8 @@ class Sheet(QDialog):
         parent: QWidget,
         heading: str,
         *body: str | QWidget | QLayout,
-        agree: str | None = None,
-        dismiss: str = "Close",
+        accept: str | None = None,
+        reject: str = "Close",
         grow: QWidget | None = None,
     ) -> None:
         super().__init__(parent)
@@ -53,15 +53,15 @@ class Sheet(QDialog):
         buttons = QDialogButtonBox()
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        if agree:
-            self.agree = buttons.addButton(agree, ButtonRole.AcceptRole)
+        if accept:
+            self.accept_button = buttons.addButton(accept, ButtonRole.AcceptRole)
             for key in ("Ctrl+Return", "Ctrl+Enter"):
                 QShortcut(QKeySequence(key), self, self.accept)
-            self.agree.setToolTip("Ctrl+Enter")
-        default = buttons.addButton(dismiss, ButtonRole.RejectRole)
+            self.accept_button.setToolTip("Ctrl+Enter")
+        default = buttons.addButton(reject, ButtonRole.RejectRole)
         self.buttons = buttons
         parts = [_paragraph(part) if isinstance(part, str) else part for part in body]
-        layout = down(
+        layout = vbox(
             plain_label(printable(heading), wrap=True, heading=True), *parts, buttons, grow=grow
         )
         layout.setSpacing(12)
@@ -80,8 +80,8 @@ def _paragraph(text: str) -> QLabel:
     return label
 
 
-def listing(lines: Sequence[str]) -> QPlainTextEdit:
-    shown = [printable(line) for line in islice(lines, _MOST_LISTED)]
+def text_list(lines: Sequence[str]) -> QPlainTextEdit:
+    shown = [printable(line) for line in islice(lines, _MAX_LISTED)]
     if len(lines) > len(shown):
         shown.append(f"… and {len(lines) - len(shown):,} more")
     box = QPlainTextEdit("\n".join(shown))
@@ -94,47 +94,49 @@ def listing(lines: Sequence[str]) -> QPlainTextEdit:
 class Dialogs:
     def __init__(self, window: QWidget) -> None:
         self.window = window
-        self._errors_on_show: set[str] = set()
+        self._open_errors: set[str] = set()
 
-    def tell(self, heading: str, *body: str | QWidget | QLayout) -> Sheet:
-        sheet = Sheet(self.window, heading, *body)
-        sheet.open()
-        return sheet
+    def inform(self, heading: str, *body: str | QWidget | QLayout) -> Dialog:
+        dialog = Dialog(self.window, heading, *body)
+        dialog.open()
+        return dialog
 
-    def ask(
+    def confirm(
         self,
         heading: str,
         *body: str | QWidget | QLayout,
-        agree: str,
-        then: Callable[[], Any],
-        dismiss: str = "Cancel",
-    ) -> Sheet:
-        sheet = Sheet(self.window, heading, *body, agree=agree, dismiss=dismiss)
-        sheet.accepted.connect(then)
-        sheet.open()
-        return sheet
+        accept: str,
+        callback: Callable[[], Any],
+        reject: str = "Cancel",
+    ) -> Dialog:
+        dialog = Dialog(self.window, heading, *body, accept=accept, reject=reject)
+        dialog.accepted.connect(callback)
+        dialog.open()
+        return dialog
 
     def error(self, error: BaseException) -> None:
-        text = explain(error)
-        if text not in self._errors_on_show:
-            self._errors_on_show.add(text)
-            sheet = self.tell("That did not work", text)
-            sheet.finished.connect(lambda: self._errors_on_show.discard(text))
+        text = error_message(error)
+        if text not in self._open_errors:
+            self._open_errors.add(text)
+            dialog = self.inform("That did not work", text)
+            dialog.finished.connect(lambda: self._open_errors.discard(text))
 
-    def choose_folder(self, title: str, then: Callable[[Path], Any]) -> None:
-        chooser = self._chooser(title, "", then)
+    def choose_folder(self, title: str, callback: Callable[[Path], Any]) -> None:
+        chooser = self._chooser(title, "", callback)
         chooser.setFileMode(QFileDialog.FileMode.Directory)
         chooser.setOption(QFileDialog.Option.ShowDirsOnly)
         chooser.open()
 
-    def choose_file(self, title: str, kinds: str, then: Callable[[Path], Any]) -> None:
-        chooser = self._chooser(title, kinds, then)
+    def choose_file(self, title: str, kinds: str, callback: Callable[[Path], Any]) -> None:
+        chooser = self._chooser(title, kinds, callback)
         chooser.setFileMode(QFileDialog.FileMode.ExistingFile)
         chooser.open()
 
-    def choose_target(self, title: str, kinds: str, name: str, then: Callable[[Path], Any]) -> None:
+    def choose_save_path(
+        self, title: str, kinds: str, name: str, callback: Callable[[Path], Any]
+    ) -> None:
         """`kinds` is like "CSV (*.csv);;JSON Lines (*.jsonl)"; the chosen one gives the suffix."""
-        chooser = self._chooser(title, kinds, then)
+        chooser = self._chooser(title, kinds, callback)
         chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
 
         def use(kind: str) -> None:
@@ -145,21 +147,21 @@ class Dialogs:
         chooser.selectFile(f"vidfilter-{name}")  # plain "videos" is often a folder, which Qt enters
         chooser.open()
 
-    def _chooser(self, title: str, kinds: str, then: Callable[[Path], Any]) -> QFileDialog:
+    def _chooser(self, title: str, kinds: str, callback: Callable[[Path], Any]) -> QFileDialog:
         chooser = QFileDialog(self.window, title, "", kinds)
         chooser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        chooser.accepted.connect(lambda: then(Path(chooser.selectedFiles()[0])))
+        chooser.accepted.connect(lambda: callback(Path(chooser.selectedFiles()[0])))
         return chooser
 
-    def settings(self, now: Preferences, then: Callable[[Preferences], None]) -> None:
+    def settings(self, current: Preferences, callback: Callable[[Preferences], None]) -> None:
         """Each change takes effect at once."""
         blur = QSlider(Qt.Orientation.Horizontal)
         blur.setRange(BLUR_LEVELS[0], BLUR_LEVELS[-1])
         blur.setPageStep(1)
-        blur.setValue(now.blur)
+        blur.setValue(current.blur)
         theme = QComboBox()
         theme.addItems(["As the desktop", "Light", "Dark"])
-        theme.setCurrentIndex(THEMES.index(now.theme))
+        theme.setCurrentIndex(THEMES.index(current.theme))
         boxes = {
             "greyscale": QCheckBox("In &greyscale, even when revealed"),
             "fast": QCheckBox("&Fast: read only the codec's key frames; may miss short passages"),
@@ -169,20 +171,20 @@ class Dialogs:
 
         def apply() -> None:
             checked = {name: box.isChecked() for name, box in boxes.items()}
-            then(Preferences(blur=blur.value(), theme=THEMES[theme.currentIndex()], **checked))
+            callback(Preferences(blur=blur.value(), theme=THEMES[theme.currentIndex()], **checked))
 
         for name, box in boxes.items():
-            box.setChecked(getattr(now, name))
+            box.setChecked(getattr(current, name))
             box.toggled.connect(apply)
         blur.valueChanged.connect(apply)
         theme.currentIndexChanged.connect(apply)
         form = QFormLayout()
         form.setSpacing(10)
-        form.addRow("Blur", across(plain_label("Light"), blur, plain_label("Heavy")))
+        form.addRow("Blur", hbox(plain_label("Light"), blur, plain_label("Heavy")))
         form.addRow("Pictures", boxes["greyscale"])
-        form.addRow("Colours", across(theme, STRETCH))
-        form.addRow("Scans", down(boxes["fast"], boxes["images"], boxes["all_files"]))
-        self.tell("Settings", form)
+        form.addRow("Colours", hbox(theme, STRETCH))
+        form.addRow("Scans", vbox(boxes["fast"], boxes["images"], boxes["all_files"]))
+        self.inform("Settings", form)
 
     def keys(self) -> None:
         columns = QFormLayout(), QFormLayout()
@@ -192,18 +194,18 @@ class Dialogs:
             form.setHorizontalSpacing(14)
             for entry in entries:
                 keys = plain_label(key_names(entry))
-                keys.setFont(scaled(keys.font(), 1, bold=True))
+                keys.setFont(scaled_font(keys.font(), 1, bold=True))
                 form.addRow(keys, plain_label(entry.text.rstrip("…")))
-        both = across(*columns)
+        both = hbox(*columns)
         both.setSpacing(32)
-        self.tell("Keys", both, "Shift+Up and Shift+Down select many videos for one verdict.")
+        self.inform("Keys", both, "Shift+Up and Shift+Down select many videos for one verdict.")
 
     def about(self, library_path: Path) -> None:
-        self.tell(
+        self.inform(
             f"vidfilter {metadata.version('vidfilter')}",
             "Finds pornographic videos in folders. Nothing leaves this computer.",
             "Free software under the GNU General Public License, version 3 or later. The starter"
             " model is NudeNet's, under the GNU Affero General Public License, version 3.",
             "The library in use:",
-            listing([str(library_path)]),
+            text_list([str(library_path)]),
         )

@@ -1,4 +1,4 @@
-"""Long work, each piece with a line of progress and a way to cancel it."""
+"""Runs long jobs, and shows each with a progress bar and a Cancel button."""
 
 import time
 from collections.abc import Callable
@@ -10,9 +10,9 @@ from PyQt5.QtWidgets import QProgressBar, QPushButton, QWidget
 from vidfilter.errors import Cancelled
 from vidfilter.library import Library
 from vidfilter.text import counted
-from vidfilter_gui.controllers.library_sync import Mirror
-from vidfilter_gui.tasks.threads import Background, Task
-from vidfilter_gui.widgets.basic import Line, across, down, plain_label
+from vidfilter_gui.controllers.library_sync import LibrarySync
+from vidfilter_gui.tasks.threads import Task, TaskRunner
+from vidfilter_gui.widgets.basic import ElidedLabel, hbox, plain_label, vbox
 
 _STEPS = 1000
 _REPORT_EVERY_S = 0.1
@@ -32,10 +32,10 @@ def time_left(fraction: float, elapsed_s: float) -> str:
     )
 
 
-class JobLine(QWidget):
+class JobRow(QWidget):
     def __init__(self, title: str) -> None:
         super().__init__()
-        self.title, self.text, self.estimate = title, Line(), plain_label()
+        self.title, self.text, self.estimate = title, ElidedLabel(), plain_label()
         self.text.show_text(f"Waiting: {title}")
         self.bar = QProgressBar()
         self.bar.setRange(0, 0)
@@ -43,7 +43,7 @@ class JobLine(QWidget):
         self.bar.setFixedSize(200, 10)
         self.button = QPushButton("Cancel")
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        layout = across(self.text, self.estimate, self.bar, self.button, grow=self.text)
+        layout = hbox(self.text, self.estimate, self.bar, self.button, grow=self.text)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(10)
         self.setLayout(layout)
@@ -51,7 +51,7 @@ class JobLine(QWidget):
 
     def display(self, fraction: float, detail: str) -> None:
         if self.button.isEnabled():
-            # The pace counts from the first step, so that start-up does not inflate the estimate.
+            # The rate counts from the first step, so that start-up does not inflate the estimate.
             self._first = self._first or ((time.monotonic(), fraction) if fraction else None)
             if self._first and self._first[1] < 1:
                 since, done = self._first
@@ -63,108 +63,108 @@ class JobLine(QWidget):
             self.text.show_text(f"{self.title}: {detail}" if detail else self.title)
 
 
-class Work:
-    """What a job's thread is given."""
+class JobContext:
+    """What a job is given on its thread: a library, cancellation and progress."""
 
-    def __init__(self, library: Library, task: Task, line: JobLine) -> None:
+    def __init__(self, library: Library, task: Task, row: JobRow) -> None:
         self.library, self.checkpoint, self.post = library, task.checkpoint, task.post
-        self._line, self._reported = line, 0.0
+        self._row, self._reported = row, 0.0
 
     def progress(self, fraction: float, detail: str = "") -> None:
         if time.monotonic() > self._reported + _REPORT_EVERY_S:
             self._reported = time.monotonic()
-            self.post(self._line.display, fraction, detail)
+            self.post(self._row.display, fraction, detail)
 
 
-class Jobs(QWidget):
-    """Jobs that change the model or the files take turns; the others start at once."""
+class JobList(QWidget):
+    """Jobs that change the model or the files run one at a time; the others start at once."""
 
     changed = pyqtSignal()
     failed = pyqtSignal(object)
-    said = pyqtSignal(str)
+    status_message = pyqtSignal(str)
 
-    def __init__(self, library: Library, background: Background, mirror: Mirror) -> None:
+    def __init__(self, library: Library, runner: TaskRunner, sync: LibrarySync) -> None:
         super().__init__()
-        self._library_path, self._background, self._mirror = library.path, background, mirror
-        self._layout = down()
+        self._library_path, self._runner, self._sync = library.path, runner, sync
+        self._layout = vbox()
         self._layout.setContentsMargins(0, 0, 0, 0)
         self.setLayout(self._layout)
         self.hide()
-        self.lines: dict[JobLine, Task | None] = {}
-        self._turns: dict[JobLine, Callable[[], None]] = {}  # the first is running
+        self.rows: dict[JobRow, Task | None] = {}
+        self._writers: dict[JobRow, Callable[[], None]] = {}  # the first is running
 
     @property
     def busy(self) -> bool:
-        return bool(self._turns)
+        return bool(self._writers)
 
     def run(
         self,
         title: str,
-        work: Callable[[Work], Any],
+        work: Callable[[JobContext], Any],
         done: Callable[[Any], None],
         *,
         writes: bool = False,
         before: Callable[[], None] = lambda: None,
         after: Callable[[], None] = lambda: None,
-    ) -> JobLine:
+    ) -> JobRow:
         """`before` and `after` enclose the work on the GUI thread, however it ends."""
-        line = JobLine(title)
+        row = JobRow(title)
 
-        def perform(task: Task) -> Any:
-            self._background.catch_up(task)  # the work must see every verdict given before it
+        def run_job(task: Task) -> Any:
+            self._runner.wait_for_queue(task)  # the work must see every verdict given before it
             with Library(self._library_path) as library:
-                return work(Work(library, task, line))
+                return work(JobContext(library, task, row))
 
         def end(outcome: Callable[[], None]) -> None:
             after()
             if writes:
-                self._mirror.refresh()
-            self._remove(line)
+                self._sync.refresh()
+            self._remove(row)
             outcome()
 
         def begin() -> None:
-            line.text.show_text(f"{title}…")
-            self._mirror.save_rule()
+            row.text.show_text(f"{title}…")
+            self._sync.save_rule()
             before()
-            self.lines[line] = self._background.start(
-                perform,
+            self.rows[row] = self._runner.start(
+                run_job,
                 lambda result: end(lambda: done(result)),
                 lambda error: end(lambda: self._report(title, error)),
             )
 
-        self.lines[line] = None
-        line.button.clicked.connect(lambda: self.cancel(line))
-        self._layout.addWidget(line)
+        self.rows[row] = None
+        row.button.clicked.connect(lambda: self.cancel(row))
+        self._layout.addWidget(row)
         self.show()
-        waits = writes and self.busy
+        must_wait = writes and self.busy
         if writes:
-            self._turns[line] = begin
-        if not waits:
+            self._writers[row] = begin
+        if not must_wait:
             begin()
         self.changed.emit()
-        return line
+        return row
 
-    def cancel(self, line: JobLine) -> None:
-        if task := self.lines[line]:
+    def cancel(self, row: JobRow) -> None:
+        if task := self.rows[row]:
             task.cancel()
-            line.button.setEnabled(False)
-            line.text.show_text(f"Cancelling: {line.title}")
+            row.button.setEnabled(False)
+            row.text.show_text(f"Cancelling: {row.title}")
         else:
-            self._remove(line)
+            self._remove(row)
 
     def _report(self, title: str, error: Exception) -> None:
         if isinstance(error, Cancelled):
-            self.said.emit(f"Cancelled: {title}")
+            self.status_message.emit(f"Cancelled: {title}")
         else:
             self.failed.emit(error)
 
-    def _remove(self, line: JobLine) -> None:
-        del self.lines[line]
-        self._turns.pop(line, None)
-        line.hide()
-        line.deleteLater()
-        self.setVisible(bool(self.lines))
-        first = next(iter(self._turns), None)
-        if first and not self.lines[first]:
-            self._turns[first]()
+    def _remove(self, row: JobRow) -> None:
+        del self.rows[row]
+        self._writers.pop(row, None)
+        row.hide()
+        row.deleteLater()
+        self.setVisible(bool(self.rows))
+        first = next(iter(self._writers), None)
+        if first and not self.rows[first]:
+            self._writers[first]()
         self.changed.emit()

@@ -12,9 +12,16 @@ from vidfilter.errors import LibraryError
 from vidfilter.library import Library
 from vidfilter.library.browsing import thumbnail
 from vidfilter.results import Verdict
-from vidfilter_gui.controllers.blur import Veil
+from vidfilter_gui.controllers.blur import Blur
 from vidfilter_gui.widgets.basic import MIDDLE_LEFT, plain_tooltip
-from vidfilter_gui.widgets.theme import ON_STAGE, STAGE, paint_pill, paint_shape, scaled, tone
+from vidfilter_gui.widgets.theme import (
+    PICTURE_BACKGROUND,
+    PICTURE_TEXT,
+    paint_pill,
+    paint_polygon,
+    scaled_font,
+    theme_colour,
+)
 
 _ROOT = QModelIndex()
 _PADDING = 5
@@ -24,13 +31,13 @@ class Tile(NamedTuple):
     sha256: str
     keyframe: int
     caption: str
-    figure: str
+    score_text: str
     description: str
     positive: bool = False
     verdict: Verdict | None = None
 
 
-class _Tiles(QAbstractListModel):
+class _TileModel(QAbstractListModel):
     def __init__(self, parent: QListView) -> None:
         super().__init__(parent)
         self.tiles: Sequence[Tile] = ()
@@ -46,20 +53,20 @@ class _Tiles(QAbstractListModel):
         return None
 
 
-class Gallery(QListView):
+class KeyframeGrid(QListView):
     """With `one_at_a_time`, revealing uncovers the current tile alone."""
 
     def __init__(
-        self, library: Library, veil: Veil, *, characters: int, one_at_a_time: bool = False
+        self, library: Library, blur: Blur, *, characters: int, one_at_a_time: bool = False
     ) -> None:
         super().__init__()
-        self._library, self.veil, self.one_at_a_time = library, veil, one_at_a_time
-        self._model = _Tiles(self)
+        self._library, self.blur, self.one_at_a_time = library, blur, one_at_a_time
+        self._model = _TileModel(self)
         self.image = lru_cache(maxsize=128)(self._load)
-        width = self._usual_width = characters * self.fontMetrics().averageCharWidth()
+        width = self._preferred_width = characters * self.fontMetrics().averageCharWidth()
         self.tile_size = QSize(width, width * 9 // 16 + self.fontMetrics().height() + 2 * _PADDING)
         self.setModel(self._model)
-        self.setItemDelegate(_TilePainter(self))
+        self.setItemDelegate(_TileDelegate(self))
         self.setAccessibleName("Keyframes")
         self.setFlow(QListView.Flow.LeftToRight)
         self.setWrapping(True)
@@ -68,14 +75,14 @@ class Gallery(QListView):
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setMinimumHeight(self.tile_size.height() + 2 * self.frameWidth())
-        veil.changed.connect(self.viewport().update)
+        blur.changed.connect(self.viewport().update)
 
     @property
     def tiles(self) -> Sequence[Tile]:
         return self._model.tiles
 
     def set_tiles(self, tiles: Sequence[Tile]) -> None:
-        """As many tiles as before keep the cursor and the scroll position."""
+        """The current tile and the scroll position are kept if the count is the same."""
         if len(tiles) == len(self.tiles):
             self._model.tiles = tiles
             self.viewport().update()
@@ -89,18 +96,18 @@ class Gallery(QListView):
         self.scrollTo(self.currentIndex())
 
     def sizeHint(self) -> QSize:
-        return QSize(self._usual_width, self.tile_size.height())
+        return QSize(self._preferred_width, self.tile_size.height())
 
     def resizeEvent(self, event: Any) -> None:
         """Stretch the tiles a little, so that they fill each row."""
-        room = event.size().width() - 1
-        self.tile_size.setWidth(room // max(round(room / self._usual_width), 1))
+        available = event.size().width() - 1
+        self.tile_size.setWidth(available // max(round(available / self._preferred_width), 1))
         self.scheduleDelayedItemsLayout()
         super().resizeEvent(event)
         self.scrollTo(self.currentIndex())
 
     def mouseMoveEvent(self, event: Any) -> None:
-        """A drag must not move the mark off the keyframe that was pressed."""
+        """A drag must not change the current tile."""
 
     def _load(self, sha256: str, keyframe: int) -> QImage:
         try:
@@ -109,34 +116,34 @@ class Gallery(QListView):
             return QImage()
 
 
-class _TilePainter(QStyledItemDelegate):
-    def __init__(self, gallery: Gallery) -> None:
-        super().__init__(gallery)
-        self._gallery = gallery
+class _TileDelegate(QStyledItemDelegate):
+    def __init__(self, grid: KeyframeGrid) -> None:
+        super().__init__(grid)
+        self._grid = grid
 
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
-        return self._gallery.tile_size
+        return self._grid.tile_size
 
     def paint(self, painter: Any, option: QStyleOptionViewItem, index: QModelIndex) -> None:
-        gallery = self._gallery
-        tile, current = gallery.tiles[index.row()], index == gallery.currentIndex()
+        grid = self._grid
+        tile, current = grid.tiles[index.row()], index == grid.currentIndex()
         whole = QRectF(option.rect)
         inner = whole.adjusted(_PADDING, _PADDING, -_PADDING, -2)
         picture = inner.adjusted(0, 0, 0, -option.fontMetrics.height() - 3)
         painter.save()
-        painter.setFont(scaled(option.font, 0.9))
+        painter.setFont(scaled_font(option.font, 0.9))
         if current:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QPen(tone("accent"), 2))
-            painter.setBrush(tone("accent", 40))
+            painter.setPen(QPen(theme_colour("accent"), 2))
+            painter.setBrush(theme_colour("accent", 40))
             painter.drawRoundedRect(whole.adjusted(1, 1, -1, -1), 4, 4)
-        painter.fillRect(picture, STAGE)
-        image = gallery.image(tile.sha256, tile.keyframe)
+        painter.fillRect(picture, PICTURE_BACKGROUND)
+        image = grid.image(tile.sha256, tile.keyframe)
         if image.isNull():
-            painter.setPen(ON_STAGE)
+            painter.setPen(PICTURE_TEXT)
             painter.drawText(picture, Qt.AlignmentFlag.AlignCenter, "No thumbnail")
         else:
-            gallery.veil.paint(painter, picture, image, hide=gallery.one_at_a_time and not current)
+            grid.blur.paint(painter, picture, image, hide=grid.one_at_a_time and not current)
         if tile.verdict:
             corner = QRectF(picture.left() + 3, picture.top() + 3, 0, option.fontMetrics.height())
             paint_pill(painter, corner, tile.verdict, tile.verdict, solid=True)
@@ -145,23 +152,24 @@ class _TilePainter(QStyledItemDelegate):
         _paint_caption(painter, inner, tile)
         if tile.positive:
             painter.fillRect(
-                QRectF(picture.left(), picture.bottom() - 3, picture.width(), 3), tone("flagged")
+                QRectF(picture.left(), picture.bottom() - 3, picture.width(), 3),
+                theme_colour("flagged"),
             )
         painter.restore()
 
 
 def _paint_caption(painter: QPainter, area: QRectF, tile: Tile) -> None:
     metrics = painter.fontMetrics()
-    room = round(area.width()) - metrics.horizontalAdvance(tile.figure) - 8
+    available = round(area.width()) - metrics.horizontalAdvance(tile.score_text) - 8
     painter.drawText(
-        area, MIDDLE_LEFT, metrics.elidedText(tile.caption, Qt.TextElideMode.ElideMiddle, room)
+        area, MIDDLE_LEFT, metrics.elidedText(tile.caption, Qt.TextElideMode.ElideMiddle, available)
     )
-    painter.setFont(scaled(painter.font(), 1, bold=tile.positive))
-    painter.setPen(tone("flagged" if tile.positive else "quiet"))
-    left = area.right() - painter.fontMetrics().horizontalAdvance(tile.figure)
+    painter.setFont(scaled_font(painter.font(), 1, bold=tile.positive))
+    painter.setPen(theme_colour("flagged" if tile.positive else "muted"))
+    left = area.right() - painter.fontMetrics().horizontalAdvance(tile.score_text)
     painter.drawText(
-        QRectF(left, area.top(), area.width(), area.height()), MIDDLE_LEFT, tile.figure
+        QRectF(left, area.top(), area.width(), area.height()), MIDDLE_LEFT, tile.score_text
     )
     if tile.positive:
         x, y = left - 8, area.center().y()
-        paint_shape(painter, tone("flagged"), (x - 5, y + 4), (x + 5, y + 4), (x, y - 5))
+        paint_polygon(painter, theme_colour("flagged"), (x - 5, y + 4), (x + 5, y + 4), (x, y - 5))

@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QComboBox, QGridLayout, QLineEdit, QSlider, QToolBut
 
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.catalog import GROUPS
-from vidfilter_gui.widgets.basic import STRETCH, across, plain_label
+from vidfilter_gui.widgets.basic import STRETCH, hbox, plain_label
 
 _GROUP_TIPS = {
     "all": "Every video",
@@ -28,31 +28,31 @@ _ORDERS = {"likeliest": "Likeliest first", "unsure": "Least sure first"}
 _VOTES = {"majority": "Majority vote", "any": "Any keyframe"}
 
 
-class Choice(QComboBox):
-    """A choice that never takes the keyboard, where a verdict's key would change it."""
+class ComboBox(QComboBox):
+    """Takes no focus, or a verdict's key would change its value."""
 
-    def __init__(self, texts: dict[str, str], tip: str, chosen: Callable[[Any], None]) -> None:
+    def __init__(self, texts: dict[str, str], tip: str, on_chosen: Callable[[Any], None]) -> None:
         super().__init__()
         for key, text in texts.items():
             self.addItem(text, key)
         self.setToolTip(tip)
         self.setAccessibleName(tip)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.activated.connect(lambda index: chosen(self.itemData(index)))
+        self.activated.connect(lambda index: on_chosen(self.itemData(index)))
 
     def display(self, key: str) -> None:
         self.setCurrentIndex(self.findData(key))
 
 
-class _Search(QLineEdit):
-    left = pyqtSignal()
+class _SearchField(QLineEdit):
+    finished = pyqtSignal()
 
     def keyPressEvent(self, event: Any) -> None:
         super().keyPressEvent(event)
         if event.key() == Qt.Key.Key_Escape:
             self.clear()
         if event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.left.emit()
+            self.finished.emit()
 
 
 class FilterBar(QWidget):
@@ -60,22 +60,20 @@ class FilterBar(QWidget):
         super().__init__()
         self._review = review
         self.groups = {group: self._group_button(group) for group in GROUPS}
-        self._verdict = Choice(
+        self._verdict = ComboBox(
             _VERDICTS, "Filter by verdict (T)", lambda key: self.change(verdict=key)
         )
-        self.search = _Search()
+        self.search = _SearchField()
         self.search.setPlaceholderText("Search paths  ( / )")
         self.search.setAccessibleName("Search paths")
         self.search.setClearButtonEnabled(True)
         self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.search.textChanged.connect(lambda text: self.change(search=text))
-        layout = across(
-            *self.groups.values(), self._verdict, STRETCH, self.search, grow=self.search
-        )
+        layout = hbox(*self.groups.values(), self._verdict, STRETCH, self.search, grow=self.search)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
         self.setLayout(layout)
-        review.changed.connect(self._follow)
+        review.changed.connect(self._refresh)
 
     def _group_button(self, group: str) -> QToolButton:
         button = QToolButton()
@@ -96,7 +94,7 @@ class FilterBar(QWidget):
         self.search.setFocus()
         self.search.selectAll()
 
-    def _follow(self) -> None:
+    def _refresh(self) -> None:
         catalog = self._review.catalog
         for group, button in self.groups.items():
             button.setText(f"{group.capitalize()}  {catalog.counts[group]:,}")
@@ -109,10 +107,10 @@ class RuleBar(QWidget):
 
     def __init__(self, review: Review) -> None:
         super().__init__()
-        self._review, self._mirror = review, review.mirror
-        self._order = Choice(_ORDERS, "The order of the list (O)", self._set_order)
+        self._review, self._sync = review, review.sync
+        self._order = ComboBox(_ORDERS, "The order of the list (O)", self._set_order)
         self._order.setPlaceholderText("By column")
-        self._vote = Choice(
+        self._vote = ComboBox(
             _VOTES,
             "How many positive keyframes flag a video (V)",
             lambda vote: self._change(vote=vote),
@@ -128,10 +126,10 @@ class RuleBar(QWidget):
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.addWidget(plain_label("Threshold"), 0, 0)
-        grid.addLayout(across(self.slider, self._value, grow=self.slider), 0, 1)
+        grid.addLayout(hbox(self.slider, self._value, grow=self.slider), 0, 1)
         grid.addWidget(plain_label("Flag by"), 1, 0)
-        grid.addLayout(across(self._vote, STRETCH, plain_label("Order"), self._order), 1, 1)
-        review.changed.connect(self._follow)
+        grid.addLayout(hbox(self._vote, STRETCH, plain_label("Order"), self._order), 1, 1)
+        review.changed.connect(self._refresh)
 
     def _set_order(self, order: str) -> None:
         self._review.set_view(replace(self._review.catalog.view, order=order, reverse=False))
@@ -142,15 +140,15 @@ class RuleBar(QWidget):
     def toggle_vote(self) -> None:
         self._change(vote="any" if self._vote.currentData() == "majority" else "majority")
 
-    def nudge(self, hundredths: int) -> None:
+    def step_threshold(self, hundredths: int) -> None:
         self.slider.setValue(self.slider.value() + hundredths)
 
     def _change(self, **fields: Any) -> None:
-        if self._mirror.rule:
-            self._mirror.choose_rule(replace(self._mirror.rule, **fields))
+        if self._sync.rule:
+            self._sync.choose_rule(replace(self._sync.rule, **fields))
 
-    def _follow(self) -> None:
-        rule = self._mirror.rule
+    def _refresh(self) -> None:
+        rule = self._sync.rule
         self._order.display(self._review.catalog.view.order)
         self.slider.setEnabled(rule is not None)
         self._vote.setEnabled(rule is not None)

@@ -9,87 +9,87 @@ from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import QAction, QMainWindow
 
 
-class Entry(NamedTuple):
+class MenuEntry(NamedTuple):
     name: str
     text: str
     keys: str = ""
     repeats: bool = False  # a verdict key that is held down must not run through the list
 
 
-MENUS: dict[str, tuple[Entry | None, ...]] = {
+MENUS: dict[str, tuple[MenuEntry | None, ...]] = {
     "&File": (
-        Entry("open", "Open folder…", "Ctrl+O"),
-        Entry("cancel", "Cancel scan", "Ctrl+."),
+        MenuEntry("open", "Open folder…", "Ctrl+O"),
+        MenuEntry("cancel", "Cancel scan", "Ctrl+."),
         None,
-        Entry("export_videos", "Export videos…", "Ctrl+Shift+V"),
-        Entry("export_frames", "Export frames…", "Ctrl+Shift+F"),
-        Entry("export_segments", "Export segments…", "Ctrl+Shift+G"),
+        MenuEntry("export_videos", "Export videos…", "Ctrl+Shift+V"),
+        MenuEntry("export_frames", "Export frames…", "Ctrl+Shift+F"),
+        MenuEntry("export_segments", "Export segments…", "Ctrl+Shift+G"),
         None,
-        Entry("quarantine", "Quarantine…", "Ctrl+M"),
-        Entry("restore", "Restore from quarantine…", "Ctrl+Shift+M"),
-        Entry("forget", "Forget the selected videos…"),
+        MenuEntry("quarantine", "Quarantine…", "Ctrl+M"),
+        MenuEntry("restore", "Restore from quarantine…", "Ctrl+Shift+M"),
+        MenuEntry("forget", "Forget the selected videos…"),
         None,
-        Entry("settings", "Settings…", "Ctrl+,"),
-        Entry("quit", "Quit", "Ctrl+Q"),
+        MenuEntry("settings", "Settings…", "Ctrl+,"),
+        MenuEntry("quit", "Quit", "Ctrl+Q"),
     ),
     "&Review": (
-        Entry("explicit", "Explicit", "E"),
-        Entry("safe", "Safe", "S"),
-        Entry("clear", "Clear the verdict", "C"),
-        Entry("undo", "Undo", "U Ctrl+Z"),
+        MenuEntry("explicit", "Explicit", "E"),
+        MenuEntry("safe", "Safe", "S"),
+        MenuEntry("clear", "Clear the verdict", "C"),
+        MenuEntry("undo", "Undo", "U Ctrl+Z"),
         None,
-        Entry("next", "Next video", "Down J", repeats=True),
-        Entry("previous", "Previous video", "Up K", repeats=True),
-        Entry("skip", "Next unreviewed video", "N", repeats=True),
-        Entry("select_all", "Select all", "Ctrl+A"),
+        MenuEntry("next", "Next video", "Down J", repeats=True),
+        MenuEntry("previous", "Previous video", "Up K", repeats=True),
+        MenuEntry("skip", "Next unreviewed video", "N", repeats=True),
+        MenuEntry("select_all", "Select all", "Ctrl+A"),
         None,
-        Entry("reveal", "Reveal or blur", "R"),
-        Entry("play", "Play or pause", "Space P"),
+        MenuEntry("reveal", "Reveal or blur", "R"),
+        MenuEntry("play", "Play or pause", "Space P"),
         None,
-        Entry("next_keyframe", "Next keyframe", "Right L", repeats=True),
-        Entry("previous_keyframe", "Previous keyframe", "Left H", repeats=True),
-        Entry("keyframe_explicit", "Keyframe is explicit", "Shift+E"),
-        Entry("keyframe_safe", "Keyframe is safe", "Shift+S"),
-        Entry("keyframe_clear", "Clear the keyframe's verdict", "Shift+C"),
-        Entry("similar", "Find similar", "F"),
+        MenuEntry("next_keyframe", "Next keyframe", "Right L", repeats=True),
+        MenuEntry("previous_keyframe", "Previous keyframe", "Left H", repeats=True),
+        MenuEntry("keyframe_explicit", "Keyframe is explicit", "Shift+E"),
+        MenuEntry("keyframe_safe", "Keyframe is safe", "Shift+S"),
+        MenuEntry("keyframe_clear", "Clear the keyframe's verdict", "Shift+C"),
+        MenuEntry("similar", "Find similar", "F"),
     ),
     "&List": (
-        Entry("search", "Search", "/ Ctrl+F"),
-        Entry("show_all", "Show all", "1"),
-        Entry("show_flagged", "Show flagged", "2"),
-        Entry("show_review", "Show review", "3"),
-        Entry("show_clean", "Show clean", "4"),
-        Entry("show_unreadable", "Show unreadable", "5"),
-        Entry("unreviewed", "Hide or show reviewed", "T"),
-        Entry("order", "Likeliest or least sure first", "O"),
+        MenuEntry("search", "Search", "/ Ctrl+F"),
+        MenuEntry("show_all", "Show all", "1"),
+        MenuEntry("show_flagged", "Show flagged", "2"),
+        MenuEntry("show_review", "Show review", "3"),
+        MenuEntry("show_clean", "Show clean", "4"),
+        MenuEntry("show_unreadable", "Show unreadable", "5"),
+        MenuEntry("unreviewed", "Hide or show reviewed", "T"),
+        MenuEntry("order", "Likeliest or least sure first", "O"),
         None,
-        Entry("lower", "Lower the threshold", "-", repeats=True),
-        Entry("raise", "Raise the threshold", "+ =", repeats=True),
-        Entry("vote", "Switch the vote rule", "V"),
+        MenuEntry("lower", "Lower the threshold", "-", repeats=True),
+        MenuEntry("raise", "Raise the threshold", "+ =", repeats=True),
+        MenuEntry("vote", "Switch the vote rule", "V"),
     ),
     "&Model": (
-        Entry("learn", "Learn from my reviews…", "Ctrl+L"),
-        Entry("go_back", "Go back to the previous model", "Ctrl+B"),
+        MenuEntry("learn", "Learn from my reviews…", "Ctrl+L"),
+        MenuEntry("go_back", "Go back to the previous model", "Ctrl+B"),
         None,
-        Entry("choose_model", "Use a model file…"),
-        Entry("starter", "Use the starter"),
-        Entry("save_model", "Save the model as…"),
+        MenuEntry("choose_model", "Use a model file…"),
+        MenuEntry("starter", "Use the starter"),
+        MenuEntry("save_model", "Save the model as…"),
     ),
-    "&Help": (Entry("keys", "Keys", "F1 ?"), Entry("about", "About vidfilter")),
+    "&Help": (MenuEntry("keys", "Keys", "F1 ?"), MenuEntry("about", "About vidfilter")),
 }
 
 
-def keyed_entries() -> Iterator[tuple[str, list[Entry]]]:
+def keyed_entries() -> Iterator[tuple[str, list[MenuEntry]]]:
     for title, entries in MENUS.items():
         yield title.replace("&", ""), [entry for entry in entries if entry and entry.keys]
 
 
-def key_names(entry: Entry) -> str:
+def key_names(entry: MenuEntry) -> str:
     native = QKeySequence.SequenceFormat.NativeText
     return " or ".join(QKeySequence(key).toString(native) for key in entry.keys.split())
 
 
-class _HeldKey(QObject):
+class _KeyRepeatFilter(QObject):
     """X11 repeats a key as a release and a press at one instant. Qt misses some of those."""
 
     def __init__(self, parent: QObject) -> None:
@@ -108,9 +108,9 @@ class _HeldKey(QObject):
         return False
 
 
-class Actions(dict[str, QAction]):
+class MenuActions(dict[str, QAction]):
     def __init__(self, window: QMainWindow) -> None:
-        self.held_key = _HeldKey(window)
+        self.repeat_filter = _KeyRepeatFilter(window)
         for title, entries in MENUS.items():
             menu = window.menuBar().addMenu(title)
             for entry in entries:
@@ -128,7 +128,7 @@ class Actions(dict[str, QAction]):
             action.triggered.connect(partial(self._handle, action, handlers[name]))
 
     def _handle(self, action: QAction, handler: Callable[[], object], checked: bool) -> None:
-        if action.autoRepeat() or not self.held_key.repeating:
+        if action.autoRepeat() or not self.repeat_filter.repeating:
             handler()
 
     def enable(self, enabled: object, *names: str) -> None:

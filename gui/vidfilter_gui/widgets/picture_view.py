@@ -4,24 +4,24 @@ from PyQt5.QtCore import QRectF, QSize, Qt
 from PyQt5.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QSizePolicy, QWidget
 
-from vidfilter_gui.controllers.blur import Veil
-from vidfilter_gui.widgets.theme import ON_STAGE, STAGE
+from vidfilter_gui.controllers.blur import Blur
+from vidfilter_gui.widgets.theme import PICTURE_BACKGROUND, PICTURE_TEXT
 
 
-class Stage(QWidget):
-    """The large picture, or words in its place. A click reveals it."""
+class PictureView(QWidget):
+    """Shows an image, or a placeholder text without one. A click toggles the blur."""
 
-    def __init__(self, veil: Veil) -> None:
+    def __init__(self, blur: Blur) -> None:
         super().__init__()
-        self._veil = veil
-        self.image, self.words = QImage(), ""
+        self._blur = blur
+        self.image, self.placeholder = QImage(), ""
         self.setMinimumHeight(90)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAccessibleName("Picture")
-        veil.changed.connect(self.update)
+        blur.changed.connect(self.update)
 
-    def display(self, image: QImage, words: str = "") -> None:
-        self.image, self.words = image, words
+    def display(self, image: QImage, placeholder: str = "") -> None:
+        self.image, self.placeholder = image, placeholder
         self.update()
 
     def long_side(self) -> int:
@@ -33,19 +33,19 @@ class Stage(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event and event.button() == Qt.MouseButton.LeftButton and not self.image.isNull():
-            self._veil.toggle()
+            self._blur.toggle()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         area = QRectF(self.rect())
         with QPainter(self) as painter:
-            painter.fillRect(area, STAGE)
-            painter.setPen(ON_STAGE)
+            painter.fillRect(area, PICTURE_BACKGROUND)
+            painter.setPen(PICTURE_TEXT)
             if self.image.isNull():
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(area.adjusted(16, 0, -16, 0), flags, self.words)
+                painter.drawText(area.adjusted(16, 0, -16, 0), flags, self.placeholder)
                 return
-            self._veil.paint(painter, area, self.image)
-            if not self._veil.revealed:
+            self._blur.paint(painter, area, self.image)
+            if not self._blur.revealed:
                 self._paint_hint(painter, area, "Blurred · R reveals")
 
     def _paint_hint(self, painter: QPainter, area: QRectF, text: str) -> None:
@@ -55,9 +55,9 @@ class Stage(QWidget):
         hint.moveBottom(area.bottom() - 8)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(STAGE.lighter(250))
+        painter.setBrush(PICTURE_BACKGROUND.lighter(250))
         painter.setOpacity(0.85)
         painter.drawRoundedRect(hint, height / 2, height / 2)
         painter.setOpacity(1)
-        painter.setPen(ON_STAGE)
+        painter.setPen(PICTURE_TEXT)
         painter.drawText(hint, Qt.AlignmentFlag.AlignCenter, text)

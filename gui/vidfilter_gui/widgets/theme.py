@@ -1,29 +1,29 @@
-"""Colours and marks that read well on light and dark palettes."""
+"""Light and dark palettes, and small painting helpers."""
 
 from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap, QPolygonF
 from PyQt5.QtWidgets import QApplication
 
 Role = QPalette.ColorRole
-STAGE = QColor("#15171a")  # behind pictures, on any palette
-ON_STAGE = QColor("#e8eaed")
+PICTURE_BACKGROUND = QColor("#15171a")  # behind pictures, on any palette
+PICTURE_TEXT = QColor("#e8eaed")
 
-# Each on light, then on dark.
-_TONES = {
+# Each pair is for a light and a dark palette.
+_COLOURS = {
     "flagged": ("#b3261e", "#ff8a80"),
     "explicit": ("#b3261e", "#ff8a80"),
     "review": ("#8a5300", "#f2b84b"),
     "clean": ("#1b6e3c", "#74cf94"),
     "safe": ("#1b6e3c", "#74cf94"),
     "accent": ("#2563c9", "#7fb0ff"),
-    "quiet": ("#5f6670", "#a4abb5"),
+    "muted": ("#5f6670", "#a4abb5"),
 }
 _PALETTES = {
     (Role.Window,): ("#f2f3f5", "#26282c"),
     (Role.Base, Role.ToolTipBase): ("#ffffff", "#1c1e21"),
     (Role.AlternateBase,): ("#f7f8fa", "#212327"),
     (Role.WindowText, Role.Text, Role.ButtonText, Role.ToolTipText): ("#1c1f23", "#e8eaed"),
-    (Role.PlaceholderText,): _TONES["quiet"],
+    (Role.PlaceholderText,): _COLOURS["muted"],
     (Role.Highlight,): ("#2f6fd6", "#3569b8"),
     (Role.HighlightedText,): ("#ffffff", "#ffffff"),
 }
@@ -46,15 +46,15 @@ def apply_theme(theme: str) -> None:
     QApplication.setPalette(palette)
 
 
-def tone(name: str | None, alpha: int = 255) -> QColor:
-    """The colour of a label or a verdict, or of "accent"; anything else is quiet."""
+def theme_colour(name: str | None, alpha: int = 255) -> QColor:
+    """The colour of a label or a verdict, or of "accent"; anything else is muted."""
     dark = QApplication.palette().color(Role.Window).lightness() < 128
-    colour = QColor(_TONES.get(name or "", _TONES["quiet"])[dark])
+    colour = QColor(_COLOURS.get(name or "", _COLOURS["muted"])[dark])
     colour.setAlpha(alpha)
     return colour
 
 
-def scaled(font: QFont, factor: float, *, bold: bool = False) -> QFont:
+def scaled_font(font: QFont, factor: float, *, bold: bool = False) -> QFont:
     font = QFont(font)
     font.setPointSizeF(font.pointSizeF() * factor)
     font.setBold(bold)
@@ -67,23 +67,23 @@ def paint_pill(
     """Draw a word in a capsule at the left of an area, and return the capsule."""
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setFont(scaled(painter.font(), 0.9, bold=solid))
+    painter.setFont(scaled_font(painter.font(), 0.9, bold=solid))
     metrics = painter.fontMetrics()
     height = metrics.height() + 3
     pill = QRectF(area.left(), 0, metrics.horizontalAdvance(text) + height, height)
     pill.moveTop(area.center().y() - height / 2)
     base = QApplication.palette().color(Role.Base)
     painter.setPen(Qt.PenStyle.NoPen)
-    for fill in (base, tone(kind, 255 if solid else 36)):
+    for fill in (base, theme_colour(kind, 255 if solid else 36)):
         painter.setBrush(fill)
         painter.drawRoundedRect(pill, height / 2, height / 2)
-    painter.setPen(base if solid else tone(kind))
+    painter.setPen(base if solid else theme_colour(kind))
     painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
     painter.restore()
     return pill
 
 
-def paint_shape(painter: QPainter, colour: QColor, *corners: tuple[float, float]) -> None:
+def paint_polygon(painter: QPainter, colour: QColor, *corners: tuple[float, float]) -> None:
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
@@ -102,5 +102,5 @@ def program_icon() -> QIcon:
         painter.setBrush(QColor("#2f6fd6"))
         painter.drawRoundedRect(QRectF(8, 8, 240, 240), 52, 52)
         funnel = (52, 64), (204, 64), (146, 134), (146, 184), (110, 204), (110, 134)
-        paint_shape(painter, QColor("white"), *funnel)
+        paint_polygon(painter, QColor("white"), *funnel)
     return QIcon(pixmap)

@@ -11,7 +11,7 @@ from vidfilter.results import Keyframe, positive_segments
 from vidfilter.text import clock
 from vidfilter_gui.controllers.review import keyframe_at
 from vidfilter_gui.widgets.basic import MIDDLE_LEFT
-from vidfilter_gui.widgets.theme import paint_shape, scaled, tone
+from vidfilter_gui.widgets.theme import paint_polygon, scaled_font, theme_colour
 
 
 class Timeline(QWidget):
@@ -22,7 +22,7 @@ class Timeline(QWidget):
         self._keyframes: Sequence[Keyframe] = ()
         self._threshold = self._playhead_s = 0.0
         self._length_s = 1.0
-        self.setFont(scaled(self.font(), 0.85))
+        self.setFont(scaled_font(self.font(), 0.85))
         self.setFixedHeight(5 * self.fontMetrics().height() + 8)
         self.setMouseTracking(True)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -74,26 +74,28 @@ class Timeline(QWidget):
             width = max(right - left - (right - left > 5), 1.5)
             return QRectF(left, plot.bottom() - height, width, height)
 
-        hatch = QBrush(tone("flagged", 90), Qt.BrushStyle.BDiagPattern)
+        hatch = QBrush(theme_colour("flagged", 90), Qt.BrushStyle.BDiagPattern)
         for segment in positive_segments(self._keyframes, self._threshold):
             painter.fillRect(span(segment.start_s, segment.end_s, plot.height()), hatch)
-        colours = tone("quiet", 130), tone("flagged", 220)
+        colours = theme_colour("muted", 130), theme_colour("flagged", 220)
         # Lowest first, so that no neighbour covers a peak in a long video.
         for keyframe in sorted(self._keyframes, key=lambda keyframe: keyframe.score):
             bar = span(keyframe.start_s, keyframe.end_s, max(keyframe.score * plot.height(), 2))
             painter.fillRect(bar, colours[keyframe.score >= self._threshold])
 
     def _paint_marks(self, painter: QPainter, plot: QRectF) -> None:
-        ink, height = self.palette().text().color(), self.fontMetrics().height()
+        text_colour, height = self.palette().text().color(), self.fontMetrics().height()
         y = plot.bottom() - self._threshold * plot.height()
-        painter.setPen(QPen(ink, 1, Qt.PenStyle.DashLine))
+        painter.setPen(QPen(text_colour, 1, Qt.PenStyle.DashLine))
         painter.drawLine(QLineF(plot.left(), y, plot.right(), y))
         beside = QRectF(plot.right() + 4, max(y - height / 2, 0), self.width(), height)
         painter.drawText(beside, MIDDLE_LEFT, f"{self._threshold:.2f}")
-        painter.setPen(tone("quiet"))
+        painter.setPen(theme_colour("muted"))
         below = QRectF(plot.left(), plot.bottom() + 2, plot.width(), height)
         painter.drawText(below, Qt.AlignmentFlag.AlignLeft, clock(0))
         painter.drawText(below, Qt.AlignmentFlag.AlignRight, clock(self._length_s))
         x, top = self._x(self._playhead_s, plot), plot.top()
-        painter.fillRect(QRectF(x - 1, top, 2, plot.height()), tone("accent"))
-        paint_shape(painter, tone("accent"), (x - 5, top - 4), (x + 5, top - 4), (x, top + 3))
+        painter.fillRect(QRectF(x - 1, top, 2, plot.height()), theme_colour("accent"))
+        paint_polygon(
+            painter, theme_colour("accent"), (x - 5, top - 4), (x + 5, top - 4), (x, top + 3)
+        )

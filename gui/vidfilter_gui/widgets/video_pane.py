@@ -1,4 +1,4 @@
-"""The video on show: its name, picture, timeline, keyframes and verdict buttons."""
+"""The current video: its name, picture, timeline, keyframes and verdict buttons."""
 
 from pathlib import Path
 
@@ -15,21 +15,21 @@ from vidfilter.text import clock, counted
 from vidfilter_gui.controllers.review import Review, keyframe_at
 from vidfilter_gui.state.catalog import Row
 from vidfilter_gui.tasks.player import Player
-from vidfilter_gui.tasks.threads import Background, Task
+from vidfilter_gui.tasks.threads import Task, TaskRunner
 from vidfilter_gui.widgets.basic import (
     STRETCH,
-    Line,
+    ElidedLabel,
     Notice,
-    across,
     action_button,
-    down,
+    hbox,
     panel,
     plain_label,
+    vbox,
 )
-from vidfilter_gui.widgets.keyframe_grid import Gallery, Tile
-from vidfilter_gui.widgets.menus import Actions
-from vidfilter_gui.widgets.picture_view import Stage
-from vidfilter_gui.widgets.theme import paint_pill, scaled
+from vidfilter_gui.widgets.keyframe_grid import KeyframeGrid, Tile
+from vidfilter_gui.widgets.menus import MenuActions
+from vidfilter_gui.widgets.picture_view import PictureView
+from vidfilter_gui.widgets.theme import paint_pill, scaled_font
 from vidfilter_gui.widgets.timeline import Timeline
 from vidfilter_gui.widgets.video_table import FAST_SCAN, label_text
 
@@ -47,8 +47,8 @@ class _Badges(QWidget):
 
     def display(self, row: Row) -> None:
         self._row = row
-        words = f"{label_text(row)}____" + f"{row.verdict}____" * bool(row.verdict)
-        self.setFixedWidth(self.fontMetrics().horizontalAdvance(words))
+        text = f"{label_text(row)}____" + f"{row.verdict}____" * bool(row.verdict)
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance(text))
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -61,18 +61,26 @@ class _Badges(QWidget):
 
 
 class VideoPane(QStackedWidget):
-    def __init__(self, review: Review, background: Background, actions: Actions) -> None:
+    def __init__(self, review: Review, runner: TaskRunner, actions: MenuActions) -> None:
         super().__init__()
-        self._review, self._background, self._actions = review, background, actions
-        self.player = Player(background)
+        self._review, self._runner, self._actions = review, runner, actions
+        self.player = Player(runner)
         self._resume_s = 0.0
         self._file_check: Task | None = None
-        self._file_trouble: str | None = None
-        self.name, self._folder, self.facts = Line(), Line(quiet=True), Line(quiet=True)
-        self.name.setFont(scaled(self.font(), 1.2, bold=True))
+        self._file_warning: str | None = None
+        self.name, self._folder, self.facts = (
+            ElidedLabel(),
+            ElidedLabel(muted=True),
+            ElidedLabel(muted=True),
+        )
+        self.name.setFont(scaled_font(self.font(), 1.2, bold=True))
         self._badges, self.notice = _Badges(), Notice()
-        self.stage, self.timeline, self._time = Stage(review.veil), Timeline(), plain_label()
-        self.strip = Gallery(review.library, review.veil, characters=18)
+        self.picture, self.timeline, self._time = (
+            PictureView(review.blur),
+            Timeline(),
+            plain_label(),
+        )
+        self.strip = KeyframeGrid(review.library, review.blur, characters=18)
         self.strip.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.buttons = {
             name: action_button(actions[name], "")
@@ -87,28 +95,28 @@ class VideoPane(QStackedWidget):
         self._time.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         buttons["play"].setFixedWidth(self.fontMetrics().horizontalAdvance("_00:00:00_"))
         self._transport = panel(
-            across(down(buttons["play"], self._time, STRETCH), self.timeline, grow=self.timeline)
+            hbox(vbox(buttons["play"], self._time, STRETCH), self.timeline, grow=self.timeline)
         )
-        self.splitter.addWidget(panel(down(self.stage, self._transport, grow=self.stage)))
+        self.splitter.addWidget(panel(vbox(self.picture, self._transport, grow=self.picture)))
         self.splitter.addWidget(self.strip)
         self.splitter.setChildrenCollapsible(False)
         self.splitter.setSizes([6800, 3200])
-        heading = down(across(self.name, self._badges, grow=self.name), self._folder, self.facts)
+        heading = vbox(hbox(self.name, self._badges, grow=self.name), self._folder, self.facts)
         heading.setSpacing(2)
         similar = action_button(self._actions["similar"], "Similar (F)")
-        footer = across(buttons["reveal"], similar, STRETCH, buttons["safe"], buttons["explicit"])
+        footer = hbox(buttons["reveal"], similar, STRETCH, buttons["safe"], buttons["explicit"])
         self._placeholder = plain_label()
         self._placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._placeholder.setEnabled(False)
         self.addWidget(self._placeholder)
-        self.addWidget(panel(down(heading, self.notice, self.splitter, footer, grow=self.splitter)))
+        self.addWidget(panel(vbox(heading, self.notice, self.splitter, footer, grow=self.splitter)))
 
     def _connect(self) -> None:
         review = self._review
-        review.moved.connect(self._show_video)
-        review.changed.connect(self._follow)
+        review.video_changed.connect(self._show_video)
+        review.changed.connect(self._refresh)
         review.keyframe_chosen.connect(self._show_keyframe)
-        review.veil.changed.connect(self._label_buttons)
+        review.blur.changed.connect(self._label_buttons)
         self.strip.pressed.connect(lambda index: review.choose_keyframe(index.row()))
         self.strip.doubleClicked.connect(lambda: self.play_from(self._resume_s))
         self.timeline.clicked.connect(self.play_from)
@@ -119,25 +127,25 @@ class VideoPane(QStackedWidget):
 
     def _show_video(self) -> None:
         self.strip.image.cache_clear()
-        self._file_trouble = None
+        self._file_warning = None
         if self._file_check:
             self._file_check.abandon()
-        self._follow()
+        self._refresh()
         self._show_keyframe()
         if (row := self._review.current) and row.scores:
             library_path = self._review.library.path
-            self._file_check = self._background.start(
-                lambda task: _file_trouble(library_path, row),
+            self._file_check = self._runner.start(
+                lambda task: _file_warning(library_path, row),
                 self._warn,
                 lambda error: self._warn(str(error)),
             )
 
-    def _warn(self, trouble: str | None) -> None:
-        if trouble and not self._file_trouble:
-            self._file_trouble = trouble
-            self._follow()
+    def _warn(self, warning: str | None) -> None:
+        if warning and not self._file_warning:
+            self._file_warning = warning
+            self._refresh()
 
-    def _follow(self) -> None:
+    def _refresh(self) -> None:
         review = self._review
         row, keyframes = review.current, review.keyframes
         self.setCurrentIndex(int(row is not None))
@@ -150,7 +158,7 @@ class VideoPane(QStackedWidget):
         self.facts.show_text(" · ".join(self._facts(row)))
         self._badges.display(row)
         cause = f"{_STATUS[row.status]}: {row.message}" if row.status != "ok" else None
-        self.notice.show_lines(cause, FAST_SCAN * row.fast, self._file_trouble)
+        self.notice.show_lines(cause, FAST_SCAN * row.fast, self._file_warning)
         self.timeline.set_scores(keyframes, row.rule.threshold)
         self.strip.set_tiles([_tile(row, *numbered) for numbered in enumerate(keyframes)])
         self.strip.setVisible(bool(keyframes))
@@ -163,7 +171,7 @@ class VideoPane(QStackedWidget):
             return []
         facts = [f"{row.positives:,} of {counted(len(row.scores), 'keyframe')} positive"]
         facts += [f"mean {row.score:.2f}", f"peak {row.peak:.2f}"]
-        if [result.model] != self._review.mirror.model_names[:1]:
+        if [result.model] != self._review.sync.model_names[:1]:
             facts.append(f"scored by {result.model}")
         return facts
 
@@ -172,25 +180,25 @@ class VideoPane(QStackedWidget):
         many = f"{count:,} " * (count > 1)
         self.buttons["explicit"].setText(f"{many}Explicit (E)")
         self.buttons["safe"].setText(f"{many}Safe (S)")
-        self.buttons["reveal"].setText("Blur (R)" if self._review.veil.revealed else "Reveal (R)")
+        self.buttons["reveal"].setText("Blur (R)" if self._review.blur.revealed else "Reveal (R)")
         self.buttons["play"].setText("Pause" if self.player.playing else "Play")
 
     def _show_keyframe(self) -> None:
         review = self._review
         self.player.stop()
         if not review.keyframes:
-            self.stage.display(QImage(), "No picture")
+            self.picture.display(QImage(), "No picture")
             return
         self.strip.choose(review.keyframe)
         tile = self.strip.tiles[review.keyframe]
-        words = "This video was scanned without thumbnails. Space plays it."
-        self.stage.display(self.strip.image(tile.sha256, tile.keyframe), words)
+        text = "This video was scanned without thumbnails. Space plays it."
+        self.picture.display(self.strip.image(tile.sha256, tile.keyframe), text)
         keyframe = review.keyframes[review.keyframe]
         self._set_position(keyframe.time_s)
         self._resume_s = keyframe.start_s  # play all that the keyframe stands for
 
     def _show_frame(self, seconds: float, image: QImage) -> None:
-        self.stage.display(image)
+        self.picture.display(image)
         self._set_position(seconds)
         index = keyframe_at(self._review.keyframes, seconds)
         if index != self._review.keyframe:  # a keyframe's verdict goes to the span being played
@@ -208,7 +216,7 @@ class VideoPane(QStackedWidget):
             if not self.player.playing and seconds != self._resume_s:
                 review.choose_keyframe(keyframe_at(review.keyframes, seconds))
             self._set_position(seconds)
-            self.player.play(Path(review.current.path), seconds, self.stage.long_side())
+            self.player.play(Path(review.current.path), seconds, self.picture.long_side())
 
     def toggle_play(self) -> None:
         if self.player.playing:
@@ -227,8 +235,8 @@ def _tile(row: Row, index: int, keyframe: Keyframe) -> Tile:
     return Tile(row.sha256 or "", index, time, score, description, positive, keyframe.verdict)
 
 
-def _file_trouble(library_path: Path, row: Row) -> str | None:
-    """Asked off the GUI thread, since a network folder may take long to answer."""
+def _file_warning(library_path: Path, row: Row) -> str | None:
+    """Called off the GUI thread, since a network folder may take long to answer."""
     try:
         stamp = Stamp.of(Path(row.path))
     except UnreadableError as error:

@@ -25,7 +25,7 @@ from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.catalog import Row
 from vidfilter_gui.widgets.basic import MIDDLE_LEFT, plain_tooltip
-from vidfilter_gui.widgets.theme import paint_pill, tone
+from vidfilter_gui.widgets.theme import paint_pill, theme_colour
 
 Role = Qt.ItemDataRole
 Select = QItemSelectionModel.SelectionFlag
@@ -99,7 +99,7 @@ class VideoModel(QAbstractTableModel):
         return None
 
 
-class _Cells(QStyledItemDelegate):
+class _CellDelegate(QStyledItemDelegate):
     """Paints a cell in one call; the stock delegate would ask the model seven times."""
 
     def paint(self, painter: Any, option: Any, index: Any) -> None:
@@ -128,11 +128,11 @@ class _Cells(QStyledItemDelegate):
             )
             painter.drawText(area, MIDDLE_LEFT, metrics.elidedText(text, mode, width))
             used = metrics.horizontalAdvance(text) + 8
-            roomy = width - used > 10 * metrics.averageCharWidth()
-            if row.message and roomy and option.widget.isColumnHidden(_ORDERS.index("cause")):
+            fits = width - used > 10 * metrics.averageCharWidth()
+            if row.message and fits and option.widget.isColumnHidden(_ORDERS.index("cause")):
                 cause = metrics.elidedText(row.message, Qt.TextElideMode.ElideRight, width - used)
                 if not selected:
-                    painter.setPen(tone("review"))
+                    painter.setPen(theme_colour("review"))
                 painter.drawText(area.adjusted(used, 0, 0, 0), MIDDLE_LEFT, cause)
         painter.restore()
 
@@ -144,7 +144,7 @@ class VideoTable(QTableView):
         self._model = VideoModel(self)
         self._shown_path: str | None = None
         self.setModel(self._model)
-        self.setItemDelegate(_Cells(self))
+        self.setItemDelegate(_CellDelegate(self))
         self.setAccessibleName("Videos")
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerItem)
@@ -153,13 +153,17 @@ class VideoTable(QTableView):
         self.setTabKeyNavigation(False)
         self.setAutoScroll(False)
         self._set_up_headers()
-        review.changed.connect(self._follow)
+        review.changed.connect(self._refresh)
 
     def _set_up_headers(self) -> None:
-        header, side, metrics = self.horizontalHeader(), self.verticalHeader(), self.fontMetrics()
-        side.hide()
-        side.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        side.setDefaultSectionSize(metrics.height() + 12)
+        header, row_header, metrics = (
+            self.horizontalHeader(),
+            self.verticalHeader(),
+            self.fontMetrics(),
+        )
+        row_header.hide()
+        row_header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        row_header.setDefaultSectionSize(metrics.height() + 12)
         # With the table's own selection, a header inspects every selected row at every paint.
         header.setSelectionModel(QItemSelectionModel(self._model, self))
         header.sectionPressed.disconnect()
@@ -179,12 +183,12 @@ class VideoTable(QTableView):
             replace(view, order=order, reverse=view.order == order and not view.reverse)
         )
 
-    def _follow(self) -> None:
+    def _refresh(self) -> None:
         review, bar = self._review, self.verticalScrollBar()
         position = review.catalog.position(review.current)
         path = review.current.path if review.current else None
         top, before = bar.value(), self.currentIndex().row()
-        in_sight = top <= before <= top + bar.pageStep()
+        visible = top <= before <= top + bar.pageStep()
         if self._model.rows != review.catalog.shown:
             self._model.set_rows(review.catalog.shown)
             self.updateGeometries()
@@ -193,7 +197,7 @@ class VideoTable(QTableView):
             if path != self._shown_path:
                 self.scrollTo(self._model.index(min(position + 2, len(self._model.rows) - 1), 0))
                 self.scrollTo(self._model.index(position, 0))
-            elif in_sight:  # hold it still while the rows around it change
+            elif visible:  # hold it still while the rows around it change
                 bar.setValue(top + position - before)
         else:
             self.selectionModel().clear()
@@ -230,8 +234,8 @@ class VideoTable(QTableView):
             descending = view.reverse != COLUMNS[section].numeric
             header.setSortIndicator(section, Qt.SortOrder(int(descending)))
 
-    def _report(self, *, by_mouse: bool = False) -> None:
-        """Qt moves the cursor and the selection in two steps, so look when it has done both."""
+    def _publish_selection(self, *, by_mouse: bool = False) -> None:
+        """Qt moves the cursor and the selection in two steps, so call this after both."""
         rows, position = self._model.rows, self.currentIndex().row()
         if position >= 0:
             if by_mouse:  # scrolling under a held button would turn a click into a drag
@@ -242,16 +246,16 @@ class VideoTable(QTableView):
 
     def keyPressEvent(self, event: Any) -> None:
         super().keyPressEvent(event)
-        self._report()
+        self._publish_selection()
 
     def viewportEvent(self, event: Any) -> bool:
         handled = super().viewportEvent(event)
         if isinstance(event, QMouseEvent) and (event.button() or event.buttons()):
-            self._report(by_mouse=True)
+            self._publish_selection(by_mouse=True)
         return handled
 
     def focusInEvent(self, event: Any) -> None:
-        """Left to itself, Qt would put the cursor on the first row."""
+        """By default Qt would put the cursor on the first row."""
         self.viewport().update()
 
     def keyboardSearch(self, search: str | None) -> None:
@@ -273,7 +277,7 @@ class VideoTable(QTableView):
         super().paintEvent(event)
         if not self._model.rows:
             with QPainter(self.viewport()) as painter:
-                painter.setPen(tone("quiet"))
+                painter.setPen(theme_colour("muted"))
                 painter.drawText(
                     self.viewport().rect(),
                     Qt.AlignmentFlag.AlignCenter,

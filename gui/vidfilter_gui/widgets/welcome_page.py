@@ -4,34 +4,34 @@ from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtGui import QPainter, QPaintEvent, QPen
 from PyQt5.QtWidgets import QLabel, QWidget
 
-from vidfilter_gui.widgets.basic import STRETCH, across, action_button, down, plain_label
-from vidfilter_gui.widgets.menus import Actions
-from vidfilter_gui.widgets.theme import program_icon, scaled, tone
+from vidfilter_gui.widgets.basic import STRETCH, action_button, hbox, plain_label, vbox
+from vidfilter_gui.widgets.menus import MenuActions
+from vidfilter_gui.widgets.theme import program_icon, scaled_font, theme_colour
 
-_PROMISES = (
+_PRIVACY_NOTE = (
     "Nothing leaves this computer, and no file is moved unless you ask.\n"
     "Every picture is blurred until you reveal it."
 )
 
 
-class Welcome(QWidget):
-    def __init__(self, actions: Actions) -> None:
+class WelcomePage(QWidget):
+    def __init__(self, actions: MenuActions) -> None:
         super().__init__()
         icon = QLabel()
         icon.setPixmap(program_icon().pixmap(72, 72))
         self.heading, self._text = plain_label(), plain_label()
-        self.heading.setFont(scaled(self.font(), 1.6, bold=True))
+        self.heading.setFont(scaled_font(self.font(), 1.6, bold=True))
         for label in (icon, self.heading, self._text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._button = action_button(actions["open"], "Open folder…")
-        layout = down(
-            STRETCH, icon, self.heading, self._text, across(STRETCH, self._button, STRETCH), STRETCH
+        layout = vbox(
+            STRETCH, icon, self.heading, self._text, hbox(STRETCH, self._button, STRETCH), STRETCH
         )
         layout.setSpacing(16)
         self.setLayout(layout)
 
     def display(self, *, loaded: bool, scanning: bool) -> None:
-        heading, text = "Drop a folder of videos here", _PROMISES
+        heading, text = "Drop a folder of videos here", _PRIVACY_NOTE
         if scanning:
             heading, text = "Scanning…", "Each video appears as soon as it is read."
         elif not loaded:
@@ -45,5 +45,5 @@ class Welcome(QWidget):
         if self._button.isVisible():
             with QPainter(self) as painter:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                painter.setPen(QPen(tone("quiet", 110), 1.5, Qt.PenStyle.DashLine))
+                painter.setPen(QPen(theme_colour("muted", 110), 1.5, Qt.PenStyle.DashLine))
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(14, 14, -14, -14), 12, 12)

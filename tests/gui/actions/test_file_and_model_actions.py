@@ -22,7 +22,9 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
     assert "5 more explicit videos and 5 more safe videos" in app.dialog_text()
     app.press("Esc")
     while len(app.verdicts()) < 12:
-        app.press("N" if app.on_show == "unseen.mp4" else "E" if app.on_show in cats else "S")
+        app.press(
+            "N" if app.current_name == "unseen.mp4" else "E" if app.current_name in cats else "S"
+        )
     app.press("E U")
     assert {name for name, verdict in app.verdicts().items() if verdict == "explicit"} == cats
 
@@ -39,14 +41,14 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
     assert model.text().startswith("Model: reviews")
     assert {name for name, label in learnt.items() if label == "flagged"} == {*cats, "unseen.mp4"}
 
-    app.window.commands["save_model"].trigger()
+    app.window.menu_actions["save_model"].trigger()
     app.choose(tmp_path / "mine")
     app.settle()
     assert load_model(tmp_path / "mine.npz").extractor.stored
     app.press("Ctrl+B")
     app.settle()
     assert (model.text(), set(app.labels.values())) == ("Model: starter", {"clean"})
-    app.window.commands["choose_model"].trigger()
+    app.window.menu_actions["choose_model"].trigger()
     app.choose(tmp_path / "mine.npz")
     app.settle()
     assert (model.text(), app.labels) == ("Model: mine.npz", learnt)
@@ -67,14 +69,14 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
         app.press(answer)
         app.settle()
         assert {path.name for path in held.iterdir()} == moved
-    assert (app.on_show, app.review.current.path) == ("unseen.mp4", str(held / "unseen.mp4"))
+    assert (app.current_name, app.review.current.path) == ("unseen.mp4", str(held / "unseen.mp4"))
     app.press("Ctrl+Shift+M")
     assert "Restore 6 videos?" in app.dialog_text()
     app.press("Ctrl+Return")
     app.settle()
     assert {str(path) for path in videos.rglob("*.mp4")} == set(exported)
 
-    app.window.commands["forget"].trigger()
+    app.window.menu_actions["forget"].trigger()
     app.press("Ctrl+Return")
     assert set(app.stored()) == set(app.names) == set(learnt) - {"unseen.mp4"}
     assert (videos / "unseen.mp4").exists()
@@ -96,11 +98,11 @@ def test_a_model_that_needs_the_pictures_asks_for_a_rescan(add, start, library, 
     with library.writing() as db:
         db.execute("UPDATE models SET fingerprint = 'another', name = 'old.npz'")
     app = start()
-    app.window.commands["starter"].trigger()
+    app.window.menu_actions["starter"].trigger()
     assert "A rescan is needed" in app.dialog_text()
     assert app.window.model.text() == "Model: old.npz (next scan: starter)"
     app.press("Esc")
-    app.window.commands["choose_model"].trigger()
+    app.window.menu_actions["choose_model"].trigger()
     app.choose(tmp_path / "a.mp4")
     assert "a.mp4 is not a vidfilter model" in app.dialog_text()
 
@@ -112,7 +114,7 @@ def test_forgetting_an_unreadable_folder_names_the_videos_in_it(add, start, libr
     record_failure(library, inside.parent, None, "permission denied")
     app = start()
     app.click_row("locked")
-    app.window.commands["forget"].trigger()
+    app.window.menu_actions["forget"].trigger()
     assert "Forget 2 videos?" in app.dialog_text()
     assert str(inside) in app.dialog_text()
     app.press("Ctrl+Return")

@@ -9,7 +9,7 @@ def test_a_rule_chosen_during_a_scan_holds_for_its_results(add, start, examples)
     add("a.mp4", 0.3)
     app = start()
     app.drop(examples / "clips" / "cat.mp4")
-    app.wait(lambda: app.window.scans.lines[0].bar.maximum())  # it has taken the old rule
+    app.wait(lambda: app.window.scans.rows[0].bar.maximum())  # it has taken the old rule
     app.window.rules.slider.setValue(0)
     assert {name: result.rule for name, result in app.stored().items()} == dict.fromkeys(
         ("a.mp4", "cat.mp4"), Rule(0)
@@ -34,7 +34,7 @@ def test_cancelling_or_closing_ends_a_scans_workers(start, examples, keys):
     before, app = children(), start()
     app.drop(examples / "train")
     app.drop(examples / "clips")
-    assert app.window.scans.lines[1].text.text() == "Waiting: Scanning clips"
+    assert app.window.scans.rows[1].text.text() == "Waiting: Scanning clips"
     app.wait(lambda: children() - before)
     app.press(keys)
     if app.window.isVisible():

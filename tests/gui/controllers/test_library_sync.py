@@ -11,10 +11,10 @@ from vidfilter.rules import Rule
 
 def test_the_window_works_while_another_program_holds_the_lock(app, library):
     with library.writing():
-        app.window.mirror.refresh()  # a snapshot from before the verdicts
+        app.window.sync.refresh()  # a snapshot from before the verdicts
         app.press("E S Shift+E")
         app.qtbot.wait(100)
-        assert (app.on_show, app.column(2)) == ("c.mp4", ["explicit", "safe", "", ""])
+        assert (app.current_name, app.column(2)) == ("c.mp4", ["explicit", "safe", "", ""])
         assert [tile.verdict for tile in app.pane.strip.tiles] == [None, "explicit", None]
     app.close()  # which waits for them to be written
     assert [result.verdict for result in all_results(library)] == ["explicit", "safe", None, None]
@@ -71,5 +71,5 @@ def test_a_threshold_meant_for_one_model_does_not_fall_on_the_next(add, start, l
         model = use_model(library, "another", "new.npz", b"")
         record_scores(library, 1, model, [0.3])
         relabel_scored(library, model, Rule(0.5))
-    app.window.mirror.save_rule()
+    app.window.sync.save_rule()
     assert app.stored()["a.mp4"].rule == Rule(0.5)

@@ -12,16 +12,16 @@ def test_a_verdict_is_saved_and_moves_to_the_next_unreviewed(app):
         "d.mp4": "clean",
     }
     app.press("J S")
-    assert app.on_show == "c.mp4"
+    assert app.current_name == "c.mp4"
     app.press("K K E")
-    assert (app.on_show, app.highlighted) == ("c.mp4", {"c.mp4"})
+    assert (app.current_name, app.highlighted) == ("c.mp4", {"c.mp4"})
     assert app.verdicts() == {"a.mp4": "explicit", "b.mp4": "safe"}
     assert app.column(2) == ["explicit", "safe", "", ""]
     app.press("N S")
-    assert app.on_show == "c.mp4"  # round the end
+    assert app.current_name == "c.mp4"  # round the end
     app.press("S")
     assert "Every video in this list is reviewed" in app.message
-    assert app.window.tally.text().startswith("4 of 4 reviewed")
+    assert app.window.review_count.text().startswith("4 of 4 reviewed")
 
 
 def test_undo_steps_back_through_earlier_verdicts(app):
@@ -29,13 +29,13 @@ def test_undo_steps_back_through_earlier_verdicts(app):
     assert app.verdicts() == {}
     for verdicts in ({"a.mp4": "safe"}, {"a.mp4": "explicit"}, {}):
         app.press("J Ctrl+Z")
-        assert (app.verdicts(), app.on_show) == (verdicts, "a.mp4")
+        assert (app.verdicts(), app.current_name) == (verdicts, "a.mp4")
 
 
 def test_one_verdict_on_many_and_one_undo(app):
     app.click_row("a.mp4")
     app.press("E Shift+Down Shift+Down")
-    assert (app.on_show, app.highlighted) == ("d.mp4", {"b.mp4", "c.mp4", "d.mp4"})
+    assert (app.current_name, app.highlighted) == ("d.mp4", {"b.mp4", "c.mp4", "d.mp4"})
     assert app.pane.buttons["safe"].text() == "3 Safe (S)"
     app.press("Ctrl+A S")
     assert app.verdicts() == dict.fromkeys(app.names, "safe")
@@ -46,7 +46,7 @@ def test_one_verdict_on_many_and_one_undo(app):
 def test_a_selection_without_the_video_on_show_takes_no_verdict(app):
     for name in ("b.mp4", "c.mp4", "c.mp4"):
         app.click_row(name, Qt.ControlModifier)
-    assert (app.on_show, app.highlighted) == ("c.mp4", {"a.mp4", "b.mp4"})
+    assert (app.current_name, app.highlighted) == ("c.mp4", {"a.mp4", "b.mp4"})
     app.press("E")
     assert app.verdicts() == {"c.mp4": "explicit"}
 
@@ -59,7 +59,7 @@ def test_a_verdict_on_one_keyframe(app):
     assert [tile.verdict for tile in app.pane.strip.tiles] == [None, "explicit", "safe"]
     assert (own(), app.verdicts()) == ([None, "explicit", "safe"], {})
     app.press("J U")
-    assert (own(), app.on_show, app.review.keyframe) == ([None, "explicit", None], "b.mp4", 2)
+    assert (own(), app.current_name, app.review.keyframe) == ([None, "explicit", None], "b.mp4", 2)
 
 
 def test_new_results_never_change_the_video_on_show(app, add):
@@ -67,9 +67,9 @@ def test_new_results_never_change_the_video_on_show(app, add):
     for number in range(60):
         add(f"new{number}.mp4", 0.99)
     app.wait(lambda: len(app.names) == 64)  # written by another connection
-    assert (app.on_show, app.highlighted, app.names.index("b.mp4")) == ("b.mp4", {"b.mp4"}, 61)
+    assert (app.current_name, app.highlighted, app.names.index("b.mp4")) == ("b.mp4", {"b.mp4"}, 61)
     assert app.table.viewport().rect().contains(app.table.visualRect(app.table.currentIndex()))
-    assert app.review.veil.revealed
+    assert app.review.blur.revealed
     app.press("D E")  # a stray letter must not jump to d.mp4
     assert app.verdicts() == {"b.mp4": "explicit"}
 
@@ -80,6 +80,6 @@ def test_no_other_video_takes_the_place_of_one_that_goes(app, add, library, tmp_
         drop_paths(library, [tmp_path / "a.mp4"])
     else:
         add("a.mp4", 0.9, content="something else")
-    app.wait(lambda: app.on_show is None)
+    app.wait(lambda: app.current_name is None)
     app.press("E")
     assert app.verdicts() == {}

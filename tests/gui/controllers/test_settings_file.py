@@ -2,24 +2,24 @@ import platformdirs
 from PyQt5.QtCore import QSize
 from PyQt5.QtWidgets import QApplication, QCheckBox, QSlider
 
-from gui.driving import checks_showing, pixels
+from gui.driving import pixels, sharp_pixels
 
 
 def test_settings_take_effect_and_persist_with_the_view(app, start):
     app.press("2 O Ctrl+,")
     dialog = QApplication.activeModalWidget()
     dialog.findChild(QSlider).setValue(1)
-    assert checks_showing(app.window) == 0
+    assert sharp_pixels(app.window) == 0
     next(box for box in dialog.findChildren(QCheckBox) if "grey" in box.text()).click()
     app.press("Esc R")
-    centre = pixels(app.pane.stage)[100:140, 200:300]
+    centre = pixels(app.pane.picture)[100:140, 200:300]
     assert centre.std() > 30
     assert (centre[..., 0] == centre[..., 1]).all()
     chosen = app.window.minimumSize() + QSize(33, 44)  # the minimum depends on the font
     app.window.resize(chosen)
     app.close()
     again = start()
-    assert (again.review.veil.preferences.blur, again.review.veil.preferences.greyscale) == (
+    assert (again.review.blur.preferences.blur, again.review.blur.preferences.greyscale) == (
         1,
         True,
     )
@@ -34,4 +34,4 @@ def test_nonsense_in_the_settings_file_counts_as_not_set(add, start):
     )
     add("a.mp4", 0.9)
     app = start()
-    assert (app.names, app.review.veil.preferences.blur) == (["a.mp4"], 5)
+    assert (app.names, app.review.blur.preferences.blur) == (["a.mp4"], 5)

@@ -23,7 +23,7 @@ def catalog_of(*rows, **view):
     catalog = Catalog()
     catalog.update(rows, complete=True)
     catalog.set_view(View(**view))
-    catalog.arrange()
+    catalog.sort_and_filter()
     return catalog
 
 
@@ -32,7 +32,7 @@ def test_a_row_is_labelled_as_by_counting(scores, threshold, vote, partial):
     made, rule = row("a", *scores, status="partial" if partial else "ok"), Rule(threshold, vote)
     catalog = catalog_of(made)
     catalog.relabel(rule, 1)
-    catalog.arrange()
+    catalog.sort_and_filter()
     counted = [label for label in ("flagged", "review", "clean") if catalog.counts[label]]
     assert counted == [made.label] * bool(scores)
     positives = sum(score >= threshold for score in scores)

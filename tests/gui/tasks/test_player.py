@@ -10,13 +10,13 @@ def test_playback_starts_at_the_click_and_stays_behind_the_blur(add, start, tmp_
     for name, score in (("a.mp4", 0.9), ("b.mp4", 0.5)):
         write_clip(add(name, score, score, score), numbered_shots([50, 50, 50]))
     app = start()
-    stage, timeline, player = app.pane.stage, app.pane.timeline, app.pane.player
+    picture, timeline, player = app.pane.picture, app.pane.timeline, app.pane.player
     frames = []
     player.frame.connect(lambda seconds, image: frames.append((seconds, image)))
 
     def sharpest_edge():
-        picture = pixels(stage)[3:-60, stage.width() // 4 : -stage.width() // 4]
-        return abs(picture[:, 3:] - picture[:, :-3]).max()
+        shown = pixels(picture)[3:-60, picture.width() // 4 : -picture.width() // 4]
+        return abs(shown[:, 3:] - shown[:, :-3]).max()
 
     QTest.mouseClick(timeline, Qt.LeftButton, pos=QPoint(int(timeline.plot().width() * 0.425), 9))
     app.wait(lambda: len(frames) >= 3)
@@ -36,7 +36,7 @@ def test_playback_starts_at_the_click_and_stays_behind_the_blur(add, start, tmp_
     app.press("J")
     frames.clear()
     app.qtbot.wait(150)
-    assert (frames, player.playing, app.review.veil.revealed) == ([], False, False)
+    assert (frames, player.playing, app.review.blur.revealed) == ([], False, False)
     app.press("Right Right Space")
     app.wait(lambda: not player.playing)
     assert frames[0][0] == pytest.approx(4)

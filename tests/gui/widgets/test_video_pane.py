@@ -1,6 +1,6 @@
 from PyQt5.QtCore import Qt
 
-from gui.driving import checks_showing, drag, pixels
+from gui.driving import drag, pixels, sharp_pixels
 from vidfilter.library.recording import record_failure
 
 
@@ -13,11 +13,11 @@ def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
     app = start()
     app.wait(lambda: "The file has gone" in app.pane.notice.text())
     app.press("R")
-    assert checks_showing(app.pane.strip) > 100
+    assert sharp_pixels(app.pane.strip) > 100
     app.press("J")
     app.wait(lambda: "may have changed" in app.pane.notice.text())
     app.press("J Space")
-    assert "without thumbnails" in app.pane.stage.words
+    assert "without thumbnails" in app.pane.picture.placeholder
     app.wait(lambda: "cannot be played" in app.pane.notice.text())
     app.press("5")
     assert app.labels == {"part.mp4": "review", "locked.mp4": "failed"}

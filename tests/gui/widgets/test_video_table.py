@@ -21,7 +21,7 @@ def test_filters_search_and_orders(app):
     app.type("D.MP4 test_filters")  # these letters are verdict keys too
     assert (app.names, app.verdicts()) == (["d.mp4"], {"b.mp4": "explicit"})
     app.press("Return S")
-    assert (app.on_show, app.verdicts()["d.mp4"]) == (None, "safe")
+    assert (app.current_name, app.verdicts()["d.mp4"]) == (None, "safe")
 
 
 def test_a_click_on_a_heading_sorts_and_another_reverses(app):
@@ -30,7 +30,7 @@ def test_a_click_on_a_heading_sorts_and_another_reverses(app):
     for order in (["0.85", "0.43", "0.30", "0.05"], ["0.05", "0.30", "0.43", "0.85"]):
         QTest.mouseClick(header.viewport(), Qt.LeftButton, pos=score)
         assert app.column(3) == order
-        assert app.highlighted == {app.on_show}
+        assert app.highlighted == {app.current_name}
 
 
 def test_a_shaky_click_at_the_foot_of_the_list_selects_one_video(add, start):
