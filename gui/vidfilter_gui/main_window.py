@@ -98,6 +98,7 @@ class MainWindow(QMainWindow):
         for failed in (self.sync.failed, self.jobs.failed):
             failed.connect(self.dialogs.error)
         self.sync.failed.connect(self._show_failure)
+        self.sync.recovered.connect(lambda: self.message.show_text(""))
         self.filters.search.finished.connect(self.table.setFocus)
         self.review.keyframe_chosen.connect(self.table.setFocus)
 

@@ -40,6 +40,7 @@ class LibrarySync(QObject):
 
     changed = pyqtSignal()
     failed = pyqtSignal(object)
+    recovered = pyqtSignal()  # polling works again
 
     def __init__(self, runner: TaskRunner) -> None:
         super().__init__()
@@ -53,6 +54,7 @@ class LibrarySync(QObject):
         self._model: int | None = None
         self._unsaved_rule: Rule | None = None  # set while the library may still hold another rule
         self._scanning = False
+        self._failing = False
         self._poll_timer = self._timer(self._poll)
         self._rule_timer = self._timer(self.save_rule)
         self._poll()
@@ -69,28 +71,36 @@ class LibrarySync(QObject):
         )
 
     def _read(self, library: Library, paths: list[Path] | None = None) -> _Snapshot:
+        previous, self._change_mark = self._change_mark, None  # if this fails, a poll reads all
         with library.reading():
-            if paths is None:
-                self._change_mark = browsing.change_mark(library)
+            mark = browsing.change_mark(library) if paths is None else previous
             found, models = browsing.summaries(library, paths), browsing.recent_models(library)
-        return _Snapshot([Row(summary) for summary in found], paths is None, models)
+        snapshot = _Snapshot([Row(summary) for summary in found], paths is None, models)
+        self._change_mark = mark
+        return snapshot
 
     def _poll(self) -> None:
         started = time.monotonic()
 
         def read_if_changed(library: Library) -> _Snapshot | None:
-            return (
-                self._read(library) if browsing.change_mark(library) != self._change_mark else None
-            )
+            unchanged = browsing.change_mark(library) == self._change_mark
+            return None if unchanged else self._read(library)
 
-        def again(snapshot: _Snapshot | None) -> None:
-            if snapshot:
-                self._apply_snapshot(snapshot)
-            # Reading a large library that another program keeps writing gets a tenth of the time.
-            pause_s = min(max(_POLL_S, 10 * (time.monotonic() - started)), 30)
-            self._poll_timer.start(round(1000 * pause_s))
+        def finish(outcome: _Snapshot | Exception | None) -> None:
+            was_failing, self._failing = self._failing, isinstance(outcome, Exception)
+            try:
+                if self._failing and not was_failing:  # a lasting fault is reported once
+                    self.failed.emit(outcome)
+                elif was_failing and not self._failing:
+                    self.recovered.emit()
+                if isinstance(outcome, _Snapshot):
+                    self._apply_snapshot(outcome)
+            finally:
+                # Reading a large library that keeps changing gets a tenth of the time.
+                pause_s = min(max(_POLL_S, 10 * (time.monotonic() - started)), 30)
+                self._poll_timer.start(round(1000 * pause_s))
 
-        self._runner.queue(read_if_changed, again, self.failed.emit)
+        self._runner.queue(read_if_changed, finish, finish)
 
     def _apply_snapshot(self, snapshot: _Snapshot) -> None:
         model = snapshot.models[0][0] if snapshot.models else None

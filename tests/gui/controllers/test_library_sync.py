@@ -1,6 +1,8 @@
 import pytest
+from PyQt5.QtWidgets import QApplication
 
 from vidfilter.errors import LibraryError
+from vidfilter.library import browsing
 from vidfilter.library.labelling import relabel_scored
 from vidfilter.library.lookup import all_results
 from vidfilter.library.models import use_model
@@ -73,3 +75,24 @@ def test_a_threshold_meant_for_one_model_does_not_fall_on_the_next(add, start, l
         relabel_scored(library, model, Rule(0.5))
     app.window.sync.save_rule()
     assert app.stored()["a.mp4"].rule == Rule(0.5)
+
+
+@pytest.mark.parametrize("query", ["change_mark", "summaries"])
+def test_polling_outlasts_errors_and_reports_them_once(add, start, monkeypatch, query):
+    monkeypatch.setattr("vidfilter_gui.controllers.library_sync._POLL_S", 0.01)
+    add("a.mp4", 0.9)
+    app, failures = start(), []
+
+    def fail(*arguments):
+        failures.append(query)
+        raise LibraryError(f"disk error {len(failures)}")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(browsing, query, fail)
+        add("b.mp4", 0.1)
+        assert "Disk error 1." in app.dialog_text()
+        app.press("Esc")
+        app.wait(lambda: len(failures) >= 4)
+        assert (QApplication.activeModalWidget(), app.message) == (None, "Disk error 1.")
+    app.wait(lambda: app.names == ["a.mp4", "b.mp4"])  # with no further write to prompt it
+    assert app.message == ""
