@@ -16,7 +16,7 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 def private_home(tmp_path_factory, monkeypatch):
     """Keep every test away from the user's own library, cache and settings."""
     home = tmp_path_factory.mktemp("home")
-    for kind in ("DATA", "CACHE", "CONFIG"):
+    for kind in ("DATA", "CACHE", "CONFIG", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     monkeypatch.setenv("VIDFILTER_DB", str(home / "library.db"))
     monkeypatch.delenv("VIDFILTER_MODEL", raising=False)

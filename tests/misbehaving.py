@@ -1,8 +1,12 @@
 """Models and tasks that really crash, hang and eat memory. Workers import this module."""
 
 import ctypes
+import faulthandler
 import os
+import sys
 import time
+from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 
@@ -10,14 +14,18 @@ from vidfilter.scorers.starter import Starter
 
 # A video's picture height tells `Fragile` what to do.
 CRASH, HANG, RAISE = 120, 140, 160
+KEPT = []
 
 
 def segfault(context=None):
-    ctypes.string_at(0)
+    faulthandler._sigsegv()
 
 
 def hang(context=None):
-    ctypes.PyDLL(None).sleep(3600)  # keeps the interpreter's lock, like a stuck decoder
+    """Keeps the interpreter's lock, like a stuck decoder."""
+    if sys.platform == "win32":
+        ctypes.PyDLL("kernel32").Sleep(3_600_000)
+    ctypes.PyDLL(None).sleep(3600)
 
 
 def devour(context):
@@ -38,6 +46,34 @@ def plod(context):
 def process_id(context):
     print("noise on standard output")
     return os.getpid()
+
+
+def load_model(context):
+    """Takes 300 MB while loading, once, and keeps them."""
+    if not KEPT:
+        context.loading()
+        KEPT.append(b"x" * 300_000_000)
+        context.progress()
+    return os.getpid()
+
+
+def leak(context):
+    KEPT.append(b"x" * 100_000_000)
+    return os.getpid()
+
+
+def import_late(name, context):
+    import_module(name)
+
+
+def fail_to_load(context):
+    context.loading()
+    raise ValueError("bad weights")
+
+
+def report_and_hang(context):
+    Path(context.shared).write_text(str(os.getpid()))
+    hang()
 
 
 class Fragile(Starter):

@@ -13,6 +13,10 @@ class LibraryError(VidfilterError):
     """A library that cannot be opened, read or written."""
 
 
+class WorkerError(VidfilterError):
+    """A worker that cannot import its code or load its model. No file is at fault."""
+
+
 class UnreadableError(VidfilterError):
     """A file from which no picture can be read. The message is the cause, without the path."""
 

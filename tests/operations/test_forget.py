@@ -9,6 +9,7 @@ from running import vidfilter
 from stocked import by_path, contents, signatures, stock, thumbnail
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs.files import Stamp
+from vidfilter.fs.log import log_path, write_log
 from vidfilter.fs.moving import is_gone
 from vidfilter.library import Library, journal, lookup
 from vidfilter.library.recording import drop_paths, record_failure, record_file
@@ -64,6 +65,14 @@ def test_no_temporary_file_lies_outside_the_librarys_folder(tmp_path, videos, na
             db.set_progress_handler(lambda: seen.update(unlinked_files()), 50)
         forget(library, [videos / "private.mp4"])
     assert seen == ({tmp_path / name} if name.isascii() else set())
+
+
+def test_the_log_goes_too(library, videos):
+    stock(library, videos / "a.mp4")
+    write_log("worker", "cannot read a.mp4")
+    assert log_path().exists()
+    forget(library, [videos])
+    assert not log_path().exists()
 
 
 def test_the_training_cache_goes_too(library, videos):

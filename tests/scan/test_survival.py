@@ -1,9 +1,7 @@
 import os
-import pickle
 import shutil
 
 import cv2
-import psutil
 import pytest
 
 import misbehaving
@@ -12,8 +10,6 @@ from vidfilter.errors import VidfilterError
 from vidfilter.fs.files import absolute
 from vidfilter.fs.walk import find_files
 from vidfilter.library.lookup import all_results
-from vidfilter.workers.isolated import IsolatedWorker
-from vidfilter.workers.tasks import Limits, TaskFailure
 
 
 def statuses(results):
@@ -31,16 +27,6 @@ def test_a_crash_or_a_hang_loses_one_file_which_is_tried_again(scan):
     assert results["HANG.mp4"].message == "timed out: no progress for 3 s"
     assert "unforeseen" in results["RAISE.mp4"].message
     assert (set(statuses(scan()).values()), scan.decoded) == ({"ok"}, 3)
-
-
-def test_a_worker_is_bounded_in_memory_but_not_in_time_while_it_makes_progress():
-    worker = IsolatedWorker(pickle.dumps(None), Limits(timeout_s=1.5, memory_bytes=1 << 28))
-    assert worker.run(misbehaving.devour) == TaskFailure("it needed over 0.25 GB of memory")
-    process = worker.run(misbehaving.process_id)
-    assert worker.run(misbehaving.plod) == "finished"
-    assert worker.run(misbehaving.process_id) == process
-    worker.close()
-    assert not psutil.pid_exists(process)
 
 
 def test_odd_entries_are_reported_and_never_clean(scan):

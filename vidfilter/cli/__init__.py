@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-import traceback
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -11,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from vidfilter.cli.common import say
+from vidfilter.cli.doctor import doctor
 from vidfilter.cli.evaluate import evaluate
 from vidfilter.cli.export import export
 from vidfilter.cli.forget import forget
@@ -19,7 +19,7 @@ from vidfilter.cli.rescore import rescore
 from vidfilter.cli.scan import scan
 from vidfilter.cli.train import train
 from vidfilter.cli.verdict import verdict
-from vidfilter.errors import VidfilterError
+from vidfilter.errors import VidfilterError, WorkerError
 
 
 class _Commands(TyperGroup):
@@ -29,6 +29,9 @@ class _Commands(TyperGroup):
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
+        except (ImportError, WorkerError) as error:
+            say(f"Error: {error}")
+            say("No file is at fault. `vidfilter doctor` checks the install, and names the log.")
         except VidfilterError as error:
             say(f"Error: {error}")
         except OSError as error:
@@ -56,6 +59,7 @@ _SUMMARIES: dict[Callable[..., None], str] = {
     quarantine: "Move flagged and explicit videos into a folder.",
     restore: "Put quarantined videos back.",
     forget: "Erase what the library holds about files or folders.",
+    doctor: "Check the install, and a library.",
 }
 for command, summary in _SUMMARIES.items():
     app.command(short_help=summary)(command)
@@ -86,6 +90,10 @@ def main() -> None:
         app(prog_name="vidfilter")
     except KeyboardInterrupt:
         sys.exit(130)
-    except Exception:
-        traceback.print_exc()
-        sys.exit(2)
+    except Exception as error:
+        try:
+            from vidfilter.fs.log import report_traceback
+
+            report_traceback(error)
+        finally:
+            sys.exit(2)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vidfilter.errors import LibraryError, UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
+from vidfilter.fs.log import clear_log
 from vidfilter.fs.moving import is_gone
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import find_files
@@ -61,6 +62,7 @@ def forget(
         report.paths += _add_renamed(library, selection, to_erase, checkpoint)
         selection.require_matches()
         _clear_training_cache()
+        clear_log()  # a traceback may name any file
 
         deleted = {entry for entry in entries if is_gone(entry.quarantined, entry.mount)}
         report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]

@@ -5,13 +5,15 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vidfilter.errors import UnreadableError
+from vidfilter.errors import UnreadableError, WorkerError
 from vidfilter.fs.files import hash_file
 from vidfilter.results import Analysis, ReadSettings
 from vidfilter.workers.tasks import Context, TaskFailure
 
 if TYPE_CHECKING:
     from vidfilter.scan.needs import Needs
+
+_SELF_TEST_CLIP = Path(__file__).with_name("self_test.mp4")  # one frame of a coloured pattern
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,15 @@ class ReadFile:
 def _warmed_up(context: Context, keys: frozenset[str] | None) -> "Needs":
     """Import, load and compile once, so that none of it counts towards a file's timeout."""
     context.loading()
-    import numpy as np
-
-    import vidfilter.scan.read  # noqa: F401
-    from vidfilter.media.shots import without_tints
-
-    blank = np.zeros((64, 64, 3), np.uint8)
     needs: Needs = context.shared if keys is None else context.shared.only(keys)
-    without_tints(blank)
-    needs.compute([blank])
+    self_test(needs)
     return needs
+
+
+def self_test(needs: "Needs") -> None:
+    """Read a known clip, so that a broken install fails here and not as if each file were bad."""
+    from vidfilter.scan.read import read_file
+
+    analysis = read_file(_SELF_TEST_CLIP, needs, ReadSettings())
+    if analysis.status != "ok":
+        raise WorkerError(f"its own test clip cannot be read: {analysis.message}")

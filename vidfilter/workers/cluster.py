@@ -16,7 +16,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.errors import UnreadableError, VidfilterError, WorkerError
 from vidfilter.fs.files import open_regular
 from vidfilter.workers.isolated import IsolatedWorker
 from vidfilter.workers.tasks import Limits, Task, TaskFailure
@@ -108,6 +108,8 @@ class ClusterPool:
                 on_done(future.result())
             except KilledWorker:
                 on_done(TaskFailure("Dask workers died several times while they had it"))
+            except WorkerError as error:
+                on_done(WorkerError(f"on the cluster at {self._address}, {error}"))
             except BaseException as error:  # a lost scheduler shows as a cancellation
                 first_line, _, _ = str(error).partition("\n")
                 on_done(self._error(f"a task was lost ({first_line})"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
-Message = Literal["loading", "progress", "done", "error"]
+Message = Literal["loading", "loaded", "progress", "done", "error", "broken"]
 
 
 class Context:
@@ -25,7 +25,10 @@ class Context:
         self._report(fraction)
 
     def loading(self) -> None:
-        """Say that importing or compiling comes next, which cannot call `progress`."""
+        """Say that imports, compiling or a model's loading come next, until the next `progress`.
+
+        They count towards no limit of the task, and a failure among them ends the whole run.
+        """
         self._report(None)
 
 
@@ -41,8 +44,12 @@ class TaskFailure:
 
 @dataclass(frozen=True)
 class Limits:
+    """Memory is counted without what a process took while loading."""
+
     timeout_s: float = 60.0  # without progress
     memory_bytes: int = 4 << 30
+    retained_bytes: int = 1 << 30  # a process that holds more after a task is replaced
+    idle_s: float = 300.0  # then a process ends, in case its scan has gone
 
 
 class Pool(Protocol):
