@@ -1,11 +1,11 @@
-"""The blur. Every picture from a video reaches the screen through `Blur.paint`."""
+"""Whether pictures are revealed. Every picture reaches the screen through `Blur.paint`."""
 
+import numpy as np
 from PyQt5.QtCore import QObject, QRectF, QSizeF, Qt, pyqtSignal
 from PyQt5.QtGui import QImage, QPainter
 
+from vidfilter.media.blur import blur
 from vidfilter_gui.state.preferences import Preferences
-
-_SMOOTH_SIDE = 96  # from here up, the painter's own scaling shows no grid
 
 
 class Blur(QObject):
@@ -33,28 +33,21 @@ class Blur(QObject):
         target = QRectF(area.topLeft(), size)
         target.moveCenter(area.center())
         if hide or not self.revealed:
-            image = blurred(image, self.preferences.blur)
+            image = _blurred(image, self.preferences.blur)
         elif image.width() > 1.5 * (width := size.width() * painter.device().devicePixelRatioF()):
-            image = _resized(image, width / image.width())  # the painter would skip pixels
+            # The painter would skip pixels.
+            image = image.scaledToWidth(
+                max(round(width), 1), Qt.TransformationMode.SmoothTransformation
+            )
         if self.preferences.greyscale:
             image = image.convertToFormat(QImage.Format.Format_Grayscale8)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.drawImage(target, image)
 
 
-def blurred(image: QImage, strength: int) -> QImage:
-    """Average down to between 32 and 4 cells across, so that the detail is gone, not just dim."""
-    cells = 32 * 0.8 ** (strength - 1)
-    image = _resized(image, min(cells / max(image.width(), image.height()), 0.5))
-    while max(image.width(), image.height()) < _SMOOTH_SIDE:
-        image = _resized(image, 2)
-    return image
-
-
-def _resized(image: QImage, factor: float) -> QImage:
-    return image.scaled(
-        max(round(image.width() * factor), 1),
-        max(round(image.height() * factor), 1),
-        Qt.AspectRatioMode.IgnoreAspectRatio,
-        Qt.TransformationMode.SmoothTransformation,
-    )
+def _blurred(image: QImage, strength: int) -> QImage:
+    image = image.convertToFormat(QImage.Format.Format_RGB32)
+    bits = image.constBits().asarray(image.sizeInBytes())
+    small = blur(np.frombuffer(bits, np.uint8).reshape(image.height(), -1, 4), strength)
+    height, width, _ = small.shape
+    return QImage(small.tobytes(), width, height, QImage.Format.Format_RGB32).copy()

@@ -7,11 +7,12 @@ from typing import Any
 import platformdirs
 from PyQt5.QtCore import QByteArray, QSettings
 
+from vidfilter.media.blur import STRENGTHS
 from vidfilter_gui.state.catalog import GROUPS, ORDERS, View
-from vidfilter_gui.state.preferences import BLUR_LEVELS, THEMES, Preferences
+from vidfilter_gui.state.preferences import THEMES, Preferences
 
 _ALLOWED = {
-    "blur": BLUR_LEVELS,
+    "blur": STRENGTHS,
     "theme": THEMES,
     "group": GROUPS,
     "verdict": ("any", "none", "explicit", "safe"),

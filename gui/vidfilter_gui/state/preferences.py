@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-BLUR_LEVELS = range(1, 11)
+from vidfilter.media.blur import DEFAULT_STRENGTH
+
 THEMES = ("system", "light", "dark")
 
 
 @dataclass(frozen=True)
 class Preferences:
-    blur: int = 5
+    blur: int = DEFAULT_STRENGTH
     greyscale: bool = False
     theme: str = "system"
     fast: bool = False

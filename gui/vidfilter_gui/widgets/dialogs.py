@@ -23,8 +23,9 @@ from PyQt5.QtWidgets import (
     QWidget,
 )
 
+from vidfilter.media.blur import STRENGTHS
 from vidfilter.text import printable
-from vidfilter_gui.state.preferences import BLUR_LEVELS, THEMES, Preferences
+from vidfilter_gui.state.preferences import THEMES, Preferences
 from vidfilter_gui.tasks.threads import error_message
 from vidfilter_gui.widgets.basic import STRETCH, hbox, plain_label, vbox
 from vidfilter_gui.widgets.menus import key_names, keyed_entries
@@ -156,7 +157,7 @@ class Dialogs:
     def settings(self, current: Preferences, callback: Callable[[Preferences], None]) -> None:
         """Each change takes effect at once."""
         blur = QSlider(Qt.Orientation.Horizontal)
-        blur.setRange(BLUR_LEVELS[0], BLUR_LEVELS[-1])
+        blur.setRange(STRENGTHS[0], STRENGTHS[-1])
         blur.setPageStep(1)
         blur.setValue(current.blur)
         theme = QComboBox()
