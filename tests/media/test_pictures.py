@@ -7,7 +7,8 @@ import pytest
 
 from clips import numbered_shots, scene, write_clip
 from vidfilter.media import hdr
-from vidfilter.media.borders import Box, content_box, without_borders
+from vidfilter.media.borders import content_box, without_borders
+from vidfilter.media.box import Box
 from vidfilter.media.keyframes import KeyframeReader
 
 UPRIGHT = scene(3)

@@ -1,38 +1,20 @@
-"""Finding the picture inside black bars."""
-
-from typing import NamedTuple
+"""Finding the picture inside black borders and other bars."""
 
 import cv2
 import numpy as np
 
-_BLACK = 20  # bars from tape, or in the wrong range, are not quite 0
+from vidfilter.media.bars import BLACK, between_bars
+from vidfilter.media.box import Box
+
 # A bar is flat: these margins pass the ringing beside an edge, but not a dim scene.
 _MEAN_MARGIN, _PEAK_MARGIN = 2.0, 40
 _MIN_SIDE, _MAX_ASPECT = 32, 4
 
 
-class Box(NamedTuple):
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @property
-    def width(self) -> int:
-        return self.right - self.left
-
-    @property
-    def height(self) -> int:
-        return self.bottom - self.top
-
-    def cut(self, image: np.ndarray) -> np.ndarray:
-        return image[self.top : self.bottom, self.left : self.right]
-
-
 def content_box(rgb: np.ndarray) -> Box | None:
     """What is left of an image without its flat black edges; None if it is black all over."""
     box = None
-    inner = Box(0, 0, rgb.shape[1], rgb.shape[0])
+    inner = Box.around(rgb)
     # Again, because bars of one black may surround a picture with bars of another.
     for _ in range(2):
         part = inner.cut(rgb)
@@ -48,7 +30,7 @@ def _lit_span(rgb: np.ndarray, axis: int) -> tuple[int, int] | None:
     """The first and past-the-last line that is not bar, for lines that run along `axis`."""
     ends = (rgb[0], rgb[-1]) if axis else (rgb[:, 0], rgb[:, -1])
     black = round(min(end.mean() for end in ends))
-    if black > _BLACK:
+    if black > BLACK:
         return 0, rgb.shape[1 - axis]
     # Channel by channel: by luma, deep blue would pass for black.
     red, green, blue = cv2.split(cv2.absdiff(rgb, np.full_like(rgb, black)))
@@ -60,14 +42,29 @@ def _lit_span(rgb: np.ndarray, axis: int) -> tuple[int, int] | None:
 
 
 def without_borders(rgb: np.ndarray) -> np.ndarray:
-    """The image cropped to its content, but never to a speck or a sliver."""
+    return picture_box(rgb).cut(rgb)
+
+
+def picture_box(rgb: np.ndarray) -> Box:
+    """Where the picture lies inside black borders, and inside bars of any other kind."""
+    whole, lit = Box.around(rgb), _lit_box(rgb)
+    # The whole first: black bars that are cropped as far as a logo are no longer a pair.
+    for outer in dict.fromkeys([whole, lit]):
+        if inner := between_bars(outer.cut(rgb)):
+            inner = inner.placed_in(outer)
+            return _lit_box(inner.cut(rgb)).placed_in(inner)
+    return lit
+
+
+def _lit_box(rgb: np.ndarray) -> Box:
+    """The content, but never a speck or a sliver."""
     box = content_box(rgb)
     if box is None:
-        return rgb
+        return Box.around(rgb)
     least = max(_MIN_SIDE, max(box.width, box.height) // _MAX_ASPECT)
     left, right = _widened(box.left, box.right, least, rgb.shape[1])
     top, bottom = _widened(box.top, box.bottom, least, rgb.shape[0])
-    return Box(left, top, right, bottom).cut(rgb)
+    return Box(left, top, right, bottom)
 
 
 def _widened(start: int, stop: int, least: int, limit: int) -> tuple[int, int]:

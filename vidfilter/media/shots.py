@@ -11,7 +11,8 @@ import numpy as np
 from scenedetect import AdaptiveDetector, FrameTimecode
 
 from vidfilter.features.compiled import compiled
-from vidfilter.media.borders import Box, content_box
+from vidfilter.media.borders import content_box
+from vidfilter.media.box import Box
 from vidfilter.media.decoding import TimedFrame
 
 _MILLISECONDS = Fraction(1000)  # as a frame rate: real times, without the cost of fractions
@@ -53,7 +54,7 @@ def mark_cuts(
         small = glimpse(timed.frame)
         if timed.number % _BORDER_CHECK_FRAMES == 0 and (box := content_box(small)):
             # Black borders dilute the change that a cut makes, so ask for that much less.
-            lit = _union(lit or box, box)
+            lit = box.union(lit or box)
             share = lit.width * lit.height / (small.shape[0] * small.shape[1])
             detector.min_content_val = least_change * max(share, 0.05)
         when = FrameTimecode(round(timed.time_s * 1000), _MILLISECONDS)
@@ -79,9 +80,3 @@ def without_tints(bgr: np.ndarray) -> np.ndarray:
         if top - min(blue, green, red) < _FAINTEST_COLOUR:
             values[start] = values[start + 1] = values[start + 2] = top
     return result
-
-
-def _union(a: Box, b: Box) -> Box:
-    return Box(
-        min(a.left, b.left), min(a.top, b.top), max(a.right, b.right), max(a.bottom, b.bottom)
-    )
