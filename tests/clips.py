@@ -16,10 +16,11 @@ def write_clip(path, frames, fps=25, *, codec="libx264", times=None, prepare=Non
     options |= {name: str(value) for name, value in settings.items()}
     with av.open(str(path), "w", format=format, container_options=muxing) as container:
         stream = container.add_stream(codec, rate=fps, options=options)
-        stream.pix_fmt, stream.thread_count = pix_fmt, 1
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.thread_count = pix_fmt, 1
         for number, rgb in enumerate(frames):
             if number == 0:
-                stream.height, stream.width = rgb.shape[:2]
+                encoder.height, encoder.width = rgb.shape[:2]
                 if prepare:
                     prepare(stream)
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")

@@ -144,10 +144,19 @@ def test_the_stream_that_players_show_is_read(tmp_path):
         streams = [container.add_stream("ffv1", rate=25) for _ in range(2)]
         streams[0].disposition, streams[1].disposition = 0, av.stream.Disposition.default
         for stream, height in zip(streams, (320, 160), strict=True):
-            stream.width, stream.height = 320, height
+            stream.codec_context.width, stream.codec_context.height = 320, height
         for stream in streams * 5:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(scene(1), "rgb24")))
     assert next(iter(KeyframeReader(tmp_path / "a.mkv"))).rgb.shape == (160, 320, 3)
+
+
+def test_a_title_that_is_not_utf8_is_no_damage(tmp_path):
+    def tag(stream):
+        stream.metadata["title"] = "cafX"
+
+    path = write_clip(tmp_path / "a.avi", [scene(1)], codec="mpeg4", prepare=tag)
+    path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\xe9"))
+    assert scan_video(path).status == "ok"
 
 
 def test_a_pipe_and_a_missing_file_fail_without_blocking(tmp_path):

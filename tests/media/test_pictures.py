@@ -54,6 +54,14 @@ def test_wide_pixels_are_made_square(tmp_path):
     assert difference(only_picture(path), UPRIGHT) < 4
 
 
+@pytest.mark.parametrize("height", [480, 486])
+def test_interlaced_video_is_converted_at_any_height(tmp_path, height):
+    frames = [cv2.resize(UPRIGHT, (720, height))] * 2
+    settings = {"codec": "mpeg2video", "flags": "+ildct+ilme", "b": "20M"}
+    picture = only_picture(write_clip(tmp_path / "a.mpg", frames, **settings))
+    assert difference(cv2.resize(picture, (320, 180)), UPRIGHT) < 4
+
+
 def test_pq_video_looks_like_its_ordinary_original(tmp_path):
     original = (UPRIGHT * 0.85).astype(np.uint8)
     to_bt2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]

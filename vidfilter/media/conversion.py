@@ -1,10 +1,12 @@
 """From decoded frames to upright RGB with square pixels."""
 
-from typing import Any
+from fractions import Fraction
+from typing import Any, cast
 
 import av
 import cv2
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from vidfilter.media import hdr
@@ -23,6 +25,7 @@ class Painter:
     def __init__(self, source: Source) -> None:
         self._pixel_aspect = source.pixel_aspect
         self._converters: dict[str, VideoReformatter] = {}
+        self._graphs: dict[tuple[int, int, str], Graph] = {}
         self._turns: dict[int, tuple[bool, bool, bool]] = {}
 
     def glimpse(self, frame: av.VideoFrame) -> np.ndarray:
@@ -69,8 +72,22 @@ class Painter:
             self._converters[use] = VideoReformatter()
         if frame.colorspace not in _MATRICES:
             frame.colorspace = 2  # unspecified
+        if frame.interlaced_frame:
+            frame = self._as_progressive(frame)
         converter = self._converters[use]
         return converter.reformat(frame, *size, layout, interpolation=method, threads=1)
+
+    def _as_progressive(self, frame: av.VideoFrame) -> av.VideoFrame:
+        """The same pixels. PyAV 19 cannot scale fields of an odd height, as in 720x486."""
+        key = frame.width, frame.height, frame.format.name
+        if key not in self._graphs:
+            graph = Graph()
+            graph.threads = 1
+            start = graph.add_buffer(None, *key[:2], frame.format, time_base=Fraction(1))
+            graph.link_nodes(start, graph.add("setfield", "prog"), graph.add("buffersink"))
+            self._graphs = {key: graph}
+        self._graphs[key].push(frame)
+        return cast(av.VideoFrame, self._graphs[key].pull())
 
     def _upright(self, rgb: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
         # Side data ties its frame into a reference cycle, so it is looked at once for each angle.

@@ -34,6 +34,8 @@ _FORMATS = [
 ]
 _HEIF_BRANDS = (b"avif", b"heic", b"heix", b"mif1")
 _HEAD_BYTES = 1 << 16
+# PyAV 18 raises at a tag that is not UTF-8; 19 never does, and has dropped the option.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
 
 class _Bytes:
@@ -137,7 +139,7 @@ def _open_container(file: _Bytes, head: bytes) -> InputContainer:
         return av.open(
             cast(Any, file),
             "r",
-            metadata_errors="replace",
+            format=_picture_format(head),
             buffer_size=1 << 17,
             options={"max_pixels": str(MAX_PIXELS)},  # opening decodes a few frames too
             container_options={
@@ -145,6 +147,7 @@ def _open_container(file: _Bytes, head: bytes) -> InputContainer:
                 "format_whitelist": ",".join(_FORMATS),
                 "fflags": "-genpts",  # invented timestamps are out of order in AVI with B-frames
             },
+            **_LENIENT_TAGS,
         )
     except av.FFmpegError as error:
         file.check()
@@ -153,6 +156,13 @@ def _open_container(file: _Bytes, head: bytes) -> InputContainer:
         if head.startswith((b"\x1a\x45\xdf\xa3", b"FLV\x01")) or head[8:12] == b"AVI ":
             raise UnreadableError("a video whose header is damaged") from error
         raise NotMediaError("not a video in any known format, or its start is damaged") from error
+
+
+def _picture_format(head: bytes) -> str | None:
+    """The demuxer that every version of FFmpeg has, where newer ones would choose another."""
+    if head.startswith(b"\xff\xd8\xff") and b"MPF\0" in head:
+        return "jpeg_pipe"
+    return "webp_pipe" if head[:4] + head[8:12] == b"RIFFWEBP" else None
 
 
 def _shown_stream(container: InputContainer) -> VideoStream:
