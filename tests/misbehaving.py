@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vidfilter.operations.playback import StreamFrames
 from vidfilter.scorers.starter import Starter
 
 # A video's picture height tells `Fragile` what to do.
@@ -99,3 +100,19 @@ class Meddling(Starter):
         with self.path.open("ab") as stream:
             stream.write(b"\0")
         return np.zeros(len(batch))
+
+
+def count_up(context):
+    """Streams the time at which each value was made."""
+    while True:
+        yield time.time()
+
+
+class FragilePlayback(StreamFrames):
+    """After three frames, crashes on a file named crash and hangs on one named hang."""
+
+    def __call__(self, context):
+        for number, frame in enumerate(super().__call__(context)):
+            if number == 3 and (fault := {"crash": segfault, "hang": hang}.get(self.path.stem)):
+                fault()
+            yield frame

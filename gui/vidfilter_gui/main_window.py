@@ -226,6 +226,7 @@ class MainWindow(QMainWindow):
         self.settings.set_layout("columns", self.splitter.saveState())
         self.settings.set_layout("pane", self.pane.splitter.saveState())
         self.hide()  # closing may have to wait for a lock
+        self.pane.player.close()
         self.sync.close()
         self.runner.close()
 

@@ -34,7 +34,7 @@ def frames_from(
                     yield time_s, painter.display(frame, long_side)
                 return
     except av.FFmpegError as error:
-        raise UnreadableError(f"it cannot be played: {error.strerror}") from error
+        raise UnreadableError(f"it cannot be decoded: {error.strerror}") from error
 
 
 def _from_shown(frames: Iterator[TimedFrame], start_s: float) -> Iterator[TimedFrame]:

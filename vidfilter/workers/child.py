@@ -9,6 +9,8 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Generator
+from contextlib import closing
 from typing import Any, BinaryIO
 
 import psutil
@@ -63,6 +65,9 @@ class _Server:
                 task = pickle.loads(request)
                 self._report(0.0)
                 result = task(context)
+                if isinstance(result, Generator):
+                    self._stream(result, requests)
+                    result = None
                 self._end_loading()
                 self._send("done", result)
             except Exception as error:
@@ -71,6 +76,13 @@ class _Server:
                 self._send(
                     "broken" if loading or _is_setup_fault(error) else "error", _cause(error)
                 )
+
+    def _stream(self, values: Generator[Any, None, None], requests: BinaryIO) -> None:
+        with closing(values):
+            for value in values:
+                self._send("value", value)
+                if not pickle.load(requests):  # the parent's answer: whether to go on
+                    return
 
     def _report(self, fraction: float | None) -> None:
         if fraction is None:

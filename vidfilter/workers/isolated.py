@@ -22,8 +22,12 @@ class IsolatedWorker:
         task: Task,
         on_progress: Callable[[float], None] = lambda fraction: None,
         abandoned: Callable[[], bool] = lambda: False,
+        on_value: Callable[[Any], bool] = lambda value: True,
     ) -> Any:
-        """The task's result, or a TaskFailure. A broken install or model raises WorkerError."""
+        """The task's result, or a TaskFailure. A broken install or model raises WorkerError.
+
+        A task that streams waits after each value until `on_value` says whether to go on.
+        """
         request = pickle.dumps(task)
         for _ in range(2):  # the first process may have been killed from outside
             requests = [request]
@@ -32,13 +36,23 @@ class IsolatedWorker:
                 self._process = WorkerProcess(self._limits)
                 requests.insert(0, self._shared)
             process = self._process
-            outcome = process.exchange(requests, on_progress, lambda: self._closed or abandoned())
+            try:
+                outcome = process.exchange(
+                    requests, on_progress, lambda: self._closed or abandoned(), on_value
+                )
+            except BaseException:  # from a callback, with the task still running
+                self._discard()
+                raise
             failed = isinstance(outcome, TaskFailure | SetupFailure)
             if failed or process.grown_bytes() > self._limits.retained_bytes:
                 self._discard()
             if not isinstance(outcome, SetupFailure):
                 return outcome
         raise WorkerError(f"a worker cannot start: {outcome.cause}")
+
+    @property
+    def loading(self) -> bool:
+        return (process := self._process) is not None and process.loading
 
     def interrupt(self) -> None:
         """End the running task, and all later ones, from any thread."""

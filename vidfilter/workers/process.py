@@ -48,7 +48,8 @@ class WorkerProcess:
         self._loaded_bytes = 0
         # Counted in ticks rather than by a clock, so that a suspended machine times nothing out.
         self._quiet_s = 0.0
-        self._loading = self._busy = True
+        self.loading = self._busy = True
+        self._awaiting_parent = False
         self._abandoned: Callable[[], bool] = lambda: False
         self._lock, self._ended = threading.Lock(), threading.Event()
         self._watchdog = threading.Thread(target=self._watch, daemon=True)
@@ -59,7 +60,7 @@ class WorkerProcess:
     def claim(self) -> bool:
         """Stop the idle clock, and say whether the process can take a task."""
         with self._lock:
-            self._busy, self._loading, self._quiet_s = True, True, 0.0
+            self._busy, self.loading, self._quiet_s = True, True, 0.0
             return self._killed_for is None and self._process.poll() is None
 
     def exchange(
@@ -67,6 +68,7 @@ class WorkerProcess:
         requests: list[bytes],
         on_progress: Callable[[float], None],
         abandoned: Callable[[], bool],
+        on_value: Callable[[Any], bool],
     ) -> Any:
         """The task's result, a TaskFailure or a SetupFailure."""
         assert self._process.stdin and self._process.stdout
@@ -77,12 +79,18 @@ class WorkerProcess:
             self._process.stdin.flush()
             while True:
                 kind, value = pickle.load(self._process.stdout)
-                self._quiet_s, self._loading = 0.0, kind == "loading"
+                self._quiet_s, self.loading = 0.0, kind == "loading"
                 match kind:
                     case "loaded":
                         self._loaded_bytes += value
                     case "progress":
                         on_progress(value)
+                    case "value":
+                        self._awaiting_parent = True
+                        more = on_value(value)
+                        self._quiet_s, self._awaiting_parent = 0.0, False
+                        pickle.dump(more, self._process.stdin)
+                        self._process.stdin.flush()
                     case "done":
                         return value
                     case "error":
@@ -97,13 +105,13 @@ class WorkerProcess:
     def _death(self) -> TaskFailure | SetupFailure:
         how = _explain(self._process.wait())
         if cause := self._killed_for:
-            return SetupFailure(cause) if self._loading and cause != STOPPED else TaskFailure(cause)
+            return SetupFailure(cause) if self.loading and cause != STOPPED else TaskFailure(cause)
         self._stderr_reader.join(5)
         write_log(f"worker {self._process.pid}", f"crashed ({how})")
         _, dumped, printed = self._stderr_tail.decode(errors="replace").rpartition("call first):")
         if dumped and (module := _IMPORT_IN_CRASH_DUMP.search(printed)):
             return SetupFailure(f"it crashed ({how}) while importing {module[1]}")
-        if not self._loading:
+        if not self.loading:
             return TaskFailure(f"its worker crashed ({how})")
         last_line = [] if dumped else printed.strip().splitlines()[-1:]
         return SetupFailure(": ".join([f"it crashed ({how})", *last_line]))
@@ -121,8 +129,8 @@ class WorkerProcess:
         cpu_s = idle_cpu_s = 0.0
         while not self._ended.wait(_TICK_S) and self._process.poll() is None:
             with self._lock, suppress(psutil.Error):
-                self._quiet_s += _TICK_S
-                if self._loading:  # using the processor is all the progress that can be seen
+                self._quiet_s += 0 if self._awaiting_parent else _TICK_S
+                if self.loading:  # using the processor is all the progress that can be seen
                     before, cpu_s = cpu_s, sum(self._usage.cpu_times()[:2])
                     idle_cpu_s = idle_cpu_s + _TICK_S if cpu_s == before else 0.0
                     stalled = idle_cpu_s > max(timeout_s, _LOADING_WITHOUT_CPU_S)

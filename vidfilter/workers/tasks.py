@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
-Message = Literal["loading", "loaded", "progress", "done", "error", "broken"]
+Message = Literal["loading", "loaded", "progress", "value", "done", "error", "broken"]
 
 
 class Context:
@@ -32,7 +32,7 @@ class Context:
         self._report(None)
 
 
-Task = Callable[[Context], Any]
+Task = Callable[[Context], Any]  # if it returns a generator, the values are streamed
 
 
 @dataclass(frozen=True)

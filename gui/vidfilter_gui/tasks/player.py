@@ -1,16 +1,24 @@
-"""Silent playback: a thread decodes and keeps time."""
+"""Silent playback. A worker process decodes, so a bad file cannot crash or hang the window."""
 
+import pickle
 import threading
 import time
-from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PyQt5.QtCore import QObject, pyqtSignal
 from PyQt5.QtGui import QImage
 
-from vidfilter_gui.tasks.threads import Task, TaskRunner
+from vidfilter.errors import UnreadableError
+from vidfilter.operations.playback import StreamFrames
+from vidfilter.workers.isolated import IsolatedWorker
+from vidfilter.workers.tasks import Limits, TaskFailure
+from vidfilter_gui.tasks.threads import SerialThread, Task, TaskRunner
 
+_LIMITS = Limits(timeout_s=15)
 _LATE_S = 0.25  # further behind than this, play on from there rather than race to catch up
+_STOP_GRACE_S = 0.5  # a stopped worker that sends a frame within this time is kept
 
 
 class Player(QObject):
@@ -23,6 +31,8 @@ class Player(QObject):
         super().__init__()
         self._runner = runner
         self._task: Task | None = None
+        self._worker = IsolatedWorker(pickle.dumps(None), _LIMITS)
+        self._thread = SerialThread("vidfilter playback", self._worker.close)
 
     @property
     def playing(self) -> bool:
@@ -30,6 +40,14 @@ class Player(QObject):
 
     def play(self, path: Path, start_s: float, long_side: int) -> None:
         self.stop()
+        task = self._task = self._runner.new_task()
+        work = partial(self._stream, task, StreamFrames(path, start_s, long_side))
+        self._thread.submit(partial(task.run, work, self._finish, self._finish))
+        self.changed.emit()
+
+    def _stream(self, task: Task, request: StreamFrames) -> None:
+        task.checkpoint()
+        origin, stop_deadline = -np.inf, np.inf
         idle = threading.Event()  # frames are dropped, not queued, while the window is busy
         idle.set()
 
@@ -37,28 +55,26 @@ class Player(QObject):
             self.frame.emit(seconds, image)
             idle.set()
 
-        def decode(task: Task) -> None:
-            from vidfilter.media.playback import frames_from
+        def on_frame(frame: tuple[float, np.ndarray]) -> bool:
+            nonlocal origin
+            seconds, now = max(frame[0], request.start_s), time.monotonic()
+            if now > origin + seconds + _LATE_S:
+                origin = now - seconds
+            stopped = task.cancelled.wait(max(origin + seconds - now, 0))
+            if idle.is_set() and not stopped:
+                idle.clear()
+                task.post(show, seconds, _to_image(frame[1]))
+            return not stopped
 
-            frames = frames_from(path, start_s, long_side=long_side, checkpoint=task.checkpoint)
-            origin = None
-            with closing(frames):
-                for decoded_s, rgb in frames:
-                    seconds, now = max(decoded_s, start_s), time.monotonic()
-                    if origin is None or now > origin + seconds + _LATE_S:
-                        origin = now - seconds
-                    task.checkpoint(max(origin + seconds - now, 0))
-                    if idle.is_set():
-                        idle.clear()
-                        height, width, _ = rgb.shape
-                        pixels = rgb.tobytes()
-                        image = QImage(
-                            pixels, width, height, 3 * width, QImage.Format.Format_RGB888
-                        )
-                        task.post(show, seconds, image.convertToFormat(QImage.Format.Format_RGB32))
+        def abandoned() -> bool:
+            nonlocal stop_deadline
+            if task.cancelled.is_set() and not self._worker.loading:
+                stop_deadline = min(stop_deadline, time.monotonic() + _STOP_GRACE_S)
+            return time.monotonic() > stop_deadline
 
-        self._task = self._runner.start(decode, self._finish, self._finish)
-        self.changed.emit()
+        outcome = self._worker.run(request, abandoned=abandoned, on_value=on_frame)
+        if isinstance(outcome, TaskFailure):
+            raise UnreadableError(outcome.cause)
 
     def _finish(self, error: Exception | None) -> None:
         self.stop()
@@ -72,3 +88,14 @@ class Player(QObject):
             self._task.abandon()
             self._task = None
             self.changed.emit()
+
+    def close(self) -> None:
+        self.stop()
+        self._worker.interrupt()
+        self._thread.close()
+
+
+def _to_image(rgb: np.ndarray) -> QImage:
+    pixels, (height, width, _) = rgb.tobytes(), rgb.shape
+    image = QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888)
+    return image.convertToFormat(QImage.Format.Format_RGB32)

@@ -24,19 +24,19 @@ class Task:
 
     def __init__(self, send: Callable[[Callable[[], None]], None]) -> None:
         self._send = send
-        self._cancelled = threading.Event()
+        self.cancelled = threading.Event()
         self._abandoned = False
 
     def cancel(self) -> None:
-        self._cancelled.set()
+        self.cancelled.set()
 
     def abandon(self) -> None:
         """Cancel, and drop all its callbacks, including those already posted."""
         self._abandoned = True
         self.cancel()
 
-    def checkpoint(self, wait_s: float = 0.0) -> None:
-        if self._cancelled.wait(wait_s):
+    def checkpoint(self) -> None:
+        if self.cancelled.is_set():
             raise Cancelled("cancelled")
 
     def post(self, callback: Callable[..., object], *arguments: object) -> None:
@@ -60,6 +60,26 @@ class Task:
             self.post(done, result)
 
 
+class SerialThread:
+    """Makes calls one at a time, in order, and last of all `on_close`."""
+
+    def __init__(self, name: str, on_close: Callable[[], None]) -> None:
+        calls: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+
+        def serve() -> None:
+            while call := calls.get():
+                call()
+            on_close()
+
+        self.submit = calls.put
+        self._thread = threading.Thread(target=serve, name=name, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self.submit(None)
+        self._thread.join()
+
+
 class TaskRunner(QObject):
     """`start` runs work on a new thread; `queue` runs it on the one library thread, in order."""
 
@@ -70,23 +90,20 @@ class TaskRunner(QObject):
         self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
         self._closed = False
         self._running: dict[threading.Thread, Task] = {}
-        self._requests: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._library_path = library_path
         self._library: Library | None = None  # used by the library thread only
-        self._library_thread = threading.Thread(
-            target=self._serve, name="vidfilter library", daemon=True
-        )
-        self._library_thread.start()
+        self._library_thread = SerialThread("vidfilter library", self._close_library)
+
+    def new_task(self) -> Task:
+        return Task(self._arrived.emit)
 
     def start(
         self, work: Callable[[Task], Result], done: Callable[[Result], None], failed: Failed
     ) -> Task:
-        task = Task(self._arrived.emit)
+        task = self.new_task()
         run = partial(task.run, partial(work, task), done, failed)
         thread = threading.Thread(target=run, name="vidfilter task", daemon=True)
-        self._running = {
-            other: its_task for other, its_task in self._running.items() if other.is_alive()
-        }
+        self._running = {old: self._running[old] for old in self._running if old.is_alive()}
         self._running[thread] = task
         thread.start()
         return task
@@ -104,12 +121,12 @@ class TaskRunner(QObject):
                     print(f"error: {printable(str(error))}", file=sys.stderr)
                 raise
 
-        self._requests.put(partial(Task(self._arrived.emit).run, request, done, failed))
+        self._library_thread.submit(partial(self.new_task().run, request, done, failed))
 
     def wait_for_queue(self, task: Task) -> None:
         """Block a task's thread until everything queued so far has run."""
         reached = threading.Event()
-        self._requests.put(reached.set)
+        self._library_thread.submit(reached.set)
         while not reached.wait(0.05):
             task.checkpoint()
 
@@ -118,8 +135,8 @@ class TaskRunner(QObject):
         self._closed = True
         for task in self._running.values():
             task.cancel()
-        self._requests.put(None)
-        for thread in (*self._running, self._library_thread):
+        self._library_thread.close()
+        for thread in self._running:
             thread.join()
 
     def _deliver(self, call: Callable[[], None]) -> None:
@@ -130,9 +147,7 @@ class TaskRunner(QObject):
         self._library = self._library or Library(self._library_path)
         return self._library
 
-    def _serve(self) -> None:
-        while request := self._requests.get():
-            request()
+    def _close_library(self) -> None:
         if self._library:
             self._library.close()
 

@@ -1,9 +1,14 @@
+import subprocess
+import sys
+
 import pytest
 from PyQt5.QtCore import QPoint, Qt
 from PyQt5.QtTest import QTest
 
 from clips import number_on, numbered_shots, write_clip
-from gui.driving import pixels
+from gui.driving import children, pixels
+from misbehaving import FragilePlayback
+from vidfilter.workers.tasks import Limits
 
 
 def test_playback_starts_at_the_click_and_stays_behind_the_blur(add, start, tmp_path):
@@ -42,3 +47,85 @@ def test_playback_starts_at_the_click_and_stays_behind_the_blur(add, start, tmp_
     assert frames[0][0] == pytest.approx(4)
     app.press("Space")  # from the start again, and still playing when the window closes
     app.wait(lambda: frames[-1][0] < 1)
+
+
+@pytest.fixture
+def start_with(add, start, monkeypatch):
+    """Opens the window on a clip of this name and a good one; `app.frames` collects the times."""
+
+    def open_window(name):
+        monkeypatch.setattr("vidfilter_gui.tasks.player.StreamFrames", FragilePlayback)
+        for file, score in ((name, 0.9), ("good.mp4", 0.5)):
+            path = add(file, score)
+            write_clip(path, numbered_shots([100 + len(file) + int(10 * score)]))
+            add(file, score, content=path.read_bytes())
+        app = start()
+        app.frames = []
+        app.pane.player.frame.connect(lambda seconds, image: app.frames.append(seconds))
+        return app
+
+    return open_window
+
+
+def play(app, keys):
+    app.press(keys)
+    app.frames.clear()
+    app.wait(lambda: app.frames)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("crash", "crashed"), ("hang", "timed out")])
+def test_a_decoder_that_crashes_or_hangs_stops_only_its_video(start_with, monkeypatch, name, cause):
+    if name == "hang":
+        monkeypatch.setattr("vidfilter_gui.tasks.player._LIMITS", Limits(timeout_s=2))
+    app = start_with(f"{name}.mp4")
+    play(app, "Space")
+    app.wait(lambda: not app.pane.player.playing)
+    assert app.pane.notice.text().startswith("It cannot be played: ")
+    assert cause in app.pane.notice.text()
+    play(app, "E Space")
+    assert (app.verdicts(), app.pane.notice.text()) == ({f"{name}.mp4": "explicit"}, "")
+
+
+def test_a_hung_decoder_holds_up_neither_the_next_video_nor_closing(start_with, monkeypatch):
+    monkeypatch.setattr("vidfilter_gui.tasks.player._LIMITS", Limits(timeout_s=3600))
+    app = start_with("hang.mp4")
+    for keys in ("Space", "J Space", "K Space"):
+        play(app, keys)
+        app.qtbot.wait(300)
+    app.close()  # which checks that no process is left
+
+
+def test_one_worker_serves_every_playback_and_lets_go_of_the_file(start_with, monkeypatch):
+    monkeypatch.setattr("vidfilter_gui.tasks.player._STOP_GRACE_S", 60)  # for a busy machine
+    before, app = children(), start_with("a.mp4")
+    assert children() == before
+    play(app, "Space")
+    (worker,) = children() - before
+    for keys in ("J Space", "K Space Space Space"):
+        play(app, keys)
+    app.press("Space")
+    app.wait(lambda: not any(file.path.endswith(".mp4") for file in worker.open_files()))
+    assert children() - before == {worker}
+
+
+def test_the_windows_process_scans_and_plays_without_loading_a_decoder(library, examples):
+    program = """
+import sys
+from pathlib import Path
+from vidfilter.library import Library
+from vidfilter_gui.qt_startup import start_application
+from vidfilter_gui.main_window import MainWindow
+
+application = start_application()
+window = MainWindow(Library(Path(sys.argv[1])))
+window.review.video_changed.connect(window.pane.toggle_play)
+window.pane.player.frame.connect(application.quit)
+for failed in (window.jobs.failed, window.pane.player.failed):
+    failed.connect(lambda error: application.exit(1))
+window.scans.scan([Path(sys.argv[2])])
+status = application.exec()
+window.close()
+print(status, "av" in sys.modules)
+"""
+    command = [sys.executable, "-c", program, library.path, examples / "clips" / "cat.mp4"]
+    assert subprocess.check_output(command, text=True, timeout=300).split() == ["0", "False"]

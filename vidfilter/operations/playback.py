@@ -1,0 +1,27 @@
+"""The worker task that decodes for a player. The parent imports this, so it stays light."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vidfilter.workers.tasks import Context
+
+
+@dataclass(frozen=True)
+class StreamFrames:
+    """Streams (time, upright RGB), from the frame that is shown at `start_s`."""
+
+    path: Path
+    start_s: float
+    long_side: int
+
+    def __call__(self, context: Context) -> Generator[tuple[float, np.ndarray], None, None]:
+        context.loading()
+        from vidfilter.media.playback import frames_from
+
+        context.progress()
+        return frames_from(
+            self.path, self.start_s, long_side=self.long_side, checkpoint=context.progress
+        )
