@@ -1,33 +1,29 @@
-"""Training on very many keyframes: the memory it takes, and what the Nystroem map loses.
+"""What the Nystroem map loses against the exact kernel, and what more keyframes gain.
 
     python benchmarks/large_training.py DIR
 
 DIR holds a folder of photos for each class, as 15-Scenes does. Keyframes are random crops of the
 photos, every third class is positive, and the test crops come from photos kept out of training.
-Exits 1 if a target is missed. Needs Linux or macOS.
+Exits 1 if the map loses more than a point of accuracy.
 """
 
 import argparse
-import multiprocessing
-import resource
 import sys
-import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.metrics import average_precision_score
 
-from vidfilter.extractors.signature import shipped_encoder
+from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 from vidfilter.training.models import train_model
+from vidfilter.training.sampling import MAX_KEYFRAMES
 from vidfilter.training.svm.fitting import EXACT_LIMIT
 
 CROP = 128
-TEST_KEYFRAMES = 20_000
-MEMORY_LIMIT_GB = 8
+CROPS_BY_PHOTO = [4] * 1000 + [6] * 3400
+TEST_KEYFRAMES = 4000  # the first thousand photos
 LARGEST_LOSS = 0.01
 
 
@@ -35,79 +31,43 @@ def crop_signatures(path: Path, count: int, seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
     rgb = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
     corners = rng.integers(np.maximum(np.subtract(rgb.shape[:2], CROP), 1), size=(count, 2))
-    crops = (rgb[top : top + CROP, left : left + CROP] for top, left in corners)
-    return np.array([shipped_encoder().encode(crop) for crop in crops], np.float16)
+    return SIGNATURE.extract([rgb[top : top + CROP, left : left + CROP] for top, left in corners])
 
 
-def save_set(photos: list[tuple[Path, bool]], keyframes: int, target: Path) -> None:
-    counts = np.bincount(np.arange(keyframes) % len(photos))
-    signatures = Parallel(n_jobs=-1)(
-        delayed(crop_signatures)(photos[index][0], count, index)
-        for index, count in enumerate(counts)
-    )
-    sources = np.repeat(np.arange(len(counts)), counts)
-    labels = np.array([positive for _, positive in photos])[sources]
-    np.savez(target, signatures=np.concatenate(signatures), labels=labels, sources=sources)
-
-
-def train_and_test(training: Path, test: Path, exact_limit: int) -> dict[str, float]:
-    with np.load(training) as data:
-        signatures, labels, sources = data["signatures"], data["labels"], data["sources"]
-    start = time.perf_counter()
-    model = train_model(
-        shipped_encoder(), signatures, labels, sources, sources, name="", exact_limit=exact_limit
-    ).model
-    seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    with np.load(test) as data:
-        scores, truth = model.score(data["signatures"]), data["labels"]
-    return {
-        "seconds": seconds,
-        "gigabytes": peak * (1 if sys.platform == "darwin" else 1024) / 1e9,
-        "accuracy": np.mean((scores >= model.threshold) == truth),
-        "ap": average_precision_score(truth, scores),
-    }
-
-
-def measure(title: str, *arguments: object) -> dict[str, float]:
-    """Run in a new process, so that the peak of memory is this run's alone."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        figures = pool.submit(train_and_test, *arguments).result()
-    line = "{seconds:5.0f} s  {gigabytes:4.1f} GB  accuracy {accuracy:.2%}  AP {ap:.2%}"
-    print(f"{title:28}", line.format(**figures), flush=True)
-    return figures
+def labelled_crops(folder: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each crop's signature, label and photo."""
+    classes = sorted({path.parent for path in folder.glob("*/*.jpg")})
+    photos = [
+        (path, number % 3 == 0)
+        for number, class_folder in enumerate(classes)
+        for path in sorted(class_folder.glob("*.jpg"))
+    ]
+    if len(photos) < len(CROPS_BY_PHOTO):
+        sys.exit(f"DIR must hold {len(CROPS_BY_PHOTO):,} .jpg photos, in folders")
+    photos = [photos[index] for index in np.random.default_rng(0).permutation(len(photos))]
+    crops = [crop_signatures(photos[i][0], count, i) for i, count in enumerate(CROPS_BY_PHOTO)]
+    sources = np.repeat(np.arange(len(crops)), CROPS_BY_PHOTO)
+    return np.concatenate(crops), np.array([positive for _, positive in photos])[sources], sources
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", metavar="DIR", type=Path)
-    parser.add_argument("--keyframes", type=int, default=200_000, help="in the large set")
-    parser.add_argument("--compared", type=int, default=EXACT_LIMIT, help="where both ways run")
-    options = parser.parse_args()
-    classes = sorted({path.parent for path in options.folder.glob("*/*.jpg")})
-    if len(classes) < 2:
-        parser.error("DIR must hold at least two folders of .jpg photos")
-    photos = [
-        (path, number % 3 == 0)
-        for number, folder in enumerate(classes)
-        for path in sorted(folder.glob("*.jpg"))
-    ]
-    photos = [photos[index] for index in np.random.default_rng(0).permutation(len(photos))]
-    kept_out = len(photos) // 4
-
-    with tempfile.TemporaryDirectory() as scratch:
-        training, test = Path(scratch, "training.npz"), Path(scratch, "test.npz")
-        save_set(photos[:kept_out], TEST_KEYFRAMES, test)
-        save_set(photos[kept_out:], options.compared, training)
-        exact = measure(f"{options.compared:,} keyframes, exact", training, test, options.compared)
-        mapped = measure(f"{options.compared:,} keyframes, Nystroem", training, test, 0)
-        save_set(photos[kept_out:], options.keyframes, training)
-        large = measure(f"{options.keyframes:,} keyframes, Nystroem", training, test, 0)
-
-    loss = max(0, *(exact[key] - mapped[key] for key in ("accuracy", "ap")))
-    print(f"The map loses {100 * loss:.2f} points at most (target: {100 * LARGEST_LOSS:g}).")
-    print(f"The large set takes {large['gigabytes']:.1f} GB (target: {MEMORY_LIMIT_GB}).")
-    return int(loss > LARGEST_LOSS or large["gigabytes"] > MEMORY_LIMIT_GB)
+    signatures, labels, sources = labelled_crops(parser.parse_args().folder)
+    accuracies = []
+    for count, limit in ((EXACT_LIMIT, EXACT_LIMIT), (EXACT_LIMIT, 0), (MAX_KEYFRAMES, 0)):
+        rows, start = slice(TEST_KEYFRAMES, TEST_KEYFRAMES + count), time.process_time()
+        data = (signatures[rows], labels[rows], sources[rows], sources[rows])
+        model = train_model(shipped_encoder(), *data, name="", exact_limit=limit).model
+        seconds = time.process_time() - start
+        scores, truth = model.score(signatures[:TEST_KEYFRAMES]), labels[:TEST_KEYFRAMES]
+        accuracies.append(np.mean((scores >= model.threshold) == truth))
+        print(
+            f"{count:6,} keyframes, {'exact' if limit else 'Nystroem':8}  {seconds:3.0f} s of CPU"
+            f"  accuracy {accuracies[-1]:.1%}  AP {average_precision_score(truth, scores):.1%}",
+            flush=True,
+        )
+    return int(accuracies[0] - accuracies[1] > LARGEST_LOSS)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.operations import learning
 from vidfilter.operations.learning import Mistakes
 from vidfilter.rules import Rule
+from vidfilter.training import sampling
 
 
 @pytest.fixture
@@ -113,7 +114,7 @@ def test_the_comparison_uses_the_rule_in_force(library, review):
 
 
 def test_long_videos_are_thinned_evenly(library, review, enough, taught, monkeypatch):
-    monkeypatch.setattr(learning, "MAX_KEYFRAMES", 28)
+    monkeypatch.setattr(sampling, "MAX_KEYFRAMES", 29)
     rows = review("safe", [False] * 41, own={0: "safe"})
     proposal = learning.learn_from_reviews(library, name="mine")
     assert [i for i, row in enumerate(rows) if row.tobytes() in taught] == [0, 6, 16, 26, 36]

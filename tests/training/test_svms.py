@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,14 +10,14 @@ from sklearn.svm import SVC, LinearSVC
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 from vidfilter.features.encoder import Block
-from vidfilter.training import train_on_signatures
+from vidfilter.training import sampling, train_on_signatures
 from vidfilter.training.figures import measure
 from vidfilter.training.folds import assign_folds
 from vidfilter.training.models import train_model
 from vidfilter.training.svm import kernel as kernel_module
 from vidfilter.training.svm.fitting import fit_svms
 from vidfilter.training.svm.kernel import Kernel, carry_on
-from vidfilter.training.svm.nystroem import NystroemSolver, choose_landmarks
+from vidfilter.training.svm.nystroem import NystroemSolver
 from vidfilter.training.svm.sigmoid import fit_sigmoid
 
 GAUSSIAN = [Block(slice(0, 4), "gaussian", 1.0)]
@@ -88,7 +90,31 @@ def test_past_the_limit_nystroem_takes_over_and_does_as_well(blocks):
 
 def test_landmarks_favour_the_rare_class():
     labels = np.arange(10_000) < 500
-    assert 40 <= labels[choose_landmarks(labels[:, None], 100)].sum() <= 60
+    assert 40 <= labels[sampling.balanced_sample(labels, 100)].sum() <= 60
+
+
+@given(st.lists(st.tuples(st.integers(0, 30), st.booleans()), min_size=1), st.integers(1, 40))
+def test_thinning_is_the_literal_rule(rows, limit):
+    videos, labels = map(np.array, zip(*rows, strict=True))
+    parts = [[i for i, row in enumerate(rows) if row == part] for part in set(rows)]
+
+    def capped(cap):
+        counts = [(part, min(cap, len(part))) for part in parts]
+        return sorted(p[int((i + 0.5) * len(p) / n)] for p, n in counts for i in range(n))
+
+    with mock.patch.object(sampling, "MAX_KEYFRAMES", limit):
+        kept = sampling.thin(labels, videos).tolist()
+    if fitting := [capped(cap) for cap in range(1, limit + 1) if len(capped(cap)) <= limit]:
+        assert kept == fitting[-1]
+    else:
+        assert len(kept) == limit and set(kept) < set(capped(1))
+
+
+def test_more_videos_than_the_limit_are_sampled_and_the_rare_class_is_kept(monkeypatch):
+    monkeypatch.setattr(sampling, "MAX_KEYFRAMES", 60)
+    videos = np.arange(600) // 2
+    result = train_on_signatures(signatures_of(videos, videos < 6), videos < 6, videos, name="x")
+    assert result.figures.confusion == (6, 0, 0, 54)
 
 
 @pytest.mark.parametrize(("share", "assumed"), [(0.1, 1 / 3), (0.4, 0.4), (0.9, 1 / 2)])

@@ -125,9 +125,9 @@ def _print_result(keyframes: "Keyframes", result: "TrainingResult") -> None:
     if not result.exact:
         chosen.append("Nystroem map")
     print(
-        f"Trained on {counted(len(keyframes.videos), 'keyframe')} of {found + missed:,} positive"
-        f" and {false_alarms + passed:,} negative files, in {len(set(keyframes.groups)):,} groups"
-        f" ({', '.join(chosen)}).\n"
+        f"Trained on {counted(len(result.held_out_scores), 'keyframe')} of"
+        f" {found + missed:,} positive and {false_alarms + passed:,} negative files,"
+        f" in {len(set(keyframes.groups)):,} groups ({', '.join(chosen)}).\n"
         f"Cross-validated over {len(figures.fold_ap)} folds:\n"
         f"  frame average precision  {figures.frame_ap:.1%} +/- {spread(figures.fold_ap):.1%}\n"
         f"  video accuracy           {figures.video_accuracy:.1%}"

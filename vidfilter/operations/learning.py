@@ -1,7 +1,6 @@
 """A model learnt from a library's verdicts, set beside the one that it would replace."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,9 +20,7 @@ from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.text import counted, printable
 from vidfilter.training import MIN_GROUPS_PER_CLASS, train_on_signatures
-
-# Past this many, the longest videos are thinned, which bounds time and memory.
-MAX_KEYFRAMES = 20_000
+from vidfilter.training.sampling import thin
 
 
 class Mistakes(NamedTuple):
@@ -63,7 +60,7 @@ class Proposal:
             )
         if self.thinned:
             notes.append(
-                f"Long videos were thinned to {counted(self.keyframes, 'keyframe')} in all,"
+                f"The reviews were thinned to {counted(self.keyframes, 'keyframe')} in all,"
                 " on which both models are judged."
             )
         return notes
@@ -76,6 +73,7 @@ class _Examples(NamedTuple):
     videos: np.ndarray
     explicit: np.ndarray
     video_explicit: np.ndarray
+    own_verdict: np.ndarray
     votes: np.ndarray  # whether it counts when its video is judged
     stored_scores: np.ndarray  # NaN where the current model has none
 
@@ -108,7 +106,7 @@ def learn_from_reviews(
         current = current_model(library)
         stored = labelling.model_id(library, current.fingerprint)
         current_rule = labelling.rule_of(library, stored) or Rule(current.threshold)
-        examples, thinned = _examples(list(reviews(library, stored)), checkpoint)
+        examples, thinned = _examples(reviews(library, stored), checkpoint)
         signatures = signatures_at(library, examples.keyframes.tolist())
     trained = train_on_signatures(
         signatures, examples.explicit, examples.videos, name=name, checkpoint=checkpoint
@@ -140,26 +138,23 @@ def _judged(review: Review) -> dict[int, Verdict]:
     return dict.fromkeys(range(len(review.keyframes)), review.verdict) | review.own
 
 
-def _examples(reviewed: Sequence[Review], checkpoint: Callable[[], None]) -> tuple[_Examples, bool]:
+def _examples(reviewed: Iterable[Review], checkpoint: Callable[[], None]) -> tuple[_Examples, bool]:
     """The keyframes to learn from, and whether any had to be left out."""
-    sizes = np.array([len(r.keyframes) if r.verdict else len(r.own) for r in reviewed])
-    caps = range(1, sizes.max() + 1)
-    cap = max(bisect_right(caps, MAX_KEYFRAMES, key=lambda cap: np.minimum(sizes, cap).sum()), 1)
     rows = []
     for video, review in enumerate(reviewed):
         checkpoint()
         judged = _judged(review)
         verdict = review.verdict or ("explicit" if "explicit" in judged.values() else "safe")
-        covered = sorted(judged.keys() - review.own.keys())
-        kept = min(cap, len(covered))
-        spread = [covered[(2 * step + 1) * len(covered) // (2 * kept)] for step in range(kept)]
-        for index in sorted([*review.own, *spread]):
+        for index in sorted(judged):
             # Of a video judged only in parts, safe parts must not outvote the explicit ones.
             votes = review.verdict is not None or judged[index] == verdict
             score = review.scores[index] if review.scores else np.nan
-            truths = (judged[index] == "explicit", verdict == "explicit")
+            truths = (judged[index] == "explicit", verdict == "explicit", index in review.own)
             rows.append((review.keyframes[index], video, *truths, votes, score))
-    return _Examples(*map(np.array, zip(*rows, strict=True))), len(rows) < sizes.sum()
+    every = _Examples(*map(np.array, zip(*rows, strict=True)))
+    # A keyframe with its own verdict is thinned as if it were a video, so it is the last to go.
+    kept = thin(every.explicit, np.where(every.own_verdict, -every.keyframes, every.videos))
+    return _Examples(*(column[kept] for column in every)), len(kept) < len(rows)
 
 
 def _mistakes(examples: _Examples, scores: np.ndarray, rule: Rule) -> Mistakes:

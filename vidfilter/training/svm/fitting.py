@@ -9,13 +9,14 @@ from vidfilter.errors import VidfilterError
 from vidfilter.features.encoder import Block
 from vidfilter.scorers.margins import Margins, Sigmoid, row_chunks
 from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
+from vidfilter.training.sampling import balanced_sample
 from vidfilter.training.svm.exact import ExactSolver
 from vidfilter.training.svm.kernel import Checkpoint, Kernel, carry_on
-from vidfilter.training.svm.nystroem import NystroemSolver, choose_landmarks
+from vidfilter.training.svm.nystroem import LANDMARKS, NystroemSolver
 from vidfilter.training.svm.sigmoid import fit_sigmoid
 
 COSTS = (0.1, 1.0, 10.0, 100.0)
-EXACT_LIMIT = 20_000
+EXACT_LIMIT = 5000  # libsvm's time and memory grow with the square of the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ def fit_svms(
     solver = (
         ExactSolver(kernel, vectors, checkpoint)
         if exact
-        else NystroemSolver(kernel, vectors, choose_landmarks(columns), checkpoint)
+        else NystroemSolver(kernel, vectors, balanced_sample(columns, LANDMARKS), checkpoint)
     )
     videos = np.arange(len(vectors)) if videos is None else videos
     validations = []

@@ -8,42 +8,32 @@ solved here because liblinear would copy the map at 16 bytes a value, four times
 import numpy as np
 
 from vidfilter.scorers.margins import row_chunks
+from vidfilter.training.sampling import class_weights
 from vidfilter.training.svm.kernel import Checkpoint, Kernel
 
-LANDMARKS = 3000
-_SMALLEST_EIGENVALUE = 1e-7  # of the largest; below it there is only float32 rounding
-_MAX_ITERATIONS = 200
-
-
-def _class_weights(labels: np.ndarray) -> np.ndarray:
-    """Weights of mean 1, half of whose sum goes to each class."""
-    return len(labels) / (2 * np.bincount(labels)[labels.astype(int)])
-
-
-def choose_landmarks(labels: np.ndarray, count: int = LANDMARKS) -> np.ndarray:
-    """Random rows, with a rare class drawn as often as a common one. `labels` is (N, K)."""
-    weights = np.sum([_class_weights(column) for column in labels.T], axis=0)
-    count = min(count, len(labels))
-    rng = np.random.default_rng(0)
-    return np.sort(rng.choice(len(labels), count, replace=False, p=weights / weights.sum()))
+LANDMARKS = 2000
+_SMALLEST_EIGENVALUE = 1e-6  # of the largest; below it there is only float32 rounding
+_MAX_ITERATIONS = 60  # bounds the time; each C starts from the solution for the one before
+_CACHED_ROWS = 64  # few enough that the gradient finds them in the processor's cache
 
 
 class NystroemSolver:
     def __init__(
         self, kernel: Kernel, vectors: np.ndarray, landmarks: np.ndarray, checkpoint: Checkpoint
     ) -> None:
+        from scipy.linalg import eigh
+
         self.basis = vectors[landmarks]
         self._checkpoint = checkpoint
         self._mapped = kernel.matrix(vectors, self.basis, checkpoint)
-        values, directions = np.linalg.eigh(self._mapped[landmarks].astype(np.float64))
+        values, directions = eigh(self._mapped[landmarks], driver="evd")
         kept = values > _SMALLEST_EIGENVALUE * max(values[-1], 1)
         self._projection = directions * (kept / np.sqrt(np.where(kept, values, 1)))
         self._centre = self._mapped.mean(axis=0, dtype=np.float64).astype(np.float32)
         self._energies = np.zeros(len(landmarks))
-        projection = self._projection.astype(np.float32)
         for rows in row_chunks(*self._mapped.shape):
             checkpoint()
-            self._mapped[rows] = (self._mapped[rows] - self._centre) @ projection
+            self._mapped[rows] = (self._mapped[rows] - self._centre) @ self._projection
             self._energies += np.square(self._mapped[rows]).sum(axis=0)
 
     def held_out_margins(
@@ -55,7 +45,9 @@ class NystroemSolver:
         margins = []
         for cost in costs:
             solution = self._solve(labels, included, cost, solution)
-            margins.append(self._margins(slice(None), solution)[~included])
+            margins.append(
+                (self._mapped @ solution[:-1].astype(np.float32) + solution[-1])[~included]
+            )
         return np.array(margins)
 
     def fit(self, labels: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
@@ -64,9 +56,6 @@ class NystroemSolver:
         solution = self._solve(labels, np.ones((len(labels), 1), bool), cost, start)[:, 0]
         coefficients = self._projection @ solution[:-1]
         return coefficients, float(solution[-1] - self._centre @ coefficients)
-
-    def _margins(self, rows: slice, solution: np.ndarray) -> np.ndarray:
-        return self._mapped[rows] @ solution[:-1].astype(np.float32) + solution[-1]
 
     def _solve(
         self, labels: np.ndarray, included: np.ndarray, cost: float, start: np.ndarray
@@ -81,21 +70,23 @@ class NystroemSolver:
         signs = np.where(labels, 1.0, -1.0)[:, None]
         penalties = np.zeros(included.shape)
         for column, members in enumerate(included.T):
-            penalties[members, column] = cost * _class_weights(labels[members])
+            penalties[members, column] = cost * class_weights(labels[members])
+        pulls = 2 * penalties * signs
         # The map's columns are nearly uncorrelated, so this evens out the curvature.
         scale = 1 / np.sqrt(1 + cost * np.append(self._energies, len(labels)))[:, None]
 
         def loss_and_gradient(scaled: np.ndarray) -> tuple[float, np.ndarray]:
             solution = scaled.reshape(start.shape) * scale
-            gradient = np.vstack([solution[:-1], np.zeros(included.shape[1])])
-            loss = np.square(gradient).sum() / 2
-            for rows in row_chunks(*self._mapped.shape):
-                self._checkpoint()
-                slack = np.maximum(0, 1 - signs[rows] * self._margins(rows, solution))
-                loss += (penalties[rows] * slack**2).sum()
-                pull = 2 * penalties[rows] * slack * signs[rows]
-                gradient[:-1] -= (pull.T.astype(np.float32) @ self._mapped[rows]).T
-                gradient[-1] -= pull.sum(axis=0)
+            self._checkpoint()
+            weights = solution[:-1].astype(np.float32)
+            slack, pulled = np.empty(included.shape), np.zeros(weights.T.shape, np.float32)
+            for first in range(0, len(labels), _CACHED_ROWS):
+                rows = slice(first, first + _CACHED_ROWS)
+                margins = self._mapped[rows] @ weights + solution[-1]
+                slack[rows] = np.maximum(0, 1 - signs[rows] * margins)
+                pulled += (pulls[rows] * slack[rows]).T.astype(np.float32) @ self._mapped[rows]
+            loss = np.square(solution[:-1]).sum() / 2 + (penalties * slack**2).sum()
+            gradient = np.vstack([solution[:-1] - pulled.T, -(pulls * slack).sum(axis=0)])
             return loss, (gradient * scale).ravel()
 
         options = {"maxiter": _MAX_ITERATIONS, "ftol": 1e-5, "maxcor": 30}
