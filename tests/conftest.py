@@ -20,6 +20,7 @@ def private_home(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     monkeypatch.setenv("VIDFILTER_DB", str(home / "library.db"))
     monkeypatch.delenv("VIDFILTER_MODEL", raising=False)
+    monkeypatch.setenv("VIDFILTER_MODELS", str(home / "models"))
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +30,24 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("needs the public data sets; see docs/development.md")
     return folder
+
+
+@pytest.fixture(scope="session")
+def hub_models():
+    """A models folder that lasts between runs, for tests that need the network and PyTorch."""
+    if not (folder := os.environ.get("VIDFILTER_TEST_MODELS")):
+        pytest.skip("downloads real models; see docs/development.md")
+    return Path(folder)
+
+
+@pytest.fixture
+def embedder(hub_models, private_home, monkeypatch):
+    from vidfilter.extractors import embedding
+
+    monkeypatch.setenv("VIDFILTER_MODELS", str(hub_models))
+    if not embedding.is_installed():
+        embedding.install()
+    return embedding.EMBEDDER
 
 
 @pytest.fixture(scope="session")

@@ -4,16 +4,53 @@ import os
 from pathlib import Path
 from typing import Any
 
+# NVIDIA, AMD and Windows. Each comes with a build of the runtime that users install for it.
+_GPU_PROVIDERS = (
+    "CUDAExecutionProvider",
+    "MIGraphXExecutionProvider",
+    "ROCMExecutionProvider",
+    "DmlExecutionProvider",
+)
+_CPU = "CPUExecutionProvider"
 
-def open_session(model: Path | bytes, *, threads: int = 1) -> Any:
-    """An `onnxruntime.InferenceSession` on the CPU, with telemetry off."""
+
+def open_session(model: Path | bytes, *, threads: int = 1, gpu: bool = False) -> Any:
+    """An `onnxruntime.InferenceSession`, on the CPU unless `gpu` is set and one works."""
+    source = model if isinstance(model, bytes) else str(model)
+    providers = [*gpu_providers()[:1], _CPU] if gpu else [_CPU]
+    return _runtime().InferenceSession(source, _options(threads), providers)
+
+
+def gpu_providers() -> list[str]:
+    offered = _runtime().get_available_providers()
+    return [provider for provider in _GPU_PROVIDERS if provider in offered]
+
+
+def is_on_gpu(session: Any) -> bool:
+    """The runtime falls back on the CPU where a GPU's driver or libraries are missing."""
+    return bool(session.get_providers()[0] != _CPU)
+
+
+def fold_constants(model: Path) -> None:
+    """Rewrite a model with its constant nodes computed. The result runs on any processor."""
+    runtime, options, folded = _runtime(), _options(1), model.with_suffix(".folded.onnx")
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(folded)
+    runtime.InferenceSession(str(model), options, [_CPU])
+    folded.replace(model)
+
+
+def _options(threads: int) -> Any:
+    options = _runtime().SessionOptions()
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options.log_severity_level = 3
+    return options
+
+
+def _runtime() -> Any:
     # Read during the import, which otherwise writes a device id into the user's cache.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # the only switch that older releases have
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
-    options.log_severity_level = 3
-    source = model if isinstance(model, bytes) else str(model)
-    return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+    return onnxruntime

@@ -9,6 +9,7 @@ import numpy as np
 from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
+from vidfilter.errors import LibraryError
 from vidfilter.media import hdr
 from vidfilter.media.borders import without_borders
 from vidfilter.media.source import Source
@@ -121,3 +122,10 @@ def _fitted(rgb: np.ndarray, width: float, height: float, long_side: int) -> np.
 def thumbnail(rgb: np.ndarray) -> bytes:
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+
+
+def thumbnail_rgb(jpeg: bytes) -> np.ndarray:
+    bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR) if jpeg else None
+    if bgr is None:
+        raise LibraryError("a stored thumbnail is damaged; scan its file again with --rescan")
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
