@@ -17,7 +17,7 @@ from vidfilter.library import Library
 from vidfilter.library.recording import record_analysis, record_file
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
-from vidfilter.scan.model_choice import make_current
+from vidfilter.scan.library_rule import make_current
 from vidfilter.scorers.starter import Starter
 
 KEYFRAMES_PER_VIDEO = 10

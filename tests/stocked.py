@@ -11,7 +11,7 @@ from vidfilter.fs.files import Stamp
 from vidfilter.library import lookup, recording
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
-from vidfilter.scan.model_choice import make_current
+from vidfilter.scan.library_rule import make_current
 from vidfilter.scorers.starter import Starter
 
 FLAGGED, REVIEW, CLEAN = (0.9, 0.8), (0.9, 0.1), (0.1, 0.1)

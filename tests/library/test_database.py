@@ -98,3 +98,15 @@ def test_where_the_library_is(tmp_path, monkeypatch):
     assert library_path(tmp_path / "given.db") == tmp_path / "given.db"
     monkeypatch.delenv("VIDFILTER_DB")
     assert library_path().parts[-2:] == ("vidfilter", "library.db")
+
+
+def test_a_step_may_hold_semicolons_in_text_comments_and_triggers(path, monkeypatch):
+    step = """-- a comment;
+    CREATE TABLE notes (text); INSERT INTO notes VALUES ('a;\nb');
+    CREATE TRIGGER noted AFTER DELETE ON notes BEGIN
+        INSERT INTO notes VALUES ('c');
+    END;
+    DELETE FROM notes WHERE text = 'a;\nb'"""
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
+    with Library(path) as library, library.reading() as db:
+        assert db.execute("SELECT text FROM notes").fetchall() == [("c",)]

@@ -12,7 +12,7 @@ from vidfilter.fs.files import Stamp
 from vidfilter.fs.log import log_path, write_log
 from vidfilter.fs.moving import is_gone
 from vidfilter.library import Library, journal, lookup
-from vidfilter.library.recording import drop_paths, record_failure, record_file
+from vidfilter.library.recording import drop_paths, record_file
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
@@ -32,7 +32,7 @@ def test_the_bytes_are_gone_while_the_library_is_open_elsewhere(library, videos)
     vectors = signatures(2, 1)
     sha256 = stock(library, videos / "secret" / "private.mp4", vectors=vectors)
     other = stock(library, videos / "secret2" / "stays.mp4")
-    record_failure(library, videos / "secret" / "unreadable.mp4", None, "no")
+    record_file(library, videos / "secret" / "unreadable.mp4", None, None, "no")
     set_verdicts(library, {sha256: "explicit", other: "safe"})
     keyframe = lookup.result_for(library, videos / "secret" / "private.mp4").keyframes[0]
     set_keyframe_verdict(library, sha256, keyframe, "safe")

@@ -9,8 +9,9 @@ from stocked import CLEAN, REVIEW, by_path, contents, stock
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs import moving
 from vidfilter.fs.files import Stamp, hash_file
-from vidfilter.library import Library, journal, lookup
-from vidfilter.library.recording import record_failure, record_file
+from vidfilter.library import Library, journal
+from vidfilter.library.paths import unchanged_hash
+from vidfilter.library.recording import record_file
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import quarantine
 
@@ -28,7 +29,7 @@ def test_flagged_and_explicit_videos_move_and_come_back(library, videos, held):
     stock(library, videos / "review.mp4", REVIEW)
     stock(library, videos / "clean.mp4", CLEAN)
     (videos / "broken.mp4").write_bytes(b"broken")
-    record_failure(library, videos / "broken.mp4", hash_file(videos / "broken.mp4"), "damaged")
+    record_file(library, videos / "broken.mp4", None, hash_file(videos / "broken.mp4"), "damaged")
     verdicts = {
         stock(library, videos / "explicit.mp4", CLEAN): "explicit",
         stock(library, videos / "safe.mp4"): "safe",
@@ -42,7 +43,7 @@ def test_flagged_and_explicit_videos_move_and_come_back(library, videos, held):
     assert sorted(contents(videos)) == ["clean.mp4", "review.mp4", "safe.mp4"]
     assert held.stat().st_mode & 0o777 == 0o700
     assert set(by_path(library, "label")) == {*held.iterdir(), *videos.iterdir()}
-    assert lookup.unchanged_hash(library, held / "flagged.mp4", Stamp.of(held / "flagged.mp4"))
+    assert unchanged_hash(library, held / "flagged.mp4", Stamp.of(held / "flagged.mp4"))
     assert quarantine.plan(library, held) == quarantine.plan(library, videos / "second") == []
 
     assert len(quarantine.restore(library).moved) == 3

@@ -11,7 +11,7 @@ from vidfilter.library.recording import drop_paths
 from vidfilter.operations import learning, rescoring
 from vidfilter.operations.similar import find_similar
 from vidfilter.rules import Rule
-from vidfilter.scan.model_choice import current_model
+from vidfilter.scan.library_rule import current_model
 from vidfilter.scorers.model_file import write_model
 from vidfilter.scorers.svm import SvmModel
 

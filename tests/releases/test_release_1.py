@@ -15,10 +15,10 @@ from running import records, vidfilter
 from surface import public_surface
 from vidfilter import load_model, scan_video
 from vidfilter.library import Library
-from vidfilter.library.browsing import thumbnail
 from vidfilter.library.lookup import all_results
+from vidfilter.library.thumbnails import thumbnail
 from vidfilter.operations.similar import find_similar
-from vidfilter.scan.model_choice import current_model
+from vidfilter.scan.library_rule import current_model
 
 FROZEN = Path(__file__).with_name("1")
 

@@ -35,7 +35,7 @@ Threshold = Annotated[
         max=1,
         callback=finite,
         metavar="P",
-        help="The score from which a keyframe is positive. Default: the model's own.",
+        help="The score from which a keyframe is positive.",
     ),
 ]
 MaxShot = Annotated[

@@ -25,25 +25,29 @@ def rescore(
         typer.Option(help="Flag when most keyframes are positive (the default), or any is."),
     ] = None,
 ) -> None:
-    """Label the library with another model, without reading any video."""
+    """Label the library with another model or rule, without reading any video."""
     from vidfilter.library import Library
-    from vidfilter.library.labelling import standings
+    from vidfilter.library.lookup import summaries
     from vidfilter.operations import rescoring
-    from vidfilter.scan.model_choice import named_model
+    from vidfilter.scan.library_rule import current_model, named_model, rule_in_use
 
     scorer = None if back else named_model(model)
-    if (model is not None) if back else (scorer is None):
-        raise VidfilterError("give either --model FILE|starter or --back")
+    new_rule = threshold is not None or vote is not None
+    if (model is not None) if back else not (scorer or new_rule):
+        raise VidfilterError("give --model FILE|starter, --back, or a --threshold or --vote")
     with Library(db) as library, progress_bar() as bar:
         if scorer:
             usual = Rule(scorer.threshold)
-        else:
+        elif back:
             scorer, usual = rescoring.previous_model(library)
-        rule = Rule(usual.threshold if threshold is None else threshold, vote or usual.vote)
+        else:
+            scorer = current_model(library)
+            usual = rule_in_use(library, scorer)
+        rule = usual.overridden(threshold, vote)
         task = bar.add_task("Rescoring", total=1)
         report = rescoring.rescore(
             library, scorer, rule, on_progress=lambda done: bar.update(task, completed=done)
         )
-        labels = Counter(standing.label for standing in standings(library))
+        labels = Counter(summary.label for summary in summaries(library))
     say(report.summary)
     say(f"Labels: {', '.join(f'{labels[label]:,} {label}' for label in get_args(Label))}.")

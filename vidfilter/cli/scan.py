@@ -7,7 +7,7 @@ import typer
 
 from vidfilter.cli.common import Db, Jobs, MaxShot, Threshold, finite, say
 from vidfilter.cli.paths import Paths
-from vidfilter.rules import Rule, Vote
+from vidfilter.rules import Vote
 
 
 def scan(
@@ -22,8 +22,12 @@ def scan(
     ] = None,
     threshold: Threshold = None,
     vote: Annotated[
-        Vote, typer.Option(help="Flag when more than half the keyframes are positive, or any is.")
-    ] = "majority",
+        Vote | None,
+        typer.Option(
+            help="Flag when more than half the keyframes are positive, or any is."
+            " Default: the library's, else majority."
+        ),
+    ] = None,
     max_shot: MaxShot = 5.0,
     parts: Annotated[
         str | None,
@@ -64,14 +68,14 @@ def scan(
     from vidfilter.library import Library
     from vidfilter.results import ReadSettings
     from vidfilter.scan.batch import scan_files
-    from vidfilter.scan.model_choice import model_for_scan, named_model
+    from vidfilter.scan.library_rule import library_rule, model_for_scan, named_model
     from vidfilter.scan.options import ScanOptions
 
     named = named_model(model, None if parts is None else parts.split(","))
     listing = find_files(paths, images=images, all_files=all_files)
     with Library(db, create=True) as library:
         scorer = named or model_for_scan(library)
-        rule = Rule(scorer.threshold if threshold is None else threshold, vote)
+        rule = library_rule(library, scorer).overridden(threshold, vote)
         reading = ReadSettings(max_shot, fast, thumbnails=not no_thumbnails)
         options = ScanOptions(scorer, rule, reading, images, jobs, timeout, scheduler, rescan)
         say(f"Model: {scorer.name} (threshold {rule.threshold:g}, vote {rule.vote})")

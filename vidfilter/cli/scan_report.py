@@ -9,11 +9,13 @@ from typing import Literal, Self
 from vidfilter.cli.common import progress_bar, say
 from vidfilter.operations.export import RecordWriter
 from vidfilter.results import VideoResult
+from vidfilter.rules import effective_label
 from vidfilter.scan.options import Progress
 from vidfilter.text import clock, counted, printable
 
 _FLUSH_EVERY_S = 0.2
 _ROW = "{:<9} {:>5} {:>5} {:>9} {:>8}  {}\n"
+_SUSPECT = ("flagged", "review")
 _OUTCOMES = {
     "flagged": "flagged",
     "review": "to review",
@@ -30,7 +32,8 @@ class ScanReport:
         self._pending = io.StringIO()
         self._writer = None if format == "table" else RecordWriter(self._pending, "videos", format)
         self._outcomes: Counter[str] = Counter()
-        self._oddities: Counter[str] = Counter()
+        self._counts: Counter[str] = Counter()
+        self._needs_attention = False
         self._progress = Progress(0, 0)
         self._started = self._flushed = time.monotonic()
         self._bar = progress_bar()
@@ -55,8 +58,9 @@ class ScanReport:
                 self._pending.write(_ROW.format(*heads))
             self._pending.write(_row(result))
         self._outcomes[_outcome(result)] += 1
-        self._oddities[result.status] += 1
-        self._oddities["fast"] += result.fast
+        self._needs_attention |= effective_label(result.label, result.verdict) in _SUSPECT
+        self._counts[result.status] += 1
+        self._counts["fast"] += result.fast
 
     def show_progress(self, progress: Progress) -> None:
         self._progress = progress
@@ -86,21 +90,21 @@ class ScanReport:
             say(f"{counted(total, 'file')} in {took:.1f} s: {', '.join(counts)}.")
         else:
             say("No videos found.")
-        if known := total - decoded - self._oddities["failed"]:
+        if (known := total - decoded - self._counts["failed"]) > 0:
             say(f"{known:,} known already and not decoded again.")
-        if self._oddities["partial"]:
-            say(f"{self._oddities['partial']:,} could be read only in part.")
-        if self._oddities["fast"]:
-            say(f"{self._oddities['fast']:,} judged by key frames alone, which can miss passages.")
+        if self._counts["partial"]:
+            say(f"{self._counts['partial']:,} could be read only in part.")
+        if self._counts["fast"]:
+            say(f"{self._counts['fast']:,} judged by key frames alone, which can miss passages.")
         if passed_over := passed_over + self._progress.passed_over:
             advice = "; see --images and --all-files" if hint else ""
             say(f"Passed over {counted(passed_over, 'other file')}{advice}.")
 
     @property
     def exit_code(self) -> int:
-        if any(self._outcomes[outcome] for outcome in ("flagged", "review", "explicit")):
+        if self._needs_attention:
             return 1
-        return 3 if self._oddities["failed"] else 0
+        return 3 if self._counts["failed"] else 0
 
 
 def _outcome(result: VideoResult) -> str:

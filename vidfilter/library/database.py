@@ -2,6 +2,8 @@
 
 import os
 import sqlite3
+import struct
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -18,9 +20,10 @@ from vidfilter.fs.private import (
     make_private,
     share_permissions,
 )
-from vidfilter.library import schema
+from vidfilter.library import migrations, schema
 
 _LOCK_WAIT_S = 300
+_WITHOUT_LOCKS = f"mode=ro&vfs={'win32' if sys.platform == 'win32' else 'unix'}-none"
 _CAUSES = {
     sqlite3.SQLITE_NOTADB: "it is not a vidfilter library",
     sqlite3.SQLITE_CORRUPT: "it is damaged",
@@ -60,7 +63,7 @@ class Library:
     def __init__(self, path: Path | None = None, *, create: bool = False) -> None:
         require_sqlite()
         self.path = library_path(path)
-        with self._explained():
+        with self._clear_errors():
             if not self.path.exists():
                 if not create:
                     raise self._error("it does not exist; scan something first")
@@ -72,33 +75,51 @@ class Library:
             self._open()
 
     def _open(self) -> None:
-        logged = Path(f"{self.path.resolve()}-wal").exists()
-        writable = all(os.access(p, os.W_OK) for p in (self.path, self.path.resolve().parent))
-        if logged:  # closing a writable connection would fold the log into a foreign file
-            with closing(self._connect("mode=ro")) as onlooker:
-                self._version(onlooker)
-        # Without a log there is no writer, and a read-only folder has no room for lock files.
-        self._connection = self._connect("mode=rw" if writable or logged else "immutable=1")
+        real = self.path.resolve()
+        self.writable = all(os.access(path, os.W_OK) for path in (real, real.parent))
+        logged, indexed = (Path(f"{real}-{suffix}").exists() for suffix in ("wal", "shm"))
+        if self.writable:
+            if logged:  # closing a writable connection would fold the log into a foreign file
+                with closing(self._connect("mode=ro")) as read_only:
+                    self._version(read_only)
+            options = "mode=rw"
+        elif logged:  # without the log's index nobody is writing, and locks cannot be made
+            options = "mode=ro" if indexed else _WITHOUT_LOCKS
+        else:
+            options = "immutable=1"
+        self._connection = self._connect(options)
         try:
-            if self._version(self._connection) < len(schema.MIGRATIONS):
+            version = self._version(self._connection)
+            if version < len(schema.MIGRATIONS) and self.writable:
                 self._migrate()
-            if writable:
-                _patiently(self._connection, "PRAGMA journal_mode = WAL").fetchall()
+            elif version < len(schema.MIGRATIONS):
+                self._migrate_in_memory(options, version)
+            if self.writable:
+                _retry_while_locked(self._connection, "PRAGMA journal_mode = WAL").fetchall()
                 self._version(self._connection)  # reading makes the side files
                 share_permissions(self.path)
-            for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL"):
+            for setting in ("foreign_keys = ON", "synchronous = NORMAL"):
                 self._connection.execute(f"PRAGMA {setting}")
         except BaseException:
             self.close()
             raise
 
-    def _connect(self, options: str) -> sqlite3.Connection:
-        # SQLite's own wait cannot be interrupted, so it is short and `_patiently` repeats it.
+    def _connect(self, options: str, *, in_memory: bool = False) -> sqlite3.Connection:
+        """With `in_memory`, an empty database to which the file is attached as `stored`."""
         uri = sqlite_uri(self.path, options)
-        return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=0.5)
+        # SQLite's own wait cannot be interrupted, so it is short and is repeated.
+        db = sqlite3.connect(
+            "file::memory:" if in_memory else uri, uri=True, isolation_level=None, timeout=0.5
+        )
+        if options == _WITHOUT_LOCKS:  # this keeps the log's index in memory
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        db.execute("PRAGMA secure_delete = ON")
+        if in_memory:
+            db.execute("ATTACH ? AS stored", (uri,))
+        return db
 
     def _version(self, connection: sqlite3.Connection) -> int:
-        owner, version, tables = _patiently(
+        owner, version, tables = _retry_while_locked(
             connection,
             """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
             FROM pragma_application_id, pragma_user_version""",
@@ -112,23 +133,32 @@ class Library:
         return int(version)
 
     def _migrate(self) -> None:
-        while True:
-            with self.writing() as db:
-                version = self._version(db)  # another program may have got here first
-                if version == len(schema.MIGRATIONS):
-                    return
-                if version == 0:
-                    make_private(self.path)
-                for statement in schema.MIGRATIONS[version].split(";\n"):
-                    db.execute(statement)
-                db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-                db.execute(f"PRAGMA user_version = {version + 1}")
+        with self.writing() as db:
+            version = self._version(db)  # another program may have got here first
+            if version == 0:
+                make_private(self.path)
+            migrations.migrate(db, version)
+
+    def _migrate_in_memory(self, options: str, version: int) -> None:
+        self._connection.close()
+        self._connection = self._connect(options, in_memory=True)
+        with self._transaction("BEGIN") as db:
+            migrations.migrate_in_memory(db, version)
+        db.execute("PRAGMA query_only = ON")
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """One consistent view, which holds up no writer."""
-        with self._transaction("BEGIN") as db:
-            yield db
+        """One consistent view, which holds up no writer. Parse stored values inside it."""
+        try:
+            with self._transaction("BEGIN") as db:
+                yield db
+        except (TypeError, ValueError, struct.error) as error:  # SQLite checks no values
+            raise self._error(f"{_CAUSES[sqlite3.SQLITE_CORRUPT]} ({error})") from error
+
+    def change_count(self) -> int:
+        """A number that differs from the last one if another connection has written since."""
+        with self.reading() as db:
+            return int(db.execute("PRAGMA data_version").fetchone()[0])
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -149,14 +179,14 @@ class Library:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         db = self._connection
-        with self._explained((sqlite3.Error,)):
-            if db.in_transaction:
-                yield db
-                return
-            _patiently(db, begin)
+        if db.in_transaction:
+            yield db
+            return
+        with self._clear_errors((sqlite3.Error,)):
+            _retry_while_locked(db, begin)
             try:
                 yield db
-                _patiently(db, "COMMIT")
+                _retry_while_locked(db, "COMMIT")
             finally:
                 with suppress(sqlite3.ProgrammingError):  # a generator outlived the connection
                     db.rollback()
@@ -168,7 +198,7 @@ class Library:
         The pragma is deprecated and holds for the whole process, but nothing else moves them.
         """
         folder = str(self.path.resolve().parent).replace("'", "''")
-        with self._explained((sqlite3.Error,)):
+        with self._clear_errors((sqlite3.Error,)):
             try:
                 self._connection.execute(f"PRAGMA temp_store_directory = '{folder}'")
             except UnicodeEncodeError:  # SQL cannot name this folder
@@ -180,8 +210,8 @@ class Library:
 
     def compact(self) -> None:
         """Rewrite the file and empty its log, so that nothing deleted lingers in either."""
-        with self._explained(), self.temp_files_beside():
-            _patiently(self._connection, "VACUUM")
+        with self._clear_errors(), self.temp_files_beside():
+            _retry_while_locked(self._connection, "VACUUM")
             for _ in range(60):
                 busy, *_ = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
                 if not busy:
@@ -189,7 +219,7 @@ class Library:
         raise self._error("another program is reading it, so deleted data lingers until that ends")
 
     @contextmanager
-    def _explained(
+    def _clear_errors(
         self, kinds: tuple[type[Exception], ...] = (sqlite3.Error, OSError)
     ) -> Iterator[None]:
         try:
@@ -215,7 +245,7 @@ def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def _patiently(db: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+def _retry_while_locked(db: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
     deadline = time.monotonic() + _LOCK_WAIT_S
     while True:
         try:

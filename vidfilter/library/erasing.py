@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vidfilter.library.database import Library
 
-_BY_CONTENT = ("videos", "verdicts", "keyframe_verdicts", "former_files")
+_BY_CONTENT = ("readings", "verdicts", "keyframe_verdicts", "former_files")
 
 
 def current_paths(library: Library) -> Iterator[tuple[Path, str | None]]:
@@ -16,7 +16,9 @@ def current_paths(library: Library) -> Iterator[tuple[Path, str | None]]:
 
 def former_paths(library: Library) -> Iterator[tuple[Path, str | None]]:
     """Paths at which some content once lay, with that content's hash."""
-    query = "SELECT path, sha256 FROM former_files UNION ALL SELECT first_path, sha256 FROM videos"
+    query = (
+        "SELECT path, sha256 FROM former_files UNION ALL SELECT first_path, sha256 FROM readings"
+    )
     return _pairs(library, query)
 
 
@@ -51,7 +53,7 @@ def erase(library: Library, sha256: str | None, paths: Collection[Path]) -> Path
                 db.execute(f"DELETE FROM {table} WHERE sha256 = ?", (sha256,))
             return None
         db.executemany(
-            "UPDATE videos SET first_path = ? WHERE first_path = ? AND sha256 = ?",
+            "UPDATE readings SET first_path = ? WHERE first_path = ? AND sha256 = ?",
             [(holder, *row) for row in rows],
         )
     return Path(os.fsdecode(holder))

@@ -66,7 +66,7 @@ def record_arrival(library: Library, entry: Entry, place: Path, stamp: Stamp | N
             (failure,) = row
             known = str(stamp) if stamp and not failure else None
             values = (os.fsencode(place), known, entry.sha256, failure)
-            db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", values)
+            db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, NULL)", values)
         change = "UPDATE moves SET partial = NULL" if held else "DELETE FROM moves"
         db.execute(f"{change} WHERE quarantined = ?", (os.fsencode(entry.quarantined),))
 

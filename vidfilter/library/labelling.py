@@ -1,101 +1,72 @@
 """Which model and rule label the library's videos."""
 
-import os
-import struct
-from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
-
 from vidfilter.library.database import Library
-from vidfilter.rules import Label, Rule, Verdict
+from vidfilter.library.recording import label_with
+from vidfilter.library.settings import get_setting, set_setting
+from vidfilter.rules import Rule
+
+_SCORED = "EXISTS (SELECT 1 FROM scores WHERE video = readings.id AND scores.model = :model)"
 
 
-class Standing(NamedTuple):
-    path: Path
-    sha256: str
-    label: Label | None
-    verdict: Verdict | None
+def relabel(library: Library, model: int, rule: Rule) -> tuple[int, int]:
+    """Label by a model all content that has its scores, and note the rules that this replaces.
 
-
-def standings(library: Library, path: Path | None = None) -> Iterator[Standing]:
-    """The label and verdict of one file, or of all in order of path, without their keyframes."""
-    only, values = ("AND path = ?", [os.fsencode(path)]) if path else ("", [])
-    with library.reading() as db:
-        rows = db.execute(
-            f"""SELECT path, files.sha256, verdict, status, threshold, vote, scores FROM files
-            LEFT JOIN verdicts ON verdicts.sha256 = files.sha256
-            LEFT JOIN videos ON videos.sha256 = files.sha256 AND failure IS NULL
-            LEFT JOIN scores ON video = id AND scores.model = videos.model
-            WHERE files.sha256 IS NOT NULL {only} ORDER BY path""",
-            values,
-        )
-        for name, sha256, verdict, status, threshold, vote, packed in rows:
-            label = None
-            if packed:
-                positive = [score >= threshold for (score,) in struct.iter_unpack("<d", packed)]
-                partial = status == "partial"
-                label = Rule(threshold, vote).label(sum(positive), len(positive), partial=partial)
-            yield Standing(Path(os.fsdecode(name)), sha256, label, verdict)
-
-
-def model_id(library: Library, fingerprint: str) -> int | None:
-    with library.reading() as db:
-        row = db.execute("SELECT id FROM models WHERE fingerprint = ?", (fingerprint,)).fetchone()
-    return row[0] if row else None
-
-
-def reserve_model(library: Library, fingerprint: str, name: str) -> int:
-    """An id under which to store a model's scores before it becomes the current one."""
-    with library.writing() as db:
-        (model,) = db.execute(
-            """INSERT INTO models (fingerprint, name, last_use) VALUES (?, ?, 0)
-            ON CONFLICT (fingerprint) DO UPDATE SET last_use = last_use RETURNING id""",
-            (fingerprint, name),
-        ).fetchone()
-    return int(model)
-
-
-def count_scored(library: Library, model: int | None) -> tuple[int, int]:
-    """Of the files that have keyframes, how many have a model's scores and how many lack them."""
-    with library.reading() as db:
-        scored, total = db.execute(
-            """SELECT count(scores.video), count(*) FROM files JOIN videos USING (sha256)
-            LEFT JOIN scores ON scores.video = videos.id AND scores.model = ?
-            WHERE failure IS NULL
-                AND EXISTS (SELECT 1 FROM keyframes WHERE keyframes.video = videos.id)""",
-            (model,),
-        ).fetchone()
-    return scored, total - scored
-
-
-def relabel_scored(library: Library, model: int, rule: Rule) -> None:
-    """Label by a model every video that has its scores, and note the rules that this replaces."""
+    Of the files that have keyframes, returns how many it labels and how many it does not.
+    """
+    values = {"model": model}
     with library.writing() as db:
         db.execute(  # the commonest rule comes last, and so stays
             """INSERT OR REPLACE INTO former_rules SELECT model, threshold, vote FROM videos
             GROUP BY model, threshold, vote ORDER BY count(*), max(id)"""
         )
         db.execute(
-            """INSERT OR IGNORE INTO scores SELECT id, ?, x'' FROM videos
-            WHERE NOT EXISTS (SELECT 1 FROM keyframes WHERE video = videos.id)""",
-            (model,),
+            """INSERT OR IGNORE INTO scores (video, model, scores) SELECT id, :model, x''
+            FROM videos WHERE NOT EXISTS (SELECT 1 FROM keyframes WHERE video = videos.id)""",
+            values,
         )
-        db.execute(
-            """UPDATE videos SET model = :model, threshold = :threshold, vote = :vote
-            WHERE EXISTS (SELECT 1 FROM scores WHERE video = id AND scores.model = :model)""",
-            {"model": model, "threshold": rule.threshold, "vote": rule.vote},
+        db.execute(f"UPDATE readings SET model = :model WHERE is_current AND {_SCORED}", values)
+        earlier = db.execute(
+            f"""SELECT readings.id FROM readings JOIN videos USING (sha256)
+            WHERE NOT readings.is_current AND videos.model != :model AND {_SCORED}
+            ORDER BY readings.fast DESC, readings.id""",
+            values,
         )
+        for (video,) in earlier.fetchall():
+            label_with(library, video, model, rule)
+        change_rule(library, model, rule)
+        labelled, total = db.execute(
+            """SELECT total(model = :model), count(*) FROM files JOIN videos USING (sha256)
+            WHERE failure IS NULL AND EXISTS (SELECT 1 FROM keyframes WHERE video = videos.id)""",
+            values,
+        ).fetchone()
+    return int(labelled), total - int(labelled)
 
 
 def change_rule(library: Library, model: int, rule: Rule) -> None:
+    """Make a rule the library's, and apply it to all that the model labels. Scans follow it."""
     with library.writing() as db:
+        db.execute("UPDATE models SET threshold_chosen = ? WHERE id = ?", (rule.threshold, model))
         db.execute(
-            "UPDATE videos SET threshold = ?, vote = ? WHERE model = ?",
+            "UPDATE readings SET threshold = ?, vote = ? WHERE model = ?",
             (rule.threshold, rule.vote, model),
         )
+        set_setting(library, "vote", rule.vote)
+        set_setting(library, "rule_changes", (get_setting(library, "rule_changes") or 0) + 1)
 
 
-def rule_of(library: Library, model: int | None) -> Rule | None:
+def chosen_threshold(library: Library, fingerprint: str, name: str | None) -> float | None:
+    """What was last chosen for a model or, failing that, for one of this `name`."""
+    with library.reading() as db:
+        row = db.execute(
+            """SELECT threshold_chosen FROM models
+            WHERE threshold_chosen IS NOT NULL AND (fingerprint = :fingerprint OR name = :name)
+            ORDER BY fingerprint = :fingerprint DESC, last_use DESC""",
+            {"fingerprint": fingerprint, "name": name},
+        ).fetchone()
+        return float(row[0]) if row else None
+
+
+def commonest_rule(library: Library, model: int | None) -> Rule | None:
     """The commonest rule among the videos that a model labels, or else labelled last."""
     with library.reading() as db:
         rows = db.execute(
@@ -104,10 +75,4 @@ def rule_of(library: Library, model: int | None) -> Rule | None:
             (model,),
         ).fetchall()
         rows += db.execute("SELECT threshold, vote FROM former_rules WHERE model = ?", (model,))
-    return Rule(*rows[0]) if rows else None
-
-
-def has_scores(library: Library, video: int, model: int) -> bool:
-    with library.reading() as db:
-        found = db.execute("SELECT 1 FROM scores WHERE video = ? AND model = ?", (video, model))
-        return found.fetchone() is not None
+        return Rule(*rows[0]) if rows else None

@@ -1,166 +1,140 @@
-"""Reading results back."""
+"""Each file's result: as a summary, or with its keyframes."""
 
 import os
-import sqlite3
-import struct
-from bisect import bisect_right
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library.database import Library
-from vidfilter.results import READER_VERSION, Keyframe, ReadSettings, VideoResult
-from vidfilter.rules import Rule, Verdict
+from vidfilter.library.models import recent_models
+from vidfilter.library.readings import SATISFIES, keyframe_positions, satisfies_values
+from vidfilter.library.scores import unpack_scores
+from vidfilter.library.verdicts import keyframe_verdicts
+from vidfilter.results import Keyframe, ReadSettings, Status, VideoResult
+from vidfilter.rules import Label, Rule, Verdict, Vote
 
-_RESULTS = """
-SELECT path, files.sha256, failure, verdict, videos.id, status, message, frames, shots, duration_s,
-    fast, coalesce(name, (SELECT name FROM models ORDER BY last_use DESC LIMIT 1)),
-    threshold, vote, scores
+_SUMMARIES = """
+SELECT path, scores, files.sha256, failure, verdict, status, message, duration_s, fast,
+    videos.model, threshold, vote, videos.id
 FROM files
 LEFT JOIN verdicts ON verdicts.sha256 = files.sha256
-LEFT JOIN videos ON videos.sha256 = files.sha256 AND failure IS NULL
-LEFT JOIN models ON models.id = videos.model
+LEFT JOIN videos ON videos.sha256 = files.sha256
 LEFT JOIN scores ON scores.video = videos.id AND scores.model = videos.model
 """
-_THOROUGH_ENOUGH = "reader_version = ? AND max_shot = ? AND fast <= ? AND has_thumbnails >= ?"
+_STATUSES, _VOTES, _VERDICTS = get_args(Status), get_args(Vote), (*get_args(Verdict), None)
+_rule = cache(Rule)
 
 
-def _thoroughness(reading: ReadSettings) -> tuple[object, ...]:
-    return READER_VERSION, reading.max_shot, reading.fast, reading.thumbnails
+class Summary(NamedTuple):
+    """A file's result without its keyframes. The last six are None if nothing was read."""
+
+    path: str
+    scores: tuple[float, ...]
+    sha256: str | None
+    status: Status
+    message: str | None
+    verdict: Verdict | None
+    duration_s: float | None = None
+    fast: int | None = None  # 0 or 1
+    model: int | None = None
+    threshold: float | None = None
+    vote: Vote | None = None
+    video: int | None = None
+
+    @property
+    def rule(self) -> Rule:
+        return _rule(1.0) if self.vote is None else _rule(self.threshold, self.vote)
+
+    @property
+    def label(self) -> Label | None:
+        positives = sum(map(self.rule.is_positive, self.scores))
+        return self.rule.label(positives, len(self.scores), partial=self.status != "ok")
 
 
-class KnownVideo(NamedTuple):
-    id: int
-    scored: bool  # by the model asked about
-    labelled_by: tuple[int, Rule]
+def _summary(row: Sequence[Any]) -> Summary:
+    path, packed, sha256, failure, verdict, status, message, duration_s, *rest = row
+    if failure:
+        status, message = "failed", f"{failure}; the result of an earlier scan stands"
+    summary = Summary(
+        os.fsdecode(path),
+        unpack_scores(packed),
+        sha256,
+        status,
+        message,
+        verdict,
+        duration_s,
+        *rest,
+    )
+    # A failed read leaves an earlier finding in place, but not an earlier `clean`.
+    if failure and not any(map(summary.rule.is_positive, summary.scores)):
+        return Summary(summary.path, (), sha256, status, failure, verdict)
+    numbers = isinstance(summary.threshold, float) and isinstance(duration_s, float | None)
+    if not (numbers and status in _STATUSES and summary.vote in _VOTES and verdict in _VERDICTS):
+        raise ValueError("a file has no valid result")
+    return summary
+
+
+def summaries(library: Library, paths: Iterable[Path] | None = None) -> list[Summary]:
+    """Every file's summary in order of path, or those of the `paths` that the library holds."""
+    with library.reading() as db:
+        if paths is None:
+            db.execute("PRAGMA cache_size = -32000")  # in KB; hashes lead all over their index
+            return list(map(_summary, db.execute(f"{_SUMMARIES} ORDER BY path").fetchall()))
+        one = f"{_SUMMARIES} WHERE path = ?"
+        return [_summary(row) for path in paths for row in db.execute(one, (os.fsencode(path),))]
 
 
 def result_for(library: Library, path: Path) -> VideoResult | None:
-    with library.reading() as db:
-        row = db.execute(f"{_RESULTS} WHERE path = ?", (os.fsencode(path),)).fetchone()
-        return _result(db, path, row) if row else None
+    with library.reading():
+        return next((_result(library, summary) for summary in summaries(library, [path])), None)
 
 
-def standing_result(
-    library: Library, found: FoundFile, reading: ReadSettings, model: int, rule: Rule
-) -> VideoResult | None:
-    """The result of an unchanged file that is already labelled this way, in one query."""
-    file, labelling = (
-        (os.fsencode(found.path), str(found.stamp)),
-        (model, rule.threshold, rule.vote),
-    )
+def unchanged_result(
+    library: Library, found: FoundFile, settings: ReadSettings, model: int, rule: Rule
+) -> tuple[int, VideoResult] | None:
+    """The reading's id and the result of an unchanged file that is already labelled this way."""
+    file = (os.fsencode(found.path), str(found.stamp))
     with library.reading() as db:
         row = db.execute(
-            f"""{_RESULTS} WHERE path = ? AND stamp = ? AND {_THOROUGH_ENOUGH}
+            f"""{_SUMMARIES} WHERE path = ? AND stamp = ? AND {SATISFIES}
             AND videos.model = ? AND threshold = ? AND vote = ?""",
-            (*file, *_thoroughness(reading), *labelling),
+            (*file, *satisfies_values(settings), model, rule.threshold, rule.vote),
         ).fetchone()
-        return _result(db, found.path, row) if row else None
+        return (row[-1], _result(library, _summary(row), found.path)) if row else None
 
 
 def all_results(library: Library) -> Generator[VideoResult, None, None]:
     """Every file's result in order of path, one at a time."""
     with library.reading() as db:
-        for row in db.execute(f"{_RESULTS} ORDER BY path"):
-            yield _result(db, Path(os.fsdecode(row[0])), row)
+        for row in db.execute(f"{_SUMMARIES} ORDER BY path"):
+            yield _result(library, _summary(row))
 
 
-def _result(db: sqlite3.Connection, path: Path, row: Sequence[Any]) -> VideoResult:
-    _, sha256, failure, verdict, video, status, message, *rest = row
-    frames, shots, duration_s, fast, model, threshold, vote, packed = rest
-    common = {"path": path, "sha256": sha256, "verdict": verdict, "model": model}
-    if video is None:
-        return VideoResult(**common, status="failed", message=failure, rule=Rule(1.0))
-    spans = db.execute(
-        "SELECT shot, start_s, end_s, frame, time_s FROM keyframes WHERE video = ? ORDER BY id",
-        (video,),
-    ).fetchall()
-    scores = struct.unpack(f"<{len(spans)}d", packed)
-    own = keyframe_verdicts(db, sha256, [span[1] for span in spans])
+def _result(library: Library, summary: Summary, path: Path | None = None) -> VideoResult:
+    common: dict[str, Any] = {"path": path or Path(summary.path), "rule": summary.rule}
+    common |= {name: getattr(summary, name) for name in ("sha256", "status", "message", "verdict")}
+    if summary.video is None:
+        return VideoResult(**common, model=next((n for _, n in recent_models(library)), "starter"))
+    with library.reading() as db:
+        frames, shots, model = db.execute(
+            """SELECT frames, shots, name FROM readings JOIN models ON models.id = model
+            WHERE readings.id = ?""",
+            (summary.video,),
+        ).fetchone()
+    positions = keyframe_positions(library, summary.video)
+    own = keyframe_verdicts(library, summary.sha256 or "", [one.start_s for one in positions])
     keyframes = [
-        Keyframe(*span, score, own.get(index))  # type: ignore[call-arg]
-        for index, (span, score) in enumerate(zip(spans, scores, strict=True))
+        Keyframe(*position, score, own.get(index))
+        for index, (position, score) in enumerate(zip(positions, summary.scores, strict=True))
     ]
     return VideoResult(
         **common,
-        status=status,
-        message=message,
-        rule=Rule(threshold, vote),
+        model=model,
         keyframes=keyframes,
         frames=frames,
         shots=shots,
-        duration_s=duration_s,
-        fast=bool(fast),
+        duration_s=summary.duration_s,
+        fast=bool(summary.fast),
     )
-
-
-def keyframe_verdicts(
-    db: sqlite3.Connection, sha256: str, starts: Sequence[float]
-) -> dict[int, Verdict]:
-    """Verdicts by the index of the keyframe whose span holds their time.
-
-    A rescan with other settings can bring two into one span; then explicit wins.
-    """
-    rows = db.execute(
-        "SELECT time_s, verdict FROM keyframe_verdicts WHERE sha256 = ? ORDER BY verdict DESC",
-        (sha256,),
-    )
-    return {max(bisect_right(starts, time_s) - 1, 0): verdict for time_s, verdict in rows}
-
-
-def unchanged_hash(library: Library, path: Path, stamp: Stamp) -> str | None:
-    """The hash of a file that has not changed since it was scanned."""
-    with library.reading() as db:
-        row = db.execute(
-            "SELECT sha256 FROM files WHERE path = ? AND stamp = ?", (os.fsencode(path), str(stamp))
-        ).fetchone()
-    return row[0] if row else None
-
-
-def known_video(
-    library: Library, sha256: str, reading: ReadSettings, model: int
-) -> KnownVideo | None:
-    """Stored content that was read at least as thoroughly as `reading` asks."""
-    with library.reading() as db:
-        row = db.execute(
-            f"""SELECT id, EXISTS (SELECT 1 FROM scores WHERE video = id AND scores.model = ?),
-                model, threshold, vote
-            FROM videos WHERE sha256 = ? AND {_THOROUGH_ENOUGH}""",
-            (model, sha256, *_thoroughness(reading)),
-        ).fetchone()
-    return KnownVideo(row[0], bool(row[1]), (row[2], Rule(*row[3:]))) if row else None
-
-
-def scored_in_full(library: Library, sha256: str, model: int) -> bool:
-    with library.reading() as db:
-        row = db.execute(
-            """SELECT 1 FROM videos JOIN scores ON video = id
-            WHERE sha256 = ? AND scores.model = ? AND NOT fast""",
-            (sha256, model),
-        ).fetchone()
-    return row is not None
-
-
-def paths_with(library: Library, sha256: str) -> dict[Path, Stamp | None]:
-    with library.reading() as db:
-        rows = db.execute("SELECT path, stamp FROM files WHERE sha256 = ?", (sha256,))
-        return {Path(os.fsdecode(path)): stamp and Stamp.parse(stamp) for path, stamp in rows}
-
-
-def failed_paths(library: Library) -> list[Path]:
-    with library.reading() as db:
-        rows = db.execute("SELECT path FROM files WHERE failure IS NOT NULL")
-        return [Path(os.fsdecode(path)) for (path,) in rows]
-
-
-def signatures_of(library: Library, video: int) -> list[bytes]:
-    """One vector of VECTOR_TYPE for each keyframe, in order."""
-    with library.reading() as db:
-        rows = db.execute(
-            """SELECT vector FROM keyframes JOIN signatures ON keyframe = id
-            WHERE video = ? ORDER BY id""",
-            (video,),
-        )
-        return [vector for (vector,) in rows]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from vidfilter.library.database import Library
+from vidfilter.text import printable
 
 # Older models keep their name and their scores, but not their megabytes.
 _CONTENTS_KEPT = 5
@@ -14,24 +15,38 @@ class StoredModel(NamedTuple):
     content: bytes
 
 
+def model_id(library: Library, fingerprint: str) -> int | None:
+    with library.reading() as db:
+        row = db.execute("SELECT id FROM models WHERE fingerprint = ?", (fingerprint,)).fetchone()
+    return row[0] if row else None
+
+
+def reserve_model(library: Library, fingerprint: str, name: str) -> int:
+    """The id under which to store a model's scores, whether or not it is ever the current one."""
+    with library.writing() as db:
+        return db.execute(
+            """INSERT INTO models (fingerprint, name, last_use) VALUES (?, ?, 0)
+            ON CONFLICT (fingerprint) DO UPDATE SET last_use = last_use RETURNING id""",
+            (fingerprint, printable(name)),
+        ).fetchone()[0]
+
+
 def use_model(library: Library, fingerprint: str, name: str, content: bytes) -> int:
     """Make a model the library's current one, and return its id."""
     with library.writing() as db:
-        (model,) = db.execute(
-            """INSERT INTO models (fingerprint, name, last_use)
-            VALUES (?, ?, (SELECT coalesce(max(last_use), 0) + 1 FROM models))
-            ON CONFLICT (fingerprint) DO UPDATE SET name = excluded.name,
-                last_use = excluded.last_use
-            RETURNING id""",
-            (fingerprint, name),
-        ).fetchone()
+        model = reserve_model(library, fingerprint, name)
+        db.execute(
+            """UPDATE models SET name = ?, last_use = (SELECT max(last_use) + 1 FROM models)
+            WHERE id = ?""",
+            (printable(name), model),
+        )
         db.execute("INSERT OR IGNORE INTO model_contents VALUES (?, ?)", (model, content))
         db.execute(
             """DELETE FROM model_contents WHERE model NOT IN
             (SELECT id FROM models ORDER BY last_use DESC LIMIT ?)""",
             (_CONTENTS_KEPT,),
         )
-    return int(model)
+    return model
 
 
 def recent_model(library: Library, steps_back: int = 0) -> StoredModel | None:
@@ -42,4 +57,12 @@ def recent_model(library: Library, steps_back: int = 0) -> StoredModel | None:
             WHERE id = (SELECT id FROM models ORDER BY last_use DESC LIMIT 1 OFFSET ?)""",
             (steps_back,),
         ).fetchone()
-    return StoredModel(*row) if row else None
+        return StoredModel(row[0], row[1], bytes(row[2])) if row else None
+
+
+def recent_models(library: Library) -> list[tuple[int, str]]:
+    """The id and name of the current model and the one before it, without loading either."""
+    with library.reading() as db:
+        return db.execute(
+            "SELECT id, name FROM models WHERE last_use > 0 ORDER BY last_use DESC LIMIT 2"
+        ).fetchall()

@@ -1,14 +1,18 @@
 """Writing what scans find."""
 
 import os
-import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
+from vidfilter.fs.volumes import volume_of
 from vidfilter.library.database import Library
-from vidfilter.results import READER_VERSION, SCORE_DECIMALS, Analysis, ReadSettings
+from vidfilter.library.models import model_id
+from vidfilter.library.readings import keyframe_positions
+from vidfilter.library.scores import record_scores
+from vidfilter.library.vectors import keyframe_ids, record_vectors
+from vidfilter.results import READER_VERSION, Analysis, ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.text import printable
 
@@ -18,75 +22,97 @@ def record_analysis(
     path: Path,
     sha256: str,
     analysis: Analysis,
-    reading: ReadSettings,
+    settings: ReadSettings,
     model: int,
     rule: Rule,
-) -> None:
-    """Store what was read from some content, in place of any earlier reading of it."""
-    result = analysis
+) -> int:
+    """Store a reading of some content as its current one, and return its id.
+
+    It adds to an earlier reading that has the same keyframes. One that has other keyframes stays
+    if it holds the scores of a model that has not scored this one.
+    """
+    fields = {
+        "status": analysis.status,
+        "message": analysis.message and printable(analysis.message),
+        "frames": analysis.frames,
+        "duration_s": analysis.duration_s,
+        "reader_version": READER_VERSION,
+        "max_shot": settings.max_shot,
+        "fast": analysis.fast,
+    }
     with library.writing() as db:
-        db.execute("DELETE FROM videos WHERE sha256 = ?", (sha256,))
-        (video,) = db.execute(
-            """INSERT INTO videos (sha256, first_path, status, message, frames, shots, duration_s,
-                reader_version, max_shot, fast, has_thumbnails, model, threshold, vote)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
-            (
-                *(sha256, os.fsencode(path), result.status),
-                result.message and printable(result.message),
-                *(result.frames, result.shots, result.duration_s),
-                *(READER_VERSION, reading.max_shot, result.fast, reading.thumbnails),
-                *(model, rule.threshold, rule.vote),
-            ),
-        ).fetchone()
-        rows = [
-            db.execute(
+        earlier = db.execute("SELECT id FROM readings WHERE sha256 = ?", (sha256,)).fetchall()
+        positions = list(analysis.keyframes)
+        video = next((id for (id,) in earlier if keyframe_positions(library, id) == positions), 0)
+        if video:
+            changes = ", ".join(f"{name} = ?" for name in fields)
+            db.execute(f"UPDATE readings SET {changes} WHERE id = ?", (*fields.values(), video))
+        else:
+            fields |= {"sha256": sha256, "first_path": os.fsencode(path), "shots": analysis.shots}
+            fields |= {"has_thumbnails": False, "model": model, **vars(rule)}
+            names, marks = ", ".join(fields), ", ".join("?" * len(fields))
+            insert = f"INSERT INTO readings ({names}) VALUES ({marks}) RETURNING id"
+            (video,) = db.execute(insert, [*fields.values()]).fetchone()
+            db.executemany(
                 """INSERT INTO keyframes (video, shot, start_s, end_s, frame, time_s)
                 VALUES (?, ?, ?, ?, ?, ?)""",
-                (video, k.shot, k.start_s, k.end_s, k.frame, k.time_s),
-            ).lastrowid
-            for k in result.keyframes
-        ]
-        signatures = zip(rows, map(bytes, analysis.outputs.get(SIGNATURE.key, ())), strict=True)
-        db.executemany("INSERT INTO signatures VALUES (?, ?)", signatures)
-        thumbnails = zip(rows, analysis.thumbnails, strict=False)
-        db.executemany("INSERT INTO thumbnails VALUES (?, ?)", thumbnails)
-        (key,) = db.execute("SELECT fingerprint FROM models WHERE id = ?", (model,)).fetchone()
-        record_scores(library, video, model, list(map(float, analysis.outputs.get(key, ()))))
-
-
-def record_scores(library: Library, video: int, model: int, scores: Sequence[float]) -> None:
-    """Store a model's scores beside other models', unless the video has since been read again."""
-    packed = struct.pack(f"<{len(scores)}d", *(round(s, SCORE_DECIMALS) for s in scores))
-    with library.writing() as db:
+                [(video, *position) for position in positions],
+            )
+        if settings.thumbnails:
+            thumbnails = zip(keyframe_ids(library, video), analysis.thumbnails, strict=False)
+            db.executemany("INSERT OR REPLACE INTO thumbnails VALUES (?, ?)", thumbnails)
+            db.execute("UPDATE readings SET has_thumbnails = 1 WHERE id = ?", (video,))
+        if not positions:
+            record_scores(library, video, model, ())
+        record_outputs(library, video, analysis.outputs)
+        label_with(library, video, model, rule)
         db.execute(
-            "INSERT OR REPLACE INTO scores SELECT id, ?, ? FROM videos WHERE id = ?",
-            (model, packed, video),
+            """DELETE FROM readings WHERE sha256 = :sha256 AND id != :video AND NOT EXISTS (
+                SELECT model FROM scores WHERE video = readings.id
+                EXCEPT SELECT model FROM scores WHERE video = :video)""",
+            {"sha256": sha256, "video": video},
         )
+    return video
+
+
+def record_outputs(library: Library, video: int, outputs: Mapping[str, Any]) -> None:
+    """Store scores by the fingerprint of a model that the library knows, and vectors by key."""
+    with library.writing():
+        for key, rows in outputs.items():
+            if (model := model_id(library, key)) is not None:
+                record_scores(library, video, model, rows)
+            else:
+                record_vectors(library, key, keyframe_ids(library, video), rows)
 
 
 def label_with(library: Library, video: int, model: int, rule: Rule) -> None:
-    """Label a video by a model whose scores for it are stored."""
+    """Make a reading its content's current one, labelled by a model whose scores it has."""
     with library.writing() as db:
         db.execute(
-            "UPDATE videos SET model = ?, threshold = ?, vote = ? WHERE id = ?",
+            """UPDATE readings SET is_current = 0 WHERE is_current AND id != :video
+            AND sha256 = (SELECT sha256 FROM readings WHERE id = :video)""",
+            {"video": video},
+        )
+        db.execute(
+            "UPDATE readings SET is_current = 1, model = ?, threshold = ?, vote = ? WHERE id = ?",
             (model, rule.threshold, rule.vote, video),
         )
 
 
-def record_file(library: Library, path: Path, stamp: Stamp, sha256: str) -> None:
-    """Tie a path to stored content."""
+def record_file(
+    library: Library,
+    path: Path,
+    stamp: Stamp | None,
+    sha256: str | None,
+    failure: str | None = None,
+) -> None:
+    """Say what content a path holds, or why it could not be read."""
+    row = (stamp and str(stamp), sha256, failure and printable(failure), volume_of(path.parent))
     with library.writing() as db:
-        row = (os.fsencode(path), str(stamp), sha256)
-        db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, NULL)", row)
-
-
-def record_failure(library: Library, path: Path, sha256: str | None, cause: str) -> None:
-    with library.writing() as db:
-        row = (os.fsencode(path), sha256, printable(cause))
-        db.execute("INSERT OR REPLACE INTO files VALUES (?, NULL, ?, ?)", row)
+        db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (os.fsencode(path), *row))
 
 
 def drop_paths(library: Library, paths: Sequence[Path]) -> None:
-    """Remove names that no longer hold; what is known of their content stays."""
+    """Remove paths. What is known of their content stays."""
     with library.writing() as db:
         db.executemany("DELETE FROM files WHERE path = ?", [(os.fsencode(p),) for p in paths])

@@ -1,13 +1,12 @@
 """What people say of videos and keyframes."""
 
 import math
-import struct
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from vidfilter.library.database import Library
-from vidfilter.library.lookup import keyframe_verdicts
+from vidfilter.library.scores import unpack_scores
 from vidfilter.results import Keyframe
 from vidfilter.rules import Verdict
 
@@ -19,6 +18,19 @@ class Review(NamedTuple):
     own: dict[int, Verdict]  # by keyframe index
     keyframes: list[int]  # ids
     scores: tuple[float, ...] | None  # by the model asked about
+
+
+def keyframe_verdicts(library: Library, sha256: str, starts: Sequence[float]) -> dict[int, Verdict]:
+    """Verdicts by the index of the keyframe whose span holds their time.
+
+    A rescan with other settings can bring two into one span; then explicit wins.
+    """
+    with library.reading() as db:
+        rows = db.execute(
+            "SELECT time_s, verdict FROM keyframe_verdicts WHERE sha256 = ? ORDER BY verdict DESC",
+            (sha256,),
+        )
+        return {max(bisect_right(starts, time_s) - 1, 0): verdict for time_s, verdict in rows}
 
 
 def set_verdicts(
@@ -49,7 +61,7 @@ def set_keyframe_verdict(
         )
         starts = [start for (start,) in rows]
         index = max(bisect_right(starts, keyframe.time_s) - 1, 0)
-        previous = keyframe_verdicts(db, sha256, starts).get(index)
+        previous = keyframe_verdicts(library, sha256, starts).get(index)
         edges = [-math.inf, *starts[1:], math.inf]
         db.execute(
             "DELETE FROM keyframe_verdicts WHERE sha256 = ? AND time_s >= ? AND time_s < ?",
@@ -77,6 +89,8 @@ def reviews(library: Library, model: int | None = None) -> Iterator[Review]:
                 "SELECT id, start_s FROM keyframes WHERE video = ? ORDER BY id", (video,)
             ).fetchall()
             if rows:
-                own = keyframe_verdicts(db, sha256, [start for _, start in rows])
-                scores = struct.unpack(f"<{len(rows)}d", packed) if packed else None
+                own = keyframe_verdicts(library, sha256, [start for _, start in rows])
+                scores = unpack_scores(packed) or None
+                if scores and len(scores) != len(rows):
+                    raise ValueError("a video has not one score for each keyframe")
                 yield Review(verdict, own, [keyframe for keyframe, _ in rows], scores)

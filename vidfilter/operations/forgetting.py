@@ -15,7 +15,7 @@ from vidfilter.fs.moving import is_gone
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, erasing, journal
-from vidfilter.library.lookup import paths_with
+from vidfilter.library.paths import paths_with
 from vidfilter.operations.quarantine import settle_interrupted
 from vidfilter.training.cache import cache_folder
 
@@ -110,7 +110,7 @@ def _add_renamed(
         with suppress(UnreadableError):
             sha256 = hash_file(found.path, checkpoint)
             if erasing.knows_content(library, sha256) and selection.includes(found.path):
-                old_names = {p for p in paths_with(library, sha256) if not os.path.lexists(p)}
+                old_names = {p for p, *_ in paths_with(library, sha256) if not os.path.lexists(p)}
                 to_erase[sha256] |= {found.path, *old_names}
                 renamed += 1
     return renamed

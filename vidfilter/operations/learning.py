@@ -8,13 +8,15 @@ import numpy as np
 
 from vidfilter.errors import VidfilterError
 from vidfilter.extractors.protocol import VECTOR_TYPE
-from vidfilter.library import Library, labelling
-from vidfilter.library.vectors import signatures_at
+from vidfilter.extractors.signature import SIGNATURE
+from vidfilter.library import Library
+from vidfilter.library.models import model_id
+from vidfilter.library.vectors import vectors_at
 from vidfilter.library.verdicts import Review, reviews
 from vidfilter.operations.rescoring import RescoreReport, previous_model, rescore
 from vidfilter.results import SCORE_DECIMALS
 from vidfilter.rules import Rule, Verdict
-from vidfilter.scan.model_choice import current_model
+from vidfilter.scan.library_rule import current_model, rule_in_use
 from vidfilter.scorers.margins import GaussianTerm, row_chunks
 from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.svm import SvmModel
@@ -104,10 +106,10 @@ def learn_from_reviews(
                 f" (each class needs {MIN_GROUPS_PER_CLASS})"
             )
         current = current_model(library)
-        stored = labelling.model_id(library, current.fingerprint)
-        current_rule = labelling.rule_of(library, stored) or Rule(current.threshold)
+        stored = model_id(library, current.fingerprint)
+        current_rule = rule_in_use(library, current)
         examples, thinned = _examples(reviews(library, stored), checkpoint)
-        signatures = signatures_at(library, examples.keyframes.tolist())
+        signatures = vectors_at(library, SIGNATURE, examples.keyframes.tolist())
     trained = train_on_signatures(
         signatures, examples.explicit, examples.videos, name=name, checkpoint=checkpoint
     )

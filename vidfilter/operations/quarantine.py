@@ -15,8 +15,9 @@ from vidfilter.fs.files import Problem, Stamp, absolute, hash_file
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.library import Library, journal
 from vidfilter.library.journal import Entry
-from vidfilter.library.labelling import Standing, standings
-from vidfilter.library.lookup import unchanged_hash
+from vidfilter.library.lookup import Summary, summaries
+from vidfilter.library.paths import unchanged_hash
+from vidfilter.rules import effective_label
 
 _MAX_NAME_BYTES = 255
 _MAX_SUFFIX_BYTES = 16
@@ -58,10 +59,10 @@ def plan(
     taken = {entry.quarantined for entry in journal.entries(library)}
     handled = set(map(moving.real_name, taken))
     inside = Path(os.path.realpath(folder))
-    sources = [standing for standing in standings(library) if _is_wanted(standing)]
-    sources.sort(key=lambda standing: not os.path.islink(standing.path))  # before they dangle
+    sources = [(Path(s.path), s.sha256) for s in summaries(library) if s.sha256 and _is_wanted(s)]
+    sources.sort(key=lambda source: not os.path.islink(source[0]))  # before they dangle
     names, moves = _Names(taken), []
-    for source, sha256, *_ in sources:
+    for source, sha256 in sources:
         checkpoint()
         real = moving.real_name(source)
         if real in handled or real.is_relative_to(inside):
@@ -76,8 +77,8 @@ def plan(
     return moves
 
 
-def _is_wanted(standing: Standing) -> bool:
-    return standing.verdict == "explicit" if standing.verdict else standing.label == "flagged"
+def _is_wanted(summary: Summary) -> bool:
+    return effective_label(summary.label, summary.verdict) == "flagged"
 
 
 class _Names:
@@ -124,7 +125,7 @@ def run(
 
     def quarantine(move: Move) -> Move:
         def confirm() -> None:
-            now = list(standings(library, move.source))
+            now = list(summaries(library, [move.source]))
             if not any(s.sha256 == move.sha256 and _is_wanted(s) for s in now):
                 raise _Refused("its label or verdict has changed")
 

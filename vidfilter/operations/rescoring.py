@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from vidfilter.errors import ModelError, VidfilterError
 from vidfilter.library import Library, labelling
-from vidfilter.library.models import recent_model
-from vidfilter.library.recording import record_scores
-from vidfilter.library.vectors import unscored_signatures
+from vidfilter.library.models import recent_model, reserve_model
+from vidfilter.library.scores import has_scores, record_scores
+from vidfilter.library.vectors import unscored_vectors
 from vidfilter.rules import Rule
-from vidfilter.scan.model_choice import make_current
+from vidfilter.scan.library_rule import make_current
 from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.registry import unpack_model
 from vidfilter.text import counted, printable
@@ -46,22 +46,20 @@ def rescore(
     checkpoint: Callable[[], None] = lambda: None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> RescoreReport:
-    """Make a model the current one, by its stored scores or else by the stored signatures.
+    """Make a model the current one, by its stored scores or else by the stored vectors.
 
     All labels change together at the end, so stopping early changes none.
     """
-    if stored_extractor(model):
-        _score_missing(library, model, checkpoint, on_progress)
+    _score_missing(library, model, checkpoint, on_progress)
     checkpoint()
     with library.writing():
-        stored = make_current(library, model)
-        rescored, need_rescan = labelling.count_scored(library, stored)
+        _score_missing(library, model, checkpoint)  # what a running scan has added meanwhile
+        rescored, need_rescan = labelling.relabel(library, make_current(library, model), rule)
         if need_rescan and not rescored:
             raise ModelError(
                 f"a rescan is needed: {model.name} has to see the pictures, and the library holds"
                 " no scores from it. Scan the videos again with this model"
             )
-        labelling.relabel_scored(library, stored, rule)
     on_progress(1.0)
     return RescoreReport(model.name, rule, rescored, need_rescan)
 
@@ -70,9 +68,12 @@ def _score_missing(
     library: Library,
     model: Scorer,
     checkpoint: Callable[[], None],
-    on_progress: Callable[[float], None],
+    on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> None:
-    stored = labelling.reserve_model(library, model.fingerprint, printable(model.name))
+    extractor = stored_extractor(model)
+    if extractor is None:
+        return
+    stored = reserve_model(library, model.fingerprint, model.name)
     pending: dict[int, list[float]] = {}
 
     def store(videos: list[int]) -> None:
@@ -80,12 +81,12 @@ def _score_missing(
             for video in videos:
                 scores = pending.pop(video)
                 # A scan that stores these scores meanwhile ends the video's batches early.
-                if not labelling.has_scores(library, video, stored):
+                if not has_scores(library, video, stored):
                     record_scores(library, video, stored, scores)
 
-    for batch in unscored_signatures(library, stored):
+    for batch in unscored_vectors(library, extractor, stored):
         checkpoint()
-        scores = model.score(batch.signatures).tolist()
+        scores = model.score(batch.vectors).tolist()
         for video, score in zip(batch.videos, scores, strict=True):
             pending.setdefault(video, []).append(score)
         store(list(pending)[:-1])  # the last may go on in the next batch
@@ -99,12 +100,6 @@ def previous_model(library: Library) -> tuple[Scorer, Rule]:
         stored = recent_model(library, steps_back=1)
         if stored is None:
             raise VidfilterError("this library has no earlier model to go back to")
-        rule = labelling.rule_of(library, stored.id)
+        rule = labelling.commonest_rule(library, stored.id)
     model = unpack_model(stored.content, stored.name)
     return model, rule or Rule(model.threshold)
-
-
-def current_rule(library: Library) -> Rule | None:
-    """The threshold and vote of most of the videos that the current model labels."""
-    stored = recent_model(library)
-    return labelling.rule_of(library, stored.id) if stored else None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vidfilter.errors import VidfilterError
+from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library import Library, vectors
 
 
@@ -30,20 +31,19 @@ def find_similar(
 ) -> list[Match]:
     """The nearest first, without the keyframe itself. Identical files count once."""
     with library.reading():
-        keyframes = vectors.keyframe_ids(library, sha256)
-        if not 0 <= keyframe_index < len(keyframes):
+        chosen = vectors.keyframe_id(library, sha256, keyframe_index)
+        if chosen is None:
             raise VidfilterError("that keyframe is no longer in the library")
-        chosen = keyframes[keyframe_index]
-        query = vectors.signatures_at(library, [chosen])[0].astype(np.float32)
+        query = vectors.vectors_at(library, SIGNATURE, [chosen])[0].astype(np.float32)
     best: list[tuple[float, int]] = []
-    for batch in vectors.signatures_with_paths(library):
+    for batch in vectors.vectors_with_paths(library, SIGNATURE):
         checkpoint()
-        cosines = np.vecdot(batch.signatures.astype(np.float32), query)  # all have unit length
+        cosines = np.vecdot(batch.vectors.astype(np.float32), query)  # all have unit length
         pairs = zip(cosines.tolist(), batch.keyframes, strict=True)
         best = heapq.nlargest(limit, [*best, *(pair for pair in pairs if pair[1] != chosen)])
         on_progress(batch.progress)
     return [
         Match(*place, min(cosine, 1.0))
         for cosine, keyframe in best
-        if (place := vectors.place_of(library, keyframe))
+        if (place := vectors.locate_keyframe(library, keyframe))
     ]

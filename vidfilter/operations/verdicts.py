@@ -11,7 +11,7 @@ from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, journal
 from vidfilter.library.erasing import current_paths, knows_content
-from vidfilter.library.lookup import unchanged_hash
+from vidfilter.library.paths import unchanged_hash
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.rules import Verdict
 

@@ -4,18 +4,20 @@ import queue
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from vidfilter.errors import UnreadableError
-from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, Listing
 from vidfilter.library import Library
 from vidfilter.results import VideoResult
+from vidfilter.scan.library_rule import current_model, library_rule
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.options import Progress, ScanOptions
-from vidfilter.scan.plan import Ledger
+from vidfilter.scan.plan import Plan
+from vidfilter.scan.record import ModelChanged, Recorder
 from vidfilter.scan.tasks import Identify, ReadFile
 from vidfilter.workers.local import LocalPool, usable_cores
 from vidfilter.workers.tasks import Limits, Pool, Task, TaskFailure
@@ -36,51 +38,58 @@ def scan_files(
     """A result for each file, already recorded, as soon as there is one.
 
     Both callbacks run several times a second, on the caller's thread. Closing the generator, or
-    raising from either, stops every worker.
+    raising from either, stops every worker. After a rescore, it goes on with that model and rule.
     """
-    ledger = Ledger(library, options)
-    ledger.clear_old_failures(listing.roots)
     progress = Progress(len(listing.files) + len(listing.problems), bytes_total=0)
-    unknown: list[FoundFile] = []
+    done: set[Path] = set()
 
     def tick() -> None:
         checkpoint()
         on_progress(progress)
 
-    for path, cause in listing.problems:
-        progress.files_done += 1
-        yield ledger.failed(path, None, cause)
-    for found in listing.files:
-        if result := ledger.unchanged(found):
-            progress.files_done += 1
-            yield result
-        else:
-            unknown.append(found)
-            progress.bytes_total += found.stamp.size
-        tick()
-    if unknown:
-        with closing(_pool(options, unknown)) as pool:
-            yield from _Dispatch(ledger, pool, options, progress).run(unknown, tick)
-    tick()
+    def scan_remaining() -> Generator[VideoResult, None, None]:
+        recorder = Recorder(library, options)
+        recorder.clear_old_failures([] if done else listing.roots)
+        progress.files_done, progress.bytes_total, progress.passed_over = len(done), 0, 0
+        unknown: list[FoundFile] = []
+        for path, cause in listing.problems:
+            if path not in done:
+                progress.files_done += 1
+                yield recorder.failed(path, None, cause)
+        for found in listing.files:
+            if found.path in done:
+                continue
+            if result := recorder.unchanged(found):
+                progress.files_done += 1
+                yield result
+            else:
+                unknown.append(found)
+                progress.bytes_total += found.stamp.size
+            tick()
+        if unknown:
+            with closing(_pool(options, recorder.needs, unknown)) as pool:
+                yield from _Dispatch(recorder, pool, options, progress).run(unknown, tick)
+
+    while True:
+        try:
+            with closing(scan_remaining()) as results:
+                for result in results:
+                    done.add(result.path)
+                    yield result
+            return tick()
+        except ModelChanged:
+            model = current_model(library)
+            options = replace(options, model=model, rule=library_rule(library, model))
 
 
-def _pool(options: ScanOptions, files: list[FoundFile]) -> Pool:
+def _pool(options: ScanOptions, needs: Needs, files: list[FoundFile]) -> Pool:
     limits = Limits(timeout_s=options.timeout_s)
     if options.scheduler is None:
-        return LocalPool(
-            min(options.jobs or usable_cores(), len(files)),
-            Needs([options.model], [SIGNATURE]),
-            limits,
-        )
+        return LocalPool(min(options.jobs or usable_cores(), len(files)), needs, limits)
     from vidfilter.workers.cluster import ClusterPool
 
     sample = [*files[:: len(files) // _CLUSTER_SAMPLE + 1], files[-1]]
-    return ClusterPool(
-        options.scheduler,
-        Needs([options.model], [SIGNATURE]),
-        limits,
-        [found.path for found in sample],
-    )
+    return ClusterPool(options.scheduler, needs, limits, [found.path for found in sample])
 
 
 @dataclass(eq=False)
@@ -93,9 +102,14 @@ class _Job:
 
 class _Dispatch:
     def __init__(
-        self, ledger: Ledger, pool: Pool, options: ScanOptions, progress: Progress
+        self, recorder: Recorder, pool: Pool, options: ScanOptions, progress: Progress
     ) -> None:
-        self._ledger, self._pool, self._options, self._progress = ledger, pool, options, progress
+        self._recorder, self._pool, self._options, self._progress = (
+            recorder,
+            pool,
+            options,
+            progress,
+        )
         self._outcomes: queue.SimpleQueue[tuple[_Job, Any]] = queue.SimpleQueue()
         self._running: set[_Job] = set()
         self._decoding: dict[str, _Job] = {}
@@ -133,7 +147,7 @@ class _Dispatch:
 
     def _identified(self, job: _Job, outcome: str | TaskFailure | None) -> Iterator[VideoResult]:
         if outcome is None:
-            self._ledger.not_a_video(job.found.path)
+            self._recorder.not_a_video(job.found.path)
             self._progress.passed_over += 1
             self._finish(job)
         elif isinstance(outcome, TaskFailure):
@@ -148,14 +162,14 @@ class _Dispatch:
             yield self._fail(job, change, keep_hash=False)
         elif job.sha256 in self._decoding:
             self._decoding[job.sha256].copies.append(job)
-        elif result := self._ledger.recognised(job.found, job.sha256):
-            self._finish(job)
-            yield result
-        else:
+        elif isinstance(plan := self._recorder.result_or_plan(job.found, job.sha256), Plan):
             self._decoding[job.sha256] = job
-            reading = self._ledger.reading_for(job.sha256)
-            task = ReadFile(job.found.path, reading, threads=self._threads(job))
-            self._submit(job, task)
+            self._submit(
+                job, ReadFile(job.found.path, plan.settings, plan.keys, self._threads(job))
+            )
+        else:
+            self._finish(job)
+            yield plan
 
     def _analysed(self, job: _Job, outcome: Any) -> Iterator[VideoResult]:
         assert job.sha256
@@ -167,9 +181,10 @@ class _Dispatch:
         elif outcome.status == "failed":
             yield self._fail(job, outcome.message)
         else:
+            result = self._recorder.analysed(job.found, job.sha256, outcome)
             self._progress.decoded += 1
             self._finish(job)
-            yield self._ledger.analysed(job.found, job.sha256, outcome)
+            yield result
         for copy in job.copies:
             yield from self._recognise_or_decode(copy)
 
@@ -190,7 +205,7 @@ class _Dispatch:
 
     def _fail(self, job: _Job, cause: str, *, keep_hash: bool = True) -> VideoResult:
         self._finish(job)
-        return self._ledger.failed(job.found.path, job.sha256 if keep_hash else None, cause)
+        return self._recorder.failed(job.found.path, job.sha256 if keep_hash else None, cause)
 
     def _finish(self, job: _Job) -> None:
         self._progress.files_done += 1

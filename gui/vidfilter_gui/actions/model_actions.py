@@ -84,11 +84,12 @@ class ModelActions:
 
     def use(self, source: str) -> None:
         def run(job: JobContext) -> "RescoreReport | str":
-            from vidfilter.operations.rescoring import current_rule, rescore
+            from vidfilter.operations.rescoring import rescore
+            from vidfilter.scan.library_rule import current_model, rule_in_use
             from vidfilter.scorers.registry import load_model
 
-            model, before = load_model(source), current_rule(job.library)
-            rule = Rule(model.threshold, before.vote if before else "majority")
+            model, before = load_model(source), current_model(job.library)
+            rule = Rule(model.threshold, rule_in_use(job.library, before).vote)
             try:
                 return rescore(
                     job.library, model, rule, checkpoint=job.checkpoint, on_progress=job.progress
@@ -129,7 +130,7 @@ class ModelActions:
 
     def save_model(self) -> None:
         def save(job: JobContext, target: Path) -> str:
-            from vidfilter.scan.model_choice import current_model
+            from vidfilter.scan.library_rule import current_model
             from vidfilter.scorers.model_file import write_model
             from vidfilter.scorers.svm import SvmModel
 

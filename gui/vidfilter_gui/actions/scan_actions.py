@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from vidfilter.fs.walk import find_files
 from vidfilter.results import ReadSettings
-from vidfilter.rules import Rule
 from vidfilter.text import counted
 from vidfilter_gui.controllers.library_sync import LibrarySync
 from vidfilter_gui.controllers.settings_file import SettingsFile
@@ -60,14 +59,13 @@ class ScanActions:
             self._jobs.cancel(row)
 
     def _options(self, job: JobContext) -> "ScanOptions":
-        from vidfilter.library.labelling import model_id, rule_of
-        from vidfilter.scan.model_choice import model_for_scan
+        from vidfilter.scan.library_rule import model_for_scan, rule_in_use
         from vidfilter.scan.options import ScanOptions
         from vidfilter.scorers.registry import load_model
 
         library, source, preferences = job.library, self.model_source, self._settings.preferences
         model = load_model(source) if source else model_for_scan(library)
-        rule = rule_of(library, model_id(library, model.fingerprint)) or Rule(model.threshold)
+        rule = rule_in_use(library, model)
         return ScanOptions(model, rule, ReadSettings(fast=preferences.fast), preferences.images)
 
     def _scan(self, job: JobContext, paths: list[Path], subject: str) -> str:

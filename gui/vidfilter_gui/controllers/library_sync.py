@@ -8,9 +8,10 @@ from typing import NamedTuple
 from PyQt5.QtCore import QObject, QTimer, pyqtSignal
 
 from vidfilter.errors import VidfilterError
-from vidfilter.library import Library, browsing
+from vidfilter.library import Library, lookup
 from vidfilter.library.erasing import knows_content
 from vidfilter.library.labelling import change_rule
+from vidfilter.library.models import recent_models
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.results import Keyframe, Verdict
 from vidfilter.rules import Rule
@@ -73,8 +74,8 @@ class LibrarySync(QObject):
     def _read(self, library: Library, paths: list[Path] | None = None) -> _Snapshot:
         previous, self._change_mark = self._change_mark, None  # if this fails, a poll reads all
         with library.reading():
-            mark = browsing.change_mark(library) if paths is None else previous
-            found, models = browsing.summaries(library, paths), browsing.recent_models(library)
+            mark = library.change_count() if paths is None else previous
+            found, models = lookup.summaries(library, paths), recent_models(library)
         snapshot = _Snapshot([Row(summary) for summary in found], paths is None, models)
         self._change_mark = mark
         return snapshot
@@ -83,7 +84,7 @@ class LibrarySync(QObject):
         started = time.monotonic()
 
         def read_if_changed(library: Library) -> _Snapshot | None:
-            unchanged = browsing.change_mark(library) == self._change_mark
+            unchanged = library.change_count() == self._change_mark
             return None if unchanged else self._read(library)
 
         def finish(outcome: _Snapshot | Exception | None) -> None:

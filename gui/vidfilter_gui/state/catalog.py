@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from vidfilter.library.browsing import Summary
+from vidfilter.library.lookup import Summary
 from vidfilter.results import Verdict
 from vidfilter.rules import Label, Rule
 

@@ -10,7 +10,7 @@ from PyQt5.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
 from vidfilter.errors import LibraryError
 from vidfilter.library import Library
-from vidfilter.library.browsing import thumbnail
+from vidfilter.library.thumbnails import thumbnail
 from vidfilter.results import Verdict
 from vidfilter_gui.controllers.blur import Blur
 from vidfilter_gui.widgets.basic import MIDDLE_LEFT, plain_tooltip

@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QSplitter, QStackedWidget, QWidget
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
-from vidfilter.library.lookup import unchanged_hash
+from vidfilter.library.paths import unchanged_hash
 from vidfilter.results import Keyframe
 from vidfilter.text import clock, counted
 from vidfilter_gui.controllers.review import Review, keyframe_at

@@ -3,10 +3,11 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vidfilter.library import Library, browsing
-from vidfilter.library.labelling import reserve_model
+from vidfilter.library import Library, lookup
 from vidfilter.library.lookup import all_results
-from vidfilter.library.recording import record_failure
+from vidfilter.library.models import recent_models, reserve_model
+from vidfilter.library.recording import record_file
+from vidfilter.library.thumbnails import thumbnail
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.rules import Rule
 from vidfilter_gui.state.catalog import Catalog, Row, View
@@ -16,7 +17,7 @@ tenths = st.integers(0, 10).map(lambda number: number / 10)
 
 def row(name, *scores, status="ok", model=1, sha256=None):
     fields = (sha256 or name, status, None, None, 1.0, 0, model, 0.5, "majority")
-    return Row(browsing.Summary(name, scores, *fields))
+    return Row(lookup.Summary(name, scores, *fields))
 
 
 def catalog_of(*rows, **view):
@@ -65,32 +66,30 @@ def test_copies_share_a_verdict_and_are_not_offered_again():
 def test_summaries_agree_with_full_results(add, library, tmp_path):
     first = add("a.mp4", 0.9, 0.25)
     add("b.mp4", 0.1, status="partial", message="cut short", thumbnails=False, fast=True)
-    record_failure(library, tmp_path / "c.mp4", None, "no access")
+    record_file(library, tmp_path / "c.mp4", None, None, "no access")
     a, b, _ = all_results(library)
     set_verdicts(library, {a.sha256: "safe"})
     fields = ("sha256", "status", "message", "verdict", "duration_s", "fast", "label")
     for summary, result in zip(
-        sorted(browsing.summaries(library)), all_results(library), strict=True
+        sorted(lookup.summaries(library)), all_results(library), strict=True
     ):
         assert [getattr(Row(summary), f) for f in fields] == [getattr(result, f) for f in fields]
-    (only,) = browsing.summaries(library, [first, tmp_path / "unknown"])
+    (only,) = lookup.summaries(library, [first, tmp_path / "unknown"])
     assert (only.path, only.scores) == (str(first), (0.9, 0.25))
-    assert browsing.thumbnail(library, a.sha256, 1).startswith(b"\xff\xd8")
-    assert (
-        browsing.thumbnail(library, a.sha256, 2) is browsing.thumbnail(library, b.sha256, 0) is None
-    )
+    assert thumbnail(library, a.sha256, 1).startswith(b"\xff\xd8")
+    assert thumbnail(library, a.sha256, 2) is thumbnail(library, b.sha256, 0) is None
 
 
 def test_a_cancelled_rescore_leaves_no_model_to_go_back_to(add, library):
     add("a.mp4", 0.9)
     reserve_model(library, "another", "new.npz")
-    assert [name for _, name in browsing.recent_models(library)] == ["starter"]
+    assert [name for _, name in recent_models(library)] == ["starter"]
 
 
 def test_the_change_mark_follows_only_other_connections(library):
-    mark = browsing.change_mark(library)
+    mark = library.change_count()
     set_verdicts(library, {"a": "safe"})
-    assert browsing.change_mark(library) == mark
+    assert library.change_count() == mark
     with Library(library.path) as other:
         set_verdicts(other, {"b": "safe"})
-    assert browsing.change_mark(library) != mark
+    assert library.change_count() != mark

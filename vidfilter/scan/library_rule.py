@@ -1,14 +1,15 @@
-"""Which model a library is scanned with."""
+"""The model, threshold and vote that a library is scanned with."""
 
 import os
 from collections.abc import Iterable
 
-from vidfilter.library import Library
-from vidfilter.library.models import recent_model, use_model
+from vidfilter.library import Library, labelling
+from vidfilter.library.models import model_id, recent_model, use_model
+from vidfilter.library.settings import get_setting
+from vidfilter.rules import Rule
 from vidfilter.scorers.protocol import Scorer
 from vidfilter.scorers.registry import load_model, pack_model, unpack_model
 from vidfilter.scorers.starter import Starter
-from vidfilter.text import printable
 
 
 def named_model(source: str | None, parts: Iterable[str] | None = None) -> Scorer | None:
@@ -33,4 +34,18 @@ def model_for_scan(library: Library) -> Scorer:
 
 def make_current(library: Library, model: Scorer) -> int:
     """Keep a copy of the model as the library's current one, and return its id there."""
-    return use_model(library, model.fingerprint, printable(model.name), pack_model(model))
+    return use_model(library, model.fingerprint, model.name, pack_model(model))
+
+
+def library_rule(library: Library, model: Scorer) -> Rule:
+    """What the window or a rescore has set, else the defaults. A scan's options go over it."""
+    # The starter keeps its threshold when an upgrade changes its fingerprint.
+    name = model.name if isinstance(model, Starter) else None
+    threshold = labelling.chosen_threshold(library, model.fingerprint, name)
+    return Rule(model.threshold).overridden(threshold, get_setting(library, "vote"))
+
+
+def rule_in_use(library: Library, model: Scorer) -> Rule:
+    """What labels most of a model's videos, which a scan's options may have set."""
+    stored = model_id(library, model.fingerprint)
+    return labelling.commonest_rule(library, stored) or library_rule(library, model)

@@ -1,0 +1,47 @@
+"""SQLite notices damage to its own structure, but not to the values inside it."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from typer.testing import CliRunner
+
+from stocked import signatures, stock
+from vidfilter.cli import app
+from vidfilter.library import Library
+from vidfilter.library.verdicts import set_verdicts
+from vidfilter.scorers.model_file import write_model
+from vidfilter.scorers.svm import SvmModel
+
+EXPORT, SCAN, RESCORE = "export frames", "scan .", "rescore --model svm.npz"
+
+
+@pytest.mark.parametrize(
+    ("damage", "commands"),
+    [
+        ("UPDATE scores SET scores = x'00'", [EXPORT, SCAN, "quarantine --to held"]),
+        ("UPDATE scores SET scores = substr(scores, 1, 8)", [EXPORT, SCAN]),
+        ("DELETE FROM scores", [EXPORT, SCAN]),
+        ("DELETE FROM keyframes WHERE id = 1", [EXPORT, SCAN]),
+        ("DELETE FROM readings", [EXPORT]),
+        ("DELETE FROM models", [EXPORT]),
+        ("UPDATE keyframes SET start_s = 'x'", [EXPORT, SCAN]),
+        ("UPDATE readings SET status = 'oj'", [EXPORT, SCAN]),
+        ("UPDATE readings SET threshold = 'x'", [EXPORT]),
+        ("UPDATE readings SET vote = 'x'", [EXPORT]),
+        ("UPDATE readings SET duration_s = 'x'", [EXPORT, SCAN]),
+        ("UPDATE signatures SET vector = x'0000'", [RESCORE]),
+        ("UPDATE files SET path = 5", [EXPORT, "verdict safe .", "forget ."]),
+        ("UPDATE model_contents SET content = 'x'", [SCAN]),
+    ],
+)
+def test_a_damaged_value_gives_a_clear_error(tmp_path, monkeypatch, damage, commands):
+    monkeypatch.chdir(tmp_path)
+    write_model(SvmModel.on_signatures(signatures(1, 0), [1]), tmp_path / "svm.npz")
+    with Library(create=True) as library:
+        set_verdicts(library, {stock(library, tmp_path / "a.mp4"): "explicit"})
+    with closing(sqlite3.connect(library.path)) as db, db:
+        db.execute(damage)
+    for command in commands:
+        done = CliRunner().invoke(app, command, catch_exceptions=False)
+        assert (done.exit_code, "it is damaged" in done.output) == (2, True), command

@@ -1,0 +1,67 @@
+"""The stored readings of some content: each is one pass over it, with certain settings."""
+
+from typing import NamedTuple
+
+from vidfilter.library.database import Library
+from vidfilter.results import READER_VERSION, KeyframePosition, ReadSettings
+from vidfilter.rules import Vote
+
+SATISFIES = "reader_version = ? AND max_shot = ? AND fast <= ? AND has_thumbnails >= ?"
+
+
+def satisfies_values(settings: ReadSettings) -> tuple[object, ...]:
+    return READER_VERSION, settings.max_shot, settings.fast, settings.thumbnails
+
+
+class Reading(NamedTuple):
+    id: int
+    fast: bool
+    has_thumbnails: bool
+    labelled_by: tuple[int, float, Vote] | None  # model, threshold and vote, if it is current
+
+
+def find_reading(
+    library: Library, sha256: str, settings: ReadSettings, model: int | None
+) -> Reading | None:
+    """One that is as thorough as `settings` ask; if possible, one that `model` has scored."""
+    with library.reading() as db:
+        row = db.execute(
+            f"""SELECT id, fast, has_thumbnails, is_current, model, threshold, vote FROM readings
+            WHERE sha256 = ? AND {SATISFIES}
+            ORDER BY EXISTS (SELECT 1 FROM scores WHERE video = id AND scores.model = ?) DESC,
+                fast, is_current DESC""",
+            (sha256, *satisfies_values(settings), model),
+        ).fetchone()
+    return Reading(row[0], row[1], row[2], row[4:] if row[3] else None) if row else None
+
+
+def scored_in_full(library: Library, sha256: str, model: int) -> bool:
+    with library.reading() as db:
+        row = db.execute(
+            """SELECT 1 FROM readings JOIN scores ON video = id
+            WHERE sha256 = ? AND scores.model = ? AND NOT fast""",
+            (sha256, model),
+        ).fetchone()
+    return row is not None
+
+
+def frames_read_whole(library: Library, sha256: str) -> int:
+    """How many frames this reader has got from some content without finding damage, or else 0."""
+    with library.reading() as db:
+        return db.execute(
+            """SELECT coalesce(max(frames), 0) FROM readings
+            WHERE sha256 = ? AND status = 'ok' AND reader_version = ? AND NOT fast""",
+            (sha256, READER_VERSION),
+        ).fetchone()[0]
+
+
+def keyframe_positions(library: Library, video: int) -> list[KeyframePosition]:
+    with library.reading() as db:
+        rows = db.execute(
+            "SELECT shot, start_s, end_s, frame, time_s FROM keyframes WHERE video = ? ORDER BY id",
+            (video,),
+        )
+        return [
+            KeyframePosition(shot, float(start_s), float(end_s), frame, float(time_s))
+            for shot, start_s, end_s, frame, time_s in rows
+        ]

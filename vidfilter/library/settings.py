@@ -1,0 +1,19 @@
+"""Single values that belong to a library as a whole."""
+
+from typing import Any, Literal
+
+from vidfilter.library.database import Library
+
+Name = Literal["vote", "rule_changes"]
+
+
+def get_setting(library: Library, name: Name) -> Any:
+    """None if it was never set."""
+    with library.reading() as db:
+        row = db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else None
+
+
+def set_setting(library: Library, name: Name, value: str | int) -> None:
+    with library.writing() as db:
+        db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
