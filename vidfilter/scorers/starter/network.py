@@ -1,0 +1,38 @@
+"""NudeNet's network, run on one image."""
+
+import ast
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vidfilter.extractors.onnx_runtime import open_session
+
+_STRIDE = 32
+_BOX_VALUES = 4  # each output column is a box, then a score for each class
+
+
+def run_network(rgb: np.ndarray, parts: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Every box that it proposes, (N, 4) left, top, right and bottom, and (N, parts) scores."""
+    height, width = rgb.shape[:2]
+    # Padding to the stride rather than to a square saves a third of the time on 16:9.
+    batch = np.zeros((1, 3, height + -height % _STRIDE, width + -width % _STRIDE), np.float32)
+    np.divide(rgb.transpose(2, 0, 1), np.float32(255), out=batch[0, :, :height, :width])
+    ((output,),) = _session().run(None, {_session().get_inputs()[0].name: batch})
+    centres, halves = output[:2].T, output[2:_BOX_VALUES].T / 2
+    scores = output[[_BOX_VALUES + classes()[part] for part in parts]].T
+    return np.hstack([centres - halves, centres + halves]), scores
+
+
+@cache
+def classes() -> dict[str, int]:
+    names = ast.literal_eval(_session().get_modelmeta().custom_metadata_map["names"])
+    return {name: index for index, name in names.items()}
+
+
+@cache
+def _session() -> Any:
+    weights = metadata.distribution("nudenet").locate_file("nudenet/320n.onnx")
+    return open_session(Path(str(weights)))
