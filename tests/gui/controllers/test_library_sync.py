@@ -2,7 +2,7 @@ import pytest
 from PyQt5.QtWidgets import QApplication
 
 from vidfilter.errors import LibraryError
-from vidfilter.library import browsing
+from vidfilter.library import Library, lookup
 from vidfilter.library.labelling import relabel_scored
 from vidfilter.library.lookup import all_results
 from vidfilter.library.models import use_model
@@ -77,8 +77,8 @@ def test_a_threshold_meant_for_one_model_does_not_fall_on_the_next(add, start, l
     assert app.stored()["a.mp4"].rule == Rule(0.5)
 
 
-@pytest.mark.parametrize("query", ["change_mark", "summaries"])
-def test_polling_outlasts_errors_and_reports_them_once(add, start, monkeypatch, query):
+@pytest.mark.parametrize(("home", "query"), [(Library, "change_count"), (lookup, "summaries")])
+def test_polling_outlasts_errors_and_reports_them_once(add, start, monkeypatch, home, query):
     monkeypatch.setattr("vidfilter_gui.controllers.library_sync._POLL_S", 0.01)
     add("a.mp4", 0.9)
     app, failures = start(), []
@@ -88,7 +88,7 @@ def test_polling_outlasts_errors_and_reports_them_once(add, start, monkeypatch, 
         raise LibraryError(f"disk error {len(failures)}")
 
     with monkeypatch.context() as patch:
-        patch.setattr(browsing, query, fail)
+        patch.setattr(home, query, fail)
         add("b.mp4", 0.1)
         assert "Disk error 1." in app.dialog_text()
         app.press("Esc")
