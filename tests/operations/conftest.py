@@ -1,8 +1,11 @@
+import errno
+import os
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from vidfilter.fs import moving
 from vidfilter.library import Library
 
 
@@ -31,3 +34,17 @@ def other_disk(tmp_path):
 @pytest.fixture(params=["same disk", "other disk"])
 def held(request, tmp_path):
     return tmp_path / "held" if "same" in request.param else request.getfixturevalue("other_disk")
+
+
+@pytest.fixture(params=["exclusive rename", "hard links", "neither"])
+def file_system(request, monkeypatch):
+    """What the system offers for taking a name without overwriting."""
+
+    def refuse(*arguments, **options):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    if request.param != "exclusive rename":
+        monkeypatch.setattr(moving, "_renameat2", None)
+    if request.param == "neither":
+        monkeypatch.setattr(os, "link", refuse)
+    return request.param

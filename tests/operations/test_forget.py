@@ -10,7 +10,6 @@ from stocked import by_path, contents, signatures, stock, thumbnail
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.log import log_path, write_log
-from vidfilter.fs.moving import is_gone
 from vidfilter.library import Library, journal, lookup
 from vidfilter.library.recording import drop_paths, record_file
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
@@ -175,6 +174,17 @@ def test_a_deleted_quarantine_is_forgotten_whole(library, videos, held):
     assert (lingering(library, sha256, "private.mp4"), journal.entries(library)) == ([], [])
 
 
-def test_a_file_on_an_unplugged_disk_is_not_taken_for_deleted(tmp_path):
-    assert is_gone(tmp_path / "disk" / "a.mp4", mount=tmp_path.anchor)
-    assert not is_gone(tmp_path / "disk" / "a.mp4", mount=tmp_path / "disk")
+@pytest.mark.parametrize("fate", ["unplugged", "renamed"])
+def test_a_quarantine_out_of_reach_is_not_taken_for_deleted(library, videos, tmp_path, fate):
+    stock(library, videos / "a.mp4", content=b"video")
+    quarantine.run(library, quarantine.plan(library, tmp_path / "disk" / "held"))
+    (entry,) = journal.entries(library)
+    if fate == "unplugged":
+        journal.update(library, entry, entry._replace(mount=tmp_path / "disk"))
+        videos.rmdir()
+    new = (tmp_path / "disk").rename(tmp_path / "new")
+    if fate == "unplugged":
+        new = (new / "held").rename(new / "elsewhere")
+    assert forget(library, [videos]).in_quarantine == [entry.quarantined]
+    quarantine.restore(library, [new])
+    assert contents(videos) == {"a.mp4": b"video"}

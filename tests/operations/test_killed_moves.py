@@ -13,6 +13,7 @@ from vidfilter.operations import quarantine
 
 _VICTIM = """
 import os, signal, sys
+from vidfilter.fs import moving
 from vidfilter.operations import quarantine
 from vidfilter.library import Library
 
@@ -29,6 +30,7 @@ def counting(function):
 
 for name in ("link", "unlink", "rename", "fsync", "utime"):
     setattr(os, name, counting(getattr(os, name)))
+moving._rename_exclusive = counting(moving._rename_exclusive)
 Library.writing = counting(Library.writing)
 with Library() as library:
     if action == "quarantine":
@@ -50,7 +52,7 @@ def test_no_kill_loses_a_video(library, videos, held, action):
             command = [sys.executable, "-c", _VICTIM, action, str(held), str(steps)]
             status = subprocess.run(command, check=False).returncode
             assert status in (0, -signal.SIGKILL)
-            whole = tuple(contents(f).get("a.mp4") == before["a.mp4"] for f in (videos, held))
+            whole = tuple(before["a.mp4"] in contents(f).values() for f in (videos, held))
             assert any(whole)
             states.add(whole)
 
@@ -63,4 +65,4 @@ def test_no_kill_loses_a_video(library, videos, held, action):
             assert (by_path(library, "label"), journal.entries(library)) == (labels, [])
         if status == 0:
             break
-    assert states == {(True, False), (True, True), (False, True)}
+    assert states >= {(True, False), (False, True)}

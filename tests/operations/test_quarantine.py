@@ -99,7 +99,7 @@ def test_what_changes_after_the_plan_is_noticed(library, videos, held):
     assert hash_file(held / "beaten (2)") == hashes["beaten"]
 
 
-@pytest.mark.parametrize("event", ["verdict", "edit", "name taken", "bad copy", "full disk"])
+@pytest.mark.parametrize("event", ["verdict", "edit", "bad copy", "full disk"])
 def test_trouble_during_a_copy_leaves_the_source(library, videos, other_disk, monkeypatch, event):
     sha256 = stock(library, videos / "a.mp4", content=b"video")
 
@@ -110,31 +110,32 @@ def test_trouble_during_a_copy_leaves_the_source(library, videos, other_disk, mo
             if event == "verdict":
                 set_verdicts(library, {sha256: "safe"})
             else:
-                spoilt = {"edit": videos / "a.mp4", "name taken": other_disk / "a.mp4"}
-                spoilt.get(event, path).write_bytes(b"other")
+                (videos / "a.mp4" if event == "edit" else path).write_bytes(b"other")
         return hash_file(path)
 
     monkeypatch.setattr(moving, "hash_file", hash_with_trouble)
     report = move_all(library, other_disk)
     assert (len(report.problems), report.moved, journal.entries(library)) == (1, [], [])
     assert contents(videos) == {"a.mp4": b"other" if event == "edit" else b"video"}
-    assert contents(other_disk) == ({"a.mp4": b"other"} if event == "name taken" else {})
+    assert contents(other_disk) == {}
     assert list(by_path(library, "label")) == [videos / "a.mp4"]
 
 
-def test_a_file_that_takes_the_sources_place_is_not_removed(library, videos, held, monkeypatch):
+@pytest.mark.usefixtures("file_system")
+def test_a_file_that_takes_the_sources_place_stays(library, videos, held, monkeypatch):
     stock(library, videos / "a.mp4", content=b"video")
     (videos / "newer").write_bytes(b"newer")
-    link = os.link
+    rename = moving._rename_exclusive
 
-    def link_then_replace(source, target):
-        link(source, target)
-        (videos / "newer").replace(videos / "a.mp4")
+    def replace_then_rename(source, target):
+        if (videos / "newer").exists():
+            (videos / "newer").replace(videos / "a.mp4")
+        return rename(source, target)
 
-    monkeypatch.setattr(os, "link", link_then_replace)
-    move_all(library, held)
-    assert (contents(videos), contents(held)) == ({"a.mp4": b"newer"}, {"a.mp4": b"video"})
-    assert [move.source for move in quarantine.plan_restore(library)] == [held / "a.mp4"]
+    monkeypatch.setattr(moving, "_rename_exclusive", replace_then_rename)
+    assert len(move_all(library, held).problems) == 1
+    assert (contents(videos), contents(held)) == ({"a.mp4": b"newer"}, {})
+    assert journal.entries(library) == []
 
 
 def test_cancelling_a_copy_leaves_nothing_behind(library, videos, other_disk):
@@ -149,35 +150,20 @@ def test_cancelling_a_copy_leaves_nothing_behind(library, videos, other_disk):
     assert (contents(videos), contents(other_disk)) == ({"a.mp4": b"video"}, {})
 
 
-def test_a_source_that_cannot_be_removed_leaves_no_copy(library, videos, held, monkeypatch):
-    stock(library, videos / "a.mp4", content=b"video")
-    unlink = type(videos).unlink
-
-    def refuse(path, **options):
-        if path.parent == videos:
-            raise PermissionError(errno.EACCES, "Permission denied")
-        unlink(path, **options)
-
-    monkeypatch.setattr(type(videos), "unlink", refuse)
-    assert causes(move_all(library, held)) == ["Permission denied"]
-    assert (contents(videos), contents(held)) == ({"a.mp4": b"video"}, {})
-
-
-def test_a_file_system_without_hard_links(library, videos, held, monkeypatch):
+def test_a_source_that_cannot_be_renamed_leaves_no_copy(library, videos, other_disk, monkeypatch):
     def refuse(source, target):
-        raise PermissionError(errno.EPERM, "Operation not permitted")
+        raise PermissionError(errno.EACCES, "Permission denied")
 
-    monkeypatch.setattr(os, "link", refuse)
     stock(library, videos / "a.mp4", content=b"video")
-    move_all(library, held)
-    assert (contents(videos), contents(held)) == ({}, {"a.mp4": b"video"})
-    quarantine.restore(library)
-    assert (contents(videos), contents(held)) == ({"a.mp4": b"video"}, {})
+    monkeypatch.setattr(os, "rename", refuse)
+    assert causes(move_all(library, other_disk)) == ["Permission denied"]
+    assert (contents(videos), contents(other_disk)) == ({"a.mp4": b"video"}, {})
 
 
-def test_links_of_every_kind(library, videos, held):
+def test_links_of_every_kind(library, videos, held, file_system):
     sha256 = stock(library, videos / "real" / "a.mp4", content=b"video")
-    (videos / "hard.mp4").hardlink_to(videos / "real" / "a.mp4")
+    link = shutil.copy if file_system == "neither" else os.link
+    link(videos / "real" / "a.mp4", videos / "hard.mp4")
     (videos / "soft.mp4").symlink_to("real/a.mp4")
     (videos / "view").symlink_to("real")
     for name in ("hard.mp4", "soft.mp4", "view/a.mp4"):

@@ -118,7 +118,7 @@ def _prepare_plots(folder: Path) -> None:
             '--plots needs matplotlib; in the vidfilter folder, run: pip install ".[plots]"'
         )
     from vidfilter.evaluation.plots import check_plot_files
-    from vidfilter.fs.moving import make_folder
+    from vidfilter.fs.folders import make_folder
 
     try:
         make_folder(folder)

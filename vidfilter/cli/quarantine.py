@@ -61,8 +61,9 @@ def restore(
 ) -> None:
     """Put quarantined videos back: all of them, or those named.
 
-    A PATH is a file or a folder, in the quarantine or where the videos came from. Nothing is
-    overwritten. Exits 3 if any could not go back.
+    A PATH is a file or a folder, in the quarantine or where the videos came from, or the new
+    name of a quarantine folder. Nothing is overwritten.
+    Exits 3 if any could not go back.
     """
     from vidfilter.library import Library
     from vidfilter.operations import quarantine

@@ -1,148 +1,198 @@
-"""Moving one file so that it overwrites nothing and is whole somewhere at every moment."""
+"""Moving one file, without overwriting or losing any, while other processes move files too.
 
+No lock is needed, because a name that others can use is never removed or overwritten. It is only
+renamed, which one process alone can do. Only a move's own temporary names are removed.
+"""
+
+import ctypes
 import errno
 import os
+import secrets
 import shutil
-from collections.abc import Callable
+import stat
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.files import Stamp, hash_file, open_regular
+from vidfilter.fs.files import hash_file, open_regular
+from vidfilter.fs.folders import is_absent, sync_folder
+
+TEMP_PREFIX = ".vidfilter-"
+CHANGED = "it changed while it was being moved"
+_MAX_NAME_BYTES = 255
+_MAX_SUFFIX_BYTES = 16
+_AT_FDCWD, _RENAME_NOREPLACE = -100, 1
+_renameat2 = sys.platform == "linux" and getattr(
+    ctypes.CDLL(None, use_errno=True), "renameat2", None
+)
 
 
-def move_file(
-    source: Path,
-    target: Path,
-    partial: Path,
-    sha256: str,
-    *,
-    confirm: Callable[[], None],
-    checkpoint: Callable[[], None],
-) -> None:
-    """Give the file its new name, then take away the old one.
+def new_temp_name(purpose: str) -> str:
+    return f"{TEMP_PREFIX}{purpose}-{secrets.token_hex(8)}.part"
 
-    Across file systems the copy is made at `partial` and checked against `sha256`. `confirm` is
-    called before each step that others can see, and may raise. After a failure, the caller has
-    to clear away `partial` and a `target` that is a second copy.
-    """
-    confirm()
-    before = _identity(source)
-    if source.is_symlink():
-        target.symlink_to(source.readlink())
-    else:
+
+class FileMove:
+    """After a failure or a kill, call `clean_up` on a move with the same three arguments."""
+
+    def __init__(self, source: Path, target: Path, temp_name: str) -> None:
+        self.source, self.target = source, target
+        self.arrived = False
+        self._copy = target.with_name(temp_name)
+        # The file itself, taken out of others' reach: beside the target, if it can get there.
+        self._near = self._copy.with_suffix(".whole")
+        self._far = source.with_name(self._near.name)
+
+    def run(self, sha256: str, confirm: Callable[[], None], checkpoint: Callable[[], None]) -> None:
+        """`confirm` is called just before the file leaves, and may raise."""
+        before = _identity(self.source)
+
+        def check(path: Path) -> None:
+            # Renaming changes the inode number on some file systems.
+            if _identity(path) != before and (path.is_symlink() or hash_file(path) != sha256):
+                raise UnreadableError(CHANGED)
+
+        confirm()
         try:
-            if not _add_name(source, target):
-                _sync(target.parent, source.parent)
-                return
+            self._rename(check)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-            _copy(source, partial, sha256, checkpoint)
+            _copy_verified(self.source, self._copy, sha256, checkpoint)
             confirm()
-            _add_name(partial, target)
-            partial.unlink(missing_ok=True)
-    _sync(target.parent)
-    if _identity(source) != before:
-        raise UnreadableError("it changed while it was being moved")
-    source.unlink()
-    _sync(source.parent)
+            self.source.rename(self._far)
+            check(self._far)
+            self._publish(self._copy)
+            check(self._far)  # a program that has it open may have written to it
+            _remove(self._far)
+        sync_folder(self.source.parent)
+
+    def _rename(self, check: Callable[[Path], None]) -> None:
+        if not _rename_exclusive(self.source, self.target):
+            self.source.rename(self._near)
+            check(self._near)
+            self._publish(self._near)
+            return
+        self.arrived = True
+        try:
+            check(self.target)
+        except FileNotFoundError:
+            pass  # another process has already moved it on
+        except UnreadableError:
+            self.arrived = not _rename_exclusive(self.target, self.source)
+            raise
+        sync_folder(self.target.parent)
+
+    def _publish(self, temp: Path) -> None:
+        _add_name(temp, self.target)
+        self.arrived = True
+        sync_folder(self.target.parent)
+        _remove(temp)
+
+    def clean_up(self) -> None:
+        """Remove this move's temporary names. A file that had not arrived goes back.
+
+        If its old name has been taken it gets a numbered one, which becomes `source`.
+        """
+        for whole, to_publish in ((self._near, self._near), (self._far, self._copy)):
+            if is_absent(whole):
+                continue
+            published = is_absent(to_publish) or _same_inode(to_publish, self.target)
+            if published and _same_content(whole, self.target):
+                sync_folder(self.target.parent)
+            elif not (_same_inode(whole, self.source) and _same_content(whole, self.source)):
+                for name in numbered_names(self.source):
+                    with suppress(FileExistsError):
+                        _add_name(whole, name)
+                        self.source = name
+                        break
+                sync_folder(self.source.parent)
+            _remove(whole)
+        for folder in (self.source.parent, self.target.parent):  # release 1 noted no direction
+            _remove(folder / self._copy.name)
+
+
+def numbered_names(path: Path) -> Iterator[Path]:
+    """a.mp4, a (2).mp4, a (3).mp4 and so on, shortened to fit."""
+    yield path
+    suffix = path.suffix if len(os.fsencode(path.suffix)) <= _MAX_SUFFIX_BYTES else ""
+    for number in count(2):
+        stem, ending = path.name.removesuffix(suffix), f" ({number}){suffix}"
+        while len(os.fsencode(stem + ending)) > _MAX_NAME_BYTES:
+            stem = stem[:-1]
+        yield path.with_name(stem + ending)
+
+
+def _rename_exclusive(source: Path, target: Path) -> bool:
+    """Rename in one step that fails if the target exists. False where the system has none."""
+    if os.name == "nt":
+        source.rename(target)
+    elif not _renameat2:
+        return False
+    elif _renameat2(_AT_FDCWD, bytes(source), _AT_FDCWD, bytes(target), _RENAME_NOREPLACE):
+        code = ctypes.get_errno()
+        if code in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM):  # as on NFS
+            return False
+        raise OSError(code, os.strerror(code))
+    return True
+
+
+def _add_name(temp: Path, name: Path) -> None:
+    """Give a temporary file a name, or raise FileExistsError. Its old name may remain."""
+    if _rename_exclusive(temp, name):
+        return
+    try:
+        os.link(temp, name, follow_symlinks=False)
+    except OSError:  # no hard links, as on exFAT; a taken name fails again in the next line
+        name.touch(mode=0o600, exist_ok=False)
+        temp.replace(name)
+
+
+def _remove(temp: Path) -> None:
+    if not is_absent(temp):
+        if os.name == "nt" and not temp.is_symlink():  # Windows removes no read-only file
+            temp.chmod(stat.S_IWRITE)
+        temp.unlink()
+
+
+def _copy_verified(source: Path, copy: Path, sha256: str, checkpoint: Callable[[], None]) -> None:
+    if source.is_symlink():
+        copy.symlink_to(source.readlink())
+        return
+    info = source.stat()
+    copy.touch(mode=0o600, exist_ok=False)
+    with open_regular(source) as reader, copy.open("wb") as writer:
+        while block := reader.read(1 << 20):
+            writer.write(block)
+            checkpoint()
+        writer.flush()
+        if hasattr(os, "posix_fadvise"):  # so that the hash is of the disk, not of its cache
+            os.fsync(writer.fileno())
+            os.posix_fadvise(writer.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        if hash_file(copy, checkpoint) != sha256:
+            raise UnreadableError("its copy did not match its hash")
+        with suppress(OSError, AttributeError):  # not every user or system can change the owner
+            os.chown(copy, info.st_uid, info.st_gid)
+        with suppress(OSError):  # nor can every file system hold a mode
+            shutil.copystat(source, copy)
+        with suppress(OSError):
+            os.utime(copy, ns=(info.st_atime_ns, info.st_mtime_ns))
+        os.fsync(writer.fileno())
 
 
 def _identity(path: Path) -> tuple[int, int, int]:
-    """A stamp that adding a hard link does not change."""
+    """A stamp that renaming does not change."""
     info = path.lstat()
     return info.st_ino, info.st_size, info.st_mtime_ns
 
 
-def _add_name(source: Path, target: Path) -> bool:
-    """Link, since that never overwrites, or else rename. Return whether the old name remains."""
-    try:
-        os.link(source, target)
-    except OSError as error:
-        if error.errno == errno.EXDEV:
-            raise
-        if os.path.lexists(target):
-            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST)) from error
-        source.rename(target)  # FAT, and some network file systems, have no hard links
-        return False
-    return True
+def _same_inode(first: Path, second: Path) -> bool:
+    return not is_absent(second) and os.path.samestat(first.lstat(), second.lstat())
 
 
-def _copy(source: Path, partial: Path, sha256: str, checkpoint: Callable[[], None]) -> None:
-    info = source.stat()
-    partial.touch(mode=0o600, exist_ok=False)
-    with open_regular(source) as original, partial.open("wb") as copy:
-        while block := original.read(1 << 20):
-            copy.write(block)
-            checkpoint()
-        copy.flush()
-        if hasattr(os, "posix_fadvise"):  # so that the hash is of the disk, not of its cache
-            os.fsync(copy.fileno())
-            os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        if hash_file(partial, checkpoint) != sha256:
-            raise UnreadableError("its copy did not match its hash")
-        with suppress(OSError, AttributeError):  # not every user or system can give a file away
-            os.chown(partial, info.st_uid, info.st_gid)
-        with suppress(OSError):  # nor can every file system hold a mode
-            shutil.copystat(source, partial)
-        with suppress(OSError):
-            os.utime(partial, ns=(info.st_atime_ns, info.st_mtime_ns))
-        os.fsync(copy.fileno())
-
-
-def _sync(*folders: Path) -> None:
-    for folder in folders:
-        try:
-            handle = os.open(folder, os.O_RDONLY)
-        except PermissionError:  # Windows opens no folder
-            continue
-        try:
-            os.fsync(handle)
-        except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
-                raise
-        finally:
-            os.close(handle)
-
-
-def make_folder(folder: Path, mode: int = 0o777) -> None:
-    """Make a folder and any missing parents, so that they outlast a power cut."""
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(mode, exist_ok=True)
-        _sync(folder.parent)
-
-
-def are_copies(first: Path, second: Path) -> bool:
-    """Whether these are two names that hold the same thing, so that one of them may go."""
-    if real_name(first) == real_name(second):
-        return False
+def _same_content(first: Path, second: Path) -> bool:
     if first.is_symlink() or second.is_symlink():
         return first.is_symlink() and second.is_symlink() and first.readlink() == second.readlink()
-    try:
-        if Stamp.of(first).size != Stamp.of(second).size:
-            return False
-        return hash_file(first) == hash_file(second)
-    except UnreadableError:
-        return False
-
-
-def real_name(path: Path) -> Path:
-    """The path with the links among its folders resolved, though it may be a link itself."""
-    return Path(os.path.realpath(path.parent), path.name)
-
-
-def mount_point(folder: Path) -> Path:
-    real = Path(os.path.realpath(folder))
-    return next(place for place in (real, *real.parents) if os.path.ismount(place))
-
-
-def is_gone(path: Path, mount: Path) -> bool:
-    """Whether a file is surely not there, rather than out of reach on an unplugged disk."""
-    try:
-        path.lstat()
-    except OSError as error:
-        absent = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
-        return error.errno in absent and os.path.ismount(mount)
-    return False
+    return second.is_file() and hash_file(first) == hash_file(second)

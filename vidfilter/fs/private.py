@@ -4,6 +4,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from vidfilter.fs.folders import make_folder
+
 if sys.platform == "win32":
     from vidfilter.fs import windows
 
@@ -26,7 +28,7 @@ def create_private_file(path: Path) -> None:
 def create_private_folder(path: Path) -> None:
     """Make a folder and its parents. One that exists keeps its permissions."""
     if not path.is_dir():
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(path, 0o700)
         make_private(path)
 
 

@@ -17,18 +17,20 @@ class Entry(NamedTuple):
     quarantined: Path
     sha256: str
     mount: Path  # where the quarantine's file system was mounted
-    partial: str | None  # the name for an unfinished copy, while the file is on its way
+    source_mount: Path | None  # the same for the original; release 1 did not record it
+    temp_name: str | None = None  # set from the start of a move until it is cleaned up
 
 
 def entries(library: Library) -> list[Entry]:
     """The newest first."""
     with library.reading() as db:
         rows = db.execute(
-            "SELECT original, quarantined, sha256, mount, partial FROM moves ORDER BY id DESC"
+            """SELECT original, quarantined, sha256, mount, source_mount, partial
+            FROM moves ORDER BY id DESC"""
         )
         return [
-            Entry(_path(original), _path(quarantined), sha256, _path(mount), partial)
-            for original, quarantined, sha256, mount, partial in rows
+            Entry(_path(old), _path(new), sha256, _path(mount), source and _path(source), temp_name)
+            for old, new, sha256, mount, source, temp_name in rows
         ]
 
 
@@ -36,39 +38,51 @@ def _path(name: bytes) -> Path:
     return Path(os.fsdecode(name))
 
 
-def record_departure(library: Library, entry: Entry) -> None:
+def record_start(library: Library, entry: Entry) -> None:
     """Note that a file is about to move, either way, so that the note outlasts a power cut."""
-    original, quarantined, mount = map(
-        os.fsencode, (entry.original, entry.quarantined, entry.mount)
-    )
     with library.writing_durably() as db:
         db.execute(
-            """INSERT INTO moves (original, quarantined, sha256, mount, partial)
-            VALUES (?, ?, ?, ?, ?)
+            """INSERT INTO moves (original, quarantined, sha256, mount, source_mount, partial)
+            VALUES (?, ?, ?, ?, ?, ?)
             ON CONFLICT (quarantined) DO UPDATE SET partial = excluded.partial""",
-            (original, quarantined, entry.sha256, mount, entry.partial),
+            [os.fsencode(value) if isinstance(value, Path) else value for value in entry],
         )
 
 
-def record_arrival(library: Library, entry: Entry, place: Path, stamp: Stamp | None) -> None:
-    """The file lies at `place`, one of the entry's two paths; its result follows it there.
+def record_end(library: Library, entry: Entry, path: Path, stamp: Stamp | None = None) -> None:
+    """The file is at `path`, one of the entry's two. Without a stamp, the next scan hashes it."""
+    with library.writing():
+        if path == entry.quarantined:
+            _move_record(library, entry.sha256, entry.original, path, stamp)
+            update(library, entry, entry._replace(temp_name=None))
+        else:
+            _move_record(library, entry.sha256, entry.quarantined, path, stamp)
+            drop_entry(library, entry)
 
-    Without a stamp, the next scan hashes the file again.
-    """
-    held = place == entry.quarantined
-    left = os.fsencode(entry.original if held else entry.quarantined)
+
+def update(library: Library, old: Entry, new: Entry) -> None:
+    """Change an entry's quarantined path, that path's mount, or its temporary name."""
+    with library.writing() as db:
+        db.execute(
+            "UPDATE moves SET partial = ?, quarantined = ?, mount = ? WHERE quarantined = ?",
+            (new.temp_name, *map(os.fsencode, (new.quarantined, new.mount, old.quarantined))),
+        )
+        if new.quarantined != old.quarantined:
+            _move_record(library, old.sha256, old.quarantined, new.quarantined, None)
+
+
+def _move_record(library: Library, sha256: str, old: Path, new: Path, stamp: Stamp | None) -> None:
     with library.writing() as db:
         row = db.execute(
             "DELETE FROM files WHERE path = ? AND sha256 = ? RETURNING failure",
-            (left, entry.sha256),
+            (os.fsencode(old), sha256),
         ).fetchone()
         if row:
             (failure,) = row
-            known = str(stamp) if stamp and not failure else None
-            values = (os.fsencode(place), known, entry.sha256, failure)
-            db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, NULL)", values)
-        change = "UPDATE moves SET partial = NULL" if held else "DELETE FROM moves"
-        db.execute(f"{change} WHERE quarantined = ?", (os.fsencode(entry.quarantined),))
+            db.execute(
+                "INSERT OR REPLACE INTO files (path, stamp, sha256, failure) VALUES (?, ?, ?, ?)",
+                (os.fsencode(new), str(stamp) if stamp and not failure else None, sha256, failure),
+            )
 
 
 def drop_entry(library: Library, entry: Entry) -> None:
@@ -78,7 +92,7 @@ def drop_entry(library: Library, entry: Entry) -> None:
 
 @contextmanager
 def move_lock(library: Library) -> Iterator[None]:
-    """Keep out other movers, which would take a move in progress for an interrupted one.
+    """One command at a time, since another would take a move in progress for a killed one.
 
     The lock is SQLite's, on an empty file: it works on every system and dies with its process.
     """

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from vidfilter.errors import LibraryError, UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
+from vidfilter.fs.folders import is_absent, is_mounted, nearest_existing
 from vidfilter.fs.log import clear_log
-from vidfilter.fs.moving import is_gone
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, erasing, journal
+from vidfilter.library.journal import Entry
 from vidfilter.library.paths import paths_with
-from vidfilter.operations.quarantine import settle_interrupted
+from vidfilter.operations.quarantine.transfer import has_content, locked_and_recovered
 from vidfilter.training.cache import cache_folder
 
 _PathsByContent = dict[str | None, set[Path]]
@@ -43,8 +44,7 @@ def forget(
 ) -> ForgetReport:
     """Erase the results, thumbnails, signatures and verdicts of all that is or was at `paths`."""
     selection = PathSelection(paths)
-    with journal.move_lock(library):
-        settle_interrupted(library)
+    with locked_and_recovered(library):
         to_erase: _PathsByContent = defaultdict(set)
         for listing in (erasing.current_paths, erasing.former_paths):
             for path, sha256 in listing(library):
@@ -64,7 +64,7 @@ def forget(
         _clear_training_cache()
         clear_log()  # a traceback may name any file
 
-        deleted = {entry for entry in entries if is_gone(entry.quarantined, entry.mount)}
+        deleted = {entry for entry in entries if _was_deleted(entry)}
         report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]
         # All or nothing: a second try would be refused for the paths that had already gone.
         with library.temp_files_beside(), library.writing():
@@ -83,6 +83,22 @@ def forget(
             ) from error
     on_progress(1.0)
     return report
+
+
+def _was_deleted(entry: Entry) -> bool:
+    """Whether a quarantined file is gone, and not on an unplugged disk or in a renamed folder."""
+    path = entry.quarantined
+    try:
+        if entry.temp_name or not is_absent(path) or not is_mounted(entry.mount):
+            return False
+        nearest = nearest_existing(path)
+        if nearest == path.parent or not nearest.is_dir():
+            return True
+        rest = path.relative_to(nearest).parts[1:]
+        renamed = {folder.joinpath(*rest) for folder in nearest.iterdir()} - {entry.original}
+        return not any(has_content(other, entry.sha256) for other in renamed)
+    except (OSError, UnreadableError):
+        return False
 
 
 def _clear_training_cache() -> None:

@@ -1,0 +1,129 @@
+"""Choosing the videos to quarantine, and moving them."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.files import Problem, absolute
+from vidfilter.fs.folders import mount_point, nearest_existing, real_name
+from vidfilter.fs.moving import TEMP_PREFIX, numbered_names
+from vidfilter.fs.private import create_private_folder
+from vidfilter.library import Library, journal
+from vidfilter.library.journal import Entry
+from vidfilter.library.lookup import Summary, summaries
+from vidfilter.operations.quarantine.transfer import (
+    GONE,
+    Move,
+    MoveReport,
+    Refused,
+    locked_and_recovered,
+    move_each,
+    transfer,
+    verified_stamp,
+)
+from vidfilter.rules import effective_label
+
+
+def plan(
+    library: Library,
+    to: Path,
+    *,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_skip: Callable[[Problem], None] = lambda problem: None,
+) -> list[Move]:
+    """The moves that would quarantine what is flagged or judged explicit. Nothing is changed.
+
+    `on_skip` is called for each such file that has gone or changed since the scan.
+    """
+    folder = absolute(to)
+    if not os.path.isdir(nearest := nearest_existing(folder)):
+        raise VidfilterError(f"cannot quarantine to {folder}: {nearest} is not a folder")
+    handled = {real_name(entry.quarantined) for entry in journal.entries(library)}
+    real_folder = Path(os.path.realpath(folder))
+    sources = [(Path(s.path), s.sha256) for s in summaries(library) if s.sha256 and _is_wanted(s)]
+    sources.sort(key=lambda source: not os.path.islink(source[0]))  # links first, or they dangle
+    names, moves = _FreeNames(library), []
+    for source, sha256 in sources:
+        checkpoint()
+        real = real_name(source)
+        if real in handled or real.is_relative_to(real_folder) or real.name.startswith(TEMP_PREFIX):
+            continue
+        try:
+            verified_stamp(library, source, sha256, "the scan", checkpoint)
+        except (UnreadableError, OSError) as error:
+            on_skip(Problem(source, getattr(error, "strerror", None) or str(error)))
+        else:
+            handled.add(real)
+            moves.append(Move(source, names.take(folder / source.name), sha256))
+    return moves
+
+
+def _is_wanted(summary: Summary) -> bool:
+    return effective_label(summary.label, summary.verdict) == "flagged"
+
+
+class _FreeNames:
+    """Gives out paths that are neither on the disk nor in the journal, each once."""
+
+    def __init__(self, library: Library) -> None:
+        self._taken = {entry.quarantined for entry in journal.entries(library)}
+        self._candidates: dict[Path, Iterator[Path]] = {}
+
+    def take(self, wanted: Path) -> Path:
+        candidates = self._candidates.setdefault(wanted, numbered_names(wanted))
+        path = next(p for p in candidates if p not in self._taken and not os.path.lexists(p))
+        self._taken.add(path)
+        return path
+
+
+def run(
+    library: Library,
+    moves: Sequence[Move],
+    *,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+    on_move: Callable[[Move], None] = lambda move: None,
+) -> MoveReport:
+    """Carry out a plan. Each file's content, label and verdict are checked again as it moves."""
+    mount_of = cache(mount_point)
+
+    def move_in(move: Move) -> Move:
+        source, sha256 = move.source, move.sha256
+
+        def confirm() -> None:
+            now = list(summaries(library, [source]))
+            if not any(s.sha256 == sha256 and _is_wanted(s) for s in now):
+                raise Refused("its label or verdict has changed")
+
+        confirm()
+        try:
+            while True:
+                stamp = verified_stamp(library, source, sha256, "the scan", checkpoint)
+                target = names.take(move.target)
+                mounts = mount_of(target.parent), mount_of(source.parent)
+                entry = Entry(source, target, sha256, *mounts)
+                with suppress(FileExistsError):  # another process took the name first
+                    transfer(
+                        library, entry, stamp, back=False, checkpoint=checkpoint, confirm=confirm
+                    )
+                    return move._replace(target=target)
+        except FileNotFoundError as error:
+            raise error if os.path.lexists(source) else Refused(GONE) from None
+
+    with locked_and_recovered(library):
+        names = _FreeNames(library)
+        for folder in {move.target.parent for move in moves}:
+            _prepare(folder)
+        return move_each(moves, move_in, checkpoint, on_progress, on_move)
+
+
+def _prepare(folder: Path) -> None:
+    try:
+        create_private_folder(folder)
+    except OSError as error:
+        raise VidfilterError(f"cannot make the folder {folder}: {error.strerror}") from error
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise VidfilterError(f"cannot write to the folder {folder}")

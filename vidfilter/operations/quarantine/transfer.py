@@ -1,0 +1,155 @@
+"""Making moves under the journal, in either direction, and recovering from interrupted ones."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from vidfilter.errors import UnreadableError
+from vidfilter.fs.files import Problem, Stamp, hash_file
+from vidfilter.fs.folders import is_absent, is_mounted
+from vidfilter.fs.moving import CHANGED, TEMP_PREFIX, FileMove, new_temp_name
+from vidfilter.library import Library, journal
+from vidfilter.library.journal import Entry
+from vidfilter.library.paths import unchanged_hash
+
+GONE = "it is no longer there"
+
+
+class Move(NamedTuple):
+    source: Path
+    target: Path
+    sha256: str
+
+
+@dataclass
+class MoveReport:
+    """`problems` are the files that stayed where they were, each with its cause."""
+
+    moved: list[Move] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+class Refused(UnreadableError):
+    """A reason to leave one file where it is."""
+
+
+def move_each(
+    moves: Sequence[Move],
+    make_move: Callable[[Move], Move],
+    checkpoint: Callable[[], None],
+    on_progress: Callable[[float], None],
+    on_move: Callable[[Move], None],
+) -> MoveReport:
+    report = MoveReport()
+    for done, move in enumerate(moves, 1):
+        checkpoint()
+        try:
+            report.moved.append(make_move(move))
+        except (UnreadableError, OSError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            report.problems.append(Problem(move.source, cause))
+        else:
+            on_move(report.moved[-1])
+        on_progress(done / len(moves))
+    return report
+
+
+def verified_stamp(
+    library: Library, path: Path, sha256: str, since: str, checkpoint: Callable[[], None]
+) -> Stamp:
+    """The stamp of a file that still has this hash."""
+    if is_absent(path):
+        raise Refused(GONE)
+    stamp = Stamp.of(path)
+    if (unchanged_hash(library, path, stamp) or hash_file(path, checkpoint)) != sha256:
+        raise Refused(f"it has changed since {since}")
+    return stamp
+
+
+def has_content(path: Path, sha256: str) -> bool:
+    return not is_absent(path) and path.is_file() and hash_file(path) == sha256
+
+
+def transfer(
+    library: Library,
+    entry: Entry,
+    stamp: Stamp | None,
+    *,
+    back: bool,
+    checkpoint: Callable[[], None],
+    confirm: Callable[[], None] = lambda: None,
+) -> None:
+    """Move a file whose content was verified at `stamp` into the quarantine, or `back`."""
+
+    def confirm_unchanged() -> None:
+        confirm()
+        if stamp and Stamp.of(move.source) != stamp:
+            raise Refused(CHANGED)
+
+    entry = entry._replace(temp_name=new_temp_name("restore" if back else "quarantine"))
+    move = _file_move(entry)
+    journal.record_start(library, entry)
+    try:
+        move.run(entry.sha256, confirm_unchanged, checkpoint)
+    except BaseException as error:
+        with suppress(OSError, UnreadableError):  # the next command tries again
+            # Ctrl-C can fall between a rename and the note of it.
+            _recover(library, entry, failed=isinstance(error, Exception) and not move.arrived)
+        raise
+    new_stamp = None
+    with suppress(UnreadableError):
+        now = Stamp.of(move.target)
+        if stamp and (now.size, now.modified_ns) == (stamp.size, stamp.modified_ns):
+            new_stamp = now
+    journal.record_end(library, entry, move.target, new_stamp)
+
+
+def _file_move(entry: Entry) -> FileMove:
+    """The move that an entry is in the middle of. Its temporary name tells the direction."""
+    assert entry.temp_name
+    if entry.temp_name.startswith(f"{TEMP_PREFIX}quarantine"):
+        return FileMove(entry.original, entry.quarantined, entry.temp_name)
+    return FileMove(entry.quarantined, entry.original, entry.temp_name)
+
+
+@contextmanager
+def locked_and_recovered(library: Library) -> Iterator[None]:
+    """Take the library's move lock, and first clean up after any move that was killed."""
+    with journal.move_lock(library):
+        for entry in journal.entries(library):
+            if entry.temp_name:
+                with suppress(OSError, UnreadableError):  # the next command tries again
+                    _recover(library, entry)
+        yield
+
+
+def recover(library: Library) -> None:
+    """Clean up after a killed quarantine or restore, so that a plan sees where the files are."""
+    with locked_and_recovered(library):
+        pass
+
+
+def _recover(library: Library, entry: Entry, *, failed: bool = False) -> None:
+    """Clean up after a move and record where the file is. `failed` says that it did not arrive."""
+    if not all(map(is_mounted, filter(None, (entry.mount, entry.source_mount)))):
+        return
+    move = _file_move(entry)
+    move.clean_up()
+    if move.target == entry.original and move.source != entry.quarantined:
+        renamed = entry._replace(quarantined=move.source)
+        journal.update(library, entry, renamed)
+        entry = renamed
+
+    def is_at(path: Path) -> bool:
+        return os.path.islink(path) or has_content(path, entry.sha256)  # a moved link may dangle
+
+    # While the file is still at the source, an equal one at the target may be someone else's.
+    if not failed and is_at(move.target) and not is_at(move.source):
+        journal.record_end(library, entry, move.target)
+    elif failed or not is_absent(move.source):
+        journal.record_end(library, entry, move.source)
+    else:  # the entry stays, in case the file is found again
+        journal.update(library, entry, entry._replace(temp_name=None))
