@@ -123,13 +123,10 @@ class MainWindow(QMainWindow):
             "vote": rules.toggle_vote,
         }
         for verdict in ("explicit", "safe", None):
-            handlers[verdict or "clear"] = partial(review.set_verdict, verdict)
-            handlers[f"keyframe_{verdict or 'clear'}"] = partial(
-                review.set_keyframe_verdict, verdict
-            )
-        return handlers | {
-            f"show_{group}": partial(filters.change, group=group) for group in GROUPS
-        }
+            name = verdict or "clear"
+            handlers[name] = partial(review.set_verdict, verdict)
+            handlers[f"keyframe_{name}"] = partial(review.set_keyframe_verdict, verdict)
+        return handlers | {f"show_{name}": partial(filters.change, group=name) for name in GROUPS}
 
     def _other_handlers(self) -> dict[str, Callable[[], object]]:
         model_actions, file_actions, dialogs = self.model_actions, self.file_actions, self.dialogs
@@ -140,9 +137,7 @@ class MainWindow(QMainWindow):
             "quarantine": file_actions.quarantine,
             "restore": file_actions.restore,
             "forget": file_actions.forget,
-            "settings": lambda: dialogs.settings(
-                self.settings.preferences, self._apply_preferences
-            ),
+            "settings": lambda: dialogs.settings(self.settings.preferences, self._set_preferences),
             "quit": self.close,
             "learn": model_actions.learn,
             "go_back": model_actions.go_back,
@@ -153,7 +148,7 @@ class MainWindow(QMainWindow):
             "about": partial(dialogs.about, self.review.library.path),
         }
 
-    def _apply_preferences(self, preferences: Preferences) -> None:
+    def _set_preferences(self, preferences: Preferences) -> None:
         if preferences.theme != self.settings.preferences.theme:
             apply_theme(preferences.theme)
         self.settings.set_preferences(preferences)
@@ -166,11 +161,7 @@ class MainWindow(QMainWindow):
             self.welcome.heading.setText("The library cannot be read")
 
     def _refresh(self) -> None:
-        catalog, names, source = (
-            self.sync.catalog,
-            self.sync.model_names,
-            self.scans.model_source,
-        )
+        catalog, names, source = self.sync.catalog, self.sync.model_names, self.scans.model_source
         if self._pages.currentIndex() != bool(catalog.rows):
             self._pages.setCurrentIndex(int(bool(catalog.rows)))
             self.table.setFocus()

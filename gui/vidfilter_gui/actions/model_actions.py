@@ -16,7 +16,6 @@ from vidfilter_gui.actions.scan_actions import ScanActions
 from vidfilter_gui.widgets.basic import ElidedLabel, plain_label
 from vidfilter_gui.widgets.dialogs import Dialogs
 from vidfilter_gui.widgets.job_list import JobContext, JobList
-from vidfilter_gui.widgets.theme import scaled_font
 
 if TYPE_CHECKING:
     from vidfilter.operations.learning import Proposal
@@ -161,12 +160,10 @@ def _comparison(proposal: "Proposal") -> QGridLayout:
         ("New", proposal.model.name, proposal.rule, proposal.new),
     )
     for column, (title, name, rule, mistakes) in enumerate(sides, 1):
-        heading, model = plain_label(title), ElidedLabel(muted=True)
-        heading.setFont(scaled_font(heading.font(), 1, bold=True))
-        model.show_text(name)
+        heading, model = plain_label(title, bold=1), ElidedLabel(name, muted=True)
         model.setMaximumWidth(28 * model.fontMetrics().averageCharWidth())
-        misses = plain_label(f"{mistakes.misses:,} of {mistakes.explicit:,}", heading=True)
-        alarms = plain_label(f"{mistakes.false_alarms:,} of {mistakes.safe:,}", heading=True)
+        misses = plain_label(f"{mistakes.misses:,} of {mistakes.explicit:,}", bold=1.2)
+        alarms = plain_label(f"{mistakes.false_alarms:,} of {mistakes.safe:,}", bold=1.2)
         rule_label = plain_label(f"{rule.threshold:.2f}, {rule.vote}")
         for row, widget in enumerate((heading, model, misses, alarms, rule_label)):
             grid.addWidget(widget, row, column, Qt.AlignmentFlag.AlignVCenter)

@@ -2,14 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from PyQt5.QtCore import QSize
 from PyQt5.QtGui import QKeySequence
-from PyQt5.QtWidgets import QDialogButtonBox, QShortcut, QWidget
+from PyQt5.QtWidgets import QShortcut, QWidget
 
 from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.blur import Blur
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.widgets.basic import ElidedLabel
-from vidfilter_gui.widgets.dialogs import Dialog, Dialogs
+from vidfilter_gui.widgets.dialogs import ButtonRole, Dialog, Dialogs
 from vidfilter_gui.widgets.job_list import JobContext, JobList
 from vidfilter_gui.widgets.keyframe_grid import KeyframeGrid, Tile
 
@@ -48,8 +49,8 @@ class SimilarDialog(Dialog):
     def __init__(
         self, parent: QWidget, review: Review, subject: str, matches: "list[Match]"
     ) -> None:
-        blur, about = Blur(review.blur.preferences), ElidedLabel(muted=True)
-        about.show_text(f"Nearest first to {subject}; 1.00 is identical.")
+        blur = Blur(review.blur.preferences)
+        about = ElidedLabel(f"Nearest first to {subject}; 1.00 is identical.", muted=True)
         grid = KeyframeGrid(review.library, blur, characters=27, one_at_a_time=True)
         super().__init__(
             parent, "Similar keyframes", about, grid, accept="Go to video (Enter)", grow=grid
@@ -61,30 +62,18 @@ class SimilarDialog(Dialog):
         grid.doubleClicked.connect(self.accept)
         grid.setFocus()
         self.accept_button.setDefault(True)
-        self.buttons.addButton("Reveal (R)", QDialogButtonBox.ButtonRole.ResetRole).clicked.connect(
-            blur.toggle
-        )
+        self.buttons.addButton("Reveal (R)", ButtonRole.ResetRole).clicked.connect(blur.toggle)
         QShortcut(QKeySequence("R"), self, blur.toggle).setAutoRepeat(False)
         self.accepted.connect(self._go_to_match)
         tile, other_height = grid.tile_size, self.sizeHint().height() - grid.tile_size.height()
         width = _COLUMNS * tile.width() + 44 + grid.verticalScrollBar().sizeHint().width()
-        self.resize(
-            min(width, parent.width()),
-            min(_ROWS * tile.height() + other_height + 8, parent.height()),
-        )
+        self.resize(parent.size().boundedTo(QSize(width, _ROWS * tile.height() + other_height + 8)))
 
     def _tile(self, match: "Match") -> Tile:
         row, time = self._review.catalog.rows.get(str(match.path)), clock(match.time_s)
         caption, score_text = f"{printable(match.path.name)} · {time}", f"{match.similarity:.2f}"
-        verdict = row.verdict if row else None
-        return Tile(
-            match.sha256,
-            match.keyframe_index,
-            caption,
-            score_text,
-            f"{match.path} at {time}",
-            verdict=verdict,
-        )
+        tip, verdict = f"{match.path} at {time}", row.verdict if row else None
+        return Tile(match.sha256, match.keyframe_index, caption, score_text, tip, verdict=verdict)
 
     def _go_to_match(self) -> None:
         match = self._matches[self.grid.currentIndex().row()]

@@ -90,13 +90,10 @@ class Review(QObject):
         self.show(self.catalog.next_unreviewed(None) or next(iter(self.catalog.shown), None))
 
     def set_view(self, view: View) -> None:
-        reordered = (view.order, view.reverse) != (
-            self.catalog.view.order,
-            self.catalog.view.reverse,
-        )
+        before = self.catalog.view
         self.catalog.set_view(view)
         self.catalog.sort_and_filter()
-        if reordered:
+        if (view.order, view.reverse) != (before.order, before.reverse):
             self.show(next(iter(self.catalog.shown), None))
         elif self.catalog.position(self.current) is None:
             self._show_first()

@@ -1,6 +1,7 @@
 """Small widgets and layouts. All set their text format, or Qt would guess at HTML."""
 
 import html
+from functools import partial
 
 from PyQt5.QtCore import QRectF, QSize, Qt
 from PyQt5.QtGui import QPainter, QPaintEvent
@@ -20,6 +21,7 @@ from vidfilter.text import printable
 from vidfilter_gui.widgets.theme import scaled_font, theme_colour
 
 STRETCH = None
+ELIDE_MIDDLE = Qt.TextElideMode.ElideMiddle
 MIDDLE_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -28,22 +30,24 @@ def plain_tooltip(*lines: str | None) -> str:
     return f'<p style="white-space: pre-wrap">{text}</p>' if text else ""
 
 
-def plain_label(text: str = "", *, wrap: bool = False, heading: bool = False) -> QLabel:
+def plain_label(text: str = "", *, wrap: bool = False, bold: float = 0) -> QLabel:
+    """`bold` is the size of a bold font, relative to the usual one."""
     label = QLabel(text)
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(wrap)
-    if heading:
-        label.setFont(scaled_font(label.font(), 1.2, bold=True))
+    if bold:
+        label.setFont(scaled_font(label.font(), bold, bold=True))
     return label
 
 
 class ElidedLabel(QLabel):
     """One line of text, elided rather than widening the window."""
 
-    def __init__(self, *, muted: bool = False) -> None:
+    def __init__(self, text: str = "", *, muted: bool = False) -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
         self._muted = muted
+        self.show_text(text)
 
     def show_text(self, text: str) -> None:
         self.setText(printable(text))
@@ -53,9 +57,7 @@ class ElidedLabel(QLabel):
         return QSize(0, self.fontMetrics().height())
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        text = self.fontMetrics().elidedText(
-            self.text(), Qt.TextElideMode.ElideMiddle, self.width()
-        )
+        text = self.fontMetrics().elidedText(self.text(), ELIDE_MIDDLE, self.width())
         with QPainter(self) as painter:
             if self._muted:
                 painter.setPen(theme_colour("muted"))
@@ -97,24 +99,16 @@ def action_button(action: QAction, text: str) -> QPushButton:
     return button
 
 
-def hbox(*items: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
-    return _filled(QHBoxLayout(), items, grow)
-
-
-def vbox(*items: QWidget | QLayout | None, grow: QWidget | None = None) -> QBoxLayout:
-    return _filled(QVBoxLayout(), items, grow)
-
-
-def panel(layout: QLayout, margin: int = 0) -> QWidget:
-    widget = QWidget()
-    layout.setContentsMargins(margin, margin, margin, margin)
-    widget.setLayout(layout)
-    return widget
-
-
-def _filled(
-    layout: QBoxLayout, items: tuple[QWidget | QLayout | None, ...], grow: QWidget | None
+def _box(
+    kind: type[QHBoxLayout | QVBoxLayout],
+    *items: QWidget | QLayout | None,
+    grow: QWidget | None = None,
+    spacing: int = -1,
 ) -> QBoxLayout:
+    """A layout without margins, in which `grow` takes the spare room."""
+    layout = kind()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
     for item in items:
         if item is STRETCH:
             layout.addStretch(1)
@@ -123,3 +117,13 @@ def _filled(
         else:
             layout.addWidget(item, int(item is grow))
     return layout
+
+
+hbox, vbox = partial(_box, QHBoxLayout), partial(_box, QVBoxLayout)
+
+
+def panel(layout: QLayout, margin: int = 0) -> QWidget:
+    widget = QWidget()
+    layout.setContentsMargins(margin, margin, margin, margin)
+    widget.setLayout(layout)
+    return widget

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from importlib import metadata
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +28,9 @@ from vidfilter_gui.state.preferences import THEMES, Preferences
 from vidfilter_gui.tasks.threads import error_message
 from vidfilter_gui.widgets.basic import STRETCH, hbox, plain_label, vbox
 from vidfilter_gui.widgets.menus import key_names, keyed_entries
-from vidfilter_gui.widgets.theme import scaled_font
 
+Part = str | QWidget | QLayout
+OnPath = Callable[[Path], Any]
 ButtonRole = QDialogButtonBox.ButtonRole
 _MAX_LISTED = 1000
 
@@ -43,7 +43,7 @@ class Dialog(QDialog):
         self,
         parent: QWidget,
         heading: str,
-        *body: str | QWidget | QLayout,
+        *body: Part,
         accept: str | None = None,
         reject: str = "Close",
         grow: QWidget | None = None,
@@ -51,7 +51,7 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("vidfilter")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        buttons = QDialogButtonBox()
+        buttons = self.buttons = QDialogButtonBox()
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         if accept:
@@ -60,12 +60,9 @@ class Dialog(QDialog):
                 QShortcut(QKeySequence(key), self, self.accept)
             self.accept_button.setToolTip("Ctrl+Enter")
         default = buttons.addButton(reject, ButtonRole.RejectRole)
-        self.buttons = buttons
         parts = [_paragraph(part) if isinstance(part, str) else part for part in body]
-        layout = vbox(
-            plain_label(printable(heading), wrap=True, heading=True), *parts, buttons, grow=grow
-        )
-        layout.setSpacing(12)
+        title = plain_label(printable(heading), wrap=True, bold=1.2)
+        layout = vbox(title, *parts, buttons, grow=grow, spacing=12)
         layout.setContentsMargins(18, 16, 18, 14)
         self.setLayout(layout)
         default.setDefault(True)
@@ -82,7 +79,7 @@ def _paragraph(text: str) -> QLabel:
 
 
 def text_list(lines: Sequence[str]) -> QPlainTextEdit:
-    shown = [printable(line) for line in islice(lines, _MAX_LISTED)]
+    shown = [printable(line) for line in lines[:_MAX_LISTED]]
     if len(lines) > len(shown):
         shown.append(f"… and {len(lines) - len(shown):,} more")
     box = QPlainTextEdit("\n".join(shown))
@@ -97,23 +94,14 @@ class Dialogs:
         self.window = window
         self._open_errors: set[str] = set()
 
-    def inform(self, heading: str, *body: str | QWidget | QLayout) -> Dialog:
-        dialog = Dialog(self.window, heading, *body)
+    def inform(self, heading: str, *body: Part, **buttons: Any) -> Dialog:
+        dialog = Dialog(self.window, heading, *body, **buttons)
         dialog.open()
         return dialog
 
-    def confirm(
-        self,
-        heading: str,
-        *body: str | QWidget | QLayout,
-        accept: str,
-        callback: Callable[[], Any],
-        reject: str = "Cancel",
-    ) -> Dialog:
-        dialog = Dialog(self.window, heading, *body, accept=accept, reject=reject)
-        dialog.accepted.connect(callback)
-        dialog.open()
-        return dialog
+    def confirm(self, heading: str, *body: Part, callback: Callable[[], Any], **texts: str) -> None:
+        """`texts` label the buttons: `accept`, and `reject` if it is not Cancel."""
+        self.inform(heading, *body, **{"reject": "Cancel"} | texts).accepted.connect(callback)
 
     def error(self, error: BaseException) -> None:
         text = error_message(error)
@@ -122,22 +110,17 @@ class Dialogs:
             dialog = self.inform("That did not work", text)
             dialog.finished.connect(lambda: self._open_errors.discard(text))
 
-    def choose_folder(self, title: str, callback: Callable[[Path], Any]) -> None:
-        chooser = self._chooser(title, "", callback)
-        chooser.setFileMode(QFileDialog.FileMode.Directory)
+    def choose_folder(self, title: str, callback: OnPath) -> None:
+        chooser = self._chooser(title, "", callback, QFileDialog.FileMode.Directory)
         chooser.setOption(QFileDialog.Option.ShowDirsOnly)
         chooser.open()
 
-    def choose_file(self, title: str, kinds: str, callback: Callable[[Path], Any]) -> None:
-        chooser = self._chooser(title, kinds, callback)
-        chooser.setFileMode(QFileDialog.FileMode.ExistingFile)
-        chooser.open()
+    def choose_file(self, title: str, kinds: str, callback: OnPath) -> None:
+        self._chooser(title, kinds, callback, QFileDialog.FileMode.ExistingFile).open()
 
-    def choose_save_path(
-        self, title: str, kinds: str, name: str, callback: Callable[[Path], Any]
-    ) -> None:
+    def choose_save_path(self, title: str, kinds: str, name: str, callback: OnPath) -> None:
         """`kinds` is like "CSV (*.csv);;JSON Lines (*.jsonl)"; the chosen one gives the suffix."""
-        chooser = self._chooser(title, kinds, callback)
+        chooser = self._chooser(title, kinds, callback, QFileDialog.FileMode.AnyFile)
         chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
 
         def use(kind: str) -> None:
@@ -148,8 +131,9 @@ class Dialogs:
         chooser.selectFile(f"vidfilter-{name}")  # plain "videos" is often a folder, which Qt enters
         chooser.open()
 
-    def _chooser(self, title: str, kinds: str, callback: Callable[[Path], Any]) -> QFileDialog:
+    def _chooser(self, title: str, kinds: str, callback: OnPath, mode: Any) -> QFileDialog:
         chooser = QFileDialog(self.window, title, "", kinds)
+        chooser.setFileMode(mode)
         chooser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         chooser.accepted.connect(lambda: callback(Path(chooser.selectedFiles()[0])))
         return chooser
@@ -194,11 +178,9 @@ class Dialogs:
             form.setVerticalSpacing(3)
             form.setHorizontalSpacing(14)
             for entry in entries:
-                keys = plain_label(key_names(entry))
-                keys.setFont(scaled_font(keys.font(), 1, bold=True))
+                keys = plain_label(key_names(entry), bold=1)
                 form.addRow(keys, plain_label(entry.text.rstrip("…")))
-        both = hbox(*columns)
-        both.setSpacing(32)
+        both = hbox(*columns, spacing=32)
         self.inform("Keys", both, "Shift+Up and Shift+Down select many videos for one verdict.")
 
     def about(self, library_path: Path) -> None:

@@ -25,28 +25,26 @@ def time_left(fraction: float, elapsed_s: float) -> str:
     if seconds < 57:
         return f"about {counted(max(5 * round(seconds / 5), 5), 'second')} left"
     hours, minutes = divmod(round(seconds / 60), 60)
-    return (
-        f"about {hours} h {minutes} min left"
-        if hours
-        else f"about {counted(minutes, 'minute')} left"
-    )
+    amount = f"{hours} h {minutes} min" if hours else counted(minutes, "minute")
+    return f"about {amount} left"
 
 
 class JobRow(QWidget):
     def __init__(self, title: str) -> None:
         super().__init__()
-        self.title, self.text, self.estimate = title, ElidedLabel(), plain_label()
-        self.text.show_text(f"Waiting: {title}")
+        self.title, self.text, self.estimate = (
+            title,
+            ElidedLabel(f"Waiting: {title}"),
+            plain_label(),
+        )
         self.bar = QProgressBar()
         self.bar.setRange(0, 0)
         self.bar.setTextVisible(False)
         self.bar.setFixedSize(200, 10)
         self.button = QPushButton("Cancel")
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        layout = hbox(self.text, self.estimate, self.bar, self.button, grow=self.text)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(10)
-        self.setLayout(layout)
+        parts = self.text, self.estimate, self.bar, self.button
+        self.setLayout(hbox(*parts, grow=self.text, spacing=10))
         self._first: tuple[float, float] | None = None
 
     def display(self, fraction: float, detail: str) -> None:
@@ -87,7 +85,6 @@ class JobList(QWidget):
         super().__init__()
         self._library_path, self._runner, self._sync = library.path, runner, sync
         self._layout = vbox()
-        self._layout.setContentsMargins(0, 0, 0, 0)
         self.setLayout(self._layout)
         self.hide()
         self.rows: dict[JobRow, Task | None] = {}

@@ -13,7 +13,7 @@ from vidfilter.library import Library
 from vidfilter.library.thumbnails import thumbnail
 from vidfilter.results import Verdict
 from vidfilter_gui.controllers.blur import Blur
-from vidfilter_gui.widgets.basic import MIDDLE_LEFT, plain_tooltip
+from vidfilter_gui.widgets.basic import ELIDE_MIDDLE, MIDDLE_LEFT, plain_tooltip
 from vidfilter_gui.widgets.theme import (
     PICTURE_BACKGROUND,
     PICTURE_TEXT,
@@ -161,9 +161,7 @@ class _TileDelegate(QStyledItemDelegate):
 def _paint_caption(painter: QPainter, area: QRectF, tile: Tile) -> None:
     metrics = painter.fontMetrics()
     available = round(area.width()) - metrics.horizontalAdvance(tile.score_text) - 8
-    painter.drawText(
-        area, MIDDLE_LEFT, metrics.elidedText(tile.caption, Qt.TextElideMode.ElideMiddle, available)
-    )
+    painter.drawText(area, MIDDLE_LEFT, metrics.elidedText(tile.caption, ELIDE_MIDDLE, available))
     painter.setFont(scaled_font(painter.font(), 1, bold=tile.positive))
     painter.setPen(theme_colour("flagged" if tile.positive else "muted"))
     left = area.right() - painter.fontMetrics().horizontalAdvance(tile.score_text)

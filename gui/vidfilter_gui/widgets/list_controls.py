@@ -69,10 +69,8 @@ class FilterBar(QWidget):
         self.search.setClearButtonEnabled(True)
         self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.search.textChanged.connect(lambda text: self.change(search=text))
-        layout = hbox(*self.groups.values(), self._verdict, STRETCH, self.search, grow=self.search)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        self.setLayout(layout)
+        parts = *self.groups.values(), self._verdict, STRETCH, self.search
+        self.setLayout(hbox(*parts, grow=self.search, spacing=4))
         review.changed.connect(self._refresh)
 
     def _group_button(self, group: str) -> QToolButton:
@@ -110,11 +108,8 @@ class RuleBar(QWidget):
         self._review, self._sync = review, review.sync
         self._order = ComboBox(_ORDERS, "The order of the list (O)", self._set_order)
         self._order.setPlaceholderText("By column")
-        self._vote = ComboBox(
-            _VOTES,
-            "How many positive keyframes flag a video (V)",
-            lambda vote: self._change(vote=vote),
-        )
+        tip = "How many positive keyframes flag a video (V)"
+        self._vote = ComboBox(_VOTES, tip, lambda vote: self._change(vote=vote))
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(0, 100)
         self.slider.setPageStep(5)

@@ -5,7 +5,7 @@ from PyQt5.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QSizePolicy, QWidget
 
 from vidfilter_gui.controllers.blur import Blur
-from vidfilter_gui.widgets.theme import PICTURE_BACKGROUND, PICTURE_TEXT
+from vidfilter_gui.widgets.theme import PICTURE_BACKGROUND, PICTURE_TEXT, fill_rounded
 
 
 class PictureView(QWidget):
@@ -53,11 +53,8 @@ class PictureView(QWidget):
         hint = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + height, height)
         hint.moveCenter(area.center())
         hint.moveBottom(area.bottom() - 8)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(PICTURE_BACKGROUND.lighter(250))
         painter.setOpacity(0.85)
-        painter.drawRoundedRect(hint, height / 2, height / 2)
+        fill_rounded(painter, hint, PICTURE_BACKGROUND.lighter(250), height / 2)
         painter.setOpacity(1)
         painter.setPen(PICTURE_TEXT)
         painter.drawText(hint, Qt.AlignmentFlag.AlignCenter, text)

@@ -66,17 +66,14 @@ def paint_pill(
 ) -> QRectF:
     """Draw a word in a capsule at the left of an area, and return the capsule."""
     painter.save()
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setFont(scaled_font(painter.font(), 0.9, bold=solid))
     metrics = painter.fontMetrics()
     height = metrics.height() + 3
     pill = QRectF(area.left(), 0, metrics.horizontalAdvance(text) + height, height)
     pill.moveTop(area.center().y() - height / 2)
     base = QApplication.palette().color(Role.Base)
-    painter.setPen(Qt.PenStyle.NoPen)
     for fill in (base, theme_colour(kind, 255 if solid else 36)):
-        painter.setBrush(fill)
-        painter.drawRoundedRect(pill, height / 2, height / 2)
+        fill_rounded(painter, pill, fill, height / 2)
     painter.setPen(base if solid else theme_colour(kind))
     painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
     painter.restore()
@@ -84,12 +81,19 @@ def paint_pill(
 
 
 def paint_polygon(painter: QPainter, colour: QColor, *corners: tuple[float, float]) -> None:
-    painter.save()
+    _set_fill(painter, colour)
+    painter.drawPolygon(QPolygonF([QPointF(*corner) for corner in corners]))
+
+
+def fill_rounded(painter: QPainter, area: QRectF, colour: QColor, radius: float) -> None:
+    _set_fill(painter, colour)
+    painter.drawRoundedRect(area, radius, radius)
+
+
+def _set_fill(painter: QPainter, colour: QColor) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(colour)
-    painter.drawPolygon(QPolygonF([QPointF(*corner) for corner in corners]))
-    painter.restore()
 
 
 def program_icon() -> QIcon:
@@ -97,10 +101,7 @@ def program_icon() -> QIcon:
     pixmap = QPixmap(256, 256)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor("#2f6fd6"))
-        painter.drawRoundedRect(QRectF(8, 8, 240, 240), 52, 52)
+        fill_rounded(painter, QRectF(8, 8, 240, 240), QColor("#2f6fd6"), 52)
         funnel = (52, 64), (204, 64), (146, 134), (146, 184), (110, 204), (110, 134)
         paint_polygon(painter, QColor("white"), *funnel)
     return QIcon(pixmap)

@@ -68,18 +68,11 @@ class VideoPane(QStackedWidget):
         self._resume_s = 0.0
         self._file_check: Task | None = None
         self._file_warning: str | None = None
-        self.name, self._folder, self.facts = (
-            ElidedLabel(),
-            ElidedLabel(muted=True),
-            ElidedLabel(muted=True),
-        )
+        self.name, self._time = ElidedLabel(), plain_label()
+        self._folder, self.facts = ElidedLabel(muted=True), ElidedLabel(muted=True)
         self.name.setFont(scaled_font(self.font(), 1.2, bold=True))
         self._badges, self.notice = _Badges(), Notice()
-        self.picture, self.timeline, self._time = (
-            PictureView(review.blur),
-            Timeline(),
-            plain_label(),
-        )
+        self.picture, self.timeline = PictureView(review.blur), Timeline()
         self.strip = KeyframeGrid(review.library, review.blur, characters=18)
         self.strip.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.buttons = {

@@ -14,17 +14,12 @@ from PyQt5.QtCore import (
     Qt,
 )
 from PyQt5.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent
-from PyQt5.QtWidgets import (
-    QHeaderView,
-    QStyle,
-    QStyledItemDelegate,
-    QTableView,
-)
+from PyQt5.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView
 
 from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.catalog import Row
-from vidfilter_gui.widgets.basic import MIDDLE_LEFT, plain_tooltip
+from vidfilter_gui.widgets.basic import ELIDE_MIDDLE, MIDDLE_LEFT, plain_tooltip
 from vidfilter_gui.widgets.theme import paint_pill, theme_colour
 
 Role = Qt.ItemDataRole
@@ -36,6 +31,10 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 def label_text(row: Row) -> str:
     return row.label or ("no video" if row.status == "no_video" else "failed")
+
+
+def _length_text(row: Row) -> str:
+    return clock(row.duration_s or 0) if row.scores else ""
 
 
 class Column(NamedTuple):
@@ -52,13 +51,7 @@ COLUMNS = (
     Column("verdict", "Verdict", lambda row: row.verdict or "", "Verdict_____"),
     Column("score", "Score", lambda row: f"{row.score:.2f}" * bool(row.scores), "Score___", True),
     Column("peak", "Peak", lambda row: f"{row.peak:.2f}" * bool(row.scores), "Peak___", True),
-    Column(
-        "length",
-        "Length",
-        lambda row: clock(row.duration_s or 0) * bool(row.scores),
-        "Length___",
-        True,
-    ),
+    Column("length", "Length", _length_text, "Length___", True),
     Column("cause", "Cause", lambda row: row.message or ""),
 )
 _ORDERS = [column.order for column in COLUMNS]
@@ -121,11 +114,7 @@ class _CellDelegate(QStyledItemDelegate):
             if row.fast and column.order == "name":
                 area.setLeft(paint_pill(painter, area, "fast", None).right() + 6)
             width, metrics = round(area.width()), option.fontMetrics
-            mode = (
-                Qt.TextElideMode.ElideMiddle
-                if column.order == "name"
-                else Qt.TextElideMode.ElideRight
-            )
+            mode = ELIDE_MIDDLE if column.order == "name" else Qt.TextElideMode.ElideRight
             painter.drawText(area, MIDDLE_LEFT, metrics.elidedText(text, mode, width))
             used = metrics.horizontalAdvance(text) + 8
             fits = width - used > 10 * metrics.averageCharWidth()
@@ -278,8 +267,5 @@ class VideoTable(QTableView):
         if not self._model.rows:
             with QPainter(self.viewport()) as painter:
                 painter.setPen(theme_colour("muted"))
-                painter.drawText(
-                    self.viewport().rect(),
-                    Qt.AlignmentFlag.AlignCenter,
-                    "No video passes these filters.",
-                )
+                text = "No video passes these filters."
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)

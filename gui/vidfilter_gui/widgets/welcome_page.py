@@ -6,7 +6,7 @@ from PyQt5.QtWidgets import QLabel, QWidget
 
 from vidfilter_gui.widgets.basic import STRETCH, action_button, hbox, plain_label, vbox
 from vidfilter_gui.widgets.menus import MenuActions
-from vidfilter_gui.widgets.theme import program_icon, scaled_font, theme_colour
+from vidfilter_gui.widgets.theme import program_icon, theme_colour
 
 _PRIVACY_NOTE = (
     "Nothing leaves this computer, and no file is moved unless you ask.\n"
@@ -19,16 +19,12 @@ class WelcomePage(QWidget):
         super().__init__()
         icon = QLabel()
         icon.setPixmap(program_icon().pixmap(72, 72))
-        self.heading, self._text = plain_label(), plain_label()
-        self.heading.setFont(scaled_font(self.font(), 1.6, bold=True))
+        self.heading, self._text = plain_label(bold=1.6), plain_label()
         for label in (icon, self.heading, self._text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._button = action_button(actions["open"], "Open folder…")
-        layout = vbox(
-            STRETCH, icon, self.heading, self._text, hbox(STRETCH, self._button, STRETCH), STRETCH
-        )
-        layout.setSpacing(16)
-        self.setLayout(layout)
+        button = hbox(STRETCH, self._button, STRETCH)
+        self.setLayout(vbox(STRETCH, icon, self.heading, self._text, button, STRETCH, spacing=16))
 
     def display(self, *, loaded: bool, scanning: bool) -> None:
         heading, text = "Drop a folder of videos here", _PRIVACY_NOTE
