@@ -9,6 +9,7 @@ Vote = Literal["majority", "any"]
 Label = Literal["flagged", "review", "clean"]
 Verdict = Literal["explicit", "safe"]
 
+LABELS: tuple[Label | None, ...] = (None, "clean", "review", "flagged")
 DEFAULT_VOTE: Vote = "majority"
 
 
@@ -41,11 +42,12 @@ class Rule:
         return positives > (keyframes / 2 if self.vote == "majority" else 0)
 
     def label(self, positives: int, keyframes: int, *, partial: bool = False) -> Label | None:
-        if not keyframes:
-            return None
-        if self.flags(positives, keyframes):
-            return "flagged"
-        return "review" if positives or partial else "clean"
+        return LABELS[self.label_index(positives, keyframes, partial)]
+
+    def label_index(self, positives: Any, keyframes: Any, partial: Any) -> Any:
+        """The label's place in LABELS: for one video, or for arrays of them."""
+        doubtful = (positives > 0) | partial
+        return (keyframes > 0) * (1 + doubtful + self.flags(positives, keyframes))
 
 
 def effective_label(label: Label | None, verdict: Verdict | None) -> Label | None:

@@ -65,9 +65,7 @@ class FileActions:
         def run(job: JobContext) -> "MoveReport":
             from vidfilter.operations import quarantine
 
-            return quarantine.run(
-                job.library, moves, checkpoint=job.checkpoint, on_progress=job.progress
-            )
+            return job.call(quarantine.run, moves)
 
         skipped_list: list[str | QWidget] = (
             [f"Left out, {len(skipped):,}:", text_list(_causes(skipped))] if skipped else []
@@ -102,9 +100,7 @@ class FileActions:
         def run(job: JobContext) -> "MoveReport":
             from vidfilter.operations import quarantine
 
-            return quarantine.restore(
-                job.library, checkpoint=job.checkpoint, on_progress=job.progress
-            )
+            return job.call(quarantine.restore)
 
         if not moves:
             self._dialogs.inform("Nothing to restore", "No video of this library is in quarantine.")
@@ -137,7 +133,7 @@ class FileActions:
         def run(job: JobContext) -> "ForgetReport":
             from vidfilter.operations.forgetting import forget
 
-            return forget(job.library, paths, checkpoint=job.checkpoint, on_progress=job.progress)
+            return job.call(forget, paths)
 
         def done(report: "ForgetReport") -> None:
             self._review.history.clear()  # some of it is about videos that have gone

@@ -54,7 +54,7 @@ class ModelActions:
         def adopt(job: JobContext) -> "RescoreReport":
             from vidfilter.operations.learning import adopt
 
-            return adopt(job.library, proposal, checkpoint=job.checkpoint, on_progress=job.progress)
+            return job.call(adopt, proposal)
 
         self._dialogs.confirm(
             "Use the model learnt from your reviews?",
@@ -72,7 +72,7 @@ class ModelActions:
         def run(job: JobContext) -> "RescoreReport":
             from vidfilter.operations.learning import go_back
 
-            return go_back(job.library, checkpoint=job.checkpoint, on_progress=job.progress)
+            return job.call(go_back)
 
         self._change("Going back to the previous model", run)
 
@@ -90,9 +90,7 @@ class ModelActions:
             model, before = load_model(source), current_model(job.library)
             rule = Rule(model.threshold, rule_in_use(job.library, before).vote)
             try:
-                return rescore(
-                    job.library, model, rule, checkpoint=job.checkpoint, on_progress=job.progress
-                )
+                return job.call(rescore, model, rule)
             except ModelError:
                 if model.extractor and model.extractor.stored:
                     raise

@@ -48,8 +48,6 @@ class ScanActions:
             lambda job: self._scan(job, paths, subject),
             self._jobs.status_message.emit,
             writes=True,
-            before=lambda: self._sync.set_scanning(True),
-            after=lambda: self._sync.set_scanning(False),
         )
         self._rows = [*self.rows, row]
         self._jobs.changed.emit()
@@ -85,25 +83,16 @@ class ScanActions:
         def report(progress: "Progress") -> None:
             nonlocal due, passed_over
             passed_over = listing.passed_over + progress.passed_over
-            job.progress(
-                progress.fraction,
-                f"{progress.files_done:,} of {counted(progress.files_total, 'file')}",
-            )
+            detail = f"{progress.files_done:,} of {counted(progress.files_total, 'file')}"
+            job.progress(progress.fraction, detail)
             if recorded and time.monotonic() > due:
                 job.post(self._sync.refresh, recorded.copy())
                 recorded.clear()
-                due = (
-                    time.monotonic()
-                    + _BATCH_S
-                    + len(self._sync.catalog.rows) / _VIDEOS_SORTED_PER_S
-                )
+                pause_s = _BATCH_S + len(self._sync.catalog.rows) / _VIDEOS_SORTED_PER_S
+                due = time.monotonic() + pause_s
 
         results = scan_files(
-            job.library,
-            listing,
-            self._options(job),
-            on_progress=report,
-            checkpoint=job.checkpoint,
+            job.library, listing, self._options(job), on_progress=report, checkpoint=job.checkpoint
         )
         with closing(results):
             for result in results:

@@ -29,9 +29,7 @@ def search_similar(review: Review, jobs: JobList, dialogs: Dialogs) -> None:
     def search(job: JobContext) -> "list[Match]":
         from vidfilter.operations.similar import find_similar
 
-        return find_similar(
-            job.library, sha256, index, checkpoint=job.checkpoint, on_progress=job.progress
-        )
+        return job.call(find_similar, sha256, index)
 
     def show(matches: "list[Match]") -> None:
         if matches:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from PyQt5.QtCore import QObject, QTimer, pyqtSignal
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library, lookup
 from vidfilter.library.erasing import knows_content
-from vidfilter.library.labelling import change_rule
+from vidfilter.library.labelling import change_rule, commonest_rule
 from vidfilter.library.models import recent_models
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.results import Keyframe, Verdict
@@ -32,7 +33,9 @@ class VerdictChange(NamedTuple):
 class _Snapshot(NamedTuple):
     rows: list[Row]
     complete: bool
-    models: list[tuple[int, str]]
+    model: int | None
+    model_names: list[str]
+    rule: Rule | None
 
 
 class LibrarySync(QObject):
@@ -54,7 +57,6 @@ class LibrarySync(QObject):
         self._change_mark: int | None = None  # used by the library thread only
         self._model: int | None = None
         self._unsaved_rule: Rule | None = None  # set while the library may still hold another rule
-        self._scanning = False
         self._failing = False
         self._poll_timer = self._timer(self._poll)
         self._rule_timer = self._timer(self.save_rule)
@@ -67,18 +69,17 @@ class LibrarySync(QObject):
         return timer
 
     def refresh(self, paths: list[Path] | None = None) -> None:
-        self._runner.queue(
-            lambda lib: self._read(lib, paths), self._apply_snapshot, self.failed.emit
-        )
+        self._runner.queue(partial(self._read, paths=paths), self._apply_snapshot, self.failed.emit)
 
     def _read(self, library: Library, paths: list[Path] | None = None) -> _Snapshot:
         previous, self._change_mark = self._change_mark, None  # if this fails, a poll reads all
         with library.reading():
             mark = library.change_count() if paths is None else previous
             found, models = lookup.summaries(library, paths), recent_models(library)
-        snapshot = _Snapshot([Row(summary) for summary in found], paths is None, models)
-        self._change_mark = mark
-        return snapshot
+            model = models[0][0] if models else None
+            rule = commonest_rule(library, model)
+        rows, self._change_mark = [Row(summary) for summary in found], mark
+        return _Snapshot(rows, paths is None, model, [name for _, name in models], rule)
 
     def _poll(self) -> None:
         started = time.monotonic()
@@ -104,17 +105,14 @@ class LibrarySync(QObject):
         self._runner.queue(read_if_changed, finish, finish)
 
     def _apply_snapshot(self, snapshot: _Snapshot) -> None:
-        model = snapshot.models[0][0] if snapshot.models else None
-        if model != self._model:
-            self._model, self._unsaved_rule, self.rule = model, None, None
-        self.model_names = [name for _, name in snapshot.models]
+        if snapshot.model != self._model:
+            self._model, self._unsaved_rule = snapshot.model, None
+        self.model_names, self.rule = snapshot.model_names, self._unsaved_rule or snapshot.rule
         self.catalog.update(snapshot.rows, complete=snapshot.complete)
         for change in self.unsaved:
             self._apply_change(change)
         if self._unsaved_rule:
-            self.catalog.relabel(self._unsaved_rule, model)
-        elif snapshot.complete or not self.rule:
-            self.rule = self.catalog.common_rule(model)
+            self.catalog.relabel(self._unsaved_rule, self._model)
         self.loaded = True
         self.changed.emit()
 
@@ -151,16 +149,12 @@ class LibrarySync(QObject):
     def save_rule(self) -> None:
         """Store the rule on screen now, so that exports and quarantine agree with it."""
         self._rule_timer.stop()
-        rule, model = (
-            self._unsaved_rule,
-            self._model,
-        )  # another may be current by the time of writing
+        rule, model = self._unsaved_rule, self._model  # the model may change before the write
         if rule is None or model is None:
             return
-        final = not self._scanning
 
         def on_success(nothing: None) -> None:
-            if final and self._unsaved_rule is rule:
+            if self._unsaved_rule is rule:
                 self._unsaved_rule = None
 
         def on_failure(error: Exception) -> None:
@@ -168,14 +162,7 @@ class LibrarySync(QObject):
             self.refresh()
             self.failed.emit(error)
 
-        self._runner.queue(
-            lambda library: change_rule(library, model, rule), on_success, on_failure
-        )
-
-    def set_scanning(self, scanning: bool) -> None:
-        """A scan records the rule that it began with, so a newer one is stored again after it."""
-        self._scanning = scanning
-        self.save_rule()
+        self._runner.queue(partial(change_rule, model=model, rule=rule), on_success, on_failure)
 
     def close(self) -> None:
         self._poll_timer.stop()

@@ -2,15 +2,16 @@
 
 import os
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from itertools import chain
 
 import numpy as np
 
 from vidfilter.library.lookup import Summary
 from vidfilter.results import Verdict
-from vidfilter.rules import Label, Rule
+from vidfilter.rules import LABELS, Label, Rule
 
 GROUPS = ("all", "flagged", "review", "clean", "unreadable")
 ORDERS = ("likeliest", "unsure", "name", "label", "verdict", "score", "peak", "length", "cause")
@@ -19,14 +20,11 @@ _RANKS = {"flagged": 3, "review": 2, None: 1, "clean": 0}  # what was not read i
 _EXPLICIT, _SAFE, _UNREVIEWED, _UNHASHED = range(4)
 _VERDICTS = {"explicit": _EXPLICIT, "safe": _SAFE, "none": _UNREVIEWED}
 _COLUMNS = np.dtype(
-    [
-        *((name, float) for name in ("score", "peak", "median", "length", "threshold")),
-        *((name, bool) for name in ("any_vote", "unreadable")),
-        ("verdict", int),
-    ],
+    [(name, float) for name in ("score", "peak", "length")]
+    + [("unreadable", bool), ("verdict", int), ("keyframes", int)],
     align=True,
 )
-_rule = cache(Rule)
+_LABELLING = np.dtype([("threshold", float), ("by_peak", bool), ("rank", int)], align=True)
 
 
 class Row:
@@ -41,8 +39,7 @@ class Row:
         self.path, self.sha256, self.model = summary.path, summary.sha256, summary.model
         self.status, self.message = summary.status, summary.message
         self.verdict, self.duration_s = summary.verdict, summary.duration_s
-        self.fast = bool(summary.fast)
-        self.rule = _rule(summary.threshold or 0.0, summary.vote or "majority")
+        self.fast, self.rule = bool(summary.fast), summary.rule
         self.scores = scores = tuple(sorted(summary.scores))
         self.score = sum(scores) / len(scores) if scores else -1.0
         self.peak = scores[-1] if scores else -1.0
@@ -54,20 +51,17 @@ class Row:
 
     @property
     def positives(self) -> int:
-        return len(self.scores) - bisect_left(self.scores, self.rule.threshold)
+        return len(self.scores) - bisect_left(self.scores, True, key=self.rule.is_positive)
 
     @property
     def label(self) -> Label | None:
-        return self.rule.label(self.positives, len(self.scores), partial=self.status == "partial")
+        return self.rule.label(self.positives, len(self.scores), partial=self.status != "ok")
 
     def columns(self) -> tuple[float, ...]:
-        # More than half of the scores reach a threshold just when the lower median does.
-        median = self.scores[(len(self.scores) - 1) // 2] if self.scores else -1.0
         # Verdicts are keyed by content, so a file without a hash cannot have one.
         verdict = _VERDICTS[self.verdict or "none"] if self.sha256 else _UNHASHED
-        length, rule = self.duration_s or 0.0, self.rule
-        any_vote, unreadable = rule.vote == "any", self.status != "ok"
-        return self.score, self.peak, median, length, rule.threshold, any_vote, unreadable, verdict
+        length, unreadable = self.duration_s or 0.0, self.status != "ok"
+        return self.score, self.peak, length, unreadable, verdict, len(self.scores)
 
 
 @dataclass(frozen=True)
@@ -99,10 +93,16 @@ class Catalog:
             self.rows = {}
         self.rows.update((row.path, row) for row in rows)
         self._by_path = [self.rows[path] for path in sorted(self.rows)]
+        by_rule: dict[int, list[int]] = defaultdict(list)  # by identity, which is quick to hash
         for number, row in enumerate(self._by_path):
             row.number = number
+            by_rule[id(row.rule)].append(number)
         self._objects = np.fromiter(self._by_path, object)
         self._columns = np.fromiter(map(Row.columns, self._by_path), _COLUMNS)
+        self._scores = np.fromiter(chain.from_iterable(row.scores for row in self._by_path), float)
+        self._labelling = np.zeros(len(self.rows), _LABELLING)
+        for numbers in by_rule.values():
+            self._apply(self._by_path[numbers[0]].rule, numbers)
         self._order: np.ndarray | None = None
         self._found: np.ndarray | None = None
 
@@ -117,10 +117,17 @@ class Catalog:
         rows = [row for row in self._by_path if row.model == model]
         for row in rows:
             row.rule = rule
-        numbers = np.array([row.number for row in rows], int)
-        self._columns["threshold"][numbers] = rule.threshold
-        self._columns["any_vote"][numbers] = rule.vote == "any"
+        self._apply(rule, [row.number for row in rows])
         self._order = None
+
+    def _apply(self, rule: Rule, numbers: list[int]) -> None:
+        chosen, columns = np.array(numbers, int), self._columns
+        keyframes, found = columns["keyframes"], np.flatnonzero(rule.is_positive(self._scores))
+        positives = np.diff(np.searchsorted(found, keyframes.cumsum()), prepend=0)
+        labels = rule.label_index(positives, keyframes, columns["unreadable"])[chosen]
+        self._labelling["rank"][chosen] = np.array([_RANKS[label] for label in LABELS])[labels]
+        self._labelling["threshold"][chosen] = rule.threshold
+        self._labelling["by_peak"][chosen] = rule.vote == "any"
 
     def set_verdicts(self, verdicts: Mapping[str, Verdict | None]) -> None:
         """Copies share a verdict. No row moves, even when the order is by verdict."""
@@ -129,19 +136,12 @@ class Catalog:
                 row.verdict = verdicts[row.sha256]
                 self._columns["verdict"][row.number] = _VERDICTS[row.verdict or "none"]
 
-    def common_rule(self, model: int | None) -> Rule | None:
-        """The rule that labels most of a model's videos."""
-        rules = [row.rule for row in self._by_path if row.model == model and row.scores]
-        distinct = {id(rule): rule for rule in rules}.values()
-        return max(distinct, key=rules.count, default=None)
-
     def sort_and_filter(self, keep: Row | None = None) -> None:
         """Sort and filter. `keep` is shown even if it no longer passes the filters."""
-        view, columns, ranks = self.view, self._columns, self._ranks()
+        view, columns, ranks = self.view, self._columns, self._labelling["rank"]
         if self._order is None:
-            self._order = np.argsort(self._sort_keys(ranks), stable=True)[
-                :: -1 if view.reverse else 1
-            ]
+            order = np.argsort(self._sort_keys(ranks), stable=True)
+            self._order = order[::-1] if view.reverse else order
         if self._found is None:
             self._found = np.ones(len(columns), bool)
             for word in view.search.casefold().split():
@@ -160,23 +160,14 @@ class Catalog:
         self._shown = self._order[groups[view.group][self._order]]
         self.shown: list[Row] = self._objects[self._shown].tolist()
 
-    def _ranks(self) -> np.ndarray:
-        """`Row.label` for all rows at once."""
-        columns = self._columns
-        peak, threshold = columns["peak"], columns["threshold"]
-        flagged = np.where(columns["any_vote"], peak, columns["median"]) >= threshold
-        review = (peak >= threshold) | columns["unreadable"]
-        ranks = [_RANKS[label] for label in (None, "flagged", "review")]
-        return np.select([peak < 0, flagged, review], ranks, _RANKS["clean"])
-
     def _sort_keys(self, ranks: np.ndarray) -> np.ndarray:
         columns = self._columns
-        deciding = np.where(columns["any_vote"], columns["peak"], columns["score"])
+        deciding = np.where(self._labelling["by_peak"], columns["peak"], columns["score"])
         match self.view.order:
             case "likeliest":
                 return -3 * ranks - np.maximum(deciding, 0)
             case "unsure":
-                return np.where(deciding < 0, np.inf, abs(deciding - columns["threshold"]))
+                return np.where(deciding < 0, np.inf, abs(deciding - self._labelling["threshold"]))
             case "name":
                 return np.array([row.name.casefold() for row in self._by_path], object)
             case "cause":

@@ -11,7 +11,7 @@ from vidfilter.errors import Cancelled
 from vidfilter.library import Library
 from vidfilter.text import counted
 from vidfilter_gui.controllers.library_sync import LibrarySync
-from vidfilter_gui.tasks.threads import Task, TaskRunner
+from vidfilter_gui.tasks.threads import Result, Task, TaskRunner
 from vidfilter_gui.widgets.basic import ElidedLabel, hbox, plain_label, vbox
 
 _STEPS = 1000
@@ -68,6 +68,12 @@ class JobContext:
         self.library, self.checkpoint, self.post = library, task.checkpoint, task.post
         self._row, self._reported = row, 0.0
 
+    def call(self, operation: Callable[..., Result], *arguments: object) -> Result:
+        """Run an operation on the library, with this job's cancellation and progress."""
+        return operation(
+            self.library, *arguments, checkpoint=self.checkpoint, on_progress=self.progress
+        )
+
     def progress(self, fraction: float, detail: str = "") -> None:
         if time.monotonic() > self._reported + _REPORT_EVERY_S:
             self._reported = time.monotonic()
@@ -101,10 +107,7 @@ class JobList(QWidget):
         done: Callable[[Any], None],
         *,
         writes: bool = False,
-        before: Callable[[], None] = lambda: None,
-        after: Callable[[], None] = lambda: None,
     ) -> JobRow:
-        """`before` and `after` enclose the work on the GUI thread, however it ends."""
         row = JobRow(title)
 
         def run_job(task: Task) -> Any:
@@ -113,7 +116,6 @@ class JobList(QWidget):
                 return work(JobContext(library, task, row))
 
         def end(outcome: Callable[[], None]) -> None:
-            after()
             if writes:
                 self._sync.refresh()
             self._remove(row)
@@ -122,7 +124,6 @@ class JobList(QWidget):
         def begin() -> None:
             row.text.show_text(f"{title}…")
             self._sync.save_rule()
-            before()
             self.rows[row] = self._runner.start(
                 run_job,
                 lambda result: end(lambda: done(result)),

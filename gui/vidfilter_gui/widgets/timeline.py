@@ -8,6 +8,7 @@ from PyQt5.QtGui import QBrush, QPainter, QPaintEvent, QPen
 from PyQt5.QtWidgets import QToolTip, QWidget
 
 from vidfilter.results import Keyframe, positive_segments
+from vidfilter.rules import Rule
 from vidfilter.text import clock
 from vidfilter_gui.controllers.review import keyframe_at
 from vidfilter_gui.widgets.basic import MIDDLE_LEFT
@@ -20,16 +21,15 @@ class Timeline(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._keyframes: Sequence[Keyframe] = ()
-        self._threshold = self._playhead_s = 0.0
-        self._length_s = 1.0
+        self._rule, self._playhead_s, self._length_s = Rule(0), 0.0, 1.0
         self.setFont(scaled_font(self.font(), 0.85))
         self.setFixedHeight(5 * self.fontMetrics().height() + 8)
         self.setMouseTracking(True)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Scores over time")
 
-    def set_scores(self, keyframes: Sequence[Keyframe], threshold: float) -> None:
-        self._keyframes, self._threshold = keyframes, threshold
+    def set_scores(self, keyframes: Sequence[Keyframe], rule: Rule) -> None:
+        self._keyframes, self._rule = keyframes, rule
         self._length_s = max(keyframes[-1].end_s, 0.001) if keyframes else 1.0
         self.update()
 
@@ -75,21 +75,21 @@ class Timeline(QWidget):
             return QRectF(left, plot.bottom() - height, width, height)
 
         hatch = QBrush(theme_colour("flagged", 90), Qt.BrushStyle.BDiagPattern)
-        for segment in positive_segments(self._keyframes, self._threshold):
+        for segment in positive_segments(self._keyframes, self._rule.threshold):
             painter.fillRect(span(segment.start_s, segment.end_s, plot.height()), hatch)
         colours = theme_colour("muted", 130), theme_colour("flagged", 220)
         # Lowest first, so that no neighbour covers a peak in a long video.
         for keyframe in sorted(self._keyframes, key=lambda keyframe: keyframe.score):
             bar = span(keyframe.start_s, keyframe.end_s, max(keyframe.score * plot.height(), 2))
-            painter.fillRect(bar, colours[keyframe.score >= self._threshold])
+            painter.fillRect(bar, colours[self._rule.is_positive(keyframe.score)])
 
     def _paint_marks(self, painter: QPainter, plot: QRectF) -> None:
         text_colour, height = self.palette().text().color(), self.fontMetrics().height()
-        y = plot.bottom() - self._threshold * plot.height()
+        y = plot.bottom() - self._rule.threshold * plot.height()
         painter.setPen(QPen(text_colour, 1, Qt.PenStyle.DashLine))
         painter.drawLine(QLineF(plot.left(), y, plot.right(), y))
         beside = QRectF(plot.right() + 4, max(y - height / 2, 0), self.width(), height)
-        painter.drawText(beside, MIDDLE_LEFT, f"{self._threshold:.2f}")
+        painter.drawText(beside, MIDDLE_LEFT, f"{self._rule.threshold:.2f}")
         painter.setPen(theme_colour("muted"))
         below = QRectF(plot.left(), plot.bottom() + 2, plot.width(), height)
         painter.drawText(below, Qt.AlignmentFlag.AlignLeft, clock(0))

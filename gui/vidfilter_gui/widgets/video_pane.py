@@ -152,7 +152,7 @@ class VideoPane(QStackedWidget):
         self._badges.display(row)
         cause = f"{_STATUS[row.status]}: {row.message}" if row.status != "ok" else None
         self.notice.show_lines(cause, FAST_SCAN * row.fast, self._file_warning)
-        self.timeline.set_scores(keyframes, row.rule.threshold)
+        self.timeline.set_scores(keyframes, row.rule)
         self.strip.set_tiles([_tile(row, *numbered) for numbered in enumerate(keyframes)])
         self.strip.setVisible(bool(keyframes))
         self._transport.setVisible(bool(keyframes))
@@ -219,7 +219,7 @@ class VideoPane(QStackedWidget):
 
 
 def _tile(row: Row, index: int, keyframe: Keyframe) -> Tile:
-    positive = keyframe.score >= row.rule.threshold
+    positive = row.rule.is_positive(keyframe.score)
     span = f"{clock(keyframe.start_s)} to {clock(keyframe.end_s)}"
     description = (
         f"Shot {keyframe.shot + 1}, {span}, score {keyframe.score:.3f}" + ", positive" * positive

@@ -3,10 +3,10 @@ from PyQt5.QtWidgets import QApplication
 
 from vidfilter.errors import LibraryError
 from vidfilter.library import Library, lookup
-from vidfilter.library.labelling import relabel_scored
+from vidfilter.library.labelling import relabel
 from vidfilter.library.lookup import all_results
 from vidfilter.library.models import use_model
-from vidfilter.library.recording import record_scores
+from vidfilter.library.scores import record_scores
 from vidfilter.operations.forgetting import forget
 from vidfilter.rules import Rule
 
@@ -72,7 +72,7 @@ def test_a_threshold_meant_for_one_model_does_not_fall_on_the_next(add, start, l
     with library.writing():  # a rescore ends before the window has stored that
         model = use_model(library, "another", "new.npz", b"")
         record_scores(library, 1, model, [0.3])
-        relabel_scored(library, model, Rule(0.5))
+        relabel(library, model, Rule(0.5))
     app.window.sync.save_rule()
     assert app.stored()["a.mp4"].rule == Rule(0.5)
 

@@ -28,19 +28,28 @@ def catalog_of(*rows, **view):
     return catalog
 
 
-@given(st.lists(tenths, max_size=6), tenths, st.sampled_from(["majority", "any"]), st.booleans())
-def test_a_row_is_labelled_as_by_counting(scores, threshold, vote, partial):
-    made, rule = row("a", *scores, status="partial" if partial else "ok"), Rule(threshold, vote)
-    catalog = catalog_of(made)
-    catalog.relabel(rule, 1)
-    catalog.sort_and_filter()
-    counted = [label for label in ("flagged", "review", "clean") if catalog.counts[label]]
-    assert counted == [made.label] * bool(scores)
-    positives = sum(score >= threshold for score in scores)
-    assert (made.positives, made.label) == (
-        positives,
-        rule.label(positives, len(scores), partial=partial),
-    )
+videos = st.tuples(st.lists(tenths, max_size=6), st.booleans(), st.sampled_from([1, 2]))
+
+
+@given(st.lists(videos, max_size=5), tenths, st.sampled_from(["majority", "any"]))
+def test_rows_are_labelled_as_by_counting(videos, threshold, vote):
+    rows, expected = [], []
+    for name, (scores, partial, model) in zip("abcde", videos, strict=False):
+        rows.append(row(name, *scores, status="partial" if partial else "ok", model=model))
+        positives = sum(score >= (threshold if model == 1 else 0.5) for score in scores)
+        flagged = positives > (0 if (model, vote) == (1, "any") else len(scores) / 2)
+        label = "flagged" if flagged else "review" if positives or partial else "clean"
+        expected.append(label if scores else None)
+    catalog = catalog_of(*rows)
+    catalog.relabel(Rule(threshold, vote), 1)
+    assert [each.label for each in rows] == expected
+    for updated in (False, True):
+        if updated:
+            catalog.update([], complete=False)
+        for group in ("flagged", "review", "clean"):
+            catalog.set_view(View(group=group, order="name"))
+            catalog.sort_and_filter()
+            assert catalog.shown == [each for each in rows if each.label == group]
 
 
 def test_what_was_not_read_comes_before_what_is_clean():
