@@ -69,7 +69,7 @@ def test_text_from_undecodable_bytes_is_embedded(embedder):
 
 
 def test_a_scan_and_a_stored_thumbnail_agree_on_any_number_of_threads(embedder, pictures):
-    stored = embedding.Embedder(threads=2).embed_thumbnails([thumbnail(pictures[1])])
+    stored = embedding.Embedder(threads=2).from_thumbnails([thumbnail(pictures[1])])
     np.testing.assert_allclose(embedder.extract(pictures[:2])[1:], stored, atol=1e-3)
 
 

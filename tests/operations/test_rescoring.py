@@ -9,7 +9,7 @@ from vidfilter.library.labelling import change_rule
 from vidfilter.library.models import recent_model
 from vidfilter.library.recording import drop_paths
 from vidfilter.operations import learning, rescoring
-from vidfilter.operations.similar import find_similar
+from vidfilter.operations.search import find_similar
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import current_model
 from vidfilter.scorers.model_file import write_model
@@ -38,7 +38,7 @@ def test_scores_match_the_literal_formula(library, stored, svm):
     report = rescoring.rescore(library, svm, Rule(0.6), on_progress=fractions.append)
     assert (report.rescored, report.need_rescan) == (4, 0)
     assert fractions == sorted(fractions)
-    assert fractions[0] == 4 / 17
+    assert fractions[0] == 2 / 5
     for path, keyframes in by_path(library, "keyframes").items():
         distances = ((stored[path][:, None].astype(float) - SUPPORT) ** 2).sum(axis=2)
         expected = 1 / (1 + np.exp(0.5 - np.exp(-2 * distances) @ COEFFICIENTS))
@@ -51,7 +51,7 @@ def test_cancelling_changes_no_label_and_a_second_try_finishes(library, stored, 
     before, calls = by_path(library, "keyframes"), iter(range(99))
 
     def checkpoint():
-        if next(calls) == 2:
+        if next(calls) == 1:
             raise Cancelled
 
     with pytest.raises(Cancelled):

@@ -17,7 +17,7 @@ from vidfilter import load_model, scan_video
 from vidfilter.library import Library
 from vidfilter.library.lookup import all_results
 from vidfilter.library.thumbnails import thumbnail
-from vidfilter.operations.similar import find_similar
+from vidfilter.operations.search import find_similar
 from vidfilter.scan.library_rule import current_model
 
 FROZEN = Path(__file__).with_name("1")

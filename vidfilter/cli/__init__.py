@@ -11,12 +11,14 @@ from typer.core import TyperGroup
 
 from vidfilter.cli.common import say
 from vidfilter.cli.doctor import doctor
+from vidfilter.cli.embed import embed
 from vidfilter.cli.evaluate import evaluate
 from vidfilter.cli.export import export
 from vidfilter.cli.forget import forget
 from vidfilter.cli.quarantine import quarantine, restore
 from vidfilter.cli.rescore import rescore
 from vidfilter.cli.scan import scan
+from vidfilter.cli.search import search
 from vidfilter.cli.train import train
 from vidfilter.cli.verdict import verdict
 from vidfilter.errors import VidfilterError, WorkerError
@@ -55,6 +57,8 @@ _SUMMARIES: dict[Callable[..., None], str] = {
     train: "Train a model from labelled folders or your reviews.",
     evaluate: "Measure encoders and models on labelled folders.",
     rescore: "Label the library with another model.",
+    embed: "Embed the library, to search it and to learn from few reviews.",
+    search: "Rank the library by a description or a file.",
     verdict: "Say that videos are explicit or safe.",
     quarantine: "Move flagged and explicit videos into a folder.",
     restore: "Put quarantined videos back.",

@@ -7,7 +7,7 @@ from collections import Counter
 from typing import Literal, Self
 
 from vidfilter.cli.common import progress_bar, say
-from vidfilter.operations.export import RecordWriter
+from vidfilter.operations.export import FIELDS, RecordWriter, records
 from vidfilter.results import VideoResult
 from vidfilter.rules import effective_label
 from vidfilter.scan.options import Progress
@@ -30,7 +30,9 @@ _OUTCOMES = {
 class ScanReport:
     def __init__(self, format: Literal["table", "jsonl", "csv"]) -> None:
         self._pending = io.StringIO()
-        self._writer = None if format == "table" else RecordWriter(self._pending, "videos", format)
+        self._writer = (
+            None if format == "table" else RecordWriter(self._pending, FIELDS["videos"], format)
+        )
         self._outcomes: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
         self._needs_attention = False
@@ -51,7 +53,7 @@ class ScanReport:
 
     def add(self, result: VideoResult) -> None:
         if self._writer:
-            self._writer.write(result)
+            self._writer.write(records(result, "videos"))
         else:
             if not self._outcomes:
                 heads = ("RESULT", "SCORE", "PEAK", "POSITIVE", "LENGTH", "FILE")

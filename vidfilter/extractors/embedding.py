@@ -46,9 +46,9 @@ class Embedder(Extractor):
         """By way of their thumbnails, so that a scan agrees with `vidfilter embed`."""
         from vidfilter.media.conversion import thumbnail
 
-        return self.embed_thumbnails(map(thumbnail, pictures))
+        return self.from_thumbnails(map(thumbnail, pictures))
 
-    def embed_thumbnails(self, jpegs: Iterable[bytes]) -> np.ndarray:
+    def from_thumbnails(self, jpegs: Iterable[bytes]) -> np.ndarray:
         """(N, 768) unit vectors of stored thumbnails."""
         from PIL import Image
 

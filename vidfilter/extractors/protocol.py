@@ -1,11 +1,19 @@
 """What every extractor offers."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 VECTOR_TYPE = "<f2"  # as stored, so that a rescore agrees with a scan
+
+
+@runtime_checkable
+class ReadsThumbnails(Protocol):
+    """An extractor or a scorer for which a keyframe's stored thumbnail is as good as the frame."""
+
+    def from_thumbnails(self, jpegs: Sequence[bytes]) -> np.ndarray:
+        """What `extract` or `score` gives for these keyframes."""
 
 
 class Extractor(Protocol):

@@ -155,6 +155,10 @@ class Library:
         except (TypeError, ValueError, struct.error) as error:  # SQLite checks no values
             raise self._error(f"{_CAUSES[sqlite3.SQLITE_CORRUPT]} ({error})") from error
 
+    def require_writable(self) -> None:
+        if not self.writable:
+            raise self._error(_CAUSES[sqlite3.SQLITE_READONLY])
+
     def change_count(self) -> int:
         """A number that differs from the last one if another connection has written since."""
         with self.reading() as db:

@@ -12,11 +12,11 @@ from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library.database import Library
 
 BATCH_KEYFRAMES = 1024
+_SEARCH_BATCH_KEYFRAMES = 128  # small enough to stay in the processor's cache
 
 
 class Batch(NamedTuple):
-    keyframes: tuple[int, ...]  # ids
-    videos: tuple[int, ...]  # ids; a video's keyframes are together and in order
+    ids: Sequence[int]  # for each row, of its keyframe or of its reading
     vectors: np.ndarray
     progress: float  # how far through the library this batch ends
 
@@ -33,6 +33,10 @@ def _table(key: str) -> str:
     if key == SIGNATURE.key:
         return "signatures"
     return "(SELECT keyframe, vector FROM vectors WHERE extractor = :key)"
+
+
+def _lacks(extractor: Extractor) -> str:
+    return f"NOT EXISTS (SELECT 1 FROM {_table(extractor.key)} WHERE keyframe = keyframes.id)"
 
 
 def _matrix(extractor: Extractor, blobs: Sequence[bytes]) -> np.ndarray:
@@ -56,8 +60,7 @@ def has_vectors(library: Library, extractor: Extractor, video: int) -> bool:
     """Whether every keyframe of a reading has the extractor's vector."""
     with library.reading() as db:
         lacking = db.execute(
-            f"""SELECT 1 FROM keyframes WHERE video = :video
-            AND NOT EXISTS (SELECT 1 FROM {_table(extractor.key)} WHERE keyframe = id)""",
+            f"SELECT 1 FROM keyframes WHERE video = :video AND {_lacks(extractor)}",
             {"key": extractor.key, "video": video},
         )
         return lacking.fetchone() is None
@@ -74,55 +77,83 @@ def vectors_at(library: Library, extractor: Extractor, keyframes: Sequence[int])
     return vectors
 
 
+def has_any_vector(library: Library, extractor: Extractor) -> bool:
+    with library.reading() as db:
+        found = db.execute(f"SELECT 1 FROM {_table(extractor.key)}", {"key": extractor.key})
+        return found.fetchone() is not None
+
+
+def keyframes_lacking(library: Library, extractor: Extractor) -> list[int]:
+    """The keyframes of current readings that have a thumbnail but no vector."""
+    with library.reading() as db:
+        rows = db.execute(
+            f"""SELECT keyframes.id FROM keyframes JOIN videos ON videos.id = video
+            WHERE has_thumbnails AND {_lacks(extractor)} ORDER BY keyframes.id""",
+            {"key": extractor.key},
+        )
+        return [keyframe for (keyframe,) in rows]
+
+
+def count_videos_lacking(library: Library, extractor: Extractor) -> int:
+    with library.reading() as db:
+        return db.execute(
+            f"""SELECT count(DISTINCT video) FROM keyframes CROSS JOIN videos ON videos.id = video
+            WHERE {_lacks(extractor)}""",
+            {"key": extractor.key},
+        ).fetchone()[0]
+
+
 def unscored_vectors(library: Library, extractor: Extractor, model: int) -> Iterator[Batch]:
-    """Those of the current readings for which a model has no stored scores."""
-    scored = "SELECT 1 FROM scores WHERE scores.video = videos.id AND scores.model = :model"
-    return _batches(library, extractor, f"NOT EXISTS ({scored})", model=model)
+    """Those of the current readings that have all their vectors, and no scores from a model.
 
-
-def vectors_with_paths(library: Library, extractor: Extractor) -> Iterator[Batch]:
-    """Those of the current readings whose content some path holds."""
-    return _batches(library, extractor, "EXISTS (SELECT 1 FROM files WHERE sha256 = videos.sha256)")
-
-
-def _batches(
-    library: Library, extractor: Extractor, condition: str, **values: int
-) -> Iterator[Batch]:
-    # A transaction for each batch lets the caller write, and the log be folded in, meanwhile.
-    last = 0
-    while True:
+    A batch holds whole readings, and `ids` are theirs.
+    """
+    with library.reading() as db:
+        rows = db.execute(
+            """SELECT id FROM videos WHERE NOT EXISTS
+            (SELECT 1 FROM scores WHERE video = id AND scores.model = ?) ORDER BY id""",
+            (model,),
+        ).fetchall()
+    videos: list[int] = []
+    blobs: list[bytes] = []
+    for done, (video,) in enumerate(rows, 1):
+        # Short transactions let the caller write, and the log be folded in, meanwhile.
         with library.reading() as db:
-            first, final = db.execute(
-                "SELECT (SELECT min(id) FROM keyframes), (SELECT max(id) FROM keyframes)"
-            ).fetchone()
-            rows = db.execute(
-                f"""SELECT keyframes.id, video, vector
-                FROM keyframes CROSS JOIN videos ON videos.id = video
-                CROSS JOIN {_table(extractor.key)} ON keyframe = keyframes.id
-                WHERE keyframes.id > :last AND {condition} ORDER BY keyframes.id LIMIT :size""",
-                {"key": extractor.key, "last": last, "size": BATCH_KEYFRAMES, **values},
+            found = db.execute(
+                f"""SELECT (SELECT vector FROM {_table(extractor.key)} WHERE keyframe = id)
+                FROM keyframes WHERE video = :video ORDER BY id""",
+                {"key": extractor.key, "video": video},
             ).fetchall()
-            if not rows:
-                return
-            keyframes, videos, blobs = zip(*rows, strict=True)
-            vectors, last = _matrix(extractor, blobs), keyframes[-1]
-        yield Batch(keyframes, videos, vectors, (last - first + 1) / (final - first + 1))
+            if (None,) not in found:
+                videos += [video] * len(found)
+                blobs += [blob for (blob,) in found]
+            if not blobs or (len(blobs) < BATCH_KEYFRAMES and done < len(rows)):
+                continue
+            batch = Batch(videos, _matrix(extractor, blobs), done / len(rows))
+        videos, blobs = [], []
+        yield batch
+
+
+def all_vectors(library: Library, extractor: Extractor) -> Iterator[Batch]:
+    """Every stored one, in the order on disk, with its keyframe's id."""
+    with library.reading() as db:
+        (last,) = db.execute("SELECT max(id) FROM keyframes").fetchone()
+        rows = db.execute(f"SELECT * FROM {_table(extractor.key)}", {"key": extractor.key})
+        while batch := rows.fetchmany(_SEARCH_BATCH_KEYFRAMES):
+            keyframes, blobs = zip(*batch, strict=True)
+            yield Batch(keyframes, _matrix(extractor, blobs), keyframes[-1] / last)
+
+
+def current_reading(library: Library, sha256: str | None) -> int | None:
+    with library.reading() as db:
+        row = db.execute("SELECT id FROM videos WHERE sha256 = ?", (sha256,)).fetchone()
+    return row[0] if row else None
 
 
 def keyframe_ids(library: Library, video: int) -> list[int]:
     with library.reading() as db:
         rows = db.execute("SELECT id FROM keyframes WHERE video = ? ORDER BY id", (video,))
         return [keyframe for (keyframe,) in rows]
-
-
-def keyframe_id(library: Library, sha256: str, keyframe_index: int) -> int | None:
-    with library.reading() as db:
-        row = db.execute(
-            """SELECT keyframes.id FROM videos JOIN keyframes ON video = videos.id
-            WHERE sha256 = ? ORDER BY keyframes.id LIMIT 1 OFFSET ?""",
-            (sha256, keyframe_index),
-        ).fetchone()
-    return row[0] if row else None
 
 
 def locate_keyframe(library: Library, keyframe: int) -> KeyframeLocation | None:

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
@@ -39,27 +39,27 @@ def records(result: VideoResult, kind: Kind) -> Iterator[Record]:
         for keyframe in result.keyframes:
             span = (getattr(keyframe, field) for field in _SPAN)
             verdict = keyframe.verdict or result.verdict
-            yield (path, *span, keyframe.score >= threshold, result.model, verdict)
+            yield (path, *span, result.rule.is_positive(keyframe.score), result.model, verdict)
     else:
         for segment in positive_segments(result.keyframes, threshold):
             yield (path, *segment)
 
 
 class RecordWriter:
-    def __init__(self, stream: TextIO, kind: Kind, format: Format) -> None:
-        self._stream, self._kind = stream, kind
+    def __init__(self, stream: TextIO, fields: Sequence[str], format: Format) -> None:
+        self._stream, self._fields = stream, fields
         self._csv = csv.writer(stream, lineterminator="\n") if format == "csv" else None
         if self._csv:
-            self._csv.writerow(FIELDS[kind])
+            self._csv.writerow(fields)
 
-    def write(self, result: VideoResult) -> int:
-        """Write a result's records, and return their number."""
-        rows = list(records(result, self._kind))
+    def write(self, rows: Iterable[Record]) -> int:
+        """Write records, and return their number."""
+        rows = list(rows)
         for row in rows:
             if self._csv:
                 self._csv.writerow(map(_cell, row))
             else:
-                record = dict(zip(FIELDS[self._kind], row, strict=True))
+                record = dict(zip(self._fields, row, strict=True))
                 self._stream.write(json.dumps(record).replace("\x7f", "\\u007f") + "\n")
         return len(rows)
 
@@ -80,10 +80,10 @@ def write_records(
     format: Format,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> int:
-    writer, count = RecordWriter(stream, kind, format), 0
+    writer, count = RecordWriter(stream, FIELDS[kind], format), 0
     for result in results:
         checkpoint()
-        count += writer.write(result)
+        count += writer.write(records(result, kind))
     return count
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 
 from vidfilter.errors import ModelError, VidfilterError
 from vidfilter.library import Library, labelling
 from vidfilter.library.models import recent_model, reserve_model
-from vidfilter.library.scores import has_scores, record_scores
+from vidfilter.library.scores import record_scores
 from vidfilter.library.vectors import unscored_vectors
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import make_current
@@ -74,24 +75,13 @@ def _score_missing(
     if extractor is None:
         return
     stored = reserve_model(library, model.fingerprint, model.name)
-    pending: dict[int, list[float]] = {}
-
-    def store(videos: list[int]) -> None:
-        with library.writing():
-            for video in videos:
-                scores = pending.pop(video)
-                # A scan that stores these scores meanwhile ends the video's batches early.
-                if not has_scores(library, video, stored):
-                    record_scores(library, video, stored, scores)
-
     for batch in unscored_vectors(library, extractor, stored):
         checkpoint()
-        scores = model.score(batch.vectors).tolist()
-        for video, score in zip(batch.videos, scores, strict=True):
-            pending.setdefault(video, []).append(score)
-        store(list(pending)[:-1])  # the last may go on in the next batch
+        scored = zip(batch.ids, model.score(batch.vectors), strict=True)
+        with library.writing():
+            for video, pairs in groupby(scored, lambda pair: pair[0]):
+                record_scores(library, video, stored, (score for _, score in pairs))
         on_progress(batch.progress)
-    store(list(pending))
 
 
 def previous_model(library: Library) -> tuple[Scorer, Rule]:

@@ -18,7 +18,7 @@ from vidfilter.scan.needs import Needs
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.plan import Plan
 from vidfilter.scan.record import ModelChanged, Recorder
-from vidfilter.scan.tasks import Identify, ReadFile
+from vidfilter.scan.tasks import Identify, ReadFile, ReadThumbnails
 from vidfilter.workers.local import LocalPool, usable_cores
 from vidfilter.workers.tasks import Limits, Pool, Task, TaskFailure
 
@@ -96,6 +96,7 @@ def _pool(options: ScanOptions, needs: Needs, files: list[FoundFile]) -> Pool:
 class _Job:
     found: FoundFile
     sha256: str | None = None
+    thumbnails_of: int | None = None
     fraction: float = 0.0
     copies: list["_Job"] = field(default_factory=list)  # same content, waiting on this one
 
@@ -143,7 +144,10 @@ class _Dispatch:
             return
         self._progress.bytes_total += stamp.size - found.stamp.size
         job = _Job(found._replace(stamp=stamp))
-        self._submit(job, Identify(found.path, found.by_content, self._options.images))
+        if sha256 := self._recorder.known_hash(job.found):
+            yield from self._identified(job, sha256)
+        else:
+            self._submit(job, Identify(found.path, found.by_content, self._options.images))
 
     def _identified(self, job: _Job, outcome: str | TaskFailure | None) -> Iterator[VideoResult]:
         if outcome is None:
@@ -154,22 +158,25 @@ class _Dispatch:
             yield self._fail(job, outcome.cause)
         else:
             job.sha256 = outcome
-            yield from self._recognise_or_decode(job)
+            yield from self._record_or_read(job)
 
-    def _recognise_or_decode(self, job: _Job) -> Iterator[VideoResult]:
+    def _record_or_read(self, job: _Job) -> Iterator[VideoResult]:
         assert job.sha256
         if change := _change(job.found):
             yield self._fail(job, change, keep_hash=False)
         elif job.sha256 in self._decoding:
             self._decoding[job.sha256].copies.append(job)
         elif isinstance(plan := self._recorder.result_or_plan(job.found, job.sha256), Plan):
-            self._decoding[job.sha256] = job
-            self._submit(
-                job, ReadFile(job.found.path, plan.settings, plan.keys, self._threads(job))
-            )
+            self._decoding[job.sha256], job.thumbnails_of = job, plan.thumbnails_of
+            self._submit(job, self._task(job, plan))
         else:
             self._finish(job)
             yield plan
+
+    def _task(self, job: _Job, plan: Plan) -> Task:
+        if plan.thumbnails_of:
+            return ReadThumbnails(self._recorder.thumbnails(plan.thumbnails_of), plan.keys)
+        return ReadFile(job.found.path, plan.settings, plan.keys, self._threads(job))
 
     def _analysed(self, job: _Job, outcome: Any) -> Iterator[VideoResult]:
         assert job.sha256
@@ -178,6 +185,9 @@ class _Dispatch:
             yield self._fail(job, change, keep_hash=False)
         elif isinstance(outcome, TaskFailure):
             yield self._fail(job, outcome.cause)
+        elif job.thumbnails_of:
+            self._recorder.add_outputs(job.thumbnails_of, outcome)
+            yield from self._record_or_read(job)
         elif outcome.status == "failed":
             yield self._fail(job, outcome.message)
         else:
@@ -186,7 +196,7 @@ class _Dispatch:
             self._finish(job)
             yield result
         for copy in job.copies:
-            yield from self._recognise_or_decode(copy)
+            yield from self._record_or_read(copy)
 
     def _threads(self, job: _Job) -> int:
         """A share of the cores to match the file's share of the work that is left."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidfilter.extractors.protocol import Extractor
+from vidfilter.extractors.protocol import Extractor, ReadsThumbnails
 from vidfilter.scorers.protocol import Scorer
 
 
@@ -21,6 +21,14 @@ class Needs:
         """Each output's name: a scorer's fingerprint, or an extractor's key."""
         fingerprints = [scorer.fingerprint for scorer in self.scorers]
         return frozenset(fingerprints + [extractor.key for extractor in self.extractors])
+
+    @property
+    def thumbnail_readers(self) -> dict[str, ReadsThumbnails]:
+        """By their keys, those that need no video file where thumbnails are stored."""
+        makers = [(one.fingerprint, one) for one in self.scorers] + [
+            (one.key, one) for one in self.extractors
+        ]
+        return {key: maker for key, maker in makers if isinstance(maker, ReadsThumbnails)}
 
     def only(self, keys: Collection[str]) -> "Needs":
         return Needs(

@@ -3,26 +3,30 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library import Library, readings, vectors
 from vidfilter.library.models import reserve_model
 from vidfilter.library.scores import has_scores, record_scores
+from vidfilter.library.settings import get_setting
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.protocol import Scorer, stored_extractor
 
 
 class Plan(NamedTuple):
-    """The outputs to compute, by their keys, and how to read the file for them."""
+    """The outputs to compute, by their keys: from the file, or from a reading's thumbnails."""
 
     keys: frozenset[str]
     settings: ReadSettings
+    thumbnails_of: int | None = None
 
 
-def needs_of(model: Scorer) -> Needs:
+def needs_of(library: Library, model: Scorer) -> Needs:
     """What a scan with a model stores. The first scorer labels the videos."""
     scorers = [model]
     extractors = [SIGNATURE, *filter(None, map(stored_extractor, scorers))]
+    extractors += [EMBEDDER] if get_setting(library, "embed") else []
     return Needs(scorers, list({extractor.key: extractor for extractor in extractors}.values()))
 
 
@@ -43,6 +47,10 @@ class Planner:
         missing = self.complete(reading.id) if reading else everything
         if reading and not missing:
             return reading
+        # Scores from vectors follow in the next plan, once the vectors are stored.
+        direct = missing - {one.fingerprint for one in self._needs.scorers if stored_extractor(one)}
+        if reading and reading.has_thumbnails and direct <= self._needs.thumbnail_readers.keys():
+            return Plan(direct, settings, reading.id)
         # A fast result never replaces a full one by the same model.
         if settings.fast and readings.scored_in_full(library, sha256, self._models[0]):
             settings = replace(settings, fast=False)

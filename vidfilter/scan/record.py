@@ -6,12 +6,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.volumes import is_deleted
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library, lookup, paths, readings, recording
 from vidfilter.library.models import recent_models
 from vidfilter.library.settings import get_setting
+from vidfilter.library.thumbnails import thumbnails_at
+from vidfilter.library.vectors import keyframe_ids
 from vidfilter.results import Analysis, VideoResult
 from vidfilter.rules import effective_label
 from vidfilter.scan.library_rule import library_rule, make_current
@@ -27,7 +31,7 @@ class Recorder:
     def __init__(self, library: Library, options: ScanOptions) -> None:
         self._library, self._options, self._rule = library, options, options.rule
         self._seen: set[str] = set()  # hashes that this scan has recorded
-        self.needs = needs_of(options.model)
+        self.needs = needs_of(library, options.model)
         with library.writing():
             self._model = make_current(library, options.model)
             self._planner = Planner(library, self.needs, options.settings)
@@ -52,9 +56,14 @@ class Recorder:
         known = lookup.unchanged_result(library, found, options.settings, self._model, self._rule)
         if known and self._planner.has_extras(known[0]):
             return known[1]
-        sha256 = paths.unchanged_hash(library, found.path, found.stamp)
+        sha256 = self.known_hash(found)
         outcome = self.result_or_plan(found, sha256) if sha256 else None
         return outcome if isinstance(outcome, VideoResult) else None
+
+    def known_hash(self, found: FoundFile) -> str | None:
+        if self._options.rescan:
+            return None
+        return paths.unchanged_hash(self._library, found.path, found.stamp)
 
     def result_or_plan(self, found: FoundFile, sha256: str) -> VideoResult | Plan:
         """The recorded result if the library has all that is needed, else the work that is left."""
@@ -81,6 +90,12 @@ class Recorder:
             labelling = (self._options.settings, self._model, self._rule)
             recording.record_analysis(library, found.path, sha256, analysis, *labelling)
             return self._record_path(found, sha256)
+
+    def thumbnails(self, video: int) -> list[bytes]:
+        return thumbnails_at(self._library, keyframe_ids(self._library, video))
+
+    def add_outputs(self, video: int, outputs: dict[str, np.ndarray]) -> None:
+        recording.record_outputs(self._library, video, outputs)
 
     def failed(self, path: Path, sha256: str | None, cause: str) -> VideoResult:
         with self._transaction():

@@ -1,9 +1,12 @@
 """The tasks that a scan gives its workers. The parent imports this, so it stays light."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from vidfilter.errors import UnreadableError, WorkerError
 from vidfilter.fs.files import hash_file
@@ -55,6 +58,23 @@ class ReadFile:
         return read_file(
             self.path, needs, self.settings, threads=self.threads, on_progress=context.progress
         )
+
+
+@dataclass(frozen=True)
+class ReadThumbnails:
+    """As ReadFile, from stored thumbnails. It gives the outputs alone."""
+
+    jpegs: Sequence[bytes]
+    keys: frozenset[str] | None = None
+
+    def __call__(self, context: Context) -> dict[str, np.ndarray]:
+        readers = _warmed_up(context, self.keys).thumbnail_readers
+        rows: dict[str, list[np.ndarray]] = {key: [] for key in readers}
+        for done, jpeg in enumerate(self.jpegs):
+            for key, reader in readers.items():
+                context.progress(done / len(self.jpegs))
+                rows[key].append(reader.from_thumbnails([jpeg]))
+        return {key: np.concatenate(rows[key]) for key in rows}
 
 
 @cache

@@ -1,12 +1,15 @@
 """What pools and their tasks have in common."""
 
 import pickle
-from collections.abc import Callable
+import queue
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, Protocol
+from functools import cached_property, partial
+from itertools import islice
+from typing import Any, Literal, Protocol, TypeVar
 
 Message = Literal["loading", "loaded", "progress", "value", "done", "error", "broken"]
+Key = TypeVar("Key")
 
 
 class Context:
@@ -67,3 +70,31 @@ class Pool(Protocol):
 
     def close(self) -> None:
         """Stop all work at once."""
+
+
+def run_tasks(
+    pool: Pool, tasks: Iterable[tuple[Key, Task]], checkpoint: Callable[[], None] = lambda: None
+) -> Iterator[tuple[Key, Any]]:
+    """Each task's key with its result or TaskFailure, in any order. Tasks are taken as needed."""
+    outcomes: queue.SimpleQueue[tuple[Key, Any]] = queue.SimpleQueue()
+    waiting, running = iter(tasks), 0
+
+    def finish(key: Key, outcome: Any) -> None:
+        outcomes.put((key, outcome))
+
+    while True:
+        for key, task in islice(waiting, max(2 * pool.width - running, 0)):
+            pool.submit(task, partial(finish, key), lambda fraction: None)
+            running += 1
+        if not running:
+            return
+        checkpoint()
+        pool.check()
+        try:
+            key, outcome = outcomes.get(timeout=0.1)
+        except queue.Empty:
+            continue
+        running -= 1
+        if isinstance(outcome, Exception):
+            raise outcome
+        yield key, outcome

@@ -15,7 +15,7 @@ from vidfilter_gui.widgets.job_list import JobContext, JobList
 from vidfilter_gui.widgets.keyframe_grid import KeyframeGrid, Tile
 
 if TYPE_CHECKING:
-    from vidfilter.operations.similar import Match
+    from vidfilter.operations.search import Match
 
 _COLUMNS, _ROWS = 4, 3
 
@@ -27,7 +27,7 @@ def search_similar(review: Review, jobs: JobList, dialogs: Dialogs) -> None:
     sha256, subject = row.sha256, f"{row.name} at {clock(review.keyframes[index].time_s)}"
 
     def search(job: JobContext) -> "list[Match]":
-        from vidfilter.operations.similar import find_similar
+        from vidfilter.operations.search import find_similar
 
         return job.call(find_similar, sha256, index)
 

@@ -1,0 +1,119 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from clips import numbered_shots, write_clip
+from colour_embedder import ColourEmbedder
+from running import records, vidfilter
+from stocked import STARTER, signatures, stock
+from vidfilter.errors import Cancelled, VidfilterError
+from vidfilter.fs.walk import find_files
+from vidfilter.library import vectors
+from vidfilter.library.lookup import all_results
+from vidfilter.library.recording import drop_paths
+from vidfilter.media.keyframes import KeyframeReader
+from vidfilter.operations import embedding, search
+from vidfilter.results import ReadSettings
+from vidfilter.rules import Rule
+from vidfilter.scan import plan
+from vidfilter.scan.batch import scan_files
+from vidfilter.scan.options import ScanOptions
+
+COLOURS = ColourEmbedder()
+
+
+@pytest.fixture
+def scan(library, videos, monkeypatch):
+    """Adds clips of these seeds, scans, and returns how many files were decoded."""
+    for module in (embedding, search, plan):
+        monkeypatch.setattr(module, "EMBEDDER", COLOURS)
+    videos.mkdir(exist_ok=True)
+
+    def run(*seeds, **settings):
+        for seed in seeds:
+            write_clip(videos / f"{seed}.mp4", numbered_shots([8, 8, 8], seed))
+        options, seen = ScanOptions(STARTER, Rule(0.9), ReadSettings(**settings), jobs=1), []
+        results = list(scan_files(library, find_files([videos]), options, on_progress=seen.append))
+        assert {result.status for result in results} == {"ok"}
+        return seen[-1].decoded
+
+    return run
+
+
+def stored(library):
+    batches = vectors.all_vectors(library, COLOURS)
+    return {
+        id: row.tobytes() for ids, rows, _ in batches for id, row in zip(ids, rows, strict=True)
+    }
+
+
+def test_embedding_needs_no_file_and_resumes(library, videos, scan, monkeypatch):
+    monkeypatch.setattr(embedding, "_KEYFRAMES_PER_TASK", 2)
+    scan(1, 2)
+    scan(3, thumbnails=False)
+    shutil.rmtree(videos)
+
+    def stop(fraction):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        embedding.embed_library(library, on_progress=stop)
+    assert len(stored(library)) == 2
+    assert embedding.embed_library(library) == (4, 1)
+    assert embedding.embed_library(library) == (0, 1)
+
+
+def test_later_scans_embed_until_that_is_turned_off(library, scan):
+    assert (scan(1), stored(library)) == (1, {})
+    embedding.set_embedding(library, True)
+    assert (scan(2), len(stored(library))) == (1, 6)  # the known file by its thumbnails
+    embedding.set_embedding(library, False)
+    assert (scan(3), len(stored(library))) == (1, 6)
+
+
+def test_a_file_finds_the_video_that_shows_it(library, videos, scan, tmp_path):
+    scan(1, 2, 3)
+    keyframe = list(KeyframeReader(videos / "2.mp4"))[1]
+    cv2.imwrite(str(tmp_path / "frame.png"), keyframe.rgb[..., ::-1])
+    with pytest.raises(VidfilterError, match="run `vidfilter embed`"):
+        search.search_text(library, "a cat", limit=5)
+    for embedded in (False, True):
+        assert (search.best_extractor(library) is COLOURS) == embedded
+        first, *others = search.search_like(library, tmp_path / "frame.png", limit=5)
+        assert (first.path.name, first.keyframe_index, len(others)) == ("2.mp4", 1, 2)
+        (only,) = search.search_like(library, videos / "3.mp4", limit=1)
+        assert (only.path.name, only.similarity) == ("3.mp4", pytest.approx(1, abs=1e-3))
+        embedding.embed_library(library)
+    (tmp_path / "notes.mp4").write_text("notes")
+    with pytest.raises(VidfilterError, match="not a video"):
+        search.search_like(library, tmp_path / "notes.mp4", limit=5)
+
+
+def test_videos_are_ranked_as_by_a_full_sort(library, videos, monkeypatch):
+    monkeypatch.setattr(vectors, "_SEARCH_BATCH_KEYFRAMES", 4)
+    rows = {videos / f"{n}.mp4": signatures(size, n) for n, size in enumerate([3, 11, 1, 2, 6])}
+    for path in rows:
+        stock(library, path, [0.1] * len(rows[path]), vectors=rows[path])
+    drop_paths(library, [videos / "3.mp4"])
+    queries = signatures(2, 9)
+    cosines = {path: (rows[path].astype(float) @ queries.T).max(axis=1) for path in rows}
+    expected = sorted((one.path for one in all_results(library)), key=lambda p: -cosines[p].max())
+    matches = search.nearest_videos(library, search.SIGNATURE, queries, limit=9)
+    assert [match[:3:2] for match in matches] == [(p, np.argmax(cosines[p])) for p in expected]
+
+
+def test_the_commands_with_the_real_embedder(embedder, examples, tmp_path):
+    clips = shutil.copytree(examples / "clips", tmp_path / "clips")
+    vidfilter("scan", clips / "cat.mp4", clips / "morning.mp4")
+    assert "Embedded 3 keyframes" in vidfilter("embed").stderr
+    vidfilter("scan", clips)
+    for text, name in (("A cat", "cat.mp4"), ("um foguete", "launch.mp4")):
+        done = vidfilter("search", text, "--format", "jsonl")
+        assert [hit["path"] for hit in records(done)][:1] == [str(clips / name)]
+        assert (len(records(done)), done.stderr) == (4, "")
+    like = examples / "train/positive/cat1.mp4"
+    header, hit = vidfilter("search", "--like", like, "--limit=1", "--format=csv").stdout.split()
+    assert header == "path,item,time_s,similarity"
+    assert hit.startswith(f"{clips / 'cat.mp4'},,")

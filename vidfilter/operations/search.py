@@ -1,0 +1,132 @@
+"""Ranking a library's keyframes by a description, a file or one of the keyframes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.extractors.embedding import EMBEDDER, Embedder
+from vidfilter.extractors.protocol import Extractor
+from vidfilter.extractors.signature import SIGNATURE
+from vidfilter.fs.files import Stamp, absolute
+from vidfilter.library import Library, vectors
+from vidfilter.library.paths import unchanged_hash
+from vidfilter.results import ReadSettings
+from vidfilter.scan.needs import Needs
+from vidfilter.scan.tasks import ReadFile
+from vidfilter.workers.local import LocalPool, usable_cores
+from vidfilter.workers.tasks import Limits, TaskFailure, run_tasks
+
+_QUERY_KEYFRAMES = 16  # of a longer video, this many are compared, evenly spread
+
+
+class Match(NamedTuple):
+    path: Path
+    sha256: str
+    keyframe_index: int
+    time_s: float
+    similarity: float  # a cosine
+
+
+def best_extractor(library: Library) -> Extractor:
+    """The embedder if the library has embeddings, else the signature."""
+    return EMBEDDER if vectors.has_any_vector(library, EMBEDDER) else SIGNATURE
+
+
+def search_text(library: Library, text: str, *, limit: int) -> list[Match]:
+    """The videos that best fit a description, each by its best keyframe."""
+    if not text.strip():
+        raise VidfilterError("the description is empty")
+    if best_extractor(library) is not EMBEDDER:
+        raise VidfilterError("the library has no embeddings; run `vidfilter embed` first")
+    query = Embedder(threads=usable_cores()).embed_text(text)
+    return nearest_videos(library, EMBEDDER, query[None], limit=limit)
+
+
+def search_like(library: Library, path: Path, *, limit: int) -> list[Match]:
+    """The videos nearest to a picture or to any of a video's keyframes."""
+    extractor = best_extractor(library)
+    try:
+        queries = _vectors_of_file(library, extractor, absolute(path))
+    except UnreadableError as error:
+        raise VidfilterError(f"cannot search with {path}: {error}") from error
+    spread = np.linspace(0, len(queries) - 1, min(len(queries), _QUERY_KEYFRAMES))
+    return nearest_videos(library, extractor, queries[spread.round().astype(int)], limit=limit)
+
+
+def _vectors_of_file(library: Library, extractor: Extractor, path: Path) -> np.ndarray:
+    with library.reading():
+        video = vectors.current_reading(library, unchanged_hash(library, path, Stamp.of(path)))
+        keyframes = vectors.keyframe_ids(library, video) if video else []
+        if video and keyframes and vectors.has_vectors(library, extractor, video):
+            return vectors.vectors_at(library, extractor, keyframes)
+    task = ReadFile(path, ReadSettings(thumbnails=False), threads=usable_cores())
+    with closing(LocalPool(1, Needs(extractors=[extractor]), Limits())) as pool:
+        ((_, outcome),) = run_tasks(pool, [(path, task)])
+    if isinstance(outcome, TaskFailure) or not outcome.keyframes:
+        raise UnreadableError(
+            outcome.cause if isinstance(outcome, TaskFailure) else outcome.message
+        )
+    return outcome.outputs[extractor.key]
+
+
+def nearest_videos(
+    library: Library, extractor: Extractor, queries: np.ndarray, *, limit: int
+) -> list[Match]:
+    best: dict[str, Match] = {}
+    for match in _ranked(library, extractor, queries):
+        best.setdefault(match.sha256, match)
+        if len(best) == limit:
+            break
+    return list(best.values())
+
+
+def find_similar(
+    library: Library,
+    sha256: str,
+    keyframe_index: int,
+    *,
+    limit: int = 60,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> list[Match]:
+    """The other keyframes nearest to one, by embeddings if its video has them."""
+    with library.reading():
+        video = vectors.current_reading(library, sha256)
+        keyframes = vectors.keyframe_ids(library, video) if video else []
+        if not (video and 0 <= keyframe_index < len(keyframes)):
+            raise VidfilterError("that keyframe is no longer in the library")
+        extractor = EMBEDDER if vectors.has_vectors(library, EMBEDDER, video) else SIGNATURE
+        query = vectors.vectors_at(library, extractor, [keyframes[keyframe_index]])
+    ranked = _ranked(library, extractor, query, checkpoint, on_progress)
+    return list(islice((one for one in ranked if one[1:3] != (sha256, keyframe_index)), limit))
+
+
+def _ranked(
+    library: Library,
+    extractor: Extractor,
+    queries: np.ndarray,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> Iterator[Match]:
+    """Keyframes by falling similarity to the nearest query. Identical files count once."""
+    import cv2
+
+    keyframes: list[int] = []
+    cosines = [np.empty(0, np.float32)]
+    columns = queries.astype(np.float32).T
+    for batch in vectors.all_vectors(library, extractor):
+        checkpoint()
+        # OpenCV widens float16 six times as fast as NumPy. All vectors have unit length.
+        widened = cv2.multiply(batch.vectors, 1.0, dtype=cv2.CV_32F)
+        cosines.append((widened @ columns).max(axis=1))
+        keyframes += batch.ids
+        on_progress(batch.progress)
+    similarities = np.minimum(np.concatenate(cosines), 1)
+    for row in np.argsort(-similarities):
+        if location := vectors.locate_keyframe(library, keyframes[row]):
+            yield Match(*location, round(float(similarities[row]), 6))
