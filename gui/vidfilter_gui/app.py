@@ -4,10 +4,10 @@ import argparse
 import os
 import signal
 import sys
-import traceback
 from pathlib import Path
 
 from vidfilter.errors import VidfilterError
+from vidfilter.fs.log import report_traceback
 from vidfilter.library import Library
 from vidfilter.text import printable
 from vidfilter_gui.qt_startup import start_application
@@ -59,7 +59,7 @@ def _run(folder: str | None, db: Path | None) -> int:
 
         def report(kind: object, error: BaseException, trace: object) -> None:
             if not isinstance(error, VidfilterError):
-                traceback.print_exception(error)
+                report_traceback(error)
             window.dialogs.error(error)
 
         sys.excepthook = report  # without one, PyQt aborts on an exception in a slot

@@ -3,7 +3,6 @@
 import queue
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 from PyQt5.QtCore import QObject, Qt, pyqtSignal
 
 from vidfilter.errors import Cancelled, VidfilterError
+from vidfilter.fs.log import report_traceback
 from vidfilter.library import Library
 from vidfilter.text import printable
 
@@ -53,7 +53,7 @@ class Task:
             result = work()
         except Exception as error:
             if not isinstance(error, VidfilterError):
-                traceback.print_exc()
+                report_traceback(error)
             # Its frames would keep files and connections open, for another thread to close.
             self.post(failed, error.with_traceback(None))
         else:
