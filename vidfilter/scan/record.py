@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vidfilter.fs.files import Stamp
+from vidfilter.fs.files import Stamp, absolute
 from vidfilter.fs.volumes import is_deleted
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library, lookup, paths, readings, recording
@@ -142,5 +142,5 @@ class Recorder:
 def _was_moved(old: paths.StoredPath, now: Stamp) -> bool:
     """Whether a file that has turned up is this one, and not a copy of one on an absent disk."""
     if old.stamp and (old.stamp.inode, old.stamp.modified_ns) == (now.inode, now.modified_ns):
-        return not os.path.lexists(old.path)
+        return not os.path.lexists(old.path) or absolute(old.path) != old.path  # its case changed
     return os.path.isdir(old.path.parent) and is_deleted(old.path, old.volume)
