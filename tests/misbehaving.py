@@ -89,6 +89,11 @@ class Fragile(Starter):
         return np.zeros(len(batch))
 
 
+class Unloadable(Starter):
+    def score(self, batch):
+        raise ValueError("bad weights")
+
+
 class Meddling(Starter):
     """Appends to a file while that is being scanned."""
 

@@ -13,6 +13,7 @@ import pytest
 
 import misbehaving
 from running import eventually, has_ended, records, started, vidfilter
+from vidfilter.errors import WorkerError
 
 distributed = pytest.importorskip("distributed")
 
@@ -62,6 +63,8 @@ def test_a_crashing_decoder_spares_the_dask_workers(cluster, scan):
     scan.add("well.mp4")
     results = scan(misbehaving.Fragile(), scheduler=address, timeout_s=3)
     assert [results[name].status for name in sorted(results)] == ["failed", "failed", "ok"]
+    with pytest.raises(WorkerError, match=r"on the cluster .* bad weights"):
+        scan(misbehaving.Unloadable(), scheduler=address, rescan=True)
     assert [worker.poll() for worker in workers] == [None, None]
 
 
