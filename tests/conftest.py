@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from selection import REAL_DATA
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for tests that import NudeNet itself
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -26,10 +28,9 @@ def private_home(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of public data sets; tests that ask for it are skipped without it."""
-    folder = Path(os.environ.get("VIDFILTER_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
-    if not folder.is_dir():
+    if not REAL_DATA.is_dir():
         pytest.skip("needs the public data sets; see docs/development.md")
-    return folder
+    return REAL_DATA
 
 
 @pytest.fixture(scope="session")
