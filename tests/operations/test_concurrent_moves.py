@@ -102,8 +102,20 @@ def snapshot(folder):
     return {p: os.fsencode(p.readlink()) if p.is_symlink() else p.read_bytes() for p in paths}
 
 
+# Across file systems the fallbacks add no new step, but many more orders.
+SYSTEMS = [
+    *(("exclusive rename", disk, case) for disk in ("same disk", "other disk") for case in CASES),
+    *(
+        (fallback, "same disk", case)
+        for fallback in ("hard links", "neither")
+        for case in ("one name", "restore of the same file")
+    ),
+]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
 @pytest.mark.parametrize("kill", [False, True])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("file_system", "held", "case"), SYSTEMS, indirect=["file_system", "held"])
 def test_no_order_loses_a_file(tmp_path, videos, held, file_system, case, kill):
     *files, restores = CASES[case]
     real = tmp_path / "real"

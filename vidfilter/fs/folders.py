@@ -12,7 +12,8 @@ _MOUNT_AREA = re.compile(r"/(mnt|media|run/media|Volumes)(/[^/]+)?")
 
 def make_folder(folder: Path, mode: int = 0o777) -> None:
     """Make a folder and any missing parents, so that they outlast a power cut."""
-    missing, path = [], folder
+    missing: list[Path] = []
+    path = folder
     while not os.path.isdir(path) and path not in missing[-1:]:  # a root is its own parent
         missing.append(path)
         path = path.parent

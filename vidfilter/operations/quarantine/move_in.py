@@ -110,7 +110,7 @@ def run(
                         library, entry, stamp, back=False, checkpoint=checkpoint, confirm=confirm
                     )
                     return move._replace(target=target)
-        except FileNotFoundError as error:
+        except (FileNotFoundError, UnreadableError) as error:
             raise error if os.path.lexists(source) else Refused(GONE) from None
 
     with locked_and_recovered(library):
