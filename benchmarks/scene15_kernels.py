@@ -1,14 +1,15 @@
 """From images to kernels. Dot products are taken once and serve every split."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.linalg.blas import ssyrk
 from threadpoolctl import threadpool_limits
 
 from vidfilter.features import EncoderSettings, FrameEncoder
+from vidfilter.workers.local import usable_cores
 
 View = Callable[[np.ndarray], np.ndarray]
 Kernel = Callable[[np.ndarray], np.ndarray]
@@ -20,8 +21,8 @@ _HALF_RANGE = 2**15
 
 def in_threads(work: Callable, items: Iterable) -> list:
     """`work` on each item, on all cores. The encoders and the SVM release the GIL."""
-    with threadpool_limits(1):
-        return Parallel(n_jobs=-1, prefer="threads")(delayed(work)(item) for item in items)
+    with threadpool_limits(1), ThreadPoolExecutor(usable_cores()) as pool:
+        return list(pool.map(work, items))
 
 
 def variant(encoder: FrameEncoder, /, **changes: object) -> FrameEncoder:

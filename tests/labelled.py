@@ -1,9 +1,39 @@
 """Small labelled sets: upright stripes stand in for the positive class, level ones for the rest."""
 
+from contextlib import nullcontext
+
 import cv2
 import numpy as np
 
 from clips import write_clip
+from vidfilter.training.cache import Cache
+from vidfilter.training.reader import ExampleReader
+from vidfilter.workers.tasks import Context
+
+
+class Notes(list):
+    note = list.append
+
+    def track(self, items, total, description):
+        return items
+
+    def busy(self, description):
+        return nullcontext()
+
+
+def reader_here(cache, library=None, max_shot=5.0):
+    """A reader that runs its tasks in this process, and lists them in `tasks`."""
+    reader = ExampleReader(Cache(cache), library, Notes(), max_shot, jobs=0)
+    reader.tasks = []
+
+    def run(tasks, description):
+        context = Context(b"", lambda *_: None)
+        context.shared = reader._needs
+        reader.tasks += tasks.values()
+        return ((index, task(context)) for index, task in tasks.items())
+
+    reader._run = run
+    return reader
 
 
 def stripes(seed, upright):

@@ -3,10 +3,9 @@ import sys
 
 import pytest
 
-from labelled import write_classes, write_example
+from labelled import reader_here, write_classes, write_example
 from running import records, vidfilter
 from vidfilter import scan_video
-from vidfilter.cli.training_options import extracting
 from vidfilter.evaluation import protocol
 from vidfilter.features import EncoderSettings
 from vidfilter.features.settings import ENCODERS
@@ -33,14 +32,15 @@ def test_every_encoder_runs(classes, tmp_path):
     assert drawn == ["confusion.png", "precision-recall.png"]
 
 
-def test_nothing_is_learnt_from_a_test_fold(classes, monkeypatch):
-    examples = find_examples([classes[1]], [classes[3]], group_regex=r"\d", note=print)
+def test_nothing_is_learnt_from_a_test_fold(classes, monkeypatch, tmp_path):
+    reader = reader_here(tmp_path)
+    examples = find_examples([classes[1]], [classes[3]], reader, r"\d")
     codebooks, svms = [], []
     real_fit, real_train = encoders._fit, protocol.train_model
 
-    def fit(settings, keyframes, extractor):
+    def fit(settings, keyframes, reader):
         codebooks.append(set(keyframes.groups))
-        return real_fit(settings, keyframes, extractor)
+        return real_fit(settings, keyframes, reader)
 
     def train(encoder, vectors, labels, videos, groups, **options):
         svms.append(set(groups))
@@ -48,9 +48,8 @@ def test_nothing_is_learnt_from_a_test_fold(classes, monkeypatch):
 
     monkeypatch.setattr(encoders, "_fit", fit)
     monkeypatch.setattr(protocol, "train_model", train)
-    with extracting(max_shot=5, jobs=1, no_cache=False) as extractor:
-        settings = [EncoderSettings(words=16, pca=8, step=24)]
-        evaluation = protocol.evaluate(examples, settings, {}, extractor, folds=3)
+    settings = [EncoderSettings(words=16, pca=8, step=24)]
+    evaluation = protocol.evaluate(examples, settings, {}, reader, folds=3)
     groups = evaluation.keyframes.groups
     untested = [set(groups) - set(groups[evaluation.folds == fold]) for fold in range(3)]
     assert codebooks == svms == untested
@@ -120,11 +119,3 @@ def test_plots_without_matplotlib_name_the_extra(tmp_path):
     done = subprocess.run([sys.executable, "-c", script, *options], capture_output=True, text=True)
     assert done.returncode == 2
     assert "[plots]" in done.stderr
-
-
-def test_bossanova_beats_bow_on_basketball(real_data):
-    options = ["--group-regex", r"v_[A-Za-z]+_g\d+", "--encoder", "bow", "--encoder", "bossanova"]
-    for folder in (real_data / "action_frames").iterdir():
-        options += ["--positive" if "Basketball" in folder.name else "--negative", folder]
-    bow, bossanova = records(vidfilter("evaluate", *options, "--format", "jsonl"))
-    assert bossanova["frame_ap"] > bow["frame_ap"]

@@ -1,5 +1,6 @@
 import pytest
 
+from labelled import reader_here
 from vidfilter.errors import VidfilterError
 from vidfilter.evaluation.fold_lists import match_fold_lists, read_fold_lists
 from vidfilter.training.examples import find_examples
@@ -32,7 +33,7 @@ def write_lists(root, save="\n".join, encoding="utf-8"):
 def read(root):
     """Each fold's training and test stems, and the notes."""
     notes = []
-    examples = find_examples([root / "vPorn"], [root / "vNonPornEasy"], note=notes.append)
+    examples = find_examples([root / "vPorn"], [root / "vNonPornEasy"], reader_here(root))
     stems = {example.sha256: example.path.stem for example in examples}
     return [
         tuple({stems[sha256] for sha256 in part} for part in (fold.training, fold.test))

@@ -8,8 +8,7 @@ from vidfilter.cli.evaluation_tables import print_tables
 from vidfilter.evaluation.plots import draw_plots
 from vidfilter.evaluation.protocol import Evaluation, Method
 from vidfilter.evaluation.report import make_records, paired_interval
-from vidfilter.training.examples import Example
-from vidfilter.training.extraction import Keyframes
+from vidfilter.training.keyframes import Example, Keyframes
 
 AWKWARD = "_$\\frac$[red]\x1b.npz"
 
@@ -21,7 +20,7 @@ def evaluation():
         Example((Path(f"{number}\x1b.mp4"),), None, str(number), number % 3 == 0, number)
         for number in range(6)
     ]
-    keyframes = Keyframes(examples, np.array([3, 1, 1, 2, 1, 1]))
+    keyframes = Keyframes.of(examples, np.array([3, 1, 1, 2, 1, 1]))
     scores = np.array([0.9, 0.8, 0.1, 0.2, 0.3, 0.9, 0.3, 0.95, 0.1])
     methods = [Method("first", 0.5, scores), Method(AWKWARD, 0.45, keyframes.labels * 0.75)]
     return Evaluation(keyframes, keyframes.videos // 3, methods)

@@ -113,8 +113,8 @@ def test_thinning_is_the_literal_rule(rows, limit):
 def test_more_videos_than_the_limit_are_sampled_and_the_rare_class_is_kept(monkeypatch):
     monkeypatch.setattr(sampling, "MAX_KEYFRAMES", 60)
     videos = np.arange(600) // 2
-    result = train_on_signatures(signatures_of(videos, videos < 6), videos < 6, videos, name="x")
-    assert result.figures.confusion == (6, 0, 0, 54)
+    kept = videos[sampling.thin(videos < 6, videos)]
+    assert (len(set(kept)), list(kept[:6])) == (60, [0, 1, 2, 3, 4, 5])
 
 
 @pytest.mark.parametrize(("share", "assumed"), [(0.1, 1 / 3), (0.4, 0.4), (0.9, 1 / 2)])

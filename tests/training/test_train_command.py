@@ -108,7 +108,7 @@ def test_every_setting_has_an_option_whose_help_gives_the_true_default():
         ("--group-regex ^[pn]", "1 positive and 1 negative"),
         ("--from-reviews --pca 8", "--positive, --negative, --pca cannot go with --from-reviews"),
         ("--positive=", "a path is empty"),
-        ("--db library.db", "--db goes with --from-reviews"),
+        ("--db library.db", "library.db: it does not exist"),
     ],
 )
 def test_refusals_leave_the_old_model(classes, tmp_path, flags, message):

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from vidfilter.cli.common import Jobs, MaxShot, say
+from vidfilter.cli.common import Db, Jobs, MaxShot, say
 from vidfilter.cli.training_options import (
     ENCODER_NAMES,
     GroupRegex,
     Negative,
     NoCache,
     Positive,
-    extracting,
     flag,
+    open_reader,
     parse_settings,
     with_setting_options,
 )
@@ -60,6 +60,7 @@ def evaluate(
         typer.Option(metavar="DIR", help="Draw precision-recall curves and confusion matrices."),
     ] = None,
     output_format: Annotated[Literal["table", "jsonl"], typer.Option("--format")] = "table",
+    db: Db = None,
     jobs: Jobs = None,
     no_cache: NoCache = False,
     choices: dict[str, Any],
@@ -82,20 +83,13 @@ def evaluate(
     from vidfilter.training.examples import find_examples
 
     lists = read_fold_lists(fold_lists) if fold_lists else None
-    with extracting(max_shot=max_shot, jobs=jobs, no_cache=no_cache) as extractor:
-        with extractor.progress.busy("Finding files"):
-            examples = find_examples(
-                positive or [],
-                negative or [],
-                group_regex=group_regex,
-                note=say,
-                why_unreadable=extractor.why_unreadable,
-            )
+    with open_reader(max_shot=max_shot, jobs=jobs, no_cache=no_cache, db=db) as reader:
+        examples = find_examples(positive or [], negative or [], reader, group_regex)
         evaluation = protocol.evaluate(
             examples,
             encoders,
             models,
-            extractor,
+            reader,
             folds=match_fold_lists(lists, examples, say) if lists else folds,
             choose_count_weight=choose_count_weight,
         )

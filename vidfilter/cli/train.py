@@ -12,8 +12,8 @@ from vidfilter.cli.training_options import (
     Negative,
     NoCache,
     Positive,
-    extracting,
     flag,
+    open_reader,
     parse_settings,
     with_setting_options,
 )
@@ -22,7 +22,7 @@ from vidfilter.text import counted
 
 if TYPE_CHECKING:
     from vidfilter.training import TrainingResult
-    from vidfilter.training.extraction import Keyframes
+    from vidfilter.training.keyframes import Keyframes
 
 _MAX_SHOT = 5.0
 
@@ -72,26 +72,17 @@ def train(
         return
     if not positive or not negative:
         raise VidfilterError("give both --positive and --negative, or else --from-reviews")
-    if db:
-        raise VidfilterError("--db goes with --from-reviews; training from folders uses no library")
     (settings,), choose_count_weight = parse_settings([encoder], choices)
 
     from vidfilter.training.examples import find_examples
     from vidfilter.training.folders import train_on_examples
 
-    with extracting(max_shot=max_shot, jobs=jobs, no_cache=no_cache) as extractor:
-        with extractor.progress.busy("Finding files"):
-            examples = find_examples(
-                positive,
-                negative,
-                group_regex=group_regex,
-                note=say,
-                why_unreadable=extractor.why_unreadable,
-            )
+    with open_reader(max_shot=max_shot, jobs=jobs, no_cache=no_cache, db=db) as reader:
+        examples = find_examples(positive, negative, reader, group_regex)
         keyframes, result = train_on_examples(
             examples,
             settings,
-            extractor,
+            reader,
             name=output.name,
             learn_codebook=learn_codebook,
             choose_count_weight=choose_count_weight,
@@ -125,7 +116,7 @@ def _print_result(keyframes: "Keyframes", result: "TrainingResult") -> None:
     if not result.exact:
         chosen.append("Nystroem map")
     print(
-        f"Trained on {counted(len(result.held_out_scores), 'keyframe')} of"
+        f"Trained on {counted(len(keyframes.videos), 'keyframe')} of"
         f" {found + missed:,} positive and {false_alarms + passed:,} negative files,"
         f" in {len(set(keyframes.groups)):,} groups ({', '.join(chosen)}).\n"
         f"Cross-validated over {len(figures.fold_ap)} folds:\n"

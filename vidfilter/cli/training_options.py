@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -11,13 +12,13 @@ import typer
 
 from vidfilter.cli.common import progress_bar, say
 from vidfilter.cli.paths import named_path
-from vidfilter.errors import VidfilterError
+from vidfilter.errors import LibraryError, VidfilterError
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
     from vidfilter.features import EncoderSettings
-    from vidfilter.training.extraction import Extractor
+    from vidfilter.training.reader import ExampleReader
 
 Item = TypeVar("Item")
 
@@ -158,25 +159,34 @@ class _Display:
 
 
 @contextmanager
-def extracting(*, max_shot: float, jobs: int | None, no_cache: bool) -> Iterator["Extractor"]:
-    """An extractor that shows its progress, with this process held to `jobs` cores too."""
+def open_reader(
+    *, max_shot: float, jobs: int | None = None, no_cache: bool = False, db: Path | None = None
+) -> Iterator["ExampleReader"]:
+    """A reader that shows its progress, with this process held to `jobs` cores too."""
     import sklearn  # noqa: F401 (the limit holds only for libraries that are loaded)
     from threadpoolctl import threadpool_limits
 
+    from vidfilter.library.database import Library, library_path
     from vidfilter.training.cache import open_cache
-    from vidfilter.training.extraction import Extractor
-    from vidfilter.training.isolation import isolated_tasks
+    from vidfilter.training.reader import ExampleReader
     from vidfilter.workers.local import usable_cores
 
     cores = min(jobs or usable_cores(), usable_cores())
-    with (
-        open_cache(keep=not no_cache, note=say) as cache,
-        isolated_tasks(cores) as run,
-        progress_bar() as bar,
-        threadpool_limits(jobs and cores),
-    ):
+    with ExitStack() as stack:
+        library = None
         try:
-            yield Extractor(cache, run, max_shot=max_shot, progress=_Display(bar))
+            if db or os.path.exists(library_path()):
+                library = stack.enter_context(Library(db, read_only=True))
+        except LibraryError as error:
+            if db:
+                raise
+            say(f"Going on without the library: {error}")
+        cache = stack.enter_context(open_cache(keep=not no_cache, note=say))
+        display = _Display(stack.enter_context(progress_bar()))
+        stack.enter_context(threadpool_limits(jobs and cores))
+        try:
+            with closing(ExampleReader(cache, library, display, max_shot, cores)) as reader:
+                yield reader
         except MemoryError as error:
             raise VidfilterError(
                 "out of memory; make the vectors shorter or the keyframes fewer"

@@ -8,15 +8,17 @@ import numpy as np
 
 from vidfilter.errors import VidfilterError
 from vidfilter.evaluation.fold_lists import ListedFold
+from vidfilter.extractors.signature import extractor_for
 from vidfilter.features import EncoderSettings
+from vidfilter.scan.needs import Needs
 from vidfilter.scorers.protocol import Scorer
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training.encoders import learn_encoder, require_memory
-from vidfilter.training.examples import Example
-from vidfilter.training.extraction import Extractor, Keyframes, same_keyframes
 from vidfilter.training.folders import require_examples
 from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
+from vidfilter.training.keyframes import Example, Keyframes
 from vidfilter.training.models import train_model
+from vidfilter.training.reader import PICTURES, ExampleReader
 
 
 class Split(NamedTuple):
@@ -47,7 +49,7 @@ def evaluate(
     examples: Sequence[Example],
     encoders: Sequence[EncoderSettings],
     models: Mapping[str, Scorer],
-    extractor: Extractor,
+    reader: ExampleReader,
     *,
     folds: int | Sequence[ListedFold] | None = None,
     choose_count_weight: bool = False,
@@ -57,18 +59,16 @@ def evaluate(
         examples = [example for example in examples if example.sha256 in listed]
     _splits(examples, folds, trains=bool(encoders))  # refuse before the long work, if at all
 
-    keyframes = extractor.keep_pictures(examples) if encoders else None
-    judged = []
-    for name, model in models.items():
-        found, scores = extractor.scores(keyframes.examples if keyframes else examples, model)
-        keyframes = keyframes or found
-        judged.append(Method(name, model.threshold, same_keyframes(keyframes, found, scores)))
-    assert keyframes is not None
+    keyframes = reader.read(examples, Needs([*models.values()], [PICTURES] if encoders else []))
+    judged = [
+        Method(name, model.threshold, reader.values(keyframes, model.fingerprint))
+        for name, model in models.items()
+    ]
     splits = _splits(keyframes.examples, folds, trains=bool(encoders))
     for settings in encoders:
         require_memory(settings, len(keyframes.videos))
     trained = [
-        _cross_validate(settings, keyframes, splits, extractor, choose_count_weight)
+        _cross_validate(settings, keyframes, splits, reader, choose_count_weight)
         for settings in encoders
     ]
 
@@ -86,23 +86,23 @@ def _cross_validate(
     settings: EncoderSettings,
     keyframes: Keyframes,
     splits: Sequence[Split],
-    extractor: Extractor,
+    reader: ExampleReader,
     choose_count_weight: bool,
 ) -> Method:
     scores = np.full(len(keyframes.videos), np.nan)
-    for split in extractor.progress.track(splits, len(splits), f"Folds of {settings.encoder}"):
-        training = keyframes.subset(split.training)
-        encoder = learn_encoder(settings, training, extractor)
+    for split in reader.progress.track(splits, len(splits), f"Folds of {settings.encoder}"):
+        training = keyframes.subset(split.training).thinned()
+        encoder = learn_encoder(settings, training, reader)
         model = train_model(
             encoder,
-            extractor.encode_pictures(training, encoder),
+            reader.encode(training, extractor_for(encoder)),
             training.labels,
             training.videos,
             training.groups,
             name=settings.encoder,
             choose_count_weight=choose_count_weight,
         ).model
-        vectors = extractor.encode_pictures(keyframes.subset(split.test), model.encoder)
+        vectors = reader.encode(keyframes.subset(split.test), model.extractor)
         scores[split.test[keyframes.videos]] = model.score(vectors)
     return Method(settings.encoder, SvmModel.threshold, scores)
 
@@ -110,7 +110,7 @@ def _cross_validate(
 def _splits(
     examples: Sequence[Example], folds: int | Sequence[ListedFold] | None, *, trains: bool
 ) -> list[Split]:
-    each = Keyframes(examples, np.ones(len(examples), int))
+    each = Keyframes.of(examples)
     if isinstance(folds, Sequence):
         splits = [
             Split(*(np.array([one.sha256 in part for one in examples], bool) for part in parts))

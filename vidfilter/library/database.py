@@ -60,7 +60,9 @@ class Library:
     The queries are functions in this package's other modules.
     """
 
-    def __init__(self, path: Path | None = None, *, create: bool = False) -> None:
+    def __init__(
+        self, path: Path | None = None, *, create: bool = False, read_only: bool = False
+    ) -> None:
         require_sqlite()
         self.path = library_path(path)
         with self._clear_errors():
@@ -72,17 +74,20 @@ class Library:
                     create_private_file(self.path)
             if not self.path.is_file():
                 raise self._error(_CAUSES[sqlite3.SQLITE_NOTADB])
-            self._open()
+            self._open(read_only)
 
-    def _open(self) -> None:
+    def _open(self, read_only: bool) -> None:
         real = self.path.resolve()
-        self.writable = all(os.access(path, os.W_OK) for path in (real, real.parent))
+        permitted = all(os.access(path, os.W_OK) for path in (real, real.parent))
+        self.writable = permitted and not read_only
         logged, indexed = (Path(f"{real}-{suffix}").exists() for suffix in ("wal", "shm"))
         if self.writable:
             if logged:  # closing a writable connection would fold the log into a foreign file
-                with closing(self._connect("mode=ro")) as read_only:
-                    self._version(read_only)
+                with closing(self._connect("mode=ro")) as probe:
+                    self._version(probe)
             options = "mode=rw"
+        elif permitted:  # with locks, since another program may write meanwhile
+            options = "mode=ro"
         elif logged:  # without the log's index nobody is writing, and locks cannot be made
             options = "mode=ro" if indexed else _WITHOUT_LOCKS
         else:

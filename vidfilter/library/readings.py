@@ -55,6 +55,12 @@ def frames_read_whole(library: Library, sha256: str) -> int:
         ).fetchone()[0]
 
 
+def message_of(library: Library, video: int) -> str | None:
+    """What was wrong with the file, if anything was."""
+    with library.reading() as db:
+        return db.execute("SELECT message FROM readings WHERE id = ?", (video,)).fetchone()[0]
+
+
 def keyframe_positions(library: Library, video: int) -> list[KeyframePosition]:
     with library.reading() as db:
         rows = db.execute(

@@ -26,3 +26,12 @@ def has_scores(library: Library, video: int, model: int) -> bool:
     with library.reading() as db:
         found = db.execute("SELECT 1 FROM scores WHERE video = ? AND model = ?", (video, model))
         return found.fetchone() is not None
+
+
+def scores_of(library: Library, video: int, model: int | None) -> tuple[float, ...]:
+    """Empty if the model has not scored the reading."""
+    with library.reading() as db:
+        found = db.execute(
+            "SELECT scores FROM scores WHERE video = ? AND model = ?", (video, model)
+        )
+        return next((unpack_scores(packed) for (packed,) in found), ())

@@ -18,7 +18,7 @@ from typing import Literal, NamedTuple
 from vidfilter.errors import VidfilterError
 from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure
 
-_TRAINING_MODULES = ("joblib", "scipy.linalg", "sklearn.svm")
+_TRAINING_MODULES = ("scipy.linalg", "sklearn.svm")
 
 
 class Finding(NamedTuple):

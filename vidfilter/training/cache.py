@@ -1,50 +1,74 @@
-"""What `train` and `evaluate` remember between runs. It may be explicit, so it is private."""
+"""Arrays that `train` and `evaluate` keep between runs. They may be explicit, so it is private."""
 
 import hashlib
+import os
+import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
-import joblib
+import numpy as np
 import platformdirs
 
 from vidfilter.errors import VidfilterError
-from vidfilter.training.examples import Note
+from vidfilter.fs.atomic import replacing
+from vidfilter.fs.private import create_private_folder, make_private
 
 LIMIT_BYTES = 4_000_000_000
-Value = TypeVar("Value")
 
 
 def cache_folder() -> Path:
     return platformdirs.user_cache_path("vidfilter") / "training"
 
 
-def _remembered(digest: str, compute: Callable[[], Value]) -> Value:
-    return compute()
-
-
+@dataclass(frozen=True)
 class Cache:
-    def __init__(self, folder: Path) -> None:
-        self._memory = joblib.Memory(folder, verbose=0)
-        self._remembered = self._memory.cache(_remembered, ignore=["compute"])
-        # joblib stores the function's source on first use; workers would race to do that.
-        self._remembered.check_call_in_cache("", None)
+    """Named arrays by key. Keys are equal if their reprs are."""
 
-    def get(self, key: tuple[object, ...], compute: Callable[[], Value]) -> Value:
-        """What `compute` gives, or gave for a key with the same repr."""
-        return self._remembered(hashlib.sha256(repr(key).encode()).hexdigest(), compute)
+    folder: Path
+
+    def load(self, key: object) -> dict[str, np.ndarray] | None:
+        try:
+            with self._path(key).open("rb") as stream:
+                os.utime(stream.name)
+                return dict(np.load(stream))
+        except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+            return None
+
+    def save(self, key: object, arrays: Mapping[str, Any]) -> None:
+        with replacing(self._path(key)) as stream:
+            np.savez(stream, **arrays)
 
     def trim(self) -> None:
-        self._memory.reduce_size(bytes_limit=LIMIT_BYTES)
+        """Keep the most recently used entries, up to LIMIT_BYTES."""
+        shutil.rmtree(self.folder / "joblib", ignore_errors=True)  # release 1's cache
+        total = 0
+        with suppress(OSError):  # another run may be trimming too
+            for entry in sorted(os.scandir(self.folder), key=lambda one: -one.stat().st_mtime_ns):
+                if (total := total + entry.stat().st_size) > LIMIT_BYTES:
+                    Path(entry).unlink()
+
+    def _path(self, key: object) -> Path:
+        return self.folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()}.npz"
 
 
 @contextmanager
-def open_cache(*, keep: bool, note: Note) -> Iterator[Cache]:
-    """The user's cache or, unless `keep`, an empty one that goes when the block ends."""
-    cache = _users_cache(note) if keep else None
-    if cache is None:
+def open_cache(*, keep: bool, note: Callable[[str], None]) -> Iterator[Cache]:
+    """The user's cache or, unless `keep`, a temporary one."""
+    cache = Cache(cache_folder())
+    try:
+        if keep:
+            create_private_folder(cache.folder)
+            make_private(cache.folder)
+            tempfile.TemporaryFile(dir=cache.folder).close()
+    except OSError as error:
+        note(f"Going on without the cache in {cache.folder}: {error.strerror or error}")
+        keep = False
+    if not keep:
         with tempfile.TemporaryDirectory(prefix="vidfilter-", ignore_cleanup_errors=True) as name:
             yield Cache(Path(name))
         return
@@ -54,14 +78,3 @@ def open_cache(*, keep: bool, note: Note) -> Iterator[Cache]:
         cache.trim()
         raise
     cache.trim()  # not on Ctrl-C, which must be quick
-
-
-def _users_cache(note: Note) -> Cache | None:
-    folder = cache_folder()
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.chmod(0o700)
-        return Cache(folder)
-    except OSError as error:
-        note(f"Going on without the cache in {folder}: {error.strerror or error}")
-        return None

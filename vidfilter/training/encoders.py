@@ -1,7 +1,6 @@
 """Getting an encoder for some settings: on the shipped codebook, or learnt from keyframes."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import psutil
@@ -10,39 +9,42 @@ from vidfilter.errors import VidfilterError
 from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features import EncoderSettings, FrameEncoder, fit_encoder
 from vidfilter.results import READER_VERSION
-from vidfilter.training.extraction import Extractor, Keyframes
+from vidfilter.training.keyframes import Keyframes
+from vidfilter.training.reader import ExampleReader
 
-# What each encoder learns, as the simplest encoders that learn the same.
-_LEARNS_AS = {
+# The encoders whose codebook or mixture each of these can use.
+_SHARES_ARRAYS_WITH = {
     "bow": ("bossanova",),
     "bossa": ("bossanova",),
     "bossanova+fisher": ("bossanova", "fisher"),
 }
-_DECIDE_THE_CODEBOOK = ("descriptor", "scales", "step", "root_sift", "hue_weight", "pca", "words")
+_CODEBOOK_SETTINGS = ("descriptor", "scales", "step", "root_sift", "hue_weight", "pca", "words")
 _BYTES_PER_VALUE = 6  # float16, and up to two working copies
 
 
 def on_shipped_codebook(settings: EncoderSettings) -> FrameEncoder | None:
     """None if the settings need something that is not shipped."""
     shipped = shipped_encoder()
-    if _learns_as(settings) != ("bossanova",) or any(
-        getattr(settings, name) != getattr(shipped.settings, name) for name in _DECIDE_THE_CODEBOOK
+    if _base_encoders(settings) != ("bossanova",) or any(
+        getattr(settings, name) != getattr(shipped.settings, name) for name in _CODEBOOK_SETTINGS
     ):
         return None
     return FrameEncoder.from_arrays(settings, shipped.to_arrays())
 
 
 def learn_encoder(
-    settings: EncoderSettings, keyframes: Keyframes, extractor: Extractor
+    settings: EncoderSettings, keyframes: Keyframes, reader: ExampleReader
 ) -> FrameEncoder:
     """Learn from cached pictures, without their labels. Encoders share what they can."""
     hashes = [example.sha256 for example in keyframes.examples]
-    pictures = (hashes, keyframes.counts.tolist(), extractor.max_shot, READER_VERSION)
+    pictures = (hashes, keyframes.indices.tolist(), reader.max_shot, READER_VERSION)
     arrays: dict[str, np.ndarray] = {}
-    for name in _learns_as(settings):
+    for name in _base_encoders(settings):
         simplest = replace(settings, encoder=name, pyramid=1)
         key = ("encoder", simplest, *pictures)
-        arrays |= extractor.cache.get(key, partial(_fit, simplest, keyframes, extractor))
+        if (learnt := reader.cache.load(key)) is None:
+            reader.cache.save(key, learnt := _fit(simplest, keyframes, reader))
+        arrays |= learnt
     return FrameEncoder.from_arrays(settings, arrays)
 
 
@@ -56,14 +58,14 @@ def require_memory(settings: EncoderSettings, keyframes: int) -> None:
         )
 
 
-def _learns_as(settings: EncoderSettings) -> tuple[str, ...]:
-    return _LEARNS_AS.get(settings.encoder, (settings.encoder,))
+def _base_encoders(settings: EncoderSettings) -> tuple[str, ...]:
+    return _SHARES_ARRAYS_WITH.get(settings.encoder, (settings.encoder,))
 
 
 def _fit(
-    settings: EncoderSettings, keyframes: Keyframes, extractor: Extractor
+    settings: EncoderSettings, keyframes: Keyframes, reader: ExampleReader
 ) -> dict[str, np.ndarray]:
     try:
-        return fit_encoder(settings, extractor.pictures(keyframes)).to_arrays()
+        return fit_encoder(settings, reader.pictures(keyframes)).to_arrays()
     except ValueError as error:
         raise VidfilterError(f"cannot learn a codebook from these files: {error}") from error

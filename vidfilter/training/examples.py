@@ -1,51 +1,34 @@
-"""Labelled folders to a list of examples: each content once, and each in a group."""
+"""Finding the examples in labelled folders: each content once, and each in a group."""
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from joblib import Parallel, delayed
 from scipy.cluster.hierarchy import DisjointSet
 
-from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.files import Stamp, hash_file
+from vidfilter.errors import VidfilterError
 from vidfilter.fs.walk import FoundFile, find_files
 from vidfilter.text import counted
+from vidfilter.training.keyframes import Example
+from vidfilter.training.reader import ExampleReader
+from vidfilter.workers.tasks import TaskFailure
 
 Note = Callable[[str], None]
-
-_HASHING_THREADS = 2  # more would only make a disk seek
-
-
-@dataclass(frozen=True)
-class Example:
-    """A video or a still image. `paths` lists all its identical copies."""
-
-    paths: tuple[Path, ...]
-    stamp: Stamp
-    sha256: str
-    positive: bool
-    group: int
-
-    @property
-    def path(self) -> Path:
-        return self.paths[0]
 
 
 def find_examples(
     positive: Sequence[Path],
     negative: Sequence[Path],
-    *,
+    reader: ExampleReader,
     group_regex: str | None = None,
-    note: Note,
-    why_unreadable: Callable[[Path], str | None] = lambda path: None,
 ) -> list[Example]:
     """The examples in order of their hashes, so that no result depends on what files are called.
 
-    Content in both classes is an error unless `why_unreadable` gives a cause: the `._` files that
-    macOS leaves beside videos, for one, are often identical.
+    Content in both classes is an error unless it is unreadable: the `._` files that macOS
+    leaves beside videos, for one, are often identical.
     """
+    note = reader.progress.note
     pattern = _compile(group_regex) if group_regex is not None else None
     positives = _list_class(positive, "positive", note)
     negatives = _list_class(negative, "negative", note)
@@ -55,21 +38,21 @@ def find_examples(
             " a positive folder and a negative one must not be the same or hold each other"
         )
     labelled = [(found, True) for found in positives] + [(found, False) for found in negatives]
-    hashes = Parallel(_HASHING_THREADS, prefer="threads")(
-        delayed(_hash)(found, note) for found, _ in labelled
-    )
+    hashes = reader.hashes(positives + negatives)
     by_hash: dict[str, Example] = {}
     causes: dict[str, str] = {}
     for (found, is_positive), sha256 in zip(labelled, hashes, strict=True):
-        if sha256 is None:
-            continue
-        if sha256 in causes:
+        if isinstance(sha256, TaskFailure):
+            note(f"Skipped {found.path}: {sha256.cause}")
+        elif not found.stamp.size:  # empty files would all count as copies of each other
+            note(f"Skipped {found.path}: the file is empty")
+        elif sha256 in causes:
             note(f"Skipped {found.path}: {causes[sha256]}")
         elif (first := by_hash.get(sha256)) is None:
             by_hash[sha256] = Example((found.path,), found.stamp, sha256, is_positive, group=0)
         elif first.positive == is_positive:
             by_hash[sha256] = replace(first, paths=(*first.paths, found.path))
-        elif cause := why_unreadable(found.path):
+        elif cause := reader.why_unreadable(found.path):
             causes[sha256] = cause
             for path in (*by_hash.pop(sha256).paths, found.path):
                 note(f"Skipped {path}: {cause}")
@@ -101,16 +84,6 @@ def _list_class(folders: Sequence[Path], kind: str, note: Note) -> list[FoundFil
         files = counted(listing.passed_over, "file")
         note(f"Passed over {files} in the {kind} folders: not named as videos or images.")
     return listing.files
-
-
-def _hash(found: FoundFile, note: Note) -> str | None:
-    try:
-        if not found.stamp.size:  # empty files would all count as copies of each other
-            raise UnreadableError("the file is empty")
-        return hash_file(found.path)
-    except UnreadableError as error:
-        note(f"Skipped {found.path}: {error}")
-        return None
 
 
 def _grouped(examples: list[Example], pattern: re.Pattern[str], note: Note) -> list[Example]:

@@ -11,7 +11,6 @@ from vidfilter.scorers.margins import row_chunks
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training.figures import Figures, measure
 from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, require_groups
-from vidfilter.training.sampling import thin
 from vidfilter.training.svm.fitting import EXACT_LIMIT, Fit, fit_svms
 from vidfilter.training.svm.kernel import Checkpoint, carry_on
 
@@ -20,7 +19,7 @@ COUNT_WEIGHTS = (0.001, 0.01, 0.1, 1.0, 10.0)
 
 @dataclass(frozen=True, eq=False)
 class TrainingResult:
-    """`held_out_scores` scores each keyframe that `thin` kept by an SVM that never saw its group.
+    """`held_out_scores` scores each keyframe by an SVM that never saw its group.
 
     C and the sigmoid are chosen on those same margins, so `figures` are slightly hopeful.
     `exact` is False where a Nystroem map stood in for the kernel.
@@ -75,8 +74,6 @@ def train_model(
     checkpoint: Checkpoint = carry_on,
 ) -> TrainingResult:
     """Train on vectors made by `encoder`. If s is chosen, the model's encoder has the new s."""
-    if len(rows := thin(labels, videos)) < len(vectors):
-        vectors, labels, videos, groups = vectors[rows], labels[rows], videos[rows], groups[rows]
 
     def fit_with(count_weight: float) -> tuple[Fit, float]:
         weighted = _reweighted(encoder, vectors, count_weight)

@@ -1,5 +1,8 @@
+import shutil
+
 import pytest
 
+from labelled import reader_here, write_example
 from vidfilter.errors import VidfilterError
 from vidfilter.training.examples import find_examples
 
@@ -9,8 +12,8 @@ def find(root, files, **options):
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(content)
-    notes = []
-    return find_examples([root / "yes"], [root / "no"], note=notes.append, **options), notes
+    reader = reader_here(root)
+    return find_examples([root / "yes"], [root / "no"], reader, **options), reader.progress
 
 
 def groups_of(examples):
@@ -34,14 +37,16 @@ def test_copies_count_once_and_other_files_are_mentioned(tmp_path):
 
 
 def test_content_in_both_classes(tmp_path):
+    (tmp_path / "no").mkdir()
+    shutil.copy(write_example(tmp_path / "yes/a.mp4", 0, upright=True), tmp_path / "no/b.png")
     with pytest.raises(VidfilterError, match=r"both classes: .*a\.mp4 and .*b\.png"):
-        find(tmp_path, {"yes/a.mp4": "1", "no/b.png": "1"})
+        find(tmp_path, {})
 
 
 def test_nested_and_empty_folders(tmp_path):
     find(tmp_path, {"yes/a.mp4": "1", "no/b.mp4": "2"})
     with pytest.raises(VidfilterError, match=r"1 file in both classes, such as .*a\.mp4"):
-        find_examples([tmp_path / "yes"], [tmp_path], note=print)
+        find_examples([tmp_path / "yes"], [tmp_path], reader_here(tmp_path))
     (tmp_path / "no/b.mp4").unlink()
     with pytest.raises(VidfilterError, match="no negative videos or images"):
         find(tmp_path, {})

@@ -1,0 +1,228 @@
+"""Each keyframe's vectors, scores or picture: from the library, the cache or the scan's workers."""
+
+import queue
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.extractors.protocol import Extractor
+from vidfilter.fs.walk import FoundFile
+from vidfilter.library import Library, readings, vectors
+from vidfilter.library.models import model_id
+from vidfilter.library.paths import unchanged_hash
+from vidfilter.library.scores import scores_of
+from vidfilter.results import READER_VERSION, ReadSettings
+from vidfilter.scan.needs import Needs
+from vidfilter.scan.tasks import Identify, ReadFile
+from vidfilter.scorers.protocol import stored_extractor
+from vidfilter.training.cache import Cache
+from vidfilter.training.keyframes import Example, Keyframes
+from vidfilter.training.progress import Progress
+from vidfilter.workers.local import LocalPool
+from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure
+
+_CHANGED = "a file that was read earlier no longer reads the same; run again"
+
+
+class _Pictures(Extractor):
+    """The keyframes themselves, as PNG, since learning a codebook takes several passes."""
+
+    name, version, size, stored = "pictures", "1", 1, False
+
+    def extract(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        return np.array([cv2.imencode(".png", rgb)[1].tobytes() for rgb in pictures], bytes)
+
+
+PICTURES = _Pictures()
+
+
+class ExampleReader:
+    """Call `read`, and then take its outputs by their keys. It only reads the library."""
+
+    def __init__(
+        self, cache: Cache, library: Library | None, progress: Progress, max_shot: float, jobs: int
+    ) -> None:
+        self.cache, self.progress, self.max_shot = cache, progress, max_shot
+        self._library, self._jobs = library, jobs
+        self._settings = ReadSettings(max_shot, thumbnails=False)
+        self._needs = Needs()
+        self._pool = LocalPool(jobs, self._needs, Limits())
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def hashes(self, files: Sequence[FoundFile]) -> list[str | TaskFailure]:
+        library = self._library
+        found: list[Any] = [library and unchanged_hash(library, f.path, f.stamp) for f in files]
+        tasks = {i: Identify(f.path, False, True) for i, f in enumerate(files) if not found[i]}
+        for index, outcome in self._run(tasks, "Hashing"):
+            found[index] = outcome
+        return found
+
+    def why_unreadable(self, path: Path) -> str | None:
+        """None if the file gives a keyframe."""
+        ((_, outcome),) = self._run({0: ReadFile(path, self._settings)}, "Reading")
+        if isinstance(outcome, TaskFailure):
+            return outcome.cause
+        return None if outcome.keyframes else str(outcome.message)
+
+    def read(self, examples: Sequence[Example], needs: Needs) -> Keyframes:
+        """Decode, once, each file that lacks an output. Unreadable ones are noted and left out."""
+        self._pool.close()
+        self._needs, self._pool = needs, LocalPool(self._jobs, needs, Limits())
+        counts, tasks = np.zeros(len(examples), int), {}
+        problems: dict[int, str | None] = {}
+        for index, example in enumerate(examples):
+            stored = {key: self._stored(example, key) for key in needs.keys}
+            if missing := frozenset(key for key in stored if stored[key] is None):
+                tasks[index] = ReadFile(example.path, self._settings, missing)
+            for values, problem in filter(None, stored.values()):
+                counts[index], problems[index] = len(values), problem
+        for index, outcome in self._run(tasks, "Reading"):
+            counts[index], problems[index] = self._keep(examples[index], outcome)
+        for index, problem in sorted(problems.items()):
+            if problem:
+                what = "Using only a part of" if counts[index] else "Skipped"
+                self.progress.note(f"{what} {examples[index].path}: {problem}")
+        if not counts.any():
+            raise VidfilterError("too few examples: none of the files can be read")
+        return Keyframes.of(examples, counts).subset(counts > 0)
+
+    def values(self, keyframes: Keyframes, key: str) -> np.ndarray:
+        """A scorer's scores or an extractor's vectors, with a row for each keyframe."""
+        stored = (self._stored(example, key) for example in keyframes.examples)
+        parts = (
+            _take(found and found[0], keyframes.indices[keyframes.rows_of(video)])
+            for video, found in enumerate(stored)
+        )
+        return _join(keyframes, enumerate(parts))
+
+    def pictures(self, keyframes: Keyframes) -> Sequence[np.ndarray]:
+        keys = [self._key(example, PICTURES.key) for example in keyframes.examples]
+        return _CachedPictures(self.cache, keys, keyframes.videos, keyframes.indices)
+
+    def encode(self, keyframes: Keyframes, extractor: Extractor) -> np.ndarray:
+        """The vectors of keyframes whose pictures were read."""
+        tasks = {}
+        for video, example in enumerate(keyframes.examples):
+            key, rows = self._key(example, PICTURES.key), keyframes.rows_of(video)
+            tasks[video] = partial(_encode, extractor, self.cache, key, keyframes.indices[rows])
+        return _join(keyframes, self._run(tasks, "Encoding"))
+
+    def _key(self, example: Example, key: str) -> tuple[object, ...]:
+        return key, example.sha256, self.max_shot, READER_VERSION
+
+    def _stored(self, example: Example, key: str) -> tuple[np.ndarray, str | None] | None:
+        """An output, and what was wrong with the file if anything was."""
+        wanted = (example.sha256, self._settings, self._needs.only({key}))
+        if self._library and (stored := _from_library(self._library, *wanted)):
+            return stored
+        cached = self.cache.load(self._key(example, key))
+        return (cached["values"], str(cached["problem"])) if cached else None
+
+    def _keep(self, example: Example, outcome: Any) -> tuple[int, str | None]:
+        """Cache a worker's outputs. Returns how many keyframes there are, and any problem."""
+        if isinstance(outcome, TaskFailure):
+            return 0, outcome.cause
+        try:
+            example.stamp.confirm(example.path)
+        except UnreadableError as error:
+            return 0, str(error)
+        for key, values in outcome.outputs.items():
+            arrays = {"values": values, "problem": outcome.message or ""}
+            self.cache.save(self._key(example, key), arrays)
+        return len(outcome.keyframes), outcome.message
+
+    def _run(self, tasks: Mapping[int, Task], description: str) -> Iterator[tuple[int, Any]]:
+        """Each task's index and outcome, in any order. Few wait at once, which bounds memory."""
+        outcomes: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
+        waiting = iter(tasks)
+
+        def submit(count: int) -> None:
+            for index in islice(waiting, count):
+                on_done = partial(lambda index, outcome: outcomes.put((index, outcome)), index)
+                self._pool.submit(tasks[index], on_done, lambda fraction: None)
+
+        submit(2 * self._jobs)
+        for _ in self.progress.track(tasks, len(tasks), description):
+            while True:
+                with suppress(queue.Empty):  # on Windows, Ctrl-C cannot interrupt a wait
+                    index, outcome = outcomes.get(timeout=0.1)
+                    break
+            if isinstance(outcome, Exception):
+                raise outcome
+            submit(1)
+            yield index, outcome
+
+
+def _from_library(
+    library: Library, sha256: str, settings: ReadSettings, wanted: Needs
+) -> tuple[np.ndarray, str | None] | None:
+    """The one output in `wanted`. Scores are also computed from stored vectors."""
+    scorer = wanted.scorers[0] if wanted.scorers else None
+    extractor = stored_extractor(scorer) if scorer else wanted.extractors[0]
+    with library.reading():
+        model = model_id(library, scorer.fingerprint) if scorer else None
+        if not (reading := readings.find_reading(library, sha256, settings, model)):
+            return None
+        values = np.array(scores_of(library, reading.id, model))
+        if not len(values) and extractor and vectors.has_vectors(library, extractor, reading.id):
+            values = vectors.vectors_at(
+                library, extractor, vectors.keyframe_ids(library, reading.id)
+            )
+            values = scorer.score(values) if scorer else values
+        return (values, readings.message_of(library, reading.id)) if len(values) else None
+
+
+def _take(values: np.ndarray | None, indices: np.ndarray) -> np.ndarray:
+    if values is None or len(values) <= indices.max():
+        raise VidfilterError(_CHANGED)
+    return values[indices]
+
+
+def _join(keyframes: Keyframes, parts: Iterable[tuple[int, Any]]) -> np.ndarray:
+    """One array from each video's rows, without holding them twice."""
+    joined = np.empty(0)
+    for video, part in parts:
+        if isinstance(part, TaskFailure):
+            raise VidfilterError(f"cannot encode {keyframes.examples[video].path}: {part.cause}")
+        if not len(joined):
+            joined = np.empty((len(keyframes.videos), *part.shape[1:]), part.dtype)
+        joined[keyframes.rows_of(video)] = part
+    return joined
+
+
+class _CachedPictures(Sequence[np.ndarray]):
+    """Picture i is number `indices[i]` under `keys[videos[i]]`. One video is in memory at once."""
+
+    def __init__(
+        self, cache: Cache, keys: Sequence[object], videos: np.ndarray, indices: np.ndarray
+    ) -> None:
+        self._load = lru_cache(maxsize=1)(cache.load)
+        self._keys, self._videos, self._indices = keys, videos, indices
+
+    def __len__(self) -> int:
+        return len(self._videos)
+
+    def __getitem__(self, row: Any) -> Any:
+        cached = self._load(self._keys[self._videos[row]]) or {}
+        (png,) = _take(cached.get("values"), self._indices[[row]])
+        return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
+
+
+def _encode(
+    extractor: Extractor, cache: Cache, key: object, indices: np.ndarray, context: Context
+) -> np.ndarray:
+    context.loading()  # the first picture may compile, which must not pass for a hang
+    rows = []
+    for rgb in _CachedPictures(cache, [key], np.zeros_like(indices), indices):
+        rows.append(extractor.extract([rgb]))
+        context.progress()
+    return np.concatenate(rows)
