@@ -47,13 +47,13 @@ def enough(review):
 @pytest.fixture
 def taught(monkeypatch):
     """The label with which each signature reaches the trainer."""
-    labels, train = {}, learning.train_on_signatures
+    labels, train = {}, learning.train_model
 
-    def watched(vectors, explicit, *rest, **options):
+    def watched(encoder, vectors, explicit, *rest, **options):
         labels.update(zip(map(np.ndarray.tobytes, vectors), explicit.tolist(), strict=True))
-        return train(vectors, explicit, *rest, **options)
+        return train(encoder, vectors, explicit, *rest, **options)
 
-    monkeypatch.setattr(learning, "train_on_signatures", watched)
+    monkeypatch.setattr(learning, "train_model", watched)
     return labels
 
 

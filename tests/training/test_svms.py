@@ -10,13 +10,14 @@ from sklearn.svm import SVC, LinearSVC
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 from vidfilter.features.encoder import Block
-from vidfilter.training import sampling, train_on_signatures
+from vidfilter.rules import Rule
+from vidfilter.training import sampling
 from vidfilter.training.figures import measure
 from vidfilter.training.folds import assign_folds
 from vidfilter.training.models import train_model
 from vidfilter.training.svm import kernel as kernel_module
 from vidfilter.training.svm.fitting import fit_svms
-from vidfilter.training.svm.kernel import Kernel, carry_on
+from vidfilter.training.svm.kernel import Kernel, no_checkpoint
 from vidfilter.training.svm.nystroem import NystroemSolver
 from vidfilter.training.svm.sigmoid import fit_sigmoid
 
@@ -62,7 +63,7 @@ def test_margins_and_held_out_scores_are_those_of_scikit_learn():
 def test_the_nystroem_solver_finds_the_optimum_that_liblinear_does():
     points, labels = ring(400)
     kernel, landmarks = Kernel(GAUSSIAN, points), np.arange(25)
-    solver = NystroemSolver(kernel, points, landmarks, carry_on)
+    solver = NystroemSolver(kernel, points, landmarks, no_checkpoint)
     values, directions = np.linalg.eigh(kernel.matrix(points[:25], points[:25]).astype(float))
     mapped = kernel.matrix(points, points[:25]) @ directions / np.sqrt(values)
     svm = LinearSVC(C=1, class_weight="balanced", intercept_scaling=100, dual=False, tol=1e-8)
@@ -154,7 +155,7 @@ def test_figures_by_hand():
     labels = np.array([1, 1, 0, 0, 1, 0, 0, 0], bool)
     scores = np.array([0.9, 0.3, 0.5, 0.1, 0.5, 0.6, 0.7, 0.2])
     videos, folds = np.array([0, 0, 1, 1, 2, 3, 3, 3]), np.repeat([0, 1], 4)
-    figures = measure(labels, scores, videos, folds, 0.5)
+    figures = measure(labels, scores, videos, folds, Rule(0.5))
     assert figures.fold_ap == pytest.approx([(1 + 2 / 3) / 2, 1 / 3])
     assert figures.fold_accuracy == (0.5, 0.5)
     assert figures.confusion == (1, 1, 1, 1)  # half of the keyframes is not a majority
@@ -167,6 +168,11 @@ def signatures_of(groups, shift):
     rows += rng.random(rows.shape) / 10
     rows[:, :300] += shift[:, None]
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float16)
+
+
+def train_on_signatures(rows, labels, videos, groups=None, **options):
+    groups = videos if groups is None else groups
+    return train_model(shipped_encoder(), rows, labels, videos, groups, **options)
 
 
 def test_training_on_signatures_with_both_labels_in_a_video():
@@ -197,12 +203,8 @@ def test_identical_signatures_give_a_model_that_says_one_half():
 def test_refusals_and_cancelling():
     videos = np.arange(12)
     rows = signatures_of(videos, videos < 6)
-    with pytest.raises(VidfilterError, match=r"at least 5 .* 4 positive and 8 negative"):
-        train_on_signatures(rows, videos < 4, videos, name="x")
     with pytest.raises(VidfilterError, match="NaN"):
         train_on_signatures(rows * np.nan, videos < 6, videos, name="x")
-    with pytest.raises(VidfilterError, match="one group"):
-        train_on_signatures(rows, videos < 6, videos // 2, videos, name="x")
 
     def cancel():
         raise Cancelled

@@ -21,8 +21,8 @@ from vidfilter.errors import VidfilterError
 from vidfilter.text import counted
 
 if TYPE_CHECKING:
-    from vidfilter.training import TrainingResult
     from vidfilter.training.keyframes import Keyframes
+    from vidfilter.training.models import TrainingResult
 
 _MAX_SHOT = 5.0
 
@@ -106,7 +106,7 @@ def _train_from_reviews(db: Path | None, output: Path, jobs: int | None) -> None
 
 
 def _print_result(keyframes: "Keyframes", result: "TrainingResult") -> None:
-    from vidfilter.training.figures import spread
+    from vidfilter.training.figures import sample_std
 
     figures, settings = result.figures, result.model.encoder.settings
     found, missed, false_alarms, passed = confusion = figures.confusion
@@ -120,9 +120,9 @@ def _print_result(keyframes: "Keyframes", result: "TrainingResult") -> None:
         f" {found + missed:,} positive and {false_alarms + passed:,} negative files,"
         f" in {len(set(keyframes.groups)):,} groups ({', '.join(chosen)}).\n"
         f"Cross-validated over {len(figures.fold_ap)} folds:\n"
-        f"  frame average precision  {figures.frame_ap:.1%} +/- {spread(figures.fold_ap):.1%}\n"
+        f"  frame average precision  {figures.frame_ap:.1%} +/- {sample_std(figures.fold_ap):.1%}\n"
         f"  video accuracy           {figures.video_accuracy:.1%}"
-        f" +/- {spread(figures.fold_accuracy):.1%}\n"
+        f" +/- {sample_std(figures.fold_accuracy):.1%}\n"
         f"  missed                   {missed:,} of {found + missed:,}\n"
         f"  false alarms             {false_alarms:,} of {false_alarms + passed:,}",
         flush=True,

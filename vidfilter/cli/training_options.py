@@ -133,7 +133,7 @@ def parse_settings(
     return settings, choose
 
 
-class _Display:
+class _BarProgress:
     def __init__(self, bar: "Progress") -> None:
         self._bar = bar
 
@@ -182,7 +182,7 @@ def open_reader(
                 raise
             say(f"Going on without the library: {error}")
         cache = stack.enter_context(open_cache(keep=not no_cache, note=say))
-        display = _Display(stack.enter_context(progress_bar()))
+        display = _BarProgress(stack.enter_context(progress_bar()))
         stack.enter_context(threadpool_limits(jobs and cores))
         try:
             with closing(ExampleReader(cache, library, display, max_shot, cores)) as reader:

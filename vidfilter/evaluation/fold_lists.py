@@ -1,4 +1,4 @@
-"""Folds that someone else chose, in lists laid out like those of the NPDI data set."""
+"""Reading folds from lists of names, laid out like those of the NPDI data set."""
 
 import json
 import re
@@ -88,10 +88,10 @@ def match_fold_lists(
         tested |= test
         folds.append(ListedFold(number, frozenset(hashes(training_names) - test), frozenset(test)))
     if missing:
-        note(f"No file for {_some(list(missing.values()), 'name')} in the fold lists.")
+        note(f"No file for {_counted_list(list(missing.values()), 'name')} in the fold lists.")
     listed = tested.union(*(fold.training for fold in folds))
     if unlisted := [str(example.path) for example in examples if example.sha256 not in listed]:
-        note(f"Left out {_some(unlisted, 'file')}: in no fold list.")
+        note(f"Left out {_counted_list(unlisted, 'file')}: in no fold list.")
     return folds
 
 
@@ -111,7 +111,7 @@ def _refuse_overlaps(lists: Sequence[FoldNames], known: Container[str]) -> None:
                 )
 
 
-def _some(names: list[str], noun: str) -> str:
+def _counted_list(names: list[str], noun: str) -> str:
     shown = ", ".join(name[:300] for name in sorted(names)[:_NAMES_SHOWN])
     return f"{counted(len(names), noun)} ({shown}{', ...' if len(names) > _NAMES_SHOWN else ''})"
 

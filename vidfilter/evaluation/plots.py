@@ -1,4 +1,4 @@
-"""An evaluation as pictures. Needs matplotlib, from the extra `plots`."""
+"""Plots of an evaluation. Needs matplotlib, from the extra `plots`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,7 +40,7 @@ def draw_plots(evaluation: Evaluation, records: Sequence[Record], folder: Path) 
     return paths
 
 
-def _plain(name: str) -> str:
+def _short_name(name: str) -> str:
     """A model's file name, short enough to fit and not read as mathematics."""
     shown = printable(name)
     return (shown if len(shown) <= 32 else f"...{shown[-29:]}").replace("$", r"\$")
@@ -53,7 +53,7 @@ def _precision_recall(evaluation: Evaluation, records: Sequence[Record]) -> Figu
     for method, record in zip(evaluation.methods, records, strict=True):
         precision, recall, _ = precision_recall_curve(labels, method.scores)
         # The space keeps a name that starts with "_" in the legend.
-        legend = f" {_plain(method.name)} (mean AP {record['frame_ap']:.1%})"
+        legend = f" {_short_name(method.name)} (mean AP {record['frame_ap']:.1%})"
         axes.plot(recall, precision, drawstyle="steps-post", label=legend)
     axes.axhline(labels.mean(), color="grey", linestyle=":", label=" guessing")
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.01), ylim=(0, 1.02))
@@ -83,4 +83,4 @@ def _confusion(axes: Axes, record: Record) -> None:
         axes.text(column, row, text, ha="center", va="center", color=colour)
     axes.set_xticks([0, 1], ["flagged", "not flagged"])
     axes.set_yticks([0, 1], ["positive", "negative"], rotation=90, va="center")
-    axes.set_title(_plain(record["name"]))
+    axes.set_title(_short_name(record["name"]))

@@ -7,18 +7,26 @@ import numpy as np
 from scipy import stats
 
 from vidfilter.evaluation.protocol import Evaluation, Method
-from vidfilter.training.figures import Confusion, Figures, measure, share_by_video, spread
+from vidfilter.rules import Rule
+from vidfilter.training.figures import (
+    Figures,
+    flagged_videos,
+    mean_by_video,
+    measure,
+    sample_std,
+    video_confusion,
+)
 
 Record = dict[str, Any]
 
 THRESHOLDS = tuple(tenths / 10 for tenths in range(1, 10))
-_RARE = 0.01
+_POSITIVE_SHARE = 0.01
 
 
 def make_records(evaluation: Evaluation) -> list[Record]:
     keyframes = evaluation.keyframes
     figures = {
-        name: measure(keyframes.labels, scores, keyframes.videos, evaluation.folds, threshold)
+        name: measure(keyframes.labels, scores, keyframes.videos, evaluation.folds, Rule(threshold))
         for name, threshold, scores in evaluation.methods
     }
     return [_record(evaluation, method, figures) for method in evaluation.methods]
@@ -34,8 +42,8 @@ def paired_interval(first: Sequence[float], second: Sequence[float]) -> Record:
 
 def precision_when_rare(recall: float, false_alarm_rate: float) -> float | None:
     """The share of flagged videos that are positive if 1% of all are. None if none is flagged."""
-    flagged = _RARE * recall + (1 - _RARE) * false_alarm_rate
-    return _RARE * recall / flagged if flagged else None
+    flagged = _POSITIVE_SHARE * recall + (1 - _POSITIVE_SHARE) * false_alarm_rate
+    return _POSITIVE_SHARE * recall / flagged if flagged else None
 
 
 def _record(evaluation: Evaluation, method: Method, figures: dict[str, Figures]) -> Record:
@@ -44,8 +52,8 @@ def _record(evaluation: Evaluation, method: Method, figures: dict[str, Figures])
         "name": method.name,
         "frame_ap": own.frame_ap,
         "video_accuracy": own.video_accuracy,
-        "frame_ap_std": spread(own.fold_ap),
-        "video_accuracy_std": spread(own.fold_accuracy),
+        "frame_ap_std": sample_std(own.fold_ap),
+        "video_accuracy_std": sample_std(own.fold_accuracy),
         "frame_ap_by_fold": own.fold_ap,
         "video_accuracy_by_fold": own.fold_accuracy,
         "videos": len(keyframes.examples),
@@ -71,10 +79,10 @@ def _record(evaluation: Evaluation, method: Method, figures: dict[str, Figures])
 
 def _rates(evaluation: Evaluation, method: Method, threshold: float) -> Record:
     keyframes = evaluation.keyframes
-    truth = share_by_video(keyframes.labels, keyframes.videos) > 0
-    votes = share_by_video(method.scores >= threshold, keyframes.videos)
-    by_majority, by_any = Confusion.of(truth, votes > 0.5), Confusion.of(truth, votes > 0)
-    # No false alarm among 50 videos says little about 10,000, so give the bad case too.
+    scored = (keyframes.labels, method.scores, keyframes.videos)
+    by_majority = video_confusion(*scored, Rule(threshold, "majority"))
+    by_any = video_confusion(*scored, Rule(threshold, "any"))
+    # No false alarm among 50 videos says little about 10,000, so give an upper bound too.
     alarms, passed = by_majority.false_alarms, by_majority.passed
     worst_rate = float(stats.beta.ppf(0.95, alarms + 1, passed)) if passed else 1.0
     return {
@@ -93,8 +101,8 @@ def _rates(evaluation: Evaluation, method: Method, threshold: float) -> Record:
 def _wrong_videos(evaluation: Evaluation, method: Method) -> list[Record]:
     """The most confident mistakes come first."""
     keyframes = evaluation.keyframes
-    flagged = share_by_video(method.scores >= method.threshold, keyframes.videos) > 0.5
-    means = share_by_video(method.scores, keyframes.videos)
+    flagged = flagged_videos(method.scores, keyframes.videos, Rule(method.threshold))
+    means = mean_by_video(method.scores, keyframes.videos)
     wrong: list[Record] = [
         {"path": str(example.path), "positive": example.positive, "score": float(mean)}
         for example, is_flagged, mean in zip(keyframes.examples, flagged, means, strict=True)

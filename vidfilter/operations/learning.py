@@ -1,4 +1,4 @@
-"""A model learnt from a library's verdicts, set beside the one that it would replace."""
+"""Learning a model from a library's verdicts, and comparing it with the current one."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,20 +8,21 @@ import numpy as np
 
 from vidfilter.errors import VidfilterError
 from vidfilter.extractors.protocol import VECTOR_TYPE
-from vidfilter.extractors.signature import SIGNATURE
+from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 from vidfilter.library import Library
 from vidfilter.library.models import model_id
 from vidfilter.library.vectors import vectors_at
 from vidfilter.library.verdicts import Review, reviews
 from vidfilter.operations.rescoring import RescoreReport, previous_model, rescore
-from vidfilter.results import SCORE_DECIMALS
 from vidfilter.rules import Rule, Verdict
 from vidfilter.scan.library_rule import current_model, rule_in_use
 from vidfilter.scorers.margins import GaussianTerm, row_chunks
 from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.text import counted, printable
-from vidfilter.training import MIN_GROUPS_PER_CLASS, train_on_signatures
+from vidfilter.training.figures import video_confusion
+from vidfilter.training.folds import MIN_GROUPS_PER_CLASS
+from vidfilter.training.models import train_model
 from vidfilter.training.sampling import thin
 
 
@@ -85,7 +86,7 @@ def reviews_needed(library: Library) -> dict[Verdict, int]:
     needed: dict[Verdict, int] = {"explicit": MIN_GROUPS_PER_CLASS, "safe": MIN_GROUPS_PER_CLASS}
     with library.reading():
         for review in reviews(library):
-            classes = set(_judged(review).values())
+            classes = set(_keyframe_verdicts(review).values())
             needed = {v: left for v, count in needed.items() if (left := count - (v in classes))}
             if not needed:
                 break
@@ -110,9 +111,8 @@ def learn_from_reviews(
         current_rule = rule_in_use(library, current)
         examples, thinned = _examples(reviews(library, stored), checkpoint)
         signatures = vectors_at(library, SIGNATURE, examples.keyframes.tolist())
-    trained = train_on_signatures(
-        signatures, examples.explicit, examples.videos, name=name, checkpoint=checkpoint
-    )
+    labelled = (signatures, examples.explicit, examples.videos, examples.videos)
+    trained = train_model(shipped_encoder(), *labelled, name=name, checkpoint=checkpoint)
     scores = examples.stored_scores
     if stored_extractor(current):
         missing = np.flatnonzero(np.isnan(scores))
@@ -133,7 +133,7 @@ def learn_from_reviews(
     )
 
 
-def _judged(review: Review) -> dict[int, Verdict]:
+def _keyframe_verdicts(review: Review) -> dict[int, Verdict]:
     """The verdict that holds for each keyframe, by index, where one does."""
     if review.verdict is None:
         return review.own
@@ -145,13 +145,13 @@ def _examples(reviewed: Iterable[Review], checkpoint: Callable[[], None]) -> tup
     rows = []
     for video, review in enumerate(reviewed):
         checkpoint()
-        judged = _judged(review)
-        verdict = review.verdict or ("explicit" if "explicit" in judged.values() else "safe")
-        for index in sorted(judged):
+        verdicts = _keyframe_verdicts(review)
+        verdict = review.verdict or ("explicit" if "explicit" in verdicts.values() else "safe")
+        for index in sorted(verdicts):
             # Of a video judged only in parts, safe parts must not outvote the explicit ones.
-            votes = review.verdict is not None or judged[index] == verdict
+            votes = review.verdict is not None or verdicts[index] == verdict
             score = review.scores[index] if review.scores else np.nan
-            truths = (judged[index] == "explicit", verdict == "explicit", index in review.own)
+            truths = (verdicts[index] == "explicit", verdict == "explicit", index in review.own)
             rows.append((review.keyframes[index], video, *truths, votes, score))
     every = _Examples(*map(np.array, zip(*rows, strict=True)))
     # A keyframe with its own verdict is thinned as if it were a video, so it is the last to go.
@@ -161,13 +161,9 @@ def _examples(reviewed: Iterable[Review], checkpoint: Callable[[], None]) -> tup
 
 def _mistakes(examples: _Examples, scores: np.ndarray, rule: Rule) -> Mistakes:
     voting = examples.votes & ~np.isnan(scores)
-    _, first, videos = np.unique(examples.videos[voting], return_index=True, return_inverse=True)
-    positives = np.bincount(videos, scores[voting].round(SCORE_DECIMALS) >= rule.threshold)
-    tallies = zip(positives, np.bincount(videos), strict=True)
-    flagged = np.array([rule.label(*tally) == "flagged" for tally in tallies], bool)
-    explicit = examples.video_explicit[voting][first]
-    kinds = (explicit & ~flagged, explicit, ~explicit & flagged, ~explicit)
-    return Mistakes(*(int(kind.sum()) for kind in kinds))
+    scored = (examples.video_explicit[voting], scores[voting], examples.videos[voting])
+    found, missed, false_alarms, passed = video_confusion(*scored, rule)
+    return Mistakes(missed, found + missed, false_alarms, false_alarms + passed)
 
 
 def _was_trained_on(model: Scorer, signatures: np.ndarray) -> bool:

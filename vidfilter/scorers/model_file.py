@@ -72,7 +72,7 @@ def read_model(path: Path) -> SvmModel:
 
 def parse_model(data: bytes, name: str) -> SvmModel:
     if not data.startswith(b"PK\x03\x04"):
-        raise _foreign(name)
+        raise _not_a_model(name)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_size(sum(member.file_size for member in archive.infolist()), name)
@@ -90,7 +90,7 @@ def parse_model(data: bytes, name: str) -> SvmModel:
         raise ModelError(f"the model {name} is damaged: {cause}") from error
 
 
-def _foreign(name: str) -> ModelError:
+def _not_a_model(name: str) -> ModelError:
     return ModelError(f"{name} is not a vidfilter model; `vidfilter train` makes one")
 
 
@@ -118,13 +118,13 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray
 
 def _read_header(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
     if "header.npy" not in archive.namelist():
-        raise _foreign(name)
+        raise _not_a_model(name)
     member = archive.getinfo("header.npy")
     if member.file_size > _MAX_HEADER_BYTES:
-        raise _foreign(name)
+        raise _not_a_model(name)
     header = json.loads(_read_array(archive, member).tobytes())
     if not isinstance(header, dict) or header.get("format") != FORMAT:
-        raise _foreign(name)
+        raise _not_a_model(name)
     version = header["version"]
     if type(version) is not int or version < 1:
         raise ValueError("its version is not a positive whole number")

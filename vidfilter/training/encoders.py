@@ -1,4 +1,4 @@
-"""Getting an encoder for some settings: on the shipped codebook, or learnt from keyframes."""
+"""Building an encoder for some settings: on the shipped codebook, or learnt from keyframes."""
 
 from dataclasses import replace
 

@@ -1,9 +1,12 @@
 """How well keyframe scores match their labels, by keyframe and by video."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
+
+from vidfilter.results import SCORE_DECIMALS
+from vidfilter.rules import Rule
 
 
 class Confusion(NamedTuple):
@@ -11,11 +14,6 @@ class Confusion(NamedTuple):
     missed: int
     false_alarms: int
     passed: int
-
-    @classmethod
-    def of(cls, truth: np.ndarray, flagged: np.ndarray) -> Self:
-        cells = (truth & flagged, truth & ~flagged, ~truth & flagged, ~truth & ~flagged)
-        return cls(*(int(cell.sum()) for cell in cells))
 
     @property
     def accuracy(self) -> float:
@@ -30,18 +28,26 @@ class Confusion(NamedTuple):
         return self.false_alarms / (self.false_alarms + self.passed)
 
 
-def share_by_video(values: np.ndarray, videos: np.ndarray) -> np.ndarray:
-    """Each video's mean of its keyframes' values, in order of video number."""
+def mean_by_video(values: np.ndarray, videos: np.ndarray) -> np.ndarray:
+    """In order of video number."""
     _, video_of_row, sizes = np.unique(videos, return_inverse=True, return_counts=True)
     return np.bincount(video_of_row, values) / sizes
 
 
+def flagged_videos(scores: np.ndarray, videos: np.ndarray, rule: Rule) -> np.ndarray:
+    """Whether a scan would flag each video, in order of video number."""
+    _, video_of_row, sizes = np.unique(videos, return_inverse=True, return_counts=True)
+    positive = rule.is_positive(scores.round(SCORE_DECIMALS))
+    return rule.flags(np.bincount(video_of_row, positive), sizes)
+
+
 def video_confusion(
-    labels: np.ndarray, scores: np.ndarray, videos: np.ndarray, threshold: float
+    labels: np.ndarray, scores: np.ndarray, videos: np.ndarray, rule: Rule
 ) -> Confusion:
-    """By majority vote. A video is truly positive if any of its keyframes is."""
-    truth = share_by_video(labels, videos) > 0
-    return Confusion.of(truth, share_by_video(scores >= threshold, videos) > 0.5)
+    """A video is truly positive if any of its keyframes is."""
+    truth, flagged = mean_by_video(labels, videos) > 0, flagged_videos(scores, videos, rule)
+    cells = (truth & flagged, truth & ~flagged, ~truth & flagged, ~truth & ~flagged)
+    return Confusion(*(int(cell.sum()) for cell in cells))
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class Figures:
 
 
 def measure(
-    labels: np.ndarray, scores: np.ndarray, videos: np.ndarray, folds: np.ndarray, threshold: float
+    labels: np.ndarray, scores: np.ndarray, videos: np.ndarray, folds: np.ndarray, rule: Rule
 ) -> Figures:
     from sklearn.metrics import average_precision_score
 
@@ -70,13 +76,12 @@ def measure(
     return Figures(
         tuple(float(average_precision_score(labels[rows], scores[rows])) for rows in held),
         tuple(
-            video_confusion(labels[rows], scores[rows], videos[rows], threshold).accuracy
+            video_confusion(labels[rows], scores[rows], videos[rows], rule).accuracy
             for rows in held
         ),
-        video_confusion(labels, scores, videos, threshold),
+        video_confusion(labels, scores, videos, rule),
     )
 
 
-def spread(values: tuple[float, ...]) -> float:
-    """The sample standard deviation."""
+def sample_std(values: tuple[float, ...]) -> float:
     return float(np.std(values, ddof=1))

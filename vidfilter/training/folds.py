@@ -25,8 +25,8 @@ def require_groups(labels: np.ndarray, groups: np.ndarray, needed: int) -> None:
 def assign_folds(labels: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     """Each row's fold, from 0 to `count` - 1. Every fold holds both classes.
 
-    Groups are dealt like cards, the largest first: those that hold both classes, and then, from
-    where that deal ended, those of each class alone.
+    Groups are assigned round-robin, the largest first: those that hold both classes, and then,
+    from where they ended, those of each class alone.
     """
     require_groups(labels, groups, count)
     _, group_of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
@@ -35,8 +35,8 @@ def assign_folds(labels: np.ndarray, groups: np.ndarray, count: int) -> np.ndarr
     mixed = order[((positives > 0) & (positives < sizes))[order]]
     fold_of_group = np.empty(len(sizes), int)
     for alone in (positives == sizes, positives == 0):
-        dealt = np.concatenate([mixed, order[alone[order]]])
-        lap, seat = np.divmod(np.arange(len(dealt)), count)
-        # Every other lap runs backwards, so that no fold always gets the largest.
-        fold_of_group[dealt] = np.where(lap % 2, count - 1 - seat, seat)
+        in_order = np.concatenate([mixed, order[alone[order]]])
+        turn, position = np.divmod(np.arange(len(in_order)), count)
+        # Every other turn runs backwards, so that no fold always gets the largest.
+        fold_of_group[in_order] = np.where(turn % 2, count - 1 - position, position)
     return fold_of_group[group_of_row]

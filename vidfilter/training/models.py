@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidfilter.errors import VidfilterError
-from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features.encoder import FrameEncoder
+from vidfilter.rules import Rule
 from vidfilter.scorers.margins import row_chunks
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training.figures import Figures, measure
-from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, require_groups
 from vidfilter.training.svm.fitting import EXACT_LIMIT, Fit, fit_svms
-from vidfilter.training.svm.kernel import Checkpoint, carry_on
+from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 
 COUNT_WEIGHTS = (0.001, 0.01, 0.1, 1.0, 10.0)
 
@@ -21,8 +19,8 @@ COUNT_WEIGHTS = (0.001, 0.01, 0.1, 1.0, 10.0)
 class TrainingResult:
     """`held_out_scores` scores each keyframe by an SVM that never saw its group.
 
-    C and the sigmoid are chosen on those same margins, so `figures` are slightly hopeful.
-    `exact` is False where a Nystroem map stood in for the kernel.
+    C and the sigmoid are chosen on those same margins, so `figures` are slightly optimistic.
+    `exact` is False where a Nystroem map replaced the kernel.
     """
 
     model: SvmModel
@@ -30,35 +28,6 @@ class TrainingResult:
     figures: Figures
     cost: float
     exact: bool
-
-
-def train_on_signatures(
-    signatures: np.ndarray,
-    labels: np.ndarray,
-    videos: np.ndarray,
-    groups: np.ndarray | None = None,
-    *,
-    name: str,
-    checkpoint: Checkpoint = carry_on,
-) -> TrainingResult:
-    """Train on (N, 2816) signatures, given each one's boolean label and video number.
-
-    Videos of one group stay in one fold; without `groups`, each video is its own.
-    `checkpoint` is called often, and may raise to stop the work.
-    """
-    labels, videos = np.asarray(labels, bool), np.asarray(videos)
-    groups = videos if groups is None else np.asarray(groups)
-    encoder = shipped_encoder()
-    if not labels.shape == videos.shape == groups.shape == (len(signatures),):
-        raise VidfilterError("there must be one label, video and group for each signature")
-    require_groups(labels, groups, MIN_GROUPS_PER_CLASS)
-    if signatures.shape[1:] != (encoder.size,):
-        raise VidfilterError(f"signatures must be rows of {encoder.size} values")
-    if len(set(zip(videos.tolist(), groups.tolist(), strict=True))) != len(np.unique(videos)):
-        raise VidfilterError("all the keyframes of a video must be in one group")
-    return train_model(
-        encoder, signatures, labels, videos, groups, name=name, checkpoint=checkpoint
-    )
 
 
 def train_model(
@@ -71,9 +40,12 @@ def train_model(
     name: str,
     choose_count_weight: bool = False,
     exact_limit: int = EXACT_LIMIT,
-    checkpoint: Checkpoint = carry_on,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> TrainingResult:
-    """Train on vectors made by `encoder`. If s is chosen, the model's encoder has the new s."""
+    """Train on (N, D) vectors made by `encoder`. Videos of one group stay in one fold.
+
+    If s is chosen, the model's encoder has the new s. `checkpoint` may raise to stop the work.
+    """
 
     def fit_with(count_weight: float) -> tuple[Fit, float]:
         weighted = _reweighted(encoder, vectors, count_weight)
@@ -99,7 +71,7 @@ def train_model(
         sigmoid=validation.sigmoid,
     )
     scores = validation.held_out_scores
-    figures = measure(labels, scores, videos, validation.folds, model.threshold)
+    figures = measure(labels, scores, videos, validation.folds, Rule(model.threshold))
     return TrainingResult(model, scores, figures, validation.cost, fit.exact)
 
 

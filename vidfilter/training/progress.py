@@ -1,4 +1,4 @@
-"""How long work tells the user what it is doing."""
+"""The progress display that training and evaluation report to."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 
 class Progress(Protocol):
     def note(self, message: str) -> None:
-        """Say something that should stay on the screen."""
+        """Print a message that stays on the screen."""
 
     def track(self, items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
         """Pass the items on, showing how many have gone by."""

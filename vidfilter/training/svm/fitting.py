@@ -11,7 +11,7 @@ from vidfilter.scorers.margins import Margins, Sigmoid, row_chunks
 from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
 from vidfilter.training.sampling import balanced_sample
 from vidfilter.training.svm.exact import ExactSolver
-from vidfilter.training.svm.kernel import Checkpoint, Kernel, carry_on
+from vidfilter.training.svm.kernel import Checkpoint, Kernel, no_checkpoint
 from vidfilter.training.svm.nystroem import LANDMARKS, NystroemSolver
 from vidfilter.training.svm.sigmoid import fit_sigmoid
 
@@ -45,7 +45,7 @@ def fit_svms(
     *,
     videos: np.ndarray | None = None,
     exact_limit: int = EXACT_LIMIT,
-    checkpoint: Checkpoint = carry_on,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> Fit:
     """One SVM for (N,) boolean labels, or K that share their kernel matrix for (N, K).
 

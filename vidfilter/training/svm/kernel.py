@@ -12,8 +12,8 @@ Checkpoint = Callable[[], None]
 _BASIS_TILE_VALUES = 1 << 26
 
 
-def carry_on() -> None:
-    """The checkpoint of work that nobody cancels."""
+def no_checkpoint() -> None:
+    """The default Checkpoint, which never cancels."""
 
 
 def mean_squared_distance(vectors: np.ndarray) -> float:
@@ -33,7 +33,7 @@ class Kernel:
         ]
 
     def matrix(
-        self, vectors: np.ndarray, basis: np.ndarray, checkpoint: Checkpoint = carry_on
+        self, vectors: np.ndarray, basis: np.ndarray, checkpoint: Checkpoint = no_checkpoint
     ) -> np.ndarray:
         """The (N, S) float32 kernel between (N, D) vectors and an (S, D) basis."""
         matrix = np.zeros((len(vectors), len(basis)), np.float32)

@@ -30,11 +30,11 @@ class NystroemSolver:
         kept = values > _SMALLEST_EIGENVALUE * max(values[-1], 1)
         self._projection = directions * (kept / np.sqrt(np.where(kept, values, 1)))
         self._centre = self._mapped.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._energies = np.zeros(len(landmarks))
+        self._column_squares = np.zeros(len(landmarks))
         for rows in row_chunks(*self._mapped.shape):
             checkpoint()
             self._mapped[rows] = (self._mapped[rows] - self._centre) @ self._projection
-            self._energies += np.square(self._mapped[rows]).sum(axis=0)
+            self._column_squares += np.square(self._mapped[rows]).sum(axis=0)
 
     def held_out_margins(
         self, labels: np.ndarray, folds: np.ndarray, costs: tuple[float, ...]
@@ -71,22 +71,26 @@ class NystroemSolver:
         penalties = np.zeros(included.shape)
         for column, members in enumerate(included.T):
             penalties[members, column] = cost * class_weights(labels[members])
-        pulls = 2 * penalties * signs
+        slack_weights = 2 * penalties * signs
         # The map's columns are nearly uncorrelated, so this evens out the curvature.
-        scale = 1 / np.sqrt(1 + cost * np.append(self._energies, len(labels)))[:, None]
+        scale = 1 / np.sqrt(1 + cost * np.append(self._column_squares, len(labels)))[:, None]
 
         def loss_and_gradient(scaled: np.ndarray) -> tuple[float, np.ndarray]:
             solution = scaled.reshape(start.shape) * scale
             self._checkpoint()
             weights = solution[:-1].astype(np.float32)
-            slack, pulled = np.empty(included.shape), np.zeros(weights.T.shape, np.float32)
+            slack, data_gradient = np.empty(included.shape), np.zeros(weights.T.shape, np.float32)
             for first in range(0, len(labels), _CACHED_ROWS):
                 rows = slice(first, first + _CACHED_ROWS)
                 margins = self._mapped[rows] @ weights + solution[-1]
                 slack[rows] = np.maximum(0, 1 - signs[rows] * margins)
-                pulled += (pulls[rows] * slack[rows]).T.astype(np.float32) @ self._mapped[rows]
+                data_gradient += (slack_weights[rows] * slack[rows]).T.astype(
+                    np.float32
+                ) @ self._mapped[rows]
             loss = np.square(solution[:-1]).sum() / 2 + (penalties * slack**2).sum()
-            gradient = np.vstack([solution[:-1] - pulled.T, -(pulls * slack).sum(axis=0)])
+            gradient = np.vstack(
+                [solution[:-1] - data_gradient.T, -(slack_weights * slack).sum(axis=0)]
+            )
             return loss, (gradient * scale).ravel()
 
         options = {"maxiter": _MAX_ITERATIONS, "ftol": 1e-5, "maxcor": 30}

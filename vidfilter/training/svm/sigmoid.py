@@ -27,8 +27,8 @@ def fit_sigmoid(
     weights *= np.where(labels, share / positive, (1 - share) / negative)
     # Soft targets keep the slope finite when the classes separate. Platt softens each class by
     # its own size, which would shift the share above; the smaller size serves for both.
-    doubt = 1 / (min(positive, negative) + 2)
-    targets = np.where(labels, 1 - doubt, doubt)
+    smoothing = 1 / (min(positive, negative) + 2)
+    targets = np.where(labels, 1 - smoothing, smoothing)
 
     def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         logits = parameters[0] * margins + parameters[1]
