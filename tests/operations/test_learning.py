@@ -75,6 +75,7 @@ def test_a_proposal_is_compared_adopted_and_undone(library, videos, review, enou
     proposal = learning.learn_from_reviews(library, name="mine")
     assert (proposal.new, proposal.current) == (Mistakes(0, 6, 0, 6), Mistakes(4, 6, 1, 6))
     assert (proposal.caveats, by_path(library, "label")) == ([], before)
+    assert proposal.model.max_shot == 5
 
     learning.adopt(library, proposal)
     assert list(by_path(library, "label").values()) == ["flagged", "clean"] * 6 + ["flagged"]

@@ -3,6 +3,7 @@ import json
 import pickle
 import tracemalloc
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from vidfilter.scorers.svm import SvmModel
 
 # Made once by the first release, from patterns. It detects nothing, and must never be remade.
 VERSION_1 = Path(__file__).parents[1] / "releases/1/own_encoder.npz"
+FINGERPRINT_1 = "539f7113fb85c3fa1e78a8e815e985dbc1db5a67bdb35fa04053e81d27157822"
+NEW_FIELDS = {"version": 2, "max_shot": None}
 
 
 def pattern(k):
@@ -45,6 +48,15 @@ def test_a_version_1_file_still_gives_its_scores():
     assert model.score(np.linspace(0, 0.3, 24)[None]) == pytest.approx(0.477681, abs=1e-5)
     scores = model.score(model.extractor.extract([pattern(2), pattern(7)]))
     assert scores == pytest.approx([0.2601, 0.3633], abs=0.005)
+
+
+def test_a_version_1_file_keeps_its_fingerprint_when_it_is_saved_as_version_2():
+    model = read_model(VERSION_1)
+    assert (model.fingerprint, model.max_shot) == (FINGERPRINT_1, None)
+    data = model_bytes(replace(model, max_shot=2.5))
+    assert json.loads(np.load(io.BytesIO(data))["header"].tobytes())["version"] == 2
+    again = parse_model(data, "mine")
+    assert (again.fingerprint, again.max_shot) == (FINGERPRINT_1, 2.5)
 
 
 def test_a_model_comes_back_the_same_from_exactly_the_path_given(tmp_path):
@@ -77,13 +89,16 @@ def test_foreign_files(data):
 
 def test_a_newer_file_says_to_upgrade_whatever_else_it_holds():
     with pytest.raises(ModelError, match=r"newer vidfilter.*upgrade"):
-        parse_model(altered({"version": 2}, {"new": np.array(["text"])}), "mine")
+        parse_model(altered({"version": 3}, {"new": np.array(["text"])}), "mine")
 
 
 @pytest.mark.parametrize(
     ("header", "arrays"),
     [
         ({"version": "1"}, None),
+        ({"version": 2}, None),
+        (NEW_FIELDS | {"max_shot": -1}, None),
+        (NEW_FIELDS | {"max_shot": "5"}, None),
         ({"intercept": float("nan")}, None),
         ({"threshold": 2}, None),
         ({"sigmoid": {"slope": 1}}, None),

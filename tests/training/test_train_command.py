@@ -42,6 +42,9 @@ def test_from_folders_to_a_scan(tmp_path):
     assert re.search(r"video accuracy +100\.0%", done.stdout)
     assert read_model(tmp_path / "mine.npz").extractor.stored
     assert labels_by(tmp_path / "mine.npz", tmp_path) == ["flagged", "clean"]
+    scan = ["scan", tmp_path / "unseen", "--max-shot"]
+    assert "trained with --max-shot 5, and this scan uses 2," in vidfilter(*scan, 2).stderr
+    assert "--max-shot" not in vidfilter(*scan, 5).stderr
 
 
 @pytest.mark.parametrize(

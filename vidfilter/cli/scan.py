@@ -80,6 +80,11 @@ def scan(
         options = ScanOptions(scorer, rule, reading, images, jobs, timeout, scheduler, rescan)
         say(f"Model: {scorer.name} (threshold {rule.threshold:g}, vote {rule.vote})")
         say(f"Library: {library.path}")
+        if (trained_with := getattr(scorer, "max_shot", None)) not in (None, max_shot):
+            say(
+                f"Note: {scorer.name} was trained with --max-shot {trained_with:g}, and this scan"
+                f" uses {max_shot:g}, so it sees other keyframes than it learnt from."
+            )
         for path, note in listing.notes:
             say(f"Note: {path}: {note}")
         with ScanReport(format) as report:

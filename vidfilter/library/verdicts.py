@@ -18,6 +18,7 @@ class Review(NamedTuple):
     own: dict[int, Verdict]  # by keyframe index
     keyframes: list[int]  # ids
     scores: tuple[float, ...] | None  # by the model asked about
+    max_shot: float
 
 
 def keyframe_verdicts(library: Library, sha256: str, starts: Sequence[float]) -> dict[int, Verdict]:
@@ -77,14 +78,14 @@ def reviews(library: Library, model: int | None = None) -> Iterator[Review]:
     """Every reviewed video that has keyframes, in order of hash."""
     with library.reading() as db:
         reviewed = db.execute(
-            """SELECT id, sha256, verdict, scores
+            """SELECT id, sha256, verdict, scores, max_shot
             FROM videos LEFT JOIN verdicts USING (sha256)
             LEFT JOIN scores ON video = id AND scores.model = ?
             WHERE sha256 IN (SELECT sha256 FROM verdicts UNION SELECT sha256 FROM keyframe_verdicts)
             ORDER BY sha256""",
             (model,),
         )
-        for video, sha256, verdict, packed in reviewed:
+        for video, sha256, verdict, packed, max_shot in reviewed:
             rows = db.execute(
                 "SELECT id, start_s FROM keyframes WHERE video = ? ORDER BY id", (video,)
             ).fetchall()
@@ -93,4 +94,4 @@ def reviews(library: Library, model: int | None = None) -> Iterator[Review]:
                 scores = unpack_scores(packed) or None
                 if scores and len(scores) != len(rows):
                     raise ValueError("a video has not one score for each keyframe")
-                yield Review(verdict, own, [keyframe for keyframe, _ in rows], scores)
+                yield Review(verdict, own, [keyframe for keyframe, _ in rows], scores, max_shot)

@@ -1,5 +1,6 @@
 """Learning a model from a library's verdicts, and comparing it with the current one."""
 
+import statistics
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -109,10 +110,14 @@ def learn_from_reviews(
         current = current_model(library)
         stored = model_id(library, current.fingerprint)
         current_rule = rule_in_use(library, current)
-        examples, thinned = _examples(reviews(library, stored), checkpoint)
+        reviewed = list(reviews(library, stored))
+        examples, thinned = _examples(reviewed, checkpoint)
         signatures = vectors_at(library, SIGNATURE, examples.keyframes.tolist())
+    max_shot = statistics.mode(review.max_shot for review in reviewed)
     labelled = (signatures, examples.explicit, examples.videos, examples.videos)
-    trained = train_model(shipped_encoder(), *labelled, name=name, checkpoint=checkpoint)
+    trained = train_model(
+        shipped_encoder(), *labelled, name=name, max_shot=max_shot, checkpoint=checkpoint
+    )
     scores = examples.stored_scores
     if stored_extractor(current):
         missing = np.flatnonzero(np.isnan(scores))

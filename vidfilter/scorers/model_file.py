@@ -17,7 +17,7 @@ from vidfilter.scorers.margins import GaussianTerm, LinearTerm, Margins, Sigmoid
 from vidfilter.scorers.svm import SvmModel
 
 FORMAT = "vidfilter-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 900_000_000  # a library keeps its model in one SQLite value, which ends at 10^9
 _MAX_HEADER_BYTES = 1_000_000
 _MAX_TERMS = 16
@@ -28,6 +28,7 @@ _ENCODER = "encoder."
 def model_bytes(model: SvmModel) -> bytes:
     numbers, classifier_arrays = model.classifier_parts()
     header = {"format": FORMAT, "version": VERSION, "encoder": model.encoder.settings.to_dict()}
+    header["max_shot"] = model.max_shot
     arrays: dict[str, Any] = {
         "header": np.frombuffer(json.dumps(header | numbers).encode(), np.uint8),
         **{_ENCODER + key: array for key, array in model.encoder.to_arrays().items()},
@@ -133,6 +134,13 @@ def _read_header(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
             f"{name} was made by a newer vidfilter (model format {version}, where this one"
             f" reads {VERSION}); upgrade vidfilter"
         )
+    return _migrated(header)
+
+
+def _migrated(header: dict[str, Any]) -> dict[str, Any]:
+    """The header as the current version would have written it."""
+    if header["version"] == 1:
+        header |= {"version": 2, "max_shot": None}
     return header
 
 
@@ -152,8 +160,12 @@ def _build_model(header: dict[str, Any], arrays: dict[str, np.ndarray], name: st
     threshold = _number(header["threshold"], "the threshold")
     if not 0 <= threshold <= 1:
         raise ValueError("the threshold is not from 0 to 1")
+    max_shot = header["max_shot"]
+    if max_shot is not None and not (isinstance(max_shot, int | float) and max_shot >= 0):
+        raise ValueError("max_shot is not 0 or more seconds")
     return SvmModel(
         name=name,
+        max_shot=max_shot,
         encoder=encoder,
         margins=Margins(terms, _number(header["intercept"], "the intercept")),
         sigmoid=Sigmoid(*(_number(header["sigmoid"][key], key) for key in ("slope", "offset"))),

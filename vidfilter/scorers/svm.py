@@ -22,6 +22,7 @@ class SvmModel:
     margins: Margins
     sigmoid: Sigmoid
     threshold: float = 0.5
+    max_shot: float | None = None  # of its training keyframes, if known
 
     @classmethod
     def on_signatures(
@@ -52,7 +53,7 @@ class SvmModel:
         return digest.hexdigest()
 
     def classifier_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """Everything but the name and the encoder, as JSON values and named arrays."""
+        """Everything but the encoder that decides the scores, as JSON values and named arrays."""
         terms, arrays = [], {}
         for index, term in enumerate(self.margins.terms):
             arrays[f"term{index}.coefficients"] = term.coefficients

@@ -48,5 +48,6 @@ def train_on_examples(
             keyframes.videos,
             keyframes.groups,
             name=name,
+            max_shot=reader.max_shot,
             choose_count_weight=choose_count_weight,
         )

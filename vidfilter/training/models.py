@@ -38,6 +38,7 @@ def train_model(
     groups: np.ndarray,
     *,
     name: str,
+    max_shot: float | None = None,
     choose_count_weight: bool = False,
     exact_limit: int = EXACT_LIMIT,
     checkpoint: Checkpoint = no_checkpoint,
@@ -66,6 +67,7 @@ def train_model(
     (validation,) = fit.validations
     model = SvmModel(
         name=name,
+        max_shot=max_shot,
         encoder=encoder.with_count_weight(count_weight),
         margins=fit.margins,
         sigmoid=validation.sigmoid,
