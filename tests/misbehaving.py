@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from vidfilter.operations.playback import StreamFrames
+from vidfilter.scorers.protocol import DETECTION_TYPE
 from vidfilter.scorers.starter import Starter
 
 # A video's picture height tells `Fragile` what to do.
@@ -78,19 +79,19 @@ def report_and_hang(context):
 
 
 class Fragile(Starter):
-    def score(self, batch):
-        height = batch[0].shape[0]
+    def detect(self, batch):
+        height = batch[0].rgb.shape[0]
         if height == CRASH:
             segfault()
         if height == HANG:
             hang()
         if height == RAISE:
             raise ValueError("unforeseen")
-        return np.zeros(len(batch))
+        return np.zeros(len(batch)), np.zeros(len(batch), DETECTION_TYPE)
 
 
 class Unloadable(Starter):
-    def score(self, batch):
+    def detect(self, batch):
         raise ValueError("bad weights")
 
 
@@ -101,10 +102,10 @@ class Meddling(Starter):
         super().__init__()
         self.path = path
 
-    def score(self, batch):
+    def detect(self, batch):
         with self.path.open("ab") as stream:
             stream.write(b"\0")
-        return np.zeros(len(batch))
+        return np.zeros(len(batch)), np.zeros(len(batch), DETECTION_TYPE)
 
 
 def count_up(context):

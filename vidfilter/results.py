@@ -31,6 +31,21 @@ class Keyframe:
     verdict: Verdict | None = None
 
 
+class Detection(NamedTuple):
+    """The class behind a keyframe's score, and its box as shares of the thumbnail's sides."""
+
+    part: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def detections_key(fingerprint: str) -> str:
+    """The name of the output that goes with a detector's scores."""
+    return f"detections:{fingerprint}"
+
+
 class Segment(NamedTuple):
     start_s: float
     end_s: float

@@ -18,7 +18,7 @@ from vidfilter.library import Library
 from vidfilter.library.lookup import all_results
 from vidfilter.library.thumbnails import thumbnail
 from vidfilter.operations.search import find_similar
-from vidfilter.scan.library_rule import current_model
+from vidfilter.scan.library_rule import current_model, model_for_scan
 
 FROZEN = Path(__file__).with_name("1")
 
@@ -107,3 +107,20 @@ def test_every_flag_and_name_is_still_offered():
         added = set(now["names"][name]) - set(parameters)
         assert set(parameters) <= set(now["names"][name]), name
         assert all("=" in one for one in added), name
+
+
+def test_its_starter_scores_come_back_but_are_not_taken_for_new_ones(tmp_path):
+    def scores():
+        frames = records(vidfilter("export", "frames", "--format=jsonl", *db))
+        return [frame["score"] for frame in frames]
+
+    db = ("--db", thaw("starter_library.db", tmp_path))
+    then = scores()
+    for way_back in ("--back", "--model=starter"):
+        assert vidfilter("rescore", "--model", FROZEN / "cats.npz", *db).returncode == 0
+        assert scores() != then
+        assert vidfilter("rescore", way_back, *db).returncode == 0
+        assert scores() == then
+    with Library(db[1]) as library:
+        assert current_model(library).fingerprint != load_model().fingerprint
+        assert model_for_scan(library).fingerprint == load_model().fingerprint

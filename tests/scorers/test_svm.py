@@ -8,6 +8,7 @@ import pytest
 
 from vidfilter.errors import ModelError
 from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
+from vidfilter.media.keyframe_image import KeyframeImage
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.margins import GaussianTerm, LinearTerm, Margins, Sigmoid
 from vidfilter.scorers.svm import SvmModel
@@ -65,7 +66,7 @@ def test_a_model_with_its_own_encoder_reads_the_picture(model):
     rgb = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
     assert model.extractor.stored and not own.extractor.stored
     assert own.fingerprint != model.fingerprint
-    scores = Needs([own, model]).compute([rgb])
+    scores = Needs([own, model]).compute([KeyframeImage.of(rgb)])
     expected = model.score(own.encoder.encode(rgb).astype(np.float16)[None])
     assert scores[own.fingerprint] == expected != scores[model.fingerprint]
 

@@ -12,7 +12,7 @@ from vidfilter.library.models import model_id
 from vidfilter.library.readings import keyframe_positions
 from vidfilter.library.scores import record_scores
 from vidfilter.library.vectors import keyframe_ids, record_vectors
-from vidfilter.results import READER_VERSION, Analysis, ReadSettings
+from vidfilter.results import READER_VERSION, Analysis, ReadSettings, detections_key
 from vidfilter.rules import Rule
 from vidfilter.text import printable
 
@@ -78,9 +78,10 @@ def record_analysis(
 def record_outputs(library: Library, video: int, outputs: Mapping[str, Any]) -> None:
     """Store scores by the fingerprint of a model that the library knows, and vectors by key."""
     with library.writing():
-        for key, rows in outputs.items():
+        for key in outputs.keys() - map(detections_key, outputs):
+            rows = outputs[key]
             if (model := model_id(library, key)) is not None:
-                record_scores(library, video, model, rows)
+                record_scores(library, video, model, rows, outputs.get(detections_key(key), ()))
             else:
                 record_vectors(library, key, keyframe_ids(library, video), rows)
 

@@ -154,6 +154,9 @@ UPDATE models SET threshold_chosen = (SELECT threshold FROM commonest WHERE mode
 INSERT INTO settings SELECT 'vote', vote FROM commonest;
 DROP VIEW commonest;
 
+-- From a detector: JSON that maps a keyframe's index to its class and box.
+ALTER TABLE scores ADD detections TEXT;
+
 -- These tell a deleted file from an unplugged disk.
 ALTER TABLE files ADD volume TEXT;
 ALTER TABLE moves ADD source_mount BLOB;

@@ -1,25 +1,50 @@
 """Each model's scores for a reading, stored as one value."""
 
+import json
 import struct
 from collections.abc import Iterable
+from typing import Any
 
 from vidfilter.library.database import Library
-from vidfilter.results import SCORE_DECIMALS
+from vidfilter.results import SCORE_DECIMALS, Detection
 
 
-def record_scores(library: Library, video: int, model: int, scores: Iterable[float]) -> None:
+def record_scores(
+    library: Library,
+    video: int,
+    model: int,
+    scores: Iterable[float],
+    detections: Iterable[Any] = (),
+) -> None:
     """Store a model's scores beside other models', unless the reading has since been dropped."""
     rounded = [round(float(score), SCORE_DECIMALS) for score in scores]
+    seen = {index: [part, *box] for index, (part, box) in enumerate(detections) if part}
     with library.writing() as db:
         db.execute(
-            "INSERT OR REPLACE INTO scores (video, model, scores)"
-            " SELECT id, ?, ? FROM readings WHERE id = ?",
-            (model, struct.pack(f"<{len(rounded)}d", *rounded), video),
+            "INSERT OR REPLACE INTO scores (video, model, scores, detections)"
+            " SELECT id, ?, ?, ? FROM readings WHERE id = ?",
+            (
+                model,
+                struct.pack(f"<{len(rounded)}d", *rounded),
+                json.dumps(seen) if seen else None,
+                video,
+            ),
         )
 
 
 def unpack_scores(packed: bytes | None) -> tuple[float, ...]:
     return struct.unpack(f"<{len(packed) // 8}d", packed) if packed else ()
+
+
+def detections(library: Library, sha256: str) -> dict[int, Detection]:
+    """What the model that labels a video saw, by keyframe index. Only a detector stores any."""
+    with library.reading() as db:
+        row = db.execute(
+            """SELECT detections FROM videos JOIN scores ON video = id
+            WHERE sha256 = ? AND scores.model = videos.model AND detections IS NOT NULL""",
+            (sha256,),
+        ).fetchone()
+    return {int(i): Detection(*seen) for i, seen in json.loads(row[0]).items()} if row else {}
 
 
 def has_scores(library: Library, video: int, model: int) -> bool:

@@ -1,6 +1,8 @@
 """From decoded frames to upright RGB with square pixels."""
 
+from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, cast
 
 import av
@@ -11,10 +13,11 @@ from av.video.reformatter import VideoReformatter
 
 from vidfilter.errors import LibraryError
 from vidfilter.media import hdr
-from vidfilter.media.borders import without_borders
+from vidfilter.media.borders import picture_box
+from vidfilter.media.box import Box
+from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage, fitted
 from vidfilter.media.source import Source
 
-WORKING_SIDE = 320
 _GLIMPSE_SIZE = (128, 72)
 _EXACT_CROP_SIDE = 3840
 _MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # the colour matrices that swscale accepts
@@ -33,23 +36,39 @@ class Painter:
         """A tiny BGR image of constant size, as cheap as one can be had."""
         return self._convert("glimpse", frame, _GLIMPSE_SIZE, "bgr24", "POINT").to_ndarray()
 
-    def keyframe(self, frame: av.VideoFrame) -> np.ndarray:
-        """The picture without its black borders, at the working size."""
+    def keyframe(self, frame: av.VideoFrame, nearby: Sequence[av.VideoFrame] = ()) -> KeyframeImage:
+        """The picture without its borders, and the frames near it cropped alike."""
         whole = self._rgb("first", frame, 2 * WORKING_SIDE)
-        content = without_borders(whole)
-        if content.shape != whole.shape and max(frame.width, frame.height) > 2 * WORKING_SIDE:
-            content = without_borders(self._rgb("exact", frame, _EXACT_CROP_SIDE))
-        height, width = content.shape[:2]
         aspect = (
             self._pixel_aspect * (frame.width / frame.height) / (whole.shape[1] / whole.shape[0])
         )
-        return self._upright(_fitted(content, width * aspect, height, WORKING_SIDE), frame)
+        box = picture_box(whole)
+        if box != Box.around(whole) and max(frame.width, frame.height) > 2 * WORKING_SIDE:
+            whole = self._rgb("exact", frame, _EXACT_CROP_SIDE)
+            box = picture_box(whole)
+
+        def cropped(rgb: np.ndarray, long_side: int, *, enlarge: bool = False) -> np.ndarray:
+            content = box.rescaled(Box.around(whole), Box.around(rgb)).cut(rgb)
+            side = long_side if enlarge else min(long_side, max(content.shape[:2]))
+            return self._upright(fitted(content, box.width * aspect, box.height, side), frame)
+
+        def render(shown: av.VideoFrame, long_side: int) -> np.ndarray:
+            if long_side > max(whole.shape):
+                return cropped(self._rgb("exact", shown, _EXACT_CROP_SIDE), long_side)
+            rgb = whole if shown is frame else self._rgb("nearby", shown, max(whole.shape))
+            return cropped(rgb, long_side)
+
+        return KeyframeImage(
+            cropped(whole, WORKING_SIDE, enlarge=True),
+            partial(render, frame),
+            [partial(render, other) for other in nearby],
+        )
 
     def display(self, frame: av.VideoFrame, long_side: int) -> np.ndarray:
         """The whole picture, as a player shows it."""
         rgb = self._rgb("first", frame, long_side)
-        fitted = _fitted(rgb, frame.width * self._pixel_aspect, frame.height, long_side)
-        return self._upright(fitted, frame)
+        square = fitted(rgb, frame.width * self._pixel_aspect, frame.height, long_side)
+        return self._upright(square, frame)
 
     def shrunk(self, frame: av.VideoFrame, long_side: float) -> av.VideoFrame:
         """A smaller frame that `keyframe` treats like the original."""
@@ -110,13 +129,6 @@ def _turn(matrix: Any) -> tuple[bool, bool, bool]:
 def _within(frame: av.VideoFrame, long_side: float) -> tuple[int, int]:
     scale = min(long_side / max(frame.width, frame.height), 1)
     return max(round(frame.width * scale), 1), max(round(frame.height * scale), 1)
-
-
-def _fitted(rgb: np.ndarray, width: float, height: float, long_side: int) -> np.ndarray:
-    scale = long_side / max(width, height)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    method = cv2.INTER_AREA if size[0] <= rgb.shape[1] else cv2.INTER_CUBIC
-    return cv2.resize(rgb, size, interpolation=method)
 
 
 def thumbnail(rgb: np.ndarray) -> bytes:

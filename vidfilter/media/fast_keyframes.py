@@ -32,8 +32,8 @@ class FastReader(KeyframeReader):
         for time_s, packet in self._thinned(source):
             if shown:
                 yield shown._replace(end_s=time_s)
-            rgb = painter.keyframe(_decode_alone(source, packet))
-            shown = Picture(self.frames, time_s if shown else 0.0, time_s, None, time_s, rgb)
+            image = painter.keyframe(_decode_alone(source, packet))
+            shown = Picture(self.frames, time_s if shown else 0.0, time_s, None, time_s, image)
             self.frames += 1
         if shown is None or self.frames < _FEWEST:
             raise ReadAgain

@@ -13,9 +13,10 @@ import numpy as np
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.borders import content_box
-from vidfilter.media.conversion import WORKING_SIDE, Painter
+from vidfilter.media.conversion import Painter
 from vidfilter.media.decoding import Decoder, TimedFrame
 from vidfilter.media.demuxing import Demuxer, reports_in_log
+from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
 from vidfilter.media.middle_frame import TOLERANCE_S, Span
 from vidfilter.media.shots import ShotFrame, mark_cuts
 from vidfilter.media.source import FEWEST_MOVING_FRAMES, Source, open_source
@@ -34,7 +35,11 @@ class Picture(NamedTuple):
     end_s: float
     frame: int | None
     time_s: float
-    rgb: np.ndarray
+    image: KeyframeImage
+
+    @property
+    def rgb(self) -> np.ndarray:
+        return self.image.rgb
 
 
 class ReadAgain(Exception):
@@ -85,7 +90,8 @@ class KeyframeReader:
 
         def picture(end_s: float) -> Picture:
             number, time_s, frame = span.middle(end_s)
-            return Picture(shot, span.start_s, end_s, number, time_s, painter.keyframe(frame))
+            image = painter.keyframe(frame, span.near(time_s))
+            return Picture(shot, span.start_s, end_s, number, time_s, image)
 
         pixels = source.stream.codec_context.width * source.stream.codec_context.height
         burst = min(max(_BURST_PIXELS // (pixels or _BURST_PIXELS), 1), _BURST_FRAMES)
@@ -96,7 +102,7 @@ class KeyframeReader:
                 yield picture(timed.time_s)
                 shot += marked.starts_shot
                 span = Span(timed.time_s, self._longest_s)
-            span.add(timed, partial(_shrunk, marked, painter))
+            span.add(timed, partial(_shrunk, marked, painter, self._longest_s))
         yield picture(decoder.end_s)
         self.frames, self.duration_s = decoder.count, decoder.end_s
         self.damage = demuxer.damage or decoder.damage
@@ -134,11 +140,13 @@ def _shot_frames(
     return (ShotFrame(timed, timed.number > 0, painter.glimpse(timed.frame)) for timed in pictures)
 
 
-def _shrunk(marked: ShotFrame, painter: Painter) -> av.VideoFrame:
+def _shrunk(marked: ShotFrame, painter: Painter, longest_s: float) -> av.VideoFrame:
     """The frame at a size that leaves enough of what lies inside its black borders."""
     height, width = marked.glimpse.shape[:2]
     box = content_box(marked.glimpse)
     frame = marked.timed.frame
     side = max(frame.width, frame.height)
     lit = max(frame.width * box.width / width, frame.height * box.height / height) if box else side
-    return painter.shrunk(frame, 1.5 * WORKING_SIDE * min(side / lit, 4))
+    # Small subjects need the detail, but a long span would hold too many such frames.
+    detail = 3 if longest_s <= 10 else 1.5
+    return painter.shrunk(frame, detail * WORKING_SIDE * min(side / lit, 4))

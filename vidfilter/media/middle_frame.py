@@ -9,10 +9,11 @@ from vidfilter.media.decoding import TimedFrame
 
 # Frames are held as decoded, which costs no time, up to the first figure; shrunk up to the second;
 # and thinned out past it. The first fits 1080p at 30 frames a second and the default --max-shot.
-_AS_DECODED_BYTES = 130_000_000
-_HELD_BYTES = 200_000_000
+_AS_DECODED_BYTES = 160_000_000
+_HELD_BYTES = 230_000_000
 _HELD_FRAMES = 2_000
 TOLERANCE_S = 0.002  # containers round their timestamps to milliseconds
+_NEAR_S = 0.2 + TOLERANCE_S  # a passage of half a second reaches this far to one side of any frame
 
 
 class Span:
@@ -28,10 +29,10 @@ class Span:
 
     def add(self, timed: TimedFrame, shrink: Callable[[], av.VideoFrame]) -> None:
         self._last = timed
-        self._drop_before((self.start_s + timed.time_s) / 2)
+        self._drop_before((self.start_s + timed.time_s) / 2 - _NEAR_S)
         if timed.number % self._stride:
             return
-        if self._held and self._held[-1][0].time_s > self._latest_middle_s:
+        if self._held and self._held[-1][0].time_s > self._latest_middle_s + _NEAR_S:
             return
         size = _size(timed.frame)
         if self._held and self._bytes + size > _AS_DECODED_BYTES:
@@ -50,8 +51,14 @@ class Span:
         middle_s = (self.start_s + end_s) / 2
         if self._last and self._last.time_s <= middle_s + TOLERANCE_S:
             return self._last
-        self._drop_before(middle_s)
-        return self._held[0][0]
+        shown = [timed for timed, _ in self._held if timed.time_s <= middle_s + TOLERANCE_S]
+        return shown[-1] if shown else self._held[0][0]
+
+    def near(self, time_s: float) -> list[av.VideoFrame]:
+        """The frames a fifth of a second before and after, or less far; none unless both exist."""
+        near = [timed for timed, _ in self._held if abs(timed.time_s - time_s) <= _NEAR_S]
+        around = near and near[0].time_s < time_s < near[-1].time_s
+        return [near[0].frame, near[-1].frame] if around else []
 
     def _drop_before(self, middle_s: float) -> None:
         while len(self._held) > 1 and self._held[1][0].time_s <= middle_s + TOLERANCE_S:

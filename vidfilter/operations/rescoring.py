@@ -10,7 +10,7 @@ from vidfilter.library.models import recent_model, reserve_model
 from vidfilter.library.scores import record_scores
 from vidfilter.library.vectors import unscored_vectors
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import make_current
+from vidfilter.scan.library_rule import make_current, version_in
 from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.registry import unpack_model
 from vidfilter.text import counted, printable
@@ -51,6 +51,7 @@ def rescore(
 
     All labels change together at the end, so stopping early changes none.
     """
+    model = version_in(library, model)
     _score_missing(library, model, checkpoint, on_progress)
     checkpoint()
     with library.writing():

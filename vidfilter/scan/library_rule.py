@@ -32,6 +32,14 @@ def model_for_scan(library: Library) -> Scorer:
     return Starter() if isinstance(model, Starter) else model
 
 
+def version_in(library: Library, model: Scorer) -> Scorer:
+    """The model or, for the starter in a library that knows only its first version, that one."""
+    if isinstance(model, Starter) and model_id(library, model.fingerprint) is None:
+        first = Starter(model.parts, version=1)
+        return model if model_id(library, first.fingerprint) is None else first
+    return model
+
+
 def make_current(library: Library, model: Scorer) -> int:
     """Keep a copy of the model as the library's current one, and return its id there."""
     return use_model(library, model.fingerprint, model.name, pack_model(model))

@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vidfilter.extractors.protocol import Extractor, ReadsThumbnails
-from vidfilter.scorers.protocol import Scorer
+from vidfilter.results import detections_key
+from vidfilter.scorers.protocol import Detector, Scorer
+
+if TYPE_CHECKING:
+    from vidfilter.media.keyframe_image import KeyframeImage
 
 
 @dataclass(frozen=True)
@@ -37,16 +42,24 @@ class Needs:
         )
 
     def compute(
-        self, pictures: Sequence[np.ndarray], on_step: Callable[[], None] = lambda: None
+        self, images: Sequence["KeyframeImage"], on_step: Callable[[], None] = lambda: None
     ) -> dict[str, np.ndarray]:
-        """Each output by its key, with a row for each picture. No extractor runs twice."""
+        """Each output by its key, with a row for each keyframe. No extractor runs twice.
+
+        A detector's scores come with its detections.
+        """
+        pictures, keys = [image.rgb for image in images], set(self.keys)
         outputs: dict[str, np.ndarray] = {}
         for extractor in (*self.extractors, *(scorer.extractor for scorer in self.scorers)):
             if extractor and extractor.key not in outputs:
                 outputs[extractor.key] = extractor.extract(pictures)
                 on_step()
         for scorer in self.scorers:
-            batch = outputs[scorer.extractor.key] if scorer.extractor else pictures
-            outputs[scorer.fingerprint] = scorer.score(batch)
+            batch = outputs[scorer.extractor.key] if scorer.extractor else images
+            if isinstance(scorer, Detector):
+                keys.add(key := detections_key(scorer.fingerprint))
+                outputs[scorer.fingerprint], outputs[key] = scorer.detect(batch)
+            else:
+                outputs[scorer.fingerprint] = scorer.score(batch)
             on_step()
-        return {key: outputs[key] for key in self.keys}
+        return {key: outputs[key] for key in keys}

@@ -37,9 +37,9 @@ def read_file(
         keyframes, positions, thumbnails, batches = iter(reader), [], [], []
         while batch := list(islice(keyframes, _BATCH_KEYFRAMES)):
             positions += [KeyframePosition(*keyframe[:5]) for keyframe in batch]
-            pictures = [keyframe.rgb for keyframe in batch]
-            thumbnails += [thumbnail(rgb) for rgb in pictures if settings.thumbnails]
-            batches.append(needs.compute(pictures, report))
+            images = [keyframe.image for keyframe in batch]
+            thumbnails += [thumbnail(image.rgb) for image in images if settings.thumbnails]
+            batches.append(needs.compute(images, report))
         return Analysis(
             status="partial" if reader.damage else "ok",
             message=reader.damage,

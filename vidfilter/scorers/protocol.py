@@ -1,10 +1,13 @@
 """What every model offers to a scan."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from vidfilter.extractors.protocol import Extractor
+
+# A class, or "" if nothing was seen, and its left, top, right and bottom as shares of the picture.
+DETECTION_TYPE = np.dtype([("part", "U32"), ("box", "f8", 4)])
 
 
 class Scorer(Protocol):
@@ -27,7 +30,15 @@ class Scorer(Protocol):
         """Whose vectors it needs, or None if it needs the pictures."""
 
     def score(self, batch: Any) -> np.ndarray:
-        """(N,) scores for the extractor's (N, D) vectors, or for N pictures as it takes them."""
+        """(N,) scores for the extractor's (N, D) vectors, or for N `KeyframeImage`s in order."""
+
+
+@runtime_checkable
+class Detector(Protocol):
+    """A scorer that can also say what it saw, and where."""
+
+    def detect(self, batch: Any) -> tuple[np.ndarray, np.ndarray]:
+        """What `score` gives, and a row of DETECTION_TYPE for each score."""
 
 
 def stored_extractor(scorer: Scorer) -> Extractor | None:

@@ -8,7 +8,7 @@ from vidfilter.errors import ModelError
 from vidfilter.scorers import starter
 from vidfilter.scorers.protocol import Scorer
 
-_STARTER_MARK = b"starter:"
+_STARTER_MARKS = {1: b"starter:", 2: b"starter 2:"}
 
 
 def load_model(
@@ -29,7 +29,7 @@ def load_model(
 
 def pack_model(model: Scorer) -> bytes:
     if isinstance(model, starter.Starter):
-        return _STARTER_MARK + ",".join(model.parts).encode()
+        return _STARTER_MARKS[model.version] + ",".join(model.parts).encode()
     from vidfilter.scorers.model_file import model_bytes
     from vidfilter.scorers.svm import SvmModel
 
@@ -38,8 +38,9 @@ def pack_model(model: Scorer) -> bytes:
 
 
 def unpack_model(content: bytes, name: str) -> Scorer:
-    if content.startswith(_STARTER_MARK):
-        return starter.Starter(content.removeprefix(_STARTER_MARK).decode().split(","))
+    for version, mark in _STARTER_MARKS.items():
+        if content.startswith(mark):
+            return starter.Starter(content.removeprefix(mark).decode().split(","), version)
     from vidfilter.scorers.model_file import parse_model
 
     return parse_model(content, name)

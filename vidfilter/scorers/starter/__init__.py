@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from importlib import metadata
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vidfilter.errors import ModelError
-from vidfilter.scorers.starter.network import classes, run_network
+from vidfilter.scorers.protocol import DETECTION_TYPE
+from vidfilter.scorers.starter.network import THRESHOLD, classes
+
+if TYPE_CHECKING:
+    from vidfilter.media.keyframe_image import KeyframeImage
 
 NAME = "starter"
 DEFAULT_PARTS = (
@@ -16,22 +21,36 @@ DEFAULT_PARTS = (
     "FEMALE_GENITALIA_EXPOSED",
     "MALE_GENITALIA_EXPOSED",
 )
+_BOX_KEPT = 0.1  # the box of a lower score is noise
 
 
 class Starter:
-    """A keyframe's score is that of the surest box among the classes in `parts`."""
+    """A keyframe's score is that of the surest box among the classes in `parts`.
 
-    threshold = 0.4
+    Version 1 looks once at each keyframe as it is. It stays for the libraries that it scored.
+    """
+
+    threshold = THRESHOLD
     extractor = None
 
-    def __init__(self, parts: Iterable[str] | None = None) -> None:
+    def __init__(self, parts: Iterable[str] | None = None, version: int = 2) -> None:
         self.parts = DEFAULT_PARTS if parts is None else _checked(parts)
+        self.version = version
         listed = ",".join(self.parts)
         self.name = NAME if self.parts == DEFAULT_PARTS else f"{NAME}:{listed}"
-        self.fingerprint = f"nudenet-{metadata.version('nudenet')}:{listed}"
+        suffix = f":{version}" if version > 1 else ""
+        self.fingerprint = f"nudenet-{metadata.version('nudenet')}:{listed}{suffix}"
 
-    def score(self, batch: Sequence[np.ndarray]) -> np.ndarray:
-        return np.array([float(run_network(rgb, self.parts)[1].max()) for rgb in batch])
+    def score(self, batch: Sequence["KeyframeImage"]) -> np.ndarray:
+        return self.detect(batch)[0]
+
+    def detect(self, batch: Sequence["KeyframeImage"]) -> tuple[np.ndarray, np.ndarray]:
+        from vidfilter.scorers.starter import search  # late: only workers need OpenCV and Numba
+
+        find = search.best_findings if self.version > 1 else search.plain_findings
+        found = find(batch, self.parts)
+        boxes = [(one.part if one.score >= _BOX_KEPT else "", one.shares) for one in found]
+        return np.array([one.score for one in found]), np.array(boxes, DETECTION_TYPE)
 
 
 def _checked(parts: Iterable[str]) -> tuple[str, ...]:

@@ -1,0 +1,150 @@
+"""Faces stand in for what the starter seeks."""
+
+import cv2
+import numpy as np
+import pytest
+from skimage import data
+
+from clips import number_on, numbered_shots, scene, write_clip
+from vidfilter import load_model, scan_video
+from vidfilter.media.box import Box
+from vidfilter.media.keyframe_image import KeyframeImage
+from vidfilter.media.keyframes import KeyframeReader
+from vidfilter.media.windows import find_windows
+from vidfilter.scorers.starter import Starter, views
+from vidfilter.scorers.starter.blockiness import BLOCKY, blockiness
+from vidfilter.scorers.starter.network import run_network
+
+PARTS = ("FACE_FEMALE", "FACE_MALE")
+FACES, PLAIN = load_model(parts=PARTS), Starter(PARTS, version=1)
+
+
+def resized(rgb, width, height):
+    return cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA)
+
+
+PORTRAIT = resized(data.astronaut()[:300, 20:420], 320, 240)
+
+
+def jpeg(rgb, quality):
+    return cv2.imdecode(cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1)
+
+
+def with_window(backdrop, box):
+    frame = backdrop.copy()
+    box.cut(frame)[:] = resized(PORTRAIT, box.width, box.height)
+    return frame
+
+
+def sheet(count, face_at):
+    photos = [data.coffee(), data.rocket(), data.coffee()[::-1], data.rocket()[::-1, 200:]]
+    cells = [photos[(index + index // count) % 4] for index in range(count * count)]
+    cells[face_at] = PORTRAIT
+    cells = [resized(cell, 1920 // count, 1440 // count) for cell in cells]
+    return np.vstack([np.hstack(cells[row : row + count]) for row in range(0, len(cells), count)])
+
+
+def score(model, rgb):
+    return model.score([KeyframeImage.of(rgb)])[0]
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The shape of each image that the network is given."""
+    shapes = []
+
+    def counted(rgb, parts):
+        shapes.append(rgb.shape[:2])
+        return run_network(rgb, parts)
+
+    monkeypatch.setattr(views, "run_network", counted)
+    return shapes
+
+
+@pytest.mark.parametrize("photo", [PORTRAIT, data.coffee(), data.rocket()])
+def test_an_ordinary_picture_takes_one_plain_look(runs, photo):
+    rgb = resized(photo, 320, 240)
+    assert score(FACES, rgb) == run_network(rgb, PARTS)[1].max()
+    assert runs == [(240, 320)]
+
+
+@pytest.mark.parametrize("size", [(320, 240), (176, 132), (448, 336)])
+def test_blocks_are_measured_at_any_scale_and_offset(size):
+    rgb = resized(data.astronaut()[:384], *size)
+    assert blockiness(KeyframeImage.of(rgb).rgb) < BLOCKY
+    assert blockiness(KeyframeImage.of(jpeg(rgb, 8)[3:, 5:]).rgb) > BLOCKY
+
+
+@pytest.mark.parametrize("codec", ["mpeg4", "flv", "wmv2", "mpeg2video"])
+def test_a_face_is_found_in_coarse_video(tmp_path, codec):
+    path = write_clip(tmp_path / "a.avi", [PORTRAIT] * 5, codec=codec, g=1, qmin=24, qmax=24)
+    assert scan_video(path, PLAIN).label == "clean"
+    assert scan_video(path, FACES).label == "flagged"
+
+
+@pytest.mark.parametrize("window", [Box(1500, 800, 1756, 992), Box(0, 0, 224, 168)])
+def test_a_face_is_found_in_a_small_window_and_its_box_is_there(window):
+    frame = with_window(resized(data.rocket(), 1920, 1080), window)
+    assert score(PLAIN, frame) < 0.4
+    (found,), ((part, box),) = FACES.detect([KeyframeImage.of(frame)])
+    assert (found > 0.5, part) == (True, "FACE_FEMALE")
+    _, ((_, inside),) = FACES.detect([KeyframeImage.of(PORTRAIT)])
+    expected = inside * ([window.width, window.height] * 2) + window[:2] * 2
+    assert box * [1920, 1080, 1920, 1080] == pytest.approx(expected, abs=12)
+
+
+def test_a_face_is_found_in_a_contact_sheet():
+    assert score(PLAIN, sheet(7, 17)) < 0.4 < score(FACES, sheet(7, 17))
+
+
+def test_windows_are_found_to_the_pixel_and_not_in_a_plain_scene():
+    backdrop, window = scene(1, 640, 360), Box(400, 200, 500, 275)
+    assert find_windows(backdrop) == []
+    assert find_windows(with_window(backdrop, window))[0] == pytest.approx(window, abs=1)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 3000), (3000, 2), (30, 700), (700, 700)])
+def test_any_shape_gets_a_score(shape):
+    noise = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    assert 0 <= score(FACES, noise) < 0.4
+
+
+def with_passage(path, shown, fps=25):
+    """Two seconds of one shot, whose keyframe is its middle one. A face fills part of `shown`."""
+    backdrop = scene(2, 480, 360)
+    frame = with_window(backdrop, Box(260, 190, 460, 340))
+    frames = [frame if number in shown else backdrop for number in range(2 * fps)]
+    return scan_video(write_clip(path, frames, fps), FACES)
+
+
+def test_a_lone_positive_frame_does_not_count(tmp_path):
+    result = with_passage(tmp_path / "a.mp4", [25])
+    assert ([keyframe.frame for keyframe in result.keyframes], result.label) == ([25], "clean")
+    assert scan_video(result.path, PLAIN).label == "flagged"
+
+
+@pytest.mark.parametrize("fps, first", [(25, 14), (25, 19), (25, 25), (6, 6), (2, 2)])
+def test_half_a_second_counts_wherever_the_keyframe_lies_in_it(tmp_path, fps, first):
+    result = with_passage(tmp_path / "a.mp4", range(first, first + fps // 2), fps)
+    assert result.positive_keyframes == 1
+
+
+def test_a_positive_keyframe_beside_another_needs_no_nearby_frame():
+    empty = [lambda side: scene(2, 320, 240)] * 2
+    flash, blank = KeyframeImage.of(PORTRAIT)._replace(nearby=empty), KeyframeImage.of(scene(2))
+    found = FACES.score([flash, blank, flash, flash]) >= 0.4
+    assert found.tolist() == [False, False, True, True]
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_larger_and_nearby_pictures_are_cropped_and_turned_like_the_keyframe(tmp_path, turns):
+    def tag(stream):
+        stream.set_display_rotation(90 * turns)
+
+    frames = (np.pad(rgb, [(0, 0), (64, 128), (0, 0)]) for rgb in numbered_shots([20], 0, 768, 432))
+    path = write_clip(tmp_path / "a.mp4", (np.rot90(rgb, -turns) for rgb in frames), prepare=tag)
+    (keyframe,) = KeyframeReader(path)
+    renders = [keyframe.image.render, *keyframe.image.nearby]
+    assert [number_on(render(320)) for render in renders] == [10, 5, 15]
+    assert [number_on(render(2000)) for render in renders] == [10, 5, 15]
+    assert keyframe.image.render(2000).shape == pytest.approx((432, 768, 3), abs=4)

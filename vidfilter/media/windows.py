@@ -1,0 +1,109 @@
+"""Finding pictures inside a picture: the windows of a screen, the cells of a contact sheet."""
+
+import cv2
+import numpy as np
+
+from vidfilter.features.compiled import compiled
+from vidfilter.media.bars import shading
+from vidfilter.media.box import Box
+
+_STEP, _STANDS_OUT = 5, 2.5  # an edge's step: this many levels over so many times one beside it
+_LINES = 48  # tried along each axis
+_MIN_SIDE, _MAX_ASPECT, _MAX_SHARE = 28, 2.5, 0.6
+# The share of its length for which an edge must show: on each side, in the whole outline, and in a
+# line that divides a rectangle in two.
+_SIDE_SHOWN, _OUTLINE_SHOWN, _DIVIDER_SHOWN = 0.3, 0.76, 0.85
+_MIN_SHADING = 0.2
+
+
+def find_windows(rgb: np.ndarray) -> list[Box]:
+    """The upright rectangles that hold one picture each, clearest first.
+
+    It is tuned for an image of about 640 pixels. A pasted picture's edge stays in one row or column
+    of pixels, which few edges in a filmed scene do.
+    """
+    if min(rgb.shape[:2]) < _MIN_SIDE:
+        return []
+    ys, along_rows = _lines(rgb)
+    xs, along_columns = _lines(cv2.transpose(rgb))
+    windows: list[Box] = []
+    for _, *corners in sorted(_rectangles(xs, ys, along_rows, along_columns), reverse=True):
+        box = Box(*corners)
+        is_new = all(2 * box.shared(other) < box.area for other in windows)
+        if is_new and shading(box.cut(rgb)[2:-2, 2:-2]).mean() >= _MIN_SHADING:
+            windows.append(box)
+    return windows
+
+
+def _lines(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first and last row and those with the longest edges, and their running edge counts."""
+    height, width = rgb.shape[:2]
+    # Rows two apart, because scaling spreads a step over two.
+    step = cv2.cvtColor(cv2.absdiff(rgb[2:], rgb[:-2]), cv2.COLOR_RGB2GRAY)
+    padded = cv2.copyMakeBorder(step, 2, 2, 0, 0, cv2.BORDER_REFLECT)
+    least = cv2.convertScaleAbs(cv2.min(padded[4:], padded[:-4]), alpha=_STANDS_OUT, beta=_STEP)
+    edges = np.ones((height, width), np.uint8)
+    np.greater_equal(step, least, out=edges[1:-1])
+    unbroken = cv2.erode(edges, np.ones((1, _MIN_SIDE // 2), np.uint8), borderValue=(0,))
+    lengths = cv2.reduce(unbroken, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
+    rows = [0, height - 1]
+    for row in np.argsort(-lengths, kind="stable")[: min(np.count_nonzero(lengths), 3 * _LINES)]:
+        if len(rows) < _LINES and all(abs(row - other) > 1 for other in rows):
+            rows.append(int(row))
+    rows.sort()
+    counts = np.zeros((len(rows), width + 1), np.int32)
+    np.cumsum(edges[rows], axis=1, out=counts[:, 1:])
+    return np.array(rows), counts
+
+
+@compiled
+def _rectangles(
+    xs: np.ndarray, ys: np.ndarray, along_rows: np.ndarray, along_columns: np.ndarray
+) -> list[tuple[float, int, int, int, int]]:
+    """How clear it is, and the corners, of each undivided rectangle that the lines make."""
+    found = []
+    for left in range(len(xs)):
+        for right in range(left + 1, len(xs)):
+            x0, x1 = xs[left], xs[right]
+            for top in range(len(ys)):
+                above = _shown(along_rows, top, x0, x1)
+                if x1 - x0 < _MIN_SIDE or above < _SIDE_SHOWN:
+                    continue
+                for bottom in range(top + 1, len(ys)):
+                    y0, y1 = ys[top], ys[bottom]
+                    width, height = x1 - x0, y1 - y0
+                    if width * height > _MAX_SHARE * xs[-1] * ys[-1]:
+                        break
+                    if not max(_MIN_SIDE, width / _MAX_ASPECT) <= height <= width * _MAX_ASPECT:
+                        continue
+                    below = _shown(along_rows, bottom, x0, x1)
+                    before = _shown(along_columns, left, y0, y1)
+                    after = _shown(along_columns, right, y0, y1)
+                    outer = (y0 == 0) + (y1 == ys[-1]) + (x0 == 0) + (x1 == xs[-1])
+                    if outer > 2 or min(below, before, after) < _SIDE_SHOWN:
+                        continue
+                    shown = (above + below + before + after - outer) / (4 - outer)
+                    by_chance = 3 / (width * height) ** 0.5  # more, for a small outline
+                    if shown - by_chance >= _OUTLINE_SHOWN and not (
+                        _divided(xs, along_columns, x0, x1, y0, y1)
+                        or _divided(ys, along_rows, y0, y1, x0, x1)
+                    ):
+                        found.append((shown * (width * height) ** 0.1, x0, y0, x1 + 1, y1 + 1))
+    return found
+
+
+@compiled
+def _shown(counts: np.ndarray, line: int, start: int, stop: int) -> float:
+    return (counts[line, stop] - counts[line, start]) / (stop - start)
+
+
+@compiled
+def _divided(
+    lines: np.ndarray, counts: np.ndarray, first: int, last: int, start: int, stop: int
+) -> bool:
+    """Whether a line between two others leaves room for a window on both its sides."""
+    for line in range(len(lines)):
+        has_room = first + _MIN_SIDE <= lines[line] <= last - _MIN_SIDE
+        if has_room and _shown(counts, line, start, stop) >= _DIVIDER_SHOWN:
+            return True
+    return False
