@@ -30,6 +30,16 @@ def write_clip(path, frames, fps=25, *, codec="libx264", times=None, prepare=Non
     return path
 
 
+def remux(path, target, change):
+    """Copy a video's packets, after `change` has had the list of them."""
+    with av.open(str(path)) as source, av.open(str(target), "w") as container:
+        stream = container.add_stream_from_template(source.streams.video[0])
+        for packet in change([packet for packet in source.demux(video=0) if packet.size]):
+            packet.stream = stream
+            container.mux(packet)
+    return target
+
+
 def scene(seed, width=320, height=180):
     """A smooth, bright, coloured pattern; each seed gives another."""
     cells = np.random.default_rng(seed).integers(50, 256, (6, 10, 3), np.uint8)

@@ -11,7 +11,7 @@ from vidfilter.rules import Label, Rule, Verdict
 Status = Literal["ok", "partial", "failed", "no_video"]
 
 # Raise it when a change to reading makes stored keyframes stale: scans then read files again.
-READER_VERSION = 1
+READER_VERSION = 2
 SCORE_DECIMALS = 6
 
 

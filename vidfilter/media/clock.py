@@ -1,10 +1,15 @@
 """Times that start at 0 and always rise, from timestamps that do neither."""
 
+import math
+
 from vidfilter.media.source import Source
 
-_JUMPY_FORMATS = ("mpeg", "mpegts")
-_JUMP_S = 10.0
+MAX_FRAME_RATE = 600  # timestamps that keep coming faster than this are not believed
+_SPLICED_FORMATS = ("mpeg", "mpegts")  # their clock may leap where recordings were joined
+_LONGEST_PAUSE_S = 60.0  # in those formats, a longer gap is a leap, except between slides
+_SLIDE_S = 1.0
 _STRAYS = 3  # fewer frames than this in the past are strays; more are a restarted clock
+_BURST = 8  # fewer frames than this at one time are a burst; more are a stuck clock
 
 
 class Clock:
@@ -13,26 +18,42 @@ class Clock:
         self.step_s = 1 / rate if 0.01 <= rate <= 300 else 0.04
         self.now_s = start_s
         self._tick_s = source.tick_s
-        self._jumpy = source.format in _JUMPY_FORMATS
+        self._spliced = source.format in _SPLICED_FORMATS
         self._started = False
-        self._offset_s: float | None = None
-        self._strays = 0
+        self._offset_s = self._burst_start_s = 0.0
+        self._stamp_s: float | None = None
+        self._interval_s = math.inf
+        self._strays = self._burst = 0
 
     def advance(self, stamp: int | None) -> float:
         """The time of the next frame, given its timestamp if it has one."""
         time_s = self.now_s + self.step_s if self._started else self.now_s
-        if stamp is not None and self._offset_s is None:
-            self._offset_s = time_s - stamp * self._tick_s
-        elif stamp is not None and self._offset_s is not None:
-            stamped_s = stamp * self._tick_s + self._offset_s
-            gap_s = stamped_s - self.now_s
-            if gap_s > 1e-5 and not (self._jumpy and gap_s > _JUMP_S):
-                time_s, self._strays = stamped_s, 0
-            elif -self.step_s < gap_s <= 1e-5:  # a repeated timestamp takes up no time
-                time_s = self.now_s + 1e-4
-            else:
-                self._strays += 1
-                if self._strays >= _STRAYS:
-                    self._offset_s, self._strays = time_s - stamp * self._tick_s, 0
+        if stamp is not None:
+            time_s = self._time_of(stamp * self._tick_s, time_s)
         self._started, self.now_s = True, round(time_s, 6)
         return self.now_s
+
+    def _time_of(self, stamp_s: float, expected_s: float) -> float:
+        last_s, self._stamp_s = self._stamp_s, stamp_s
+        if last_s is not None:
+            interval_s = stamp_s - last_s
+            between_slides = min(interval_s, self._interval_s) >= _SLIDE_S
+            self._interval_s = interval_s
+            self._burst = self._burst + 1 if abs(interval_s) < 1 / MAX_FRAME_RATE else 0
+            if self._burst == _BURST:  # make up for the frames that took up no time
+                expected_s = max(self._burst_start_s + _BURST * self.step_s, expected_s)
+            elif self._burst == 1:
+                self._burst_start_s = self.now_s
+        if last_s is not None and self._burst < _BURST:
+            gap_s = stamp_s + self._offset_s - self.now_s
+            leaps = self._spliced and gap_s > _LONGEST_PAUSE_S and not between_slides
+            if gap_s > 1e-5 and not leaps:
+                self._strays = 0
+                return stamp_s + self._offset_s
+            if -self.step_s < gap_s <= 1e-5:  # a repeated timestamp takes up no time
+                return self.now_s + 1e-4
+            self._strays += 1
+            if self._strays < _STRAYS:
+                return expected_s
+        self._offset_s, self._strays = expected_s - stamp_s, 0
+        return expected_s

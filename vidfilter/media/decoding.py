@@ -9,12 +9,10 @@ import av
 from vidfilter.errors import UnreadableError
 from vidfilter.media.clock import Clock
 from vidfilter.media.ffmpeg_log import errors_logged
+from vidfilter.media.integrity.lost_frames import FrameAccounting
 from vidfilter.media.source import TOO_LARGE, Source
 from vidfilter.text import clock
 
-# More than reordering, threads and interlaced fields can hold back between them.
-_SILENT_PACKETS = 48
-_EMPTY_PACKET_BYTES = 16  # up to this, a packet only says "repeat the last frame"
 _JPEG_COMPLAINTS = ("overread", "error y=")  # its decoder fills in the rest and carries on
 
 
@@ -35,19 +33,18 @@ class Decoder:
         self._clock = Clock(source, start_s)
 
     def frames(self, packets: Iterable[av.Packet]) -> Iterator[TimedFrame]:
-        silent = 0
-        opening: av.Packet | None = None
+        accounting = FrameAccounting(self._source)
         for packet in chain(packets, [None]):
-            if packet is not None and not packet.is_discard:
-                silent += packet.size > _EMPTY_PACKET_BYTES
-                opening = packet if opening is None else opening
-            if silent > _SILENT_PACKETS:
-                self._note()
+            if packet is not None:
+                accounting.number(packet, self.end_s)
             for frame in self._decode(packet):
-                if frame.is_corrupt or (not self.count and _skipped_start(opening, frame)):
-                    self._note()
-                silent = 0
+                accounting.match(frame)
+                if frame.is_corrupt:
+                    self._note(self.end_s)
                 yield self._timed(frame)
+        accounting.finish()
+        if accounting.first_loss_s is not None and self._source.format != "png_pipe":
+            self._note(accounting.first_loss_s)
         if not self.count:
             self._source.file.check()
             raise UnreadableError(f"no picture can be decoded: it is damaged, or {TOO_LARGE}")
@@ -58,7 +55,7 @@ class Decoder:
                 frames = self._source.stream.codec_context.decode(packet)
         except av.FFmpegError:
             if not (self.count and self._source.format == "png_pipe"):  # bytes after its end
-                self._note()
+                self._note(self.end_s)
             return []
         if any(text.startswith(_JPEG_COMPLAINTS) for _, _, text in log):
             self.damage = self.damage or "the picture is cut short or damaged"
@@ -72,12 +69,5 @@ class Decoder:
         self.count += 1
         return TimedFrame(self.count - 1, time_s, frame)
 
-    def _note(self) -> None:
-        self.damage = self.damage or f"some frames cannot be decoded, from {clock(self.end_s)}"
-
-
-def _skipped_start(opening: av.Packet | None, first: av.VideoFrame) -> bool:
-    """A recording that begins between key frames loses those up to the next one."""
-    if opening is None or opening.is_keyframe or opening.pts is None or first.pts is None:
-        return False
-    return first.key_frame and first.pts > opening.pts
+    def _note(self, time_s: float) -> None:
+        self.damage = self.damage or f"some frames cannot be decoded, from {clock(time_s)}"

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import av
 
+from vidfilter.media.clock import MAX_FRAME_RATE
 from vidfilter.media.conversion import Painter
 from vidfilter.media.demuxing import Demuxer
-from vidfilter.media.keyframes import KeyframeReader, Picture, ReadAgain
+from vidfilter.media.integrity.slice_headers import HeaderChecker
+from vidfilter.media.keyframes import FRAMES_PER_S, KeyframeReader, Picture, ReadAgain
 from vidfilter.media.middle_frame import TOLERANCE_S
 from vidfilter.media.source import Source
 
@@ -18,7 +20,11 @@ _FEWEST = 3
 
 class _KeyPacket(NamedTuple):
     time_s: float
+    number: int
     packet: av.Packet
+
+    def seconds_after(self, earlier: "_KeyPacket") -> float:
+        return max(self.time_s - earlier.time_s, (self.number - earlier.number) / FRAMES_PER_S)
 
 
 class FastReader(KeyframeReader):
@@ -29,7 +35,7 @@ class FastReader(KeyframeReader):
             raise ReadAgain
         painter = Painter(source)
         shown: Picture | None = None
-        for time_s, packet in self._thinned(source):
+        for time_s, _, packet in self._thinned(source):
             if shown:
                 yield shown._replace(end_s=time_s)
             image = painter.keyframe(_decode_alone(source, packet))
@@ -43,15 +49,15 @@ class FastReader(KeyframeReader):
         declared_s = (source.container.duration or 0) / av.time_base
         spacing_s = min(max(declared_s / 6, 1.0), _SPACING_S) if declared_s else _SPACING_S
         long_s = 0.8 * spacing_s  # a key frame that stands for this long is never thinned out
-        taken_s = -spacing_s
+        taken: _KeyPacket | None = None
         skipped: _KeyPacket | None = None
         for key in self._key_packets(source):
-            if skipped and key.time_s - skipped.time_s >= long_s:
-                taken_s = skipped.time_s
+            if skipped and key.seconds_after(skipped) >= long_s:
+                taken = skipped
                 yield skipped
             skipped = key
-            if key.time_s - taken_s >= spacing_s - TOLERANCE_S:
-                taken_s, skipped = key.time_s, None
+            if taken is None or key.seconds_after(taken) >= spacing_s - TOLERANCE_S:
+                taken, skipped = key, None
                 yield key
         if skipped and self.duration_s - skipped.time_s >= long_s:
             yield skipped
@@ -60,9 +66,10 @@ class FastReader(KeyframeReader):
         demuxer = Demuxer(source, self._on_progress)
         tick_s = source.tick_s
         origin: int | None = None
-        key_s = -1e-6
-        for packet in demuxer:
-            if demuxer.damage or not any(memoryview(packet)[:16]):  # a hole of zeros
+        key_s, key_number = -1.0, 0
+        headers = HeaderChecker(source)
+        for number, packet in enumerate(demuxer):
+            if demuxer.damage or not headers.is_valid(packet):
                 raise ReadAgain
             stamp = packet.dts if source.format == "avi" else packet.pts
             if packet.is_discard or stamp is None:
@@ -78,13 +85,14 @@ class FastReader(KeyframeReader):
             time_s = round((stamp - origin) * tick_s, 6)
             end_s = round(time_s + max((packet.duration or 0) * tick_s, 1e-3), 6)
             self.duration_s = max(self.duration_s, end_s)
-            if time_s - key_s > _WIDEST_GAP_S:
+            frames = number - key_number
+            if max(time_s - max(key_s, 0), frames / FRAMES_PER_S) > _WIDEST_GAP_S:
                 raise ReadAgain
             if packet.is_keyframe:
-                if time_s <= key_s:  # the clock restarts
+                if time_s <= key_s + frames / MAX_FRAME_RATE:  # the clock restarts, or is stuck
                     raise ReadAgain
-                key_s = time_s
-                yield _KeyPacket(time_s, packet)
+                key_s, key_number = time_s, number
+                yield _KeyPacket(time_s, number, packet)
         if demuxer.damage:
             raise ReadAgain
 

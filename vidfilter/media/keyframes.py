@@ -25,6 +25,7 @@ from vidfilter.results import READER_VERSION
 
 __all__ = ["READER_VERSION", "KeyframeReader", "Picture", "ReadAgain"]
 
+FRAMES_PER_S = 64  # whatever the clock says, this many frames count as a second of a shot
 _BURST_FRAMES, _BURST_PIXELS = 16, 17_000_000
 _Item = TypeVar("_Item")
 
@@ -97,8 +98,8 @@ class KeyframeReader:
         burst = min(max(_BURST_PIXELS // (pixels or _BURST_PIXELS), 1), _BURST_FRAMES)
         for marked in _shot_frames(source, self._frames(demuxer, decoder, burst), painter):
             timed = marked.timed
-            full = timed.number and timed.time_s >= span.start_s + self._longest_s - TOLERANCE_S
-            if marked.starts_shot or full:
+            length_s = max(timed.time_s - span.start_s + TOLERANCE_S, span.frames / FRAMES_PER_S)
+            if marked.starts_shot or (span.frames and length_s >= self._longest_s):
                 yield picture(timed.time_s)
                 shot += marked.starts_shot
                 span = Span(timed.time_s, self._longest_s)

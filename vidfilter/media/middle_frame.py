@@ -21,6 +21,7 @@ class Span:
 
     def __init__(self, start_s: float, longest_s: float) -> None:
         self.start_s = start_s
+        self.frames = 0
         self._latest_middle_s = start_s + longest_s / 2 + TOLERANCE_S
         self._held: deque[tuple[TimedFrame, int]] = deque()
         self._bytes = 0
@@ -30,6 +31,7 @@ class Span:
     def add(self, timed: TimedFrame, shrink: Callable[[], av.VideoFrame]) -> None:
         self._last = timed
         self._drop_before((self.start_s + timed.time_s) / 2 - _NEAR_S)
+        self.frames += 1
         if timed.number % self._stride:
             return
         if self._held and self._held[-1][0].time_s > self._latest_middle_s + _NEAR_S:

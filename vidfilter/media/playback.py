@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.clock import Clock
+from vidfilter.media.clock import MAX_FRAME_RATE, Clock
 from vidfilter.media.conversion import Painter
 from vidfilter.media.decoding import Decoder, TimedFrame
 from vidfilter.media.demuxing import Demuxer
@@ -54,6 +54,10 @@ def _by_seeking(
 ) -> Iterator[TimedFrame] | None:
     stream = source.stream
     if source.format not in _INDEXED_FORMATS or not stream.time_base or start_s < 1:
+        return None
+    # Times are not those of the index if the clock was stuck.
+    declared_s = (source.container.duration or 0) / av.time_base
+    if start_s > declared_s or stream.frames > declared_s * MAX_FRAME_RATE:
         return None
     origin = stream.start_time or 0
     try:

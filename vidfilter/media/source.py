@@ -16,6 +16,7 @@ from av.video.stream import VideoStream
 from vidfilter.errors import NoVideoError, UnreadableError
 from vidfilter.fs.files import open_regular
 from vidfilter.media.ffmpeg_log import Log, errors_logged
+from vidfilter.media.integrity.padding import unpadded_size
 
 MAX_PIXELS = 128_000_000
 FEWEST_MOVING_FRAMES = 8  # in a format for stills, fewer are separate pictures
@@ -44,16 +45,19 @@ class _Bytes:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
         self.tell = stream.tell
+        self.size = os.fstat(stream.fileno()).st_size  # it may be lowered, to hide padding
         self.error: OSError | None = None
 
     def read(self, size: int) -> bytes:
         try:
-            return self._stream.read(size)
+            return self._stream.read(max(min(size, self.size - self.tell()), 0))
         except OSError as error:
             self.error = error
             return b""
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_END:
+            offset, whence = self.size + offset, os.SEEK_SET
         try:
             return self._stream.seek(offset, whence)
         except (OSError, ValueError):  # a damaged index can point anywhere
@@ -113,7 +117,8 @@ def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
     """Open the video stream that a player would show. Raises UnreadableError."""
     with open_regular(path) as stream:
         file = _Bytes(stream)
-        size, head = os.fstat(stream.fileno()).st_size, file.peek(0, _HEAD_BYTES)
+        size = file.size = unpadded_size(file.peek, file.size)
+        head = file.peek(0, _HEAD_BYTES)
         with errors_logged(listen=True) as log:
             container = _open_container(file, head)
         with container:
@@ -126,6 +131,8 @@ def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
                     f"its {decoder.width}x{decoder.height} picture is {TOO_LARGE}"
                 )
             decoder.options = {"max_pixels": str(MAX_PIXELS)}
+            if decoder.name == "h264":  # or it guesses how far frames are reordered, and drops some
+                decoder.options["strict"] = "strict"
             decoder.thread_count = threads
             decoder.thread_type = "AUTO"
             yield Source(container, video, size, head, file, log)

@@ -1,9 +1,9 @@
 """Pictures and videos in a file that reading its one video stream leaves unseen."""
 
 import re
-import struct
 from collections.abc import Callable
 
+from vidfilter.media.integrity.mp4_boxes import boxes
 from vidfilter.media.integrity.truncation import Tally
 from vidfilter.media.source import Source
 from vidfilter.media.stills import has_more_pages
@@ -40,23 +40,10 @@ def unread_part(source: Source, tally: Tally, on_progress: Callable[[], None]) -
         return _SECOND_VIDEO  # a joined recording, under a stream number that came too late
     end, extras = tally.end_byte, tally.cover_bytes + _INDEX_BYTES_PER_PACKET * tally.packets
     if source.format == "mov":
-        end, extras = _end_of_boxes(source), 0
+        end, extras = max((box.end for box in boxes(source)), default=0), 0
     if not end:
         return None
     extras += sum(len(attachment.data) for attachment in source.container.streams.attachments)
     if (unread := source.size - end - extras) > max(source.size / 10, 1 << 15):
         return f"the last {unread / source.size:.0%} of the file is not part of its video"
     return _SECOND_VIDEO if holds(_VIDEO_START, end) else None
-
-
-def _end_of_boxes(source: Source) -> int:
-    """Where an MP4's own top-level boxes give way to something else."""
-    offset = 0
-    while len(header := source.file.peek(offset, 16)) >= 8:
-        size, kind, long_size = struct.unpack(">I4sQ", header.ljust(16, b"\0"))
-        size = {0: source.size - offset, 1: long_size}.get(size, size)
-        fits = 8 <= size <= source.size - offset or kind == b"mdat"
-        if not (fits and size and re.fullmatch(rb"[ -~]{4}", kind)) or (offset and kind == b"ftyp"):
-            return offset
-        offset += size
-    return source.size

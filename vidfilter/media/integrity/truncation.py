@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import av
 
 from vidfilter.media.clock import Clock
+from vidfilter.media.integrity.mp4_boxes import lacks_fragments
 from vidfilter.media.source import Source
 
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
@@ -40,7 +41,7 @@ def _mov(source: Source, tally: Tally) -> bool:
     lists = [stream.index_entries for stream in source.container.streams]
     ends = [entries[-1].pos + entries[-1].size for entries in lists if len(entries)]
     missing = tally.video_packets < len(source.stream.index_entries)
-    return missing or max(ends, default=0) > source.size
+    return missing or max(ends, default=0) > source.size or lacks_fragments(source, tally.end_s)
 
 
 def _avi(source: Source, tally: Tally) -> bool:
