@@ -47,7 +47,7 @@ class Blur(QObject):
 
 def _blurred(image: QImage, strength: int) -> QImage:
     image = image.convertToFormat(QImage.Format.Format_RGB32)
-    bits = image.constBits().asarray(image.sizeInBytes())
+    bits = image.constBits().asstring(image.sizeInBytes())
     small = blur(np.frombuffer(bits, np.uint8).reshape(image.height(), -1, 4), strength)
     height, width, _ = small.shape
     return QImage(small.tobytes(), width, height, QImage.Format.Format_RGB32).copy()
