@@ -13,6 +13,7 @@ from generated_library import generate_library
 
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.library import Library, vectors
+from vidfilter.library.search_index import build_index
 from vidfilter.operations.search import nearest_videos
 
 
@@ -32,6 +33,7 @@ def main() -> None:
         for start in range(0, len(lacking), 10_000):
             group = lacking[start : start + 10_000]
             vectors.record_vectors(library, EMBEDDER.key, group, unit_vectors(len(group), rng))
+        build_index(library, EMBEDDER)
         searches, reads = [], []
         for _ in range(5):
             start = time.perf_counter()

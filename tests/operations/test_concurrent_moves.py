@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from stocked import stock
-from vidfilter.fs import folders, moving
+from vidfilter.fs import moving, volumes
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library, journal
 from vidfilter.library.recording import record_file
@@ -83,7 +83,7 @@ def steps(file_system, monkeypatch):
         monkeypatch.setattr(owner, name, stepping(getattr(owner, name)))
     monkeypatch.setattr(Library, "writing_durably", Library.writing)
     monkeypatch.setattr(os, "fsync", lambda handle: None)
-    monkeypatch.setattr(folders, "_listed_mounts", set)
+    monkeypatch.setattr(volumes, "_listed_mounts", set)
 
 
 # Each library's file, with its content; and whether the second restores rather than quarantines.

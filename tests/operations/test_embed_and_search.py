@@ -10,11 +10,12 @@ from running import records, vidfilter
 from stocked import STARTER, signatures, stock
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs.walk import find_files
-from vidfilter.library import vectors
+from vidfilter.library import search_index, vectors
 from vidfilter.library.lookup import all_results
 from vidfilter.library.recording import drop_paths
 from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.operations import embedding, search
+from vidfilter.operations.forgetting import forget
 from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan import plan
@@ -43,10 +44,7 @@ def scan(library, videos, monkeypatch):
 
 
 def stored(library):
-    batches = vectors.all_vectors(library, COLOURS)
-    return {
-        id: row.tobytes() for ids, rows, _ in batches for id, row in zip(ids, rows, strict=True)
-    }
+    return vectors.vectors_between(library, COLOURS, range(1000))[0].tolist()
 
 
 def test_embedding_needs_no_file_and_resumes(library, videos, scan, monkeypatch):
@@ -66,7 +64,7 @@ def test_embedding_needs_no_file_and_resumes(library, videos, scan, monkeypatch)
 
 
 def test_later_scans_embed_until_that_is_turned_off(library, scan):
-    assert (scan(1), stored(library)) == (1, {})
+    assert (scan(1), stored(library)) == (1, [])
     embedding.set_embedding(library, True)
     assert (scan(2), len(stored(library))) == (1, 6)  # the known file by its thumbnails
     embedding.set_embedding(library, False)
@@ -84,7 +82,7 @@ def test_a_file_finds_the_video_that_shows_it(library, videos, scan, tmp_path):
         first, *others = search.search_like(library, tmp_path / "frame.png", limit=5)
         assert (first.path.name, first.keyframe_index, len(others)) == ("2.mp4", 1, 2)
         (only,) = search.search_like(library, videos / "3.mp4", limit=1)
-        assert (only.path.name, only.similarity) == ("3.mp4", pytest.approx(1, abs=1e-3))
+        assert (only.path.name, only.similarity) == ("3.mp4", pytest.approx(1, abs=5e-3))
         embedding.embed_library(library)
     (tmp_path / "notes.mp4").write_text("notes")
     with pytest.raises(VidfilterError, match="not a video"):
@@ -92,7 +90,7 @@ def test_a_file_finds_the_video_that_shows_it(library, videos, scan, tmp_path):
 
 
 def test_videos_are_ranked_as_by_a_full_sort(library, videos, monkeypatch):
-    monkeypatch.setattr(vectors, "_SEARCH_BATCH_KEYFRAMES", 4)
+    monkeypatch.setattr(search_index, "BLOCK_KEYFRAMES", 4)
     rows = {videos / f"{n}.mp4": signatures(size, n) for n, size in enumerate([3, 11, 1, 2, 6])}
     for path in rows:
         stock(library, path, [0.1] * len(rows[path]), vectors=rows[path])
@@ -102,6 +100,27 @@ def test_videos_are_ranked_as_by_a_full_sort(library, videos, monkeypatch):
     expected = sorted((one.path for one in all_results(library)), key=lambda p: -cosines[p].max())
     matches = search.nearest_videos(library, search.SIGNATURE, queries, limit=9)
     assert [match[:3:2] for match in matches] == [(p, np.argmax(cosines[p])) for p in expected]
+
+
+def test_the_search_blocks_follow_the_vectors(library, videos):
+    rows = np.random.default_rng(0).normal(size=(600, COLOURS.size))
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def assert_searches(count):
+        blocks = list(search_index.cosines(library, COLOURS, rows[:1]))
+        ids, found = (np.concatenate([block[part] for block in blocks]) for part in (0, 1))
+        assert ids.tolist() == list(range(1, count + 1))
+        assert found == pytest.approx(rows[:count] @ rows[0], abs=0.005)
+
+    for number, name in enumerate(("a.mp4", "b.mp4")):
+        stock(library, videos / name, [0.1] * 300)
+        added = range(300 * number, 300 * number + 300)
+        vectors.record_vectors(library, COLOURS.key, [id + 1 for id in added], rows[added])
+        assert_searches(added.stop)
+    forget(library, [videos / "b.mp4"])
+    with library.reading() as db:
+        assert db.execute("SELECT block FROM search_blocks").fetchall() == [(0,)]
+    assert_searches(300)
 
 
 def test_the_commands_with_the_real_embedder(embedder, examples, tmp_path):

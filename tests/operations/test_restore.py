@@ -9,7 +9,7 @@ import pytest
 
 from stocked import CLEAN, by_path, contents, stock
 from vidfilter.errors import VidfilterError
-from vidfilter.fs import folders
+from vidfilter.fs import folders, volumes
 from vidfilter.fs.walk import find_files
 from vidfilter.library import journal
 from vidfilter.operations import quarantine
@@ -30,9 +30,9 @@ def as_release_1(library):
 def test_an_unmounted_disk_is_not_written_under(library, tmp_path, monkeypatch, name, release_1):
     disk = tmp_path.resolve() / "disk"
     mounts = {disk}
-    monkeypatch.setattr(folders, "_listed_mounts", lambda: mounts)
+    monkeypatch.setattr(volumes, "_listed_mounts", lambda: mounts)
     if name == "a.mp4":  # else an empty mount point is like a folder that quarantine emptied
-        monkeypatch.setattr(folders, "_fstab_mounts", lambda: {str(disk)})
+        monkeypatch.setattr(volumes, "_fstab_mounts", lambda: {str(disk)})
     stock(library, disk / name, content=b"video")
     stock(library, disk / "clean.mp4", CLEAN, content=b"clean")
     move_all(library, tmp_path / "held")
@@ -65,9 +65,9 @@ def test_release_1_entries_return_to_emptied_and_deleted_folders(library, videos
 
 def test_the_mount_point_of_another_file_system(other_disk):
     other_disk.mkdir()
-    mount = folders.mount_point(other_disk)
+    mount = volumes.mount_point(other_disk)
     assert os.path.ismount(mount) and mount != mount.parent
-    assert (folders.is_mounted(mount), folders.is_mounted(other_disk)) == (True, False)
+    assert (volumes.is_mounted(mount), volumes.is_mounted(other_disk)) == (True, False)
 
 
 @pytest.mark.parametrize("named", ["new/name", "new"])

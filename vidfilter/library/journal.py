@@ -10,6 +10,7 @@ from typing import NamedTuple
 from vidfilter.errors import LibraryError
 from vidfilter.fs.files import Stamp
 from vidfilter.library.database import Library
+from vidfilter.library.recording import record_file
 
 
 class Entry(NamedTuple):
@@ -79,10 +80,7 @@ def _move_record(library: Library, sha256: str, old: Path, new: Path, stamp: Sta
         ).fetchone()
         if row:
             (failure,) = row
-            db.execute(
-                "INSERT OR REPLACE INTO files (path, stamp, sha256, failure) VALUES (?, ?, ?, ?)",
-                (os.fsencode(new), str(stamp) if stamp and not failure else None, sha256, failure),
-            )
+            record_file(library, new, None if failure else stamp, sha256, failure)
 
 
 def drop_entry(library: Library, entry: Entry) -> None:
@@ -96,8 +94,7 @@ def move_lock(library: Library) -> Iterator[None]:
 
     The lock is SQLite's, on an empty file: it works on every system and dies with its process.
     """
-    with library.writing() as db:
-        db.execute("DELETE FROM moves WHERE 0")  # fails if the library is read-only
+    library.require_writable()
     lock = Path(f"{library.path.resolve()}-lock")
     try:
         connection = sqlite3.connect(lock, isolation_level=None, timeout=0.5)

@@ -143,6 +143,20 @@ CREATE TABLE vectors (
     UNIQUE (keyframe, extractor)
 );
 
+-- A compact copy of `vectors`, for searching; see search_index.py.
+CREATE TABLE search_blocks (
+    block INTEGER NOT NULL,
+    extractor TEXT NOT NULL,
+    packed BLOB NOT NULL,
+    UNIQUE (block, extractor)
+);
+CREATE TRIGGER vector_added AFTER INSERT ON vectors BEGIN
+    DELETE FROM search_blocks WHERE block = new.keyframe / 256;
+END;
+CREATE TRIGGER vector_dropped AFTER DELETE ON vectors BEGIN
+    DELETE FROM search_blocks WHERE block = old.keyframe / 256;
+END;
+
 -- The library's rule: each model's chosen threshold, and the vote among the settings.
 ALTER TABLE models ADD threshold_chosen REAL;
 CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;

@@ -12,11 +12,12 @@ from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library.database import Library
 
 BATCH_KEYFRAMES = 1024
-_SEARCH_BATCH_KEYFRAMES = 128  # small enough to stay in the processor's cache
 
 
 class Batch(NamedTuple):
-    ids: Sequence[int]  # for each row, of its keyframe or of its reading
+    """The vectors of some whole readings."""
+
+    videos: Sequence[int]  # for each row, the id of its reading
     vectors: np.ndarray
     progress: float  # how far through the library this batch ends
 
@@ -104,10 +105,7 @@ def count_videos_lacking(library: Library, extractor: Extractor) -> int:
 
 
 def unscored_vectors(library: Library, extractor: Extractor, model: int) -> Iterator[Batch]:
-    """Those of the current readings that have all their vectors, and no scores from a model.
-
-    A batch holds whole readings, and `ids` are theirs.
-    """
+    """Those of the current readings that have all their vectors, and no scores from a model."""
     with library.reading() as db:
         rows = db.execute(
             """SELECT id FROM videos WHERE NOT EXISTS
@@ -134,14 +132,16 @@ def unscored_vectors(library: Library, extractor: Extractor, model: int) -> Iter
         yield batch
 
 
-def all_vectors(library: Library, extractor: Extractor) -> Iterator[Batch]:
-    """Every stored one, in the order on disk, with its keyframe's id."""
+def vectors_between(
+    library: Library, extractor: Extractor, keyframes: range
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ids in a range that have a vector, and those vectors."""
     with library.reading() as db:
-        (last,) = db.execute("SELECT max(id) FROM keyframes").fetchone()
-        rows = db.execute(f"SELECT * FROM {_table(extractor.key)}", {"key": extractor.key})
-        while batch := rows.fetchmany(_SEARCH_BATCH_KEYFRAMES):
-            keyframes, blobs = zip(*batch, strict=True)
-            yield Batch(keyframes, _matrix(extractor, blobs), keyframes[-1] / last)
+        rows = db.execute(
+            f"SELECT * FROM {_table(extractor.key)} WHERE keyframe >= :start AND keyframe < :stop",
+            {"key": extractor.key, "start": keyframes.start, "stop": keyframes.stop},
+        ).fetchall()
+        return np.array([row[0] for row in rows], int), _matrix(extractor, [row[1] for row in rows])
 
 
 def current_reading(library: Library, sha256: str | None) -> int | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.library import Library, vectors
+from vidfilter.library.search_index import build_index
 from vidfilter.library.settings import set_setting
 from vidfilter.scan.from_thumbnails import compute_from_thumbnails
 from vidfilter.scan.needs import Needs
@@ -40,4 +41,5 @@ def embed_library(
         vectors.record_vectors(library, EMBEDDER.key, keyframes, outputs[EMBEDDER.key])
         done += len(keyframes)
         on_progress(done / len(lacking))
+    build_index(library, EMBEDDER)
     return EmbedReport(done, vectors.count_videos_lacking(library, EMBEDDER))

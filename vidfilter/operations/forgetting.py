@@ -10,9 +10,10 @@ from pathlib import Path
 
 from vidfilter.errors import LibraryError, UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
-from vidfilter.fs.folders import is_absent, is_mounted, nearest_existing
+from vidfilter.fs.folders import is_absent, nearest_existing
 from vidfilter.fs.log import clear_log
 from vidfilter.fs.path_selection import PathSelection
+from vidfilter.fs.volumes import is_mounted
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, erasing, journal
 from vidfilter.library.journal import Entry

@@ -78,7 +78,7 @@ def _score_missing(
     stored = reserve_model(library, model.fingerprint, model.name)
     for batch in unscored_vectors(library, extractor, stored):
         checkpoint()
-        scored = zip(batch.ids, model.score(batch.vectors), strict=True)
+        scored = zip(batch.videos, model.score(batch.vectors), strict=True)
         with library.writing():
             for video, pairs in groupby(scored, lambda pair: pair[0]):
                 record_scores(library, video, stored, (score for _, score in pairs))

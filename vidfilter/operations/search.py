@@ -15,6 +15,7 @@ from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp, absolute
 from vidfilter.library import Library, vectors
 from vidfilter.library.paths import unchanged_hash
+from vidfilter.library.search_index import cosines
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.tasks import ReadFile
@@ -114,19 +115,13 @@ def _ranked(
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Iterator[Match]:
     """Keyframes by falling similarity to the nearest query. Identical files count once."""
-    import cv2
-
-    keyframes: list[int] = []
-    cosines = [np.empty(0, np.float32)]
-    columns = queries.astype(np.float32).T
-    for batch in vectors.all_vectors(library, extractor):
+    keyframes, values = [np.empty(0, int)], [np.empty(0, np.float32)]
+    for block in cosines(library, extractor, queries):
         checkpoint()
-        # OpenCV widens float16 six times as fast as NumPy. All vectors have unit length.
-        widened = cv2.multiply(batch.vectors, 1.0, dtype=cv2.CV_32F)
-        cosines.append((widened @ columns).max(axis=1))
-        keyframes += batch.ids
-        on_progress(batch.progress)
-    similarities = np.minimum(np.concatenate(cosines), 1)
+        keyframes.append(block.keyframes)
+        values.append(block.values)
+        on_progress(block.progress)
+    ids, similarities = np.concatenate(keyframes), np.concatenate(values)
     for row in np.argsort(-similarities):
-        if location := vectors.locate_keyframe(library, keyframes[row]):
+        if location := vectors.locate_keyframe(library, int(ids[row])):
             yield Match(*location, round(float(similarities[row]), 6))

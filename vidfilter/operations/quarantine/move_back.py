@@ -8,9 +8,10 @@ from pathlib import Path
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
-from vidfilter.fs.folders import is_mounted, looks_unmounted, make_folder, mount_point, real_name
+from vidfilter.fs.folders import make_folder, real_name
 from vidfilter.fs.moving import TEMP_PREFIX
 from vidfilter.fs.path_selection import PathSelection
+from vidfilter.fs.volumes import is_mounted, looks_unmounted, mount_point
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, journal
 from vidfilter.library.journal import Entry

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Problem, absolute
-from vidfilter.fs.folders import mount_point, nearest_existing, real_name
+from vidfilter.fs.folders import nearest_existing, real_name
 from vidfilter.fs.moving import TEMP_PREFIX, numbered_names
 from vidfilter.fs.private import create_private_folder
+from vidfilter.fs.volumes import mount_point
 from vidfilter.library import Library, journal
 from vidfilter.library.journal import Entry
 from vidfilter.library.lookup import Summary, summaries

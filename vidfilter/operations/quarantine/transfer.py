@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import Problem, Stamp, hash_file
-from vidfilter.fs.folders import is_absent, is_mounted
+from vidfilter.fs.folders import is_absent
 from vidfilter.fs.moving import CHANGED, TEMP_PREFIX, FileMove, new_temp_name
+from vidfilter.fs.volumes import is_mounted
 from vidfilter.library import Library, journal
 from vidfilter.library.journal import Entry
 from vidfilter.library.paths import unchanged_hash
