@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import pytest
 
-from misbehaving import count_up, process_id
+from faulty_tasks import process_id
+from misbehaving import count_up
 from vidfilter.workers.isolated import IsolatedWorker
 from vidfilter.workers.tasks import Limits
 
