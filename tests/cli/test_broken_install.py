@@ -39,6 +39,15 @@ def test_a_scan_stops_with_the_cause_and_blames_no_file(tmp_path, examples, faul
     assert vidfilter("export", "videos", "--format", "jsonl").stdout == ""
 
 
+def test_training_stops_with_the_cause(tmp_path, examples):
+    train = examples / "train"
+    folders = ("--positive", train / "positive", "--negative", train / "negative")
+    environment = broken(tmp_path, "new interface")
+    done = vidfilter("train", *folders, "-o", tmp_path / "m.npz", "--jobs", 1, env=environment)
+    assert done.returncode == 2
+    assert "a worker cannot start" in done.stderr
+
+
 @pytest.mark.parametrize("fault", ["crash", "in the parent"])
 def test_doctor_works_on_a_broken_install(tmp_path, fault):
     done = vidfilter("doctor", env=broken(tmp_path, fault))
