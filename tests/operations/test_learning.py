@@ -6,13 +6,23 @@ import numpy as np
 import pytest
 
 from running import records, vidfilter
-from stocked import CLEAN, FLAGGED, by_path, signatures, stock
+from stocked import CLEAN, FLAGGED, STARTER, by_path, embed, signatures, stock
+from vidfilter import scan_video
 from vidfilter.errors import VidfilterError
+from vidfilter.extractors.embedding import EMBEDDER
+from vidfilter.extractors.signature import SIGNATURE
+from vidfilter.fs.walk import find_files
 from vidfilter.library import lookup
+from vidfilter.library.models import model_id
+from vidfilter.library.scores import scores_of
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.operations import learning
 from vidfilter.operations.learning import Mistakes
 from vidfilter.rules import Rule
+from vidfilter.scan.batch import scan_files
+from vidfilter.scan.library_rule import current_model
+from vidfilter.scan.options import ScanOptions
+from vidfilter.scorers.starter import Starter
 from vidfilter.training import sampling
 
 
@@ -120,6 +130,59 @@ def test_long_videos_are_thinned_evenly(library, review, enough, taught, monkeyp
     proposal = learning.learn_from_reviews(library, name="mine")
     assert [i for i, row in enumerate(rows) if row.tobytes() in taught] == [0, 6, 16, 26, 36]
     assert "thinned to 29 keyframes" in proposal.caveats[0]
+
+
+def test_embeddings_are_used_once_most_reviews_have_them(library, review):
+    """The signatures are all of one kind, so only the embeddings can give the right labels."""
+    for number in range(22):
+        review(["explicit", "safe"][number % 2], [False])
+    results = list(lookup.all_results(library))
+
+    def learn(embedded, **options):
+        for result in results[:embedded]:
+            embed(library, result.sha256, explicit=result.verdict == "explicit")
+        return learning.learn_from_reviews(library, name="mine", **options)
+
+    with pytest.raises(VidfilterError, match="13 reviewed videos without embeddings"):
+        learn(9, encoder="siglip2")
+    assert "BossaNova signatures" in learn(10).method
+    assert learn(10, encoder="SigLIP2").new == Mistakes(0, 5, 0, 5)
+    assert "Left out 10 reviewed videos without embeddings" in learn(12).caveats[0]
+    assert learn(22, encoder="bossanova").model.extractor is SIGNATURE
+    with pytest.raises(VidfilterError, match="must be bossanova or siglip2"):
+        learn(22, encoder="fisher")
+
+    proposal = learn(22)
+    assert ("SigLIP 2 embeddings" in proposal.method, proposal.caveats) == (True, [])
+    learning.adopt(library, proposal)
+    assert current_model(library).extractor is EMBEDDER
+    assert list(by_path(library, "label").values()) == ["flagged", "clean"] * 11
+    assert "was trained on some" in learn(22, encoder="bossanova").caveats[0]
+
+
+def test_the_replaced_detector_is_kept_through_retraining_and_scans(library, review, examples):
+    faces, clip = Starter(["FACE_FEMALE"]), examples / "clips" / "portrait.mp4"
+    for number in range(10):
+        review(["explicit", "safe"][number % 2], [number % 2 == 0], model=faces)
+    for name in ("first", "second"):
+        learning.adopt(library, learning.learn_from_reviews(library, name=name))
+        review("safe", [False], model=current_model(library))
+    model = current_model(library)
+    assert (model.name, model.fallback.fingerprint) == ("second", faces.fingerprint)
+
+    (result,) = scan_files(library, find_files([clip]), ScanOptions(model, Rule(0.5), jobs=1))
+    (summary,) = lookup.summaries(library, [clip])
+    stored = scores_of(library, summary.video, model_id(library, faces.fingerprint))
+    assert (result.model, current_model(library).name) == ("second", "second")
+    assert stored == pytest.approx([one.score for one in scan_video(clip, faces).keyframes])
+    assert max(stored) > faces.threshold
+
+    alone = learning.learn_from_reviews(library, name="alone", alone=True)
+    learning.adopt(library, alone)
+    assert current_model(library).fallback is None
+    again = learning.learn_from_reviews(library, name="again").model
+    assert again.fallback.fingerprint == STARTER.fingerprint
+    assert again.fingerprint != alone.model.fingerprint
 
 
 def test_the_commands_that_train_suggests_work(library, enough, tmp_path):

@@ -19,7 +19,7 @@ from vidfilter.scorers.svm import SvmModel
 # Made once by the first release, from patterns. It detects nothing, and must never be remade.
 VERSION_1 = Path(__file__).parents[1] / "releases/1/own_encoder.npz"
 FINGERPRINT_1 = "539f7113fb85c3fa1e78a8e815e985dbc1db5a67bdb35fa04053e81d27157822"
-NEW_FIELDS = {"version": 2, "max_shot": None}
+NEW_FIELDS = {"version": 2, "max_shot": None, "fallback": None}
 
 
 def pattern(k):
@@ -87,6 +87,11 @@ def test_foreign_files(data):
         parse_model(data, "mine")
 
 
+def test_a_model_on_other_embeddings_is_refused():
+    with pytest.raises(ModelError, match="needs embeddings that this vidfilter does not make"):
+        parse_model(altered(NEW_FIELDS | {"encoder": "siglip2-0"}), "mine")
+
+
 def test_a_newer_file_says_to_upgrade_whatever_else_it_holds():
     with pytest.raises(ModelError, match=r"newer vidfilter.*upgrade"):
         parse_model(altered({"version": 3}, {"new": np.array(["text"])}), "mine")
@@ -99,6 +104,9 @@ def test_a_newer_file_says_to_upgrade_whatever_else_it_holds():
         ({"version": 2}, None),
         (NEW_FIELDS | {"max_shot": -1}, None),
         (NEW_FIELDS | {"max_shot": "5"}, None),
+        (NEW_FIELDS | {"fallback": "starter"}, None),
+        (NEW_FIELDS | {"fallback": "starter"}, {"fallback": np.ones(3)}),
+        (NEW_FIELDS | {"fallback": "a"}, {"fallback": np.frombuffer(altered(), np.uint8)}),
         ({"intercept": float("nan")}, None),
         ({"threshold": 2}, None),
         ({"sigmoid": {"slope": 1}}, None),

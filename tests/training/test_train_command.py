@@ -9,9 +9,11 @@ import pytest
 
 from labelled import stripes, write_classes, write_example
 from running import records, vidfilter
+from stocked import embed, stock
 from vidfilter.cli.training_options import ENCODER_NAMES, SETTINGS, parse_settings
 from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features.settings import ENCODERS, EncoderSettings
+from vidfilter.library import Library
 from vidfilter.scorers.model_file import read_model
 from vidfilter.training.encoders import on_shipped_codebook
 
@@ -71,6 +73,30 @@ def test_settings_reach_the_file_and_the_scan(classes, tmp_path, flags, expected
     assert labels_by(tmp_path / "mine.npz", tmp_path) == ["flagged", "clean"]
 
 
+def test_embeddings_come_from_the_library_or_else_need_the_embedder(classes, tmp_path, monkeypatch):
+    monkeypatch.setenv("VIDFILTER_MODELS", str(tmp_path / "none"))
+    options = ["--encoder", "siglip2", "--jobs", 1]
+    done = vidfilter("train", *classes, *options, "-o", tmp_path / "mine.npz")
+    assert (done.returncode, "run `vidfilter embed`" in done.stderr) == (2, True)
+
+    with Library(tmp_path / "other.db", create=True) as library:
+        for number in range(12):
+            path = tmp_path / ("yes" if number % 2 else "no") / f"{number}.mp4"
+            embed(library, stock(library, path), explicit=number % 2)
+    options += ["--positive", "yes", "--negative", "no", "--db", "other.db"]
+    assert "(siglip2, C = " in vidfilter("train", *options, "-o", "mine.npz", cwd=tmp_path).stdout
+    options += ["--model", "mine.npz", "--format", "jsonl"]
+    found = records(vidfilter("evaluate", *options, cwd=tmp_path))
+    assert {one["name"]: one["video_accuracy"] for one in found} == {"siglip2": 1, "mine.npz": 1}
+
+
+def test_from_folders_to_a_scan_with_the_real_embedder(embedder, tmp_path):
+    options = [*write_classes(tmp_path, count=5), "--encoder", "siglip2", "--jobs", 1]
+    vidfilter("train", *options, "-o", tmp_path / "mine.npz", check=True)
+    assert read_model(tmp_path / "mine.npz").extractor is embedder
+    assert labels_by(tmp_path / "mine.npz", tmp_path) == ["flagged", "clean"]
+
+
 def test_a_readable_file_in_both_classes_is_refused(tmp_path):
     options = write_classes(tmp_path)
     shutil.copy(tmp_path / "positive/positive0.mp4", tmp_path / "negative")
@@ -82,7 +108,7 @@ def test_a_readable_file_in_both_classes_is_refused(tmp_path):
 @pytest.mark.parametrize("count_weight", [0.001, 10])
 def test_each_s_that_is_tried_trains_on_the_vectors_that_a_scan_would_make(count_weight):
     choices = {"count_weight": "cv", "pyramid": 21, "power_norm": False}
-    encoder = on_shipped_codebook(parse_settings(["bossanova"], choices)[0][0])
+    encoder = on_shipped_codebook(parse_settings(["bossanova"], choices)[0]["bossanova"])
     rgb = stripes(0, upright=True)
     trained_on = encoder.reweight(encoder.encode(rgb).astype(np.float16), count_weight)
     scanned = encoder.with_count_weight(count_weight).encode(rgb)
@@ -91,7 +117,7 @@ def test_each_s_that_is_tried_trains_on_the_vectors_that_a_scan_would_make(count
 
 def test_every_setting_has_an_option_whose_help_gives_the_true_default():
     assert {*SETTINGS, "encoder"} == {field.name for field in fields(EncoderSettings)}
-    assert re.split(", | or ", ENCODER_NAMES) == list(ENCODERS)
+    assert re.split(", | or ", ENCODER_NAMES) == [*ENCODERS, "siglip2"]
     for name, (_, _, text) in SETTINGS.items():
         default = getattr(EncoderSettings(), name)
         if isinstance(default, bool):

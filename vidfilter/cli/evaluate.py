@@ -74,7 +74,7 @@ def evaluate(
     if plots:
         _prepare_plots(plots)
     encoders, choose_count_weight = parse_settings(names, choices)
-    models = _load_models(model or [], parts, taken={settings.encoder for settings in encoders})
+    models = _load_models(model or [], parts, taken=set(encoders))
 
     from vidfilter.cli.evaluation_tables import print_tables
     from vidfilter.evaluation import protocol

@@ -11,14 +11,19 @@ if TYPE_CHECKING:
     from vidfilter.operations.learning import Proposal
 
 
-def train_from_reviews(db: Path | None, output: Path) -> None:
+def train_from_reviews(
+    db: Path | None, output: Path, encoder: str | None, *, alone: bool, jobs: int | None
+) -> None:
+    import sklearn  # noqa: F401 (the limit holds only for libraries that are loaded)
+    from threadpoolctl import threadpool_limits
+
     from vidfilter.library import Library
     from vidfilter.operations.learning import learn_from_reviews
     from vidfilter.scorers.model_file import write_model
 
-    with Library(db) as library, progress_bar() as bar:
+    with Library(db) as library, progress_bar() as bar, threadpool_limits(jobs):
         bar.add_task("Learning", total=None)
-        proposal = learn_from_reviews(library, name=output.name)
+        proposal = learn_from_reviews(library, name=output.name, encoder=encoder, alone=alone)
     write_model(proposal.model, output)
     _compare(proposal)
 
@@ -35,6 +40,7 @@ def _compare(proposal: "Proposal") -> None:
     print(
         f"Learnt from {counted(proposal.keyframes, 'keyframe')} of {new.explicit:,} explicit and"
         f" {new.safe:,} safe videos, judged here by the vote '{proposal.rule.vote}'.\n"
+        f"{proposal.method}\n"
     )
     rows = [("Model", "Threshold", "Misses", "False alarms")]
     for name, rule, mistakes in (

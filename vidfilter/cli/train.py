@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vidfilter.cli.common import Db, Jobs, MaxShot, say
+from vidfilter.cli.reviews import train_from_reviews
 from vidfilter.cli.training_options import (
     ENCODER_NAMES,
     GroupRegex,
@@ -46,7 +47,16 @@ def train(
     learn_codebook: Annotated[
         bool, typer.Option("--learn-codebook", help="Learn a codebook from these files.")
     ] = False,
-    encoder: Annotated[str, typer.Option(metavar="NAME", help=f"{ENCODER_NAMES}.")] = "bossanova",
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help=f"{ENCODER_NAMES}. Default: bossanova, or siglip2 for reviews with embeddings.",
+        ),
+    ] = None,
+    alone: Annotated[
+        bool, typer.Option("--alone", help="Let scans drop the detector that the model replaces.")
+    ] = False,
     choices: dict[str, Any],
 ) -> None:
     """Train a model from labelled folders, or from your reviews."""
@@ -61,18 +71,18 @@ def train(
             "group_regex": group_regex,
             "max_shot": max_shot != _MAX_SHOT,
             "learn_codebook": learn_codebook,
-            "encoder": encoder != "bossanova",
         }
         if used := [*(name for name in for_folders if for_folders[name]), *choices]:
             raise VidfilterError(
                 f"{', '.join(map(flag, used))} cannot go with --from-reviews, which learns from"
-                " the signatures that the library has stored"
+                " the vectors that the library has stored"
             )
-        _train_from_reviews(db, output, jobs)
+        train_from_reviews(db, output, encoder, alone=alone, jobs=jobs)
         return
     if not positive or not negative:
         raise VidfilterError("give both --positive and --negative, or else --from-reviews")
-    (settings,), choose_count_weight = parse_settings([encoder], choices)
+    encoders, choose_count_weight = parse_settings([encoder or "bossanova"], choices)
+    ((encoder, settings),) = encoders.items()
 
     from vidfilter.training.examples import find_examples
     from vidfilter.training.folders import train_on_examples
@@ -88,31 +98,22 @@ def train(
             choose_count_weight=choose_count_weight,
         )
         write_model(result.model, output)
-    _print_result(keyframes, result)
+    _print_result(keyframes, result, encoder)
     file = "./starter" if output == Path("starter") else output  # or it would mean the starter
     say(f"Wrote {file}. To use it, give it to `vidfilter scan` as --model.")
     if not result.model.extractor.stored:
         say("It has an encoder of its own, so it cannot rescore a library without a rescan.")
 
 
-def _train_from_reviews(db: Path | None, output: Path, jobs: int | None) -> None:
-    import numpy  # noqa: F401 (the limit holds only for libraries that are loaded)
-    from threadpoolctl import threadpool_limits
-
-    from vidfilter.cli.reviews import train_from_reviews
-
-    with threadpool_limits(jobs):
-        train_from_reviews(db, output)
-
-
-def _print_result(keyframes: "Keyframes", result: "TrainingResult") -> None:
+def _print_result(keyframes: "Keyframes", result: "TrainingResult", encoder: str) -> None:
+    from vidfilter.features import FrameEncoder
     from vidfilter.training.figures import sample_std
 
-    figures, settings = result.figures, result.model.encoder.settings
+    figures, learnt = result.figures, result.model.encoder
     found, missed, false_alarms, passed = confusion = figures.confusion
-    chosen = [settings.encoder, f"C = {result.cost:g}"]
-    if result.model.encoder.has_count_weight:
-        chosen.append(f"s = {settings.count_weight:g}")
+    chosen = [encoder, f"C = {result.cost:g}"]
+    if isinstance(learnt, FrameEncoder) and learnt.has_count_weight:
+        chosen.append(f"s = {learnt.settings.count_weight:g}")
     if not result.exact:
         chosen.append("Nystroem map")
     print(

@@ -17,12 +17,13 @@ from vidfilter.errors import LibraryError, VidfilterError
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from vidfilter.extractors.embedding import Embedder
     from vidfilter.features import EncoderSettings
     from vidfilter.training.reader import ExampleReader
 
 Item = TypeVar("Item")
 
-ENCODER_NAMES = "bow, bossa, bossanova, fisher, bossanova+fisher or hbow"
+ENCODER_NAMES = "bow, bossa, bossanova, fisher, bossanova+fisher, hbow or siglip2"
 CHOOSE = "cv"
 
 Positive = Annotated[
@@ -107,9 +108,10 @@ def flag(name: str) -> str:
 
 def parse_settings(
     encoders: Iterable[str], choices: Mapping[str, Any]
-) -> tuple[list["EncoderSettings"], bool]:
-    """Settings for each different encoder, and whether s is to be chosen by cross-validation."""
-    from vidfilter.features import EncoderSettings
+) -> tuple[dict[str, "EncoderSettings | Embedder"], bool]:
+    """Each encoder's settings by its name, and whether s is to be chosen by cross-validation."""
+    from vidfilter.extractors.embedding import EMBEDDER
+    from vidfilter.features.settings import ENCODERS, EncoderSettings
 
     values: dict[str, Any] = {
         name: value.lower() if isinstance(value, str) else value for name, value in choices.items()
@@ -121,16 +123,17 @@ def parse_settings(
             values["count_weight"] = 1.0 if choose else float(values["count_weight"])
         except ValueError:
             raise VidfilterError(f"--count-weight must be a number or {CHOOSE}") from None
-    names = dict.fromkeys(name.lower() for name in encoders)
+    names = [name.lower() for name in encoders]
+    if unknown := [name for name in names if name not in (*ENCODERS, EMBEDDER.name)]:
+        raise VidfilterError(f"--encoder must be one of {ENCODER_NAMES}, not {unknown[0]!r}")
     try:
-        settings = [EncoderSettings(encoder=name, **values) for name in names]
+        settings = {n: EncoderSettings(encoder=n, **values) for n in names if n in ENCODERS}
     except ValueError as error:
         first, _, rest = str(error).partition(" ")
-        subject = flag(first) if first in {*SETTINGS, "encoder"} else first
-        raise VidfilterError(f"{subject} {rest}") from error
-    if choose and not any("bossanova" in one.encoder and one.weighted for one in settings):
+        raise VidfilterError(f"{flag(first) if first in SETTINGS else first} {rest}") from error
+    if choose and not any("bossanova" in name and settings[name].weighted for name in settings):
         raise VidfilterError(f"--count-weight {CHOOSE} needs a weighted BossaNova encoder")
-    return settings, choose
+    return {name: settings.get(name, EMBEDDER) for name in names}, choose
 
 
 class _BarProgress:

@@ -8,16 +8,15 @@ import numpy as np
 
 from vidfilter.errors import VidfilterError
 from vidfilter.evaluation.fold_lists import ListedFold
-from vidfilter.extractors.signature import extractor_for
+from vidfilter.extractors.embedding import Embedder
 from vidfilter.features import EncoderSettings
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.protocol import Scorer
 from vidfilter.scorers.svm import SvmModel
-from vidfilter.training.encoders import learn_encoder, require_memory
-from vidfilter.training.folders import require_examples
+from vidfilter.training.encoders import require_memory
+from vidfilter.training.folders import require_examples, train_on_keyframes
 from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
 from vidfilter.training.keyframes import Example, Keyframes
-from vidfilter.training.models import train_model
 from vidfilter.training.reader import PICTURES, ExampleReader
 
 
@@ -47,7 +46,7 @@ class Evaluation:
 
 def evaluate(
     examples: Sequence[Example],
-    encoders: Sequence[EncoderSettings],
+    encoders: Mapping[str, EncoderSettings | Embedder],
     models: Mapping[str, Scorer],
     reader: ExampleReader,
     *,
@@ -59,17 +58,18 @@ def evaluate(
         examples = [example for example in examples if example.sha256 in listed]
     _splits(examples, folds, trains=bool(encoders))  # refuse before the long work, if at all
 
-    keyframes = reader.read(examples, Needs([*models.values()], [PICTURES] if encoders else []))
+    sources = {one if isinstance(one, Embedder) else PICTURES for one in encoders.values()}
+    keyframes = reader.read(examples, Needs([*models.values()], [*sources]))
     judged = [
         Method(name, model.threshold, reader.values(keyframes, model.fingerprint))
         for name, model in models.items()
     ]
     splits = _splits(keyframes.examples, folds, trains=bool(encoders))
-    for settings in encoders:
+    for settings in encoders.values():
         require_memory(settings, len(keyframes.videos))
     trained = [
-        _cross_validate(settings, keyframes, splits, reader, choose_count_weight)
-        for settings in encoders
+        _cross_validate(name, settings, keyframes, splits, reader, choose_count_weight)
+        for name, settings in encoders.items()
     ]
 
     in_test = np.array([split.test for split in splits])
@@ -83,28 +83,23 @@ def evaluate(
 
 
 def _cross_validate(
-    settings: EncoderSettings,
+    name: str,
+    settings: EncoderSettings | Embedder,
     keyframes: Keyframes,
     splits: Sequence[Split],
     reader: ExampleReader,
     choose_count_weight: bool,
 ) -> Method:
     scores = np.full(len(keyframes.videos), np.nan)
-    for split in reader.progress.track(splits, len(splits), f"Folds of {settings.encoder}"):
-        training = keyframes.subset(split.training).thinned()
-        encoder = learn_encoder(settings, training, reader)
-        model = train_model(
-            encoder,
-            reader.encode(training, extractor_for(encoder)),
-            training.labels,
-            training.videos,
-            training.groups,
-            name=settings.encoder,
-            choose_count_weight=choose_count_weight,
-        ).model
-        vectors = reader.encode(keyframes.subset(split.test), model.extractor)
+    for split in reader.progress.track(splits, len(splits), f"Folds of {name}"):
+        training, test = keyframes.subset(split.training).thinned(), keyframes.subset(split.test)
+        model = train_on_keyframes(training, settings, reader, name, choose_count_weight).model
+        if isinstance(settings, Embedder):
+            vectors = reader.values(test, settings.key)
+        else:
+            vectors = reader.encode(test, model.extractor)
         scores[split.test[keyframes.videos]] = model.score(vectors)
-    return Method(settings.encoder, SvmModel.threshold, scores)
+    return Method(name, SvmModel.threshold, scores)
 
 
 def _splits(

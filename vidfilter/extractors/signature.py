@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vidfilter.extractors.embedding import Embedder
 from vidfilter.extractors.protocol import VECTOR_TYPE, Extractor
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ class EncoderExtractor(Extractor):
 SIGNATURE = EncoderExtractor()
 
 
-def extractor_for(encoder: "FrameEncoder") -> Extractor:
+def extractor_for(encoder: "FrameEncoder | Embedder") -> Extractor:
+    if isinstance(encoder, Embedder):
+        return encoder
     is_shipped = encoder.fingerprint == shipped_encoder().fingerprint
     return SIGNATURE if is_shipped else EncoderExtractor(encoder)

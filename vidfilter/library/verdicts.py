@@ -19,6 +19,7 @@ class Review(NamedTuple):
     keyframes: list[int]  # ids
     scores: tuple[float, ...] | None  # by the model asked about
     max_shot: float
+    video: int
 
 
 def keyframe_verdicts(library: Library, sha256: str, starts: Sequence[float]) -> dict[int, Verdict]:
@@ -94,4 +95,6 @@ def reviews(library: Library, model: int | None = None) -> Iterator[Review]:
                 scores = unpack_scores(packed) or None
                 if scores and len(scores) != len(rows):
                     raise ValueError("a video has not one score for each keyframe")
-                yield Review(verdict, own, [keyframe for keyframe, _ in rows], scores, max_shot)
+                yield Review(
+                    verdict, own, [keyframe for keyframe, _ in rows], scores, max_shot, video
+                )

@@ -2,29 +2,33 @@
 
 import statistics
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from vidfilter.errors import VidfilterError
+from vidfilter.extractors.embedding import EMBEDDER, Embedder
 from vidfilter.extractors.protocol import VECTOR_TYPE
-from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
+from vidfilter.extractors.signature import extractor_for, shipped_encoder
+from vidfilter.features import FrameEncoder
 from vidfilter.library import Library
 from vidfilter.library.models import model_id
-from vidfilter.library.vectors import vectors_at
+from vidfilter.library.vectors import has_vectors, vectors_at
 from vidfilter.library.verdicts import Review, reviews
 from vidfilter.operations.rescoring import RescoreReport, previous_model, rescore
 from vidfilter.rules import Rule, Verdict
 from vidfilter.scan.library_rule import current_model, rule_in_use
 from vidfilter.scorers.margins import GaussianTerm, row_chunks
 from vidfilter.scorers.protocol import Scorer, stored_extractor
+from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.text import counted, printable
 from vidfilter.training.figures import video_confusion
 from vidfilter.training.folds import MIN_GROUPS_PER_CLASS
 from vidfilter.training.models import train_model
 from vidfilter.training.sampling import thin
+from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 
 
 class Mistakes(NamedTuple):
@@ -46,35 +50,25 @@ class Proposal:
     current_name: str
     current_rule: Rule
     current: Mistakes
-    current_saw_reviews: bool
     keyframes: int  # those learnt from
-    thinned: bool
+    caveats: list[str]  # sentences on what was left out, or makes the comparison less than fair
 
     @property
-    def caveats(self) -> list[str]:
-        """Sentences on whatever makes the comparison less than fair."""
-        name, notes = printable(self.current_name), []
-        if self.current_saw_reviews:
-            notes.append(f"{name} was trained on some of these videos, so its figures flatter it.")
-        unscored = self.new.explicit + self.new.safe - self.current.explicit - self.current.safe
-        if unscored:
-            notes.append(
-                f"{name} has no scores for {counted(unscored, 'reviewed video')};"
-                " its figures cover only the rest."
-            )
-        if self.thinned:
-            notes.append(
-                f"The reviews were thinned to {counted(self.keyframes, 'keyframe')} in all,"
-                " on which both models are judged."
-            )
-        return notes
+    def method(self) -> str:
+        """Sentences on what the model reads, and what scans will run beside it."""
+        embedded = self.model.encoder is EMBEDDER
+        text = f"It uses the {'SigLIP 2 embeddings' if embedded else 'BossaNova signatures'}."
+        if self.model.fallback:
+            text += f" Scans will also keep scoring with {printable(self.model.fallback.name)}."
+        return text
 
 
 class _Examples(NamedTuple):
     """Arrays with an entry for each keyframe."""
 
     keyframes: np.ndarray  # ids
-    videos: np.ndarray
+    readings: np.ndarray  # ids
+    videos: np.ndarray  # numbered in order of hash
     explicit: np.ndarray
     video_explicit: np.ndarray
     own_verdict: np.ndarray
@@ -84,58 +78,81 @@ class _Examples(NamedTuple):
 
 def reviews_needed(library: Library) -> dict[Verdict, int]:
     """How many more videos must be reviewed, for each class that has too few; empty if none."""
-    needed: dict[Verdict, int] = {"explicit": MIN_GROUPS_PER_CLASS, "safe": MIN_GROUPS_PER_CLASS}
     with library.reading():
-        for review in reviews(library):
-            classes = set(_keyframe_verdicts(review).values())
-            needed = {v: left for v, count in needed.items() if (left := count - (v in classes))}
-            if not needed:
-                break
+        return _shortfall(reviews(library))
+
+
+def _shortfall(reviewed: Iterable[Review]) -> dict[Verdict, int]:
+    needed: dict[Verdict, int] = {"explicit": MIN_GROUPS_PER_CLASS, "safe": MIN_GROUPS_PER_CLASS}
+    for review in reviewed:
+        classes = set(_keyframe_verdicts(review).values())
+        needed = {v: left for v, count in needed.items() if (left := count - (v in classes))}
+        if not needed:
+            break
     return needed
 
 
 def learn_from_reviews(
-    library: Library, *, name: str, checkpoint: Callable[[], None] = lambda: None
+    library: Library,
+    *,
+    name: str,
+    encoder: str | None = None,
+    alone: bool = False,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> Proposal:
-    """Train on the stored signatures of what was reviewed. The library is left as it is."""
+    """Train on the stored vectors of what was reviewed. The library is left as it is.
+
+    Unless `alone`, the model keeps the detector that it replaces as its fallback.
+    """
+    caveats: list[str] = []
     with library.reading():
-        if needed := reviews_needed(library):
-            more = " and ".join(
-                counted(count, f"more {kind} video") for kind, count in needed.items()
-            )
-            raise VidfilterError(
-                f"too few reviews to learn from: give a verdict on {more}"
-                f" (each class needs {MIN_GROUPS_PER_CLASS})"
-            )
         current = current_model(library)
-        stored = model_id(library, current.fingerprint)
         current_rule = rule_in_use(library, current)
-        reviewed = list(reviews(library, stored))
-        examples, thinned = _examples(reviewed, checkpoint)
-        signatures = vectors_at(library, SIGNATURE, examples.keyframes.tolist())
-    max_shot = statistics.mode(review.max_shot for review in reviewed)
-    labelled = (signatures, examples.explicit, examples.videos, examples.videos)
-    trained = train_model(
-        shipped_encoder(), *labelled, name=name, max_shot=max_shot, checkpoint=checkpoint
+        reviewed = list(reviews(library, model_id(library, current.fingerprint)))
+        chosen, reviewed = _choose_encoder(library, reviewed, encoder, caveats)
+        examples = _examples(reviewed, checkpoint, caveats)
+        vectors = vectors_at(library, extractor_for(chosen), examples.keyframes.tolist())
+        current_scores = _current_scores(library, current, examples, checkpoint, caveats)
+    labelled = (vectors, examples.explicit, examples.videos, examples.videos)
+    trained = train_model(chosen, *labelled, name=name, checkpoint=checkpoint)
+    detector = (current.fallback or Starter()) if isinstance(current, SvmModel) else current
+    model = replace(
+        trained.model,
+        max_shot=statistics.mode(review.max_shot for review in reviewed),
+        fallback=None if alone else detector,
     )
-    scores = examples.stored_scores
-    if stored_extractor(current):
-        missing = np.flatnonzero(np.isnan(scores))
-        for rows in row_chunks(len(missing), signatures.shape[1]):
-            checkpoint()
-            scores[missing[rows]] = current.score(signatures[missing[rows]])
-    rule = Rule(trained.model.threshold, current_rule.vote)
-    return Proposal(
-        model=trained.model,
-        rule=rule,
-        new=_mistakes(examples, trained.held_out_scores, rule),
-        current_name=current.name,
-        current_rule=current_rule,
-        current=_mistakes(examples, scores, current_rule),
-        current_saw_reviews=_was_trained_on(current, signatures),
-        keyframes=len(signatures),
-        thinned=thinned,
-    )
+    rule = Rule(model.threshold, current_rule.vote)
+    new = _mistakes(examples, trained.held_out_scores, rule)
+    old = _mistakes(examples, current_scores, current_rule)
+    return Proposal(model, rule, new, current.name, current_rule, old, len(vectors), caveats)
+
+
+def _choose_encoder(
+    library: Library, reviewed: list[Review], name: str | None, caveats: list[str]
+) -> tuple[FrameEncoder | Embedder, list[Review]]:
+    """The encoder and the reviews that it can use: by default embeddings, if most have them."""
+    name = name and name.lower()
+    if name not in (None, "bossanova", EMBEDDER.name):
+        raise VidfilterError(
+            f"--encoder must be bossanova or {EMBEDDER.name} with --from-reviews, which learns from"
+            " the vectors that the library has stored"
+        )
+    if needed := _shortfall(reviewed):
+        more = " and ".join(counted(count, f"more {kind} video") for kind, count in needed.items())
+        raise VidfilterError(
+            f"too few reviews to learn from: give a verdict on {more}"
+            f" (each class needs {MIN_GROUPS_PER_CLASS})"
+        )
+    embedded = [review for review in reviewed if has_vectors(library, EMBEDDER, review.video)]
+    lacking = len(reviewed) - len(embedded)
+    advice = f"{counted(lacking, 'reviewed video')} without embeddings; `vidfilter embed` adds them"
+    if name == EMBEDDER.name and _shortfall(embedded):
+        raise VidfilterError(f"too few reviews to learn from with {name}: {advice}")
+    if name == "bossanova" or _shortfall(embedded) or (not name and lacking > len(embedded)):
+        return shipped_encoder(), reviewed
+    if lacking:
+        caveats.append(f"Left out {advice}.")
+    return EMBEDDER, embedded
 
 
 def _keyframe_verdicts(review: Review) -> dict[int, Verdict]:
@@ -145,8 +162,7 @@ def _keyframe_verdicts(review: Review) -> dict[int, Verdict]:
     return dict.fromkeys(range(len(review.keyframes)), review.verdict) | review.own
 
 
-def _examples(reviewed: Iterable[Review], checkpoint: Callable[[], None]) -> tuple[_Examples, bool]:
-    """The keyframes to learn from, and whether any had to be left out."""
+def _examples(reviewed: Iterable[Review], checkpoint: Checkpoint, caveats: list[str]) -> _Examples:
     rows = []
     for video, review in enumerate(reviewed):
         checkpoint()
@@ -157,11 +173,42 @@ def _examples(reviewed: Iterable[Review], checkpoint: Callable[[], None]) -> tup
             votes = review.verdict is not None or verdicts[index] == verdict
             score = review.scores[index] if review.scores else np.nan
             truths = (verdicts[index] == "explicit", verdict == "explicit", index in review.own)
-            rows.append((review.keyframes[index], video, *truths, votes, score))
+            rows.append((review.keyframes[index], review.video, video, *truths, votes, score))
     every = _Examples(*map(np.array, zip(*rows, strict=True)))
     # A keyframe with its own verdict is thinned as if it were a video, so it is the last to go.
     kept = thin(every.explicit, np.where(every.own_verdict, -every.keyframes, every.videos))
-    return _Examples(*(column[kept] for column in every)), len(kept) < len(rows)
+    if len(kept) < len(rows):
+        caveats.append(
+            f"The reviews were thinned to {counted(len(kept), 'keyframe')} in all,"
+            " on which both models are judged."
+        )
+    return _Examples(*(column[kept] for column in every))
+
+
+def _current_scores(
+    library: Library, model: Scorer, examples: _Examples, checkpoint: Checkpoint, caveats: list[str]
+) -> np.ndarray:
+    """The stored scores, and any others that stored vectors give; NaN for the rest."""
+    name, scores = printable(model.name), examples.stored_scores
+    if extractor := stored_extractor(model):
+        readings = np.unique(examples.readings).tolist()
+        usable = [one for one in readings if has_vectors(library, extractor, one)]
+        rows = np.flatnonzero(np.isin(examples.readings, usable))
+        vectors = vectors_at(library, extractor, examples.keyframes[rows].tolist())
+        missing = np.flatnonzero(np.isnan(scores[rows]))
+        for chunk in row_chunks(len(missing), extractor.size):
+            checkpoint()
+            scores[rows[missing[chunk]]] = model.score(vectors[missing[chunk]])
+        if _was_trained_on(model, vectors):
+            caveats.append(
+                f"{name} was trained on some of these videos, so its figures flatter it."
+            )
+    if unscored := len(np.unique(examples.videos[np.isnan(scores)])):
+        caveats.append(
+            f"{name} has no scores for {counted(unscored, 'reviewed video')};"
+            " its figures cover only the rest."
+        )
+    return scores
 
 
 def _mistakes(examples: _Examples, scores: np.ndarray, rule: Rule) -> Mistakes:
@@ -171,8 +218,8 @@ def _mistakes(examples: _Examples, scores: np.ndarray, rule: Rule) -> Mistakes:
     return Mistakes(missed, found + missed, false_alarms, false_alarms + passed)
 
 
-def _was_trained_on(model: Scorer, signatures: np.ndarray) -> bool:
-    """An SVM's support vectors are copies of signatures that it was trained on."""
+def _was_trained_on(model: Scorer, vectors: np.ndarray) -> bool:
+    """An SVM's support vectors are copies of vectors that it was trained on."""
     if not isinstance(model, SvmModel):
         return False
     support = {
@@ -181,8 +228,8 @@ def _was_trained_on(model: Scorer, signatures: np.ndarray) -> bool:
         if isinstance(term, GaussianTerm)
         for vector in term.support
     }
-    # One match proves nothing: blank frames from any video share a signature.
-    return len(support & {hash(vector.tobytes()) for vector in signatures}) > 1
+    # One match proves nothing: blank frames from any video share a vector.
+    return len(support & {hash(vector.tobytes()) for vector in vectors}) > 1
 
 
 def adopt(

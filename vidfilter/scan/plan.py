@@ -11,7 +11,7 @@ from vidfilter.library.scores import has_scores, record_scores
 from vidfilter.library.settings import get_setting
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
-from vidfilter.scorers.protocol import Scorer, stored_extractor
+from vidfilter.scorers.protocol import Scorer, fallback_of, stored_extractor
 
 
 class Plan(NamedTuple):
@@ -24,7 +24,7 @@ class Plan(NamedTuple):
 
 def needs_of(library: Library, model: Scorer) -> Needs:
     """What a scan with a model stores. The first scorer labels the videos."""
-    scorers = [model]
+    scorers = [model, *filter(None, [fallback_of(model)])]
     extractors = [SIGNATURE, *filter(None, map(stored_extractor, scorers))]
     extractors += [EMBEDDER] if get_setting(library, "embed") else []
     return Needs(scorers, list({extractor.key: extractor for extractor in extractors}.values()))

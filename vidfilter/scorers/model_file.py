@@ -10,10 +10,12 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from vidfilter.errors import ModelError
+from vidfilter.extractors.embedding import EMBEDDER, Embedder
 from vidfilter.features.encoder import FrameEncoder
 from vidfilter.features.settings import EncoderSettings
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.scorers.margins import GaussianTerm, LinearTerm, Margins, Sigmoid
+from vidfilter.scorers.registry import pack_model, unpack_model
 from vidfilter.scorers.svm import SvmModel
 
 FORMAT = "vidfilter-model"
@@ -23,19 +25,24 @@ _MAX_HEADER_BYTES = 1_000_000
 _MAX_TERMS = 16
 _MAX_MAGNITUDE = 1e12  # so that squares and their sums stay finite in float32
 _ENCODER = "encoder."
+_ZIP_MARK = b"PK\x03\x04"
 
 
 def model_bytes(model: SvmModel) -> bytes:
     numbers, classifier_arrays = model.classifier_parts()
-    header = {"format": FORMAT, "version": VERSION, "encoder": model.encoder.settings.to_dict()}
-    header["max_shot"] = model.max_shot
-    arrays: dict[str, Any] = {
-        "header": np.frombuffer(json.dumps(header | numbers).encode(), np.uint8),
-        **{_ENCODER + key: array for key, array in model.encoder.to_arrays().items()},
-        **classifier_arrays,
-    }
+    header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "max_shot": model.max_shot}
+    arrays: dict[str, Any] = {}
+    if isinstance(model.encoder, Embedder):
+        header["encoder"] = model.encoder.key
+    else:
+        header["encoder"] = model.encoder.settings.to_dict()
+        arrays = {_ENCODER + key: array for key, array in model.encoder.to_arrays().items()}
+    header["fallback"] = model.fallback and model.fallback.name
+    if model.fallback:
+        arrays["fallback"] = np.frombuffer(pack_model(model.fallback), np.uint8)
+    header_array = np.frombuffer(json.dumps(header | numbers).encode(), np.uint8)
     stream = io.BytesIO()
-    np.savez(stream, **arrays)
+    np.savez(stream, header=header_array, **arrays, **classifier_arrays)
     _check_size(stream.getbuffer().nbytes, model.name)
     return stream.getvalue()
 
@@ -72,7 +79,7 @@ def read_model(path: Path) -> SvmModel:
 
 
 def parse_model(data: bytes, name: str) -> SvmModel:
-    if not data.startswith(b"PK\x03\x04"):
+    if not data.startswith(_ZIP_MARK):
         raise _not_a_model(name)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -140,15 +147,27 @@ def _read_header(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
 def _migrated(header: dict[str, Any]) -> dict[str, Any]:
     """The header as the current version would have written it."""
     if header["version"] == 1:
-        header |= {"version": 2, "max_shot": None}
+        header |= {"version": 2, "max_shot": None, "fallback": None}
     return header
 
 
-def _build_model(header: dict[str, Any], arrays: dict[str, np.ndarray], name: str) -> SvmModel:
-    encoder = FrameEncoder.from_arrays(
-        EncoderSettings.from_dict(header["encoder"]),
+def _build_encoder(
+    fields: object, arrays: dict[str, np.ndarray], name: str
+) -> FrameEncoder | Embedder:
+    if fields == EMBEDDER.key:
+        return EMBEDDER
+    if isinstance(fields, str):
+        raise ModelError(
+            f"{name} needs embeddings that this vidfilter does not make; train it again"
+        )
+    return FrameEncoder.from_arrays(
+        EncoderSettings.from_dict(fields),
         {key.removeprefix(_ENCODER): arrays[key] for key in arrays if key.startswith(_ENCODER)},
     )
+
+
+def _build_model(header: dict[str, Any], arrays: dict[str, np.ndarray], name: str) -> SvmModel:
+    encoder = _build_encoder(header["encoder"], arrays, name)
     if not 1 <= len(header["terms"]) <= _MAX_TERMS:
         raise ValueError(f"it must have from 1 to {_MAX_TERMS} terms")
     terms = tuple(
@@ -163,8 +182,17 @@ def _build_model(header: dict[str, Any], arrays: dict[str, np.ndarray], name: st
     max_shot = header["max_shot"]
     if max_shot is not None and not (isinstance(max_shot, int | float) and max_shot >= 0):
         raise ValueError("max_shot is not 0 or more seconds")
+    fallback = None
+    if header["fallback"] is not None:
+        if (packed := arrays["fallback"].tobytes()).startswith(_ZIP_MARK):
+            raise ValueError("its fallback is itself a model file")
+        try:
+            fallback = unpack_model(packed, str(header["fallback"]))
+        except ModelError as error:
+            raise ValueError(f"its fallback cannot be used ({error})") from error
     return SvmModel(
         name=name,
+        fallback=fallback,
         max_shot=max_shot,
         encoder=encoder,
         margins=Margins(terms, _number(header["intercept"], "the intercept")),

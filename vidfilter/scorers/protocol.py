@@ -41,6 +41,11 @@ class Detector(Protocol):
         """What `score` gives, and a row of DETECTION_TYPE for each score."""
 
 
+def fallback_of(scorer: Scorer) -> Scorer | None:
+    """The detector that a learnt model replaced, unless it was trained alone."""
+    return getattr(scorer, "fallback", None)
+
+
 def stored_extractor(scorer: Scorer) -> Extractor | None:
     """The extractor whose stored vectors are enough for a model to rescore a library, if any."""
     return scorer.extractor if scorer.extractor and scorer.extractor.stored else None

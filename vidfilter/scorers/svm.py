@@ -9,20 +9,23 @@ from typing import Any, Self
 import numpy as np
 
 from vidfilter.errors import ModelError
+from vidfilter.extractors.embedding import Embedder
 from vidfilter.extractors.protocol import Extractor
 from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.features.encoder import FrameEncoder
 from vidfilter.scorers.margins import GaussianTerm, Margins, Sigmoid
+from vidfilter.scorers.protocol import Scorer
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SvmModel:
     name: str
-    encoder: FrameEncoder
+    encoder: FrameEncoder | Embedder
     margins: Margins
     sigmoid: Sigmoid
     threshold: float = 0.5
     max_shot: float | None = None  # of its training keyframes, if known
+    fallback: Scorer | None = None  # the detector that it replaced, which scans also score with
 
     @classmethod
     def on_signatures(
@@ -46,7 +49,11 @@ class SvmModel:
     @cached_property
     def fingerprint(self) -> str:
         numbers, arrays = self.classifier_parts()
-        digest = hashlib.sha256(json.dumps([self.encoder.fingerprint, numbers]).encode())
+        encoder = (
+            self.encoder.key if isinstance(self.encoder, Embedder) else self.encoder.fingerprint
+        )
+        fallback = [self.fallback.fingerprint] if self.fallback else []
+        digest = hashlib.sha256(json.dumps([encoder, numbers, *fallback]).encode())
         for key, array in arrays.items():
             digest.update(f"{key}{array.dtype}{array.shape}".encode())
             digest.update(np.ascontiguousarray(array).data)

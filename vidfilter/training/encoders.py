@@ -6,6 +6,7 @@ import numpy as np
 import psutil
 
 from vidfilter.errors import VidfilterError
+from vidfilter.extractors.embedding import Embedder
 from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features import EncoderSettings, FrameEncoder, fit_encoder
 from vidfilter.results import READER_VERSION
@@ -48,7 +49,7 @@ def learn_encoder(
     return FrameEncoder.from_arrays(settings, arrays)
 
 
-def require_memory(settings: EncoderSettings, keyframes: int) -> None:
+def require_memory(settings: EncoderSettings | Embedder, keyframes: int) -> None:
     needed, total = keyframes * settings.size * _BYTES_PER_VALUE, psutil.virtual_memory().total
     if needed > total:
         raise VidfilterError(

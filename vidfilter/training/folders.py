@@ -1,9 +1,11 @@
 """Training on labelled examples: read, encode, fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from vidfilter.extractors.embedding import Embedder
 from vidfilter.extractors.signature import extractor_for
-from vidfilter.features import EncoderSettings
+from vidfilter.features import EncoderSettings, FrameEncoder
 from vidfilter.scan.needs import Needs
 from vidfilter.training.encoders import learn_encoder, on_shipped_codebook, require_memory
 from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, require_groups
@@ -20,7 +22,7 @@ def require_examples(examples: Sequence[Example], needed: int) -> None:
 
 def train_on_examples(
     examples: Sequence[Example],
-    settings: EncoderSettings,
+    settings: EncoderSettings | Embedder,
     reader: ExampleReader,
     *,
     name: str,
@@ -29,25 +31,34 @@ def train_on_examples(
 ) -> tuple[Keyframes, TrainingResult]:
     require_examples(examples, MIN_GROUPS_PER_CLASS)
     require_memory(settings, min(len(examples), MAX_KEYFRAMES))
-    encoder = None if learn_codebook else on_shipped_codebook(settings)
+    encoder: FrameEncoder | Embedder | None
+    if isinstance(settings, Embedder):
+        encoder = settings
+    else:
+        encoder = None if learn_codebook else on_shipped_codebook(settings)
     source = extractor_for(encoder) if encoder else PICTURES
     keyframes = reader.read(examples, Needs(extractors=[source])).thinned()
     require_examples(keyframes.examples, MIN_GROUPS_PER_CLASS)
     require_memory(settings, len(keyframes.videos))
-    if encoder:
-        vectors = reader.values(keyframes, source.key)
-    else:
-        with reader.progress.busy("Learning a codebook"):
-            encoder = learn_encoder(settings, keyframes, reader)
-        vectors = reader.encode(keyframes, extractor_for(encoder))
     with reader.progress.busy("Training"):
-        return keyframes, train_model(
-            encoder,
-            vectors,
-            keyframes.labels,
-            keyframes.videos,
-            keyframes.groups,
-            name=name,
-            max_shot=reader.max_shot,
-            choose_count_weight=choose_count_weight,
+        return keyframes, train_on_keyframes(
+            keyframes, encoder or settings, reader, name, choose_count_weight
         )
+
+
+def train_on_keyframes(
+    keyframes: Keyframes,
+    encoder: FrameEncoder | Embedder | EncoderSettings,
+    reader: ExampleReader,
+    name: str,
+    choose_count_weight: bool,
+) -> TrainingResult:
+    """Given only settings, an encoder is first learnt from the keyframes' pictures."""
+    if isinstance(encoder, EncoderSettings):
+        encoder = learn_encoder(encoder, keyframes, reader)
+        vectors = reader.encode(keyframes, extractor_for(encoder))
+    else:
+        vectors = reader.values(keyframes, extractor_for(encoder).key)
+    labelled = (vectors, keyframes.labels, keyframes.videos, keyframes.groups)
+    result = train_model(encoder, *labelled, name=name, choose_count_weight=choose_count_weight)
+    return replace(result, model=replace(result.model, max_shot=reader.max_shot))

@@ -1,15 +1,17 @@
 """Training a model on keyframes that are already encoded."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from vidfilter.features.encoder import FrameEncoder
+from vidfilter.extractors.embedding import Embedder
+from vidfilter.features.encoder import Block, FrameEncoder
 from vidfilter.rules import Rule
 from vidfilter.scorers.margins import row_chunks
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training.figures import Figures, measure
-from vidfilter.training.svm.fitting import EXACT_LIMIT, Fit, fit_svms
+from vidfilter.training.svm.fitting import EXACT_LIMIT, fit_svms
 from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 
 COUNT_WEIGHTS = (0.001, 0.01, 0.1, 1.0, 10.0)
@@ -31,14 +33,13 @@ class TrainingResult:
 
 
 def train_model(
-    encoder: FrameEncoder,
+    encoder: FrameEncoder | Embedder,
     vectors: np.ndarray,
     labels: np.ndarray,
     videos: np.ndarray,
     groups: np.ndarray,
     *,
     name: str,
-    max_shot: float | None = None,
     choose_count_weight: bool = False,
     exact_limit: int = EXACT_LIMIT,
     checkpoint: Checkpoint = no_checkpoint,
@@ -47,41 +48,31 @@ def train_model(
 
     If s is chosen, the model's encoder has the new s. `checkpoint` may raise to stop the work.
     """
-
-    def fit_with(count_weight: float) -> tuple[Fit, float]:
-        weighted = _reweighted(encoder, vectors, count_weight)
-        fit = fit_svms(
-            weighted,
-            labels,
-            groups,
-            encoder.blocks,
-            videos=videos,
-            exact_limit=exact_limit,
-            checkpoint=checkpoint,
-        )
-        return fit, count_weight
-
-    choosing = choose_count_weight and encoder.has_count_weight
-    candidates = COUNT_WEIGHTS if choosing else (encoder.settings.count_weight,)
-    fit, count_weight = min(map(fit_with, candidates), key=lambda pair: pair[0].validations[0].loss)
-    (validation,) = fit.validations
-    model = SvmModel(
-        name=name,
-        max_shot=max_shot,
-        encoder=encoder.with_count_weight(count_weight),
-        margins=fit.margins,
-        sigmoid=validation.sigmoid,
+    if isinstance(encoder, Embedder):
+        blocks: Sequence[Block] = [Block(slice(0, encoder.size), "gaussian", 1.0)]
+    else:
+        blocks = encoder.blocks
+    fits = (
+        (fit_svms(rows, labels, groups, blocks, videos, exact_limit, checkpoint), one)
+        for one, rows in _candidates(encoder, vectors, choose_count_weight)
     )
+    fit, encoder = min(fits, key=lambda pair: pair[0].validations[0].loss)
+    (validation,) = fit.validations
+    model = SvmModel(name=name, encoder=encoder, margins=fit.margins, sigmoid=validation.sigmoid)
     scores = validation.held_out_scores
     figures = measure(labels, scores, videos, validation.folds, Rule(model.threshold))
     return TrainingResult(model, scores, figures, validation.cost, fit.exact)
 
 
-def _reweighted(encoder: FrameEncoder, vectors: np.ndarray, count_weight: float) -> np.ndarray:
-    """The encoder's vectors as they would be with another s, in the same precision."""
-    if count_weight == encoder.settings.count_weight:
-        return vectors
-    changed = np.empty_like(vectors)
-    for rows in row_chunks(*vectors.shape):
-        changed[rows] = encoder.reweight(vectors[rows], count_weight)
-    return changed
+def _candidates(
+    encoder: FrameEncoder | Embedder, vectors: np.ndarray, choose_count_weight: bool
+) -> Iterator[tuple[FrameEncoder | Embedder, np.ndarray]]:
+    """The encoder and its vectors, with each s that is to be tried."""
+    if not (choose_count_weight and isinstance(encoder, FrameEncoder) and encoder.has_count_weight):
+        yield encoder, vectors
+        return
+    for count_weight in COUNT_WEIGHTS:
+        changed = np.empty_like(vectors)
+        for rows in row_chunks(*vectors.shape):
+            changed[rows] = encoder.reweight(vectors[rows], count_weight)
+        yield encoder.with_count_weight(count_weight), changed

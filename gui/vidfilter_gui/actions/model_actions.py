@@ -61,6 +61,7 @@ class ModelActions:
             _comparison(proposal),
             "The new model's figures are cross-validated: each video was judged by a model that had"
             " not seen it.",
+            proposal.method,
             *proposal.caveats,
             "Using it rescores the whole library. Your verdicts stay, and you can go back.",
             accept="Use the new model",

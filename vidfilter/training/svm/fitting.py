@@ -42,7 +42,6 @@ def fit_svms(
     labels: np.ndarray,
     groups: np.ndarray,
     blocks: Sequence[Block],
-    *,
     videos: np.ndarray | None = None,
     exact_limit: int = EXACT_LIMIT,
     checkpoint: Checkpoint = no_checkpoint,
