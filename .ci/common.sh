@@ -24,6 +24,15 @@ conda_python() {
   alone micromamba create --quiet --yes --prefix "$work/python" -c conda-forge "python=$1" "${@:2}"
 }
 
+# Puts the path of the oldest Python that we allow in $python.
+python_311() {
+  python=$(command -v python3)
+  if [[ $("$python" --version) != *" 3.11."* ]]; then
+    conda_python 3.11
+    python=$work/python/bin/python
+  fi
+}
+
 # install PYTHON EXTRAS makes and activates a venv with the checkout in it, as the README does.
 install() {
   "$1" -m venv "$work/venv"

@@ -26,6 +26,11 @@ def pytest_ignore_collect(collection_path, config):
     return True if config.option.quick and collection_path.name == "gui" else None
 
 
+def pytest_itemcollected(item):
+    if "hub_models" in item.fixturenames:
+        item.add_marker("hub")
+
+
 def pytest_collection_modifyitems(config, items):
     if config.option.quick:
         first_cases = {}
@@ -60,7 +65,8 @@ def no_processes_when_quick(request):
 def pytest_runtest_makereport(item):
     report = yield
     needs = set(item.fixturenames)
-    must_run = "real_data" in needs and "hub_models" not in needs and REAL_DATA.is_dir()
+    present = {"real_data": REAL_DATA.is_dir(), "hub_models": "VIDFILTER_TEST_MODELS" in os.environ}
+    must_run = needs & present.keys() and all(present[name] for name in needs & present.keys())
     if must_run and os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
         report.outcome, report.longrepr = "failed", f"CI has the data, but {report.longrepr[2]}"
     return report

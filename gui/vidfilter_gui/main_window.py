@@ -13,6 +13,7 @@ from PyQt5.QtWidgets import QMainWindow, QSplitter, QStackedWidget
 from vidfilter.library import Library
 from vidfilter.operations.export import FIELDS
 from vidfilter.text import printable
+from vidfilter_gui.actions.classifier_actions import ClassifierActions
 from vidfilter_gui.actions.file_actions import FileActions
 from vidfilter_gui.actions.model_actions import ModelActions
 from vidfilter_gui.actions.scan_actions import ScanActions
@@ -130,6 +131,7 @@ class MainWindow(QMainWindow):
 
     def _other_handlers(self) -> dict[str, Callable[[], object]]:
         model_actions, file_actions, dialogs = self.model_actions, self.file_actions, self.dialogs
+        classifier_actions = ClassifierActions(self.jobs, dialogs, model_actions.use)
         return {
             **{f"export_{kind}": partial(file_actions.export, kind) for kind in FIELDS},
             "open": self.scans.choose_folder,
@@ -142,6 +144,8 @@ class MainWindow(QMainWindow):
             "learn": model_actions.learn,
             "go_back": model_actions.go_back,
             "choose_model": model_actions.choose_model,
+            "choose_classifier": classifier_actions.choose,
+            "add_classifier": classifier_actions.add,
             "starter": partial(model_actions.use, _STARTER),
             "save_model": model_actions.save_model,
             "keys": dialogs.keys,
@@ -169,7 +173,9 @@ class MainWindow(QMainWindow):
         self.review_count.setText(
             f"{catalog.reviewed:,} of {len(catalog.rows):,} reviewed  " * bool(catalog.rows)
         )
-        upcoming = Path(source).name if source else names[0] if self._has_svm() else _STARTER
+        upcoming = (
+            Path(source).name if source else names[0] if self._replaced_starter() else _STARTER
+        )
         name = names[0] if names else upcoming
         later = f" (next scan: {upcoming})" * (upcoming != name)
         self.model.show_text(f"Model: {name}{later}" * self.sync.loaded)
@@ -186,13 +192,13 @@ class MainWindow(QMainWindow):
         enable(self.sync.rule, "lower", "raise", "vote")
         enable(has_videos, "learn", "search", *(f"export_{kind}" for kind in FIELDS))
         enable(self.scans.rows, "cancel")
-        enable(idle, "restore", "choose_model", "starter")
+        enable(idle, "restore", "choose_model", "choose_classifier", "add_classifier", "starter")
         enable(idle and has_videos, "quarantine")
         enable(idle and row, "forget")
         enable(idle and len(names) > 1, "go_back")
-        enable(self._has_svm(), "save_model")
+        enable(self._replaced_starter(), "save_model")
 
-    def _has_svm(self) -> bool:
+    def _replaced_starter(self) -> bool:
         return any(name.partition(":")[0] != _STARTER for name in self.sync.model_names[:1])
 
     def showEvent(self, event: Any) -> None:

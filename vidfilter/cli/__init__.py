@@ -15,6 +15,7 @@ from vidfilter.cli.embed import embed
 from vidfilter.cli.evaluate import evaluate
 from vidfilter.cli.export import export
 from vidfilter.cli.forget import forget
+from vidfilter.cli.models import models
 from vidfilter.cli.quarantine import quarantine, restore
 from vidfilter.cli.rescore import rescore
 from vidfilter.cli.scan import scan
@@ -67,6 +68,7 @@ _SUMMARIES: dict[Callable[..., None], str] = {
 }
 for command, summary in _SUMMARIES.items():
     app.command(short_help=summary)(command)
+app.add_typer(models, name="models", short_help="List, add or remove published classifiers.")
 
 
 def _show_version(asked: bool) -> None:

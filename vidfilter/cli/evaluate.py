@@ -40,7 +40,7 @@ def evaluate(
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE|starter", help="Test a finished model. May be repeated."),
+        typer.Option(metavar="NAME|FILE", help="Test a finished model. May be repeated."),
     ] = None,
     parts: Annotated[
         str | None,
@@ -130,7 +130,7 @@ def _load_models(sources: list[str], parts: str | None, *, taken: set[str]) -> d
     models: dict[str, Scorer] = {}
     for source in dict.fromkeys(sources):
         model = load_model(source, parts=parts if source == "starter" else None)
-        if source != "starter":
+        if model.extractor:
             say(
                 f"Warning: a model does not record its training files. If {source} was trained on"
                 " any of these, or on clips from the same sources, its figures are too good."

@@ -13,7 +13,7 @@ from vidfilter.rules import Label, Rule, Vote
 def rescore(
     db: Db = None,
     model: Annotated[
-        str | None, typer.Option(metavar="FILE|starter", help="Default: VIDFILTER_MODEL.")
+        str | None, typer.Option(metavar="NAME|FILE", help="Default: VIDFILTER_MODEL.")
     ] = None,
     back: Annotated[
         bool,
@@ -34,7 +34,7 @@ def rescore(
     scorer = None if back else named_model(model)
     new_rule = threshold is not None or vote is not None
     if (model is not None) if back else not (scorer or new_rule):
-        raise VidfilterError("give --model FILE|starter, --back, or a --threshold or --vote")
+        raise VidfilterError("give --model NAME|FILE, --back, or a --threshold or --vote")
     with Library(db) as library, progress_bar() as bar:
         if scorer:
             usual = Rule(scorer.threshold)

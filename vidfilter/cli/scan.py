@@ -16,7 +16,7 @@ def scan(
     model: Annotated[
         str | None,
         typer.Option(
-            metavar="FILE|starter",
+            metavar="NAME|FILE",
             help="Default: VIDFILTER_MODEL, then the library's last model, then the starter.",
         ),
     ] = None,

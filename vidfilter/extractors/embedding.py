@@ -1,7 +1,7 @@
 """SigLIP 2, which gives pictures and texts unit vectors that are close if they mean alike."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -96,8 +96,13 @@ def install(source: Path | None = None, on_progress: store.OnProgress | None = N
                 from vidfilter.extractors import hub
 
                 hub.download(REPOSITORY, REVISION, name, folder, on_bytes)
+            elif (source / name).is_file():
+                store.copy_file(source / name, folder / name, on_bytes)
             else:
-                _copy(source / name, folder / name, on_bytes)
+                raise ModelError(
+                    f"{source} must hold {' and '.join(MAKERS_FILES)} "
+                    f"from https://huggingface.co/{REPOSITORY}"
+                )
             with (folder / name).open("rb") as stream:
                 if hashlib.file_digest(stream, "sha256").hexdigest() != sha256:
                     origin = source / name if source else f"the downloaded {name}"
@@ -108,17 +113,6 @@ def install(source: Path | None = None, on_progress: store.OnProgress | None = N
         onnx_runtime.fold_constants(folder / _VISION_INT8)
     if on_progress:  # the hub's client reports nothing for a file that it has cached
         on_progress(DOWNLOAD_BYTES, DOWNLOAD_BYTES)
-
-
-def _copy(source: Path, target: Path, on_bytes: Callable[[int], None]) -> None:
-    if not source.is_file():
-        raise ModelError(
-            f"{source} is missing; the folder needs {' and '.join(MAKERS_FILES)} "
-            f"from https://huggingface.co/{REPOSITORY}"
-        )
-    with source.open("rb") as reader, target.open("wb") as writer:
-        while block := reader.read(1 << 23):
-            on_bytes(writer.write(block))
 
 
 def _folder() -> Path:

@@ -24,7 +24,9 @@ _TIMEOUT_S = 30
 def latest_files(repository: str) -> tuple[str, dict[str, int]]:
     """A repository's latest revision, and its files with their sizes, 0 where none is given."""
     with _explained(repository):
-        info = huggingface_hub.model_info(repository, files_metadata=True, timeout=_TIMEOUT_S)
+        info = huggingface_hub.HfApi().model_info(
+            repository, files_metadata=True, timeout=_TIMEOUT_S
+        )
     return info.sha or "main", {file.rfilename: file.size or 0 for file in info.siblings or ()}
 
 
@@ -57,7 +59,7 @@ def _explained(repository: str) -> Iterator[None]:
     except Exception as error:  # the client's HTTP library, and so its errors, change by release
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES):
             raise
-        raise ModelError(f"cannot download {repository}: {_cause(error)}") from error
+        raise ModelError(f"the download from {repository} failed: {_cause(error)}") from error
 
 
 def _cause(error: BaseException) -> str:

@@ -1,5 +1,6 @@
 """The folder of downloaded models. Each is a subfolder, which is either whole or absent."""
 
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -47,12 +48,23 @@ def remove(name: str) -> None:
         (models_folder() / name).rename(work / "old")
 
 
+def copy_file(source: Path, target: Path, on_bytes: Callable[[int], None]) -> None:
+    try:
+        reader = source.open("rb")
+    except OSError as error:
+        raise ModelError(f"cannot read {source}: {error.strerror}") from error
+    target.parent.mkdir(exist_ok=True)
+    with reader, target.open("wb") as writer:
+        while block := reader.read(1 << 23):
+            on_bytes(writer.write(block))
+
+
 def size_on_disk(name: str) -> int:
     return sum(file.stat().st_size for file in (models_folder() / name).iterdir())
 
 
 def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB"
+    return f"{math.ceil(size / 1e6):,} MB"
 
 
 def byte_counter(total: int, on_progress: OnProgress | None) -> Callable[[int], None]:

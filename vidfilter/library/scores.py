@@ -60,3 +60,14 @@ def scores_of(library: Library, video: int, model: int | None) -> tuple[float, .
             "SELECT scores FROM scores WHERE video = ? AND model = ?", (video, model)
         )
         return next((unpack_scores(packed) for (packed,) in found), ())
+
+
+def unscored_videos(library: Library, model: int) -> list[int]:
+    """The current readings for which a model has no stored scores."""
+    with library.reading() as db:
+        rows = db.execute(
+            """SELECT id FROM videos
+            WHERE NOT EXISTS (SELECT 1 FROM scores WHERE video = videos.id AND model = ?)""",
+            (model,),
+        )
+        return [video for (video,) in rows]

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from vidfilter.errors import ModelError, VidfilterError
+from vidfilter.extractors.protocol import ReadsThumbnails
 from vidfilter.library import Library, labelling
 from vidfilter.library.models import recent_model, reserve_model
-from vidfilter.library.scores import record_scores
-from vidfilter.library.vectors import unscored_vectors
+from vidfilter.library.scores import record_scores, unscored_videos
+from vidfilter.library.vectors import keyframe_ids, unscored_vectors
 from vidfilter.rules import Rule
+from vidfilter.scan.from_thumbnails import compute_from_thumbnails
 from vidfilter.scan.library_rule import make_current, version_in
+from vidfilter.scan.needs import Needs
 from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.registry import unpack_model
 from vidfilter.text import counted, printable
@@ -47,11 +50,13 @@ def rescore(
     checkpoint: Callable[[], None] = lambda: None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> RescoreReport:
-    """Make a model the current one, by its stored scores or else by the stored vectors.
+    """Make a model the current one, by its stored scores, or else stored vectors or thumbnails.
 
     All labels change together at the end, so stopping early changes none.
     """
     model = version_in(library, model)
+    if isinstance(model, ReadsThumbnails):
+        _score_thumbnails(library, model, checkpoint, on_progress)
     _score_missing(library, model, checkpoint, on_progress)
     checkpoint()
     with library.writing():
@@ -64,6 +69,25 @@ def rescore(
             )
     on_progress(1.0)
     return RescoreReport(model.name, rule, rescored, need_rescan)
+
+
+def _score_thumbnails(
+    library: Library,
+    model: Scorer,
+    checkpoint: Callable[[], None],
+    on_progress: Callable[[float], None],
+) -> None:
+    """Each video's scores are stored as they come, so a stopped rescore resumes."""
+    stored = reserve_model(library, model.fingerprint, model.name)
+    videos = {}
+    for video in unscored_videos(library, stored):
+        checkpoint()
+        videos[tuple(keyframe_ids(library, video))] = video
+    total, done = sum(map(len, videos)), 0
+    for group, outputs in compute_from_thumbnails(library, Needs([model]), [*videos], checkpoint):
+        record_scores(library, videos[tuple(group)], stored, outputs[model.fingerprint])
+        done += len(group)
+        on_progress(done / total)
 
 
 def _score_missing(

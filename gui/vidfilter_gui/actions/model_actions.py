@@ -134,7 +134,7 @@ class ModelActions:
 
             model = current_model(job.library)
             if not isinstance(model, SvmModel):
-                raise ModelError("the starter is built in, so there is no model to save")
+                raise ModelError(f"{model.name} was not learnt here, so there is no file to save")
             write_model(model, target)
             return f"Saved the model to {target}."
 

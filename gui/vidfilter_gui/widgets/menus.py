@@ -72,6 +72,8 @@ MENUS: dict[str, tuple[MenuEntry | None, ...]] = {
         MenuEntry("go_back", "Go back to the previous model", "Ctrl+B"),
         None,
         MenuEntry("choose_model", "Use a model file…"),
+        MenuEntry("choose_classifier", "Use an added classifier…"),
+        MenuEntry("add_classifier", "Add a classifier…"),
         MenuEntry("starter", "Use the starter"),
         MenuEntry("save_model", "Save the model as…"),
     ),

@@ -1,0 +1,23 @@
+from PyQt5.QtWidgets import QApplication, QLineEdit
+
+from classifiers import write_classifier
+
+
+def test_add_a_classifier_rescore_with_it_and_go_back(app, tmp_path):
+    source = write_classifier(tmp_path / "source", ("red", "green", "blue"))
+    before = app.labels
+    app.window.menu_actions["choose_classifier"].trigger()
+    assert "Add a published classifier" in app.dialog_text()
+    fields = QApplication.activeModalWidget().findChildren(QLineEdit)
+    for field, text in zip(fields, (str(source), "red, blue", "colours"), strict=True):
+        field.setText(text)
+    app.press("Ctrl+Return")
+    app.settle()
+    assert "Use an added classifier?" in app.dialog_text()
+    app.press("Ctrl+Return")
+    app.settle()
+    assert app.window.model.text() == "Model: colours"
+    assert set(app.labels.values()) == {"flagged"} != set(before.values())
+    app.press("Ctrl+B")
+    app.settle()
+    assert app.labels == before

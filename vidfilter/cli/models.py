@@ -1,0 +1,84 @@
+"""vidfilter models"""
+
+from typing import Annotated
+
+import typer
+
+from vidfilter.cli.common import console, progress_bar, say
+from vidfilter.text import printable
+
+models = typer.Typer(
+    help="Add published image classifiers, for use with --model. They live in VIDFILTER_MODELS,"
+    " or else in your data folder.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@models.command("list")
+def list_() -> None:
+    """Show the installed models."""
+    from rich.table import Table
+
+    from vidfilter.extractors import store
+    from vidfilter.operations.models import list_models
+
+    table = Table(box=None, pad_edge=False)
+    for heading in ("Name", "Kind", "Size", "Positive labels", "Source"):
+        table.add_column(heading, overflow="fold", no_wrap=heading == "Name")
+    for model in list_models():
+        size = "" if model.size is None else store.megabytes(model.size)
+        cells = model.name, model.kind, size, "; ".join(model.positive_labels), model.source
+        table.add_row(*map(printable, cells))
+    output = console()
+    if not output.is_terminal:
+        output.width = 10_000
+    output.print(table)
+    say(f"The models folder is {store.models_folder()}")
+
+
+@models.command()
+def add(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE", help="A name on the Hugging Face hub (owner/model), or a folder."
+        ),
+    ],
+    positive_label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LABEL",
+            help="A label that counts; repeat it for more. Default: those named like nsfw, porn"
+            " or explicit.",
+        ),
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--as", metavar="NAME", help="Its name. Default: the last part of SOURCE."),
+    ] = None,
+) -> None:
+    """Store a transformers, timm or ONNX image classifier."""
+    from vidfilter.extractors import store
+    from vidfilter.operations.models import add_model
+
+    with progress_bar() as bar:
+        task = bar.add_task("Fetching", total=None)
+
+        def show(done: int, total: int) -> None:
+            step = f"Fetching {store.megabytes(total)}" if done < total else "Preparing"
+            bar.update(task, description=step, completed=done, total=max(total, done + 1))
+
+        model = add_model(source, positive_label or (), name, show)
+    say(f"Added {model.name} to {store.models_folder()}.")
+    say(f"Positive labels: {'; '.join(model.positive_labels)}")
+    say(f"Use it with --model {model.name}")
+
+
+@models.command()
+def remove(name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
+    """Delete an added model, or the embedder. Libraries keep its scores."""
+    from vidfilter.operations.models import remove_model
+
+    remove_model(name)
+    say(f"Removed {name}.")

@@ -1,0 +1,168 @@
+"""Turning a classifier as its makers publish it into a stored one."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Collection, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from vidfilter.errors import ModelError
+from vidfilter.extractors import onnx_runtime
+from vidfilter.scorers import preprocessing
+from vidfilter.scorers.classifier import (
+    EXTERNAL_WEIGHTS,
+    NETWORK,
+    Classifier,
+    hash_network,
+    run_network,
+)
+from vidfilter.scorers.labels import choose_positive
+
+CONFIG, PREPROCESSOR, WEIGHTS = "config.json", "preprocessor_config.json", "model.safetensors"
+_HUB_EXTRA = ("torch", "torchvision", "transformers", "timm", "onnx", "onnxscript")
+_PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
+
+
+def network_files(offered: Collection[str]) -> dict[str, str]:
+    """The files that hold the network, each with its name to be: ONNX if there is any."""
+    onnx = [name for name in (NETWORK, f"onnx/{NETWORK}") if name in offered]
+    if not onnx and WEIGHTS in offered:
+        if not all(map(find_spec, _HUB_EXTRA)):
+            raise ModelError(
+                'converting it to ONNX needs the extra "hub": pip install "vidfilter[hub]". '
+                "Or add it on a machine that has the extra, and copy the stored folder"
+            )
+        return {WEIGHTS: WEIGHTS}
+    onnx = onnx[:1] or [name for name in offered if name.endswith(".onnx")]
+    if len(onnx) > 1:
+        raise ModelError(f"it holds several ONNX files; call the one to use {NETWORK}")
+    if not onnx:
+        pickled = any(name.endswith(_PICKLES) for name in offered)
+        why = "; its other weights are pickles, which can run code" if pickled else ""
+        raise ModelError(f"it holds neither {WEIGHTS} nor an ONNX file{why}")
+    beside = {onnx[0].removesuffix(NETWORK) + name: name for name in EXTERNAL_WEIGHTS}
+    return {onnx[0]: NETWORK} | {path: name for path, name in beside.items() if path in offered}
+
+
+def build(
+    folder: Path,
+    name: str,
+    source: str,
+    wanted: Sequence[str],
+    fetch_network: Callable[[], None],
+    checkpoint: Callable[[], None],
+) -> Classifier:
+    """Make and check the network in a folder that holds a classifier's configuration.
+
+    The network is large, so it is fetched only once the configuration and labels have passed.
+    """
+    labels, steps, multi_label = _read_configuration(folder)
+    activation = "sigmoid" if multi_label else "softmax"
+    if labels:
+        choose_positive(labels, wanted, activation)
+    fetch_network()
+    samples = _samples()
+    original = _export(folder, samples, checkpoint) if (folder / WEIGHTS).exists() else None
+    pixels = np.array([steps(rgb) for rgb in samples])
+    try:
+        session = onnx_runtime.open_session(folder / NETWORK)
+        outputs = np.array([run_network(session, one) for one in pixels])
+    except Exception as error:  # the runtime's errors share no other base
+        raise ModelError(f"its ONNX network does not run on a picture: {error}") from error
+    if original:
+        _compare(pixels, outputs, original, steps)
+        labels = labels or original["labels"].tolist()
+    count = outputs.shape[1]
+    labels = labels or [str(index) for index in range(count)]
+    if len(labels) != count:
+        raise ModelError(f"its network has {count} outputs for {len(labels)} labels")
+    positive = choose_positive(labels, wanted, activation)
+    if count == 1:
+        activation = "sigmoid"
+    elif outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, atol=2e-3):
+        activation = "none"
+    return Classifier(name, source, hash_network(folder), (*labels,), positive, activation, steps)
+
+
+def _read_configuration(folder: Path) -> tuple[list[str], preprocessing.Preprocessing, bool]:
+    """The labels if it names them, the preprocessing, and whether labels are independent."""
+    try:
+        config = json.loads((folder / CONFIG).read_bytes())
+        if "architecture" in config:
+            settings = config.get("pretrained_cfg", config)
+            steps = preprocessing.from_timm(settings)
+        else:
+            settings = json.loads((folder / PREPROCESSOR).read_bytes())
+            steps = preprocessing.from_transformers(settings, config.get("model_type", ""))
+        names = (
+            config.get("label_names")
+            or config.get("id2label")
+            or settings.get("label_names")
+            or settings.get("labels", ())
+        )
+        if isinstance(names, dict):
+            names = [names[str(index)] for index in range(len(names))]
+        return [*map(str, names)], steps, config.get("problem_type") == "multi_label_classification"
+    except FileNotFoundError as error:
+        missing = Path(error.filename).name
+        raise ModelError(f"it has no {missing}, as an image classifier would") from error
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        raise ModelError(f"its configuration is not understood: {error!r}") from error
+
+
+def _samples() -> list[np.ndarray]:
+    """Wide, tall and square pictures of soft colour, in which a wrong crop or filter shows."""
+    random = np.random.default_rng(0)
+    return [
+        np.asarray(Image.fromarray(random.integers(0, 256, (*cells, 3), np.uint8)).resize(size))
+        for cells, size in (((9, 16), (320, 180)), ((40, 30), (240, 320)), ((3, 3), (320, 320)))
+    ]
+
+
+def _export(
+    folder: Path, samples: list[np.ndarray], checkpoint: Callable[[], None]
+) -> dict[str, Any]:
+    np.savez(folder / "samples.npz", *samples)
+    # -P keeps the working directory, which may be the repository, out of the import path.
+    command = [sys.executable, "-P", "-m", "vidfilter.scorers.onnx_export", str(folder)]
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "ORT_DISABLE_TELEMETRY": "1"}
+    log = folder / "export.log"
+    with (
+        log.open("wb") as errors,
+        subprocess.Popen(command, env=offline, stdout=subprocess.DEVNULL, stderr=errors) as process,
+    ):
+        try:
+            while process.poll() is None:
+                checkpoint()
+                time.sleep(0.1)
+        finally:
+            process.kill()
+    if process.returncode:
+        last = log.read_text(errors="replace").strip().rpartition("\n")[2]
+        raise ModelError(f"converting it failed: {last or f'exit status {process.returncode}'}")
+    with np.load(folder / "original.npz") as arrays:
+        return dict(arrays)
+
+
+def _compare(
+    pixels: np.ndarray,
+    outputs: np.ndarray,
+    original: dict[str, Any],
+    steps: preprocessing.Preprocessing,
+) -> None:
+    # Pillow and torchvision may round a resized pixel differently, by a level or so.
+    if (
+        pixels.shape != original["pixels"].shape
+        or np.abs(pixels - original["pixels"]).mean() * min(steps.std) > 0.5
+    ):
+        raise ModelError("it prepares pictures in a way that vidfilter cannot reproduce")
+    logits = original["logits"]
+    if outputs.shape != logits.shape or not np.allclose(outputs, logits, rtol=0.02, atol=0.1):
+        raise ModelError("its ONNX conversion does not agree with the original")
