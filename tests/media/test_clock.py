@@ -4,7 +4,7 @@ import pytest
 
 from clips import number_on, numbered_shots, remux, scene, write_clip
 from vidfilter.media.fast_keyframes import FastReader
-from vidfilter.media.keyframes import KeyframeReader, ReadAgain
+from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
 from vidfilter.media.playback import frames_from
 
 
@@ -32,7 +32,7 @@ def test_a_stuck_clock_gives_way_to_the_frame_rate(one_shot, tmp_path, name, ste
     assert pictures[-1].end_s == pytest.approx(40)
     shown = next(frames_from(path, pictures[3].time_s, long_side=96))[1]
     assert number_on(shown) == number_on(pictures[3].rgb) == pictures[3].frame
-    with pytest.raises(ReadAgain):
+    with pytest.raises(FullReadRequired):
         list(FastReader(path))
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from clips import numbered_shots, scene, write_clip
 from vidfilter import scan_video
-from vidfilter.media.keyframes import KeyframeReader, ReadAgain
+from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
 from vidfilter.media.source import is_media
 
 FORMATS = {
@@ -61,7 +61,7 @@ def test_damage_gives_partial_with_a_cause(whole, harm, tmp_path):
     assert (result.status, result.label) == ("partial", "review")
     assert result.message
     assert 25 < result.frames <= 100
-    with pytest.raises(ReadAgain):
+    with pytest.raises(FullReadRequired):
         list(KeyframeReader(path, threads=2))
 
 

@@ -94,11 +94,11 @@ def test_joined_recordings_of_two_sizes_keep_time_rising(tmp_path):
 
 @given(st.integers(0, 1000))
 def test_the_quick_detector_measures_what_pyscenedetect_does(seed):
-    quick, stock = shots.Detector(), AdaptiveDetector()
+    quick, stock = shots.CutDetector(), AdaptiveDetector()
     for number, bgr in enumerate(np.random.default_rng(seed).integers(0, 20, (3, 4, 6, 3), "u1")):
         top = bgr.max(axis=2, keepdims=True)
         literal = np.where(top - bgr.min(axis=2, keepdims=True) < 8, top, bgr)
-        quick.process_frame(FrameTimecode(number, 25.0), shots.without_tints(bgr))
+        quick.process_frame(FrameTimecode(number, 25.0), shots.desaturate_near_grey(bgr))
         stock.process_frame(FrameTimecode(number, 25.0), literal)
         assert quick._frame_score == pytest.approx(stock._frame_score)
 
@@ -117,7 +117,7 @@ def test_frames_past_the_memory_budget_are_shrunk_and_still_exact(tmp_path, monk
 
 
 def test_an_endless_shot_holds_few_frames_and_stays_near_its_middle():
-    frame, span = av.VideoFrame(1920, 1080), middle_frame.Span(0, float("inf"))
+    frame, span = av.VideoFrame(1920, 1080), middle_frame.MiddleFrameBuffer(0, float("inf"))
     for number in range(90_000):
         span.add(TimedFrame(number, number / 25, frame), lambda: av.VideoFrame(480, 270))
         assert span._bytes <= middle_frame._HELD_BYTES
@@ -129,7 +129,7 @@ def test_the_middle_is_the_frame_on_show_halfway(gaps, longest_s):
     times = (np.cumsum([0, *gaps]) / 100).tolist()
     end_s = next((t for t in times if t >= longest_s), times[-1])
     inside = [t for t in times if t < end_s]
-    span, frame = middle_frame.Span(0, longest_s), av.VideoFrame(2, 2)
+    span, frame = middle_frame.MiddleFrameBuffer(0, longest_s), av.VideoFrame(2, 2)
     for number, time_s in enumerate(inside):
         span.add(TimedFrame(number, time_s, frame), lambda: frame)
     assert span.middle(end_s).time_s == max(t for t in inside if t <= end_s / 2 + 1e-9)

@@ -10,7 +10,7 @@ import pytest
 from clips import numbered_shots, remux, write_clip
 from vidfilter.errors import UnreadableError
 from vidfilter.media.fast_keyframes import FastReader
-from vidfilter.media.keyframes import KeyframeReader, ReadAgain
+from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
 
 X265 = "log-level=none:pools=none:frame-threads=1:keyint=12:scenecut=0:bframes=3:b-adapt=0"
 HEVC = {"codec": "libx265", "preset": "ultrafast", "x265-params": X265}
@@ -106,7 +106,7 @@ def test_a_lone_alt_ref_frame_is_no_damage_unless_it_leaves_a_gap(tmp_path):
 def test_a_fast_scan_notices_a_bad_header_in_a_frame_that_it_skips(tmp_path):
     path = write_clip(tmp_path / "a.mp4", noisy(150), **HEVC)
     assert [picture.time_s for picture in FastReader(path)][:2] == [0, 1.44]
-    with pytest.raises(ReadAgain):
+    with pytest.raises(FullReadRequired):
         list(FastReader(flipped(path, key_frame_offsets(path)[1], 50)))
 
 
@@ -127,7 +127,7 @@ def test_a_fragmented_mp4_cut_between_fragments_is_partial(tmp_path, declared_by
     assert read(path) == (60, None)
     path.write_bytes(data[: data.rindex(b"moof") - 4])
     assert read(path) == (40, "the file is cut short, or has a hole")
-    with pytest.raises(ReadAgain):
+    with pytest.raises(FullReadRequired):
         list(FastReader(path))
 
 

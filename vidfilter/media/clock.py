@@ -1,4 +1,4 @@
-"""Times that start at 0 and always rise, from timestamps that do neither."""
+"""Frame times that start at 0 and rise, from timestamps that may be missing, stuck or reset."""
 
 import math
 
@@ -8,11 +8,13 @@ MAX_FRAME_RATE = 600  # timestamps that keep coming faster than this are not bel
 _SPLICED_FORMATS = ("mpeg", "mpegts")  # their clock may leap where recordings were joined
 _LONGEST_PAUSE_S = 60.0  # in those formats, a longer gap is a leap, except between slides
 _SLIDE_S = 1.0
-_STRAYS = 3  # fewer frames than this in the past are strays; more are a restarted clock
+_MAX_OUTLIERS = 3  # fewer frames than this in the past are outliers; more are a restarted clock
 _BURST = 8  # fewer frames than this at one time are a burst; more are a stuck clock
 
 
 class Clock:
+    """`step_s` is the nominal length of a frame, and `now_s` the time of the latest one."""
+
     def __init__(self, source: Source, start_s: float = 0.0) -> None:
         rate = float(source.stream.guessed_rate or 25)
         self.step_s = 1 / rate if 0.01 <= rate <= 300 else 0.04
@@ -23,7 +25,7 @@ class Clock:
         self._offset_s = self._burst_start_s = 0.0
         self._stamp_s: float | None = None
         self._interval_s = math.inf
-        self._strays = self._burst = 0
+        self._outliers = self._burst = 0
 
     def advance(self, stamp: int | None) -> float:
         """The time of the next frame, given its timestamp if it has one."""
@@ -48,12 +50,12 @@ class Clock:
             gap_s = stamp_s + self._offset_s - self.now_s
             leaps = self._spliced and gap_s > _LONGEST_PAUSE_S and not between_slides
             if gap_s > 1e-5 and not leaps:
-                self._strays = 0
+                self._outliers = 0
                 return stamp_s + self._offset_s
             if -self.step_s < gap_s <= 1e-5:  # a repeated timestamp takes up no time
                 return self.now_s + 1e-4
-            self._strays += 1
-            if self._strays < _STRAYS:
+            self._outliers += 1
+            if self._outliers < _MAX_OUTLIERS:
                 return expected_s
-        self._offset_s, self._strays = expected_s - stamp_s, 0
+        self._offset_s, self._outliers = expected_s - stamp_s, 0
         return expected_s

@@ -18,25 +18,27 @@ from vidfilter.media.box import Box
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage, fitted
 from vidfilter.media.source import Source
 
-_GLIMPSE_SIZE = (128, 72)
+_CUT_DETECTION_SIZE = (128, 72)
 _EXACT_CROP_SIDE = 3840
 _MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # the colour matrices that swscale accepts
 
 
-class Painter:
-    """Converts the frames of one source. Each use keeps its converter, which is slow to make."""
+class FrameConverter:
+    """Converts the frames of one source. Each use keeps its scaler, which is slow to make."""
 
     def __init__(self, source: Source) -> None:
         self._pixel_aspect = source.pixel_aspect
-        self._converters: dict[str, VideoReformatter] = {}
+        self._reformatters: dict[str, VideoReformatter] = {}
         self._graphs: dict[tuple[int, int, str], Graph] = {}
-        self._turns: dict[int, tuple[bool, bool, bool]] = {}
+        self._orientations: dict[int, tuple[bool, bool, bool]] = {}
 
-    def glimpse(self, frame: av.VideoFrame) -> np.ndarray:
-        """A tiny BGR image of constant size, as cheap as one can be had."""
-        return self._convert("glimpse", frame, _GLIMPSE_SIZE, "bgr24", "POINT").to_ndarray()
+    def for_cut_detection(self, frame: av.VideoFrame) -> np.ndarray:
+        """A 128 x 72 BGR image, sampled without filtering."""
+        return self._convert("cuts", frame, _CUT_DETECTION_SIZE, "bgr24", "POINT").to_ndarray()
 
-    def keyframe(self, frame: av.VideoFrame, nearby: Sequence[av.VideoFrame] = ()) -> KeyframeImage:
+    def for_keyframe(
+        self, frame: av.VideoFrame, nearby: Sequence[av.VideoFrame] = ()
+    ) -> KeyframeImage:
         """The picture without its borders, and the frames near it cropped alike."""
         whole = self._rgb("first", frame, 2 * WORKING_SIDE)
         aspect = (
@@ -64,22 +66,22 @@ class Painter:
             [partial(render, other) for other in nearby],
         )
 
-    def display(self, frame: av.VideoFrame, long_side: int) -> np.ndarray:
+    def for_display(self, frame: av.VideoFrame, long_side: int) -> np.ndarray:
         """The whole picture, as a player shows it."""
         rgb = self._rgb("first", frame, long_side)
         square = fitted(rgb, frame.width * self._pixel_aspect, frame.height, long_side)
         return self._upright(square, frame)
 
-    def shrunk(self, frame: av.VideoFrame, long_side: float) -> av.VideoFrame:
-        """A smaller frame that `keyframe` treats like the original."""
-        size = _within(frame, long_side)
+    def downscaled(self, frame: av.VideoFrame, long_side: float) -> av.VideoFrame:
+        """A smaller frame that `for_keyframe` treats like the original."""
+        size = _size_within(frame, long_side)
         if size[0] == frame.width:
             return frame
         layout = "rgb24" if frame.format.has_palette or frame.format.is_bayer else None
         return self._convert("shrink", frame, (size[0], size[1]), layout, "AREA")
 
     def _rgb(self, use: str, frame: av.VideoFrame, long_side: int) -> np.ndarray:
-        size = _within(frame, long_side)
+        size = _size_within(frame, long_side)
         if frame.color_trc in (hdr.PQ, hdr.HLG):
             deep = self._convert(use, frame, size, "rgb48le", "AREA").to_ndarray()
             return hdr.to_standard_range(deep, frame.color_trc)
@@ -88,14 +90,14 @@ class Painter:
     def _convert(
         self, use: str, frame: av.VideoFrame, size: tuple[int, int], layout: str | None, method: str
     ) -> av.VideoFrame:
-        if use not in self._converters:
-            self._converters[use] = VideoReformatter()
+        if use not in self._reformatters:
+            self._reformatters[use] = VideoReformatter()
         if frame.colorspace not in _MATRICES:
             frame.colorspace = 2  # unspecified
         if frame.interlaced_frame:
             frame = self._as_progressive(frame)
-        converter = self._converters[use]
-        return converter.reformat(frame, *size, layout, interpolation=method, threads=1)
+        reformatter = self._reformatters[use]
+        return reformatter.reformat(frame, *size, layout, interpolation=method, threads=1)
 
     def _as_progressive(self, frame: av.VideoFrame) -> av.VideoFrame:
         """The same pixels. PyAV 19 cannot scale fields of an odd height, as in 720x486."""
@@ -111,14 +113,14 @@ class Painter:
 
     def _upright(self, rgb: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
         # Side data ties its frame into a reference cycle, so it is looked at once for each angle.
-        if frame.rotation not in self._turns:
-            self._turns[frame.rotation] = _turn(frame.side_data.get("DISPLAYMATRIX"))
-        transpose, mirror, flip = self._turns[frame.rotation]
+        if frame.rotation not in self._orientations:
+            self._orientations[frame.rotation] = _orientation(frame.side_data.get("DISPLAYMATRIX"))
+        transpose, mirror, flip = self._orientations[frame.rotation]
         rgb = rgb.transpose(1, 0, 2) if transpose else rgb
         return np.ascontiguousarray(rgb[:: -1 if flip else 1, :: -1 if mirror else 1])
 
 
-def _turn(matrix: Any) -> tuple[bool, bool, bool]:
+def _orientation(matrix: Any) -> tuple[bool, bool, bool]:
     """Whether to transpose, mirror and flip, in that order: a matrix may also reflect."""
     if matrix is None:
         return False, False, False
@@ -126,7 +128,7 @@ def _turn(matrix: Any) -> tuple[bool, bool, bool]:
     return (True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)
 
 
-def _within(frame: av.VideoFrame, long_side: float) -> tuple[int, int]:
+def _size_within(frame: av.VideoFrame, long_side: float) -> tuple[int, int]:
     scale = min(long_side / max(frame.width, frame.height), 1)
     return max(round(frame.width * scale), 1), max(round(frame.height * scale), 1)
 

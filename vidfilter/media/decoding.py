@@ -1,4 +1,4 @@
-"""Every frame that can be got out of some packets, with its time."""
+"""Decoding packets into frames with times, past errors."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -8,12 +8,12 @@ import av
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.clock import Clock
-from vidfilter.media.ffmpeg_log import errors_logged
+from vidfilter.media.ffmpeg_log import capture_errors
 from vidfilter.media.integrity.lost_frames import FrameAccounting
 from vidfilter.media.source import TOO_LARGE, Source
 from vidfilter.text import clock
 
-_JPEG_COMPLAINTS = ("overread", "error y=")  # its decoder fills in the rest and carries on
+_JPEG_ERRORS = ("overread", "error y=")  # its decoder fills in the rest and carries on
 
 
 class TimedFrame(NamedTuple):
@@ -23,7 +23,7 @@ class TimedFrame(NamedTuple):
 
 
 class Decoder:
-    """Decodes past errors, and keeps the first in `damage`."""
+    """`damage` holds the first sign that a frame was lost or corrupt."""
 
     def __init__(self, source: Source, start_s: float = 0.0) -> None:
         self.count = 0
@@ -40,24 +40,24 @@ class Decoder:
             for frame in self._decode(packet):
                 accounting.match(frame)
                 if frame.is_corrupt:
-                    self._note(self.end_s)
+                    self._report_loss(self.end_s)
                 yield self._timed(frame)
         accounting.finish()
         if accounting.first_loss_s is not None and self._source.format != "png_pipe":
-            self._note(accounting.first_loss_s)
+            self._report_loss(accounting.first_loss_s)
         if not self.count:
-            self._source.file.check()
+            self._source.file.raise_read_error()
             raise UnreadableError(f"no picture can be decoded: it is damaged, or {TOO_LARGE}")
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         try:
-            with errors_logged(self._source.format == "jpeg_pipe") as log:
+            with capture_errors(self._source.format == "jpeg_pipe") as log:
                 frames = self._source.stream.codec_context.decode(packet)
         except av.FFmpegError:
             if not (self.count and self._source.format == "png_pipe"):  # bytes after its end
-                self._note(self.end_s)
+                self._report_loss(self.end_s)
             return []
-        if any(text.startswith(_JPEG_COMPLAINTS) for _, _, text in log):
+        if any(text.startswith(_JPEG_ERRORS) for _, _, text in log):
             self.damage = self.damage or "the picture is cut short or damaged"
         return frames
 
@@ -69,5 +69,5 @@ class Decoder:
         self.count += 1
         return TimedFrame(self.count - 1, time_s, frame)
 
-    def _note(self, time_s: float) -> None:
+    def _report_loss(self, time_s: float) -> None:
         self.damage = self.damage or f"some frames cannot be decoded, from {clock(time_s)}"

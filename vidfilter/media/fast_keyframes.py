@@ -6,16 +6,21 @@ from typing import NamedTuple
 import av
 
 from vidfilter.media.clock import MAX_FRAME_RATE
-from vidfilter.media.conversion import Painter
+from vidfilter.media.conversion import FrameConverter
 from vidfilter.media.demuxing import Demuxer
 from vidfilter.media.integrity.slice_headers import HeaderChecker
-from vidfilter.media.keyframes import FRAMES_PER_S, KeyframeReader, Picture, ReadAgain
+from vidfilter.media.keyframes import (
+    FRAMES_PER_S,
+    DecodedKeyframe,
+    FullReadRequired,
+    KeyframeReader,
+)
 from vidfilter.media.middle_frame import TOLERANCE_S
 from vidfilter.media.source import Source
 
 _SPACING_S = 5.0
-_WIDEST_GAP_S = 12.0  # x264's and x265's defaults leave up to 10.4 s
-_FEWEST = 3
+_MAX_GAP_S = 12.0  # x264's and x265's defaults leave up to 10.4 s
+_MIN_KEY_FRAMES = 3
 
 
 class _KeyPacket(NamedTuple):
@@ -28,21 +33,23 @@ class _KeyPacket(NamedTuple):
 
 
 class FastReader(KeyframeReader):
-    """Reads every packet but decodes few. Raises ReadAgain at any doubt, damage included."""
+    """Decodes only key frames. Raises FullReadRequired at damage, or at unusable timestamps."""
 
-    def _read(self, source: Source) -> Iterator[Picture]:
+    def _read(self, source: Source) -> Iterator[DecodedKeyframe]:
         if source.is_still:
-            raise ReadAgain
-        painter = Painter(source)
-        shown: Picture | None = None
+            raise FullReadRequired
+        converter = FrameConverter(source)
+        shown: DecodedKeyframe | None = None
         for time_s, _, packet in self._thinned(source):
             if shown:
                 yield shown._replace(end_s=time_s)
-            image = painter.keyframe(_decode_alone(source, packet))
-            shown = Picture(self.frames, time_s if shown else 0.0, time_s, None, time_s, image)
+            image = converter.for_keyframe(_decode_alone(source, packet))
+            shown = DecodedKeyframe(
+                self.frames, time_s if shown else 0.0, time_s, None, time_s, image
+            )
             self.frames += 1
-        if shown is None or self.frames < _FEWEST:
-            raise ReadAgain
+        if shown is None or self.frames < _MIN_KEY_FRAMES:
+            raise FullReadRequired
         yield shown._replace(end_s=self.duration_s)
 
     def _thinned(self, source: Source) -> Iterator[_KeyPacket]:
@@ -70,7 +77,7 @@ class FastReader(KeyframeReader):
         headers = HeaderChecker(source)
         for number, packet in enumerate(demuxer):
             if demuxer.damage or not headers.is_valid(packet):
-                raise ReadAgain
+                raise FullReadRequired
             stamp = packet.dts if source.format == "avi" else packet.pts
             if packet.is_discard or stamp is None:
                 continue
@@ -78,23 +85,23 @@ class FastReader(KeyframeReader):
                 # An edit list may begin between key frames; the stream's start is then its own.
                 trimmed = source.format == "mov" and not packet.is_keyframe
                 if not (trimmed or packet.is_keyframe):
-                    raise ReadAgain
+                    raise FullReadRequired
                 origin = source.stream.start_time if trimmed else stamp
             if origin is None:
-                raise ReadAgain
+                raise FullReadRequired
             time_s = round((stamp - origin) * tick_s, 6)
             end_s = round(time_s + max((packet.duration or 0) * tick_s, 1e-3), 6)
             self.duration_s = max(self.duration_s, end_s)
             frames = number - key_number
-            if max(time_s - max(key_s, 0), frames / FRAMES_PER_S) > _WIDEST_GAP_S:
-                raise ReadAgain
+            if max(time_s - max(key_s, 0), frames / FRAMES_PER_S) > _MAX_GAP_S:
+                raise FullReadRequired
             if packet.is_keyframe:
                 if time_s <= key_s + frames / MAX_FRAME_RATE:  # the clock restarts, or is stuck
-                    raise ReadAgain
+                    raise FullReadRequired
                 key_s, key_number = time_s, number
                 yield _KeyPacket(time_s, number, packet)
         if demuxer.damage:
-            raise ReadAgain
+            raise FullReadRequired
 
 
 def _decode_alone(source: Source, packet: av.Packet) -> av.VideoFrame:
@@ -102,8 +109,8 @@ def _decode_alone(source: Source, packet: av.Packet) -> av.VideoFrame:
     try:
         frames = [*codec.decode(packet), *codec.decode(None)]
     except av.FFmpegError:
-        raise ReadAgain from None
+        raise FullReadRequired from None
     codec.flush_buffers()
     if not frames or frames[0].is_corrupt:
-        raise ReadAgain
+        raise FullReadRequired
     return frames[0]

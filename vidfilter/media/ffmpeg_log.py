@@ -1,4 +1,4 @@
-"""FFmpeg's log: the only place where some of its parts admit to skipping data."""
+"""FFmpeg's log: the only place where some demuxers and decoders report skipped data."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,16 +9,15 @@ import av.logging
 Log = Sequence[tuple[int, str, str]]
 
 _LOCK = threading.Lock()
-_DEAF = nullcontext(())
 
 
-def errors_logged(listen: bool) -> AbstractContextManager[Log]:
-    """(Level, origin, text) entries. Listening while a decoder runs threads can deadlock."""
-    return _listening() if listen else _DEAF
+def capture_errors(enabled: bool) -> AbstractContextManager[Log]:
+    """(Level, origin, text) entries. Capturing while a decoder runs threads can deadlock."""
+    return _capturing() if enabled else nullcontext(())
 
 
 @contextmanager
-def _listening() -> Iterator[Log]:
+def _capturing() -> Iterator[Log]:
     with _LOCK, av.logging.Capture() as log:
         level, skipping = av.logging.get_level(), av.logging.get_skip_repeated()
         av.logging.set_level(av.logging.ERROR)

@@ -13,24 +13,24 @@ import numpy as np
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.borders import content_box
-from vidfilter.media.conversion import Painter
+from vidfilter.media.conversion import FrameConverter
 from vidfilter.media.decoding import Decoder, TimedFrame
-from vidfilter.media.demuxing import Demuxer, reports_in_log
+from vidfilter.media.demuxing import Demuxer
+from vidfilter.media.integrity.container import logs_damage
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
-from vidfilter.media.middle_frame import TOLERANCE_S, Span
+from vidfilter.media.middle_frame import TOLERANCE_S, MiddleFrameBuffer
 from vidfilter.media.shots import ShotFrame, mark_cuts
-from vidfilter.media.source import FEWEST_MOVING_FRAMES, Source, open_source
-from vidfilter.media.stills import has_companions
-from vidfilter.results import READER_VERSION
-
-__all__ = ["READER_VERSION", "KeyframeReader", "Picture", "ReadAgain"]
+from vidfilter.media.source import MIN_VIDEO_FRAMES, Source, open_source
+from vidfilter.media.stills import has_auxiliary_images
 
 FRAMES_PER_S = 64  # whatever the clock says, this many frames count as a second of a shot
-_BURST_FRAMES, _BURST_PIXELS = 16, 17_000_000
+_PREFETCH_FRAMES, _PREFETCH_PIXELS = 16, 17_000_000
 _Item = TypeVar("_Item")
 
 
-class Picture(NamedTuple):
+class DecodedKeyframe(NamedTuple):
+    """A keyframe, and the shot or piece of a shot that it stands for."""
+
     shot: int
     start_s: float
     end_s: float
@@ -43,14 +43,14 @@ class Picture(NamedTuple):
         return self.image.rgb
 
 
-class ReadAgain(Exception):
-    """A quick way of reading does not suit this file: read all of it, on one thread."""
+class FullReadRequired(Exception):
+    """A fast or threaded read cannot be trusted for this file: decode all of it on one thread."""
 
 
 class KeyframeReader:
     """Iterate it for the keyframes; `frames`, `duration_s` and `damage` are known afterwards.
 
-    Raises UnreadableError and, only with several `threads`, ReadAgain.
+    Raises UnreadableError and, only with several `threads`, FullReadRequired.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class KeyframeReader:
         self._path, self._threads, self._on_progress = Path(path), threads, on_progress
         self._longest_s = max_shot or math.inf
 
-    def __iter__(self) -> Iterator[Picture]:
+    def __iter__(self) -> Iterator[DecodedKeyframe]:
         try:
             if self._threads > 1:
                 self._check_container()
@@ -77,77 +77,83 @@ class KeyframeReader:
             raise UnreadableError(f"its pictures cannot be converted: {error.strerror}") from error
 
     def _check_container(self) -> None:
+        """Demux once without threads, since FFmpeg's log cannot be read while they run."""
         with open_source(self._path) as source:
-            if reports_in_log(source):
+            if logs_damage(source):
                 demuxer = Demuxer(source, lambda _: self._on_progress(0.0))
                 deque(demuxer, maxlen=0)
                 if demuxer.damage:
-                    raise ReadAgain
+                    raise FullReadRequired
 
-    def _read(self, source: Source) -> Iterator[Picture]:
-        demuxer = Demuxer(source, self._on_progress, listen=self._threads == 1)
-        decoder, painter = Decoder(source), Painter(source)
-        shot, span = 0, Span(0.0, self._longest_s)
+    def _read(self, source: Source) -> Iterator[DecodedKeyframe]:
+        demuxer = Demuxer(source, self._on_progress, read_log=self._threads == 1)
+        decoder, converter = Decoder(source), FrameConverter(source)
+        shot, buffer = 0, MiddleFrameBuffer(0.0, self._longest_s)
 
-        def picture(end_s: float) -> Picture:
-            number, time_s, frame = span.middle(end_s)
-            image = painter.keyframe(frame, span.near(time_s))
-            return Picture(shot, span.start_s, end_s, number, time_s, image)
+        def keyframe(end_s: float) -> DecodedKeyframe:
+            number, time_s, frame = buffer.middle(end_s)
+            image = converter.for_keyframe(frame, buffer.near(time_s))
+            return DecodedKeyframe(shot, buffer.start_s, end_s, number, time_s, image)
 
         pixels = source.stream.codec_context.width * source.stream.codec_context.height
-        burst = min(max(_BURST_PIXELS // (pixels or _BURST_PIXELS), 1), _BURST_FRAMES)
-        for marked in _shot_frames(source, self._frames(demuxer, decoder, burst), painter):
+        batch = min(max(_PREFETCH_PIXELS // (pixels or _PREFETCH_PIXELS), 1), _PREFETCH_FRAMES)
+        for marked in _shot_frames(source, self._frames(demuxer, decoder, batch), converter):
             timed = marked.timed
-            length_s = max(timed.time_s - span.start_s + TOLERANCE_S, span.frames / FRAMES_PER_S)
-            if marked.starts_shot or (span.frames and length_s >= self._longest_s):
-                yield picture(timed.time_s)
+            length_s = max(
+                timed.time_s - buffer.start_s + TOLERANCE_S, buffer.frames / FRAMES_PER_S
+            )
+            if marked.starts_shot or (buffer.frames and length_s >= self._longest_s):
+                yield keyframe(timed.time_s)
                 shot += marked.starts_shot
-                span = Span(timed.time_s, self._longest_s)
-            span.add(timed, partial(_shrunk, marked, painter, self._longest_s))
-        yield picture(decoder.end_s)
+                buffer = MiddleFrameBuffer(timed.time_s, self._longest_s)
+            buffer.add(timed, partial(_downscaled, marked, converter, self._longest_s))
+        yield keyframe(decoder.end_s)
         self.frames, self.duration_s = decoder.count, decoder.end_s
         self.damage = demuxer.damage or decoder.damage
 
-    def _frames(self, demuxer: Demuxer, decoder: Decoder, burst: int) -> Iterator[TimedFrame]:
+    def _frames(self, demuxer: Demuxer, decoder: Decoder, batch: int) -> Iterator[TimedFrame]:
         # Threads conceal damage differently from run to run, and may drop frames beside it.
         try:
-            for timed in _in_bursts(decoder.frames(_in_bursts(demuxer, burst)), burst):
+            for timed in _prefetched(decoder.frames(_prefetched(demuxer, batch)), batch):
                 if self._threads > 1 and (decoder.damage or demuxer.damage):
                     break
                 yield timed
         except UnreadableError:
             if self._threads == 1:
                 raise
-            raise ReadAgain from None
+            raise FullReadRequired from None
         if self._threads > 1 and (decoder.damage or demuxer.damage):
-            raise ReadAgain
+            raise FullReadRequired
 
 
-def _in_bursts(items: Iterable[_Item], size: int) -> Iterator[_Item]:
-    """Taking turns frame by frame, the decoder and Python evict each other from the caches."""
+def _prefetched(items: Iterable[_Item], size: int) -> Iterator[_Item]:
+    """The same items, fetched in batches so that the decoder's data stays in the CPU's caches."""
     rest = iter(items)
-    while burst := deque(islice(rest, size)):
-        while burst:
-            yield burst.popleft()
+    while batch := deque(islice(rest, size)):
+        while batch:
+            yield batch.popleft()
 
 
 def _shot_frames(
-    source: Source, frames: Iterator[TimedFrame], painter: Painter
+    source: Source, frames: Iterator[TimedFrame], converter: FrameConverter
 ) -> Iterator[ShotFrame]:
-    opening = list(islice(frames, FEWEST_MOVING_FRAMES)) if source.is_still else []
-    if not 0 < len(opening) < FEWEST_MOVING_FRAMES:
-        return mark_cuts(chain(opening, frames), painter.glimpse)
-    pictures = opening[:1] if has_companions(source) else opening
-    return (ShotFrame(timed, timed.number > 0, painter.glimpse(timed.frame)) for timed in pictures)
+    opening = list(islice(frames, MIN_VIDEO_FRAMES)) if source.is_still else []
+    if not 0 < len(opening) < MIN_VIDEO_FRAMES:
+        return mark_cuts(chain(opening, frames), converter.for_cut_detection)
+    pictures = opening[:1] if has_auxiliary_images(source) else opening
+    return (
+        ShotFrame(timed, timed.number > 0, converter.for_cut_detection(timed.frame))
+        for timed in pictures
+    )
 
 
-def _shrunk(marked: ShotFrame, painter: Painter, longest_s: float) -> av.VideoFrame:
+def _downscaled(marked: ShotFrame, converter: FrameConverter, longest_s: float) -> av.VideoFrame:
     """The frame at a size that leaves enough of what lies inside its black borders."""
-    height, width = marked.glimpse.shape[:2]
-    box = content_box(marked.glimpse)
+    height, width = marked.small.shape[:2]
+    box = content_box(marked.small)
     frame = marked.timed.frame
     side = max(frame.width, frame.height)
     lit = max(frame.width * box.width / width, frame.height * box.height / height) if box else side
     # Small subjects need the detail, but a long span would hold too many such frames.
     detail = 3 if longest_s <= 10 else 1.5
-    return painter.shrunk(frame, detail * WORKING_SIDE * min(side / lit, 4))
+    return converter.downscaled(frame, detail * WORKING_SIDE * min(side / lit, 4))

@@ -1,4 +1,4 @@
-"""Keeping, in bounded memory, the frames that may turn out to be the middle of a span."""
+"""Finding the middle frame of a shot in one pass, with bounded memory."""
 
 from collections import deque
 from collections.abc import Callable
@@ -16,8 +16,8 @@ TOLERANCE_S = 0.002  # containers round their timestamps to milliseconds
 _NEAR_S = 0.2 + TOLERANCE_S  # a passage of half a second reaches this far to one side of any frame
 
 
-class Span:
-    """A shot, or a piece of one, whose end is not yet known."""
+class MiddleFrameBuffer:
+    """The candidates for the middle frame of a shot, or a piece of one, whose end is not known."""
 
     def __init__(self, start_s: float, longest_s: float) -> None:
         self.start_s = start_s

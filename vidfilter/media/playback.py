@@ -1,4 +1,4 @@
-"""Frames for a player, from any point."""
+"""Decoding for playback, from any start time."""
 
 from collections.abc import Callable, Generator, Iterator
 from itertools import chain
@@ -9,14 +9,14 @@ import numpy as np
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.clock import MAX_FRAME_RATE, Clock
-from vidfilter.media.conversion import Painter
+from vidfilter.media.conversion import FrameConverter
 from vidfilter.media.decoding import Decoder, TimedFrame
 from vidfilter.media.demuxing import Demuxer
 from vidfilter.media.middle_frame import TOLERANCE_S
 from vidfilter.media.source import Source, open_source
 
 _INDEXED_FORMATS = ("asf", "avi", "flv", "matroska", "mov")
-_LONGEST_GROUP = 3000  # packets
+_MAX_GOP = 3000  # packets
 
 
 def frames_from(
@@ -24,20 +24,20 @@ def frames_from(
 ) -> Generator[tuple[float, np.ndarray], None, None]:
     """(Time, upright RGB) from the frame on show at `start_s`. Raises UnreadableError."""
     try:
-        for approach in (_by_seeking, _by_reading):
+        for method in (_by_seeking, _by_reading):
             with open_source(path) as source:
-                frames = approach(source, start_s, checkpoint)
+                frames = method(source, start_s, checkpoint)
                 if frames is None:
                     continue
-                painter = Painter(source)
-                for _, time_s, frame in _from_shown(frames, start_s):
-                    yield time_s, painter.display(frame, long_side)
+                converter = FrameConverter(source)
+                for _, time_s, frame in _starting_at(frames, start_s):
+                    yield time_s, converter.for_display(frame, long_side)
                 return
     except av.FFmpegError as error:
         raise UnreadableError(f"it cannot be decoded: {error.strerror}") from error
 
 
-def _from_shown(frames: Iterator[TimedFrame], start_s: float) -> Iterator[TimedFrame]:
+def _starting_at(frames: Iterator[TimedFrame], start_s: float) -> Iterator[TimedFrame]:
     shown: list[TimedFrame] = []
     for timed in frames:
         if timed.time_s > start_s + TOLERANCE_S:
@@ -64,7 +64,7 @@ def _by_seeking(
         source.container.seek(origin + int(start_s / stream.time_base), stream=stream)
     except av.FFmpegError:
         return None
-    packets = iter(Demuxer(source, lambda _: checkpoint(), listen=False))
+    packets = iter(Demuxer(source, lambda _: checkpoint(), read_log=False))
     first = next(packets, None)
     stamp = first and (first.dts if source.format == "avi" else first.pts)
     if first is None or not isinstance(stamp, int) or not first.is_keyframe:
@@ -79,7 +79,7 @@ def _by_reading(
     source: Source, start_s: float, checkpoint: Callable[[], None]
 ) -> Iterator[TimedFrame]:
     """Skip packets undecoded: MPEG streams overshoot a seek, and their clocks may restart."""
-    packets = iter(Demuxer(source, lambda _: checkpoint(), listen=False))
+    packets = iter(Demuxer(source, lambda _: checkpoint(), read_log=False))
     clock, group_s = Clock(source), 0.0
     group: list[av.Packet] = []
     first_delay: int | None = None
@@ -92,6 +92,6 @@ def _by_reading(
         if packet.is_keyframe and placed and 1 <= time_s <= start_s + TOLERANCE_S:
             group, group_s = [], time_s
         group.append(packet)
-        if clock.now_s > start_s or len(group) > _LONGEST_GROUP:
+        if clock.now_s > start_s or len(group) > _MAX_GOP:
             break
     return Decoder(source, group_s).frames(chain(group, packets))

@@ -1,4 +1,4 @@
-"""Where shots begin, by PySceneDetect's adaptive detector."""
+"""Shot boundaries, from PySceneDetect's adaptive detector."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,18 +18,18 @@ from vidfilter.media.decoding import TimedFrame
 _MILLISECONDS = Fraction(1000)  # as a frame rate: real times, without the cost of fractions
 _MIN_SHOT_MS = 200
 _SLIDE_S = 0.45
-_FAINTEST_COLOUR = 8
+_MIN_CHROMA = 8
 _BORDER_CHECK_FRAMES = 16
 
 
 class ShotFrame(NamedTuple):
     timed: TimedFrame
     starts_shot: bool
-    glimpse: np.ndarray
+    small: np.ndarray
 
 
-class Detector(AdaptiveDetector):
-    """The same change from frame to frame as its parent measures, in one call instead of twenty."""
+class CutDetector(AdaptiveDetector):
+    """AdaptiveDetector with a faster computation of the same frame score."""
 
     change = 0.0
     _previous: np.ndarray | None = None
@@ -43,22 +43,24 @@ class Detector(AdaptiveDetector):
 
 
 def mark_cuts(
-    frames: Iterable[TimedFrame], glimpse: Callable[[av.VideoFrame], np.ndarray]
+    frames: Iterable[TimedFrame], downscale: Callable[[av.VideoFrame], np.ndarray]
 ) -> Iterator[ShotFrame]:
-    """The frames, each held back until the detector has made up its mind about it."""
-    detector = Detector(min_scene_len=_MIN_SHOT_MS)
+    """The frames, marked where a shot starts. They are delayed by the detector's look-ahead."""
+    detector = CutDetector(min_scene_len=_MIN_SHOT_MS)
     least_change = detector.min_content_val
     waiting: deque[ShotFrame] = deque()
     lit: Box | None = None
     for timed in frames:
-        small = glimpse(timed.frame)
+        small = downscale(timed.frame)
         if timed.number % _BORDER_CHECK_FRAMES == 0 and (box := content_box(small)):
             # Black borders dilute the change that a cut makes, so ask for that much less.
             lit = box.union(lit or box)
             share = lit.width * lit.height / (small.shape[0] * small.shape[1])
             detector.min_content_val = least_change * max(share, 0.05)
         when = FrameTimecode(round(timed.time_s * 1000), _MILLISECONDS)
-        is_cut = bool(detector.process_frame(when, without_tints(np.ascontiguousarray(small))))
+        is_cut = bool(
+            detector.process_frame(when, desaturate_near_grey(np.ascontiguousarray(small)))
+        )
         # Where every frame is another slide, no change stands out from its neighbours.
         was_held = bool(waiting) and timed.time_s - waiting[-1].timed.time_s >= _SLIDE_S
         is_slide = was_held and detector.change >= detector.min_content_val
@@ -70,13 +72,13 @@ def mark_cuts(
 
 
 @compiled
-def without_tints(bgr: np.ndarray) -> np.ndarray:
+def desaturate_near_grey(bgr: np.ndarray) -> np.ndarray:
     """Near-grey pixels made grey: their hue is noise, which passes for a cut at a key frame."""
     result = bgr.copy()
     values = result.reshape(-1)
     for start in range(0, len(values), 3):
         blue, green, red = values[start], values[start + 1], values[start + 2]
         top = max(blue, green, red)
-        if top - min(blue, green, red) < _FAINTEST_COLOUR:
+        if top - min(blue, green, red) < _MIN_CHROMA:
             values[start] = values[start + 1] = values[start + 2] = top
     return result

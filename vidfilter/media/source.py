@@ -15,11 +15,11 @@ from av.video.stream import VideoStream
 
 from vidfilter.errors import NoVideoError, UnreadableError
 from vidfilter.fs.files import open_regular
-from vidfilter.media.ffmpeg_log import Log, errors_logged
+from vidfilter.media.ffmpeg_log import Log, capture_errors
 from vidfilter.media.integrity.padding import unpadded_size
 
 MAX_PIXELS = 128_000_000
-FEWEST_MOVING_FRAMES = 8  # in a format for stills, fewer are separate pictures
+MIN_VIDEO_FRAMES = 8  # in a format for stills, fewer are separate pictures
 TOO_LARGE = f"over the limit of {MAX_PIXELS // 1_000_000} million pixels"
 
 # Playlists, which name other files, and text, which FFmpeg can draw, are left out on purpose.
@@ -36,11 +36,11 @@ _FORMATS = [
 _HEIF_BRANDS = (b"avif", b"heic", b"heix", b"mif1")
 _HEAD_BYTES = 1 << 16
 # PyAV 18 raises at a tag that is not UTF-8; 19 never does, and has dropped the option.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+_TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
 
-class _Bytes:
-    """A file for FFmpeg. It has no name to mislead the probe, and raises nothing into C."""
+class _FileAdapter:
+    """A file object for FFmpeg: no name to mislead the probe, and no exception raised into C."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
@@ -64,28 +64,30 @@ class _Bytes:
             return -1
 
     def peek(self, offset: int, size: int) -> bytes:
-        """Read elsewhere without moving FFmpeg's place."""
+        """Read at an offset without changing the file position."""
         place = self.tell()
         data = self.read(size) if self.seek(offset) >= 0 else b""
         self.seek(place)
         return data
 
-    def check(self) -> None:
+    def raise_read_error(self) -> None:
         if self.error:
             raise UnreadableError(f"cannot be read: {self.error.strerror}")
 
 
 class NotMediaError(UnreadableError):
-    """Content that does not even begin like a video."""
+    """The content is in no known media format."""
 
 
 @dataclass(frozen=True)
 class Source:
+    """An open file and the video stream to read. `head` is the first bytes of the file."""
+
     container: InputContainer
     stream: VideoStream
     size: int
     head: bytes
-    file: _Bytes
+    file: _FileAdapter
     opening_log: Log
 
     @cached_property
@@ -116,10 +118,10 @@ class Source:
 def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
     """Open the video stream that a player would show. Raises UnreadableError."""
     with open_regular(path) as stream:
-        file = _Bytes(stream)
+        file = _FileAdapter(stream)
         size = file.size = unpadded_size(file.peek, file.size)
         head = file.peek(0, _HEAD_BYTES)
-        with errors_logged(listen=True) as log:
+        with capture_errors(enabled=True) as log:
             container = _open_container(file, head)
         with container:
             video = _shown_stream(container)
@@ -138,8 +140,8 @@ def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
             yield Source(container, video, size, head, file, log)
 
 
-def _open_container(file: _Bytes, head: bytes) -> InputContainer:
-    file.check()
+def _open_container(file: _FileAdapter, head: bytes) -> InputContainer:
+    file.raise_read_error()
     if not head:
         raise NotMediaError("the file is empty")
     try:
@@ -154,10 +156,10 @@ def _open_container(file: _Bytes, head: bytes) -> InputContainer:
                 "format_whitelist": ",".join(_FORMATS),
                 "fflags": "-genpts",  # invented timestamps are out of order in AVI with B-frames
             },
-            **_LENIENT_TAGS,
+            **_TAG_OPTIONS,
         )
     except av.FFmpegError as error:
-        file.check()
+        file.raise_read_error()
         if head[4:8] in (b"ftyp", b"mdat", b"moov"):
             raise UnreadableError("an MP4 or MOV file whose index is missing or damaged") from error
         if head.startswith((b"\x1a\x45\xdf\xa3", b"FLV\x01")) or head[8:12] == b"AVI ":
@@ -190,7 +192,7 @@ def _is_unknown(stream: av.stream.Stream) -> bool:
 
 
 def is_media(path: Path, *, images: bool) -> bool:
-    """Whether a file's content, whatever its name, is worth a scan."""
+    """Whether a file holds video or sound, or with `images` a still image, whatever its name."""
     try:
         with open_source(path) as source:
             return images or not source.is_still or _is_motion_jpeg(source)
@@ -201,11 +203,10 @@ def is_media(path: Path, *, images: bool) -> bool:
 
 
 def _is_motion_jpeg(source: Source) -> bool:
-    packets = zip(range(FEWEST_MOVING_FRAMES), source.container.demux(source.stream), strict=False)
+    packets = zip(range(MIN_VIDEO_FRAMES), source.container.demux(source.stream), strict=False)
     try:
         return (
-            source.format == "jpeg_pipe"
-            and sum(p.size > 0 for _, p in packets) == FEWEST_MOVING_FRAMES
+            source.format == "jpeg_pipe" and sum(p.size > 0 for _, p in packets) == MIN_VIDEO_FRAMES
         )
     except av.FFmpegError:
         return False

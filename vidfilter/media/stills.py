@@ -1,4 +1,4 @@
-"""What FFmpeg gets quietly wrong about still images."""
+"""Still images that FFmpeg decodes wrongly or in part, without an error."""
 
 import struct
 
@@ -15,7 +15,7 @@ def refuse_unsupported(source: Source) -> None:
         raise UnreadableError("TIFF with JPEG compression is not supported")
 
 
-def has_companions(source: Source) -> bool:
+def has_auxiliary_images(source: Source) -> bool:
     """Whether the pictures after the first are only its previews, depth or gain maps."""
     return source.format == "jpeg_pipe" and b"MPF\0" in source.head
 

@@ -10,7 +10,7 @@ import numpy as np
 from vidfilter.errors import NoVideoError, UnreadableError
 from vidfilter.media.conversion import thumbnail
 from vidfilter.media.fast_keyframes import FastReader
-from vidfilter.media.keyframes import KeyframeReader, ReadAgain
+from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.scan.needs import Needs
 
@@ -53,9 +53,9 @@ def read_file(
 
     try:
         if settings.fast:
-            with suppress(ReadAgain):
+            with suppress(FullReadRequired):
                 return read(FastReader, 1)
-        with suppress(ReadAgain):
+        with suppress(FullReadRequired):
             return read(KeyframeReader, threads)
         return read(KeyframeReader, 1)
     except UnreadableError as error:

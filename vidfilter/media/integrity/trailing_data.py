@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from vidfilter.media.integrity.mp4_boxes import boxes
-from vidfilter.media.integrity.truncation import Tally
+from vidfilter.media.integrity.truncation import PacketStats
 from vidfilter.media.source import Source
 from vidfilter.media.stills import has_more_pages
 
@@ -19,8 +19,10 @@ _INDEX_BYTES_PER_PACKET = 48
 _BLOCK_BYTES, _OVERLAP_BYTES = 1 << 20, 64
 
 
-def unread_part(source: Source, tally: Tally, on_progress: Callable[[], None]) -> str | None:
-    """Call it after the last packet."""
+def describe_unread_data(
+    source: Source, stats: PacketStats, on_progress: Callable[[], None]
+) -> str | None:
+    """A message for the user, or None. Call it after the last packet."""
 
     def holds(pattern: re.Pattern[bytes], start: int) -> bool:
         for offset in range(start, source.size, _BLOCK_BYTES):
@@ -33,12 +35,12 @@ def unread_part(source: Source, tally: Tally, on_progress: Callable[[], None]) -
         return "it holds several pictures, pages or tiles, and one was read"
     if source.is_still:
         return _SECOND_VIDEO if holds(_VIDEO_START, 8) else None  # a phone's motion photo
-    if any(start > tally.last_video_start for start in tally.other_video_starts.values()):
+    if any(start > stats.last_video_start for start in stats.other_video_starts.values()):
         return _SECOND_VIDEO
-    lone_video = source.format == "mpegts" and not tally.other_video_starts
-    if lone_video and holds(_MPEG_PICTURE_START, tally.last_video_start + 204):
+    lone_video = source.format == "mpegts" and not stats.other_video_starts
+    if lone_video and holds(_MPEG_PICTURE_START, stats.last_video_start + 204):
         return _SECOND_VIDEO  # a joined recording, under a stream number that came too late
-    end, extras = tally.end_byte, tally.cover_bytes + _INDEX_BYTES_PER_PACKET * tally.packets
+    end, extras = stats.end_byte, stats.cover_bytes + _INDEX_BYTES_PER_PACKET * stats.packets
     if source.format == "mov":
         end, extras = max((box.end for box in boxes(source)), default=0), 0
     if not end:

@@ -1,4 +1,4 @@
-"""Whether a file is as long as it says, for the formats whose demuxer does not complain."""
+"""Whether a file is shorter than it declares, in formats whose demuxer reports no error."""
 
 import struct
 from collections.abc import Callable
@@ -17,10 +17,10 @@ _GIF_IMAGE, _GIF_EXTENSION, _GIF_TRAILER = b",", b"!", b";"
 
 
 @dataclass
-class Tally:
-    """What a demuxer has seen."""
+class PacketStats:
+    """Counts and positions of the packets read so far."""
 
-    listed_at_start: int
+    indexed_packets: int
     packets: int = 0
     video_packets: int = 0
     cover_bytes: int = 0
@@ -31,25 +31,25 @@ class Tally:
     end_s: float = 0.0  # of any stream: sound may outlast the picture
 
 
-def falls_short(source: Source, tally: Tally) -> bool:
+def is_truncated(source: Source, stats: PacketStats) -> bool:
     """Call it after the last packet. Declared durations are trusted only where named here."""
     check = _CHECKS.get(source.format)
-    return bool(check and check(source, tally))
+    return bool(check and check(source, stats))
 
 
-def _mov(source: Source, tally: Tally) -> bool:
+def _mov(source: Source, stats: PacketStats) -> bool:
     lists = [stream.index_entries for stream in source.container.streams]
     ends = [entries[-1].pos + entries[-1].size for entries in lists if len(entries)]
-    missing = tally.video_packets < len(source.stream.index_entries)
-    return missing or max(ends, default=0) > source.size or lacks_fragments(source, tally.end_s)
+    missing = stats.video_packets < len(source.stream.index_entries)
+    return missing or max(ends, default=0) > source.size or lacks_fragments(source, stats.end_s)
 
 
-def _avi(source: Source, tally: Tally) -> bool:
+def _avi(source: Source, stats: PacketStats) -> bool:
     stream = source.stream
     # FFmpeg scales the duration down when the file is smaller than its header says.
     shrunk = (stream.duration or 0) < stream.frames < _AVI_UNKNOWN_LENGTH
-    early = tally.last_video_dts + 2 < stream.frames
-    return tally.video_packets < tally.listed_at_start or (shrunk and early)
+    early = stats.last_video_dts + 2 < stream.frames
+    return stats.video_packets < stats.indexed_packets or (shrunk and early)
 
 
 def asf_sizes(source: Source) -> tuple[int, int]:
@@ -61,35 +61,35 @@ def asf_sizes(source: Source) -> tuple[int, int]:
     return 0 if flags & 1 else size, packet_size  # a broadcast declares no size
 
 
-def _asf(source: Source, tally: Tally) -> bool:
+def _asf(source: Source, stats: PacketStats) -> bool:
     return source.size < asf_sizes(source)[0]
 
 
-def _by_duration(source: Source, tally: Tally) -> bool:
+def _by_duration(source: Source, stats: PacketStats) -> bool:
     declared_s = (source.container.duration or 0) / av.time_base
-    return tally.end_s < declared_s - 0.5 - Clock(source).step_s
+    return stats.end_s < declared_s - 0.5 - Clock(source).step_s
 
 
-def _mxf(source: Source, tally: Tally) -> bool:
-    return tally.video_packets < (source.stream.duration or 0)
+def _mxf(source: Source, stats: PacketStats) -> bool:
+    return stats.video_packets < (source.stream.duration or 0)
 
 
 def _tail(source: Source) -> bytes:
     return source.file.peek(max(source.size - _TAIL_BYTES, 0), _TAIL_BYTES)
 
 
-def _mpegts(source: Source, tally: Tally) -> bool:
+def _mpegts(source: Source, stats: PacketStats) -> bool:
     """It declares no length, but a cut seldom falls between two of its fixed-size packets."""
     tail = _tail(source).rjust(204)
     return b"G"[0] not in (tail[-188], tail[-204])
 
 
-def _ogg(source: Source, tally: Tally) -> bool:
+def _ogg(source: Source, stats: PacketStats) -> bool:
     _, _, last_page = _tail(source).rpartition(b"OggS\0")
     return not (last_page and last_page[0] & 4)  # the end-of-stream flag
 
 
-def _gif(source: Source, tally: Tally) -> bool:
+def _gif(source: Source, stats: PacketStats) -> bool:
     """Walk its blocks to the trailer, since FFmpeg stops quietly at the first bad one."""
     read, seek, tell = source.file.read, source.file.seek, source.file.tell
 
@@ -110,7 +110,7 @@ def _gif(source: Source, tally: Tally) -> bool:
     return kind != _GIF_TRAILER and tell() < source.size  # some writers leave the trailer out
 
 
-_CHECKS: dict[str, Callable[[Source, Tally], bool]] = {
+_CHECKS: dict[str, Callable[[Source, PacketStats], bool]] = {
     "asf": _asf,
     "avi": _avi,
     "flv": _by_duration,
