@@ -1,4 +1,6 @@
+import gc
 import struct
+import zlib
 
 import cv2
 import numpy as np
@@ -33,6 +35,13 @@ def test_a_photo_is_not_judged_by_its_gain_map(scanned):
     photo, marker = encoded(".jpg"), b"\xff\xe2" + struct.pack(">H", 6) + b"MPF\0"
     result = scanned(photo[:2] + marker + photo[2:] + encoded(".jpg", GREY))
     assert [(k.frame, k.score) for k in result.keyframes] == [(0, scanned(photo).score)]
+
+
+def test_a_colour_profile_does_not_crash_the_reader(scanned):
+    chunk, png = b"iCCPname\0\0" + zlib.compress(bytes(128)), encoded(".png")
+    chunk = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+    assert scanned(png[:33] + chunk + png[33:]).status == "ok"
+    gc.collect()
 
 
 def test_photos_that_were_merely_joined_are_each_scored(scanned):

@@ -29,7 +29,7 @@ class FrameConverter:
     def __init__(self, source: Source) -> None:
         self._pixel_aspect = source.pixel_aspect
         self._reformatters: dict[str, VideoReformatter] = {}
-        self._graphs: dict[tuple[int, int, str], Graph] = {}
+        self._graph_key: tuple[str, int, int, str] | None = None
         self._orientations: dict[int, tuple[bool, bool, bool]] = {}
 
     def for_cut_detection(self, frame: av.VideoFrame) -> np.ndarray:
@@ -94,26 +94,26 @@ class FrameConverter:
             self._reformatters[use] = VideoReformatter()
         if frame.colorspace not in _MATRICES:
             frame.colorspace = 2  # unspecified
-        if frame.interlaced_frame:
-            frame = self._as_progressive(frame)
+        if frame.interlaced_frame:  # PyAV 19 cannot scale fields of an odd height, as in 720x486
+            frame = self._filtered(frame, "setfield", "prog")
         reformatter = self._reformatters[use]
         return reformatter.reformat(frame, *size, layout, interpolation=method, threads=1)
 
-    def _as_progressive(self, frame: av.VideoFrame) -> av.VideoFrame:
-        """The same pixels. PyAV 19 cannot scale fields of an odd height, as in 720x486."""
-        key = frame.width, frame.height, frame.format.name
-        if key not in self._graphs:
-            graph = Graph()
+    def _filtered(self, frame: av.VideoFrame, name: str, arguments: str) -> av.VideoFrame:
+        key = name, frame.width, frame.height, frame.format.name
+        if key != self._graph_key:
+            self._graph, self._graph_key = (graph := Graph()), key
             graph.threads = 1
-            start = graph.add_buffer(None, *key[:2], frame.format, time_base=Fraction(1))
-            graph.link_nodes(start, graph.add("setfield", "prog"), graph.add("buffersink"))
-            self._graphs = {key: graph}
-        self._graphs[key].push(frame)
-        return cast(av.VideoFrame, self._graphs[key].pull())
+            start = graph.add_buffer(None, *key[1:3], frame.format, time_base=Fraction(1))
+            graph.link_nodes(start, graph.add(name, arguments), graph.add("buffersink"))
+        self._graph.push(frame)
+        return cast(av.VideoFrame, self._graph.pull())
 
     def _upright(self, rgb: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
         # Side data ties its frame into a reference cycle, so it is looked at once for each angle.
         if frame.rotation not in self._orientations:
+            # PyAV 18 frees the name of a colour profile twice, once its side data is listed.
+            frame = self._filtered(frame, "sidedata", "mode=delete:type=ICC_PROFILE")
             self._orientations[frame.rotation] = _orientation(frame.side_data.get("DISPLAYMATRIX"))
         transpose, mirror, flip = self._orientations[frame.rotation]
         rgb = rgb.transpose(1, 0, 2) if transpose else rgb
