@@ -83,11 +83,14 @@ def _by_reading(
     clock, group_s = Clock(source), 0.0
     group: list[av.Packet] = []
     first_delay: int | None = None
+    first_pts = source.stream.start_time
     for packet in packets if source.format not in ("apng", "gif") else ():
         # Packets come in the order of decoding; each is shown this much later.
         delay = 0 if packet.pts is None or packet.dts is None else packet.pts - packet.dts
         first_delay = delay if first_delay is None else first_delay
-        time_s = clock.advance(packet.dts) + (delay - first_delay) * source.tick_s
+        # Matroska's first packets have no dts, and those that follow count from the first pts.
+        stamp = first_pts if packet.dts is None and source.format == "matroska" else packet.dts
+        time_s = clock.advance(stamp) + (delay - first_delay) * source.tick_s
         placed = packet.pts is not None or not first_delay
         if packet.is_keyframe and placed and 1 <= time_s <= start_s + TOLERANCE_S:
             group, group_s = [], time_s
