@@ -142,5 +142,6 @@ class Recorder:
 def _was_moved(old: paths.StoredPath, now: Stamp) -> bool:
     """Whether a file that has turned up is this one, and not a copy of one on an absent disk."""
     if old.stamp and (old.stamp.inode, old.stamp.modified_ns) == (now.inode, now.modified_ns):
-        return not os.path.lexists(old.path) or absolute(old.path) != old.path  # its case changed
+        respelt = str(absolute(old.path)) != str(old.path)  # Windows paths compare without case
+        return respelt or not os.path.lexists(old.path)
     return os.path.isdir(old.path.parent) and is_deleted(old.path, old.volume)
