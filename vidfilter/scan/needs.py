@@ -55,11 +55,11 @@ class Needs:
                 outputs[extractor.key] = extractor.extract(pictures)
                 on_step()
         for scorer in self.scorers:
-            batch = outputs[scorer.extractor.key] if scorer.extractor else images
             if isinstance(scorer, Detector):
                 keys.add(key := detections_key(scorer.fingerprint))
-                outputs[scorer.fingerprint], outputs[key] = scorer.detect(batch)
+                outputs[scorer.fingerprint], outputs[key] = scorer.detect(images)
             else:
+                batch = outputs[scorer.extractor.key] if scorer.extractor else pictures
                 outputs[scorer.fingerprint] = scorer.score(batch)
             on_step()
         return {key: outputs[key] for key in keys}

@@ -30,15 +30,15 @@ class Scorer(Protocol):
         """Whose vectors it needs, or None if it needs the pictures."""
 
     def score(self, batch: Any) -> np.ndarray:
-        """(N,) scores for the extractor's (N, D) vectors, or for N `KeyframeImage`s in order."""
+        """(N,) scores for the extractor's (N, D) vectors, or for N pictures as it takes them."""
 
 
 @runtime_checkable
 class Detector(Protocol):
-    """A scorer that can also say what it saw, and where."""
+    """A scorer that looks beyond the working picture, and says what it saw and where."""
 
-    def detect(self, batch: Any) -> tuple[np.ndarray, np.ndarray]:
-        """What `score` gives, and a row of DETECTION_TYPE for each score."""
+    def detect(self, images: Any) -> tuple[np.ndarray, np.ndarray]:
+        """(N,) scores and (N,) rows of DETECTION_TYPE, for N consecutive `KeyframeImage`s."""
 
 
 def fallback_of(scorer: Scorer) -> Scorer | None:

@@ -41,14 +41,16 @@ class Starter:
         suffix = f":{version}" if version > 1 else ""
         self.fingerprint = f"nudenet-{metadata.version('nudenet')}:{listed}{suffix}"
 
-    def score(self, batch: Sequence["KeyframeImage"]) -> np.ndarray:
-        return self.detect(batch)[0]
+    def score(self, batch: Sequence[np.ndarray]) -> np.ndarray:
+        from vidfilter.media.keyframe_image import KeyframeImage
 
-    def detect(self, batch: Sequence["KeyframeImage"]) -> tuple[np.ndarray, np.ndarray]:
+        return self.detect([KeyframeImage.of(rgb) for rgb in batch])[0]
+
+    def detect(self, images: Sequence["KeyframeImage"]) -> tuple[np.ndarray, np.ndarray]:
         from vidfilter.scorers.starter import search  # late: only workers need OpenCV and Numba
 
         find = search.best_findings if self.version > 1 else search.plain_findings
-        found = find(batch, self.parts)
+        found = find(images, self.parts)
         boxes = [(one.part if one.score >= _BOX_KEPT else "", one.shares) for one in found]
         return np.array([one.score for one in found]), np.array(boxes, DETECTION_TYPE)
 
