@@ -45,7 +45,7 @@ def sheet(count, face_at):
 
 
 def score(model, rgb):
-    return model.score([KeyframeImage.of(rgb)])[0]
+    return model.score([rgb])[0]
 
 
 @pytest.fixture
@@ -97,6 +97,15 @@ def test_a_face_is_found_in_a_contact_sheet():
     assert score(PLAIN, sheet(7, 17)) < 0.4 < score(FACES, sheet(7, 17))
 
 
+def test_a_face_is_found_among_the_thumbnails_of_a_file_manager():
+    screen = np.full((1080, 1920, 3), 240, np.uint8)
+    for index in range(12):
+        left, top = 900 + index % 4 * 240, 200 + index // 4 * 200
+        photo = PORTRAIT if index == 9 else data.coffee()[:, index * 10 :]
+        screen[top : top + 150, left : left + 200] = resized(photo, 200, 150)
+    assert score(PLAIN, screen) < 0.4 < score(FACES, screen)
+
+
 def test_windows_are_found_to_the_pixel_and_not_in_a_plain_scene():
     backdrop, window = scene(1, 640, 360), Box(400, 200, 500, 275)
     assert find_windows(backdrop) == []
@@ -132,7 +141,7 @@ def test_half_a_second_counts_wherever_the_keyframe_lies_in_it(tmp_path, fps, fi
 def test_a_positive_keyframe_beside_another_needs_no_nearby_frame():
     empty = [lambda side: scene(2, 320, 240)] * 2
     flash, blank = KeyframeImage.of(PORTRAIT)._replace(nearby=empty), KeyframeImage.of(scene(2))
-    found = FACES.score([flash, blank, flash, flash]) >= 0.4
+    found = FACES.detect([flash, blank, flash, flash])[0] >= 0.4
     assert found.tolist() == [False, False, True, True]
 
 

@@ -1,5 +1,7 @@
 """Finding pictures inside a picture: the windows of a screen, the cells of a contact sheet."""
 
+from heapq import nlargest
+
 import cv2
 import numpy as np
 
@@ -10,10 +12,10 @@ from vidfilter.media.box import Box
 _STEP, _STANDS_OUT = 5, 2.5  # an edge's step: this many levels over so many times one beside it
 _LINES = 48  # tried along each axis
 _MIN_SIDE, _MAX_ASPECT, _MAX_SHARE = 28, 2.5, 0.6
-# The share of its length for which an edge must show: on each side, in the whole outline, and in a
-# line that divides a rectangle in two.
-_SIDE_SHOWN, _OUTLINE_SHOWN, _DIVIDER_SHOWN = 0.3, 0.76, 0.85
-_MIN_SHADING = 0.2
+# The share of its length for which an edge must show: on each side, and in the whole outline.
+_SIDE_SHOWN, _OUTLINE_SHOWN = 0.3, 0.76
+_DIVIDER_SHOWN = 0.85  # as a share of the outline's figure, since the gaps in a grid break both
+_MIN_SHADING, _MOST_TRIED = 0.2, 1000
 
 
 def find_windows(rgb: np.ndarray) -> list[Box]:
@@ -26,12 +28,13 @@ def find_windows(rgb: np.ndarray) -> list[Box]:
         return []
     ys, along_rows = _lines(rgb)
     xs, along_columns = _lines(cv2.transpose(rgb))
-    windows: list[Box] = []
-    for _, *corners in sorted(_rectangles(xs, ys, along_rows, along_columns), reverse=True):
+    windows, taken = [], np.zeros(rgb.shape[:2], bool)
+    for _, *corners in nlargest(_MOST_TRIED, _rectangles(xs, ys, along_rows, along_columns)):
         box = Box(*corners)
-        is_new = all(2 * box.shared(other) < box.area for other in windows)
+        is_new = 2 * np.count_nonzero(box.cut(taken)) < box.area
         if is_new and shading(box.cut(rgb)[2:-2, 2:-2]).mean() >= _MIN_SHADING:
             windows.append(box)
+            box.cut(taken)[:] = True
     return windows
 
 
@@ -46,14 +49,12 @@ def _lines(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     np.greater_equal(step, least, out=edges[1:-1])
     unbroken = cv2.erode(edges, np.ones((1, _MIN_SIDE // 2), np.uint8), borderValue=(0,))
     lengths = cv2.reduce(unbroken, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
-    rows = [0, height - 1]
-    for row in np.argsort(-lengths, kind="stable")[: min(np.count_nonzero(lengths), 3 * _LINES)]:
-        if len(rows) < _LINES and all(abs(row - other) > 1 for other in rows):
-            rows.append(int(row))
-    rows.sort()
-    counts = np.zeros((len(rows), width + 1), np.int32)
-    np.cumsum(edges[rows], axis=1, out=counts[:, 1:])
-    return np.array(rows), counts
+    chosen = {0, height - 1}
+    for row in np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)].tolist():
+        if len(chosen) < _LINES and chosen.isdisjoint((row - 1, row + 1)):
+            chosen.add(row)
+    rows = sorted(chosen)
+    return np.array(rows), np.diff(cv2.integral(edges[rows]), axis=0)
 
 
 @compiled
@@ -85,8 +86,8 @@ def _rectangles(
                     shown = (above + below + before + after - outer) / (4 - outer)
                     by_chance = 3 / (width * height) ** 0.5  # more, for a small outline
                     if shown - by_chance >= _OUTLINE_SHOWN and not (
-                        _divided(xs, along_columns, x0, x1, y0, y1)
-                        or _divided(ys, along_rows, y0, y1, x0, x1)
+                        _divided(xs, along_columns, x0, x1, y0, y1, shown)
+                        or _divided(ys, along_rows, y0, y1, x0, x1, shown)
                     ):
                         found.append((shown * (width * height) ** 0.1, x0, y0, x1 + 1, y1 + 1))
     return found
@@ -99,11 +100,17 @@ def _shown(counts: np.ndarray, line: int, start: int, stop: int) -> float:
 
 @compiled
 def _divided(
-    lines: np.ndarray, counts: np.ndarray, first: int, last: int, start: int, stop: int
+    lines: np.ndarray,
+    counts: np.ndarray,
+    first: int,
+    last: int,
+    start: int,
+    stop: int,
+    outline: float,
 ) -> bool:
     """Whether a line between two others leaves room for a window on both its sides."""
     for line in range(len(lines)):
         has_room = first + _MIN_SIDE <= lines[line] <= last - _MIN_SIDE
-        if has_room and _shown(counts, line, start, stop) >= _DIVIDER_SHOWN:
+        if has_room and _shown(counts, line, start, stop) >= _DIVIDER_SHOWN * outline:
             return True
     return False

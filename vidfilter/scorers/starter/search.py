@@ -23,8 +23,8 @@ _SEEN_NEARBY = 0.3  # under the threshold, since a real subject's score wavers f
 _DETAIL_SIDE, _LAYOUT_SIDE = 2560, 640
 _SMALL_SUBJECT, _SMALLEST_SUBJECT = 32, 12  # pixels: of the keyframe, and of the file's own frame
 _CLOSE_UPS, _CLOSE_UP_SIDE, _CONTEXT = 3, 160, 3.5
-_WINDOWS, _WINDOW_SIDE = 4, 160
-_SHEET_SHARE, _CELL_SIDE, _SHEET_SIDE = 0.35, 128, 1280
+_WINDOWS, _WINDOW_SIDE = 6, 160
+_SHEET_SHARE, _CELL_SIDE, _SHEET_SIDE = 0.25, 128, 1280
 
 
 def best_findings(images: Sequence[KeyframeImage], parts: tuple[str, ...]) -> list[Finding]:
@@ -50,7 +50,9 @@ class Search:
         self._image, self._parts = image, parts
         level = blockiness(image.rgb)
         self._blocky = level >= BLOCKY
-        scale = DEBLOCK_SCALE if level >= VERY_BLOCKY else 1
+        # A small video's blocks are wider at the working size, and measure less than they harm.
+        is_enlarged = self._blocky and max(image.render(WORKING_SIDE).shape) < 0.8 * WORKING_SIDE
+        scale = DEBLOCK_SCALE if level >= VERY_BLOCKY or is_enlarged else 1
         self._whole = View(GRID, round(scale * WORKING_SIDE), self._blocky)
         self.is_moving = bool(image.nearby)
 
@@ -137,9 +139,9 @@ class Search:
     def _window_views(self) -> list[View]:
         """One view for each of a few windows, or one large view of a sheet of many."""
         windows = self._windows
-        if len(windows) <= _WINDOWS or sum(box.area for box in windows) < _SHEET_SHARE * GRID.area:
+        sheet = reduce(Box.union, windows) if len(windows) > _WINDOWS else None
+        if not sheet or sum(box.area for box in windows) < _SHEET_SHARE * sheet.area:
             return [self._view(box, _WINDOW_SIDE) for box in windows[:_WINDOWS]]
-        sheet = reduce(Box.union, windows)
         cell = np.median([self._pixels(box) for box in windows])
         side = self._pixels(sheet) * min(_CELL_SIDE / cell, 1.5)
         return [View(sheet, min(round(side), _SHEET_SIDE))]
