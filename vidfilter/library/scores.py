@@ -67,7 +67,8 @@ def unscored_videos(library: Library, model: int) -> list[int]:
     with library.reading() as db:
         rows = db.execute(
             """SELECT id FROM videos
-            WHERE NOT EXISTS (SELECT 1 FROM scores WHERE video = videos.id AND model = ?)""",
+            WHERE NOT EXISTS (SELECT 1 FROM scores WHERE video = videos.id AND scores.model = ?)
+            ORDER BY id""",
             (model,),
         )
         return [video for (video,) in rows]

@@ -10,6 +10,7 @@ import numpy as np
 from vidfilter.extractors.protocol import VECTOR_TYPE, Extractor
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library.database import Library
+from vidfilter.library.scores import unscored_videos
 
 BATCH_KEYFRAMES = 1024
 
@@ -106,15 +107,10 @@ def count_videos_lacking(library: Library, extractor: Extractor) -> int:
 
 def unscored_vectors(library: Library, extractor: Extractor, model: int) -> Iterator[Batch]:
     """Those of the current readings that have all their vectors, and no scores from a model."""
-    with library.reading() as db:
-        rows = db.execute(
-            """SELECT id FROM videos WHERE NOT EXISTS
-            (SELECT 1 FROM scores WHERE video = id AND scores.model = ?) ORDER BY id""",
-            (model,),
-        ).fetchall()
+    unscored = unscored_videos(library, model)
     videos: list[int] = []
     blobs: list[bytes] = []
-    for done, (video,) in enumerate(rows, 1):
+    for done, video in enumerate(unscored, 1):
         # Short transactions let the caller write, and the log be folded in, meanwhile.
         with library.reading() as db:
             found = db.execute(
@@ -125,9 +121,9 @@ def unscored_vectors(library: Library, extractor: Extractor, model: int) -> Iter
             if (None,) not in found:
                 videos += [video] * len(found)
                 blobs += [blob for (blob,) in found]
-            if not blobs or (len(blobs) < BATCH_KEYFRAMES and done < len(rows)):
+            if not blobs or (len(blobs) < BATCH_KEYFRAMES and done < len(unscored)):
                 continue
-            batch = Batch(videos, _matrix(extractor, blobs), done / len(rows))
+            batch = Batch(videos, _matrix(extractor, blobs), done / len(unscored))
         videos, blobs = [], []
         yield batch
 

@@ -62,6 +62,8 @@ def rescore(
     with library.writing():
         _score_missing(library, model, checkpoint)  # what a running scan has added meanwhile
         rescored, need_rescan = labelling.relabel(library, make_current(library, model), rule)
+        if need_rescan and not rescored and stored_extractor(model):
+            raise ModelError(f"{model.name} needs embeddings; run `vidfilter embed` first")
         if need_rescan and not rescored:
             raise ModelError(
                 f"a rescan is needed: {model.name} has to see the pictures, and the library holds"

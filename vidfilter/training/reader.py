@@ -1,10 +1,7 @@
 """Each keyframe's vectors, scores or picture: from the library, the cache or the scan's workers."""
 
-import queue
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +23,7 @@ from vidfilter.training.cache import Cache
 from vidfilter.training.keyframes import Example, Keyframes
 from vidfilter.training.progress import Progress
 from vidfilter.workers.local import LocalPool
-from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure
+from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure, run_tasks
 
 _CHANGED = "a file that was read earlier no longer reads the same; run again"
 
@@ -141,25 +138,8 @@ class ExampleReader:
         return len(outcome.keyframes), outcome.message
 
     def _run(self, tasks: Mapping[int, Task], description: str) -> Iterator[tuple[int, Any]]:
-        """Each task's index and outcome, in any order. Few wait at once, which bounds memory."""
-        outcomes: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
-        waiting = iter(tasks)
-
-        def submit(count: int) -> None:
-            for index in islice(waiting, count):
-                on_done = partial(lambda index, outcome: outcomes.put((index, outcome)), index)
-                self._pool.submit(tasks[index], on_done, lambda fraction: None)
-
-        submit(2 * self._jobs)
-        for _ in self.progress.track(tasks, len(tasks), description):
-            while True:
-                with suppress(queue.Empty):  # on Windows, Ctrl-C cannot interrupt a wait
-                    index, outcome = outcomes.get(timeout=0.1)
-                    break
-            if isinstance(outcome, Exception):
-                raise outcome
-            submit(1)
-            yield index, outcome
+        """Each task's index and outcome, in any order."""
+        return self.progress.track(run_tasks(self._pool, tasks.items()), len(tasks), description)
 
 
 def _from_library(
