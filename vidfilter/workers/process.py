@@ -28,6 +28,7 @@ _THREAD_CAPS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
     *("OPENCV_FOR_THREADS_NUM", "VECLIB_MAXIMUM_THREADS"),
 )
+_CRASH_DUMP = "Stack (most recent call first):"  # not the C stack that Python 3.14 adds
 _IMPORT_IN_CRASH_DUMP = re.compile(r'File "([^<].*)", line \d+ in <module>')
 
 
@@ -108,7 +109,7 @@ class WorkerProcess:
             return SetupFailure(cause) if self.loading and cause != STOPPED else TaskFailure(cause)
         self._stderr_reader.join(5)
         write_log(f"worker {self._process.pid}", f"crashed ({how})")
-        _, dumped, printed = self._stderr_tail.decode(errors="replace").rpartition("call first):")
+        _, dumped, printed = self._stderr_tail.decode(errors="replace").rpartition(_CRASH_DUMP)
         if dumped and (module := _IMPORT_IN_CRASH_DUMP.search(printed)):
             return SetupFailure(f"it crashed ({how}) while importing {module[1]}")
         if not self.loading:
