@@ -22,7 +22,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `vidfilter --help` loads nothing heavy.
-_HOMES = {
+_MODULE_OF = {
     "Keyframe": "results",
     "VideoResult": "results",
     "VidfilterError": "errors",
@@ -34,9 +34,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'vidfilter' has no attribute {name!r}")
-    return getattr(import_module(f"vidfilter.{_HOMES[name]}"), name)
+    return getattr(import_module(f"vidfilter.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -13,6 +13,8 @@ Status = Literal["ok", "partial", "failed", "no_video"]
 # Raise it when a change to reading makes stored keyframes stale: scans then read files again.
 READER_VERSION = 2
 SCORE_DECIMALS = 6
+DEFAULT_MAX_SHOT_S = 5.0
+DEFAULT_TIMEOUT_S = 60.0  # without progress
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,7 @@ def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[S
 class ReadSettings:
     """The settings that decide what a scan takes from a file, whichever model scores it."""
 
-    max_shot: float = 5.0
+    max_shot: float = DEFAULT_MAX_SHOT_S
     fast: bool = False
     thumbnails: bool = True
 

@@ -6,7 +6,7 @@ import pytest
 from labelled import reader_here, write_classes, write_example
 from running import records, vidfilter
 from vidfilter import scan_video
-from vidfilter.evaluation import protocol
+from vidfilter.evaluation import cross_validation
 from vidfilter.features import EncoderSettings
 from vidfilter.features.settings import ENCODERS
 from vidfilter.training import encoders, folders
@@ -49,7 +49,7 @@ def test_nothing_is_learnt_from_a_test_fold(classes, monkeypatch, tmp_path):
     monkeypatch.setattr(encoders, "_fit", fit)
     monkeypatch.setattr(folders, "train_model", train)
     settings = {"small": EncoderSettings(words=16, pca=8, step=24)}
-    evaluation = protocol.evaluate(examples, settings, {}, reader, folds=3)
+    evaluation = cross_validation.evaluate(examples, settings, {}, reader, folds=3)
     groups = evaluation.keyframes.groups
     untested = [set(groups) - set(groups[evaluation.folds == fold]) for fold in range(3)]
     assert codebooks == svms == untested

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from vidfilter.cli.evaluation_tables import print_tables
+from vidfilter.evaluation.cross_validation import Evaluation, Method
 from vidfilter.evaluation.plots import draw_plots
-from vidfilter.evaluation.protocol import Evaluation, Method
 from vidfilter.evaluation.report import make_records, paired_interval
 from vidfilter.training.keyframes import Example, Keyframes
 

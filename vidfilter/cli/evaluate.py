@@ -20,6 +20,7 @@ from vidfilter.cli.training_options import (
     with_setting_options,
 )
 from vidfilter.errors import VidfilterError
+from vidfilter.results import DEFAULT_MAX_SHOT_S
 
 if TYPE_CHECKING:
     from vidfilter.scorers.protocol import Scorer
@@ -54,7 +55,7 @@ def evaluate(
         ),
     ] = None,
     group_regex: GroupRegex = None,
-    max_shot: MaxShot = 5.0,
+    max_shot: MaxShot = DEFAULT_MAX_SHOT_S,
     plots: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Draw precision-recall curves and confusion matrices."),
@@ -77,7 +78,7 @@ def evaluate(
     models = _load_models(model or [], parts, taken=set(encoders))
 
     from vidfilter.cli.evaluation_tables import print_tables
-    from vidfilter.evaluation import protocol
+    from vidfilter.evaluation import cross_validation
     from vidfilter.evaluation.fold_lists import match_fold_lists, read_fold_lists
     from vidfilter.evaluation.report import make_records
     from vidfilter.training.examples import find_examples
@@ -85,7 +86,7 @@ def evaluate(
     lists = read_fold_lists(fold_lists) if fold_lists else None
     with open_reader(max_shot=max_shot, jobs=jobs, no_cache=no_cache, db=db) as reader:
         examples = find_examples(positive or [], negative or [], reader, group_regex)
-        evaluation = protocol.evaluate(
+        evaluation = cross_validation.evaluate(
             examples,
             encoders,
             models,

@@ -7,6 +7,7 @@ import typer
 
 from vidfilter.cli.common import Db, Jobs, MaxShot, Threshold, finite, say
 from vidfilter.cli.paths import Paths
+from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S
 from vidfilter.rules import Vote
 
 
@@ -28,7 +29,7 @@ def scan(
             " Default: the library's, else majority."
         ),
     ] = None,
-    max_shot: MaxShot = 5.0,
+    max_shot: MaxShot = DEFAULT_MAX_SHOT_S,
     parts: Annotated[
         str | None,
         typer.Option(metavar="NAME,...", help="The NudeNet classes that the starter counts."),
@@ -49,7 +50,7 @@ def scan(
             metavar="SECONDS",
             help="Give up on a file after this long without progress.",
         ),
-    ] = 60.0,
+    ] = DEFAULT_TIMEOUT_S,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vidfilter.cli.common import Db, Jobs, MaxShot, say
-from vidfilter.cli.reviews import train_from_reviews
+from vidfilter.cli.train_from_reviews import train_from_reviews
 from vidfilter.cli.training_options import (
     ENCODER_NAMES,
     GroupRegex,
@@ -19,13 +19,12 @@ from vidfilter.cli.training_options import (
     with_setting_options,
 )
 from vidfilter.errors import VidfilterError
+from vidfilter.results import DEFAULT_MAX_SHOT_S
 from vidfilter.text import counted
 
 if TYPE_CHECKING:
     from vidfilter.training.keyframes import Keyframes
     from vidfilter.training.models import TrainingResult
-
-_MAX_SHOT = 5.0
 
 
 @with_setting_options
@@ -41,7 +40,7 @@ def train(
     ] = False,
     db: Db = None,
     group_regex: GroupRegex = None,
-    max_shot: MaxShot = _MAX_SHOT,
+    max_shot: MaxShot = DEFAULT_MAX_SHOT_S,
     jobs: Jobs = None,
     no_cache: NoCache = False,
     learn_codebook: Annotated[
@@ -69,7 +68,7 @@ def train(
             "positive": positive,
             "negative": negative,
             "group_regex": group_regex,
-            "max_shot": max_shot != _MAX_SHOT,
+            "max_shot": max_shot != DEFAULT_MAX_SHOT_S,
             "learn_codebook": learn_codebook,
         }
         if used := [*(name for name in for_folders if for_folders[name]), *choices]:

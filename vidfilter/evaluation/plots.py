@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
 
-from vidfilter.evaluation.protocol import Evaluation
+from vidfilter.evaluation.cross_validation import Evaluation
 from vidfilter.evaluation.report import Record
 from vidfilter.fs.outputs import OutputKind, check_output, open_output
 from vidfilter.text import printable

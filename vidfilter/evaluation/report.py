@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from vidfilter.evaluation.protocol import Evaluation, Method
+from vidfilter.evaluation.cross_validation import Evaluation, Method
 from vidfilter.rules import Rule
 from vidfilter.training.figures import (
     Figures,

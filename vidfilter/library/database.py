@@ -65,7 +65,7 @@ class Library:
     ) -> None:
         require_sqlite()
         self.path = library_path(path)
-        with self._clear_errors():
+        with self._as_library_errors():
             if not self.path.exists():
                 if not create:
                     raise self._error("it does not exist; scan something first")
@@ -171,13 +171,13 @@ class Library:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing. It may enclose other transactions, but not stand inside a `reading`."""
+        """All or nothing. It may enclose other transactions, but a `reading` may not enclose it."""
         with self._transaction("BEGIN IMMEDIATE") as db:
             yield db
 
     @contextmanager
     def writing_durably(self) -> Iterator[sqlite3.Connection]:
-        """As `writing`, and slower, but it outlasts a power cut. It stands in no other."""
+        """As `writing`, and slower, but it outlasts a power cut. It cannot be nested."""
         self._connection.execute("PRAGMA synchronous = FULL")
         try:
             with self.writing() as db:
@@ -191,7 +191,7 @@ class Library:
         if db.in_transaction:
             yield db
             return
-        with self._clear_errors((sqlite3.Error,)):
+        with self._as_library_errors((sqlite3.Error,)):
             _retry_while_locked(db, begin)
             try:
                 yield db
@@ -207,7 +207,7 @@ class Library:
         The pragma is deprecated and holds for the whole process, but nothing else moves them.
         """
         folder = str(self.path.resolve().parent).replace("'", "''")
-        with self._clear_errors((sqlite3.Error,)):
+        with self._as_library_errors((sqlite3.Error,)):
             try:
                 self._connection.execute(f"PRAGMA temp_store_directory = '{folder}'")
             except UnicodeEncodeError:  # SQL cannot name this folder
@@ -219,7 +219,7 @@ class Library:
 
     def compact(self) -> None:
         """Rewrite the file and empty its log, so that nothing deleted lingers in either."""
-        with self._clear_errors(), self.temp_files_beside():
+        with self._as_library_errors(), self.temp_files_beside():
             _retry_while_locked(self._connection, "VACUUM")
             for _ in range(60):
                 busy, *_ = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
@@ -228,7 +228,7 @@ class Library:
         raise self._error("another program is reading it, so deleted data lingers until that ends")
 
     @contextmanager
-    def _clear_errors(
+    def _as_library_errors(
         self, kinds: tuple[type[Exception], ...] = (sqlite3.Error, OSError)
     ) -> Iterator[None]:
         try:

@@ -31,8 +31,8 @@ def relabel(library: Library, model: int, rule: Rule) -> tuple[int, int]:
             ORDER BY readings.fast DESC, readings.id""",
             values,
         )
-        for (video,) in earlier.fetchall():
-            label_with(library, video, model, rule)
+        for (reading_id,) in earlier.fetchall():
+            label_with(library, reading_id, model, rule)
         change_rule(library, model, rule)
         labelled, total = db.execute(
             """SELECT total(model = :model), count(*) FROM files JOIN videos USING (sha256)

@@ -55,17 +55,17 @@ def frames_read_whole(library: Library, sha256: str) -> int:
         ).fetchone()[0]
 
 
-def message_of(library: Library, video: int) -> str | None:
+def message_of(library: Library, reading_id: int) -> str | None:
     """What was wrong with the file, if anything was."""
     with library.reading() as db:
-        return db.execute("SELECT message FROM readings WHERE id = ?", (video,)).fetchone()[0]
+        return db.execute("SELECT message FROM readings WHERE id = ?", (reading_id,)).fetchone()[0]
 
 
-def keyframe_positions(library: Library, video: int) -> list[KeyframePosition]:
+def keyframe_positions(library: Library, reading_id: int) -> list[KeyframePosition]:
     with library.reading() as db:
         rows = db.execute(
             "SELECT shot, start_s, end_s, frame, time_s FROM keyframes WHERE video = ? ORDER BY id",
-            (video,),
+            (reading_id,),
         )
         return [
             KeyframePosition(shot, float(start_s), float(end_s), frame, float(time_s))

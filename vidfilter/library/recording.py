@@ -43,60 +43,66 @@ def record_analysis(
     with library.writing() as db:
         earlier = db.execute("SELECT id FROM readings WHERE sha256 = ?", (sha256,)).fetchall()
         positions = list(analysis.keyframes)
-        video = next((id for (id,) in earlier if keyframe_positions(library, id) == positions), 0)
-        if video:
+        reading_id = next(
+            (id for (id,) in earlier if keyframe_positions(library, id) == positions), 0
+        )
+        if reading_id:
             changes = ", ".join(f"{name} = ?" for name in fields)
-            db.execute(f"UPDATE readings SET {changes} WHERE id = ?", (*fields.values(), video))
+            db.execute(
+                f"UPDATE readings SET {changes} WHERE id = ?", (*fields.values(), reading_id)
+            )
         else:
             fields |= {"sha256": sha256, "first_path": os.fsencode(path), "shots": analysis.shots}
             fields |= {"has_thumbnails": False, "model": model, **vars(rule)}
             names, marks = ", ".join(fields), ", ".join("?" * len(fields))
             insert = f"INSERT INTO readings ({names}) VALUES ({marks}) RETURNING id"
-            (video,) = db.execute(insert, [*fields.values()]).fetchone()
+            (reading_id,) = db.execute(insert, [*fields.values()]).fetchone()
             db.executemany(
                 """INSERT INTO keyframes (video, shot, start_s, end_s, frame, time_s)
                 VALUES (?, ?, ?, ?, ?, ?)""",
-                [(video, *position) for position in positions],
+                [(reading_id, *position) for position in positions],
             )
         if settings.thumbnails:
-            thumbnails = zip(keyframe_ids(library, video), analysis.thumbnails, strict=False)
+            thumbnails = zip(keyframe_ids(library, reading_id), analysis.thumbnails, strict=False)
             db.executemany("INSERT OR REPLACE INTO thumbnails VALUES (?, ?)", thumbnails)
-            db.execute("UPDATE readings SET has_thumbnails = 1 WHERE id = ?", (video,))
+            db.execute("UPDATE readings SET has_thumbnails = 1 WHERE id = ?", (reading_id,))
         if not positions:
-            record_scores(library, video, model, ())
-        record_outputs(library, video, analysis.outputs)
-        label_with(library, video, model, rule)
+            record_scores(library, reading_id, model, ())
+        record_outputs(library, reading_id, analysis.outputs)
+        label_with(library, reading_id, model, rule)
         db.execute(
             """DELETE FROM readings WHERE sha256 = :sha256 AND id != :video AND NOT EXISTS (
                 SELECT model FROM scores WHERE video = readings.id
                 EXCEPT SELECT model FROM scores WHERE video = :video)""",
-            {"sha256": sha256, "video": video},
+            {"sha256": sha256, "video": reading_id},
         )
-    return video
+    return reading_id
 
 
-def record_outputs(library: Library, video: int, outputs: Mapping[str, Any]) -> None:
+def record_outputs(library: Library, reading_id: int, outputs: Mapping[str, Any]) -> None:
     """Store scores by the fingerprint of a model that the library knows, and vectors by key."""
     with library.writing():
         for key in outputs.keys() - map(detections_key, outputs):
             rows = outputs[key]
             if (model := model_id(library, key)) is not None:
-                record_scores(library, video, model, rows, outputs.get(detections_key(key), ()))
+                record_scores(
+                    library, reading_id, model, rows, outputs.get(detections_key(key), ())
+                )
             else:
-                record_vectors(library, key, keyframe_ids(library, video), rows)
+                record_vectors(library, key, keyframe_ids(library, reading_id), rows)
 
 
-def label_with(library: Library, video: int, model: int, rule: Rule) -> None:
+def label_with(library: Library, reading_id: int, model: int, rule: Rule) -> None:
     """Make a reading its content's current one, labelled by a model whose scores it has."""
     with library.writing() as db:
         db.execute(
             """UPDATE readings SET is_current = 0 WHERE is_current AND id != :video
             AND sha256 = (SELECT sha256 FROM readings WHERE id = :video)""",
-            {"video": video},
+            {"video": reading_id},
         )
         db.execute(
             "UPDATE readings SET is_current = 1, model = ?, threshold = ?, vote = ? WHERE id = ?",
-            (model, rule.threshold, rule.vote, video),
+            (model, rule.threshold, rule.vote, reading_id),
         )
 
 

@@ -11,7 +11,7 @@ from vidfilter.results import SCORE_DECIMALS, Detection
 
 def record_scores(
     library: Library,
-    video: int,
+    reading_id: int,
     model: int,
     scores: Iterable[float],
     detections: Iterable[Any] = (),
@@ -27,7 +27,7 @@ def record_scores(
                 model,
                 struct.pack(f"<{len(rounded)}d", *rounded),
                 json.dumps(seen) if seen else None,
-                video,
+                reading_id,
             ),
         )
 
@@ -47,17 +47,19 @@ def detections(library: Library, sha256: str) -> dict[int, Detection]:
     return {int(i): Detection(*seen) for i, seen in json.loads(row[0]).items()} if row else {}
 
 
-def has_scores(library: Library, video: int, model: int) -> bool:
+def has_scores(library: Library, reading_id: int, model: int) -> bool:
     with library.reading() as db:
-        found = db.execute("SELECT 1 FROM scores WHERE video = ? AND model = ?", (video, model))
+        found = db.execute(
+            "SELECT 1 FROM scores WHERE video = ? AND model = ?", (reading_id, model)
+        )
         return found.fetchone() is not None
 
 
-def scores_of(library: Library, video: int, model: int | None) -> tuple[float, ...]:
+def scores_of(library: Library, reading_id: int, model: int | None) -> tuple[float, ...]:
     """Empty if the model has not scored the reading."""
     with library.reading() as db:
         found = db.execute(
-            "SELECT scores FROM scores WHERE video = ? AND model = ?", (video, model)
+            "SELECT scores FROM scores WHERE video = ? AND model = ?", (reading_id, model)
         )
         return next((unpack_scores(packed) for (packed,) in found), ())
 
@@ -71,4 +73,4 @@ def unscored_videos(library: Library, model: int) -> list[int]:
             ORDER BY id""",
             (model,),
         )
-        return [video for (video,) in rows]
+        return [reading_id for (reading_id,) in rows]

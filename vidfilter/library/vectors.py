@@ -18,7 +18,7 @@ BATCH_KEYFRAMES = 1024
 class Batch(NamedTuple):
     """The vectors of some whole readings."""
 
-    videos: Sequence[int]  # for each row, the id of its reading
+    reading_ids: Sequence[int]  # one for each row
     vectors: np.ndarray
     progress: float  # how far through the library this batch ends
 
@@ -58,12 +58,12 @@ def record_vectors(
         )
 
 
-def has_vectors(library: Library, extractor: Extractor, video: int) -> bool:
+def has_vectors(library: Library, extractor: Extractor, reading_id: int) -> bool:
     """Whether every keyframe of a reading has the extractor's vector."""
     with library.reading() as db:
         lacking = db.execute(
             f"SELECT 1 FROM keyframes WHERE video = :video AND {_lacks(extractor)}",
-            {"key": extractor.key, "video": video},
+            {"key": extractor.key, "video": reading_id},
         )
         return lacking.fetchone() is None
 
@@ -108,23 +108,23 @@ def count_videos_lacking(library: Library, extractor: Extractor) -> int:
 def unscored_vectors(library: Library, extractor: Extractor, model: int) -> Iterator[Batch]:
     """Those of the current readings that have all their vectors, and no scores from a model."""
     unscored = unscored_videos(library, model)
-    videos: list[int] = []
+    reading_ids: list[int] = []
     blobs: list[bytes] = []
-    for done, video in enumerate(unscored, 1):
+    for done, reading_id in enumerate(unscored, 1):
         # Short transactions let the caller write, and the log be folded in, meanwhile.
         with library.reading() as db:
             found = db.execute(
                 f"""SELECT (SELECT vector FROM {_table(extractor.key)} WHERE keyframe = id)
                 FROM keyframes WHERE video = :video ORDER BY id""",
-                {"key": extractor.key, "video": video},
+                {"key": extractor.key, "video": reading_id},
             ).fetchall()
             if (None,) not in found:
-                videos += [video] * len(found)
+                reading_ids += [reading_id] * len(found)
                 blobs += [blob for (blob,) in found]
             if not blobs or (len(blobs) < BATCH_KEYFRAMES and done < len(unscored)):
                 continue
-            batch = Batch(videos, _matrix(extractor, blobs), done / len(unscored))
-        videos, blobs = [], []
+            batch = Batch(reading_ids, _matrix(extractor, blobs), done / len(unscored))
+        reading_ids, blobs = [], []
         yield batch
 
 
@@ -146,9 +146,9 @@ def current_reading(library: Library, sha256: str | None) -> int | None:
     return row[0] if row else None
 
 
-def keyframe_ids(library: Library, video: int) -> list[int]:
+def keyframe_ids(library: Library, reading_id: int) -> list[int]:
     with library.reading() as db:
-        rows = db.execute("SELECT id FROM keyframes WHERE video = ? ORDER BY id", (video,))
+        rows = db.execute("SELECT id FROM keyframes WHERE video = ? ORDER BY id", (reading_id,))
         return [keyframe for (keyframe,) in rows]
 
 

@@ -1,4 +1,4 @@
-"""What people say of videos and keyframes."""
+"""Stored verdicts on videos and keyframes."""
 
 import math
 from bisect import bisect_right

@@ -22,6 +22,7 @@ from vidfilter.media.middle_frame import TOLERANCE_S, MiddleFrameBuffer
 from vidfilter.media.shots import ShotFrame, mark_cuts
 from vidfilter.media.source import MIN_VIDEO_FRAMES, Source, open_source
 from vidfilter.media.stills import has_auxiliary_images
+from vidfilter.results import DEFAULT_MAX_SHOT_S
 
 FRAMES_PER_S = 64  # whatever the clock says, this many frames count as a second of a shot
 _PREFETCH_FRAMES, _PREFETCH_PIXELS = 16, 17_000_000
@@ -57,7 +58,7 @@ class KeyframeReader:
         self,
         path: Path,
         *,
-        max_shot: float = 5.0,
+        max_shot: float = DEFAULT_MAX_SHOT_S,
         threads: int = 1,
         on_progress: Callable[[float], None] = lambda fraction: None,
     ) -> None:

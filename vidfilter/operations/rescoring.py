@@ -81,13 +81,15 @@ def _score_thumbnails(
 ) -> None:
     """Each video's scores are stored as they come, so a stopped rescore resumes."""
     stored = reserve_model(library, model.fingerprint, model.name)
-    videos = {}
-    for video in unscored_videos(library, stored):
+    reading_ids = {}
+    for reading_id in unscored_videos(library, stored):
         checkpoint()
-        videos[tuple(keyframe_ids(library, video))] = video
-    total, done = sum(map(len, videos)), 0
-    for group, outputs in compute_from_thumbnails(library, Needs([model]), [*videos], checkpoint):
-        record_scores(library, videos[tuple(group)], stored, outputs[model.fingerprint])
+        reading_ids[tuple(keyframe_ids(library, reading_id))] = reading_id
+    total, done = sum(map(len, reading_ids)), 0
+    for group, outputs in compute_from_thumbnails(
+        library, Needs([model]), [*reading_ids], checkpoint
+    ):
+        record_scores(library, reading_ids[tuple(group)], stored, outputs[model.fingerprint])
         done += len(group)
         on_progress(done / total)
 
@@ -104,10 +106,10 @@ def _score_missing(
     stored = reserve_model(library, model.fingerprint, model.name)
     for batch in unscored_vectors(library, extractor, stored):
         checkpoint()
-        scored = zip(batch.videos, model.score(batch.vectors), strict=True)
+        scored = zip(batch.reading_ids, model.score(batch.vectors), strict=True)
         with library.writing():
-            for video, pairs in groupby(scored, lambda pair: pair[0]):
-                record_scores(library, video, stored, (score for _, score in pairs))
+            for reading_id, pairs in groupby(scored, lambda pair: pair[0]):
+                record_scores(library, reading_id, stored, (score for _, score in pairs))
         on_progress(batch.progress)
 
 

@@ -61,9 +61,9 @@ def search_like(library: Library, path: Path, *, limit: int) -> list[Match]:
 
 def _vectors_of_file(library: Library, extractor: Extractor, path: Path) -> np.ndarray:
     with library.reading():
-        video = vectors.current_reading(library, unchanged_hash(library, path, Stamp.of(path)))
-        keyframes = vectors.keyframe_ids(library, video) if video else []
-        if video and keyframes and vectors.has_vectors(library, extractor, video):
+        reading_id = vectors.current_reading(library, unchanged_hash(library, path, Stamp.of(path)))
+        keyframes = vectors.keyframe_ids(library, reading_id) if reading_id else []
+        if reading_id and keyframes and vectors.has_vectors(library, extractor, reading_id):
             return vectors.vectors_at(library, extractor, keyframes)
     task = ReadFile(path, ReadSettings(thumbnails=False), threads=usable_cores())
     with closing(LocalPool(1, Needs(extractors=[extractor]), Limits())) as pool:
@@ -97,11 +97,11 @@ def find_similar(
 ) -> list[Match]:
     """The other keyframes nearest to one, by embeddings if its video has them."""
     with library.reading():
-        video = vectors.current_reading(library, sha256)
-        keyframes = vectors.keyframe_ids(library, video) if video else []
-        if not (video and 0 <= keyframe_index < len(keyframes)):
+        reading_id = vectors.current_reading(library, sha256)
+        keyframes = vectors.keyframe_ids(library, reading_id) if reading_id else []
+        if not (reading_id and 0 <= keyframe_index < len(keyframes)):
             raise VidfilterError("that keyframe is no longer in the library")
-        extractor = EMBEDDER if vectors.has_vectors(library, EMBEDDER, video) else SIGNATURE
+        extractor = EMBEDDER if vectors.has_vectors(library, EMBEDDER, reading_id) else SIGNATURE
         query = vectors.vectors_at(library, extractor, [keyframes[keyframe_index]])
     ranked = _ranked(library, extractor, query, checkpoint, on_progress)
     return list(islice((one for one in ranked if one[1:3] != (sha256, keyframe_index)), limit))

@@ -1,4 +1,4 @@
-"""Giving a verdict to whatever some paths hold now."""
+"""Giving a verdict to files and folders."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -30,7 +30,7 @@ def judge(
     *,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> JudgingReport:
-    """A file that exists goes by its content, and one that has gone by what was last stored.
+    """Set verdicts by hash: of the file, or the stored one if the file is missing.
 
     If any of `paths` yields no known video, no verdict changes.
     """

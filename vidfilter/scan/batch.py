@@ -1,6 +1,5 @@
 """Scanning many files: skip what is known, dispatch the rest, record each outcome."""
 
-import queue
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -20,9 +19,8 @@ from vidfilter.scan.plan import Plan
 from vidfilter.scan.record import ModelChanged, Recorder
 from vidfilter.scan.tasks import Identify, ReadFile, ReadThumbnails
 from vidfilter.workers.local import LocalPool, usable_cores
-from vidfilter.workers.tasks import Limits, Pool, Task, TaskFailure
+from vidfilter.workers.tasks import Limits, Pool, Task, TaskFailure, TaskQueue
 
-_WAKE_EVERY_S = 0.1
 _MOST_DECODER_THREADS = 8
 _CLUSTER_SAMPLE = 20
 
@@ -97,7 +95,6 @@ class _Job:
     found: FoundFile
     sha256: str | None = None
     thumbnails_of: int | None = None
-    fraction: float = 0.0
     copies: list["_Job"] = field(default_factory=list)  # same content, waiting on this one
 
 
@@ -105,35 +102,24 @@ class _Dispatch:
     def __init__(
         self, recorder: Recorder, pool: Pool, options: ScanOptions, progress: Progress
     ) -> None:
-        self._recorder, self._pool, self._options, self._progress = (
-            recorder,
-            pool,
-            options,
-            progress,
-        )
-        self._outcomes: queue.SimpleQueue[tuple[_Job, Any]] = queue.SimpleQueue()
-        self._running: set[_Job] = set()
+        self._recorder, self._options, self._progress = recorder, options, progress
+        self._tasks: TaskQueue[_Job] = TaskQueue(pool)
         self._decoding: dict[str, _Job] = {}
         self._bytes_finished = 0
 
     def run(self, files: list[FoundFile], tick: Callable[[], None]) -> Iterator[VideoResult]:
-        waiting = deque(files)
-        while waiting or self._running:
-            # Twice the width, so that no worker idles while a result is being recorded.
-            while waiting and len(self._running) < 2 * self._pool.width:
-                yield from self._start(waiting.popleft())
-            self._pool.check()
-            partly = sum(job.found.stamp.size * job.fraction for job in self._running)
+        def report() -> None:
+            partly = sum(job.found.stamp.size * done for job, done in self._tasks.running.items())
             self._progress.bytes_done = self._bytes_finished + int(partly)
             tick()
-            try:
-                job, outcome = self._outcomes.get(timeout=_WAKE_EVERY_S)
-            except queue.Empty:
-                continue
-            self._running.remove(job)
-            if isinstance(outcome, Exception):
-                raise outcome
-            yield from (self._analysed if job.sha256 else self._identified)(job, outcome)
+
+        waiting = deque(files)
+        while waiting or self._tasks.running:
+            if waiting and self._tasks.has_room:
+                yield from self._start(waiting.popleft())
+            else:
+                job, outcome = self._tasks.take(report)
+                yield from (self._analysed if job.sha256 else self._identified)(job, outcome)
         self._progress.bytes_done = self._progress.bytes_total
 
     def _start(self, found: FoundFile) -> Iterator[VideoResult]:
@@ -147,7 +133,7 @@ class _Dispatch:
         if sha256 := self._recorder.known_hash(job.found):
             yield from self._identified(job, sha256)
         else:
-            self._submit(job, Identify(found.path, found.by_content, self._options.images))
+            self._tasks.submit(job, Identify(found.path, found.by_content, self._options.images))
 
     def _identified(self, job: _Job, outcome: str | TaskFailure | None) -> Iterator[VideoResult]:
         if outcome is None:
@@ -168,7 +154,7 @@ class _Dispatch:
             self._decoding[job.sha256].copies.append(job)
         elif isinstance(plan := self._recorder.result_or_plan(job.found, job.sha256), Plan):
             self._decoding[job.sha256], job.thumbnails_of = job, plan.thumbnails_of
-            self._submit(job, self._task(job, plan))
+            self._tasks.submit(job, self._task(job, plan))
         else:
             self._finish(job)
             yield plan
@@ -205,13 +191,6 @@ class _Dispatch:
         cores = min(self._options.jobs or usable_cores(), usable_cores())
         share = job.found.stamp.size / max(self._progress.bytes_total - self._bytes_finished, 1)
         return min(max(round(cores * share), 1), _MOST_DECODER_THREADS)
-
-    def _submit(self, job: _Job, task: Task) -> None:
-        def advance(fraction: float) -> None:
-            job.fraction = fraction
-
-        self._running.add(job)
-        self._pool.submit(task, lambda outcome: self._outcomes.put((job, outcome)), advance)
 
     def _fail(self, job: _Job, cause: str, *, keep_hash: bool = True) -> VideoResult:
         self._finish(job)

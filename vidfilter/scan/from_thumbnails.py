@@ -24,7 +24,7 @@ def compute_from_thumbnails(
     A group is left out if one of its thumbnails is missing or damaged.
     """
     tasks = (
-        (group, ReadThumbnails(jpegs))
+        (tuple(group), ReadThumbnails(jpegs))
         for group in groups
         if (jpegs := thumbnails_at(library, group))
     )

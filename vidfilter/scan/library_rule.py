@@ -33,7 +33,7 @@ def model_for_scan(library: Library) -> Scorer:
 
 
 def version_in(library: Library, model: Scorer) -> Scorer:
-    """The model or, for the starter in a library that knows only its first version, that one."""
+    """The model, or version 1 of the starter if the library has scores by that version alone."""
     if isinstance(model, Starter) and model_id(library, model.fingerprint) is None:
         first = Starter(model.parts, version=1)
         return model if model_id(library, first.fingerprint) is None else first

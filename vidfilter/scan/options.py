@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from vidfilter.results import ReadSettings
+from vidfilter.results import DEFAULT_TIMEOUT_S, ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scorers.protocol import Scorer
 
@@ -14,7 +14,7 @@ class ScanOptions:
     settings: ReadSettings = field(default_factory=ReadSettings)
     images: bool = False  # whether a file found by content may be a still image
     jobs: int | None = None
-    timeout_s: float = 60.0
+    timeout_s: float = DEFAULT_TIMEOUT_S
     scheduler: str | None = None
     rescan: bool = False
 

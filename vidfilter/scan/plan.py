@@ -58,29 +58,29 @@ class Planner:
         labelling = {self._needs.scorers[0].fingerprint, SIGNATURE.key}  # every reading has these
         return Plan(missing | labelling if same_keyframes else everything, settings)
 
-    def has_extras(self, video: int) -> bool:
+    def has_extras(self, reading_id: int) -> bool:
         """Whether a reading has all that is needed beyond the first scorer and signatures."""
         library = self._library
-        return all(has_scores(library, video, model) for model in self._models[1:]) and all(
-            vectors.has_vectors(library, one, video) for one in self._needs.extractors[1:]
+        return all(has_scores(library, reading_id, model) for model in self._models[1:]) and all(
+            vectors.has_vectors(library, one, reading_id) for one in self._needs.extractors[1:]
         )
 
-    def complete(self, video: int) -> frozenset[str]:
+    def complete(self, reading_id: int) -> frozenset[str]:
         """Score what stored vectors allow, and return the keys that a reading still lacks."""
         library, needs = self._library, self._needs
-        keyframes = vectors.keyframe_ids(library, video)
+        keyframes = vectors.keyframe_ids(library, reading_id)
         missing = {
-            one.key for one in needs.extractors if not vectors.has_vectors(library, one, video)
+            one.key for one in needs.extractors if not vectors.has_vectors(library, one, reading_id)
         }
         for scorer, model in zip(needs.scorers, self._models, strict=True):
-            if has_scores(library, video, model):
+            if has_scores(library, reading_id, model):
                 continue
             extractor = stored_extractor(scorer)
             if not keyframes:
-                record_scores(library, video, model, ())
+                record_scores(library, reading_id, model, ())
             elif extractor and extractor.key not in missing:
                 stored = vectors.vectors_at(library, extractor, keyframes)
-                record_scores(library, video, model, scorer.score(stored))
+                record_scores(library, reading_id, model, scorer.score(stored))
             else:
                 missing.add(scorer.fingerprint)
         return frozenset(missing)

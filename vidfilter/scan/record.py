@@ -38,7 +38,7 @@ class Recorder:
             self._rule_changes = get_setting(library, "rule_changes")
 
     def clear_old_failures(self, roots: list[Path]) -> None:
-        """Drop those of deleted files, and of folders, which are about to be listed again."""
+        """Delete the failure records of deleted files, and of folders that are scanned again."""
         scanned = set(map(str, roots))
         stale = [
             path
@@ -91,11 +91,11 @@ class Recorder:
             recording.record_analysis(library, found.path, sha256, analysis, *labelling)
             return self._record_path(found, sha256)
 
-    def thumbnails(self, video: int) -> list[bytes]:
-        return thumbnails_at(self._library, keyframe_ids(self._library, video))
+    def thumbnails(self, reading_id: int) -> list[bytes]:
+        return thumbnails_at(self._library, keyframe_ids(self._library, reading_id))
 
-    def add_outputs(self, video: int, outputs: dict[str, np.ndarray]) -> None:
-        recording.record_outputs(self._library, video, outputs)
+    def add_outputs(self, reading_id: int, outputs: dict[str, np.ndarray]) -> None:
+        recording.record_outputs(self._library, reading_id, outputs)
 
     def failed(self, path: Path, sha256: str | None, cause: str) -> VideoResult:
         with self._transaction():

@@ -5,7 +5,13 @@ import os
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Stamp, absolute, hash_file
-from vidfilter.results import SCORE_DECIMALS, Keyframe, ReadSettings, VideoResult
+from vidfilter.results import (
+    DEFAULT_MAX_SHOT_S,
+    SCORE_DECIMALS,
+    Keyframe,
+    ReadSettings,
+    VideoResult,
+)
 from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.read import read_file
@@ -19,7 +25,7 @@ def scan_video(
     *,
     threshold: float | None = None,
     vote: Vote = DEFAULT_VOTE,
-    max_shot: float = ReadSettings.max_shot,
+    max_shot: float = DEFAULT_MAX_SHOT_S,
     fast: bool = False,
 ) -> VideoResult:
     """Label a video or a still image, in this process, without touching any library.

@@ -3,10 +3,12 @@
 import pickle
 import queue
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+from vidfilter.results import DEFAULT_TIMEOUT_S
 
 Message = Literal["loading", "loaded", "progress", "value", "done", "error", "broken"]
 Key = TypeVar("Key")
@@ -49,7 +51,7 @@ class TaskFailure:
 class Limits:
     """Memory is counted without what a process took while loading."""
 
-    timeout_s: float = 60.0  # without progress
+    timeout_s: float = DEFAULT_TIMEOUT_S
     memory_bytes: int = 4 << 30
     retained_bytes: int = 1 << 30  # a process that holds more after a task is replaced
     idle_s: float = 300.0  # then a process ends, in case its scan has gone
@@ -72,29 +74,46 @@ class Pool(Protocol):
         """Stop all work at once."""
 
 
+class TaskQueue(Generic[Key]):
+    """Tasks on a pool, each under a key. Outcomes are taken on the caller's thread."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.running: dict[Key, float] = {}  # how far each has got
+        self._pool = pool
+        self._outcomes: queue.SimpleQueue[tuple[Key, Any]] = queue.SimpleQueue()
+
+    @property
+    def has_room(self) -> bool:
+        """Two tasks a worker, so that none idles while an outcome is being handled."""
+        return len(self.running) < 2 * self._pool.width
+
+    def submit(self, key: Key, task: Task) -> None:
+        self.running[key] = 0.0
+        on_progress = partial(self.running.__setitem__, key)
+        self._pool.submit(task, lambda outcome: self._outcomes.put((key, outcome)), on_progress)
+
+    def take(self, checkpoint: Callable[[], None]) -> tuple[Key, Any]:
+        """Wait for a task's key with its result or TaskFailure, calling `checkpoint` meanwhile."""
+        while True:
+            self._pool.check()
+            checkpoint()
+            with suppress(queue.Empty):
+                key, outcome = self._outcomes.get(timeout=0.1)
+                break
+        del self.running[key]
+        if isinstance(outcome, Exception):
+            raise outcome
+        return key, outcome
+
+
 def run_tasks(
     pool: Pool, tasks: Iterable[tuple[Key, Task]], checkpoint: Callable[[], None] = lambda: None
 ) -> Iterator[tuple[Key, Any]]:
-    """Each task's key with its result or TaskFailure, in any order. Tasks are taken as needed."""
-    outcomes: queue.SimpleQueue[tuple[Key, Any]] = queue.SimpleQueue()
-    waiting, running = iter(tasks), 0
-
-    def finish(key: Key, outcome: Any) -> None:
-        outcomes.put((key, outcome))
-
-    while True:
-        for key, task in islice(waiting, max(2 * pool.width - running, 0)):
-            pool.submit(task, partial(finish, key), lambda fraction: None)
-            running += 1
-        if not running:
-            return
-        checkpoint()
-        pool.check()
-        try:
-            key, outcome = outcomes.get(timeout=0.1)
-        except queue.Empty:
-            continue
-        running -= 1
-        if isinstance(outcome, Exception):
-            raise outcome
-        yield key, outcome
+    """Each task's key with its outcome, in any order. Keys must differ, and be hashable."""
+    pending: TaskQueue[Key] = TaskQueue(pool)
+    for key, task in tasks:
+        pending.submit(key, task)
+        while not pending.has_room:
+            yield pending.take(checkpoint)
+    while pending.running:
+        yield pending.take(checkpoint)
