@@ -132,6 +132,19 @@ def test_long_videos_are_thinned_evenly(library, review, enough, taught, monkeyp
     assert "thinned to 29 keyframes" in proposal.caveats[0]
 
 
+def test_the_harmless_keyframes_of_explicit_videos_are_not_learnt(library, review):
+    for _ in range(6):
+        review("explicit", [True] * 2 + [False] * 6)
+        review("safe", [False] * 8)
+    insisted = review("explicit", [True, False], own={1: "explicit"})
+    proposal = learning.learn_from_reviews(library, name="mine")
+    assert proposal.caveats[0].startswith("Did not learn")
+    assert proposal.model.score(signatures(200, 1000)).max() < 0.5
+    assert proposal.model.score(signatures(200, 1000, explicit=True)).min() > 0.5
+    (term,) = proposal.model.margins.terms
+    assert term.coefficients[(term.support == insisted[1]).all(axis=1)].item() > 0
+
+
 def test_embeddings_are_used_once_most_reviews_have_them(library, review):
     """The signatures are all of one kind, so only the embeddings can give the right labels."""
     for number in range(22):

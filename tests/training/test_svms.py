@@ -62,18 +62,18 @@ def test_margins_and_held_out_scores_are_those_of_scikit_learn():
 
 def test_the_nystroem_solver_finds_the_optimum_that_liblinear_does():
     points, labels = ring(400)
-    kernel, landmarks = Kernel(GAUSSIAN, points), np.arange(25)
+    kernel, landmarks, every = Kernel(GAUSSIAN, points), np.arange(25), np.ones(400, bool)
     solver = NystroemSolver(kernel, points, landmarks, no_checkpoint)
     values, directions = np.linalg.eigh(kernel.matrix(points[:25], points[:25]).astype(float))
     mapped = kernel.matrix(points, points[:25]) @ directions / np.sqrt(values)
     svm = LinearSVC(C=1, class_weight="balanced", intercept_scaling=100, dual=False, tol=1e-8)
-    margins = kernel.margins(solver.basis, *solver.fit(labels, 1.0))(points)
+    margins = kernel.margins(solver.basis, *solver.fit(labels, every, 1.0))(points)
     np.testing.assert_allclose(
         margins, svm.fit(mapped, labels).decision_function(mapped), atol=0.05
     )
     folds = np.arange(400) % 4
     expected = svm.fit(mapped[folds != 3], labels[folds != 3]).decision_function(mapped[3::4])
-    held_out = solver.held_out_margins(labels, folds, (0.1, 1.0))
+    held_out = solver.held_out_margins(labels, every, folds, (0.1, 1.0))
     np.testing.assert_allclose(held_out[1, 3::4], expected, atol=0.05)
 
 
@@ -87,6 +87,19 @@ def test_past_the_limit_nystroem_takes_over_and_does_as_well(blocks):
         accuracies[fit.exact] = np.mean((scores >= 0.5) == truth)
     assert accuracies[True] > 0.92
     assert accuracies[False] == pytest.approx(accuracies[True], abs=0.015)
+
+
+@pytest.mark.parametrize("exact_limit", [0, 400])
+def test_harmless_rows_of_positive_videos_are_scored_but_not_learnt(exact_limit):
+    videos, place = np.divmod(np.arange(400), 10)
+    labels = videos < 20
+    truth = labels & (place < 3)
+    points = np.random.default_rng(0).normal(size=(400, 4)) + 4 * truth[:, None]
+    fit = fit_svms(points, labels, videos, GAUSSIAN, videos, labels, exact_limit)
+    (validation,) = fit.validations
+    assert validation.used[~labels].all() and validation.used[labels & ~truth].mean() < 0.1
+    assert np.mean((fit.margins(points) > 0) == truth) > 0.97
+    assert np.mean((validation.held_out_scores >= 0.5) == truth) > 0.97
 
 
 def test_landmarks_favour_the_rare_class():

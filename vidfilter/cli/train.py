@@ -127,5 +127,7 @@ def _print_result(keyframes: "Keyframes", result: "TrainingResult", encoder: str
         f"  false alarms             {false_alarms:,} of {false_alarms + passed:,}",
         flush=True,
     )
+    for note in result.notes:
+        say(note)
     if confusion.recall - confusion.false_alarm_rate < 0.2:
         say("Warning: that is hardly better than guessing. Check the folders, or add examples.")

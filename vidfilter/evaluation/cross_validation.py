@@ -93,7 +93,9 @@ def _cross_validate(
     scores = np.full(len(keyframes.videos), np.nan)
     for split in reader.progress.track(splits, len(splits), f"Folds of {name}"):
         training, test = keyframes.subset(split.training).thinned(), keyframes.subset(split.test)
-        model = train_on_keyframes(training, settings, reader, name, choose_count_weight).model
+        model = train_on_keyframes(
+            training, settings, reader, name=name, choose_count_weight=choose_count_weight
+        ).model
         if isinstance(settings, Embedder):
             vectors = reader.values(test, settings.key)
         else:

@@ -114,7 +114,10 @@ def learn_from_reviews(
         vectors = vectors_at(library, extractor_for(chosen), examples.keyframes.tolist())
         current_scores = _current_scores(library, current, examples, checkpoint, caveats)
     labelled = (vectors, examples.explicit, examples.videos, examples.videos)
-    trained = train_model(chosen, *labelled, name=name, checkpoint=checkpoint)
+    trained = train_model(
+        chosen, *labelled, name=name, doubtful=~examples.own_verdict, checkpoint=checkpoint
+    )
+    caveats += trained.notes
     detector = (current.fallback or Starter()) if isinstance(current, SvmModel) else current
     model = replace(
         trained.model,

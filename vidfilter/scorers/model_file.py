@@ -31,18 +31,18 @@ _ZIP_MARK = b"PK\x03\x04"
 def model_bytes(model: SvmModel) -> bytes:
     numbers, classifier_arrays = model.classifier_parts()
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "max_shot": model.max_shot}
-    arrays: dict[str, Any] = {}
+    arrays: dict[str, Any] = {**classifier_arrays}
     if isinstance(model.encoder, Embedder):
         header["encoder"] = model.encoder.key
     else:
         header["encoder"] = model.encoder.settings.to_dict()
-        arrays = {_ENCODER + key: array for key, array in model.encoder.to_arrays().items()}
+        arrays |= {_ENCODER + key: array for key, array in model.encoder.to_arrays().items()}
     header["fallback"] = model.fallback and model.fallback.name
     if model.fallback:
         arrays["fallback"] = np.frombuffer(pack_model(model.fallback), np.uint8)
     header_array = np.frombuffer(json.dumps(header | numbers).encode(), np.uint8)
     stream = io.BytesIO()
-    np.savez(stream, header=header_array, **arrays, **classifier_arrays)
+    np.savez(stream, header=header_array, **arrays)
     _check_size(stream.getbuffer().nbytes, model.name)
     return stream.getvalue()
 

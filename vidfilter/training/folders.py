@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from vidfilter.extractors.embedding import Embedder
 from vidfilter.extractors.signature import extractor_for
@@ -42,7 +43,12 @@ def train_on_examples(
     require_memory(settings, len(keyframes.videos))
     with reader.progress.busy("Training"):
         return keyframes, train_on_keyframes(
-            keyframes, encoder or settings, reader, name, choose_count_weight
+            keyframes,
+            encoder or settings,
+            reader,
+            name=name,
+            doubtful=keyframes.labels,
+            choose_count_weight=choose_count_weight,
         )
 
 
@@ -50,15 +56,17 @@ def train_on_keyframes(
     keyframes: Keyframes,
     encoder: FrameEncoder | Embedder | EncoderSettings,
     reader: ExampleReader,
-    name: str,
-    choose_count_weight: bool,
+    **options: Any,
 ) -> TrainingResult:
-    """Given only settings, an encoder is first learnt from the keyframes' pictures."""
+    """Given only settings, an encoder is first learnt from the keyframes' pictures.
+
+    `options` are those of `train_model`.
+    """
     if isinstance(encoder, EncoderSettings):
         encoder = learn_encoder(encoder, keyframes, reader)
         vectors = reader.encode(keyframes, extractor_for(encoder))
     else:
         vectors = reader.values(keyframes, extractor_for(encoder).key)
     labelled = (vectors, keyframes.labels, keyframes.videos, keyframes.groups)
-    result = train_model(encoder, *labelled, name=name, choose_count_weight=choose_count_weight)
+    result = train_model(encoder, *labelled, **options)
     return replace(result, model=replace(result.model, max_shot=reader.max_shot))

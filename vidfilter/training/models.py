@@ -10,6 +10,7 @@ from vidfilter.features.encoder import Block, FrameEncoder
 from vidfilter.rules import Rule
 from vidfilter.scorers.margins import row_chunks
 from vidfilter.scorers.svm import SvmModel
+from vidfilter.text import counted
 from vidfilter.training.figures import Figures, measure
 from vidfilter.training.svm.fitting import EXACT_LIMIT, fit_svms
 from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
@@ -30,6 +31,17 @@ class TrainingResult:
     figures: Figures
     cost: float
     exact: bool
+    left_out: int  # keyframes of positive videos that look harmless
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.left_out:
+            return []
+        return [
+            f"Did not learn {counted(self.left_out, 'keyframe')} of positive videos that look like"
+            " negative ones. A video that is mostly such keyframes is labelled `review`, and"
+            " counts as a miss, unless the vote is 'any'."
+        ]
 
 
 def train_model(
@@ -40,6 +52,7 @@ def train_model(
     groups: np.ndarray,
     *,
     name: str,
+    doubtful: np.ndarray | None = None,
     choose_count_weight: bool = False,
     exact_limit: int = EXACT_LIMIT,
     checkpoint: Checkpoint = no_checkpoint,
@@ -53,7 +66,7 @@ def train_model(
     else:
         blocks = encoder.blocks
     fits = (
-        (fit_svms(rows, labels, groups, blocks, videos, exact_limit, checkpoint), one)
+        (fit_svms(rows, labels, groups, blocks, videos, doubtful, exact_limit, checkpoint), one)
         for one, rows in _candidates(encoder, vectors, choose_count_weight)
     )
     fit, encoder = min(fits, key=lambda pair: pair[0].validations[0].loss)
@@ -61,7 +74,9 @@ def train_model(
     model = SvmModel(name=name, encoder=encoder, margins=fit.margins, sigmoid=validation.sigmoid)
     scores = validation.held_out_scores
     figures = measure(labels, scores, videos, validation.folds, Rule(model.threshold))
-    return TrainingResult(model, scores, figures, validation.cost, fit.exact)
+    return TrainingResult(
+        model, scores, figures, validation.cost, fit.exact, int((~validation.used).sum())
+    )
 
 
 def _candidates(

@@ -13,19 +13,19 @@ class ExactSolver:
         self._checkpoint = checkpoint
 
     def held_out_margins(
-        self, labels: np.ndarray, folds: np.ndarray, costs: tuple[float, ...]
+        self, labels: np.ndarray, used: np.ndarray, folds: np.ndarray, costs: tuple[float, ...]
     ) -> np.ndarray:
-        """(len(costs), N) margins, each row's from the SVM of the folds other than its own."""
+        """(len(costs), N) margins, each row's from the SVM of the other folds' `used` rows."""
         margins = np.empty((len(costs), len(labels)))
         for fold in np.unique(folds):
             held = folds == fold
-            for index, (coefficients, intercept) in enumerate(self._solve(labels, ~held, costs)):
-                margins[index, held] = self._gram[held] @ coefficients + intercept
+            for index, (weights, intercept) in enumerate(self._solve(labels, used & ~held, costs)):
+                margins[index, held] = self._gram[held] @ weights + intercept
         return margins
 
-    def fit(self, labels: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
+    def fit(self, labels: np.ndarray, used: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
         """A coefficient for each row of `basis`, and the intercept."""
-        return self._solve(labels, np.ones(len(labels), bool), (cost,))[0]
+        return self._solve(labels, used, (cost,))[0]
 
     def _solve(
         self, labels: np.ndarray, included: np.ndarray, costs: tuple[float, ...]

@@ -12,6 +12,7 @@ from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
 from vidfilter.training.sampling import balanced_sample
 from vidfilter.training.svm.exact import ExactSolver
 from vidfilter.training.svm.kernel import Checkpoint, Kernel, no_checkpoint
+from vidfilter.training.svm.multiple_instance import harmless_keyframes
 from vidfilter.training.svm.nystroem import LANDMARKS, NystroemSolver
 from vidfilter.training.svm.sigmoid import fit_sigmoid
 
@@ -21,13 +22,14 @@ EXACT_LIMIT = 5000  # libsvm's time and memory grow with the square of the rows
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """What cross-validation chose for one class. `held_out_scores` and `folds` are (N,)."""
+    """What cross-validation chose for one class. The arrays are (N,)."""
 
     cost: float
     sigmoid: Sigmoid
     loss: float
     held_out_scores: np.ndarray
     folds: np.ndarray
+    used: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,7 @@ def fit_svms(
     groups: np.ndarray,
     blocks: Sequence[Block],
     videos: np.ndarray | None = None,
+    doubtful: np.ndarray | None = None,
     exact_limit: int = EXACT_LIMIT,
     checkpoint: Checkpoint = no_checkpoint,
 ) -> Fit:
@@ -50,6 +53,7 @@ def fit_svms(
 
     Where a class has fewer than five groups, there are as many folds as it has groups.
     Without `videos`, each row is its own.
+    `doubtful` rows have only their video's label. If they look harmless, they are only scored.
     """
     if not all(np.isfinite(vectors[rows]).all() for rows in row_chunks(*vectors.shape)):
         raise VidfilterError("cannot train on vectors that hold NaN or infinity")
@@ -70,9 +74,13 @@ def fit_svms(
     coefficients = np.empty((len(solver.basis), columns.shape[1]))
     intercepts = np.empty(columns.shape[1])
     for index, column in enumerate(columns.T):
-        held_out = solver.held_out_margins(column, folds[index], COSTS)
-        validations.append(_choose_cost(held_out, column, videos, folds[index]))
-        coefficients[:, index], intercepts[index] = solver.fit(column, validations[-1].cost)
+        used = np.ones(len(vectors), bool)
+        if doubtful is not None:
+            (first,) = solver.held_out_margins(column, used, folds[index], (1.0,))
+            used = ~(doubtful & harmless_keyframes(first, column, videos))
+        held_out = solver.held_out_margins(column, used, folds[index], COSTS)
+        validations.append(_choose_cost(held_out, column, videos, used, folds[index]))
+        coefficients[:, index], intercepts[index] = solver.fit(column, used, validations[-1].cost)
     if labels.ndim == 1:
         margins = kernel.margins(solver.basis, coefficients[:, 0], float(intercepts[0]))
     else:
@@ -81,11 +89,15 @@ def fit_svms(
 
 
 def _choose_cost(
-    held_out: np.ndarray, labels: np.ndarray, videos: np.ndarray, folds: np.ndarray
+    held_out: np.ndarray,
+    labels: np.ndarray,
+    videos: np.ndarray,
+    used: np.ndarray,
+    folds: np.ndarray,
 ) -> Validation:
     # Log loss tells costs apart where accuracy and average precision tie.
     candidates = []
     for cost, margins in zip(COSTS, held_out, strict=True):
-        sigmoid, loss = fit_sigmoid(margins, labels, videos)
-        candidates.append(Validation(cost, sigmoid, loss, sigmoid(margins), folds))
+        sigmoid, loss = fit_sigmoid(margins[used], labels[used], videos[used])
+        candidates.append(Validation(cost, sigmoid, loss, sigmoid(margins), folds, used))
     return min(candidates, key=lambda candidate: candidate.loss)

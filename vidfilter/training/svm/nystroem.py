@@ -37,23 +37,23 @@ class NystroemSolver:
             self._column_squares += np.square(self._mapped[rows]).sum(axis=0)
 
     def held_out_margins(
-        self, labels: np.ndarray, folds: np.ndarray, costs: tuple[float, ...]
+        self, labels: np.ndarray, used: np.ndarray, folds: np.ndarray, costs: tuple[float, ...]
     ) -> np.ndarray:
-        """(len(costs), N) margins, each row's from the SVM of the folds other than its own."""
+        """As ExactSolver's."""
         included = folds[:, None] != np.unique(folds)
         solution = np.zeros((len(self.basis) + 1, included.shape[1]))
         margins = []
         for cost in costs:
-            solution = self._solve(labels, included, cost, solution)
+            solution = self._solve(labels, included & used[:, None], cost, solution)
             margins.append(
                 (self._mapped @ solution[:-1].astype(np.float32) + solution[-1])[~included]
             )
         return np.array(margins)
 
-    def fit(self, labels: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
+    def fit(self, labels: np.ndarray, used: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
         """A coefficient for each row of `basis`, and the intercept."""
         start = np.zeros((len(self.basis) + 1, 1))
-        solution = self._solve(labels, np.ones((len(labels), 1), bool), cost, start)[:, 0]
+        solution = self._solve(labels, used[:, None], cost, start)[:, 0]
         coefficients = self._projection @ solution[:-1]
         return coefficients, float(solution[-1] - self._centre @ coefficients)
 
