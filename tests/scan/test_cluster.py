@@ -12,8 +12,10 @@ import psutil
 import pytest
 
 import misbehaving
+from classifiers import write_classifier, write_colour_clips
 from running import eventually, has_ended, records, started, vidfilter
 from vidfilter.errors import WorkerError
+from vidfilter.operations.models import add_model
 
 distributed = pytest.importorskip("distributed")
 
@@ -100,3 +102,12 @@ def test_an_unusable_scheduler_is_an_error(examples, form, message):
         done = vidfilter("scan", examples / "clips", "--scheduler", address)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_workers_score_with_an_added_classifier(cluster, tmp_path):
+    videos = write_colour_clips(tmp_path / "videos")
+    add_model(str(write_classifier(tmp_path / "colours")))
+    options = "--model", "colours", "--format", "jsonl", "--scheduler", cluster[0]
+    found = records(vidfilter("scan", videos, *options))
+    labels = {Path(record["path"]).stem: record["label"] for record in found}
+    assert labels == {"red": "flagged", "green": "clean", "blue": "clean"}
