@@ -1,5 +1,6 @@
 """Decoding packets into frames with times, past errors."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -13,7 +14,17 @@ from vidfilter.media.integrity.lost_frames import FrameAccounting
 from vidfilter.media.source import TOO_LARGE, Source
 from vidfilter.text import clock
 
+# From these sizes, scaling a keyframe down hides the block edges that the loop filter smooths.
+_UNFILTERED_PIXELS = {"h264": 1280 * 720, "hevc": 1440 * 1080}
 _JPEG_ERRORS = ("overread", "error y=")  # its decoder fills in the rest and carries on
+
+
+def skip_loop_filter(source: Source) -> None:
+    """Decode large H.264 and HEVC faster, and less exactly. Call it before the first packet."""
+    decoder = source.stream.codec_context
+    is_large = decoder.width * decoder.height >= _UNFILTERED_PIXELS.get(decoder.name, math.inf)
+    if is_large and not source.is_still:
+        decoder.options["skip_loop_filter"] = "all"
 
 
 class TimedFrame(NamedTuple):

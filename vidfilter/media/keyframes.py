@@ -14,7 +14,7 @@ import numpy as np
 from vidfilter.errors import UnreadableError
 from vidfilter.media.borders import content_box
 from vidfilter.media.conversion import FrameConverter
-from vidfilter.media.decoding import Decoder, TimedFrame
+from vidfilter.media.decoding import Decoder, TimedFrame, skip_loop_filter
 from vidfilter.media.demuxing import Demuxer
 from vidfilter.media.integrity.container import logs_damage
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
@@ -87,6 +87,7 @@ class KeyframeReader:
                     raise FullReadRequired
 
     def _read(self, source: Source) -> Iterator[DecodedKeyframe]:
+        skip_loop_filter(source)
         demuxer = Demuxer(source, self._on_progress, read_log=self._threads == 1)
         decoder, converter = Decoder(source), FrameConverter(source)
         shot, buffer = 0, MiddleFrameBuffer(0.0, self._longest_s)

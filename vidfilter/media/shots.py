@@ -2,8 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import cv2
@@ -15,7 +14,6 @@ from vidfilter.media.borders import content_box
 from vidfilter.media.box import Box
 from vidfilter.media.decoding import TimedFrame
 
-_MILLISECONDS = Fraction(1000)  # as a frame rate: real times, without the cost of fractions
 _MIN_SHOT_MS = 200
 _SLIDE_S = 0.45
 _MIN_CHROMA = 8
@@ -57,10 +55,9 @@ def mark_cuts(
             lit = box.union(lit or box)
             share = lit.width * lit.height / (small.shape[0] * small.shape[1])
             detector.min_content_val = least_change * max(share, 0.05)
-        when = FrameTimecode(round(timed.time_s * 1000), _MILLISECONDS)
-        is_cut = bool(
-            detector.process_frame(when, desaturate_near_grey(np.ascontiguousarray(small)))
-        )
+        # The detector only subtracts and compares times, which is slow with its own FrameTimecode.
+        time_ms: Any = round(timed.time_s * 1000)
+        is_cut = detector.process_frame(time_ms, desaturate_near_grey(np.ascontiguousarray(small)))
         # Where every frame is another slide, no change stands out from its neighbours.
         was_held = bool(waiting) and timed.time_s - waiting[-1].timed.time_s >= _SLIDE_S
         is_slide = was_held and detector.change >= detector.min_content_val
@@ -74,11 +71,13 @@ def mark_cuts(
 @compiled
 def desaturate_near_grey(bgr: np.ndarray) -> np.ndarray:
     """Near-grey pixels made grey: their hue is noise, which passes for a cut at a key frame."""
-    result = bgr.copy()
-    values = result.reshape(-1)
-    for start in range(0, len(values), 3):
-        blue, green, red = values[start], values[start + 1], values[start + 2]
+    result = np.empty_like(bgr)
+    source, target = bgr.reshape(-1), result.reshape(-1)
+    for pixel in range(len(source) // 3):  # without branches, so that it vectorises
+        blue, green, red = source[3 * pixel], source[3 * pixel + 1], source[3 * pixel + 2]
         top = max(blue, green, red)
-        if top - min(blue, green, red) < _MIN_CHROMA:
-            values[start] = values[start + 1] = values[start + 2] = top
+        is_grey = np.uint8(top - min(blue, green, red)) < _MIN_CHROMA
+        target[3 * pixel] = top if is_grey else blue
+        target[3 * pixel + 1] = top if is_grey else green
+        target[3 * pixel + 2] = top if is_grey else red
     return result
