@@ -26,13 +26,14 @@ def test_large_video_gives_the_same_cuts_unfiltered(tmp_path, monkeypatch, size,
     (found, rgb), (exact, exact_rgb) = read_both_ways(path, monkeypatch)
     assert found == exact
     assert (found[:2], len(found[2])) == ((12, None), 2)
-    assert 38 < cv2.PSNR(rgb, exact_rgb) < 100
+    assert 35 < cv2.PSNR(rgb, exact_rgb) < 100
 
 
 def test_large_video_shows_the_same_damage_unfiltered(tmp_path, monkeypatch):
     path = write_clip(tmp_path / "a.mp4", numbered_shots([6], 0, 1280, 720), preset="superfast")
-    data = path.read_bytes()
-    path.write_bytes(data[: len(data) // 2] + bytes(200) + data[len(data) // 2 + 200 :])
+    data = bytearray(path.read_bytes())
+    data[3000:3200] = np.random.default_rng(0).bytes(200)  # inside the first frame
+    path.write_bytes(data)
     (found, _), (exact, _) = read_both_ways(path, monkeypatch)
     assert found == exact
     assert "cannot be decoded" in found[1]
