@@ -1,18 +1,23 @@
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from running import vidfilter
-from stocked import STARTER, by_path, signatures, stock
+from stocked import CLEAN, STARTER, by_path, signatures, stock
+from vidfilter.cli import app
 from vidfilter.errors import Cancelled, ModelError, VidfilterError
 from vidfilter.library import vectors
 from vidfilter.library.labelling import change_rule
-from vidfilter.library.models import recent_model
+from vidfilter.library.lookup import summaries
+from vidfilter.library.models import recent_model, reserve_model
 from vidfilter.library.recording import drop_paths
+from vidfilter.library.scores import record_scores
 from vidfilter.operations import learning, rescoring
 from vidfilter.operations.search import find_similar
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import current_model
+from vidfilter.scan.library_rule import current_model, model_for_scan
 from vidfilter.scorers.model_file import write_model
+from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 
 SUPPORT, COEFFICIENTS = signatures(3, 99), np.array([4.0, -3.0, 1.0])
@@ -113,3 +118,30 @@ def test_similar_keyframes_match_a_full_sort(library, videos, stored):
     assert matches[0].similarity == pytest.approx(cosines[expected[0]], abs=1e-5)
     with pytest.raises(VidfilterError, match="no longer"):
         find_similar(library, sha256, 11)
+
+
+def scan_with_parts(library, path, *options):
+    """Run the command on a file whose scores are stored, so that no worker starts."""
+    for model in (STARTER, Starter(["FACE_MALE"])):
+        stored = reserve_model(library, model.fingerprint, model.name)
+        record_scores(library, summaries(library, [path])[0].video, stored, CLEAN)
+    done = CliRunner().invoke(app, ["scan", str(path), "--parts", "FACE_MALE", *options])
+    assert "Model: starter:FACE_MALE" in done.output
+    assert done.exit_code == 0
+
+
+def test_going_back_after_a_scan_with_parts_restores_the_chosen_rule(library, videos):
+    stock(library, videos / "a.mp4")
+    rescoring.rescore(library, STARTER, Rule(0.7, "any"))
+    scan_with_parts(library, videos / "a.mp4")
+    assert learning.go_back(library).rule == Rule(0.7, "any")
+
+
+def test_a_scan_with_parts_leaves_the_next_plain_scan_its_model(library, videos, svm):
+    stock(library, videos / "a.mp4")
+    rescoring.rescore(library, svm, Rule(0.7))
+    for _ in range(2):
+        scan_with_parts(library, videos / "a.mp4")
+        assert model_for_scan(library).name == "svm"
+    scan_with_parts(library, videos / "a.mp4", "--model", "starter")
+    assert model_for_scan(library).name == "starter"

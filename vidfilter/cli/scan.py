@@ -78,7 +78,8 @@ def scan(
         scorer = named or model_for_scan(library)
         rule = library_rule(library, scorer).overridden(threshold, vote)
         reading = ReadSettings(max_shot, fast, thumbnails=not no_thumbnails)
-        options = ScanOptions(scorer, rule, reading, images, jobs, timeout, scheduler, rescan)
+        once = parts is not None and model is None
+        options = ScanOptions(scorer, rule, reading, images, jobs, timeout, scheduler, rescan, once)
         say(f"Model: {scorer.name} (threshold {rule.threshold:g}, vote {rule.vote})")
         say(f"Library: {library.path}")
         if (trained_with := getattr(scorer, "max_shot", None)) not in (None, max_shot):

@@ -50,6 +50,10 @@ def change_rule(library: Library, model: int, rule: Rule) -> None:
             "UPDATE readings SET threshold = ?, vote = ? WHERE model = ?",
             (rule.threshold, rule.vote, model),
         )
+        db.execute(  # for going back after a scan, which replaces the model without a note
+            "INSERT OR REPLACE INTO former_rules VALUES (?, ?, ?)",
+            (model, rule.threshold, rule.vote),
+        )
         set_setting(library, "vote", rule.vote)
         set_setting(library, "rule_changes", (get_setting(library, "rule_changes") or 0) + 1)
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from vidfilter.library.database import Library
+from vidfilter.library.settings import get_setting, set_setting
 from vidfilter.text import printable
 
 # Older models keep their name and their scores, but not their megabytes.
@@ -31,10 +32,15 @@ def reserve_model(library: Library, fingerprint: str, name: str) -> int:
         ).fetchone()[0]
 
 
-def use_model(library: Library, fingerprint: str, name: str, content: bytes) -> int:
-    """Make a model the library's current one, and return its id."""
+def use_model(
+    library: Library, fingerprint: str, name: str, content: bytes, *, for_one_scan: bool = False
+) -> int:
+    """Make a model the current one and, unless `for_one_scan`, the standing one. Return its id."""
     with library.writing() as db:
         model = reserve_model(library, fingerprint, name)
+        kept = standing_model(library) if for_one_scan else None
+        standing = kept.id if kept else model
+        set_setting(library, "standing_model", standing)
         db.execute(
             """UPDATE models SET name = ?, last_use = (SELECT max(last_use) + 1 FROM models)
             WHERE id = ?""",
@@ -42,9 +48,9 @@ def use_model(library: Library, fingerprint: str, name: str, content: bytes) -> 
         )
         db.execute("INSERT OR IGNORE INTO model_contents VALUES (?, ?)", (model, content))
         db.execute(
-            """DELETE FROM model_contents WHERE model NOT IN
+            """DELETE FROM model_contents WHERE model != ? AND model NOT IN
             (SELECT id FROM models ORDER BY last_use DESC LIMIT ?)""",
-            (_CONTENTS_KEPT,),
+            (standing, _CONTENTS_KEPT),
         )
     return model
 
@@ -58,6 +64,16 @@ def recent_model(library: Library, steps_back: int = 0) -> StoredModel | None:
             (steps_back,),
         ).fetchone()
         return StoredModel(row[0], row[1], bytes(row[2])) if row else None
+
+
+def standing_model(library: Library) -> StoredModel | None:
+    """The model that a plain scan uses: the last one that was not chosen for one scan alone."""
+    with library.reading() as db:
+        row = db.execute(
+            "SELECT id, name, content FROM models JOIN model_contents ON model = id WHERE id = ?",
+            (get_setting(library, "standing_model"),),
+        ).fetchone()
+        return StoredModel(row[0], row[1], bytes(row[2])) if row else recent_model(library)
 
 
 def recent_models(library: Library) -> list[tuple[int, str]]:

@@ -166,6 +166,7 @@ CREATE VIEW commonest AS SELECT model, threshold, vote FROM videos
     GROUP BY threshold, vote ORDER BY count(*) DESC, max(id) DESC LIMIT 1;
 UPDATE models SET threshold_chosen = (SELECT threshold FROM commonest WHERE model = models.id);
 INSERT INTO settings SELECT 'vote', vote FROM commonest;
+INSERT OR REPLACE INTO former_rules SELECT * FROM commonest;
 DROP VIEW commonest;
 
 -- From a detector: JSON that maps a keyframe's index to its class and box.

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from vidfilter.library.database import Library
 
-Name = Literal["vote", "rule_changes", "embed"]
+Name = Literal["vote", "rule_changes", "standing_model", "embed"]
 
 
 def get_setting(library: Library, name: Name) -> Any:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from vidfilter.library import Library, labelling
-from vidfilter.library.models import model_id, recent_model, use_model
+from vidfilter.library.models import model_id, recent_model, standing_model, use_model
 from vidfilter.library.settings import get_setting
 from vidfilter.rules import Rule
 from vidfilter.scorers.protocol import Scorer
@@ -27,8 +27,9 @@ def current_model(library: Library) -> Scorer:
 
 
 def model_for_scan(library: Library) -> Scorer:
-    """As `current_model`, but the starter's parts hold only for the scan that names them."""
-    model = current_model(library)
+    """As `current_model`, but `--parts` holds only for the scan that names it."""
+    stored = standing_model(library)
+    model = unpack_model(stored.content, stored.name) if stored else Starter()
     return Starter() if isinstance(model, Starter) else model
 
 
@@ -40,9 +41,10 @@ def version_in(library: Library, model: Scorer) -> Scorer:
     return model
 
 
-def make_current(library: Library, model: Scorer) -> int:
+def make_current(library: Library, model: Scorer, *, for_one_scan: bool = False) -> int:
     """Keep a copy of the model as the library's current one, and return its id there."""
-    return use_model(library, model.fingerprint, model.name, pack_model(model))
+    content = pack_model(model)
+    return use_model(library, model.fingerprint, model.name, content, for_one_scan=for_one_scan)
 
 
 def library_rule(library: Library, model: Scorer) -> Rule:

@@ -17,6 +17,7 @@ class ScanOptions:
     timeout_s: float = DEFAULT_TIMEOUT_S
     scheduler: str | None = None
     rescan: bool = False
+    for_one_scan: bool = False  # whether the next plain scan returns to the library's own model
 
 
 @dataclass

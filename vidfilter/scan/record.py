@@ -33,7 +33,7 @@ class Recorder:
         self._seen: set[str] = set()  # hashes that this scan has recorded
         self.needs = needs_of(library, options.model)
         with library.writing():
-            self._model = make_current(library, options.model)
+            self._model = make_current(library, options.model, for_one_scan=options.for_one_scan)
             self._planner = Planner(library, self.needs, options.settings)
             self._rule_changes = get_setting(library, "rule_changes")
 
