@@ -69,6 +69,10 @@ def test_later_scans_embed_until_that_is_turned_off(library, scan):
     assert (scan(2), len(stored(library))) == (1, 6)  # the known file by its thumbnails
     embedding.set_embedding(library, False)
     assert (scan(3), len(stored(library))) == (1, 6)
+    with library.writing() as db:
+        db.execute("UPDATE thumbnails SET jpeg = x'00' WHERE keyframe = 7")
+    embedding.set_embedding(library, True)
+    assert (scan(), len(stored(library))) == (1, 9)  # a damaged thumbnail sends it to the file
 
 
 def test_a_file_finds_the_video_that_shows_it(library, videos, scan, tmp_path):

@@ -31,7 +31,7 @@ def record_analysis(
     It adds to an earlier reading that has the same keyframes. One that has other keyframes stays
     if it holds the scores of a model that has not scored this one.
     """
-    fields = {
+    fields: dict[str, object] = {
         "status": analysis.status,
         "message": analysis.message and printable(analysis.message),
         "frames": analysis.frames,

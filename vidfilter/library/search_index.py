@@ -29,7 +29,7 @@ def cosines(library: Library, extractor: Extractor, queries: np.ndarray) -> Iter
     for done, block in enumerate(blocks, 1):
         if extractor is SIGNATURE:  # these are too large to keep twice
             keyframes, rows = vectors_between(library, extractor, _ids(block))
-            scales = 1.0
+            scales = np.ones(len(rows), np.float32)
         else:
             packed = _packed_block(library, extractor, block)
             keyframes, rows, scales = packed["keyframe"].copy(), packed["values"], packed["scale"]

@@ -153,22 +153,26 @@ class _Dispatch:
         elif job.sha256 in self._decoding:
             self._decoding[job.sha256].copies.append(job)
         elif isinstance(plan := self._recorder.result_or_plan(job.found, job.sha256), Plan):
-            self._decoding[job.sha256], job.thumbnails_of = job, plan.thumbnails_of
-            self._tasks.submit(job, self._task(job, plan))
+            self._read(job, plan)
         else:
             self._finish(job)
             yield plan
 
-    def _task(self, job: _Job, plan: Plan) -> Task:
+    def _read(self, job: _Job, plan: Plan) -> None:
+        assert job.sha256
+        self._decoding[job.sha256], job.thumbnails_of = job, plan.thumbnails_of
+        task: Task = ReadFile(job.found.path, plan.settings, plan.keys, self._threads(job))
         if plan.thumbnails_of:
-            return ReadThumbnails(self._recorder.thumbnails(plan.thumbnails_of), plan.keys)
-        return ReadFile(job.found.path, plan.settings, plan.keys, self._threads(job))
+            task = ReadThumbnails(self._recorder.thumbnails(plan.thumbnails_of), plan.keys)
+        self._tasks.submit(job, task)
 
     def _analysed(self, job: _Job, outcome: Any) -> Iterator[VideoResult]:
         assert job.sha256
         del self._decoding[job.sha256]
         if change := _change(job.found):
             yield self._fail(job, change, keep_hash=False)
+        elif isinstance(outcome, TaskFailure) and job.thumbnails_of:  # a damaged thumbnail
+            self._read(job, Plan(self._recorder.needs.keys, self._options.settings))
         elif isinstance(outcome, TaskFailure):
             yield self._fail(job, outcome.cause)
         elif job.thumbnails_of:
