@@ -1,7 +1,5 @@
 """Small labelled sets: upright stripes stand in for the positive class, level ones for the rest."""
 
-from contextlib import nullcontext
-
 import cv2
 import numpy as np
 
@@ -11,19 +9,17 @@ from vidfilter.training.reader import ExampleReader
 from vidfilter.workers.tasks import Context
 
 
-class Notes(list):
-    note = list.append
-
-    def track(self, items, total, description):
-        return items
-
-    def busy(self, description):
-        return nullcontext()
+def quiet_reader(cache, library=None, max_shot=5.0, jobs=0):
+    """A reader that lists its notes in `notes`."""
+    notes = []
+    reader = ExampleReader(Cache(cache), library, max_shot, jobs, notes.append, lambda x, *_: x)
+    reader.notes = notes
+    return reader
 
 
 def reader_here(cache, library=None, max_shot=5.0):
     """A reader that runs its tasks in this process, and lists them in `tasks`."""
-    reader = ExampleReader(Cache(cache), library, Notes(), max_shot, jobs=0)
+    reader = quiet_reader(cache, library, max_shot)
     reader.tasks = []
 
     def run(tasks, description):

@@ -13,7 +13,7 @@ def find(root, files, **options):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(content)
     reader = reader_here(root)
-    return find_examples([root / "yes"], [root / "no"], reader, **options), reader.progress
+    return find_examples([root / "yes"], [root / "no"], reader, **options), reader.notes
 
 
 def groups_of(examples):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from clips import numbered_shots, write_clip
-from labelled import Notes, reader_here, write_example
+from labelled import quiet_reader, reader_here, write_example
 from misbehaving import CRASH, Fragile
 from stocked import STARTER, signatures, stock
 from vidfilter.cli.training_options import open_reader
@@ -23,9 +23,9 @@ from vidfilter.scan.needs import Needs
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training import cache as cache_module
 from vidfilter.training import encoders, sampling
-from vidfilter.training.cache import Cache, cache_folder, open_cache
+from vidfilter.training.cache import cache_folder, open_cache
 from vidfilter.training.examples import find_examples
-from vidfilter.training.reader import PICTURES, ExampleReader
+from vidfilter.training.reader import PICTURES
 
 TESTS = Path(__file__).parents[1]
 
@@ -114,19 +114,17 @@ def test_a_file_that_changed_after_hashing_is_not_cached_under_its_old_hash(exam
     write_example(tmp_path / "still.png", 1, upright=True)
     reader = reader_here(tmp_path)
     assert len(vectors(reader, examples)) == 3
-    assert reader.progress == [
-        f"Skipped {tmp_path / 'still.png'}: it changed while it was being read"
-    ]
+    assert reader.notes == [f"Skipped {tmp_path / 'still.png'}: it changed while it was being read"]
     assert len(list(tmp_path.glob("*.npz"))) == 1
 
 
 def test_a_file_that_crashes_its_worker_is_named_and_left_out(examples, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(TESTS))
     write_clip(tmp_path / "crash.mp4", [np.full((CRASH, 320, 3), 128, np.uint8)] * 2)
-    with closing(ExampleReader(Cache(tmp_path), None, Notes(), 5.0, jobs=1)) as reader:
+    with closing(quiet_reader(tmp_path, jobs=1)) as reader:
         found = find_examples([tmp_path / "crash.mp4"], [tmp_path / "still.png"], reader)
         (kept,) = reader.read(found, Needs([Fragile()])).examples
-    (note,) = reader.progress
+    (note,) = reader.notes
     assert kept.path.name == "still.png"
     assert note.startswith(f"Skipped {tmp_path / 'crash.mp4'}: ") and "crashed" in note
 

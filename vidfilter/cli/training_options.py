@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from vidfilter.extractors.embedding import Embedder
     from vidfilter.features import EncoderSettings
     from vidfilter.training.reader import ExampleReader
-
-Item = TypeVar("Item")
 
 ENCODER_NAMES = "bow, bossa, bossanova, fisher, bossanova+fisher, hbow or siglip2"
 CHOOSE = "cv"
@@ -136,29 +134,11 @@ def parse_settings(
     return {name: settings.get(name, EMBEDDER) for name in names}, choose
 
 
-class _BarProgress:
-    def __init__(self, bar: "Progress") -> None:
-        self._bar = bar
-
-    def note(self, message: str) -> None:
-        say(message)
-
-    def track(self, items: Iterable[Item], total: int, description: str) -> Iterator[Item]:
-        with self._task(description, total) as advance:
-            for item in items:
-                yield item
-                advance()
-
-    def busy(self, description: str) -> Any:
-        return self._task(description, None)
-
-    @contextmanager
-    def _task(self, description: str, total: int | None) -> Iterator[Callable[[], None]]:
-        task = self._bar.add_task(description, total=total)
-        try:
-            yield functools.partial(self._bar.advance, task)
-        finally:
-            self._bar.remove_task(task)
+def _track(bar: "Progress", items: Iterable[Any], total: int, description: str) -> Iterator[Any]:
+    """As `bar.track`, but the row goes when it is done."""
+    task = bar.add_task(description, total=total)
+    yield from bar.track(items, total, task_id=task)
+    bar.remove_task(task)
 
 
 @contextmanager
@@ -185,10 +165,12 @@ def open_reader(
                 raise
             say(f"Going on without the library: {error}")
         cache = stack.enter_context(open_cache(keep=not no_cache, note=say))
-        display = _BarProgress(stack.enter_context(progress_bar()))
+        bar = stack.enter_context(progress_bar())
+        bar.add_task("Working", total=None)
+        track = functools.partial(_track, bar)
         stack.enter_context(threadpool_limits(jobs and cores))
         try:
-            with closing(ExampleReader(cache, library, display, max_shot, cores)) as reader:
+            with closing(ExampleReader(cache, library, max_shot, cores, say, track)) as reader:
                 yield reader
         except MemoryError as error:
             raise VidfilterError(

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.errors import VidfilterError
 from vidfilter.evaluation.fold_lists import ListedFold
 from vidfilter.extractors.embedding import Embedder
 from vidfilter.features import EncoderSettings
@@ -91,7 +90,7 @@ def _cross_validate(
     choose_count_weight: bool,
 ) -> Method:
     scores = np.full(len(keyframes.videos), np.nan)
-    for split in reader.progress.track(splits, len(splits), f"Folds of {name}"):
+    for split in reader.track(splits, len(splits), f"Folds of {name}"):
         training, test = keyframes.subset(split.training).thinned(), keyframes.subset(split.test)
         model = train_on_keyframes(
             training, settings, reader, name=name, choose_count_weight=choose_count_weight
@@ -114,9 +113,12 @@ def _splits(
             for parts in ((fold.training, fold.test) for fold in folds)
         ]
         for (number, *_), split in zip(folds, splits, strict=True):
-            _require_both(each.subset(split.test), 1, f"the test list of fold {number}")
+            require_examples(
+                each.subset(split.test).examples, 1, f" in the test list of fold {number}"
+            )
             if trains:
-                _require_both(each.subset(split.training), 2, f"the training list of fold {number}")
+                where = f" in the training list of fold {number}"
+                require_examples(each.subset(split.training).examples, 2, where)
         return splits
     if folds is None:  # a finished model needs folds only for the spread, so fewer will do
         fewest = min(groups_per_class(each.labels, each.groups))
@@ -125,12 +127,3 @@ def _splits(
     require_examples(examples, 4 if trains and folds == 2 else folds)
     fold_of = assign_folds(each.labels, each.groups, folds)
     return [Split(fold_of != fold, fold_of == fold) for fold in range(folds)]
-
-
-def _require_both(keyframes: Keyframes, needed: int, where: str) -> None:
-    positive, negative = groups_per_class(keyframes.labels, keyframes.groups)
-    if min(positive, negative) < needed:
-        raise VidfilterError(
-            f"too few examples: {where} names {positive} positive and {negative} negative files"
-            f" that can be read, and needs at least {needed} of each"
-        )

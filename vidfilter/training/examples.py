@@ -28,7 +28,7 @@ def find_examples(
     Content in both classes is an error unless it is unreadable: the `._` files that macOS
     leaves beside videos, for one, are often identical.
     """
-    note = reader.progress.note
+    note = reader.note
     pattern = _compile(group_regex) if group_regex is not None else None
     positives = _list_class(positive, "positive", note)
     negatives = _list_class(negative, "negative", note)

@@ -16,9 +16,9 @@ from vidfilter.training.reader import PICTURES, ExampleReader
 from vidfilter.training.sampling import MAX_KEYFRAMES
 
 
-def require_examples(examples: Sequence[Example], needed: int) -> None:
+def require_examples(examples: Sequence[Example], needed: int, where: str = "") -> None:
     one_each = Keyframes.of(examples)
-    require_groups(one_each.labels, one_each.groups, needed)
+    require_groups(one_each.labels, one_each.groups, needed, where)
 
 
 def train_on_examples(
@@ -26,10 +26,10 @@ def train_on_examples(
     settings: EncoderSettings | Embedder,
     reader: ExampleReader,
     *,
-    name: str,
     learn_codebook: bool = False,
-    choose_count_weight: bool = False,
+    **options: Any,
 ) -> tuple[Keyframes, TrainingResult]:
+    """`options`, here and below, are those of `train_model`."""
     require_examples(examples, MIN_GROUPS_PER_CLASS)
     require_memory(settings, min(len(examples), MAX_KEYFRAMES))
     encoder: FrameEncoder | Embedder | None
@@ -41,15 +41,8 @@ def train_on_examples(
     keyframes = reader.read(examples, Needs(extractors=[source])).thinned()
     require_examples(keyframes.examples, MIN_GROUPS_PER_CLASS)
     require_memory(settings, len(keyframes.videos))
-    with reader.progress.busy("Training"):
-        return keyframes, train_on_keyframes(
-            keyframes,
-            encoder or settings,
-            reader,
-            name=name,
-            doubtful=keyframes.labels,
-            choose_count_weight=choose_count_weight,
-        )
+    options |= {"doubtful": keyframes.labels}
+    return keyframes, train_on_keyframes(keyframes, encoder or settings, reader, **options)
 
 
 def train_on_keyframes(
@@ -58,10 +51,7 @@ def train_on_keyframes(
     reader: ExampleReader,
     **options: Any,
 ) -> TrainingResult:
-    """Given only settings, an encoder is first learnt from the keyframes' pictures.
-
-    `options` are those of `train_model`.
-    """
+    """Given only settings, an encoder is first learnt from the keyframes' pictures."""
     if isinstance(encoder, EncoderSettings):
         encoder = learn_encoder(encoder, keyframes, reader)
         vectors = reader.encode(keyframes, extractor_for(encoder))

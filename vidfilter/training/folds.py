@@ -13,12 +13,12 @@ def groups_per_class(labels: np.ndarray, groups: np.ndarray) -> tuple[int, int]:
     return len(np.unique(groups[labels])), len(np.unique(groups[~labels]))
 
 
-def require_groups(labels: np.ndarray, groups: np.ndarray, needed: int) -> None:
+def require_groups(labels: np.ndarray, groups: np.ndarray, needed: int, where: str = "") -> None:
     positive, negative = groups_per_class(labels, groups)
     if min(positive, negative) < needed:
         raise VidfilterError(
-            f"too few examples: each class needs at least {needed} different files or groups of"
-            f" files, and there are {positive} positive and {negative} negative"
+            f"too few examples{where}: each class needs at least {needed} different files or"
+            f" groups of files, and there are {positive} positive and {negative} negative"
         )
 
 

@@ -1,6 +1,7 @@
 """Each keyframe's vectors, scores or picture: from the library, the cache or the scan's workers."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,8 @@ from vidfilter.scan.tasks import Identify, ReadFile
 from vidfilter.scorers.protocol import stored_extractor
 from vidfilter.training.cache import Cache
 from vidfilter.training.keyframes import Example, Keyframes
-from vidfilter.training.progress import Progress
 from vidfilter.workers.local import LocalPool
 from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure, run_tasks
-
-_CHANGED = "a file that was read earlier no longer reads the same; run again"
 
 
 class _Pictures(Extractor):
@@ -40,23 +38,27 @@ class _Pictures(Extractor):
 PICTURES = _Pictures()
 
 
+@dataclass
 class ExampleReader:
     """Call `read`, and then take its outputs by their keys. It only reads the library."""
 
-    def __init__(
-        self, cache: Cache, library: Library | None, progress: Progress, max_shot: float, jobs: int
-    ) -> None:
-        self.cache, self.progress, self.max_shot = cache, progress, max_shot
-        self._library, self._jobs = library, jobs
-        self._settings = ReadSettings(max_shot, thumbnails=False)
+    cache: Cache
+    library: Library | None
+    max_shot: float
+    jobs: int
+    note: Callable[[str], None]
+    track: Callable[[Iterable[Any], int, str], Iterator[Any]]  # shows progress through the items
+
+    def __post_init__(self) -> None:
+        self._settings = ReadSettings(self.max_shot, thumbnails=False)
         self._needs = Needs()
-        self._pool = LocalPool(jobs, self._needs, Limits())
+        self._pool = LocalPool(self.jobs, self._needs, Limits())
 
     def close(self) -> None:
         self._pool.close()
 
     def hashes(self, files: Sequence[FoundFile]) -> list[str | TaskFailure]:
-        library = self._library
+        library = self.library
         found: list[Any] = [library and unchanged_hash(library, f.path, f.stamp) for f in files]
         tasks = {i: Identify(f.path, False, True) for i, f in enumerate(files) if not found[i]}
         for index, outcome in self._run(tasks, "Hashing"):
@@ -73,7 +75,7 @@ class ExampleReader:
     def read(self, examples: Sequence[Example], needs: Needs) -> Keyframes:
         """Decode, once, each file that lacks an output. Unreadable ones are noted and left out."""
         self._pool.close()
-        self._needs, self._pool = needs, LocalPool(self._jobs, needs, Limits())
+        self._needs, self._pool = needs, LocalPool(self.jobs, needs, Limits())
         counts, tasks = np.zeros(len(examples), int), {}
         problems: dict[int, str | None] = {}
         for index, example in enumerate(examples):
@@ -87,7 +89,7 @@ class ExampleReader:
         for index, problem in sorted(problems.items()):
             if problem:
                 what = "Using only a part of" if counts[index] else "Skipped"
-                self.progress.note(f"{what} {examples[index].path}: {problem}")
+                self.note(f"{what} {examples[index].path}: {problem}")
         if not counts.any():
             raise VidfilterError("too few examples: none of the files can be read")
         return Keyframes.of(examples, counts).subset(counts > 0)
@@ -119,7 +121,7 @@ class ExampleReader:
     def _stored(self, example: Example, key: str) -> tuple[np.ndarray, str | None] | None:
         """An output, and what was wrong with the file if anything was."""
         wanted = (example.sha256, self._settings, self._needs.only({key}))
-        if self._library and (stored := _from_library(self._library, *wanted)):
+        if self.library and (stored := _from_library(self.library, *wanted)):
             return stored
         cached = self.cache.load(self._key(example, key))
         return (cached["values"], str(cached["problem"])) if cached else None
@@ -139,7 +141,7 @@ class ExampleReader:
 
     def _run(self, tasks: Mapping[int, Task], description: str) -> Iterator[tuple[int, Any]]:
         """Each task's index and outcome, in any order."""
-        return self.progress.track(run_tasks(self._pool, tasks.items()), len(tasks), description)
+        return self.track(run_tasks(self._pool, tasks.items()), len(tasks), description)
 
 
 def _from_library(
@@ -154,16 +156,15 @@ def _from_library(
             return None
         values = np.array(scores_of(library, reading.id, model))
         if not len(values) and extractor and vectors.has_vectors(library, extractor, reading.id):
-            values = vectors.vectors_at(
-                library, extractor, vectors.keyframe_ids(library, reading.id)
-            )
+            keyframes = vectors.keyframe_ids(library, reading.id)
+            values = vectors.vectors_at(library, extractor, keyframes)
             values = scorer.score(values) if scorer else values
         return (values, readings.message_of(library, reading.id)) if len(values) else None
 
 
 def _take(values: np.ndarray | None, indices: np.ndarray) -> np.ndarray:
     if values is None or len(values) <= indices.max():
-        raise VidfilterError(_CHANGED)
+        raise VidfilterError("a file that was read earlier no longer reads the same; run again")
     return values[indices]
 
 
