@@ -139,3 +139,41 @@ def test_zeros_after_a_whole_recording_are_padding(tmp_path, name):
         assert read(tmp_path / name) == (30, None)
     (tmp_path / name).write_bytes(whole + bytes(100_000) + b"\xaa" * 1000)
     assert read(tmp_path / name)[1]
+
+
+def test_the_frames_before_an_intra_refresh_is_complete_are_no_damage(tmp_path):
+    settings = {"x264-params": "intra-refresh=1:keyint=12:scenecut=0"}
+    whole = write_clip(tmp_path / "a.mkv", noisy(60), **settings)
+    frames, damage = read(remux(whole, tmp_path / "b.mkv", cut_at_second_key_frame))
+    assert 36 <= frames < 48
+    assert damage is None
+
+
+@pytest.mark.parametrize("name", ["a.ivf", "a.nut"])
+def test_whole_packets_that_are_zeroed_are_a_hole(tmp_path, name):
+    path = write_clip(tmp_path / name, noisy(40), **CODECS["vp8"])
+    assert read(path) == (40, None)
+    with av.open(str(path)) as container:
+        starts = [packet.pos for packet in container.demux() if packet.size]
+    data = bytearray(path.read_bytes())
+    data[starts[15] : starts[30]] = bytes(starts[30] - starts[15])
+    path.write_bytes(data)
+    assert read(path)[1]
+
+
+def test_a_wmv_whose_last_packets_are_zeros_is_partial(tmp_path):
+    path = write_clip(tmp_path / "a.wmv", noisy(60), codec="wmv2")
+    with av.open(str(path)) as container:
+        end = max(packet.pos for packet in container.demux() if packet.size)
+    data = path.read_bytes()
+    path.write_bytes(data[:end].ljust(len(data), b"\0"))
+    assert read(path)[1] == "the file is cut short, or has a hole"
+
+
+def test_an_swf_cut_between_frames_is_partial(tmp_path):
+    path = write_clip(tmp_path / "a.swf", noisy(20), codec="flv")
+    assert read(path) == (20, None)
+    with av.open(str(path)) as container:
+        starts = [packet.pos for packet in container.demux() if packet.size]
+    path.write_bytes(path.read_bytes()[: starts[10]])
+    assert read(path) == (10, "the file is cut short, or has a hole")

@@ -12,6 +12,8 @@ from vidfilter.media.integrity.truncation import PacketStats, asf_sizes, is_trun
 from vidfilter.media.source import Source
 
 _MAX_GAP_BYTES = 1 << 22  # how much of a gap is searched for a hole
+_HOLES_UNREPORTED = ("asf", "ivf", "mpegts", "nut", "rm")
+_MIN_HOLE_BYTES = 256
 
 
 def logs_damage(source: Source) -> bool:
@@ -67,9 +69,9 @@ class ContainerCheck:
         self.report(describe_unread_data(self._source, self.stats, on_progress))
 
     def _follows_hole(self, packet: av.Packet) -> bool:
-        """A gap in both time and bytes: ASF skips zeros, and MPEG-TS's counter can miss a hole."""
+        """A gap in both time and bytes: demuxers skip zeros, and MPEG-TS may miscount."""
         source, stats = self._source, self.stats
-        if source.format not in ("asf", "mpegts") or not stats.video_packets:
+        if source.format not in _HOLES_UNREPORTED or not stats.video_packets:
             return False
         if not (packet.dts and packet.pos):
             return False
@@ -79,4 +81,6 @@ class ContainerCheck:
         if source.format == "asf":
             return gap > 2 * (self._bytes_since_video + asf_sizes(source)[1])
         between = source.file.peek(stats.last_video_start, min(max(gap, 0), _MAX_GAP_BYTES))
+        if source.format != "mpegts":  # more zeros than the packets there could hold
+            return bytes(min(self._bytes_since_video, _MAX_GAP_BYTES) + _MIN_HOLE_BYTES) in between
         return any(len(run) > 204 for run in between.split(b"G"))  # every packet starts with a G

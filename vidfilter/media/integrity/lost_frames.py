@@ -1,5 +1,6 @@
 """Packets that give no frame. Many decoders drop frames after damage and report no error."""
 
+import re
 from dataclasses import dataclass
 
 import av
@@ -11,6 +12,9 @@ _REPEAT_BYTES = 19  # up to this size, a packet only says "repeat the last frame
 _MOST_LEADING = 32
 _SAME_TIME_S = 0.002
 _FIELD_CODECS = ("h264", "mjpeg")  # these may store each field in a packet of its own
+# H.264's recovery point message, with a count above 0: the picture is whole only some frames later.
+_GRADUAL_REFRESH = re.compile(rb"\0\0(\x01|\0.)\x06\x06.[\0-\x7f]", re.DOTALL)
+_HEADER_BYTES = 2048
 
 
 @dataclass(slots=True)
@@ -36,12 +40,15 @@ class FrameAccounting:
         self._count = 0
         self._unmatched_frames = 0
         self._opening: tuple[int, _Sent] | None = None
+        self._refreshing = False
 
     def number(self, packet: av.Packet, time_s: float) -> None:
         """Call it before the packet is decoded."""
         needs_frame = packet.size > _REPEAT_BYTES and not packet.is_discard
         if needs_frame and self._codec == "vp8" and self._tick_s > _SAME_TIME_S:
             needs_frame = bool(memoryview(packet)[0] & 0x10)  # times too coarse to tell an alt-ref
+        if not self._count and packet.is_keyframe and self._codec == "h264":
+            self._refreshing = bool(_GRADUAL_REFRESH.search(memoryview(packet)[:_HEADER_BYTES]))
         sent = _Sent(packet.pts, packet.dts, time_s, packet.is_keyframe, needs_frame)
         self._sent[self._count], packet.pts = sent, self._count
         self._count += 1
@@ -78,8 +85,13 @@ class FrameAccounting:
     def _is_leading(self, number: int, sent: _Sent, before: _Sent | None) -> bool:
         """Whether it is shown before the key frame that opens a recording, as in an open GOP.
 
-        Such a frame refers to one that the file never held.
+        With intra refresh, the first whole frame opens it. Those before refer to frames that the
+        file never held.
         """
+        if self._refreshing and (sent.has_frame or not sent.is_key or not number):
+            self._refreshing, self._opening = not sent.has_frame, (number, sent)
+            return True
+        self._refreshing = False
         restarts = before is None or (sent.dts and before.dts and sent.dts < before.dts)
         if sent.is_key:
             self._opening = (number, sent) if restarts else None

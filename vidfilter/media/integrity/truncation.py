@@ -12,6 +12,7 @@ from vidfilter.media.source import Source
 
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _AVI_UNKNOWN_LENGTH = 1 << 30
+_SWF_UNKNOWN_SIZE = 100 << 20  # what FFmpeg writes to a pipe
 _TAIL_BYTES = 1 << 16
 _GIF_IMAGE, _GIF_EXTENSION, _GIF_TRAILER = b",", b"!", b";"
 
@@ -62,7 +63,19 @@ def asf_sizes(source: Source) -> tuple[int, int]:
 
 
 def _asf(source: Source, stats: PacketStats) -> bool:
-    return source.size < asf_sizes(source)[0]
+    """FFmpeg skips zeros, so the last packet of the data, which follows the header, is checked."""
+    size, packet_size = asf_sizes(source)
+    if not size or source.size < size:
+        return bool(size)
+    start = int.from_bytes(source.head[16:24], "little")
+    length = int.from_bytes(source.file.peek(min(start, size) + 16, 8), "little")
+    last_packet = min(start + length, size) - packet_size
+    return length > packet_size > 0 and not any(source.file.peek(last_packet, 16))
+
+
+def _swf(source: Source, stats: PacketStats) -> bool:
+    size = int.from_bytes(source.head[4:8], "little")  # before compression, if there is any
+    return source.head.startswith(b"FWS") and source.size < size != _SWF_UNKNOWN_SIZE
 
 
 def _by_duration(source: Source, stats: PacketStats) -> bool:
@@ -120,4 +133,5 @@ _CHECKS: dict[str, Callable[[Source, PacketStats], bool]] = {
     "mxf": _mxf,
     "ogg": _ogg,
     "rm": _by_duration,
+    "swf": _swf,
 }
