@@ -8,7 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from types import UnionType
+from typing import Any, Self
 from urllib.parse import quote
 
 import platformdirs
@@ -44,6 +45,13 @@ def library_path(given: Path | None = None) -> Path:
 def sqlite_uri(path: Path, options: str) -> str:
     """With every slash escaped, since SQLite refuses the host in a UNC path's usual URI."""
     return f"file:{quote(os.fsencode(path), safe='')}?{options}"
+
+
+def checked(value: Any, kind: type | UnionType) -> Any:
+    """A stored value, if it is of this type. Call it inside `Library.reading`."""
+    if not isinstance(value, kind):
+        raise TypeError("a value is of the wrong type")
+    return value
 
 
 def require_sqlite() -> None:

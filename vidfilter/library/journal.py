@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vidfilter.errors import LibraryError
 from vidfilter.fs.files import Stamp
-from vidfilter.library.database import Library
+from vidfilter.library.database import Library, checked
 from vidfilter.library.recording import record_file
 
 
@@ -30,7 +30,14 @@ def entries(library: Library) -> list[Entry]:
             FROM moves ORDER BY id DESC"""
         )
         return [
-            Entry(_path(old), _path(new), sha256, _path(mount), source and _path(source), temp_name)
+            Entry(
+                _path(old),
+                _path(new),
+                sha256,
+                _path(mount),
+                source and _path(source),
+                checked(temp_name, str | None),
+            )
             for old, new, sha256, mount, source, temp_name in rows
         ]
 

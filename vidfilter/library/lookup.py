@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from vidfilter.fs.walk import FoundFile
-from vidfilter.library.database import Library
+from vidfilter.library.database import Library, checked
 from vidfilter.library.models import recent_models
 from vidfilter.library.readings import SATISFIES, keyframe_positions, satisfies_values
 from vidfilter.library.scores import unpack_scores
@@ -55,6 +55,8 @@ class Summary(NamedTuple):
 
 def _summary(row: Sequence[Any]) -> Summary:
     path, packed, sha256, failure, verdict, status, message, duration_s, *rest = row
+    for text in (sha256, failure, message):
+        checked(text, str | None)
     if failure:
         status, message = "failed", f"{failure}; the result of an earlier scan stands"
     summary = Summary(
@@ -123,6 +125,7 @@ def _result(library: Library, summary: Summary, path: Path | None = None) -> Vid
             WHERE readings.id = ?""",
             (summary.video,),
         ).fetchone()
+        frames, shots, model = int(frames), int(shots), checked(model, str)
     positions = keyframe_positions(library, summary.video)
     own = keyframe_verdicts(library, summary.sha256 or "", [one.start_s for one in positions])
     keyframes = [

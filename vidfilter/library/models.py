@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vidfilter.library.database import Library
+from vidfilter.library.database import Library, checked
 from vidfilter.library.settings import get_setting, set_setting
 from vidfilter.text import printable
 
@@ -63,7 +63,7 @@ def recent_model(library: Library, steps_back: int = 0) -> StoredModel | None:
             WHERE id = (SELECT id FROM models ORDER BY last_use DESC LIMIT 1 OFFSET ?)""",
             (steps_back,),
         ).fetchone()
-        return StoredModel(row[0], row[1], bytes(row[2])) if row else None
+        return StoredModel(row[0], checked(row[1], str), bytes(row[2])) if row else None
 
 
 def standing_model(library: Library) -> StoredModel | None:
@@ -73,12 +73,17 @@ def standing_model(library: Library) -> StoredModel | None:
             "SELECT id, name, content FROM models JOIN model_contents ON model = id WHERE id = ?",
             (get_setting(library, "standing_model"),),
         ).fetchone()
-        return StoredModel(row[0], row[1], bytes(row[2])) if row else recent_model(library)
+        return (
+            StoredModel(row[0], checked(row[1], str), bytes(row[2]))
+            if row
+            else recent_model(library)
+        )
 
 
 def recent_models(library: Library) -> list[tuple[int, str]]:
     """The id and name of the current model and the one before it, without loading either."""
     with library.reading() as db:
-        return db.execute(
+        rows = db.execute(
             "SELECT id, name FROM models WHERE last_use > 0 ORDER BY last_use DESC LIMIT 2"
-        ).fetchall()
+        )
+        return [(model, checked(name, str)) for model, name in rows]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vidfilter.library.database import Library
+from vidfilter.library.database import Library, checked
 from vidfilter.results import READER_VERSION, KeyframePosition, ReadSettings
 from vidfilter.rules import Vote
 
@@ -68,6 +68,8 @@ def keyframe_positions(library: Library, reading_id: int) -> list[KeyframePositi
             (reading_id,),
         )
         return [
-            KeyframePosition(shot, float(start_s), float(end_s), frame, float(time_s))
+            KeyframePosition(
+                int(shot), float(start_s), float(end_s), checked(frame, int | None), float(time_s)
+            )
             for shot, start_s, end_s, frame, time_s in rows
         ]

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from vidfilter.library.database import Library
+from vidfilter.library.database import Library, checked
 
 Name = Literal["vote", "rule_changes", "standing_model", "embed"]
 
@@ -11,7 +11,7 @@ def get_setting(library: Library, name: Name) -> Any:
     """None if it was never set."""
     with library.reading() as db:
         row = db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
-    return row[0] if row else None
+        return checked(row[0], str if name == "vote" else int) if row else None
 
 
 def set_setting(library: Library, name: Name, value: str | int) -> None:

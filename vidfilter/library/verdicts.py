@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from vidfilter.library.database import Library
+from vidfilter.library.database import Library, checked
 from vidfilter.library.scores import unpack_scores
 from vidfilter.results import Keyframe
 from vidfilter.rules import Verdict
@@ -32,7 +32,10 @@ def keyframe_verdicts(library: Library, sha256: str, starts: Sequence[float]) ->
             "SELECT time_s, verdict FROM keyframe_verdicts WHERE sha256 = ? ORDER BY verdict DESC",
             (sha256,),
         )
-        return {max(bisect_right(starts, time_s) - 1, 0): verdict for time_s, verdict in rows}
+        return {
+            max(bisect_right(starts, time_s) - 1, 0): checked(verdict, str)
+            for time_s, verdict in rows
+        }
 
 
 def set_verdicts(
