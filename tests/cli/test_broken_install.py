@@ -9,6 +9,9 @@ from vidfilter.errors import LibraryError
 from vidfilter.fs.log import log_path
 from vidfilter.library import Library
 from vidfilter.library.integrity import check_integrity
+from vidfilter.media.integrity import slice_headers
+from vidfilter.scan.needs import Needs
+from vidfilter.scan.tasks import self_test
 
 # Each is a module that goes before the installed ones, and what the user must be told.
 FAULTS = {
@@ -37,6 +40,13 @@ def test_a_scan_stops_with_the_cause_and_blames_no_file(tmp_path, examples, faul
     assert FAULTS[fault][2] in done.stderr
     assert "vidfilter doctor" in done.stderr
     assert vidfilter("export", "videos", "--format", "jsonl").stdout == ""
+
+
+def test_the_self_test_covers_the_fast_reader(monkeypatch):
+    self_test(Needs())
+    monkeypatch.setattr(slice_headers, "BitStreamFilterContext", lambda: None)
+    with pytest.raises(TypeError):
+        self_test(Needs())
 
 
 def test_training_stops_with_the_cause(tmp_path, examples):

@@ -90,6 +90,7 @@ def self_test(needs: "Needs") -> None:
     """Read a known clip, so that a broken install fails here and not as if each file were bad."""
     from vidfilter.scan.read import read_file
 
-    analysis = read_file(_SELF_TEST_CLIP, needs, ReadSettings())
+    # The fast reader finds too few key frames and hands over, so both readers run.
+    analysis = read_file(_SELF_TEST_CLIP, needs, ReadSettings(fast=True))
     if analysis.status != "ok":
         raise WorkerError(f"its own test clip cannot be read: {analysis.message}")
