@@ -52,6 +52,13 @@ def test_independent_labels_give_the_highest_probability(tmp_path):
     assert scores() == pytest.approx(expit(LOGITS)[:, :2].max(axis=1), abs=0.01)
 
 
+@pytest.mark.parametrize("problem", [None, "multi_label_classification"])
+def test_a_network_that_ends_in_a_sigmoid_gets_no_second_activation(tmp_path, problem):
+    labels = "porn", "explicit", "safe"
+    add_model(str(write_classifier(tmp_path / "colours", labels, "Sigmoid", problem_type=problem)))
+    assert scores() == pytest.approx(expit(LOGITS)[:, :2].max(axis=1), abs=0.01)
+
+
 @pytest.mark.parametrize(
     ("labels", "positive"),
     [
@@ -95,6 +102,7 @@ def test_a_name_is_not_taken_over(source):
         ("config.json", None, "no config.json"),
         ("config.json", "[", "not understood"),
         ("config.json", "[]", "not understood"),
+        pytest.param("config.json", "[" * 100_000, "not understood", id="nested"),
         ("config.json", '{"id2label": {"0": "nsfw", "1": "sfw"}}', "3 outputs for 2 labels"),
         ("preprocessor_config.json", None, "no preprocessor_config.json"),
         ("preprocessor_config.json", '{"size": 100000}', "out of range"),

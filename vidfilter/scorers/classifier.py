@@ -19,6 +19,9 @@ from vidfilter.text import printable
 
 DESCRIPTION, NETWORK = "classifier.json", "model.onnx"
 EXTERNAL_WEIGHTS = ("model.onnx_data", "model.onnx.data")
+# What reading JSON of the wrong shape raises.
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+_ACTIVATIONS = ("softmax", "sigmoid", "none", "own_sigmoid")
 _FORMAT = 1
 _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9_])?")
 # The product's own models, model files, and what Windows takes for a device.
@@ -37,7 +40,10 @@ class Classifier:
     labels: tuple[str, ...] = field(repr=False)
     positive: tuple[int, ...]
     activation: str
-    """`softmax`; `sigmoid` for independent labels; `none` if the network ends in a softmax."""
+    """`softmax`, or `sigmoid` for independent labels.
+
+    If the network itself ends in one, `none` and `own_sigmoid` stand for them.
+    """
     preprocessing: Preprocessing
 
     threshold = 0.5
@@ -69,6 +75,8 @@ class Classifier:
         chosen = outputs[list(self.positive)]
         if self.activation == "sigmoid":
             return float(np.exp(-np.logaddexp(0, -chosen.max())))
+        if self.activation == "own_sigmoid":
+            chosen = chosen.max()
         if self.activation == "softmax":
             chosen = np.exp(chosen - np.logaddexp.reduce(outputs))
         return float(np.clip(chosen.sum(), 0, 1))
@@ -96,9 +104,9 @@ class Classifier:
                 facts["activation"],
                 Preprocessing(**steps),  # type: ignore[arg-type]
             )
-            if not model.positive_labels or model.activation not in ("softmax", "sigmoid", "none"):
+            if not model.positive_labels or model.activation not in _ACTIVATIONS:
                 raise ValueError
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
+        except MALFORMED as error:
             raise ModelError(f"the {DESCRIPTION} of {name} is damaged; add it again") from error
         return model
 

@@ -21,7 +21,7 @@ def choose_positive(
             f"the model's labels are {_listed(labels)}. None is named like nsfw, porn or "
             "explicit, so say which count with --positive-label"
         )
-    if len(chosen) == len(labels) > 1 and activation != "sigmoid":
+    if len(chosen) == len(labels) > 1 and not activation.endswith("sigmoid"):
         raise ModelError(
             f"every label would be positive ({_listed(labels)}), and so would every picture; "
             "choose fewer with --positive-label"

@@ -18,6 +18,7 @@ from vidfilter.extractors import onnx_runtime
 from vidfilter.scorers import preprocessing
 from vidfilter.scorers.classifier import (
     EXTERNAL_WEIGHTS,
+    MALFORMED,
     NETWORK,
     Classifier,
     hash_network,
@@ -74,6 +75,7 @@ def build(
     try:
         session = onnx_runtime.open_session(folder / NETWORK)
         outputs = np.array([run_network(session, one) for one in pixels])
+        extremes = [run_network(session, steps(np.full((8, 8, 3), v, np.uint8))) for v in (0, 255)]
     except Exception as error:  # the runtime's errors share no other base
         raise ModelError(f"its ONNX network does not run on a picture: {error}") from error
     if original:
@@ -83,12 +85,19 @@ def build(
     labels = labels or [str(index) for index in range(count)]
     if len(labels) != count:
         raise ModelError(f"its network has {count} outputs for {len(labels)} labels")
+    activation = "sigmoid" if count == 1 else activation
+    if not original:  # a ready network may end in its activation, which must not be applied twice
+        activation = _own_activation(np.array([*outputs, *extremes])) or activation
     positive = choose_positive(labels, wanted, activation)
-    if count == 1:
-        activation = "sigmoid"
-    elif outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, atol=2e-3):
-        activation = "none"
     return Classifier(name, source, hash_network(folder), (*labels,), positive, activation, steps)
+
+
+def _own_activation(outputs: np.ndarray) -> str | None:
+    """The activation that a network ends in, if its outputs for some pictures are probabilities."""
+    if outputs.min() < 0 or outputs.max() > 1:
+        return None
+    exclusive = outputs.shape[1] > 1 and np.allclose(outputs.sum(axis=1), 1, atol=2e-3)
+    return "none" if exclusive else "own_sigmoid"
 
 
 def _read_configuration(folder: Path) -> tuple[list[str], preprocessing.Preprocessing, bool]:
@@ -113,7 +122,7 @@ def _read_configuration(folder: Path) -> tuple[list[str], preprocessing.Preproce
     except FileNotFoundError as error:
         missing = Path(error.filename).name
         raise ModelError(f"it has no {missing}, as an image classifier would") from error
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+    except (*MALFORMED, ArithmeticError) as error:
         raise ModelError(f"its configuration is not understood: {error!r}") from error
 
 
