@@ -93,6 +93,25 @@ def test_a_file_finds_the_video_that_shows_it(library, videos, scan, tmp_path):
         search.search_like(library, tmp_path / "notes.mp4", limit=5)
 
 
+def test_of_a_long_query_only_the_compared_keyframes_are_embedded(
+    library, scan, tmp_path, monkeypatch
+):
+    scan(1)
+    embedding.embed_library(library)
+    write_clip(tmp_path / "query.mp4", numbered_shots([8, 8, 8], 1), codec="mpeg4")
+    embedded, run = [], search._run
+
+    def counting(pool, task):
+        outcome = run(pool, task)
+        embedded.extend(getattr(outcome, "outputs", outcome).get(COLOURS.key, ()))
+        return outcome
+
+    monkeypatch.setattr(search, "_run", counting)
+    monkeypatch.setattr(search, "_QUERY_KEYFRAMES", 2)
+    (match,) = search.search_like(library, tmp_path / "query.mp4", limit=5)
+    assert (len(embedded), match.similarity) == (2, pytest.approx(1, abs=0.05))
+
+
 def test_videos_are_ranked_as_by_a_full_sort(library, videos, monkeypatch):
     monkeypatch.setattr(search_index, "BLOCK_KEYFRAMES", 4)
     rows = {videos / f"{n}.mp4": signatures(size, n) for n, size in enumerate([3, 11, 1, 2, 6])}

@@ -1,16 +1,16 @@
 """Ranking a library's keyframes by a description, a file or one of the keyframes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.extractors.embedding import EMBEDDER, Embedder
-from vidfilter.extractors.protocol import Extractor
+from vidfilter.extractors.protocol import Extractor, ReadsThumbnails
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp, absolute
 from vidfilter.library import Library, vectors
@@ -18,9 +18,9 @@ from vidfilter.library.paths import unchanged_hash
 from vidfilter.library.search_index import cosines
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
-from vidfilter.scan.tasks import ReadFile
+from vidfilter.scan.tasks import ReadFile, ReadThumbnails
 from vidfilter.workers.local import LocalPool, usable_cores
-from vidfilter.workers.tasks import Limits, TaskFailure, run_tasks
+from vidfilter.workers.tasks import Limits, Task, TaskFailure, run_tasks
 
 _QUERY_KEYFRAMES = 16  # of a longer video, this many are compared, evenly spread
 
@@ -55,8 +55,7 @@ def search_like(library: Library, path: Path, *, limit: int) -> list[Match]:
         queries = _vectors_of_file(library, extractor, absolute(path))
     except UnreadableError as error:
         raise VidfilterError(f"cannot search with {path}: {error}") from error
-    spread = np.linspace(0, len(queries) - 1, min(len(queries), _QUERY_KEYFRAMES))
-    return nearest_videos(library, extractor, queries[spread.round().astype(int)], limit=limit)
+    return nearest_videos(library, extractor, queries, limit=limit)
 
 
 def _vectors_of_file(library: Library, extractor: Extractor, path: Path) -> np.ndarray:
@@ -64,15 +63,29 @@ def _vectors_of_file(library: Library, extractor: Extractor, path: Path) -> np.n
         reading_id = vectors.current_reading(library, unchanged_hash(library, path, Stamp.of(path)))
         keyframes = vectors.keyframe_ids(library, reading_id) if reading_id else []
         if reading_id and keyframes and vectors.has_vectors(library, extractor, reading_id):
-            return vectors.vectors_at(library, extractor, keyframes)
-    task = ReadFile(path, ReadSettings(thumbnails=False), threads=usable_cores())
+            return vectors.vectors_at(library, extractor, _spread(keyframes))
+    # Embedding is slow, so the keyframes are chosen first.
+    later = isinstance(extractor, ReadsThumbnails)
+    keys = frozenset[str]() if later else None
     with closing(LocalPool(1, Needs(extractors=[extractor]), Limits())) as pool:
-        ((_, outcome),) = run_tasks(pool, [(path, task)])
-    if isinstance(outcome, TaskFailure) or not outcome.keyframes:
-        raise UnreadableError(
-            outcome.cause if isinstance(outcome, TaskFailure) else outcome.message
-        )
-    return outcome.outputs[extractor.key]
+        analysis = _run(pool, ReadFile(path, ReadSettings(thumbnails=later), keys, usable_cores()))
+        if not analysis.keyframes:
+            raise UnreadableError(analysis.message)
+        if later:
+            return np.array(_run(pool, ReadThumbnails(_spread(analysis.thumbnails)))[extractor.key])
+    return np.array(_spread(analysis.outputs[extractor.key]))
+
+
+def _spread(keyframes: Sequence[Any]) -> list[Any]:
+    places = np.linspace(0, len(keyframes) - 1, min(len(keyframes), _QUERY_KEYFRAMES))
+    return [keyframes[round(place)] for place in places]
+
+
+def _run(pool: LocalPool, task: Task) -> Any:
+    ((_, outcome),) = run_tasks(pool, [(0, task)])
+    if isinstance(outcome, TaskFailure):
+        raise UnreadableError(outcome.cause)
+    return outcome
 
 
 def nearest_videos(
