@@ -145,3 +145,20 @@ def test_a_stopped_or_altered_embedder_leaves_nothing(small_embedder, hub):
     with pytest.raises(ModelError, match="damaged"):
         embedding.install()
     assert stored() == []
+
+
+def test_installing_the_embedder_deletes_no_other_file(small_embedder, hub):
+    own = store.models_folder() / embedding.NAME
+    own.mkdir(parents=True)
+    (own / "config.json").write_text("{}")
+    with pytest.raises(ModelError, match=r"holds config\.json"):
+        embedding.install()
+    assert [path.name for path in own.iterdir()] == ["config.json"]
+
+
+def test_a_cut_copy_of_the_embedder_says_how_to_mend_it(small_embedder, hub):
+    embedding.install()
+    for graph in store.models_folder().glob("*/*.onnx"):
+        graph.write_bytes(b"cut")
+    with pytest.raises(ModelError, match="models remove siglip2"):
+        embedding.EMBEDDER.extract([RED])

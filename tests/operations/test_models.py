@@ -164,6 +164,16 @@ def test_a_stored_folder_works_on_another_machine(source, tmp_path, monkeypatch)
     assert known_as_before.score([RED]).tolist() == [expected[0]]
 
 
+def test_a_folder_that_was_copied_in_part_is_named_as_such(source):
+    add_model(str(source))
+    folder = store.models_folder() / "colours"
+    (folder / "model.onnx").unlink()
+    assert list_models()[1].kind == "damaged"
+    (folder / "classifier.json").unlink()
+    with pytest.raises(ModelError, match="not a whole model"):
+        add_model(str(source))
+
+
 def test_a_damaged_model_is_reported_and_can_be_removed(source):
     add_model(str(source))
     folder = store.models_folder() / "colours"

@@ -54,7 +54,10 @@ def train(
         ),
     ] = None,
     alone: Annotated[
-        bool, typer.Option("--alone", help="Let scans drop the detector that the model replaces.")
+        bool,
+        typer.Option(
+            "--alone", help="With --from-reviews: let scans drop the detector that is replaced."
+        ),
     ] = False,
     choices: dict[str, Any],
 ) -> None:

@@ -89,6 +89,13 @@ def require_installed() -> None:
 
 def install(source: Path | None = None, on_progress: store.OnProgress | None = None) -> None:
     """Fetch the makers' files from the hub, or copy them from the folder `source`."""
+    # Installing replaces the folder, which may be the user's own copy of the makers' repository.
+    old = store.models_folder() / NAME
+    if others := {path.name for path in old.glob("[!.]*")} - {*MAKERS_FILES, *_GRAPHS}:
+        raise ModelError(
+            f"{old} holds {min(others)}, which is not the embedder's; move that folder away, "
+            "or set VIDFILTER_MODELS to another"
+        )
     on_bytes = store.byte_counter(DOWNLOAD_BYTES, on_progress)
     with store.installing(NAME, INSTALLED_BYTES) as folder:
         for name, (_, sha256) in MAKERS_FILES.items():
@@ -120,13 +127,25 @@ def _folder() -> Path:
     return store.models_folder() / NAME
 
 
+def _open(graph: Path, **options: Any) -> Any:
+    try:
+        return onnx_runtime.open_session(graph, **options)
+    except ImportError:
+        raise
+    except Exception as error:  # the runtime's errors share no other base
+        raise ModelError(
+            f"cannot load {graph}; run `vidfilter models remove {NAME}`, then `vidfilter embed`"
+            f" ({error})"
+        ) from error
+
+
 @cache
 def _vision(folder: Path, threads: int) -> Any:
     if onnx_runtime.gpu_providers():
-        session = onnx_runtime.open_session(folder / _VISION, threads=threads, gpu=True)
+        session = _open(folder / _VISION, threads=threads, gpu=True)
         if onnx_runtime.is_on_gpu(session):
             return session
-    return onnx_runtime.open_session(folder / _VISION_INT8, threads=threads)
+    return _open(folder / _VISION_INT8, threads=threads)
 
 
 @cache
@@ -137,4 +156,4 @@ def _text(folder: Path, threads: int) -> tuple[Any, Any]:
     tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8"))
     tokenizer.enable_truncation(_TOKENS)
     tokenizer.enable_padding(length=_TOKENS, pad_id=0, pad_token="<pad>")
-    return tokenizer, onnx_runtime.open_session(folder / _TEXT, threads=threads)
+    return tokenizer, _open(folder / _TEXT, threads=threads)

@@ -60,7 +60,7 @@ def copy_file(source: Path, target: Path, on_bytes: Callable[[int], None]) -> No
 
 
 def size_on_disk(name: str) -> int:
-    return sum(file.stat().st_size for file in (models_folder() / name).iterdir())
+    return sum(file.stat().st_size for file in (models_folder() / name).iterdir() if file.is_file())
 
 
 def megabytes(size: int) -> str:

@@ -35,12 +35,11 @@ def list_models() -> list[InstalledModel]:
         size = store.size_on_disk(embedding.NAME)
         found.append(InstalledModel(embedding.NAME, "embedder", size, embedding.REPOSITORY))
     for name in classifier.added_names():
-        size = store.size_on_disk(name)
+        size, folder = store.size_on_disk(name), store.models_folder() / name
+        kind = "classifier" if (folder / NETWORK).is_file() else "damaged"
         try:
-            model = classifier.read_classifier(store.models_folder() / name)
-            found.append(
-                InstalledModel(name, "classifier", size, model.source, model.positive_labels)
-            )
+            model = classifier.read_classifier(folder)
+            found.append(InstalledModel(name, kind, size, model.source, model.positive_labels))
         except ModelError:
             found.append(InstalledModel(name, "damaged", size, ""))
     return found
@@ -107,10 +106,13 @@ def _unused_name(name: str) -> str:
             f'a model cannot be called "{name}"; give --as a name of letters, digits, ".", "_" '
             f'and "-", other than {starter.NAME} or {embedding.NAME}, that does not end in .npz'
         )
-    if name.lower() in (path.name.lower() for path in store.models_folder().glob("*")):
-        raise ModelError(
-            f"{name} is already in {store.models_folder()}; remove it, or give --as another name"
-        )
+    for path in store.models_folder().glob("*"):
+        if path.name.lower() == name.lower():
+            added = classifier.is_added(path.name)
+            advice = "remove it" if added else "it is not a whole model, so move it away"
+            raise ModelError(
+                f"{path.name} is already in {path.parent}; {advice}, or give --as another name"
+            )
     return name
 
 
