@@ -118,6 +118,9 @@ def test_a_repositorys_code_is_never_run(tmp_path, monkeypatch):
     edit(folder / "config.json", auto_map={"AutoModelForImageClassification": "custom.Model"})
     monkeypatch.chdir(folder)
     assert add_model(".").positive_labels == ["nsfw"]
+    edit(folder / "config.json", model_type="custom")
+    with pytest.raises(ModelError, match="never runs a repository's own code"):
+        add_model(".", name="custom")
     assert not (tmp_path / "ran").exists()
 
 

@@ -63,9 +63,14 @@ def _from_timm(folder: Path, config: dict[str, Any]) -> tuple[torch.nn.Module, P
     return model, prepare, [info.index_to_description(i) for i in range(info.num_classes())]
 
 
-def _from_transformers(folder: Path) -> tuple[torch.nn.Module, Prepare, list[str]]:
+def _from_transformers(folder: Path, kind: str) -> tuple[torch.nn.Module, Prepare, list[str]]:
     import transformers
 
+    if kind not in transformers.CONFIG_MAPPING:
+        raise ValueError(
+            f'transformers {transformers.__version__} has no model type "{kind}", and vidfilter '
+            "never runs a repository's own code"
+        )
     local = {"local_files_only": True, "trust_remote_code": False}
     model, report = transformers.AutoModelForImageClassification.from_pretrained(
         folder, use_safetensors=True, attn_implementation="eager", output_loading_info=True, **local
@@ -85,8 +90,10 @@ def export(folder: Path) -> None:
     for path in folder.glob("*.json"):
         path.write_text(json.dumps(_harmless(json.loads(path.read_bytes()))), "utf-8")
     config = json.loads((folder / "config.json").read_bytes())
-    is_timm = "architecture" in config
-    model, prepare, labels = _from_timm(folder, config) if is_timm else _from_transformers(folder)
+    if "architecture" in config:
+        model, prepare, labels = _from_timm(folder, config)
+    else:
+        model, prepare, labels = _from_transformers(folder, config.get("model_type", ""))
     model = model.float().eval()
     samples = np.load(folder / "samples.npz").values()
     pixels = torch.stack([prepare(Image.fromarray(rgb)) for rgb in samples])
