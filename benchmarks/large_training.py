@@ -17,7 +17,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
-from vidfilter.training.models import train_model
+from vidfilter.training.fit_model import train_model
 from vidfilter.training.sampling import MAX_KEYFRAMES
 from vidfilter.training.svm.fitting import EXACT_LIMIT
 

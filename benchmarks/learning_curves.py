@@ -16,8 +16,8 @@ from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.rules import Rule
-from vidfilter.training.figures import video_confusion
-from vidfilter.training.models import train_model
+from vidfilter.training.fit_model import train_model
+from vidfilter.training.metrics import video_confusion
 
 SETS = {
     "basketball": ("actions/basketball", "actions/other"),

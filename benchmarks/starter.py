@@ -20,10 +20,10 @@ import cv2
 import numpy as np
 from footage import FOLDER, FPS, frames_of
 
-from vidfilter.media.bars import between_bars
 from vidfilter.media.borders import picture_box
 from vidfilter.media.box import Box
 from vidfilter.media.keyframes import KeyframeReader
+from vidfilter.media.side_bars import between_bars
 from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.starter.network import run_network
 

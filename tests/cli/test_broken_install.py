@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from running import vidfilter
+from cli_runner import vidfilter
 from vidfilter.errors import LibraryError
 from vidfilter.fs.log import log_path
 from vidfilter.library import Library

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from running import records, started, vidfilter
+from cli_runner import records, started, vidfilter
 from vidfilter import Keyframe, VideoResult
 from vidfilter.cli import app
 from vidfilter.operations.export import write_records

@@ -3,13 +3,13 @@ import sys
 
 import pytest
 
+from cli_runner import records, vidfilter
 from labelled import reader_here, write_classes, write_example
-from running import records, vidfilter
 from vidfilter import scan_video
 from vidfilter.evaluation import cross_validation
 from vidfilter.features import EncoderSettings
 from vidfilter.features.settings import ENCODERS
-from vidfilter.training import encoders, folders
+from vidfilter.training import encoders, from_examples
 from vidfilter.training.examples import find_examples
 
 SMALL = ["--words", 16, "--gaussians", 1, "--pca", 8, "--step", 24, "--jobs", 1]
@@ -36,7 +36,7 @@ def test_nothing_is_learnt_from_a_test_fold(classes, monkeypatch, tmp_path):
     reader = reader_here(tmp_path)
     examples = find_examples([classes[1]], [classes[3]], reader, r"\d")
     codebooks, svms = [], []
-    real_fit, real_train = encoders._fit, folders.train_model
+    real_fit, real_train = encoders._fit, from_examples.train_model
 
     def fit(settings, keyframes, reader):
         codebooks.append(set(keyframes.groups))
@@ -47,7 +47,7 @@ def test_nothing_is_learnt_from_a_test_fold(classes, monkeypatch, tmp_path):
         return real_train(encoder, vectors, labels, videos, groups, **options)
 
     monkeypatch.setattr(encoders, "_fit", fit)
-    monkeypatch.setattr(folders, "train_model", train)
+    monkeypatch.setattr(from_examples, "train_model", train)
     settings = {"small": EncoderSettings(words=16, pca=8, step=24)}
     evaluation = cross_validation.evaluate(examples, settings, {}, reader, folds=3)
     groups = evaluation.keyframes.groups

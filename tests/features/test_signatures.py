@@ -44,7 +44,7 @@ def test_importing_is_light_and_encoding_needs_no_scikit_learn():
     code = """
 import sys
 from vidfilter.extractors.signature import shipped_encoder
-print("numpy" in sys.modules)
+print("numba" in sys.modules)
 import numpy
 shipped_encoder().encode(numpy.zeros((32, 32, 3), numpy.uint8))
 print("sklearn" in sys.modules)

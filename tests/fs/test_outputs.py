@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
-from stocked import stock
+from library_fixtures import stock
 from vidfilter.cli import app
 from vidfilter.errors import VidfilterError
 from vidfilter.evaluation.plots import check_plot_files

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from running import eventually
+from cli_runner import eventually
 from vidfilter.errors import LibraryError
 from vidfilter.fs.files import Stamp, absolute
 from vidfilter.fs.path_selection import PathSelection

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
-import stocked
+import library_fixtures
 from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.library import Library
 
@@ -75,7 +75,7 @@ def add(library, tmp_path):
         vectors[:, 0], vectors[:, 1] = np.cos(scores), np.sin(scores)
         pictures = [jpeg] * len(scores) * thumbnails
         fields = {"status": status, "message": message, "fast": fast}
-        stocked.record(library, path, sha256, scores, vectors, pictures, **fields)
+        library_fixtures.record(library, path, sha256, scores, vectors, pictures, **fields)
         return path
 
     return record

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from typer.testing import CliRunner
 
-from stocked import signatures, stock
+from library_fixtures import signatures, stock
 from vidfilter.cli import app
 from vidfilter.library import Library
 from vidfilter.library.verdicts import set_verdicts

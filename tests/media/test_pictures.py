@@ -7,11 +7,15 @@ import pytest
 
 from clips import numbered_shots, scene, write_clip
 from vidfilter.media import hdr
-from vidfilter.media.borders import content_box, without_borders
+from vidfilter.media.borders import content_box, picture_box
 from vidfilter.media.box import Box
 from vidfilter.media.keyframes import KeyframeReader
 
 UPRIGHT = scene(3)
+
+
+def without_borders(rgb):
+    return picture_box(rgb).cut(rgb)
 
 
 def only_picture(path):

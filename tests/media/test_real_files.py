@@ -6,7 +6,7 @@ from urllib.parse import unquote_to_bytes
 
 import pytest
 
-from running import records, vidfilter
+from cli_runner import records, vidfilter
 from vidfilter import load_model, scan_video
 from vidfilter.media.keyframes import KeyframeReader
 

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from cli_runner import records, vidfilter
 from clips import numbered_shots, write_clip
 from colour_embedder import ColourEmbedder
-from running import records, vidfilter
-from stocked import STARTER, signatures, stock
+from library_fixtures import STARTER, signatures, stock
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs.walk import find_files
 from vidfilter.library import search_index, vectors

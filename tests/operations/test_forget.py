@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from running import vidfilter
-from stocked import by_path, contents, signatures, stock, thumbnail
+from cli_runner import vidfilter
+from library_fixtures import by_path, contents, signatures, stock, thumbnail
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.log import log_path, write_log

@@ -5,8 +5,8 @@ from itertools import count
 import numpy as np
 import pytest
 
-from running import records, vidfilter
-from stocked import CLEAN, FLAGGED, STARTER, by_path, embed, signatures, stock
+from cli_runner import records, vidfilter
+from library_fixtures import CLEAN, FLAGGED, STARTER, by_path, embed, signatures, stock
 from vidfilter import scan_video
 from vidfilter.errors import VidfilterError
 from vidfilter.extractors.embedding import EMBEDDER

@@ -14,7 +14,7 @@ from vidfilter import load_model
 from vidfilter.errors import Cancelled, ModelError, VidfilterError
 from vidfilter.extractors import store
 from vidfilter.operations.models import add_model, list_models, remove_model
-from vidfilter.scorers import published
+from vidfilter.scorers import classifier_import
 from vidfilter.scorers.registry import pack_model, unpack_model
 
 LOGITS = (np.array([RED[0, 0], GREEN[0, 0], BLUE[0, 0]]) / 255 - 0.5) / 0.25
@@ -125,7 +125,7 @@ def test_pickled_weights_are_refused(source):
 
 
 def test_converting_asks_for_the_extra(source, monkeypatch):
-    monkeypatch.setattr(published, "find_spec", lambda name: None)
+    monkeypatch.setattr(classifier_import, "find_spec", lambda name: None)
     (source / "model.onnx").rename(source / "model.safetensors")
     refused(source, r"vidfilter\[hub\]")
 

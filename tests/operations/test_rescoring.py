@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from running import vidfilter
-from stocked import CLEAN, STARTER, by_path, signatures, stock
+from cli_runner import vidfilter
+from library_fixtures import CLEAN, STARTER, by_path, signatures, stock
 from vidfilter.cli import app
 from vidfilter.errors import Cancelled, ModelError, VidfilterError
 from vidfilter.library import vectors

@@ -1,7 +1,7 @@
 import pytest
 
-from running import vidfilter
-from stocked import by_path, stock
+from cli_runner import vidfilter
+from library_fixtures import by_path, stock
 from vidfilter.errors import VidfilterError
 from vidfilter.library import lookup
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts

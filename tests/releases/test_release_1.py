@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from running import records, vidfilter
+from cli_runner import records, vidfilter
 from surface import public_surface
 from vidfilter import load_model, scan_video
 from vidfilter.library import Library

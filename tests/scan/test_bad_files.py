@@ -4,7 +4,7 @@ import shutil
 import cv2
 import pytest
 
-import misbehaving
+import faulty_models
 from clips import scene
 from vidfilter.errors import VidfilterError
 from vidfilter.fs.files import absolute
@@ -18,9 +18,9 @@ def statuses(results):
 
 def test_a_crash_or_a_hang_loses_one_file_which_is_tried_again(scan):
     for name in ("CRASH", "HANG", "RAISE"):
-        scan.add(f"{name}.mp4", height=getattr(misbehaving, name))
+        scan.add(f"{name}.mp4", height=getattr(faulty_models, name))
     scan.add("well.mp4")
-    results = scan(misbehaving.Fragile(), timeout_s=3, jobs=2)
+    results = scan(faulty_models.Fragile(), timeout_s=3, jobs=2)
     assert results.pop("well.mp4").label == "clean"
     assert {result.label for result in results.values()} == {None}
     assert "Segmentation fault" in results["CRASH.mp4"].message
@@ -65,7 +65,7 @@ def test_files_that_vanish_or_change_fail(scan):
     gone, changing = scan.add("gone.mp4"), scan.add("changing.mp4", seed=1)
     listing = find_files([scan.folder])
     gone.unlink()
-    results = scan(misbehaving.Meddling(changing), listing=listing)
+    results = scan(faulty_models.Meddling(changing), listing=listing)
     assert "No such file" in results["gone.mp4"].message
     changed = results["changing.mp4"]
     assert (changed.message, changed.sha256) == ("it changed while it was being read", None)

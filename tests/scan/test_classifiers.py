@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from classifiers import RED, write_classifier, write_colour_clips
+from cli_runner import records, vidfilter
 from clips import write_clip
-from running import records, vidfilter
 from vidfilter.errors import VidfilterError
 from vidfilter.library import lookup
 from vidfilter.operations.models import add_model, remove_model

@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-import misbehaving
+import faulty_models
 from classifiers import write_classifier, write_colour_clips
-from running import eventually, has_ended, records, started, vidfilter
+from cli_runner import eventually, has_ended, records, started, vidfilter
 from vidfilter.errors import WorkerError
 from vidfilter.operations.models import add_model
 
@@ -22,7 +22,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture
 def cluster(tmp_path):
-    environment = os.environ | {"PYTHONPATH": str(Path(misbehaving.__file__).parent)}
+    environment = os.environ | {"PYTHONPATH": str(Path(faulty_models.__file__).parent)}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": environment}
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     note = tmp_path / "scheduler.json"
@@ -60,13 +60,13 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(
 
 def test_a_crashing_decoder_spares_the_dask_workers(cluster, scan):
     address, workers, _ = cluster
-    scan.add("crash.mp4", height=misbehaving.CRASH)
-    scan.add("hang.mp4", height=misbehaving.HANG)
+    scan.add("crash.mp4", height=faulty_models.CRASH)
+    scan.add("hang.mp4", height=faulty_models.HANG)
     scan.add("well.mp4")
-    results = scan(misbehaving.Fragile(), scheduler=address, timeout_s=3)
+    results = scan(faulty_models.Fragile(), scheduler=address, timeout_s=3)
     assert [results[name].status for name in sorted(results)] == ["failed", "failed", "ok"]
     with pytest.raises(WorkerError, match=r"on the cluster .* bad weights"):
-        scan(misbehaving.Unloadable(), scheduler=address, rescan=True)
+        scan(faulty_models.Unloadable(), scheduler=address, rescan=True)
     assert [worker.poll() for worker in workers] == [None, None]
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from running import eventually, has_ended, records, started, vidfilter
+from cli_runner import eventually, has_ended, records, started, vidfilter
 
 
 @pytest.fixture(scope="module")

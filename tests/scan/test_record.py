@@ -6,8 +6,8 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-import misbehaving
-from stocked import by_path, signatures, stock
+import faulty_models
+from library_fixtures import by_path, signatures, stock
 from vidfilter.cli import app
 from vidfilter.fs import volumes
 from vidfilter.fs.files import Stamp
@@ -87,9 +87,9 @@ def test_reading_again_keeps_other_models_scores(scan, max_shot):
 
 def test_a_failed_second_read_keeps_a_finding_but_is_never_clean(scan):
     for seed, name in enumerate(("flagged.mp4", "clean.mp4")):
-        content = scan.add(name, seed, height=misbehaving.RAISE).read_bytes()
+        content = scan.add(name, seed, height=faulty_models.RAISE).read_bytes()
         stock(scan.library, scan.folder / name, [0.95 - 0.9 * seed], content=content)
-    results = scan(misbehaving.Fragile(), rescan=True)
+    results = scan(faulty_models.Fragile(), rescan=True)
     assert {result.status for result in results.values()} == {"failed"}
     assert (results["flagged.mp4"].label, results["clean.mp4"].label) == ("flagged", None)
     assert "an earlier scan stands" in results["flagged.mp4"].message

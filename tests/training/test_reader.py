@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from clips import numbered_shots, write_clip
+from faulty_models import CRASH, Fragile
 from labelled import quiet_reader, reader_here, write_example
-from misbehaving import CRASH, Fragile
-from stocked import STARTER, signatures, stock
+from library_fixtures import STARTER, signatures, stock
 from vidfilter.cli.training_options import open_reader
 from vidfilter.errors import VidfilterError
 from vidfilter.extractors.signature import SIGNATURE, extractor_for, shipped_encoder

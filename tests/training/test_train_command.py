@@ -7,9 +7,9 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
+from cli_runner import records, vidfilter
 from labelled import stripes, write_classes, write_example
-from running import records, vidfilter
-from stocked import embed, stock
+from library_fixtures import embed, stock
 from vidfilter.cli.training_options import ENCODER_NAMES, SETTINGS, parse_settings
 from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features.settings import ENCODERS, EncoderSettings

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import faulty_tasks
-from running import eventually, has_ended, started
+from cli_runner import eventually, has_ended, started
 from vidfilter.errors import WorkerError
 from vidfilter.fs.log import log_path
 from vidfilter.workers.isolated import IsolatedWorker

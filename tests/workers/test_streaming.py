@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import pytest
 
+from faulty_models import count_up
 from faulty_tasks import process_id
-from misbehaving import count_up
 from vidfilter.workers.isolated import IsolatedWorker
 from vidfilter.workers.tasks import Limits
 

@@ -23,8 +23,8 @@ from vidfilter.results import DEFAULT_MAX_SHOT_S
 from vidfilter.text import counted
 
 if TYPE_CHECKING:
-    from vidfilter.training.keyframes import Keyframes
-    from vidfilter.training.models import TrainingResult
+    from vidfilter.training.dataset import Keyframes
+    from vidfilter.training.fit_model import TrainingResult
 
 
 @with_setting_options
@@ -87,7 +87,7 @@ def train(
     ((encoder, settings),) = encoders.items()
 
     from vidfilter.training.examples import find_examples
-    from vidfilter.training.folders import train_on_examples
+    from vidfilter.training.from_examples import train_on_examples
 
     with open_reader(max_shot=max_shot, jobs=jobs, no_cache=no_cache, db=db) as reader:
         examples = find_examples(positive, negative, reader, group_regex)
@@ -109,7 +109,7 @@ def train(
 
 def _print_result(keyframes: "Keyframes", result: "TrainingResult", encoder: str) -> None:
     from vidfilter.features import FrameEncoder
-    from vidfilter.training.figures import sample_std
+    from vidfilter.training.metrics import sample_std
 
     figures, learnt = result.figures, result.model.encoder
     found, missed, false_alarms, passed = confusion = figures.confusion

@@ -8,7 +8,7 @@ from scipy import stats
 
 from vidfilter.evaluation.cross_validation import Evaluation, Method
 from vidfilter.rules import Rule
-from vidfilter.training.figures import (
+from vidfilter.training.metrics import (
     Figures,
     flagged_videos,
     mean_by_video,

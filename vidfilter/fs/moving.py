@@ -42,8 +42,8 @@ class FileMove:
         self.arrived = False
         self._copy = target.with_name(temp_name)
         # The file itself, taken out of others' reach: beside the target, if it can get there.
-        self._near = self._copy.with_suffix(".whole")
-        self._far = source.with_name(self._near.name)
+        self._at_target = self._copy.with_suffix(".whole")
+        self._at_source = source.with_name(self._at_target.name)
 
     def run(self, sha256: str, confirm: Callable[[], None], checkpoint: Callable[[], None]) -> None:
         """`confirm` is called just before the file leaves, and may raise."""
@@ -62,18 +62,18 @@ class FileMove:
                 raise
             _copy_verified(self.source, self._copy, sha256, checkpoint)
             confirm()
-            self.source.rename(self._far)
-            check(self._far)
+            self.source.rename(self._at_source)
+            check(self._at_source)
             self._publish(self._copy)
-            check(self._far)  # a program that has it open may have written to it
-            _remove(self._far)
+            check(self._at_source)  # a program that has it open may have written to it
+            _remove(self._at_source)
         sync_folder(self.source.parent)
 
     def _rename(self, check: Callable[[Path], None]) -> None:
         if not _rename_exclusive(self.source, self.target):
-            self.source.rename(self._near)
-            check(self._near)
-            self._publish(self._near)
+            self.source.rename(self._at_target)
+            check(self._at_target)
+            self._publish(self._at_target)
             return
         self.arrived = True
         try:
@@ -96,7 +96,10 @@ class FileMove:
 
         If its old name has been taken it gets a numbered one, which becomes `source`.
         """
-        for whole, to_publish in ((self._near, self._near), (self._far, self._copy)):
+        for whole, to_publish in (
+            (self._at_target, self._at_target),
+            (self._at_source, self._copy),
+        ):
             if is_absent(whole):
                 continue
             published = is_absent(to_publish) or _same_inode(to_publish, self.target)

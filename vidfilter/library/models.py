@@ -63,7 +63,7 @@ def recent_model(library: Library, steps_back: int = 0) -> StoredModel | None:
             WHERE id = (SELECT id FROM models ORDER BY last_use DESC LIMIT 1 OFFSET ?)""",
             (steps_back,),
         ).fetchone()
-        return StoredModel(row[0], checked(row[1], str), bytes(row[2])) if row else None
+        return _stored(row)
 
 
 def standing_model(library: Library) -> StoredModel | None:
@@ -73,11 +73,11 @@ def standing_model(library: Library) -> StoredModel | None:
             "SELECT id, name, content FROM models JOIN model_contents ON model = id WHERE id = ?",
             (get_setting(library, "standing_model"),),
         ).fetchone()
-        return (
-            StoredModel(row[0], checked(row[1], str), bytes(row[2]))
-            if row
-            else recent_model(library)
-        )
+        return _stored(row) or recent_model(library)
+
+
+def _stored(row: tuple[int, str, bytes] | None) -> StoredModel | None:
+    return StoredModel(row[0], checked(row[1], str), bytes(row[2])) if row else None
 
 
 def recent_models(library: Library) -> list[tuple[int, str]]:

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from vidfilter.media.bars import BLACK, between_bars
 from vidfilter.media.box import Box
+from vidfilter.media.side_bars import BLACK, between_bars
 
 # A bar is flat: these margins pass the ringing beside an edge, but not a dim scene.
 _MEAN_MARGIN, _PEAK_MARGIN = 2.0, 40
@@ -39,10 +39,6 @@ def _lit_span(rgb: np.ndarray, axis: int) -> tuple[int, int] | None:
     uneven = sums > _MEAN_MARGIN * rgb.shape[axis]
     lit = np.flatnonzero(uneven | (strays.max(axis=axis) > _PEAK_MARGIN))
     return (int(lit[0]), int(lit[-1]) + 1) if len(lit) else None
-
-
-def without_borders(rgb: np.ndarray) -> np.ndarray:
-    return picture_box(rgb).cut(rgb)
 
 
 def picture_box(rgb: np.ndarray) -> Box:

@@ -24,9 +24,9 @@ from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.text import counted, printable
-from vidfilter.training.figures import video_confusion
+from vidfilter.training.fit_model import train_model
 from vidfilter.training.folds import MIN_GROUPS_PER_CLASS
-from vidfilter.training.models import train_model
+from vidfilter.training.metrics import video_confusion
 from vidfilter.training.sampling import thin
 from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vidfilter.errors import ModelError
 from vidfilter.extractors import embedding, store
-from vidfilter.scorers import classifier, published, starter
+from vidfilter.scorers import classifier, classifier_import, starter
 from vidfilter.scorers.classifier import DESCRIPTION, EXTERNAL_WEIGHTS, NETWORK, Classifier
 from vidfilter.scorers.labels import choose_positive
 from vidfilter.text import printable
@@ -74,10 +74,12 @@ def add_model(
         origin, sizes, fetch = _from_folder(Path(source)) if is_folder else _from_hub(source)
         is_stored = DESCRIPTION in sizes and NETWORK in sizes
         stored_files = {file: file for file in _STORED if file in sizes}
-        large = stored_files if is_stored else published.network_files(sizes)
+        large = stored_files if is_stored else classifier_import.network_files(sizes)
         total = sum(sizes[file] for file in large)
         on_bytes = store.byte_counter(total, on_progress)
-        with store.installing(name, total * (2 if published.WEIGHTS in large else 1)) as folder:
+        with store.installing(
+            name, total * (2 if classifier_import.WEIGHTS in large else 1)
+        ) as folder:
 
             def fetch_network() -> None:
                 for file, target in large.items():
@@ -88,9 +90,12 @@ def add_model(
                 fetch_network()
                 model = _copied(folder, name, positive_labels)
             else:
-                for file in sizes.keys() & {published.CONFIG, published.PREPROCESSOR}:
+                for file in sizes.keys() & {
+                    classifier_import.CONFIG,
+                    classifier_import.PREPROCESSOR,
+                }:
                     fetch(file, folder, lambda size: None)
-                model = published.build(
+                model = classifier_import.build(
                     folder, name, origin, positive_labels, fetch_network, lambda: on_bytes(0)
                 )
             (folder / DESCRIPTION).write_bytes(model.to_json())

@@ -10,7 +10,7 @@ from vidfilter.extractors.embedding import Embedder
 from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features import EncoderSettings, FrameEncoder, fit_encoder
 from vidfilter.results import READER_VERSION
-from vidfilter.training.keyframes import Keyframes
+from vidfilter.training.dataset import Keyframes
 from vidfilter.training.reader import ExampleReader
 
 # The encoders whose codebook or mixture each of these can use.

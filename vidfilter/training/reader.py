@@ -21,7 +21,7 @@ from vidfilter.scan.needs import Needs
 from vidfilter.scan.tasks import Identify, ReadFile
 from vidfilter.scorers.protocol import stored_extractor
 from vidfilter.training.cache import Cache
-from vidfilter.training.keyframes import Example, Keyframes
+from vidfilter.training.dataset import Example, Keyframes
 from vidfilter.workers.local import LocalPool
 from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure, run_tasks
 

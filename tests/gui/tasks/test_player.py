@@ -6,8 +6,8 @@ from PyQt5.QtCore import QPoint, Qt
 from PyQt5.QtTest import QTest
 
 from clips import number_on, numbered_shots, write_clip
+from faulty_models import FragilePlayback
 from gui.driving import children, pixels
-from misbehaving import FragilePlayback
 from vidfilter.workers.tasks import Limits
 
 

@@ -47,9 +47,9 @@ class Starter:
         return self.detect([KeyframeImage.of(rgb) for rgb in batch])[0]
 
     def detect(self, images: Sequence["KeyframeImage"]) -> tuple[np.ndarray, np.ndarray]:
-        from vidfilter.scorers.starter import search  # late: only workers need OpenCV and Numba
+        from vidfilter.scorers.starter import multi_view  # late: only workers need OpenCV and Numba
 
-        find = search.best_findings if self.version > 1 else search.plain_findings
+        find = multi_view.best_findings if self.version > 1 else multi_view.plain_findings
         found = find(images, self.parts)
         boxes = [(one.part if one.score >= _BOX_KEPT else "", one.shares) for one in found]
         return np.array([one.score for one in found]), np.array(boxes, DETECTION_TYPE)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from stocked import CLEAN, by_path, contents, stock
+from library_fixtures import CLEAN, by_path, contents, stock
 from vidfilter.errors import VidfilterError
 from vidfilter.fs import folders, volumes
 from vidfilter.fs.walk import find_files

@@ -12,7 +12,7 @@ from vidfilter import load_model
 from vidfilter.errors import ModelError
 from vidfilter.media.conversion import thumbnail, thumbnail_rgb
 from vidfilter.operations.models import add_model
-from vidfilter.scorers import preprocessing, published
+from vidfilter.scorers import classifier_import, preprocessing
 
 pytestmark = pytest.mark.usefixtures("hub_models")
 PHOTOS = [skimage.data.chelsea()[:, 1:], skimage.data.coffee()[::2, ::2].copy()]
@@ -67,7 +67,7 @@ def test_preprocessing_is_that_of_transformers(kind, settings):
 
     processor = getattr(transformers, f"{kind}ImageProcessor")(**settings)
     steps = preprocessing.from_transformers(json.loads(processor.to_json_string()), "")
-    for rgb in published._samples():
+    for rgb in classifier_import._samples():
         expected = processor(Image.fromarray(rgb), return_tensors="pt")["pixel_values"][0]
         np.testing.assert_allclose(steps(rgb), expected, atol=2.1 / min(steps.std))
 
@@ -79,7 +79,7 @@ def test_preprocessing_is_that_of_timm(crop_mode, size):
 
     config = {"input_size": size, "crop_mode": crop_mode, "crop_pct": 0.95}
     prepare = timm.data.create_transform(**timm.data.resolve_data_config(pretrained_cfg=config))
-    for rgb in published._samples():
+    for rgb in classifier_import._samples():
         expected = prepare(Image.fromarray(rgb))
         np.testing.assert_allclose(preprocessing.from_timm(config)(rgb), expected, atol=1e-5)
 
@@ -151,10 +151,10 @@ def test_a_model_without_a_head_is_refused(tmp_path):
 
 def test_a_conversion_that_differs_is_refused():
     steps = preprocessing.from_timm({})
-    pixels, logits = np.array([steps(rgb) for rgb in published._samples()]), np.eye(3)
+    pixels, logits = np.array([steps(rgb) for rgb in classifier_import._samples()]), np.eye(3)
     original = {"pixels": pixels, "logits": logits}
-    published._compare(pixels, logits, original, steps)
+    classifier_import._compare(pixels, logits, original, steps)
     with pytest.raises(ModelError, match="cannot reproduce"):
-        published._compare(np.roll(pixels, 1, axis=3), logits, original, steps)
+        classifier_import._compare(np.roll(pixels, 1, axis=3), logits, original, steps)
     with pytest.raises(ModelError, match="does not agree"):
-        published._compare(pixels, logits + 0.2, original, steps)
+        classifier_import._compare(pixels, logits + 0.2, original, steps)

@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from stocked import by_path, contents, stock
+from library_fixtures import by_path, contents, stock
 from vidfilter.library import journal
 from vidfilter.operations import quarantine
 

@@ -10,7 +10,7 @@ from vidfilter import load_model, scan_video
 from vidfilter.media.box import Box
 from vidfilter.media.keyframe_image import KeyframeImage
 from vidfilter.media.keyframes import KeyframeReader
-from vidfilter.media.windows import find_windows
+from vidfilter.media.picture_in_picture import find_windows
 from vidfilter.scorers.starter import Starter, views
 from vidfilter.scorers.starter.blockiness import BLOCKY, blockiness
 from vidfilter.scorers.starter.network import run_network

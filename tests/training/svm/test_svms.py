@@ -12,9 +12,9 @@ from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 from vidfilter.features.encoder import Block
 from vidfilter.rules import Rule
 from vidfilter.training import sampling
-from vidfilter.training.figures import measure
+from vidfilter.training.fit_model import train_model
 from vidfilter.training.folds import assign_folds
-from vidfilter.training.models import train_model
+from vidfilter.training.metrics import measure
 from vidfilter.training.svm import kernel as kernel_module
 from vidfilter.training.svm.fitting import fit_svms
 from vidfilter.training.svm.kernel import Kernel, no_checkpoint

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from stocked import stock
+from library_fixtures import stock
 from vidfilter.fs import moving, volumes
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library, journal

@@ -8,10 +8,10 @@ from vidfilter.extractors.embedding import Embedder
 from vidfilter.extractors.signature import extractor_for
 from vidfilter.features import EncoderSettings, FrameEncoder
 from vidfilter.scan.needs import Needs
+from vidfilter.training.dataset import Example, Keyframes
 from vidfilter.training.encoders import learn_encoder, on_shipped_codebook, require_memory
+from vidfilter.training.fit_model import TrainingResult, train_model
 from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, require_groups
-from vidfilter.training.keyframes import Example, Keyframes
-from vidfilter.training.models import TrainingResult, train_model
 from vidfilter.training.reader import PICTURES, ExampleReader
 from vidfilter.training.sampling import MAX_KEYFRAMES
 

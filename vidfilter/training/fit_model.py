@@ -11,7 +11,7 @@ from vidfilter.rules import Rule
 from vidfilter.scorers.margins import row_chunks
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.text import counted
-from vidfilter.training.figures import Figures, measure
+from vidfilter.training.metrics import Figures, measure
 from vidfilter.training.svm.fitting import EXACT_LIMIT, fit_svms
 from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from vidfilter.media.box import Box
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
-from vidfilter.media.windows import find_windows
+from vidfilter.media.picture_in_picture import find_windows
 from vidfilter.scorers.starter.blockiness import BLOCKY, VERY_BLOCKY, blockiness
 from vidfilter.scorers.starter.network import THRESHOLD
 from vidfilter.scorers.starter.views import DEBLOCK_SCALE, GRID, HINT, Finding, View, look

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from running import vidfilter
-from stocked import CLEAN, REVIEW, by_path, contents, stock
+from cli_runner import vidfilter
+from library_fixtures import CLEAN, REVIEW, by_path, contents, stock
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs import moving
 from vidfilter.fs.files import Stamp, hash_file

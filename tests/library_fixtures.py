@@ -67,7 +67,7 @@ def record(library, path, sha256, scores, vectors, thumbnails, *, span=2.0, **fi
 
 
 def embed(library, sha256, *, explicit):
-    """Give a stocked video made-up embeddings, of two kinds that are easy to tell apart."""
+    """Give a recorded video made-up embeddings, of two kinds that are easy to tell apart."""
     keyframes = keyframe_ids(library, find_reading(library, sha256, ReadSettings(), None).id)
     vectors = np.random.default_rng(int(sha256[:8], 16)).normal(size=(len(keyframes), 768))
     vectors[:, :100] += 3 * explicit

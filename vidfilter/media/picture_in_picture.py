@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from vidfilter.features.compiled import compiled
-from vidfilter.media.bars import shading
 from vidfilter.media.box import Box
+from vidfilter.media.side_bars import shading
 
 _STEP, _STANDS_OUT = 5, 2.5  # an edge's step: this many levels over so many times one beside it
 _LINES = 48  # tried along each axis
