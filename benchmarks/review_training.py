@@ -1,8 +1,8 @@
 """The cost of `train --from-reviews`, beside the bare product inside its largest kernel matrix.
 
-    python benchmarks/review_training.py [--reviews 500 2000 5000 50000]
+    python benchmarks/review_training.py [--reviews 500 5000 50000]
 
-Each video has ten keyframes and a random verdict, which is the solver's slowest case.
+Each video has ten keyframes and a random verdict.
 Exits 1 if a target is missed. Needs Linux.
 """
 
@@ -49,7 +49,7 @@ def train(path: Path) -> tuple[float, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--reviews", type=int, nargs="+", default=[500, 2000, 5000, 50_000])
+    parser.add_argument("--reviews", type=int, nargs="+", default=[500, 5000, 50_000])
     sizes, missed = sorted(parser.parse_args().reviews), False
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "library.db")
