@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -141,9 +142,10 @@ def test_every_setting_has_an_option_whose_help_gives_the_true_default():
     ],
 )
 def test_refusals_leave_the_old_model(classes, tmp_path, flags, message):
-    (tmp_path / "mine.npz").write_text("old")
+    old = (Path(__file__).parents[1] / "releases/1/own_encoder.npz").read_bytes()
+    (tmp_path / "mine.npz").write_bytes(old)
     done = vidfilter("train", *classes, *flags.split(), "-o", tmp_path / "mine.npz")
-    assert (done.returncode, (tmp_path / "mine.npz").read_text()) == (2, "old")
+    assert (done.returncode, (tmp_path / "mine.npz").read_bytes()) == (2, old)
     assert message in done.stderr
 
 
