@@ -53,9 +53,9 @@ def test_the_bytes_are_gone_while_the_library_is_open_elsewhere(library, videos)
 def test_no_temporary_file_lies_outside_the_librarys_folder(tmp_path, videos, name):
     def unlinked_files():
         links = (os.path.realpath(fd) for fd in Path("/proc/self/fd").iterdir())
-        return {Path(link).parent for link in links if "etilqs" in link}  # SQLite's prefix
+        return {link for link in links if link.endswith(" (deleted)")}
 
-    seen = set()
+    seen, others = set(), unlinked_files()
     with Library(tmp_path / name / "library.db", create=True) as library:
         for video in ("private.mp4", "stays.mp4"):
             stock(library, videos / video, [0.5] * 40)
@@ -63,7 +63,8 @@ def test_no_temporary_file_lies_outside_the_librarys_folder(tmp_path, videos, na
             db.execute("PRAGMA cache_size = 1")  # so that a small library needs the files too
             db.set_progress_handler(lambda: seen.update(unlinked_files()), 50)
         forget(library, [videos / "private.mp4"])
-    assert seen == ({tmp_path / name} if name.isascii() else set())
+    folders = {Path(link).parent for link in seen - others}
+    assert folders == ({tmp_path / name} if name.isascii() else set())
 
 
 def test_the_log_goes_too(library, videos):

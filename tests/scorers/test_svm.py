@@ -66,8 +66,8 @@ def test_a_model_with_its_own_encoder_reads_the_picture(model):
     rgb = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
     assert model.extractor.stored and not own.extractor.stored
     assert own.fingerprint != model.fingerprint
-    scores = Needs([own, model]).compute([KeyframeImage.of(rgb)])
-    expected = model.score(own.encoder.encode(rgb).astype(np.float16)[None])
+    scores = Needs([own, model]).compute([image := KeyframeImage.of(rgb)])
+    expected = model.score(own.encoder.encode(image.rgb).astype(np.float16)[None])
     assert scores[own.fingerprint] == expected != scores[model.fingerprint]
 
 

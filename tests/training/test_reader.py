@@ -22,7 +22,7 @@ from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training import cache as cache_module
-from vidfilter.training import encoders, sampling
+from vidfilter.training import encoders
 from vidfilter.training.cache import cache_folder, open_cache
 from vidfilter.training.examples import find_examples
 from vidfilter.training.reader import PICTURES
@@ -54,10 +54,11 @@ def test_both_ways_give_the_vectors_of_the_keyframes_that_a_scan_reads(
         np.testing.assert_array_equal(cached, read)
     np.testing.assert_array_equal(reader.encode(keyframes, SIGNATURE), expected)
 
-    monkeypatch.setattr(sampling, "MAX_KEYFRAMES", 2)
-    kept = expected[~keyframes.labels | (keyframes.indices == 1)]
-    np.testing.assert_array_equal(reader.encode(keyframes.thinned(), SIGNATURE), kept)
-    np.testing.assert_array_equal(reader.values(keyframes.thinned(), SIGNATURE.key), kept)
+    positives = keyframes.subset(np.array([one.positive for one in keyframes.examples]))
+    np.testing.assert_array_equal(reader.encode(positives, SIGNATURE), expected[keyframes.labels])
+    np.testing.assert_array_equal(
+        reader.values(positives, SIGNATURE.key), expected[keyframes.labels]
+    )
 
 
 def test_the_cache_answers_only_for_the_same_encoder_and_shot_length(examples, tmp_path):

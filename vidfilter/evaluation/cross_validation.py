@@ -91,7 +91,7 @@ def _cross_validate(
 ) -> Method:
     scores = np.full(len(keyframes.videos), np.nan)
     for split in reader.track(splits, len(splits), f"Folds of {name}"):
-        training, test = keyframes.subset(split.training).thinned(), keyframes.subset(split.test)
+        training, test = keyframes.subset(split.training), keyframes.subset(split.test)
         model = train_on_keyframes(
             training, settings, reader, name=name, choose_count_weight=choose_count_weight
         ).model

@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 
 from vidfilter.fs.files import Stamp
-from vidfilter.training.sampling import thin
 
 
 @dataclass(frozen=True)
@@ -54,11 +53,6 @@ class Keyframes:
 
     def subset(self, wanted: np.ndarray) -> "Keyframes":
         """Those of the examples where `wanted` is True."""
-        return self._take(wanted[self.videos])
-
-    def thinned(self) -> "Keyframes":
-        return self._take(thin(self.labels, self.videos))
-
-    def _take(self, rows: np.ndarray) -> "Keyframes":
+        rows = wanted[self.videos]
         kept, videos = np.unique(self.videos[rows], return_inverse=True)
         return Keyframes([self.examples[video] for video in kept], videos, self.indices[rows])

@@ -13,7 +13,6 @@ from vidfilter.training.encoders import learn_encoder, on_shipped_codebook, requ
 from vidfilter.training.fit_model import TrainingResult, train_model
 from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, require_groups
 from vidfilter.training.reader import PICTURES, ExampleReader
-from vidfilter.training.sampling import MAX_KEYFRAMES
 
 
 def require_examples(examples: Sequence[Example], needed: int, where: str = "") -> None:
@@ -31,14 +30,14 @@ def train_on_examples(
 ) -> tuple[Keyframes, TrainingResult]:
     """`options`, here and below, are those of `train_model`."""
     require_examples(examples, MIN_GROUPS_PER_CLASS)
-    require_memory(settings, min(len(examples), MAX_KEYFRAMES))
+    require_memory(settings, len(examples))
     encoder: FrameEncoder | Embedder | None
     if isinstance(settings, Embedder):
         encoder = settings
     else:
         encoder = None if learn_codebook else on_shipped_codebook(settings)
     source = extractor_for(encoder) if encoder else PICTURES
-    keyframes = reader.read(examples, Needs(extractors=[source])).thinned()
+    keyframes = reader.read(examples, Needs(extractors=[source]))
     require_examples(keyframes.examples, MIN_GROUPS_PER_CLASS)
     require_memory(settings, len(keyframes.videos))
     options |= {"doubtful": keyframes.labels}
