@@ -151,7 +151,7 @@ def test_the_commands_with_the_real_embedder(embedder, examples, tmp_path):
     vidfilter("scan", clips / "cat.mp4", clips / "morning.mp4")
     assert "Embedded 3 keyframes" in vidfilter("embed").stderr
     vidfilter("scan", clips)
-    for text, name in (("A cat", "cat.mp4"), ("um foguete", "launch.mp4")):
+    for text, name in (("A cat", "cat.mp4"), ("uma xícara de café", "morning.mp4")):
         done = vidfilter("search", text, "--format", "jsonl")
         assert [hit["path"] for hit in records(done)][:1] == [str(clips / name)]
         assert (len(records(done)), done.stderr) == (4, "")
