@@ -15,6 +15,14 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 
 
 @pytest.fixture(autouse=True)
+def ordinary_priority():
+    """As root, the AV1 encoder makes its caller real-time, which starves other threads."""
+    yield
+    if hasattr(os, "sched_getscheduler") and os.sched_getscheduler(0) == os.SCHED_FIFO:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
+@pytest.fixture(autouse=True)
 def private_home(tmp_path_factory, monkeypatch):
     """Keep every test away from the user's own library, cache and settings."""
     home = tmp_path_factory.mktemp("home")

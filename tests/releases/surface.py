@@ -27,9 +27,13 @@ def public_surface():
 def _flags(command):
     """Each flag, and each fixed choice as `parameter=choice`."""
     flags = [flag for one in command.params for flag in one.opts + one.secondary_opts]
-    hints = inspect.get_annotations(command.callback) if command.callback else {}
+    hints = _hints(command.callback) if command.callback else {}
     choices = [f"{name}={word}" for name, hint in hints.items() for word in _choices(hint)]
     return sorted([flag for flag in flags if flag.startswith("-")] + choices)
+
+
+def _hints(function):
+    return {name: one.annotation for name, one in inspect.signature(function).parameters.items()}
 
 
 def _choices(hint):
