@@ -103,6 +103,7 @@ def test_a_folder_that_videos_came_from_is_not_searched(library, videos, tmp_pat
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs paths of 4,000 bytes")
+@pytest.mark.slow
 def test_a_tree_1500_folders_deep(library, videos, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda handle: None)
     deep, held = videos.joinpath(*"d" * 1500), tmp_path.joinpath(*"h" * 1500)
