@@ -21,6 +21,10 @@ class UnreadableError(VidfilterError):
     """A file from which no picture can be read. The message is the cause, without the path."""
 
 
+class NotMediaError(UnreadableError):
+    """The content is in no known media format."""
+
+
 class NoVideoError(UnreadableError):
     """A media file that holds sound only."""
 

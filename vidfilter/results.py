@@ -1,14 +1,23 @@
 """What a scan finds out about a video."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from vidfilter.rules import Label, Rule, Verdict
-
-Status = Literal["ok", "partial", "failed", "no_video"]
+from vidfilter.rules import (
+    UNREAD,
+    Decision,
+    Findings,
+    Label,
+    Reason,
+    Rule,
+    Status,
+    Verdict,
+    decide,
+    label_of,
+)
 
 # Raise it when a change to reading makes stored keyframes stale: scans then read files again.
 READER_VERSION = 2
@@ -22,6 +31,7 @@ class Keyframe:
     """The frame that stands for the span from `start_s` to `end_s` of shot number `shot`.
 
     Times are seconds from the first frame. `frame` counts from 0, and is None in a fast scan.
+    `item` names the item that it is from, and is None for the file's own picture.
     """
 
     shot: int
@@ -31,6 +41,7 @@ class Keyframe:
     time_s: float
     score: float
     verdict: Verdict | None = None
+    item: str | None = None
 
 
 class Detection(NamedTuple):
@@ -52,11 +63,16 @@ class Segment(NamedTuple):
     start_s: float
     end_s: float
     peak: float
+    item: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class VideoResult:
-    """One file's keyframes, scores and label. `message` is the cause of any status but ok."""
+    """One file's keyframes, scores and label. `message` is the cause of any status but ok.
+
+    It stands for the file's `items` too, which are results of their own. Only `frames` and
+    `duration_s` are of its own picture alone.
+    """
 
     path: Path
     status: Status
@@ -70,6 +86,33 @@ class VideoResult:
     duration_s: float | None = None
     fast: bool = False
     verdict: Verdict | None = None
+    own_verdict: Verdict | None = None  # without an explicit item's
+    items: Sequence["VideoResult"] = field(default=(), repr=False)
+    item: str | None = None  # its name, if it is itself an item
+    is_cover: bool = False
+    copy_of: str | None = None
+    copy_share: float = 0.0  # how much it shows of what is explicit in `copy_of`
+    second_opinion: bool = False
+    changed_at: str | None = None
+    note: str | None = None
+
+    def holding(self, items: Sequence["VideoResult"]) -> "VideoResult":
+        """With these items, and their keyframes after its own."""
+        return replace(
+            self,
+            items=items,
+            keyframes=[keyframe for part in (self, *items) for keyframe in part.keyframes],
+            shots=sum(part.shots for part in (self, *items)),
+            fast=any(part.fast for part in (self, *items)),
+        )
+
+    @property
+    def own_keyframes(self) -> list[Keyframe]:
+        return [keyframe for keyframe in self.keyframes if keyframe.item == self.item]
+
+    @property
+    def own_scores(self) -> list[float]:
+        return [keyframe.score for keyframe in self.own_keyframes]
 
     @property
     def positive_keyframes(self) -> int:
@@ -77,8 +120,15 @@ class VideoResult:
 
     @property
     def label(self) -> Label | None:
-        partial = self.status != "ok"
-        return self.rule.label(self.positive_keyframes, len(self.keyframes), partial=partial)
+        return label_of(self)
+
+    @property
+    def decision(self) -> Decision:
+        return decide(self)[0]
+
+    @property
+    def reason(self) -> Reason:
+        return decide(self)[1]
 
     @property
     def score(self) -> float | None:
@@ -95,11 +145,47 @@ class VideoResult:
 def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[Segment]:
     """Each run of consecutive positive keyframes."""
     rule = Rule(threshold)
-    runs = groupby(keyframes, lambda keyframe: rule.is_positive(keyframe.score))
+    runs = groupby(keyframes, lambda keyframe: (rule.is_positive(keyframe.score), keyframe.item))
     return [
-        Segment(run[0].start_s, run[-1].end_s, max(keyframe.score for keyframe in run))
-        for run in (list(members) for positive, members in runs if positive)
+        Segment(run[0].start_s, run[-1].end_s, max(one.score for one in run), run[0].item)
+        for run in (list(members) for (positive, _), members in runs if positive)
     ]
+
+
+class _Part(Findings, Protocol):
+    @property
+    def item(self) -> str | None: ...
+    @property
+    def is_cover(self) -> bool: ...
+    @property
+    def message(self) -> str | None: ...
+    @property
+    def copy_of(self) -> str | None: ...
+
+
+def with_items(own: _Part, items: Sequence[_Part]) -> dict[str, Any]:
+    """The fields of a file's record that change when it stands for its items too."""
+    status, message = own.status, own.message
+    unread = [item for item in items if item.status in UNREAD]
+    if unread or status in UNREAD:
+        causes = [f"{message}"] if status in UNREAD else []
+        causes += [f"{item.item}: {item.message}" for item in unread[:1]]
+        causes += [f"{len(unread) - 1:,} more not read in full"] if unread[1:] else []
+        message = "; ".join(causes)
+        status = "partial" if any(part.own_scores for part in (own, *items)) else "failed"
+    elif any(item.status == "ok" and not item.is_cover for item in items):
+        status, message = "ok", None
+    uncleared = (item for item in items if item.verdict != "safe")
+    closest = max((own, *uncleared), key=lambda part: part.copy_share)
+    holds_explicit = any(item.verdict == "explicit" for item in items)
+    return {
+        "items": tuple(items),
+        "status": status,
+        "message": message,
+        "verdict": own.verdict or ("explicit" if holds_explicit else None),
+        "copy_of": closest.copy_of,
+        "copy_share": closest.copy_share,
+    }
 
 
 @dataclass(frozen=True)
@@ -133,6 +219,9 @@ class Analysis:
     keyframes: Sequence[KeyframePosition] = ()
     thumbnails: Sequence[bytes] = ()  # JPEG
     outputs: Mapping[str, Any] = field(default_factory=dict)
+    frame_hashes: bytes = b""
+    format: str | None = None  # as in "JPEG picture"; None if it is in no known format
+    holds_items: bool = False
 
     @property
     def shots(self) -> int:

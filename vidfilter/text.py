@@ -1,7 +1,8 @@
-"""Showing text that came from users' files."""
+"""Names, counts and times as text."""
 
 import os
 import re
+from datetime import UTC, datetime
 
 # Controls, direction overrides, and the surrogates that stand for bytes that are not UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -21,6 +22,12 @@ def _escape(match: re.Match[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """A time, by default now, in ISO 8601 and UTC. Such texts sort in order of time."""
+    utc = (moment or datetime.now(UTC)).astimezone(UTC)
+    return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def clock(seconds: float) -> str:

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from vidfilter.cli.calibrate import calibrate
+from vidfilter.cli.collect import collect
 from vidfilter.cli.common import say
 from vidfilter.cli.doctor import doctor
 from vidfilter.cli.embed import embed
@@ -17,10 +19,12 @@ from vidfilter.cli.export import export
 from vidfilter.cli.forget import forget
 from vidfilter.cli.models import models
 from vidfilter.cli.quarantine import quarantine, restore
+from vidfilter.cli.report import report
 from vidfilter.cli.rescore import rescore
 from vidfilter.cli.scan import scan
 from vidfilter.cli.search import search
 from vidfilter.cli.train import train
+from vidfilter.cli.undo import undo
 from vidfilter.cli.verdict import verdict
 from vidfilter.errors import VidfilterError, WorkerError
 
@@ -54,13 +58,17 @@ app = typer.Typer(
 )
 _SUMMARIES: dict[Callable[..., None], str] = {
     scan: "Label the videos in files and folders.",
-    export: "Write keyframe scores, videos or segments.",
+    export: "Write results as CSV or JSON Lines.",
     train: "Train a model from labelled folders or your reviews.",
     evaluate: "Measure encoders and models on labelled folders.",
     rescore: "Label the library with another model.",
     embed: "Embed the library, to search it and to learn from few reviews.",
     search: "Rank the library by a description or a file.",
     verdict: "Say that videos are explicit or safe.",
+    undo: "Take back the last verdict command.",
+    calibrate: "Set the review threshold from your verdicts.",
+    report: "Write the findings as one HTML page.",
+    collect: "Copy the files with a decision into a folder.",
     quarantine: "Move flagged and explicit videos into a folder.",
     restore: "Put quarantined videos back.",
     forget: "Erase what the library holds about files or folders.",

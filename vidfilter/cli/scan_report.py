@@ -60,7 +60,7 @@ class ScanReport:
                 self._pending.write(_ROW.format(*heads))
             self._pending.write(_row(result))
         self._outcomes[_outcome(result)] += 1
-        self._needs_attention |= effective_label(result.label, result.verdict) in _SUSPECT
+        self._needs_attention |= effective_label(result) in _SUSPECT or result.decision == "block"
         self._counts[result.status] += 1
         self._counts["fast"] += result.fast
 

@@ -7,14 +7,18 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vidfilter.errors import UnreadableError
+from vidfilter.text import timestamp
 
 if sys.platform == "win32":
     from vidfilter.fs import windows
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Stamp(NamedTuple):
@@ -47,6 +51,27 @@ class Stamp(NamedTuple):
 
     def __str__(self) -> str:
         return ":".join(map(str, self))
+
+
+class SizeAndDates(NamedTuple):
+    size: int | None = None
+    modified_at: str | None = None
+    created_at: str | None = None  # Linux does not tell it
+
+
+def size_and_dates(path: Path) -> SizeAndDates:
+    try:
+        info = path.stat()
+    except OSError:
+        return SizeAndDates()
+    created = getattr(info, "st_birthtime", info.st_ctime if sys.platform == "win32" else None)
+    return SizeAndDates(info.st_size, _date(info.st_mtime), _date(created))
+
+
+def _date(seconds: float | None) -> str | None:
+    with suppress(OverflowError):  # a damaged file system can hold any number
+        return None if seconds is None else timestamp(_EPOCH + timedelta(seconds=seconds))
+    return None
 
 
 class Problem(NamedTuple):

@@ -146,7 +146,7 @@ class Library:
         return int(version)
 
     def _migrate(self) -> None:
-        with self.writing() as db:
+        with self._transaction("BEGIN IMMEDIATE") as db:
             version = self._version(db)  # another program may have got here first
             if version == 0:
                 make_private(self.path)
@@ -180,8 +180,19 @@ class Library:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """All or nothing. It may enclose other transactions, but a `reading` may not enclose it."""
+        outermost = not self._connection.in_transaction
         with self._transaction("BEGIN IMMEDIATE") as db:
             yield db
+            if outermost:
+                self.refresh_derived()
+
+    def refresh_derived(self) -> None:
+        """Update the tables that follow from others. Each commit does so, and so may a writer
+        that wants to read results before its transaction ends."""
+        from vidfilter.library import changes, copies, second_opinions  # they import this module
+
+        for tables in (copies, second_opinions, changes):
+            tables.refresh(self)
 
     @contextmanager
     def writing_durably(self) -> Iterator[sqlite3.Connection]:

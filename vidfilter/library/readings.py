@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from vidfilter.library.database import Library, checked
 from vidfilter.results import READER_VERSION, KeyframePosition, ReadSettings
-from vidfilter.rules import Vote
+from vidfilter.rules import Rule
 
 SATISFIES = "reader_version = ? AND max_shot = ? AND fast <= ? AND has_thumbnails >= ?"
 
@@ -17,7 +17,8 @@ class Reading(NamedTuple):
     id: int
     fast: bool
     has_thumbnails: bool
-    labelled_by: tuple[int, float, Vote] | None  # model, threshold and vote, if it is current
+    labelled_by: tuple[int, Rule] | None  # the model and rule, if it is current
+    holds_items: bool
 
 
 def find_reading(
@@ -26,13 +27,16 @@ def find_reading(
     """One that is as thorough as `settings` ask; if possible, one that `model` has scored."""
     with library.reading() as db:
         row = db.execute(
-            f"""SELECT id, fast, has_thumbnails, is_current, model, threshold, vote FROM readings
+            f"""SELECT id, fast, has_thumbnails, holds_items, is_current, model, threshold, vote,
+                review_threshold FROM readings
             WHERE sha256 = ? AND {SATISFIES}
             ORDER BY EXISTS (SELECT 1 FROM scores WHERE video = id AND scores.model = ?) DESC,
                 fast, is_current DESC""",
             (sha256, *satisfies_values(settings), model),
         ).fetchone()
-    return Reading(row[0], row[1], row[2], row[4:] if row[3] else None) if row else None
+        if row is None:
+            return None
+        return Reading(row[0], row[1], row[2], (row[5], Rule(*row[6:])) if row[4] else None, row[3])
 
 
 def scored_in_full(library: Library, sha256: str, model: int) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vidfilter.fs.files import Stamp
+from vidfilter.fs.files import Stamp, size_and_dates
 from vidfilter.fs.volumes import volume_of
+from vidfilter.library.copies import record_frame_hashes
 from vidfilter.library.database import Library
 from vidfilter.library.models import model_id
 from vidfilter.library.readings import keyframe_positions
@@ -14,7 +15,7 @@ from vidfilter.library.scores import record_scores
 from vidfilter.library.vectors import keyframe_ids, record_vectors
 from vidfilter.results import READER_VERSION, Analysis, ReadSettings, detections_key
 from vidfilter.rules import Rule
-from vidfilter.text import printable
+from vidfilter.text import printable, timestamp
 
 
 def record_analysis(
@@ -39,6 +40,8 @@ def record_analysis(
         "reader_version": READER_VERSION,
         "max_shot": settings.max_shot,
         "fast": analysis.fast,
+        "format": analysis.format,
+        "holds_items": analysis.holds_items,
     }
     with library.writing() as db:
         earlier = db.execute("SELECT id FROM readings WHERE sha256 = ?", (sha256,)).fetchall()
@@ -69,6 +72,7 @@ def record_analysis(
         if not positions:
             record_scores(library, reading_id, model, ())
         record_outputs(library, reading_id, analysis.outputs)
+        record_frame_hashes(library, sha256, analysis.frame_hashes, fast=analysis.fast)
         label_with(library, reading_id, model, rule)
         db.execute(
             """DELETE FROM readings WHERE sha256 = :sha256 AND id != :video AND NOT EXISTS (
@@ -101,8 +105,9 @@ def label_with(library: Library, reading_id: int, model: int, rule: Rule) -> Non
             {"video": reading_id},
         )
         db.execute(
-            "UPDATE readings SET is_current = 1, model = ?, threshold = ?, vote = ? WHERE id = ?",
-            (model, rule.threshold, rule.vote, reading_id),
+            """UPDATE readings SET is_current = 1, model = :model, threshold = :threshold,
+            vote = :vote, review_threshold = :review_threshold WHERE id = :video""",
+            {"model": model, "video": reading_id, **vars(rule)},
         )
 
 
@@ -114,9 +119,24 @@ def record_file(
     failure: str | None = None,
 ) -> None:
     """Say what content a path holds, or why it could not be read."""
-    row = (stamp and str(stamp), sha256, failure and printable(failure), volume_of(path.parent))
+    row = {
+        "path": os.fsencode(path),
+        "stamp": stamp and str(stamp),
+        "sha256": sha256,
+        "failure": failure and printable(failure),
+        "volume": volume_of(path.parent),
+        "now": timestamp(),
+        **size_and_dates(path)._asdict(),
+    }
     with library.writing() as db:
-        db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (os.fsencode(path), *row))
+        db.execute(
+            """INSERT OR REPLACE INTO files VALUES (
+                :path, :stamp, :sha256, :failure, :volume, :size, :modified_at, :created_at,
+                coalesce((SELECT arrived_at FROM files WHERE path = :path AND sha256 IS :sha256),
+                    :now))""",
+            row,
+        )
+        db.execute("DELETE FROM skipped WHERE path = :path", row)
 
 
 def drop_paths(library: Library, paths: Sequence[Path]) -> None:

@@ -44,6 +44,8 @@ class FastReader(KeyframeReader):
             if shown:
                 yield shown._replace(end_s=time_s)
             image = converter.for_keyframe(_decode_alone(source, packet))
+            if self._observer:
+                self._observer.add_picture(time_s, image.rgb)
             shown = DecodedKeyframe(
                 self.frames, time_s if shown else 0.0, time_s, None, time_s, image
             )

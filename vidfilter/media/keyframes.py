@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import av
 import numpy as np
@@ -44,12 +44,22 @@ class DecodedKeyframe(NamedTuple):
         return self.image.rgb
 
 
+class FrameObserver(Protocol):
+    """Sees what a reader decodes, in order of time."""
+
+    def add_frame(self, frame: ShotFrame, converter: FrameConverter) -> None:
+        """Every frame of a video that is read in full."""
+
+    def add_picture(self, time_s: float, rgb: np.ndarray) -> None:
+        """Otherwise each picture or key frame, upright and without its borders."""
+
+
 class FullReadRequired(Exception):
     """A fast or threaded read cannot be trusted for this file: decode all of it on one thread."""
 
 
 class KeyframeReader:
-    """Iterate it for the keyframes; `frames`, `duration_s` and `damage` are known afterwards.
+    """Iterate it for the keyframes; its public attributes are known afterwards.
 
     Raises UnreadableError and, only with several `threads`, FullReadRequired.
     """
@@ -60,11 +70,15 @@ class KeyframeReader:
         *,
         max_shot: float = DEFAULT_MAX_SHOT_S,
         threads: int = 1,
+        observer: FrameObserver | None = None,
         on_progress: Callable[[float], None] = lambda fraction: None,
     ) -> None:
         self.frames = 0
         self.duration_s = 0.0
         self.damage: str | None = None
+        self.format = "video"
+        self.holds_parts = False
+        self._observer = observer
         self._path, self._threads, self._on_progress = Path(path), threads, on_progress
         self._longest_s = max_shot or math.inf
 
@@ -101,6 +115,8 @@ class KeyframeReader:
         batch = min(max(_PREFETCH_PIXELS // (pixels or _PREFETCH_PIXELS), 1), _PREFETCH_FRAMES)
         for marked in _shot_frames(source, self._frames(demuxer, decoder, batch), converter):
             timed = marked.timed
+            if self._observer:
+                self._observer.add_frame(marked, converter)
             length_s = max(
                 timed.time_s - buffer.start_s + TOLERANCE_S, buffer.frames / FRAMES_PER_S
             )

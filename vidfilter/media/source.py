@@ -13,7 +13,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from vidfilter.errors import NoVideoError, UnreadableError
+from vidfilter.errors import NotMediaError, NoVideoError, UnreadableError
 from vidfilter.fs.files import open_regular
 from vidfilter.media.ffmpeg_log import Log, capture_errors
 from vidfilter.media.integrity.padding import unpadded_size
@@ -73,10 +73,6 @@ class _FileAdapter:
     def raise_read_error(self) -> None:
         if self.error:
             raise UnreadableError(f"cannot be read: {self.error.strerror}")
-
-
-class NotMediaError(UnreadableError):
-    """The content is in no known media format."""
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,10 @@ FIELDS: dict[Kind, tuple[str, ...]] = {
     "videos": (
         *("path", "sha256", "status", "label", "score", "peak", "frames", "shots", "keyframes"),
         *("positive_keyframes", "duration_s", "model", "fast", "verdict", "message"),
+        *("decision", "reason", "copy_of", "items", "changed_at", "note"),
     ),
-    "frames": ("path", *_SPAN, "positive", "model", "verdict"),
-    "segments": ("path", "start_s", "end_s", "peak"),
+    "frames": ("path", *_SPAN, "positive", "model", "verdict", "item"),
+    "segments": ("path", "start_s", "end_s", "peak", "item"),
 }
 
 
@@ -33,13 +34,15 @@ def records(result: VideoResult, kind: Kind) -> Iterator[Record]:
     """A result's records, with values in the order of FIELDS."""
     path, threshold = str(result.path), result.rule.threshold
     if kind == "videos":
-        special = {"path": path, "keyframes": len(result.keyframes)}
+        special = {"path": path, "keyframes": len(result.keyframes), "items": len(result.items)}
         yield tuple(special[f] if f in special else getattr(result, f) for f in FIELDS[kind])
     elif kind == "frames":
-        for keyframe in result.keyframes:
-            span = (getattr(keyframe, field) for field in _SPAN)
-            verdict = keyframe.verdict or result.verdict
-            yield (path, *span, result.rule.is_positive(keyframe.score), result.model, verdict)
+        for part in (result, *result.items):
+            for keyframe in part.own_keyframes:
+                span = (getattr(keyframe, field) for field in _SPAN)
+                verdict = keyframe.verdict or part.own_verdict or result.own_verdict
+                positive = part.rule.is_positive(keyframe.score)
+                yield (path, *span, positive, part.model, verdict, keyframe.item)
     else:
         for segment in positive_segments(result.keyframes, threshold):
             yield (path, *segment)

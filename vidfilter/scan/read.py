@@ -2,15 +2,21 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from vidfilter.errors import NoVideoError, UnreadableError
+from vidfilter.errors import NotMediaError, NoVideoError, UnreadableError
+from vidfilter.extractors.frame_hashes import FrameHasher
+from vidfilter.media.containers.archives import archive_format
+from vidfilter.media.containers.parts import holds_parts
 from vidfilter.media.conversion import thumbnail
 from vidfilter.media.fast_keyframes import FastReader
 from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
+from vidfilter.media.pictures import PictureReader, picture_format
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.scan.needs import Needs
 
@@ -25,22 +31,27 @@ def read_file(
     threads: int = 1,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Analysis:
-    """Decode a file once, and compute what is needed for each keyframe. The caller hashes it."""
+    """Decode a file once, and compute what is needed for each keyframe.
+
+    The caller hashes it, and reads its items.
+    """
     fraction = 0.0
+    format: str | None = None
 
     def report(now: float | None = None) -> None:
         nonlocal fraction
         on_progress(fraction := fraction if now is None else now)
 
-    def read(kind: type[KeyframeReader], threads: int) -> Analysis:
-        reader = kind(path, max_shot=settings.max_shot, threads=threads, on_progress=report)
+    def read(kind: Callable[..., KeyframeReader | PictureReader]) -> Analysis:
+        hasher = FrameHasher()
+        reader = kind(path, max_shot=settings.max_shot, observer=hasher, on_progress=report)
         keyframes, positions, thumbnails, batches = iter(reader), [], [], []
         while batch := list(islice(keyframes, _BATCH_KEYFRAMES)):
             positions += [KeyframePosition(*keyframe[:5]) for keyframe in batch]
             images = [keyframe.image for keyframe in batch]
             thumbnails += [thumbnail(image.rgb) for image in images if settings.thumbnails]
             batches.append(needs.compute(images, report))
-        return Analysis(
+        analysis = Analysis(
             status="partial" if reader.damage else "ok",
             message=reader.damage,
             frames=reader.frames,
@@ -49,15 +60,31 @@ def read_file(
             keyframes=positions,
             thumbnails=thumbnails,
             outputs={key: np.concatenate([one[key] for one in batches]) for key in batches[0]},
+            frame_hashes=hasher.packed(),
         )
+        if isinstance(reader, KeyframeReader):
+            return replace(analysis, format=reader.format, holds_items=reader.holds_parts)
+        return replace(analysis, format=format, holds_items=holds_parts(path))
 
     try:
+        if format := picture_format(path):
+            return read(PictureReader)
+        if format := archive_format(path):
+            message = "it holds no video or picture"
+            return Analysis(status="no_video", message=message, format=format, holds_items=True)
         if settings.fast:
             with suppress(FullReadRequired):
-                return read(FastReader, 1)
+                return read(FastReader)
         with suppress(FullReadRequired):
-            return read(KeyframeReader, threads)
-        return read(KeyframeReader, 1)
+            return read(partial(KeyframeReader, threads=threads))
+        return read(KeyframeReader)
+    except NotMediaError as error:
+        return Analysis(status="failed", message=str(error))
     except UnreadableError as error:
         no_video = isinstance(error, NoVideoError)
-        return Analysis(status="no_video" if no_video else "failed", message=str(error))
+        return Analysis(
+            status="no_video" if no_video else "failed",
+            message=str(error),
+            format="sound" if no_video else format or "video",
+            holds_items=holds_parts(path),
+        )

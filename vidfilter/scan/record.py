@@ -72,7 +72,7 @@ class Recorder:
             outcome = self._planner.plan(sha256, rescan=rescan)
             if isinstance(outcome, Plan):
                 return outcome
-            if outcome.labelled_by != (self._model, self._rule.threshold, self._rule.vote):
+            if outcome.labelled_by != (self._model, self._rule):
                 recording.label_with(self._library, outcome.id, self._model, self._rule)
             return self._record_path(found, sha256)
 
@@ -102,7 +102,7 @@ class Recorder:
             for earlier in lookup.summaries(self._library, [path]) if sha256 is None else ():
                 # Its content is unknown now, so only a finding carries over, and no safe verdict.
                 found = earlier.verdict or any(map(earlier.rule.is_positive, earlier.scores))
-                if found and effective_label(earlier.label, earlier.verdict) != "clean":
+                if found and effective_label(earlier) != "clean":
                     sha256 = earlier.sha256
             recording.record_file(self._library, path, None, sha256, cause)
             result = self._stored(path)
@@ -134,6 +134,7 @@ class Recorder:
         return self._stored(found.path)
 
     def _stored(self, path: Path) -> VideoResult:
+        self._library.refresh_derived()
         result = lookup.result_for(self._library, path)
         assert result  # written in this very transaction
         return result

@@ -10,8 +10,7 @@ from itertools import chain
 import numpy as np
 
 from vidfilter.library.lookup import Summary
-from vidfilter.results import Verdict
-from vidfilter.rules import LABELS, Label, Rule
+from vidfilter.rules import LABELS, Label, Rule, Verdict
 
 GROUPS = ("all", "flagged", "review", "clean", "unreadable")
 ORDERS = ("likeliest", "unsure", "name", "label", "verdict", "score", "peak", "length", "cause")

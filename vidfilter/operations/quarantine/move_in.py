@@ -63,7 +63,7 @@ def plan(
 
 
 def _is_wanted(summary: Summary) -> bool:
-    return effective_label(summary.label, summary.verdict) == "flagged"
+    return effective_label(summary) == "flagged"
 
 
 class _FreeNames:

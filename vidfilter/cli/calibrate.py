@@ -1,0 +1,5 @@
+"""vidfilter calibrate"""
+
+
+def calibrate() -> None:
+    """Set the review threshold from your verdicts."""

@@ -1,0 +1,5 @@
+"""vidfilter report"""
+
+
+def report() -> None:
+    """Write the findings as one HTML page."""

@@ -1,0 +1,5 @@
+"""vidfilter undo"""
+
+
+def undo() -> None:
+    """Take back the last verdict command."""

@@ -1,0 +1,67 @@
+"""What a file's extension says of its content."""
+
+import os
+from typing import Literal
+
+Kind = Literal["video", "picture", "sound", "archive", "document", "disk image"]
+
+_EXTENSIONS: dict[Kind, str] = {
+    "video": """264 265 3g2 3gp 3gpp amv apng asf av1 avi bik dav divx dv dvr-ms f4v flv gif h263
+        h264 h265 hevc ivf lrv m1v m2p m2t m2ts m2v m4v mjpeg mjpg mk3d mkv mod mov mp2v mp4 mpe
+        mpeg mpg mpv mts mxf nsv nut obu ogm ogv qt rm rmvb tod ts vob vro webm wmv wtv xvid y4m""",
+    "picture": """avif avifs bmp dib heic heics heif heifs hif ico j2k jfif jp2 jpe jpeg jpf jpg jps
+        jpx jxl mpo pam pbm pcx pgm png pnm ppm psd qoi tga thm tif tiff webp
+        3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw
+        x3f""",
+    "sound": """aac ac3 aif aiff amr ape au caf dts flac m4a m4b m4r mka mp2 mp3 oga ogg opus wav
+        wma wv""",
+    "archive": """7z bz2 cab cb7 cbr cbt cbz gz lzma rar tar tbz tbz2 tgz txz tzst xz zip zipx
+        zst""",
+    "document": """doc docm docx dotx eml epub key mbox mht mhtml msg numbers odg odp ods odt ost
+        pages pdf potx pps ppsx ppt pptm pptx pst rtf xls xlsm xlsx""",
+    "disk image": "aff dd dmg e01 ex01 img iso qcow qcow2 vdi vhd vhdx vmdk wim",
+}
+_KINDS = {f".{name}": kind for kind, names in _EXTENSIONS.items() for name in names.split()}
+# These name a download or a backup, and make no claim about the content.
+_NEUTRAL = {"", ".bak", ".bin", ".crdownload", ".download", ".part", ".partial", ".tmp"}
+_EITHER = {  # extensions that are used for more than one kind
+    **dict.fromkeys((".apng", ".gif", ".mjpeg", ".mjpg"), "picture"),
+    **dict.fromkeys((".avif", ".avifs", ".heics", ".heifs", ".ogg"), "video"),
+}
+
+# Why a scan passed a file over. The library stores the keys.
+SKIP_REASONS = {
+    "picture": "a picture; see --images",
+    "archive": "an archive that was not opened; see --archives",
+    "document": "a document that was not opened; see --archives",
+    "disk image": "a disk image; mount it and scan that",
+    "extension": "its extension is not that of a video; see --all-files",
+    "content": "its content is not a video, a picture or an archive",
+    "link": "a broken or looping link",
+    "special": "not a regular file (a pipe, socket or device)",
+}
+
+
+def suffix_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()  # noqa: PTH122
+
+
+def kind_by_name(name: str) -> Kind | None:
+    return _KINDS.get(suffix_of(name))
+
+
+def kind_of_format(format: str | None) -> Kind | None:
+    """A format's name ends in its kind, as in "JPEG picture"."""
+    return next((kind for kind in _EXTENSIONS if format and format.endswith(kind)), None)
+
+
+def extension_note(name: str, format: str | None) -> str | None:
+    """A note, if a name hides that a file is a video, a picture or an archive."""
+    real, suffix = kind_of_format(format), suffix_of(name)
+    named = {_KINDS.get(suffix), _EITHER.get(suffix)}
+    if real in (None, "sound", *named) or suffix in _NEUTRAL or suffix[1:].isdigit():
+        return None
+    # Countless document formats are archives, so only a name of another known kind belies one.
+    if real in ("archive", "document") and not named & {"video", "picture", "sound"}:
+        return None
+    return f"named {suffix}, but its content is of another kind: {format}"

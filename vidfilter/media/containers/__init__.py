@@ -1,0 +1,1 @@
+"""Opening a file into the items that it holds."""

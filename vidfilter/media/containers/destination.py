@@ -1,0 +1,153 @@
+"""Where a container's members are unpacked to, and the limits on that."""
+
+import io
+import shutil
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from vidfilter.errors import UnreadableError
+from vidfilter.fs.files import hash_file
+from vidfilter.text import printable
+
+MAX_DEPTH = 8
+MAX_MEMBERS = 1_000_000
+MAX_EXPANSION = 100  # times the file's own size, beyond the next
+FREE_EXPANSION_BYTES = 2 << 30
+_SPARE_DISK_BYTES = 512 << 20
+_CHECK_DISK_BYTES = 64 << 20
+_MAX_NAME = 1024
+
+
+class UnpackingStopped(BaseException):
+    """A limit was reached. It is no Exception, so that it passes through format libraries."""
+
+
+class Allowance(NamedTuple):
+    """What may still be unpacked from one file on disk, at all depths together."""
+
+    members: int
+    size: int
+
+    @classmethod
+    def for_file(cls, size: int) -> "Allowance":
+        return cls(MAX_MEMBERS, FREE_EXPANSION_BYTES + MAX_EXPANSION * size)
+
+    def less(self, members: int, size: int) -> "Allowance":
+        """Raises UnpackingStopped if that is too much."""
+        if members > self.members:
+            raise UnpackingStopped(f"it holds over the limit of {MAX_MEMBERS:,} members")
+        if size > self.size:
+            raise UnpackingStopped(
+                f"it unpacks to over the limit of {FREE_EXPANSION_BYTES >> 30} GB"
+                f" plus {MAX_EXPANSION} times its size"
+            )
+        return Allowance(self.members - members, self.size - size)
+
+
+class Member(NamedTuple):
+    """`file` is for the receiver to delete. With a `failure`, it holds what could be unpacked."""
+
+    name: str
+    file: Path | None = None
+    size: int = 0
+    sha256: str | None = None
+    failure: str | None = None
+    is_cover: bool = False
+
+
+class Destination:
+    """Takes members one at a time, and hands each on before the next is unpacked.
+
+    Files get random names, so a member's name never reaches the file system.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        allowance: Allowance,
+        on_member: Callable[[Member], None],
+        on_progress: Callable[[float], None] = lambda fraction: None,
+        wanted: Callable[[str], bool] = lambda name: True,
+    ) -> None:
+        self._folder, self._allowance, self._wanted = folder, allowance, wanted
+        self._on_member, self._on_progress = on_member, on_progress
+        self._names: Counter[str] = Counter()
+        self._fraction = 0.0
+
+    def announce(self, members: int, size: int) -> None:
+        """Refuse at once what an index declares to be past the limits."""
+        self._allowance.less(members, size)
+
+    def progress(self, fraction: float | None = None) -> None:
+        """Call it often during work that writes nothing, or the worker is taken to hang."""
+        self._fraction = self._fraction if fraction is None else fraction
+        self._on_progress(self._fraction)
+
+    def member(
+        self, name: str, *, is_cover: bool = False, sha256: str | None = None
+    ) -> AbstractContextManager[BinaryIO] | None:
+        """A seekable file to write a member to, or None if it is not wanted.
+
+        An UnreadableError inside the block becomes the member's failure. `sha256` is for a member
+        that is rendered or remuxed, whose bytes may differ between versions of a library.
+        """
+        name = self._unique(name)
+        if not self._wanted(name):
+            return None
+        return self._written(Member(name, sha256=sha256, is_cover=is_cover))
+
+    def refuse(self, name: str, cause: str) -> None:
+        """Name a member that cannot be unpacked."""
+        self._on_member(Member(self._unique(name), failure=cause))
+
+    def _unique(self, name: str) -> str:
+        self._allowance = self._allowance.less(1, 0)
+        self.progress()
+        name = printable(name[-_MAX_NAME:]) or "unnamed"
+        while self._names[name]:
+            self._names[name] += 1
+            name = f"{name} ({self._names[name]})"
+        self._names[name] = 1
+        return name
+
+    @contextmanager
+    def _written(self, member: Member) -> Iterator[BinaryIO]:
+        path = self._folder / uuid.uuid4().hex
+        try:
+            with io.BufferedRandom(_CountedFile(path, self._count)) as file:
+                yield file
+        except UnreadableError as error:
+            member = member._replace(failure=str(error))
+        except BaseException:
+            path.unlink(missing_ok=True)
+            raise
+        sha256 = member.sha256 or hash_file(path, self.progress)
+        self._on_member(member._replace(file=path, size=path.stat().st_size, sha256=sha256))
+
+    def _count(self, size: int) -> None:
+        before, self._allowance = self._allowance.size, self._allowance.less(0, size)
+        self.progress()
+        is_due = before // _CHECK_DISK_BYTES != self._allowance.size // _CHECK_DISK_BYTES
+        if is_due and shutil.disk_usage(self._folder).free < _SPARE_DISK_BYTES:
+            raise NoRoom("the temporary folder is nearly full; set TMPDIR to a larger one")
+
+
+class NoRoom(UnpackingStopped):
+    """The temporary folder cannot take more. A later scan may succeed."""
+
+
+class _CountedFile(io.FileIO):
+    def __init__(self, path: Path, count: Callable[[int], None]) -> None:
+        super().__init__(path, "x+")
+        self._count = count
+
+    def write(self, data: Any) -> int:
+        self._count(memoryview(data).nbytes)
+        try:
+            return super().write(data)
+        except OSError as error:
+            raise NoRoom(f"the temporary folder cannot be written: {error.strerror}") from error
