@@ -15,7 +15,7 @@ from vidfilter.library.scores import record_scores
 from vidfilter.operations import learning, rescoring
 from vidfilter.operations.search import find_similar
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import current_model, model_for_scan
+from vidfilter.scan.library_rule import current_model, library_rule, model_for_scan, starting_rule
 from vidfilter.scorers.model_file import write_model
 from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
@@ -81,6 +81,25 @@ def test_going_back_restores_scores_and_rule(library, videos, stored, svm):
     change_rule(library, recent_model(library).id, Rule(0.3))
     assert list(by_path(library, "rule").values()) == [Rule(0.3)] * 5 + [Rule(0.7)]
     assert learning.go_back(library).rule == Rule(0.7)
+
+
+def test_the_review_threshold_belongs_to_its_model(library, stored, svm):
+    def run(*options):
+        return CliRunner().invoke(app, ["rescore", *options]).output
+
+    assert "review threshold 0.24)" in run("--threshold", "0.4", "--review-threshold", "0.24")
+    assert "review threshold 0.24)" in run("--threshold", "0.5")
+    calibrated = Rule(0.5, "any", 0.24)
+    assert library_rule(library, STARTER) == calibrated
+    assert list(by_path(library, "decision").values()).count("review") == 4
+
+    report = rescoring.rescore(library, svm, starting_rule(library, svm))
+    assert "review threshold of 0.24 belongs to starter" in report.summary
+    assert set(by_path(library, "rule").values()) == {Rule(0.5)} == {library_rule(library, svm)}
+    report = learning.go_back(library)
+    assert (report.rule, report.notes) == (calibrated, ())
+    learning.go_back(library)
+    assert "(threshold 0.4, vote majority, review threshold 0.24)" in run("--model", "starter")
 
 
 def test_a_model_that_can_rescore_nothing_changes_nothing(library, videos, svm):

@@ -5,9 +5,9 @@ from typing import Annotated, get_args
 
 import typer
 
-from vidfilter.cli.common import Db, Threshold, progress_bar, say
+from vidfilter.cli.common import Db, Threshold, finite, progress_bar, say
 from vidfilter.errors import VidfilterError
-from vidfilter.rules import Label, Rule, Vote
+from vidfilter.rules import Label, Vote
 
 
 def rescore(
@@ -17,33 +17,45 @@ def rescore(
     ] = None,
     back: Annotated[
         bool,
-        typer.Option("--back", help="Return to the model before, with its threshold and vote."),
+        typer.Option("--back", help="Return to the model before, with its thresholds and vote."),
     ] = False,
     threshold: Threshold = None,
     vote: Annotated[
         Vote | None,
         typer.Option(help="Flag when most keyframes are positive (the default), or any is."),
     ] = None,
+    review_threshold: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=1,
+            callback=finite,
+            metavar="P",
+            help="Send a video to review if a keyframe's score reaches this; 1 turns that off.",
+        ),
+    ] = None,
 ) -> None:
     """Label the library with another model or rule, without reading any video."""
     from vidfilter.library import Library
     from vidfilter.library.lookup import summaries
     from vidfilter.operations import rescoring
-    from vidfilter.scan.library_rule import current_model, named_model, rule_in_use
+    from vidfilter.scan.library_rule import current_model, named_model, rule_in_use, starting_rule
 
     scorer = None if back else named_model(model)
-    new_rule = threshold is not None or vote is not None
+    new_rule = (threshold, vote, review_threshold) != (None, None, None)
     if (model is not None) if back else not (scorer or new_rule):
-        raise VidfilterError("give --model NAME|FILE, --back, or a --threshold or --vote")
+        raise VidfilterError(
+            "give --model NAME|FILE, --back, or a --threshold, --vote or --review-threshold"
+        )
     with Library(db) as library, progress_bar() as bar:
         if scorer:
-            usual = Rule(scorer.threshold)
+            usual = starting_rule(library, scorer)
         elif back:
             scorer, usual = rescoring.previous_model(library)
         else:
             scorer = current_model(library)
             usual = rule_in_use(library, scorer)
-        rule = usual.overridden(threshold, vote)
+        rule = usual.overridden(threshold, vote, review_threshold)
         task = bar.add_task("Rescoring", total=1)
         report = rescoring.rescore(
             library, scorer, rule, on_progress=lambda done: bar.update(task, completed=done)

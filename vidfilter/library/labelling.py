@@ -1,10 +1,11 @@
 """Which model and rule label the library's videos."""
 
-from vidfilter.library.database import Library
+from vidfilter.library.database import Library, checked
 from vidfilter.library.recording import label_with
 from vidfilter.library.settings import get_setting, set_setting
 from vidfilter.rules import Rule
 
+_RULE = "threshold, vote, review_threshold"
 _SCORED = "EXISTS (SELECT 1 FROM scores WHERE video = readings.id AND scores.model = :model)"
 
 
@@ -16,8 +17,8 @@ def relabel(library: Library, model: int, rule: Rule) -> tuple[int, int]:
     values = {"model": model}
     with library.writing() as db:
         db.execute(  # the commonest rule comes last, and so stays
-            """INSERT OR REPLACE INTO former_rules SELECT model, threshold, vote FROM videos
-            GROUP BY model, threshold, vote ORDER BY count(*), max(id)"""
+            f"""INSERT OR REPLACE INTO former_rules SELECT model, {_RULE} FROM videos
+            GROUP BY model, {_RULE} ORDER BY count(*), max(id)"""
         )
         db.execute(
             """INSERT OR IGNORE INTO scores (video, model, scores) SELECT id, :model, x''
@@ -51,32 +52,48 @@ def change_rule(library: Library, model: int, rule: Rule) -> None:
             (rule.threshold, rule.vote, model),
         )
         db.execute(  # for going back after a scan, which replaces the model without a note
-            "INSERT OR REPLACE INTO former_rules VALUES (?, ?, ?)",
+            "INSERT OR REPLACE INTO former_rules (model, threshold, vote) VALUES (?, ?, ?)",
             (model, rule.threshold, rule.vote),
         )
         set_setting(library, "vote", rule.vote)
+        change_review_threshold(library, model, rule.review_threshold)
+
+
+def change_review_threshold(library: Library, model: int, threshold: float | None) -> None:
+    """As `change_rule`, for the review threshold alone."""
+    with library.writing() as db:
+        for table, key in (("models", "id"), ("readings", "model"), ("former_rules", "model")):
+            db.execute(
+                f"""UPDATE {table} SET review_threshold = :new
+                WHERE {key} = :model AND review_threshold IS NOT :new""",
+                {"new": threshold, "model": model},
+            )
         set_setting(library, "rule_changes", (get_setting(library, "rule_changes") or 0) + 1)
 
 
-def chosen_threshold(library: Library, fingerprint: str, name: str | None) -> float | None:
-    """What was last chosen for a model or, failing that, for one of this `name`."""
+def chosen_thresholds(
+    library: Library, fingerprint: str, name: str | None
+) -> tuple[float | None, float | None]:
+    """The threshold and review threshold last chosen for a model, else for one of this `name`."""
     with library.reading() as db:
         row = db.execute(
-            """SELECT threshold_chosen FROM models
-            WHERE threshold_chosen IS NOT NULL AND (fingerprint = :fingerprint OR name = :name)
+            """SELECT threshold_chosen, review_threshold FROM models
+            WHERE coalesce(threshold_chosen, review_threshold) IS NOT NULL
+                AND (fingerprint = :fingerprint OR name = :name)
             ORDER BY fingerprint = :fingerprint DESC, last_use DESC""",
             {"fingerprint": fingerprint, "name": name},
         ).fetchone()
-        return float(row[0]) if row else None
+        threshold, review_threshold = (checked(one, float | None) for one in row or (None, None))
+        return threshold, review_threshold
 
 
 def commonest_rule(library: Library, model: int | None) -> Rule | None:
     """The commonest rule among the videos that a model labels, or else labelled last."""
     with library.reading() as db:
         rows = db.execute(
-            """SELECT threshold, vote FROM videos WHERE model = ?
-            GROUP BY threshold, vote ORDER BY count(*) DESC, max(id) DESC LIMIT 1""",
+            f"""SELECT {_RULE} FROM videos WHERE model = ?
+            GROUP BY {_RULE} ORDER BY count(*) DESC, max(id) DESC LIMIT 1""",
             (model,),
         ).fetchall()
-        rows += db.execute("SELECT threshold, vote FROM former_rules WHERE model = ?", (model,))
+        rows += db.execute(f"SELECT {_RULE} FROM former_rules WHERE model = ?", (model,))
         return Rule(*rows[0]) if rows else None

@@ -12,7 +12,7 @@ from vidfilter.library.scores import record_scores, unscored_videos
 from vidfilter.library.vectors import keyframe_ids, unscored_vectors
 from vidfilter.rules import Rule
 from vidfilter.scan.from_thumbnails import compute_from_thumbnails
-from vidfilter.scan.library_rule import make_current, version_in
+from vidfilter.scan.library_rule import make_current, review_threshold_note, version_in
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.registry import unpack_model
@@ -27,19 +27,22 @@ class RescoreReport:
     rule: Rule
     rescored: int
     need_rescan: int
+    notes: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:
-        done = (
+        review = self.rule.review_threshold
+        sentences = [
             f"Rescored {counted(self.rescored, 'video')} with {printable(self.model)}"
-            f" (threshold {self.rule.threshold:g}, vote {self.rule.vote})."
-        )
-        if not self.need_rescan:
-            return done
-        return (
-            f"{done} A rescan is needed for {self.need_rescan:,} more, which this model cannot"
-            " score from what is stored; until then their old labels stand."
-        )
+            f" (threshold {self.rule.threshold:g}, vote {self.rule.vote}"
+            f"{'' if review is None else f', review threshold {review:g}'})."
+        ]
+        if self.need_rescan:
+            sentences.append(
+                f"A rescan is needed for {self.need_rescan:,} more, which this model cannot"
+                " score from what is stored; until then their old labels stand."
+            )
+        return " ".join([*sentences, *self.notes])
 
 
 def rescore(
@@ -61,6 +64,7 @@ def rescore(
     checkpoint()
     with library.writing():
         _score_missing(library, model, checkpoint)  # what a running scan has added meanwhile
+        note = review_threshold_note(library, model, rule)
         rescored, need_rescan = labelling.relabel(library, make_current(library, model), rule)
         if need_rescan and not rescored and stored_extractor(model):
             raise ModelError(f"{model.name} needs embeddings; run `vidfilter embed` first")
@@ -70,7 +74,7 @@ def rescore(
                 " no scores from it. Scan the videos again with this model"
             )
     on_progress(1.0)
-    return RescoreReport(model.name, rule, rescored, need_rescan)
+    return RescoreReport(model.name, rule, rescored, need_rescan, (note,) if note else ())
 
 
 def _score_thumbnails(
@@ -114,7 +118,7 @@ def _score_missing(
 
 
 def previous_model(library: Library) -> tuple[Scorer, Rule]:
-    """The model before the current one, with the threshold and vote that it last had."""
+    """The model before the current one, with the thresholds and vote that it last had."""
     with library.reading():
         stored = recent_model(library, steps_back=1)
         if stored is None:

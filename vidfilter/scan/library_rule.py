@@ -1,15 +1,22 @@
-"""The model, threshold and vote that a library is scanned with."""
+"""The model, thresholds and vote that a library is scanned with."""
 
 import os
 from collections.abc import Iterable
 
 from vidfilter.library import Library, labelling
-from vidfilter.library.models import model_id, recent_model, standing_model, use_model
+from vidfilter.library.models import (
+    model_id,
+    recent_model,
+    recent_models,
+    standing_model,
+    use_model,
+)
 from vidfilter.library.settings import get_setting
-from vidfilter.rules import Rule
+from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
 from vidfilter.scorers.protocol import Scorer
 from vidfilter.scorers.registry import load_model, pack_model, unpack_model
 from vidfilter.scorers.starter import Starter
+from vidfilter.text import printable
 
 
 def named_model(source: str | None, parts: Iterable[str] | None = None) -> Scorer | None:
@@ -48,11 +55,31 @@ def make_current(library: Library, model: Scorer, *, for_one_scan: bool = False)
 
 
 def library_rule(library: Library, model: Scorer) -> Rule:
-    """What the window or a rescore has set, else the defaults. A scan's options go over it."""
-    # The starter keeps its threshold when an upgrade changes its fingerprint.
+    """What the user has set, else the defaults. A scan's options go over it."""
+    # The starter keeps its thresholds when an upgrade changes its fingerprint.
     name = model.name if isinstance(model, Starter) else None
-    threshold = labelling.chosen_threshold(library, model.fingerprint, name)
-    return Rule(model.threshold).overridden(threshold, get_setting(library, "vote"))
+    threshold, review_threshold = labelling.chosen_thresholds(library, model.fingerprint, name)
+    vote = get_setting(library, "vote")
+    return Rule(model.threshold).overridden(threshold, vote, review_threshold)
+
+
+def starting_rule(library: Library, model: Scorer, vote: Vote = DEFAULT_VOTE) -> Rule:
+    """The rule for a change to a model: its own threshold, and any review threshold that it had."""
+    return Rule(model.threshold, vote, library_rule(library, model).review_threshold)
+
+
+def review_threshold_note(library: Library, model: Scorer, rule: Rule) -> str | None:
+    """What to tell the user if making a model current, with this rule, ends a review threshold."""
+    current, name = next(iter(recent_models(library)), (None, ""))
+    if rule.review_threshold is not None or current == model_id(library, model.fingerprint):
+        return None
+    before = labelling.commonest_rule(library, current)
+    if before is None or before.review_threshold is None:
+        return None
+    return (
+        f"The review threshold of {before.review_threshold:g} belongs to {printable(name)}, whose"
+        f" scores are on another scale. {printable(model.name)} has none until you calibrate again."
+    )
 
 
 def rule_in_use(library: Library, model: Scorer) -> Rule:
