@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import av
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.clock import Clock
+from vidfilter.media.decoder_threads import until_drained
 from vidfilter.media.ffmpeg_log import capture_errors
 from vidfilter.media.integrity.lost_frames import FrameAccounting
 from vidfilter.media.source import TOO_LARGE, Source
@@ -45,9 +45,13 @@ class Decoder:
 
     def frames(self, packets: Iterable[av.Packet]) -> Iterator[TimedFrame]:
         accounting = FrameAccounting(self._source)
-        for packet in chain(packets, [None]):
-            if packet is not None:
+
+        def numbered() -> Iterator[av.Packet]:
+            for packet in packets:
                 accounting.number(packet, self.end_s)
+                yield packet
+
+        for packet in until_drained(self._source.stream.codec_context, numbered()):
             for frame in self._decode(packet):
                 accounting.match(frame)
                 if frame.is_corrupt:

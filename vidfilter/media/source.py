@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 
 from vidfilter.errors import NotMediaError, NoVideoError, UnreadableError
 from vidfilter.fs.files import open_regular
+from vidfilter.media.decoder_threads import set_threads
 from vidfilter.media.ffmpeg_log import Log, capture_errors
 from vidfilter.media.integrity.padding import unpadded_size
 
@@ -131,8 +132,7 @@ def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
             decoder.options = {"max_pixels": str(MAX_PIXELS)}
             if decoder.name == "h264":  # or it guesses how far frames are reordered, and drops some
                 decoder.options["strict"] = "strict"
-            decoder.thread_count = threads
-            decoder.thread_type = "AUTO"
+            set_threads(decoder, threads, times_by_dts=container.format.name == "avi")
             yield Source(container, video, size, head, file, log)
 
 

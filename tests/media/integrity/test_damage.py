@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
-from clips import numbered_shots, scene, write_clip
+from clips import numbered_shots, remux, scene, write_clip
 from vidfilter import scan_video
 from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
 from vidfilter.media.source import is_media
@@ -63,6 +63,26 @@ def test_damage_gives_partial_with_a_cause(whole, harm, tmp_path):
     assert 25 < result.frames <= 100
     with pytest.raises(FullReadRequired):
         list(KeyframeReader(path, threads=2))
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4", "mpeg2video"])
+@pytest.mark.parametrize("damaged", [5, 7, 11, 19])
+def test_threads_never_miss_damage_that_the_decoder_conceals(tmp_path, codec, damaged):
+    def cut_one(packets):
+        whole = packets[damaged]
+        cut = packets[damaged] = av.Packet(bytes(whole)[: whole.size * 9 // 10])
+        cut.pts, cut.dts, cut.time_base = whole.pts, whole.dts, whole.time_base
+        return packets
+
+    noise = np.random.default_rng(0).integers(0, 60, (20, 96, 160, 3), np.uint8)
+    frames = map(cv2.add, numbered_shots([20], 0, 160, 96), noise)
+    whole = write_clip(tmp_path / "a.ts", frames, codec=codec, g=12, bf=2)
+    path = remux(whole, tmp_path / "b.ts", cut_one)
+    list(alone := KeyframeReader(path))
+    assert alone.damage
+    for threads in (2, 3, 4, 8) * 2:
+        with pytest.raises(FullReadRequired):
+            list(KeyframeReader(path, threads=threads))
 
 
 def test_reading_goes_on_past_a_hole(tmp_path):
