@@ -1,5 +1,55 @@
 """vidfilter collect"""
 
+from pathlib import Path
+from typing import Annotated
 
-def collect() -> None:
-    """Copy the files with a decision into a folder."""
+import typer
+
+from vidfilter.cli.common import Db, say
+from vidfilter.cli.paths import named_path
+from vidfilter.rules import Decision
+from vidfilter.text import counted, printable
+
+
+def collect(
+    to: Annotated[
+        Path, typer.Option(metavar="DIR", parser=named_path, help="The folder to copy them into.")
+    ],
+    decision: Annotated[
+        Decision, typer.Option(case_sensitive=False, help="Take the files with this decision.")
+    ],
+    link: Annotated[
+        bool, typer.Option("--link", help="Make symbolic links instead of copies.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the files, and write nothing.")
+    ] = False,
+    db: Db = None,
+) -> None:
+    """Copy the files with a decision into a folder, with their tree and a manifest of hashes.
+
+    The sources stay as they are, and nothing is overwritten. Exits 3 if any file was left out.
+    """
+    from vidfilter.library import Library
+    from vidfilter.operations import collecting
+
+    def show(file: collecting.Collected) -> None:
+        if file.is_new:
+            print(f"{printable(file.source)} -> {printable(file.target)}", flush=True)
+
+    with Library(db) as library:
+        done = collecting.collect(library, to, decision, link=link, dry_run=dry_run, on_file=show)
+    for path, cause in done.problems:
+        say(f"Not collected: {path}: {cause}")
+    new = sum(file.is_new for file in done.files)
+    amount = f"{counted(new, 'file')} to {to}"
+    if new < len(done.files):
+        amount += f", which already held {len(done.files) - new:,} more"
+    if not done.files and not done.problems:
+        say(f"Nothing to collect: no file has the decision {decision}.")
+    elif dry_run:
+        say(f"Would {'link' if link else 'copy'} {amount}; nothing was written.")
+    else:
+        say(f"{'Linked' if link else 'Copied'} {amount}. The manifest is {done.manifest}")
+    if done.problems:
+        raise typer.Exit(3)

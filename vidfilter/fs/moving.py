@@ -60,13 +60,13 @@ class FileMove:
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-            _copy_verified(self.source, self._copy, sha256, checkpoint)
+            copy_verified(self.source, self._copy, sha256, checkpoint)
             confirm()
             self.source.rename(self._at_source)
             check(self._at_source)
             self._publish(self._copy)
             check(self._at_source)  # a program that has it open may have written to it
-            _remove(self._at_source)
+            remove_temp(self._at_source)
         sync_folder(self.source.parent)
 
     def _rename(self, check: Callable[[Path], None]) -> None:
@@ -86,10 +86,10 @@ class FileMove:
         sync_folder(self.target.parent)
 
     def _publish(self, temp: Path) -> None:
-        _add_name(temp, self.target)
+        add_name(temp, self.target)
         self.arrived = True
         sync_folder(self.target.parent)
-        _remove(temp)
+        remove_temp(temp)
 
     def clean_up(self) -> None:
         """Remove this move's temporary names. A file that had not arrived goes back.
@@ -108,13 +108,13 @@ class FileMove:
             elif not (_same_inode(whole, self.source) and _same_content(whole, self.source)):
                 for name in numbered_names(self.source):
                     with suppress(FileExistsError):
-                        _add_name(whole, name)
+                        add_name(whole, name)
                         self.source = name
                         break
                 sync_folder(self.source.parent)
-            _remove(whole)
+            remove_temp(whole)
         for folder in (self.source.parent, self.target.parent):  # release 1 noted no direction
-            _remove(folder / self._copy.name)
+            remove_temp(folder / self._copy.name)
 
 
 def numbered_names(path: Path) -> Iterator[Path]:
@@ -142,7 +142,7 @@ def _rename_exclusive(source: Path, target: Path) -> bool:
     return True
 
 
-def _add_name(temp: Path, name: Path) -> None:
+def add_name(temp: Path, name: Path) -> None:
     """Give a temporary file a name, or raise FileExistsError. Its old name may remain."""
     if _rename_exclusive(temp, name):
         return
@@ -153,14 +153,15 @@ def _add_name(temp: Path, name: Path) -> None:
         temp.replace(name)
 
 
-def _remove(temp: Path) -> None:
+def remove_temp(temp: Path) -> None:
     if not is_absent(temp):
         if os.name == "nt" and not temp.is_symlink():  # Windows removes no read-only file
             temp.chmod(stat.S_IWRITE)
         temp.unlink()
 
 
-def _copy_verified(source: Path, copy: Path, sha256: str, checkpoint: Callable[[], None]) -> None:
+def copy_verified(source: Path, copy: Path, sha256: str, checkpoint: Callable[[], None]) -> None:
+    """Copy to a new name with times and mode, and check the copy's hash. A link stays a link."""
     if source.is_symlink():
         copy.symlink_to(source.readlink())
         return

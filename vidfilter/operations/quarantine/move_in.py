@@ -17,6 +17,7 @@ from vidfilter.library.journal import Entry
 from vidfilter.library.lookup import Summary, summaries
 from vidfilter.operations.quarantine.transfer import (
     GONE,
+    NOT_HASHED,
     Move,
     MoveReport,
     Refused,
@@ -25,32 +26,37 @@ from vidfilter.operations.quarantine.transfer import (
     transfer,
     verified_stamp,
 )
-from vidfilter.rules import effective_label
+from vidfilter.rules import Decision, effective_label
 
 
 def plan(
     library: Library,
     to: Path,
     *,
+    decision: Decision | None = None,
     checkpoint: Callable[[], None] = lambda: None,
     on_skip: Callable[[Problem], None] = lambda problem: None,
 ) -> list[Move]:
     """The moves that would quarantine what is flagged or judged explicit. Nothing is changed.
 
-    `on_skip` is called for each such file that has gone or changed since the scan.
+    With `decision`, the files that have it move instead. `on_skip` is called for each such file
+    that has gone or changed since the scan, or that the scan could not open.
     """
     folder = absolute(to)
     if not os.path.isdir(nearest := nearest_existing(folder)):
         raise VidfilterError(f"cannot quarantine to {folder}: {nearest} is not a folder")
     handled = {real_name(entry.quarantined) for entry in journal.entries(library)}
     real_folder = Path(os.path.realpath(folder))
-    sources = [(Path(s.path), s.sha256) for s in summaries(library) if s.sha256 and _is_wanted(s)]
+    sources = [(Path(s.path), s.sha256) for s in summaries(library) if _is_wanted(s, decision)]
     sources.sort(key=lambda source: not os.path.islink(source[0]))  # links first, or they dangle
     names, moves = _FreeNames(library), []
     for source, sha256 in sources:
         checkpoint()
         real = real_name(source)
         if real in handled or real.is_relative_to(real_folder) or real.name.startswith(TEMP_PREFIX):
+            continue
+        if not sha256:
+            on_skip(Problem(source, NOT_HASHED))
             continue
         try:
             verified_stamp(library, source, sha256, "the scan", checkpoint)
@@ -62,8 +68,8 @@ def plan(
     return moves
 
 
-def _is_wanted(summary: Summary) -> bool:
-    return effective_label(summary) == "flagged"
+def _is_wanted(summary: Summary, decision: Decision | None) -> bool:
+    return summary.decision == decision if decision else effective_label(summary) == "flagged"
 
 
 class _FreeNames:
@@ -84,11 +90,15 @@ def run(
     library: Library,
     moves: Sequence[Move],
     *,
+    decision: Decision | None = None,
     checkpoint: Callable[[], None] = lambda: None,
     on_progress: Callable[[float], None] = lambda fraction: None,
     on_move: Callable[[Move], None] = lambda move: None,
 ) -> MoveReport:
-    """Carry out a plan. Each file's content, label and verdict are checked again as it moves."""
+    """Carry out a plan. Each file's content and result are checked again as it moves.
+
+    `decision` is the one that the plan was made with.
+    """
     mount_of = cache(mount_point)
 
     def move_in(move: Move) -> Move:
@@ -96,8 +106,8 @@ def run(
 
         def confirm() -> None:
             now = list(summaries(library, [source]))
-            if not any(s.sha256 == sha256 and _is_wanted(s) for s in now):
-                raise Refused("its label or verdict has changed")
+            if not any(s.sha256 == sha256 and _is_wanted(s, decision) for s in now):
+                raise Refused(f"its {'decision' if decision else 'label or verdict'} has changed")
 
         confirm()
         try:
@@ -117,11 +127,12 @@ def run(
     with locked_and_recovered(library):
         names = _FreeNames(library)
         for folder in {move.target.parent for move in moves}:
-            _prepare(folder)
+            prepare_folder(folder)
         return move_each(moves, move_in, checkpoint, on_progress, on_move)
 
 
-def _prepare(folder: Path) -> None:
+def prepare_folder(folder: Path) -> None:
+    """Make a private folder to receive files, unless it exists."""
     try:
         create_private_folder(folder)
     except OSError as error:

@@ -17,6 +17,7 @@ from vidfilter.library.journal import Entry
 from vidfilter.library.paths import unchanged_hash
 
 GONE = "it is no longer there"
+NOT_HASHED = "the scan could not open it, so it has no hash to check; scan it again"
 
 
 class Move(NamedTuple):

@@ -1,0 +1,27 @@
+from cli_runner import vidfilter
+from library_fixtures import CLEAN, REVIEW, contents, stock
+from vidfilter.library.recording import record_file
+from vidfilter.library.verdicts import set_verdicts
+from vidfilter.operations import quarantine
+
+
+def test_only_files_with_the_decision_move(library, videos, tmp_path):
+    stock(library, videos / "flagged.mp4")
+    stock(library, videos / "doubtful.mp4", REVIEW)
+    stock(library, videos / "cut.mp4", CLEAN, status="partial", message="cut short")
+    stock(library, videos / "clean.mp4", CLEAN)
+    (videos / "locked.mp4").touch()
+    record_file(library, videos / "locked.mp4", None, None, "cannot be read")
+    done = vidfilter("quarantine", "--to", tmp_path / "held", "--decision", "review")
+    assert sorted(contents(tmp_path / "held")) == ["cut.mp4", "doubtful.mp4"]
+    assert done.returncode == 3
+    assert "locked.mp4: the scan could not open it" in done.stderr
+    assert len(quarantine.restore(library).moved) == 2
+
+
+def test_the_decision_is_checked_again_as_a_file_moves(library, videos, tmp_path):
+    sha256 = stock(library, videos / "a.mp4", REVIEW)
+    moves = quarantine.plan(library, tmp_path / "held", decision="review")
+    set_verdicts(library, {sha256: "safe"})
+    report = quarantine.run(library, moves, decision="review")
+    assert report.problems == [(videos / "a.mp4", "its decision has changed")]

@@ -1,0 +1,207 @@
+"""Copying or linking the files with a decision into a folder, with a manifest of their hashes."""
+
+import io
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.atomic import write_errors
+from vidfilter.fs.files import Problem, absolute, hash_file
+from vidfilter.fs.folders import is_absent, make_folder, nearest_existing, real_name, sync_folder
+from vidfilter.fs.moving import (
+    TEMP_PREFIX,
+    add_name,
+    copy_verified,
+    new_temp_name,
+    numbered_names,
+    remove_temp,
+)
+from vidfilter.fs.path_selection import PathSelection
+from vidfilter.fs.private import create_private_file
+from vidfilter.library import Library, journal
+from vidfilter.library.lookup import Summary, summaries
+from vidfilter.library.scans import all_scans
+from vidfilter.operations.export import RecordWriter
+from vidfilter.operations.quarantine.move_in import prepare_folder
+from vidfilter.operations.quarantine.transfer import NOT_HASHED, has_content, verified_stamp
+from vidfilter.rules import Decision
+
+MANIFEST_FIELDS = ("file", "sha256", "size", "path", "decision", "reason", "verdict", "problem")
+_PURPOSE = "collect"
+
+
+class Collected(NamedTuple):
+    """`is_new` is false if an earlier run had already put it at `target`."""
+
+    source: Path
+    target: Path
+    size: int
+    is_new: bool
+
+
+@dataclass
+class Collection:
+    """`problems` are the files that were left out, each with its cause."""
+
+    files: list[Collected] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    manifest: Path | None = None
+
+
+def collect(
+    library: Library,
+    to: Path,
+    decision: Decision,
+    *,
+    link: bool = False,
+    dry_run: bool = False,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+    on_file: Callable[[Collected], None] = lambda file: None,
+) -> Collection:
+    """Copy each file with this decision to its whole path under `to`, or link to it from there.
+
+    Links are symbolic, since a hard link would change the source's own record on its disk.
+    """
+    folder = absolute(to)
+    if not os.path.isdir(nearest := nearest_existing(folder)):
+        raise VidfilterError(f"cannot collect to {folder}: {nearest} is not a folder")
+    with library.reading():
+        files = summaries(library)
+        roots = [root for scan in all_scans(library) for root in scan.roots]
+        originals = {entry.quarantined: entry.original for entry in journal.entries(library)}
+    chosen = [
+        (file, folder / tree_path(originals.get(Path(file.path), Path(file.path))))
+        for file in files
+        if file.decision == decision
+    ]
+    sources = [*(Path(file.path) for file in files), *originals.values()]
+    _refuse_overlap(folder, [target for _, target in chosen], sources, roots)
+    collection = Collection()
+    if chosen and not dry_run:
+        prepare_folder(folder)
+        for left_by_a_kill in folder.glob(f"{TEMP_PREFIX}{_PURPOSE}-*.part"):
+            with suppress(OSError):
+                remove_temp(left_by_a_kill)
+    outcomes: list[tuple[Summary, Collected | Problem]] = []
+    for done, (file, target) in enumerate(chosen, 1):
+        checkpoint()
+        try:
+            placed = _place(library, file, target, folder, link, dry_run, checkpoint)
+        except (UnreadableError, OSError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            collection.problems.append(Problem(Path(file.path), cause))
+            outcomes.append((file, collection.problems[-1]))
+        else:
+            collection.files.append(placed)
+            outcomes.append((file, placed))
+            on_file(placed)
+        on_progress(done / len(chosen))
+    if chosen and not dry_run:
+        collection.manifest = _write_manifests(folder, outcomes)
+    return collection
+
+
+def tree_path(path: Path) -> Path:
+    """An absolute path as a relative one: D:\\a gives D\\a, and \\\\host\\b gives UNC\\host\\b."""
+    drive = path.drive.removeprefix("\\\\?\\").removeprefix("\\\\.\\")
+    drive = f"UNC{drive[1:]}" if drive.startswith("\\\\") else drive.removesuffix(":")
+    return type(path)(drive, *path.parts[1:])
+
+
+def _refuse_overlap(
+    folder: Path, targets: Sequence[Path], sources: Sequence[Path], roots: Sequence[Path]
+) -> None:
+    """Nothing may be written into what was scanned, by whichever links it is reached."""
+    recorded = PathSelection(roots)
+    # For a file in quarantine, or from a version 1 library, only its own folder is known.
+    scanned = PathSelection([*roots, *{s.parent for s in sources if not recorded.includes(s)}])
+    for path in (Path(os.path.realpath(folder)), *targets):
+        if scanned.includes(path):
+            raise VidfilterError(
+                f"will not collect to {folder}: that would write into what was scanned, at {path};"
+                " choose a folder outside it"
+            )
+
+
+def _place(
+    library: Library,
+    file: Summary,
+    wanted: Path,
+    folder: Path,
+    link: bool,
+    dry_run: bool,
+    checkpoint: Callable[[], None],
+) -> Collected:
+    """Put a file at the first free name, unless an earlier run's is found before that."""
+    source, sha256 = Path(file.path), file.sha256
+    if not sha256:
+        raise UnreadableError(NOT_HASHED)
+    if not real_name(wanted).is_relative_to(os.path.realpath(folder)):
+        raise UnreadableError(f"a link on the way to {wanted} leads out of the folder")
+    names = numbered_names(wanted)
+    while not is_absent(target := next(names)):
+        if target.is_symlink() == link and has_content(target, sha256):
+            return Collected(source, target, target.stat().st_size, is_new=False)
+    size = verified_stamp(library, source, sha256, "the scan", checkpoint).size
+    if dry_run:
+        return Collected(source, target, size, is_new=True)
+    temp = folder / new_temp_name(_PURPOSE)
+    try:
+        if link:
+            temp.symlink_to(source)
+            if hash_file(temp, checkpoint) != sha256:
+                raise UnreadableError("it has changed since the scan")
+        else:
+            copy_verified(source.resolve(), temp, sha256, checkpoint)
+        make_folder(target.parent)
+        add_name(temp, target)
+        sync_folder(target.parent)
+    finally:
+        remove_temp(temp)
+    return Collected(source, target, size, is_new=True)
+
+
+def _write_manifests(folder: Path, outcomes: Sequence[tuple[Summary, Collected | Problem]]) -> Path:
+    """Write the table and the list for sha256sum, under one number. Return the table's path."""
+    table, sums = io.StringIO(), []
+    writer = RecordWriter(table, MANIFEST_FIELDS, "csv")
+    for file, outcome in outcomes:
+        result = (file.path, file.decision, file.reason, file.verdict)
+        if isinstance(outcome, Problem):
+            writer.write([(None, file.sha256, None, *result, outcome.message)])
+        else:
+            name = outcome.target.relative_to(folder).as_posix()
+            writer.write([(name, file.sha256, outcome.size, *result, None)])
+            sums.append(_checksum_line(file.sha256 or "", name))
+    contents = {".csv": table.getvalue().encode(), ".sha256": b"".join(sums)}
+    names = numbered_names(folder / "manifest.csv")
+    with write_errors(folder / "manifest.csv"):
+        while True:
+            manifest = next(names)
+            files = {manifest.with_suffix(suffix): data for suffix, data in contents.items()}
+            if all(is_absent(p) or (p.is_file() and p.read_bytes() == files[p]) for p in files):
+                break
+        for path in filter(is_absent, files):
+            temp = folder / new_temp_name(_PURPOSE)
+            try:
+                create_private_file(temp)
+                with temp.open("wb") as stream:
+                    stream.write(files[path])
+                    stream.flush()
+                    os.fsync(stream.fileno())
+                add_name(temp, path)
+            finally:
+                remove_temp(temp)
+        sync_folder(folder)
+    return manifest
+
+
+def _checksum_line(sha256: str, name: str) -> bytes:
+    """As sha256sum writes it: a leading backslash says that the name has escapes."""
+    escaped = name.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
+    return os.fsencode("\\" * (escaped != name) + f"{sha256}  {escaped}\n")
