@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vidfilter.library.database import Library
 
-_BY_CONTENT = ("readings", "verdicts", "keyframe_verdicts", "former_files")
+_BY_CONTENT = ("readings", "verdicts", "keyframe_verdicts", "former_files", "history")
 
 
 def current_paths(library: Library) -> Iterator[tuple[Path, str | None]]:
@@ -32,7 +32,8 @@ def knows_content(library: Library, sha256: str) -> bool:
     with library.reading() as db:
         found = db.execute(
             """SELECT 1 FROM videos WHERE sha256 = :hash
-            UNION ALL SELECT 1 FROM files WHERE sha256 = :hash""",
+            UNION ALL SELECT 1 FROM files WHERE sha256 = :hash
+            UNION ALL SELECT 1 FROM items WHERE sha256 = :hash""",
             {"hash": sha256},
         )
         return found.fetchone() is not None
