@@ -1,6 +1,7 @@
 """What the readers of all formats share. Data moves between them as iterators of chunks."""
 
 import io
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from vidfilter.media.containers.destination import Destination
 from vidfilter.text import printable
 
 CHUNK = 1 << 18
+MAX_MATCH = 1024
+_SEARCH_BYTES = 1 << 14
 PASSWORD = "protected by a password"
 TRUNCATED = "damaged: it ends early"
 _APPLE_DOUBLE = b"\x00\x05\x16\x07\x00\x02\x00\x00"
@@ -63,6 +66,17 @@ class ArchiveFile:
             start += len(chunk)
             self._on_progress(start / self.size)
             yield chunk
+
+    def find(self, magic: bytes, start: int) -> int:
+        """The file's size if it is not there."""
+        if (near := self.read_at(start, 256).find(magic)) >= 0:
+            return start + near
+        kept = b""
+        for chunk in self.chunks(start):
+            if (found := (kept + chunk).find(magic)) >= 0:
+                return start - len(kept) + found
+            start, kept = start + len(chunk), chunk[1 - len(magic) :]
+        return self.size
 
 
 class ChunkReader:
@@ -119,6 +133,24 @@ class ChunkReader:
             size -= len(data)
             yield data
 
+    def until(self, pattern: re.Pattern[bytes]) -> Chunks:
+        """Up to the next match, which is left unread, or to the end."""
+        while data := self.read(_SEARCH_BYTES):
+            end = len(data) if len(data) < _SEARCH_BYTES else len(data) - MAX_MATCH
+            match = pattern.search(data)
+            is_found = match is not None and match.start() < end
+            end = match.start() if match and is_found else end
+            self.unread(data[end:])
+            yield data[:end]
+            if is_found:
+                return
+
+    def match(self, pattern: re.Pattern[bytes]) -> re.Match[bytes] | None:
+        """Read what matches here, if anything does."""
+        if match := pattern.match(self.peek(MAX_MATCH)):
+            self.read(match.end())
+        return match
+
     def rest(self) -> Chunks:
         return iter(self.read_some, b"")
 
@@ -139,7 +171,9 @@ class Skipping:
             self.count(len(chunk))
 
 
-def write_member(destination: Destination, name: str, chunks: Iterable[bytes]) -> None:
+def write_member(
+    destination: Destination, name: str, chunks: Iterable[bytes], sha256: str | None = None
+) -> None:
     """What the chunks raise is the member's failure. They are not read if it is not wanted."""
     chunks = iter(chunks)
     if "._" in name:
@@ -151,10 +185,15 @@ def write_member(destination: Destination, name: str, chunks: Iterable[bytes]) -
         if head.startswith(_APPLE_DOUBLE):
             return
         chunks = chain([head], reader.rest())
-    if member := destination.member(name):
+    if member := destination.member(name, sha256=sha256):
         with member as file, as_damage():
             for chunk in chunks:
                 file.write(chunk)
+
+
+def drain(chunks: Iterable[bytes]) -> None:
+    for _ in chunks:
+        pass
 
 
 def checked(chunks: Iterable[bytes], size: int, crc: int | None) -> Chunks:

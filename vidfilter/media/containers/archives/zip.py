@@ -143,7 +143,7 @@ def _is_inside_member(file: ArchiveFile, directory: Directory) -> bool:
 def _unpack_unlisted(file: ArchiveFile, destination: Destination) -> None:
     """Go by the header before each member."""
     skipping = Skipping(destination)
-    at = _find(file, LOCAL, 0)
+    at = file.find(LOCAL, 0)
     while at < file.size:
         entry = zip_index.local_entry(file, at)
         start = at + entry.header_size
@@ -156,26 +156,14 @@ def _unpack_unlisted(file: ArchiveFile, destination: Destination) -> None:
             content = _decompressed(ChunkReader(file.chunks(start, end)), entry)
         if _is_content(entry):
             write_member(destination, entry.name, content)
-        at = _find(file, LOCAL, end)
+        at = file.find(LOCAL, end)
 
 
 def _descriptor_start(file: ArchiveFile, start: int) -> int:
     """The end of a member whose size follows it, or else of the file."""
     at = start
-    while (at := _find(file, _DESCRIPTOR, at)) < file.size:
+    while (at := file.find(_DESCRIPTOR, at)) < file.size:
         if int.from_bytes(file.read_at(at + 8, 4), "little") == (at - start) % (1 << 32):
             break
         at += 1
     return at
-
-
-def _find(file: ArchiveFile, magic: bytes, start: int) -> int:
-    """The file's size if it is not there."""
-    if (near := file.read_at(start, 256).find(magic)) >= 0:
-        return start + near
-    kept = b""
-    for chunk in file.chunks(start):
-        if (found := (kept + chunk).find(magic)) >= 0:
-            return start - len(kept) + found
-        start, kept = start + len(chunk), chunk[1 - len(magic) :]
-    return file.size

@@ -1,0 +1,158 @@
+"""PDF: each page as a picture, the pictures on it at their own size, and attachments."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from io import BytesIO
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from vidfilter.errors import UnreadableError
+from vidfilter.media.containers.archives.unpacking import (
+    CHUNK,
+    PASSWORD,
+    TRUNCATED,
+    ArchiveFile,
+    Chunks,
+    no_reader,
+    write_member,
+)
+from vidfilter.media.containers.destination import Destination
+
+PAGE_PIXELS = 1_000_000
+MIN_PICTURE_SIDE = 48
+MAX_PICTURE_PIXELS = 100_000_000
+_MAX_PAGE_SIDE = 16_384
+_MAX_FORM_DEPTH = 64
+_END = b"%%EOF"
+_PLAYERS = (raw.FPDF_ANNOT_MOVIE, raw.FPDF_ANNOT_SCREEN, raw.FPDF_ANNOT_RICHMEDIA)
+
+
+def unpack(file: ArchiveFile, destination: Destination) -> None:
+    digest = hashlib.sha256()
+    for chunk in file.chunks():
+        digest.update(chunk)
+    with closing(_opened(file)) as document:
+        destination.announce(len(document), 0)
+        pages = _Pages(destination, digest.hexdigest())
+        for index in range(len(document)):
+            name = f"page {index + 1}"
+            try:
+                with closing(document[index]) as page:
+                    pages.write(name, page)
+            except pdfium.PdfiumError:
+                destination.refuse(name, "damaged: the page cannot be loaded")
+            destination.progress((index + 1) / len(document))
+        for index in range(document.count_attachments()):
+            _write_attachment(destination, document.get_attachment(index))
+    _check_end(file, destination)
+
+
+def _opened(file: ArchiveFile) -> pdfium.PdfDocument:
+    try:
+        return pdfium.PdfDocument(file.stream)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise UnreadableError(PASSWORD) from error
+        raise UnreadableError("damaged: its pages cannot be found") from error
+
+
+class _Pages:
+    def __init__(self, destination: Destination, document_sha256: str) -> None:
+        self._destination, self._document_sha256 = destination, document_sha256
+        self._seen: set[bytes] = set()
+
+    def write(self, name: str, page: pdfium.PdfPage) -> None:
+        self._write_rendered(name, _page_picture(page))
+        pictures = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], _MAX_FORM_DEPTH))
+        for number, picture in enumerate(pictures, 1):
+            self._destination.progress()
+            if min(picture.get_px_size()) >= MIN_PICTURE_SIDE:
+                self._write_picture(f"{name} picture {number}", picture)
+        for annotation in _annotations(page):
+            kind = raw.FPDFAnnot_GetSubtype(annotation)
+            if kind in _PLAYERS:
+                self._destination.refuse(f"{name} video", str(no_reader("videos on PDF pages")))
+            elif attached := raw.FPDFAnnot_GetFileAttachment(annotation):
+                _write_attachment(self._destination, pdfium.PdfAttachment(attached, page.pdf))
+
+    def _write_picture(self, name: str, picture: pdfium.PdfImage) -> None:
+        """A picture may be too small on its page to be judged, or be cropped or covered there."""
+        digest = hashlib.sha256(picture.get_data()).digest()
+        if digest in self._seen:
+            return
+        self._seen.add(digest)
+        if math.prod(picture.get_px_size()) > MAX_PICTURE_PIXELS:
+            limit = f"it is over the limit of {MAX_PICTURE_PIXELS // 10**6} megapixels"
+            self._destination.refuse(name, limit)
+        elif picture.get_filters(skip_simple=True) == ["DCTDecode"]:
+            # As it is, so that it has the hash of the photo that it was, and damage shows.
+            write_member(self._destination, name, [bytes(picture.get_data(decode_simple=True))])
+        else:
+            self._write_rendered(name, _embedded_picture(picture))
+
+    def _write_rendered(self, name: str, chunks: Chunks) -> None:
+        sha256 = hashlib.sha256(f"{self._document_sha256} {name}".encode()).hexdigest()
+        write_member(self._destination, name, chunks, sha256)
+
+
+def _page_picture(page: pdfium.PdfPage) -> Chunks:
+    width, height = page.get_size()
+    scale = min(math.sqrt(PAGE_PIXELS / (width * height)), _MAX_PAGE_SIDE / max(width, height))
+    yield _jpeg(page.render(scale=scale))
+
+
+def _embedded_picture(picture: pdfium.PdfImage) -> Chunks:
+    with _failing_as("damaged: the picture cannot be decoded"):
+        bitmap = picture.get_bitmap()
+    yield _jpeg(bitmap)
+
+
+def _jpeg(bitmap: pdfium.PdfBitmap) -> bytes:
+    encoded = BytesIO()
+    bitmap.to_pil().convert("RGB").save(encoded, "JPEG", quality=92)
+    return encoded.getvalue()
+
+
+def _annotations(page: pdfium.PdfPage) -> Iterator[object]:
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        try:
+            yield annotation
+        finally:
+            raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _write_attachment(destination: Destination, attachment: pdfium.PdfAttachment) -> None:
+    def chunks() -> Chunks:
+        with _failing_as("damaged: the attachment cannot be read"):
+            data = memoryview(attachment.get_data())
+        for at in range(0, len(data), CHUNK):
+            yield bytes(data[at : at + CHUNK])
+
+    write_member(destination, attachment.get_name() or "attachment", chunks())
+
+
+@contextmanager
+def _failing_as(cause: str) -> Iterator[None]:
+    try:
+        yield
+    except pdfium.PdfiumError as error:
+        raise UnreadableError(cause) from error
+
+
+def _check_end(file: ArchiveFile, destination: Destination) -> None:
+    """PDFium opens what is left of a truncated file without a word."""
+    if _END in file.read_at(max(0, file.size - 64), 64):
+        return
+    end = 0
+    while (found := file.find(_END, end)) < file.size:
+        end = found + len(_END)
+    after = file.read_at(end, 64)
+    if not end or re.match(rb"\s*(\d+\s+\d+\s+obj|xref)", after):
+        raise UnreadableError(TRUNCATED)
+    end += len(after) - len(after.lstrip(b"\r\n"))
+    write_member(destination, f"data at byte {end}", file.chunks(end))
