@@ -1,5 +1,68 @@
 """vidfilter calibrate"""
 
+from typing import Annotated
 
-def calibrate() -> None:
-    """Set the review threshold from your verdicts."""
+import typer
+
+from vidfilter.cli.common import Db, say
+from vidfilter.errors import VidfilterError
+from vidfilter.text import counted, printable
+
+
+def calibrate(
+    max_misses: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SHARE",
+            help="The share of explicit videos that may be allowed unseen, such as 0.05 or 5%.",
+        ),
+    ] = None,
+    spot_check: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help="Instead, list N random allowed files to judge, and estimate from their verdicts"
+            " how many explicit files remain. 0 draws no more.",
+        ),
+    ] = None,
+    db: Db = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what the threshold would be; change nothing.")
+    ] = False,
+) -> None:
+    """Set the review threshold from your verdicts, for the miss rate that you choose.
+
+    Exits 2, and says what is missing, if the verdicts cannot support that rate.
+    """
+    from vidfilter.library import Library
+    from vidfilter.operations import calibration
+    from vidfilter.operations.spot_check import draw, estimate, pending
+
+    if (max_misses is None) == (spot_check is None):
+        raise VidfilterError("give either --max-misses SHARE or --spot-check N")
+    if dry_run and spot_check:
+        raise VidfilterError("--dry-run cannot go with --spot-check, whose sample must be stored")
+    share = None if max_misses is None else calibration.parse_share(max_misses)
+    with Library(db) as library:
+        if share is None:
+            paths = draw(library, spot_check) if spot_check else pending(library)
+            for path in paths:
+                print(printable(path))
+            found = estimate(library)
+            say(found.summary if found else "There is no spot check yet.")
+            if paths:
+                say(
+                    f"Judge the {counted(len(paths), 'file')} listed, as explicit or safe."
+                    " Then `vidfilter calibrate --spot-check 0` gives the estimate."
+                )
+            return
+        result = calibration.calibrate(library, share, dry_run=dry_run)
+        found = estimate(library)
+    for sentence in (*result.sentences, *([found.summary] if found else [])):
+        print(sentence)
+    if result.flagged_only or result.spot_check_needed:
+        count = result.spot_check_needed or 100
+        print(f"`vidfilter calibrate --spot-check {count}` draws the files.")
+    if result.review_threshold is None:
+        raise typer.Exit(2)

@@ -12,20 +12,21 @@ from vidfilter.extractors.embedding import EMBEDDER, Embedder
 from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.features import FrameEncoder
-from vidfilter.library import Library
-from vidfilter.library.models import model_id
+from vidfilter.library import Library, peaks
+from vidfilter.library.models import model_id, reserve_model
 from vidfilter.library.vectors import has_vectors, vectors_at
 from vidfilter.library.verdicts import Review, reviews
 from vidfilter.operations.rescoring import RescoreReport, previous_model, rescore
+from vidfilter.results import SCORE_DECIMALS
 from vidfilter.rules import Rule, Verdict
-from vidfilter.scan.library_rule import current_model, rule_in_use
+from vidfilter.scan.library_rule import current_model, rule_in_use, starting_rule
 from vidfilter.scorers.margins import GaussianTerm, row_chunks
 from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.text import counted, printable
-from vidfilter.training.fit_model import train_model
-from vidfilter.training.folds import MIN_GROUPS_PER_CLASS
+from vidfilter.training.fit_model import TrainingResult, train_model
+from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, groups_per_class
 from vidfilter.training.metrics import video_confusion
 from vidfilter.training.sampling import thin
 from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
@@ -69,6 +70,8 @@ class _Examples(NamedTuple):
     keyframes: np.ndarray  # ids
     readings: np.ndarray  # ids
     videos: np.ndarray  # numbered in order of hash
+    hashes: np.ndarray
+    groups: np.ndarray  # equal for copies of one video
     explicit: np.ndarray
     video_explicit: np.ndarray
     own_verdict: np.ndarray
@@ -100,9 +103,10 @@ def learn_from_reviews(
     alone: bool = False,
     checkpoint: Checkpoint = no_checkpoint,
 ) -> Proposal:
-    """Train on the stored vectors of what was reviewed. The library is left as it is.
+    """Train on the stored vectors of what was reviewed. No result in the library changes.
 
-    Unless `alone`, the model keeps the detector that it replaces as its fallback.
+    Unless `alone`, the model keeps the detector that it replaces as its fallback. The library keeps
+    the reviewed videos' out-of-fold peaks, for calibrating the model once it is adopted.
     """
     caveats: list[str] = []
     with library.reading():
@@ -110,13 +114,10 @@ def learn_from_reviews(
         current_rule = rule_in_use(library, current)
         reviewed = list(reviews(library, model_id(library, current.fingerprint)))
         chosen, reviewed = _choose_encoder(library, reviewed, encoder, caveats)
-        examples = _examples(reviewed, checkpoint, caveats)
+        examples = _examples(library, reviewed, checkpoint, caveats)
         vectors = vectors_at(library, extractor_for(chosen), examples.keyframes.tolist())
         current_scores = _current_scores(library, current, examples, checkpoint, caveats)
-    labelled = (vectors, examples.explicit, examples.videos, examples.videos)
-    trained = train_model(
-        chosen, *labelled, name=name, doubtful=~examples.own_verdict, checkpoint=checkpoint
-    )
+    trained = _train(chosen, vectors, examples, name, checkpoint)
     caveats += trained.notes
     detector = (current.fallback or Starter()) if isinstance(current, SvmModel) else current
     model = replace(
@@ -124,10 +125,70 @@ def learn_from_reviews(
         max_shot=statistics.mode(review.max_shot for review in reviewed),
         fallback=None if alone else detector,
     )
-    rule = Rule(model.threshold, current_rule.vote)
+    if library.writable:
+        stored = reserve_model(library, model.fingerprint, name)
+        peaks.record_held_out_peaks(library, stored, _peaks(examples, trained.held_out_scores))
+    rule = starting_rule(library, model, current_rule.vote)
     new = _mistakes(examples, trained.held_out_scores, rule)
     old = _mistakes(examples, current_scores, current_rule)
     return Proposal(model, rule, new, current.name, current_rule, old, len(vectors), caveats)
+
+
+def _train(
+    encoder: FrameEncoder | Embedder,
+    vectors: np.ndarray,
+    examples: _Examples,
+    name: str,
+    checkpoint: Checkpoint,
+) -> TrainingResult:
+    labelled = (vectors, examples.explicit, examples.videos, examples.groups)
+    return train_model(
+        encoder, *labelled, name=name, doubtful=~examples.own_verdict, checkpoint=checkpoint
+    )
+
+
+def _peaks(examples: _Examples, scores: np.ndarray) -> dict[str, float]:
+    rising = np.argsort(scores)  # so that each video's highest comes last, and stays
+    pairs = zip(examples.hashes[rising].tolist(), scores[rising].tolist(), strict=True)
+    return {sha256: round(score, SCORE_DECIMALS) for sha256, score in pairs}
+
+
+def cross_validated_peaks(
+    library: Library, model: Scorer, caveats: list[str], checkpoint: Checkpoint = no_checkpoint
+) -> dict[str, float]:
+    """Out-of-fold peaks by hash, for a model that was trained on reviewed videos somewhere else.
+
+    They come from training alike on the verdicts. Empty if it was not trained on any.
+    """
+    if not isinstance(model, SvmModel):
+        return {}
+    name, extractor = printable(model.name), stored_extractor(model)
+    flattered = "the miss rate is too hopeful. Judge videos that it has not seen."
+    if extractor is None:
+        caveats.append(f"If {name} was trained on any of these videos, {flattered}")
+        return {}
+    with library.reading():
+        reviewed = [one for one in reviews(library) if has_vectors(library, extractor, one.video)]
+        if not any(map(_keyframe_verdicts, reviewed)):
+            return {}
+        examples = _examples(library, reviewed, checkpoint, [])
+        vectors = vectors_at(library, extractor, examples.keyframes.tolist())
+    if not _was_trained_on(model, vectors):
+        return {}
+    if min(groups_per_class(examples.explicit, examples.groups)) < MIN_GROUPS_PER_CLASS:
+        caveats.append(f"{name} was trained on some of these videos, so {flattered}")
+        return {}
+    caveats.append(
+        f"{name} was trained on some of these videos, so their scores were estimated by"
+        " cross-validation on your verdicts."
+    )
+    held_out = _train(model.encoder, vectors, examples, name, checkpoint).held_out_scores
+    return _peaks(examples, np.minimum(held_out, model.score(vectors)))
+
+
+def copy_group_keys(library: Library, hashes: Iterable[str]) -> dict[str, str]:
+    """For each hash, a key that it shares with its copies alone."""
+    return {sha256: sha256 for sha256 in hashes}
 
 
 def _choose_encoder(
@@ -165,18 +226,22 @@ def _keyframe_verdicts(review: Review) -> dict[int, Verdict]:
     return dict.fromkeys(range(len(review.keyframes)), review.verdict) | review.own
 
 
-def _examples(reviewed: Iterable[Review], checkpoint: Checkpoint, caveats: list[str]) -> _Examples:
-    rows = []
+def _examples(
+    library: Library, reviewed: Iterable[Review], checkpoint: Checkpoint, caveats: list[str]
+) -> _Examples:
+    rows, hashes = [], peaks.reviewed_hashes(library)
+    groups = copy_group_keys(library, hashes.values())
     for video, review in enumerate(reviewed):
         checkpoint()
-        verdicts = _keyframe_verdicts(review)
+        verdicts, sha256 = _keyframe_verdicts(review), hashes[review.video]
+        source = (review.video, video, sha256, groups[sha256])
         verdict = review.verdict or ("explicit" if "explicit" in verdicts.values() else "safe")
         for index in sorted(verdicts):
             # Of a video judged only in parts, safe parts must not outvote the explicit ones.
             votes = review.verdict is not None or verdicts[index] == verdict
             score = review.scores[index] if review.scores else np.nan
             truths = (verdicts[index] == "explicit", verdict == "explicit", index in review.own)
-            rows.append((review.keyframes[index], review.video, video, *truths, votes, score))
+            rows.append((review.keyframes[index], *source, *truths, votes, score))
     every = _Examples(*map(np.array, zip(*rows, strict=True)))
     # A keyframe with its own verdict is thinned as if it were a video, so it is the last to go.
     kept = thin(every.explicit, np.where(every.own_verdict, -every.keyframes, every.videos))

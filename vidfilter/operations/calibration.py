@@ -1,0 +1,200 @@
+"""Setting the review threshold from verdicts, for a miss rate that the user chooses."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vidfilter.errors import VidfilterError
+from vidfilter.library import Library, labelling
+from vidfilter.library.lookup import summaries
+from vidfilter.library.models import model_id
+from vidfilter.operations.miss_evidence import (
+    FLAGGED_ONLY,
+    Evidence,
+    MissEstimate,
+    gather_evidence,
+)
+from vidfilter.results import SCORE_DECIMALS
+from vidfilter.rules import Rule, decide
+from vidfilter.text import counted, printable
+from vidfilter.training import conformal
+from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """`review_threshold` is None if the verdicts allow none; `sentences` then say why."""
+
+    max_misses: float
+    review_threshold: float | None = None
+    applied: bool = False
+    explicit: int  # the verdicts that it rests on, with copies counted once
+    explicit_needed: int  # how many more
+    flagged_only: bool
+    to_review: int = 0  # unjudged files that only the review threshold keeps from being allowed
+    unjudged: int = 0
+    spot_check_needed: int = 0  # about how many more files would rule out biased verdicts
+    sentences: list[str]
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.sentences)
+
+
+def parse_share(text: str) -> float:
+    """A share from "0.05", "5%" or "0,05"."""
+    number = text.strip().replace(",", ".")
+    try:
+        share = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        share = math.nan
+    return _checked(share, repr(text))
+
+
+def _checked(share: float, given: object) -> float:
+    if not 1e-6 <= share < 1:
+        raise VidfilterError(
+            f"the share of misses must be above 0 and below 1, such as 0.05 or 5%, not {given}"
+        )
+    return share
+
+
+def estimated_misses(library: Library, rule: Rule) -> MissEstimate:
+    """For any rule of the current model. For many rules, keep what `gather_evidence` returns."""
+    return gather_evidence(library).misses(rule)
+
+
+def calibrate(
+    library: Library,
+    max_misses: float,
+    *,
+    dry_run: bool = False,
+    checkpoint: Checkpoint = no_checkpoint,
+) -> Calibration:
+    """Set the review threshold so that on average at most this share of explicit videos is allowed.
+
+    If the verdicts allow no threshold, nothing changes.
+    """
+    _checked(max_misses, max_misses)
+    if not dry_run:
+        library.require_writable()
+    evidence = gather_evidence(library, checkpoint=checkpoint)
+    count = len(evidence.explicit)
+    needed = max(conformal.examples_needed(max_misses) - count, 0)
+    lacks = [FLAGGED_ONLY] if evidence.flagged_only else []
+    if needed:
+        more = counted(needed, "more explicit verdict")
+        lacks.append(
+            f"A miss rate of {_percent(max_misses)} needs {more}:"
+            f" you have {count:,} of {count + needed:,}, counting copies of a video once."
+        )
+    if needed and count > 1 and not evidence.flagged_only:
+        lacks.append(f"These allow a rate of {math.ceil(1000 / (count + 1)) / 10:g}% or more.")
+    refusal = Calibration(
+        max_misses=max_misses,
+        explicit=count,
+        explicit_needed=needed,
+        flagged_only=evidence.flagged_only,
+        sentences=["The review threshold was not set.", *lacks, *evidence.notes],
+    )
+    if lacks:
+        return refusal
+
+    threshold = choose_threshold(evidence, max_misses)
+    model = model_id(library, evidence.model.fingerprint)
+    assert model is not None
+    to_review, unjudged = _cost(library, model, threshold)
+    to_check, basis = _basis(evidence, max_misses, threshold)
+    if not dry_run:
+        labelling.change_review_threshold(library, model, threshold)
+    return replace(
+        refusal,
+        review_threshold=threshold,
+        applied=not dry_run,
+        to_review=to_review,
+        unjudged=unjudged,
+        spot_check_needed=to_check,
+        sentences=[
+            f"The review threshold for {printable(evidence.model.name)}"
+            f" {'would be' if dry_run else 'is now'} {threshold:g}.",
+            _promise(evidence, max_misses, threshold),
+            _cost_sentence(evidence, threshold, to_review, unjudged),
+            basis,
+            *evidence.notes,
+        ],
+    )
+
+
+def choose_threshold(evidence: Evidence, max_misses: float) -> float:
+    """The lower of two: for verdicts that are a fair sample, and for a spot check's weights."""
+    peaks = evidence.explicit
+    plain = conformal.highest_threshold(peaks, max_misses)
+    assert plain is not None
+    weighted = _weighted_threshold(evidence, max_misses)
+    if weighted is None:  # the spot check is too small to allow any of its finds to be missed
+        weighted = peaks[evidence.from_spot_check].min(initial=1.0)
+    return round(float(min(plain, weighted, evidence.rule.threshold)), SCORE_DECIMALS)
+
+
+def _weighted_threshold(evidence: Evidence, max_misses: float) -> float | None:
+    weights = evidence.weights, evidence.spot_weight
+    return conformal.highest_threshold(evidence.explicit, max_misses, *weights)
+
+
+def _cost(library: Library, model: int, threshold: float) -> tuple[int, int]:
+    """How many files the threshold alone sends to review, and how many have no verdict."""
+    unjudged = [file for file in summaries(library) if file.verdict is None]
+    near = (
+        file
+        for file in unjudged
+        if file.model == model and max(file.scores, default=-1) >= threshold
+    )
+    passing = (("allow", "score"), ("review", "score"))
+    return sum(file.label == "clean" and decide(file) in passing for file in near), len(unjudged)
+
+
+def _promise(evidence: Evidence, max_misses: float, threshold: float) -> str:
+    count = len(evidence.explicit)
+    limit = conformal.miss_limit(int(np.sum(evidence.explicit < threshold)), count)
+    text = f"On average, at most {_percent(max_misses)} of new explicit videos are then allowed."
+    if evidence.spot_weight > 1:  # the limit holds only for unweighted verdicts
+        return f"{text} That rests on {counted(count, 'explicit verdict')} and the spot check."
+    return (
+        f"{text} From {counted(count, 'explicit verdict')}, your own rate is under"
+        f" {math.ceil(100 * limit)}% with 95% confidence."
+    )
+
+
+def _cost_sentence(evidence: Evidence, threshold: float, to_review: int, unjudged: int) -> str:
+    flagging = evidence.rule.threshold
+    if threshold >= flagging:
+        return f"That costs no more reviewing: the threshold of {flagging:g} is low enough already."
+    text = f"That sends {to_review:,} more of {counted(unjudged, 'unjudged file')} to review"
+    if len(safe := evidence.safe):
+        near = np.sum((safe >= threshold) & (safe < flagging))
+        text += f", as it would {near:,} of the {len(safe):,} that you judged safe"
+    return f"{text}." if threshold else f"{text}: at this rate the model can allow nothing."
+
+
+def _basis(evidence: Evidence, max_misses: float, threshold: float) -> tuple[int, str]:
+    """How many files to spot-check, if the verdicts look biased, and what the promise assumes."""
+    covered = evidence.spot_check_covers(threshold)
+    confirmed = covered and _weighted_threshold(evidence, max_misses) is not None
+    warning = None if confirmed else evidence.bias_warning(threshold)
+    if not warning:
+        return 0, "It holds while new explicit videos are like those that you judged."
+    # Each checked file may stand for as many as the promise lets go unseen.
+    weight = evidence.weights.sum() * max_misses / (1 - max_misses)
+    done = evidence.spot_checked if covered else 0
+    left = int(np.sum(evidence.unjudged < threshold))
+    if covered:
+        left = round(done * (evidence.spot_weight - 1))
+    count = min(max(math.ceil((left + done) / weight) - done, 1), left)
+    if not count:
+        return 0, warning
+    return count, f"{warning} A spot check of about {count:,} more allowed files would tell."
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.4g}%"

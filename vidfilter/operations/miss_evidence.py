@@ -1,0 +1,186 @@
+"""What a library's verdicts show of the current model's misses."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from vidfilter.errors import VidfilterError
+from vidfilter.library import Library, labelling, peaks
+from vidfilter.library.models import model_id, recent_models
+from vidfilter.operations.learning import copy_group_keys, cross_validated_peaks
+from vidfilter.operations.spot_check import stored_sample
+from vidfilter.rules import Rule
+from vidfilter.scan.library_rule import current_model, rule_in_use
+from vidfilter.scorers.protocol import Scorer, fallback_of
+from vidfilter.text import counted, printable
+from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
+
+FLAGGED_ONLY = (
+    "Verdicts on flagged files alone say nothing about misses, and none of yours is on a file that"
+    " was allowed. Judge a random spot check of the allowed files."
+)
+_LOPSIDED = 0.5  # of the share judged above a threshold, for the share judged below it
+_COVERED = 0.9  # of the unjudged files under a threshold, for a spot check to stand for them
+
+
+class Coverage(NamedTuple):
+    """How many files on each side of a threshold have a verdict, and how many there are."""
+
+    judged_above: int
+    above: int
+    judged_below: int
+    below: int
+
+    @classmethod
+    def at(cls, threshold: float, judged: np.ndarray, unjudged: np.ndarray) -> "Coverage":
+        above, others = (int(np.sum(one >= threshold)) for one in (judged, unjudged))
+        below = len(judged) - above
+        return cls(above, above + others, below, below + len(unjudged) - others)
+
+    @property
+    def flagged_only(self) -> bool:
+        return self.judged_above > 0 and self.judged_below == 0 < self.below
+
+    @property
+    def lopsided(self) -> bool:
+        return self.judged_below * self.above < _LOPSIDED * self.judged_above * self.below
+
+
+@dataclass(frozen=True)
+class MissEstimate:
+    """`missed` of the `explicit` videos judged would have been allowed.
+
+    `share` counts a spot check's finds for the files that they stand for. It is None if the
+    verdicts say nothing.
+    """
+
+    missed: int
+    explicit: int
+    share: float | None
+    caveats: list[str]
+
+    @property
+    def summary(self) -> str:
+        if self.share is None:
+            return " ".join(self.caveats)
+        text = (
+            f"About {self.share:.0%} of explicit videos would be allowed"
+            f" ({self.missed:,} of the {self.explicit:,} that you judged)."
+        )
+        return " ".join([text, *self.caveats])
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The current model's peaks. Those of videos that it was learnt from are out of fold."""
+
+    model: Scorer
+    rule: Rule
+    explicit: np.ndarray  # one for each video and its copies
+    safe: np.ndarray
+    unjudged: np.ndarray  # one for each distinct file
+    unsampled: np.ndarray  # those of `unjudged` that no spot check stands for
+    from_spot_check: np.ndarray  # a mask of `explicit`
+    spot_checked: int
+    spot_weight: float  # how many files each checked one stands for
+    coverages: list[Coverage]  # at the thresholds of this model and of those before it
+    notes: list[str]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.where(self.from_spot_check, self.spot_weight, 1.0)
+
+    @property
+    def flagged_only(self) -> bool:
+        return not self.spot_checked and any(one.flagged_only for one in self.coverages)
+
+    def spot_check_covers(self, threshold: float) -> bool:
+        outside, below = (np.sum(one < threshold) for one in (self.unsampled, self.unjudged))
+        return bool(self.spot_checked and outside <= (1 - _COVERED) * below)
+
+    def bias_warning(self, threshold: float) -> str | None:
+        """A sentence, if the verdicts favour the files that a model put forward."""
+        here = Coverage.at(threshold, np.concatenate([self.explicit, self.safe]), self.unjudged)
+        worst = next((one for one in (here, *self.coverages) if one.lopsided), None)
+        return worst and (
+            f"You judged {worst.judged_above:,} of {counted(worst.above, 'file')} with high scores,"
+            f" but only {worst.judged_below:,} of {worst.below:,} with low ones. If scores led you"
+            " to the explicit videos, more are missed than this says."
+        )
+
+    def misses(self, rule: Rule) -> MissEstimate:
+        """It reads nothing, so it can follow a slider."""
+        review = rule.review_threshold
+        threshold = rule.threshold if review is None else min(rule.threshold, review)
+        missed = self.explicit < threshold
+        counts = int(missed.sum()), len(missed)
+        if self.flagged_only:
+            return MissEstimate(*counts, None, [FLAGGED_ONLY])
+        if not len(missed):
+            return MissEstimate(*counts, None, ["No video is judged explicit yet.", *self.notes])
+        warning = None if self.spot_check_covers(threshold) else self.bias_warning(threshold)
+        share = float(np.average(missed, weights=self.weights))
+        return MissEstimate(*counts, share, [*filter(None, [warning]), *self.notes])
+
+
+def gather_evidence(library: Library, *, checkpoint: Checkpoint = no_checkpoint) -> Evidence:
+    notes: list[str] = []
+    with library.reading():
+        if not recent_models(library):
+            raise VidfilterError("the library is empty; scan something first")
+        model = current_model(library)
+        stored, rule = model_id(library, model.fingerprint), rule_in_use(library, model)
+        held_out = peaks.held_out_peaks(library, stored) or cross_validated_peaks(
+            library, model, notes, checkpoint
+        )
+        peak = peaks.with_item_peaks(library, peaks.stored_peaks(library, stored) | held_out)
+        holders = peaks.holders_of_explicit_items(library)  # their items count in their place
+        verdicts = {h: v for h, v in peaks.content_verdicts(library).items() if h not in holders}
+        unjudged = peaks.file_hashes(library) - verdicts.keys() - holders
+        sample = stored_sample(library)
+        explicit = [one for one, verdict in verdicts.items() if verdict == "explicit"]
+        groups = copy_group_keys(library, explicit)
+        coverages = [
+            Coverage.at(threshold, _of(its_peaks, verdicts), _of(its_peaks, unjudged))
+            for threshold, its_peaks in ((rule.threshold, peak), *_earlier_peaks(library, model))
+        ]
+    if unscored := sum(one not in peak for one in explicit):
+        notes.append(
+            f"Left out {counted(unscored, 'explicit video')} that {printable(model.name)} has not"
+            " scored."
+        )
+    lowest: dict[str, float] = {}
+    for one in peak.keys() & explicit:
+        lowest[groups[one]] = min(peak[one], lowest.get(groups[one], 1.0))
+    found = {groups.get(one) for one in sample.checked}
+    sampled = sample.unjudged if sample.checked else set()
+    return Evidence(
+        model=model,
+        rule=rule,
+        explicit=np.array([*lowest.values()]),
+        safe=_of(peak, verdicts.keys() - explicit),
+        unjudged=_of(peak, unjudged),
+        unsampled=_of(peak, unjudged - sampled),
+        from_spot_check=np.array([group in found for group in lowest], bool),
+        spot_checked=len(sample.checked),
+        spot_weight=1 + len(sampled) / max(len(sample.checked), 1),
+        coverages=coverages,
+        notes=notes,
+    )
+
+
+def _of(peak: Mapping[str, float], hashes: Iterable[str]) -> np.ndarray:
+    return np.array([peak[one] for one in hashes if one in peak])
+
+
+def _earlier_peaks(library: Library, model: Scorer) -> Iterator[tuple[float, dict[str, float]]]:
+    """The threshold and peaks of the models that may have chosen what was reviewed."""
+    earlier = {stored for stored, _ in recent_models(library)[1:]}
+    if (fallback := fallback_of(model)) and (stored := model_id(library, fallback.fingerprint)):
+        earlier.add(stored)
+    for stored in earlier:
+        if rule := labelling.commonest_rule(library, stored):
+            own = peaks.stored_peaks(library, stored)
+            yield rule.threshold, peaks.with_item_peaks(library, own)

@@ -1,0 +1,141 @@
+"""A random sample of the allowed files, and what its verdicts say about the rest."""
+
+import random
+from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from vidfilter.errors import VidfilterError
+from vidfilter.library import Library, spot_checks
+from vidfilter.library.lookup import summaries
+from vidfilter.library.paths import paths_with
+from vidfilter.library.peaks import content_verdicts, file_hashes, holders_of_explicit_items
+from vidfilter.rules import Verdict, decide
+from vidfilter.text import counted
+
+_TAIL = 0.025  # each side of a 95% interval
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """How many of the `unjudged` files are explicit: about `remaining`, from `low` to `high`.
+
+    Identical files count once. The sample counts up to its first file without a verdict, since
+    the order of judging may not be random.
+    """
+
+    population: int  # the files that were allowed when the spot check began
+    checked: int
+    found: int  # the explicit ones among those checked
+    pending: int
+    unjudged: int
+    remaining: float | None  # None if none is checked
+    low: int
+    high: int
+
+    @property
+    def summary(self) -> str:
+        waiting = f"{counted(self.pending, 'file')} of the spot check still to judge"
+        if self.remaining is None:
+            return f"No estimate yet, with {waiting}."
+        text = (
+            f"Spot check: {self.found:,} explicit in {self.checked:,} drawn at random from"
+            f" {counted(self.population, 'allowed file')}."
+        )
+        if self.unjudged:
+            text += (
+                f" Of the {self.unjudged:,} without a verdict, about {self.remaining:,.0f} are"
+                f" explicit (95% interval: {self.low:,} to {self.high:,})."
+            )
+        return f"{text} It will change, with {waiting}." if self.pending else text
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The stored spot check, by hash. Content that no file holds any more needs no verdict."""
+
+    population: set[str]
+    verdicts: dict[str, Verdict]  # on any of the population
+    checked: list[str]
+    pending: dict[str, Path]
+
+    @property
+    def unjudged(self) -> set[str]:
+        return self.population - self.verdicts.keys()
+
+
+def stored_sample(library: Library) -> Sample:
+    with library.reading():
+        population, drawn = spot_checks.population(library), spot_checks.sample(library)
+        given: dict[str, Verdict] = dict.fromkeys(holders_of_explicit_items(library), "explicit")
+        given |= content_verdicts(library)
+        places = {one: paths_with(library, one) for one in drawn if one not in given}
+    pending = {one: min(place.path for place in found) for one, found in places.items() if found}
+    gone = places.keys() - pending.keys()
+    checked = takewhile(given.__contains__, (one for one in drawn if one not in gone))
+    verdicts = {one: verdict for one, verdict in given.items() if one in population}
+    return Sample(population - gone, verdicts, list(checked), pending)
+
+
+def draw(library: Library, count: int, *, seed: int | None = None) -> list[Path]:
+    """Draw allowed files at random until `count` await a verdict, and return those that do.
+
+    It adds to the stored spot check, unless that is finished and other files are allowed now.
+    """
+    if count < 1:
+        raise VidfilterError(f"a spot check needs 1 or more files, not {count}")
+    files = summaries(library)
+    allowed = {one.sha256 for one in files if one.sha256 and decide(one) == ("allow", "score")}
+    with library.writing():
+        allowed -= content_verdicts(library).keys()
+        sample = stored_sample(library)
+        if not sample.pending and not allowed:
+            raise VidfilterError("there is nothing to check: no allowed file lacks a verdict")
+        if not sample.pending and allowed != sample.unjudged:
+            spot_checks.begin(library, allowed)
+            sample = stored_sample(library)
+        # Files judged since the start stay in the draw, or it would not be of the population.
+        order = sorted(sample.population - {*spot_checks.sample(library)})
+        random.Random(seed).shuffle(order)
+        judgeable = sample.unjudged & file_hashes(library)
+        ends = [end for end, one in enumerate(order, 1) if one in judgeable]
+        wanted = ends[: max(count - len(sample.pending), 0)]
+        spot_checks.add_to_sample(library, order[: max(wanted, default=0)])
+        return pending(library)
+
+
+def pending(library: Library) -> list[Path]:
+    """The files of the spot check that await a verdict, in the order in which they were drawn."""
+    return list(stored_sample(library).pending.values())
+
+
+def estimate(library: Library) -> Estimate | None:
+    """None if no spot check was drawn."""
+    sample = stored_sample(library)
+    if not (sample.checked or sample.pending):
+        return None
+    size, checked, unjudged = len(sample.population), len(sample.checked), len(sample.unjudged)
+    found = sum(sample.verdicts[one] == "explicit" for one in sample.checked)
+    known = sum(verdict == "explicit" for verdict in sample.verdicts.values())
+    low, high = (min(max(n - known, 0), unjudged) for n in exact_interval(found, checked, size))
+    remaining = min(max(found * size / checked - known, low), high) if checked else None
+    return Estimate(size, checked, found, len(sample.pending), unjudged, remaining, low, high)
+
+
+def exact_interval(found: int, drawn: int, population: int) -> tuple[int, int]:
+    """The 95% interval for how many of a population are of a kind, by the hypergeometric law."""
+    from scipy.stats import hypergeom
+
+    if not drawn:
+        return 0, population
+    possible = range(found, population - (drawn - found) + 1)
+
+    def plausible(count: int) -> bool:
+        return bool(hypergeom.sf(found - 1, population, count, drawn) > _TAIL)
+
+    def too_many(count: int) -> bool:
+        return bool(hypergeom.cdf(found, population, count, drawn) <= _TAIL)
+
+    low, beyond = (bisect_left(possible, True, key=test) for test in (plausible, too_many))
+    return possible[low], possible[beyond - 1]
