@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from vidfilter.fs.extensions import extension_note
 from vidfilter.rules import (
     UNREAD,
     Decision,
@@ -94,7 +95,7 @@ class VideoResult:
     copy_share: float = 0.0  # how much it shows of what is explicit in `copy_of`
     second_opinion: bool = False
     changed_at: str | None = None
-    note: str | None = None
+    format: str | None = None
 
     def holding(self, items: Sequence["VideoResult"]) -> "VideoResult":
         """With these items, and their keyframes after its own."""
@@ -105,6 +106,10 @@ class VideoResult:
             shots=sum(part.shots for part in (self, *items)),
             fast=any(part.fast for part in (self, *items)),
         )
+
+    @property
+    def note(self) -> str | None:
+        return extension_note(self.item or str(self.path), self.format)
 
     @property
     def own_keyframes(self) -> list[Keyframe]:
@@ -163,12 +168,21 @@ class _Part(Findings, Protocol):
     def copy_of(self) -> str | None: ...
 
 
-def with_items(own: _Part, items: Sequence[_Part]) -> dict[str, Any]:
-    """The fields of a file's record that change when it stands for its items too."""
+def unread_because(item: _Part, cause: str) -> dict[str, Any]:
+    """The fields of an item that could not be got out of its file whole."""
+    return {"status": "partial" if item.own_scores else "failed", "message": cause}
+
+
+def with_items(own: _Part, items: Sequence[_Part], failure: str | None = None) -> dict[str, Any]:
+    """The fields of a file's record that change when it stands for its items too.
+
+    `failure` says why some items may be missing.
+    """
     status, message = own.status, own.message
     unread = [item for item in items if item.status in UNREAD]
-    if unread or status in UNREAD:
+    if unread or failure or status in UNREAD:
         causes = [f"{message}"] if status in UNREAD else []
+        causes += [failure] if failure else []
         causes += [f"{item.item}: {item.message}" for item in unread[:1]]
         causes += [f"{len(unread) - 1:,} more not read in full"] if unread[1:] else []
         message = "; ".join(causes)

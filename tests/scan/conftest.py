@@ -25,7 +25,9 @@ class Scanner:
             self.progress = progress
 
         options = ScanOptions(model or Starter(), rule or Rule(0.9), **{"jobs": 1, **options})
-        listing = listing or find_files([self.folder], images=options.images, all_files=all_files)
+        listing = listing or find_files(
+            [self.folder], images=options.images, archives=options.archives, all_files=all_files
+        )
         results = list(scan_files(self.library, listing, options, on_progress=watch))
         self.decoded = self.progress.decoded
         assert len({result.path for result in results}) == len(results)

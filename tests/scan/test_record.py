@@ -126,7 +126,7 @@ def test_records_leave_only_a_disk_that_is_there(scan, monkeypatch, disk):
         monkeypatch.setattr(volumes, "volume_of", lambda folder: "another")
     recorder = Recorder(scan.library, ScanOptions(Starter(), Rule(0.4)))
     recorder.clear_old_failures([scan.folder])
-    recorder.result_or_plan(FoundFile(copy, Stamp.of(copy)), sha256)
+    recorder.record_path(FoundFile(copy, Stamp.of(copy)), sha256)
     kept = [] if disk == "present" else ["a.mp4", "broken.mp4"]
     assert [path.name for path in by_path(scan.library, "status")] == ["copy.mp4", *kept]
 

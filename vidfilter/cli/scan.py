@@ -22,6 +22,16 @@ def scan(
         ),
     ] = None,
     threshold: Threshold = None,
+    review_threshold: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=1,
+            callback=finite,
+            metavar="P",
+            help="The peak from which a video goes to review. Default: the library's, if any.",
+        ),
+    ] = None,
     vote: Annotated[
         Vote | None,
         typer.Option(
@@ -40,6 +50,12 @@ def scan(
     images: Annotated[bool, typer.Option("--images", help="Scan still images too.")] = False,
     all_files: Annotated[
         bool, typer.Option("--all-files", help="Go by content, which finds renamed videos.")
+    ] = False,
+    archives: Annotated[
+        bool, typer.Option("--archives", help="Open archives, documents and e-mail.")
+    ] = False,
+    everything: Annotated[
+        bool, typer.Option("--everything", help="The same as --images --all-files --archives.")
     ] = False,
     jobs: Jobs = None,
     timeout: Annotated[
@@ -62,31 +78,43 @@ def scan(
 ) -> None:
     """Label the videos in files and folders.
 
-    Exits 1 if any is flagged or needs review, else 3 if any file failed, else 0.
+    Exits 1 if any is flagged, blocked or needs review, else 3 if any file failed, else 0.
     """
     from vidfilter.cli.scan_report import ScanReport
     from vidfilter.fs.walk import find_files
     from vidfilter.library import Library
     from vidfilter.results import ReadSettings
     from vidfilter.scan.batch import scan_files
-    from vidfilter.scan.library_rule import library_rule, model_for_scan, named_model
+    from vidfilter.scan.library_rule import (
+        library_rule,
+        model_for_scan,
+        named_model,
+        review_threshold_note,
+    )
     from vidfilter.scan.options import ScanOptions
 
     named = named_model(model, None if parts is None else parts.split(","))
-    listing = find_files(paths, images=images, all_files=all_files)
+    if everything:
+        images = all_files = archives = True
+    listing = find_files(paths, images=images, archives=archives, all_files=all_files)
     with Library(db, create=True) as library:
         scorer = named or model_for_scan(library)
-        rule = library_rule(library, scorer).overridden(threshold, vote)
+        rule = library_rule(library, scorer).overridden(threshold, vote, review_threshold)
         reading = ReadSettings(max_shot, fast, thumbnails=not no_thumbnails)
         once = parts is not None and model is None
-        options = ScanOptions(scorer, rule, reading, images, jobs, timeout, scheduler, rescan, once)
-        say(f"Model: {scorer.name} (threshold {rule.threshold:g}, vote {rule.vote})")
+        options = ScanOptions(
+            scorer, rule, reading, images, jobs, timeout, scheduler, rescan, once, archives
+        )
+        review = "" if rule.review_threshold is None else f", review from {rule.review_threshold:g}"
+        say(f"Model: {scorer.name} (threshold {rule.threshold:g}, vote {rule.vote}{review})")
         say(f"Library: {library.path}")
         if (trained_with := getattr(scorer, "max_shot", None)) not in (None, max_shot):
             say(
                 f"Note: {scorer.name} was trained with --max-shot {trained_with:g}, and this scan"
                 f" uses {max_shot:g}, so it sees other keyframes than it learnt from."
             )
+        if note := review_threshold_note(library, scorer, rule):
+            say(f"Note: {note}")
         for path, note in listing.notes:
             say(f"Note: {path}: {note}")
         with ScanReport(format) as report:
@@ -94,5 +122,5 @@ def scan(
             with closing(results):
                 for result in results:
                     report.add(result)
-    report.summarise(listing.passed_over, hint=not all_files)
+    report.summarise(hint=not (images and all_files and archives))
     raise typer.Exit(report.exit_code)

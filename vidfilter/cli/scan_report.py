@@ -9,7 +9,7 @@ from typing import Literal, Self
 from vidfilter.cli.common import progress_bar, say
 from vidfilter.operations.export import FIELDS, RecordWriter, records
 from vidfilter.results import VideoResult
-from vidfilter.rules import effective_label
+from vidfilter.rules import decide, effective_label
 from vidfilter.scan.options import Progress
 from vidfilter.text import clock, counted, printable
 
@@ -20,10 +20,11 @@ _OUTCOMES = {
     "flagged": "flagged",
     "review": "to review",
     "clean": "clean",
+    "copy": "showing footage judged explicit",
     "explicit": "judged explicit",
     "safe": "judged safe",
     "failed": "failed",
-    "no_video": "with sound only",
+    "no_video": "without video",
 }
 
 
@@ -69,8 +70,7 @@ class ScanReport:
         if time.monotonic() - self._flushed < _FLUSH_EVERY_S:
             return
         self._flushed = time.monotonic()
-        files = f"{progress.files_done:,} of {counted(progress.files_total, 'file')}"
-        self._bar.update(self._task, description=files, completed=progress.fraction)
+        self._bar.update(self._task, description=str(progress), completed=progress.fraction)
         if self._pending.tell() and sys.stdout.isatty() and not self._bar.disable:
             self._bar.stop()  # the rows and the bar share a terminal
             self._flush()
@@ -84,7 +84,7 @@ class ScanReport:
         self._pending.truncate()
         print(text, end="", flush=True)
 
-    def summarise(self, passed_over: int, *, hint: bool) -> None:
+    def summarise(self, *, hint: bool) -> None:
         total, decoded = self._outcomes.total(), self._progress.decoded
         if total:
             counts = [f"{n:,} {s}" for key, s in _OUTCOMES.items() if (n := self._outcomes[key])]
@@ -98,9 +98,10 @@ class ScanReport:
             say(f"{self._counts['partial']:,} could be read only in part.")
         if self._counts["fast"]:
             say(f"{self._counts['fast']:,} judged by key frames alone, which can miss passages.")
-        if passed_over := passed_over + self._progress.passed_over:
-            advice = "; see --images and --all-files" if hint else ""
-            say(f"Passed over {counted(passed_over, 'other file')}{advice}.")
+        if passed_over := self._progress.passed_over:
+            advice = "; see --everything" if hint else ""
+            files = counted(passed_over, "other file")
+            say(f"Passed over {files}, which `vidfilter export skipped` lists{advice}.")
 
     @property
     def exit_code(self) -> int:
@@ -110,7 +111,12 @@ class ScanReport:
 
 
 def _outcome(result: VideoResult) -> str:
-    return result.verdict or result.label or result.status
+    decision, reason = decide(result)
+    if reason == "copy":
+        return reason
+    if decision == "review" and result.label == "clean":
+        return decision
+    return result.verdict or effective_label(result) or result.status
 
 
 def _row(result: VideoResult) -> str:
@@ -118,9 +124,11 @@ def _row(result: VideoResult) -> str:
     figures = (
         (f"{result.score:.2f}", f"{result.peak:.2f}") if scored else ("-", "-"),
         f"{result.positive_keyframes}/{len(result.keyframes)}" if scored else "-",
-        clock(result.duration_s or 0) if scored else "-",
+        clock(result.duration_s or 0) if result.frames else "-",
     )
     cause = f"partial: {result.message}" if result.status == "partial" else result.message
-    notes = "".join(f"  ({note})" for note in (cause, result.fast and "fast") if note)
+    items = result.items and counted(len(result.items), "item")
+    remarks = (items, cause, result.note, result.fast and "fast")
+    notes = "".join(f"  ({note})" for note in remarks if note)
     name = printable(f"{result.path}{notes}")
     return _ROW.format(_outcome(result), *figures[0], *figures[1:], name)

@@ -51,7 +51,8 @@ def search(
     if format == "table":
         print("SIMILARITY      TIME  FILE")
         for match in matches:
-            print(f"{match.similarity:10.3f} {clock(match.time_s):>9}  {printable(match.path)}")
+            place = f"{match.path}  ({match.item})" if match.item else match.path
+            print(f"{match.similarity:10.3f} {clock(match.time_s):>9}  {printable(place)}")
     else:
-        rows = [(str(match.path), None, match.time_s, match.similarity) for match in matches]
+        rows = [(str(match.path), match.item, match.time_s, match.similarity) for match in matches]
         RecordWriter(sys.stdout, _FIELDS, format).write(rows)

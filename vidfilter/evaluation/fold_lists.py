@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from vidfilter.errors import VidfilterError
-from vidfilter.fs.walk import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vidfilter.fs.extensions import kind_by_name
 from vidfilter.text import counted
 from vidfilter.training.dataset import Example
 from vidfilter.training.examples import Note
@@ -148,4 +148,4 @@ def _read_names(path: Path) -> list[str]:
 def _key(name: str) -> str:
     """The file's stem in lower case, whatever folder or media extension it was written with."""
     path = PureWindowsPath(name.casefold())
-    return path.stem if path.suffix in VIDEO_SUFFIXES | IMAGE_SUFFIXES else path.name
+    return path.stem if kind_by_name(path.name) in ("video", "picture") else path.name

@@ -17,7 +17,7 @@ _EXTENSIONS: dict[Kind, str] = {
         wma wv""",
     "archive": """7z bz2 cab cb7 cbr cbt cbz gz lzma rar tar tbz tbz2 tgz txz tzst xz zip zipx
         zst""",
-    "document": """doc docm docx dotx eml epub key mbox mht mhtml msg numbers odg odp ods odt ost
+    "document": """doc docm docx dotx eml epub mbox mht mhtml msg numbers odg odp ods odt ost
         pages pdf potx pps ppsx ppt pptm pptx pst rtf xls xlsm xlsx""",
     "disk image": "aff dd dmg e01 ex01 img iso qcow qcow2 vdi vhd vhdx vmdk wim",
 }
@@ -48,6 +48,13 @@ def suffix_of(name: str) -> str:
 
 def kind_by_name(name: str) -> Kind | None:
     return _KINDS.get(suffix_of(name))
+
+
+def wanted_kinds(*, images: bool, archives: bool) -> frozenset[Kind]:
+    kinds: list[Kind] = ["video"]
+    kinds += ["picture"] if images else []
+    kinds += ["archive", "document"] if archives else []
+    return frozenset(kinds)
 
 
 def kind_of_format(format: str | None) -> Kind | None:

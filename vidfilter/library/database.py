@@ -151,6 +151,10 @@ class Library:
             if version == 0:
                 make_private(self.path)
             migrations.migrate(db, version)
+            if version == 1:
+                from vidfilter.library.changes import record_first_states
+
+                record_first_states(self)
 
     def _migrate_in_memory(self, options: str, version: int) -> None:
         self._connection.close()
@@ -178,17 +182,17 @@ class Library:
             return int(db.execute("PRAGMA data_version").fetchone()[0])
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self, *, refresh: bool = True) -> Iterator[sqlite3.Connection]:
         """All or nothing. It may enclose other transactions, but a `reading` may not enclose it."""
         outermost = not self._connection.in_transaction
         with self._transaction("BEGIN IMMEDIATE") as db:
             yield db
-            if outermost:
+            if outermost and refresh:
                 self.refresh_derived()
 
     def refresh_derived(self) -> None:
-        """Update the tables that follow from others. Each commit does so, and so may a writer
-        that wants to read results before its transaction ends."""
+        """Update the tables that follow from others. Each commit does so unless it is told not
+        to, and so may a writer that wants to read results before its transaction ends."""
         from vidfilter.library import changes, copies, second_opinions  # they import this module
 
         for tables in (copies, second_opinions, changes):

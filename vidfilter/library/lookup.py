@@ -14,7 +14,7 @@ from vidfilter.library.models import recent_models
 from vidfilter.library.readings import SATISFIES, keyframe_positions, satisfies_values
 from vidfilter.library.scores import unpack_scores
 from vidfilter.library.verdicts import keyframe_verdicts
-from vidfilter.results import Keyframe, ReadSettings, VideoResult, with_items
+from vidfilter.results import Keyframe, ReadSettings, VideoResult, unread_because, with_items
 from vidfilter.rules import Decision, Label, Reason, Rule, Status, Verdict, Vote, decide, label_of
 
 _CONTENT = """scores, held.sha256, failure, verdict, status, message, duration_s, fast,
@@ -34,7 +34,7 @@ FROM items AS held {_JOINS} WHERE container = ? ORDER BY position"""
 _STATUSES, _VOTES, _VERDICTS = get_args(Status), get_args(Vote), (*get_args(Verdict), None)
 _SHARED_FIELDS = (
     *("rule", "sha256", "status", "message", "verdict", "own_verdict", "item", "is_cover"),
-    *("copy_of", "copy_share", "changed_at"),
+    *("copy_of", "copy_share", "changed_at", "format"),
 )
 _rule = cache(Rule)
 
@@ -115,7 +115,7 @@ def _parsed(path: str, row: Sequence[Any]) -> tuple[Summary, str | None]:
 def _file(library: Library, row: Sequence[Any]) -> Summary:
     summary, failure = _parsed(os.fsdecode(row[1]), row[2:])
     if row[0]:
-        summary = summary._replace(**with_items(summary, _items(library, summary)))
+        summary = _with_items(library, summary)
     if not failure:
         return summary
     # A failed read leaves an earlier finding in place, but not an earlier `clean`.
@@ -127,18 +127,18 @@ def _file(library: Library, row: Sequence[Any]) -> Summary:
     return unread._replace(changed_at=summary.changed_at, arrived_at=summary.arrived_at)
 
 
-def _items(library: Library, file: Summary) -> list[Summary]:
+def _with_items(library: Library, file: Summary) -> Summary:
     items = []
     with library.reading() as db:
+        opened = db.execute("SELECT failure FROM containers WHERE sha256 = ?", (file.sha256,))
+        (missing,) = opened.fetchone() or ("its items have not been read yet",)
         for row in db.execute(_ITEMS, (file.sha256,)):
             item, failure = _parsed(file.path, row)
-            if failure:
-                status: Status = "partial" if item.own_scores else "failed"
-                item = item._replace(status=status, message=failure)
+            item = item._replace(**unread_because(item, failure)) if failure else item
             # An inner archive or a song shows nothing itself, and counts only by its verdict.
             if item.status != "no_video" or item.verdict == "explicit":
                 items.append(item)
-    return items
+    return file._replace(**with_items(file, items, checked(missing, str | None)))
 
 
 def summaries(library: Library, paths: Iterable[Path] | None = None) -> list[Summary]:
@@ -184,7 +184,7 @@ def all_results(library: Library) -> Generator[VideoResult, None, None]:
 def result_of(library: Library, summary: Summary, path: Path | None = None) -> VideoResult:
     """Call it in the transaction that gave the summary."""
     fields = {name: getattr(summary, name) for name in _SHARED_FIELDS}
-    fields |= {"path": path or Path(summary.path), "note": summary.note}
+    fields |= {"path": path or Path(summary.path)}
     fields |= {name: bool(getattr(summary, name)) for name in ("is_cover", "second_opinion")}
     if summary.video is None:
         return VideoResult(**fields, model=next((n for _, n in recent_models(library)), "starter"))

@@ -1,6 +1,7 @@
 """Which paths hold which content."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,13 @@ def unchanged_hash(library: Library, path: Path, stamp: Stamp) -> str | None:
             "SELECT sha256 FROM files WHERE path = ? AND stamp = ?", (os.fsencode(path), str(stamp))
         ).fetchone()
     return row[0] if row else None
+
+
+def known_paths(library: Library, paths: Iterable[str]) -> set[str]:
+    """Those that have a record."""
+    with library.reading() as db:
+        query = "SELECT 1 FROM files WHERE path = ?"
+        return {path for path in paths if db.execute(query, (os.fsencode(path),)).fetchone()}
 
 
 def paths_with(library: Library, sha256: str) -> list[StoredPath]:

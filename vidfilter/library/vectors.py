@@ -28,6 +28,7 @@ class KeyframeLocation(NamedTuple):
     sha256: str
     keyframe_index: int
     time_s: float
+    item: str | None
 
 
 def _table(key: str) -> str:
@@ -156,10 +157,19 @@ def locate_keyframe(library: Library, keyframe: int) -> KeyframeLocation | None:
     """Where a keyframe is, by the first of the paths that hold its video."""
     with library.reading() as db:
         row = db.execute(
-            """SELECT path, sha256,
+            """SELECT sha256,
                 (SELECT count(*) FROM keyframes WHERE video = this.video AND id < this.id), time_s
-            FROM keyframes AS this JOIN videos ON videos.id = video JOIN files USING (sha256)
-            WHERE this.id = ? ORDER BY failure IS NOT NULL, path LIMIT 1""",
+            FROM keyframes AS this JOIN videos ON videos.id = video WHERE this.id = ?""",
             (keyframe,),
         ).fetchone()
-        return KeyframeLocation(Path(os.fsdecode(row[0])), *row[1:]) if row else None
+        place = (
+            row
+            and db.execute(
+                """SELECT path, item FROM places WHERE sha256 = ?
+            ORDER BY failure IS NOT NULL, item IS NOT NULL, path LIMIT 1""",
+                row[:1],
+            ).fetchone()
+        )
+        if not place:
+            return None
+        return KeyframeLocation(Path(os.fsdecode(place[0])), row[0], row[1], row[2], place[1])

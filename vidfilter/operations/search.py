@@ -20,7 +20,8 @@ from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.tasks import ReadFile, ReadThumbnails
 from vidfilter.workers.local import LocalPool, usable_cores
-from vidfilter.workers.tasks import Limits, Task, TaskFailure, run_tasks
+from vidfilter.workers.scheduler import run_tasks
+from vidfilter.workers.tasks import Limits, Task, TaskFailure
 
 _QUERY_KEYFRAMES = 16  # of a longer video, this many are compared, evenly spread
 
@@ -30,6 +31,7 @@ class Match(NamedTuple):
     sha256: str
     keyframe_index: int
     time_s: float
+    item: str | None
     similarity: float  # a cosine
 
 

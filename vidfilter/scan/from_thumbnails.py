@@ -10,7 +10,8 @@ from vidfilter.library.thumbnails import thumbnails_at
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.tasks import ReadThumbnails
 from vidfilter.workers.local import LocalPool, usable_cores
-from vidfilter.workers.tasks import Limits, TaskFailure, run_tasks
+from vidfilter.workers.scheduler import run_tasks
+from vidfilter.workers.tasks import Limits, TaskFailure
 
 
 def compute_from_thumbnails(

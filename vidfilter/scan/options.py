@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from vidfilter.results import DEFAULT_TIMEOUT_S, ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scorers.protocol import Scorer
+from vidfilter.text import counted
+from vidfilter.workers.local import usable_cores
+from vidfilter.workers.tasks import Limits
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,12 @@ class ScanOptions:
     scheduler: str | None = None
     rescan: bool = False
     for_one_scan: bool = False  # whether the next plain scan returns to the library's own model
+    archives: bool = False
+    idle_s: float = Limits.idle_s
+
+    @property
+    def cores(self) -> int:
+        return self.jobs or usable_cores()
 
 
 @dataclass
@@ -28,8 +37,16 @@ class Progress:
     bytes_total: int
     files_done: int = 0
     bytes_done: int = 0
+    items_done: int = 0
     decoded: int = 0
     passed_over: int = 0
+    others_left: int = 0  # files of other names that are still to be looked at
+
+    def __str__(self) -> str:
+        parts = [f"{self.files_done:,} of {counted(self.files_total, 'file')}"]
+        parts += [f"{counted(self.items_done, 'item')} in them"] if self.items_done else []
+        parts += [f"{self.others_left:,} others to look at"] if self.others_left else []
+        return ", ".join(parts)
 
     @property
     def fraction(self) -> float:

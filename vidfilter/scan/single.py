@@ -2,15 +2,31 @@
 
 import math
 import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Stamp, absolute, hash_file
+from vidfilter.fs.temporary import temporary_folder
+from vidfilter.media.containers.destination import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Allowance,
+    Destination,
+    Member,
+    UnpackingStopped,
+)
+from vidfilter.media.containers.opening import unpack
 from vidfilter.results import (
     DEFAULT_MAX_SHOT_S,
     SCORE_DECIMALS,
+    Analysis,
     Keyframe,
     ReadSettings,
     VideoResult,
+    unread_because,
+    with_items,
 )
 from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
 from vidfilter.scan.needs import Needs
@@ -31,7 +47,8 @@ def scan_video(
     """Label a video or a still image, in this process, without touching any library.
 
     `model` comes from `load_model`, and defaults to the starter. A file that cannot be read gives
-    a result with the status "failed", not an exception.
+    a result with the status "failed", not an exception. Its items are read too, but archives are
+    not opened.
     """
     if not (math.isfinite(max_shot) and max_shot >= 0):
         raise VidfilterError(f"max_shot must be 0 or more seconds, not {max_shot}")
@@ -39,29 +56,78 @@ def scan_video(
         raise VidfilterError("model must be what load_model returns, not a name")
     model = model or load_model()
     rule, file = Rule(model.threshold, vote).overridden(threshold), absolute(path)
+    unread = VideoResult(path=file, status="failed", model=model.name, rule=rule)
+    reader = _Reader(model, ReadSettings(max_shot, fast, thumbnails=False), unread)
     try:
         stamp, sha256 = Stamp.of(file), hash_file(file)
-        analysis = read_file(file, Needs([model]), ReadSettings(max_shot, fast, thumbnails=False))
+        result, items, failure = reader.read(file, 0)
         stamp.confirm(file)
     except UnreadableError as error:
-        return VideoResult(
-            path=file, status="failed", message=str(error), model=model.name, rule=rule
+        return replace(unread, message=str(error))
+    result = replace(result, sha256=sha256)
+    if items or failure:
+        return replace(result, **with_items(result, items, failure)).holding(items)
+    return result
+
+
+class _Reading(NamedTuple):
+    result: VideoResult
+    items: list[VideoResult]
+    failure: str | None = None  # why some items may be missing
+
+
+@dataclass(frozen=True)
+class _Reader:
+    model: Scorer
+    settings: ReadSettings
+    unread: VideoResult
+
+    def read(self, path: Path, depth: int, name: str | None = None) -> _Reading:
+        analysis = read_file(path, Needs([self.model]), self.settings)
+        result = self._result(analysis, name)
+        if not analysis.holds_items:
+            return _Reading(result, [])
+        if depth >= MAX_DEPTH:
+            return _Reading(result, [], TOO_DEEP)
+        items: list[VideoResult] = []
+
+        def on_member(member: Member) -> None:
+            items.extend(self._items(member, depth + 1, f"{name}/" if name else ""))
+
+        try:
+            with temporary_folder() as folder:
+                allowance = Allowance.for_file(Stamp.of(path).size)
+                unpack(path, Destination(folder, allowance, on_member), archives=False)
+        except (UnreadableError, UnpackingStopped) as error:
+            return _Reading(result, items, str(error))
+        return _Reading(result, items)
+
+    def _items(self, member: Member, depth: int, prefix: str) -> list[VideoResult]:
+        name = prefix + member.name
+        if not member.file:
+            return [replace(self.unread, item=name, message=member.failure)]
+        item, inner, failure = self.read(member.file, depth, name)
+        member.file.unlink()
+        item = replace(item, sha256=member.sha256, is_cover=member.is_cover)
+        if cause := member.failure or failure:
+            return [replace(item, **unread_because(item, cause)), *inner]
+        is_shown = item.status != "no_video" and (item.format or member.must_be_read)
+        return [item, *inner] if is_shown else inner
+
+    def _result(self, analysis: Analysis, name: str | None) -> VideoResult:
+        scores = analysis.outputs.get(self.model.fingerprint, ())
+        return replace(
+            self.unread,
+            item=name,
+            status=analysis.status,
+            message=analysis.message,
+            keyframes=[
+                Keyframe(*position, round(float(score), SCORE_DECIMALS), item=name)
+                for position, score in zip(analysis.keyframes, scores, strict=True)
+            ],
+            frames=analysis.frames,
+            shots=analysis.shots,
+            duration_s=analysis.duration_s,
+            fast=analysis.fast,
+            format=analysis.format,
         )
-    return VideoResult(
-        path=file,
-        sha256=sha256,
-        model=model.name,
-        rule=rule,
-        status=analysis.status,
-        message=analysis.message,
-        keyframes=[
-            Keyframe(*position, round(float(score), SCORE_DECIMALS))
-            for position, score in zip(
-                analysis.keyframes, analysis.outputs.get(model.fingerprint, ()), strict=True
-            )
-        ],
-        frames=analysis.frames,
-        shots=analysis.shots,
-        duration_s=analysis.duration_s,
-        fast=analysis.fast,
-    )

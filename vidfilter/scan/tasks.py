@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vidfilter.errors import UnreadableError, WorkerError
+from vidfilter.fs.extensions import Kind
 from vidfilter.fs.files import hash_file
+from vidfilter.media.containers.destination import Allowance, Destination, UnpackingStopped
 from vidfilter.results import Analysis, ReadSettings
 from vidfilter.workers.tasks import Context, TaskFailure
 
@@ -21,20 +23,26 @@ _SELF_TEST_CLIP = Path(__file__).with_name("self_test.mp4")  # one frame of a co
 
 @dataclass(frozen=True)
 class Identify:
-    """Gives the file's hash, or None if it was found `by_content` and is not a video."""
+    """Gives the kind of each file's content, or None if it is of no known kind."""
 
-    path: Path
-    by_content: bool
-    images: bool
+    paths: Sequence[str]
 
-    def __call__(self, context: Context) -> str | TaskFailure | None:
-        if self.by_content:
-            context.loading()
-            from vidfilter.media.source import is_media
+    def __call__(self, context: Context) -> list[Kind | None]:
+        context.loading()
+        from vidfilter.media.containers.opening import kind_of_content
 
+        kinds = []
+        for path in self.paths:
             context.progress()
-            if not is_media(self.path, images=self.images):
-                return None
+            kinds.append(kind_of_content(Path(path)))
+        return kinds
+
+
+@dataclass(frozen=True)
+class HashFile:
+    path: Path
+
+    def __call__(self, context: Context) -> str | TaskFailure:
         try:
             return hash_file(self.path, context.progress)
         except UnreadableError as error:
@@ -58,6 +66,28 @@ class ReadFile:
         return read_file(
             self.path, needs, self.settings, threads=self.threads, on_progress=context.progress
         )
+
+
+@dataclass(frozen=True)
+class Unpack:
+    """Streams a file's Members, and gives the reason if some may be missing."""
+
+    path: Path
+    folder: Path
+    allowance: Allowance
+    archives: bool
+
+    def __call__(self, context: Context) -> UnpackingStopped | UnreadableError | None:
+        context.loading()
+        from vidfilter.media.containers.opening import unpack
+
+        context.progress()
+        destination = Destination(self.folder, self.allowance, context.send, context.progress)
+        try:
+            unpack(self.path, destination, archives=self.archives)
+        except (UnpackingStopped, UnreadableError) as error:
+            return error
+        return None
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,13 @@ from vidfilter.library.paths import unchanged_hash
 from vidfilter.library.scores import scores_of
 from vidfilter.results import READER_VERSION, ReadSettings
 from vidfilter.scan.needs import Needs
-from vidfilter.scan.tasks import Identify, ReadFile
+from vidfilter.scan.tasks import HashFile, ReadFile
 from vidfilter.scorers.protocol import stored_extractor
 from vidfilter.training.cache import Cache
 from vidfilter.training.dataset import Example, Keyframes
 from vidfilter.workers.local import LocalPool
-from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure, run_tasks
+from vidfilter.workers.scheduler import run_tasks
+from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure
 
 
 class _Pictures(Extractor):
@@ -60,7 +61,7 @@ class ExampleReader:
     def hashes(self, files: Sequence[FoundFile]) -> list[str | TaskFailure]:
         library = self.library
         found: list[Any] = [library and unchanged_hash(library, f.path, f.stamp) for f in files]
-        tasks = {i: Identify(f.path, False, True) for i, f in enumerate(files) if not found[i]}
+        tasks = {i: HashFile(f.path) for i, f in enumerate(files) if not found[i]}
         for index, outcome in self._run(tasks, "Hashing"):
             found[index] = outcome
         return found

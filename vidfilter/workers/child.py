@@ -10,13 +10,13 @@ import threading
 import time
 import traceback
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, BinaryIO
 
 import psutil
 
 from vidfilter.errors import ModelError, VidfilterError
-from vidfilter.workers.tasks import Context, Message
+from vidfilter.workers.tasks import Context, Declined, Message, Task
 
 _REPORT_EVERY_S = 0.1
 _PR_SET_PDEATHSIG = 1
@@ -49,6 +49,17 @@ def _exit_with(parent: int) -> None:
     os._exit(0)
 
 
+def _run(task: Task, context: Context) -> Any:
+    with suppress(Declined):
+        result = task(context)
+        if not isinstance(result, Generator):
+            return result
+        with closing(result):
+            for value in result:
+                context.send(value)
+    return None
+
+
 class _Server:
     def __init__(self, replies: BinaryIO) -> None:
         self._replies = replies
@@ -57,17 +68,18 @@ class _Server:
         self._bytes_before_loading: int | None = None  # None except while loading
 
     def serve(self, requests: BinaryIO) -> None:
-        context = Context(pickle.load(requests), self._report)
+        def offer(value: Any) -> bool:
+            self._send("value", value)
+            return bool(pickle.load(requests))
+
+        context = Context(pickle.load(requests), self._report, offer)
         while True:
             request = pickle.load(requests)
             try:
                 self._report(None)
                 task = pickle.loads(request)
                 self._report(0.0)
-                result = task(context)
-                if isinstance(result, Generator):
-                    self._stream(result, requests)
-                    result = None
+                result = _run(task, context)
                 self._end_loading()
                 self._send("done", result)
             except Exception as error:
@@ -76,13 +88,6 @@ class _Server:
                 self._send(
                     "broken" if loading or _is_setup_fault(error) else "error", _cause(error)
                 )
-
-    def _stream(self, values: Generator[Any, None, None], requests: BinaryIO) -> None:
-        with closing(values):
-            for value in values:
-                self._send("value", value)
-                if not pickle.load(requests):  # the parent's answer: whether to go on
-                    return
 
     def _report(self, fraction: float | None) -> None:
         if fraction is None:

@@ -19,7 +19,7 @@ from typing import Any
 from vidfilter.errors import UnreadableError, VidfilterError, WorkerError
 from vidfilter.fs.files import open_regular
 from vidfilter.workers.isolated import IsolatedWorker
-from vidfilter.workers.tasks import Limits, Task, TaskFailure
+from vidfilter.workers.tasks import Limits, Run, TaskFailure
 
 _CONNECT_WAIT_S = 5
 _WORKER_WAIT_S = 10
@@ -98,9 +98,7 @@ class ClusterPool:
                     raise self._error(f"worker {worker} cannot see {path}; {advice}")
         self.width = max(sum(self._client.nthreads().values()), 1)
 
-    def submit(
-        self, task: Task, on_done: Callable[[Any], None], on_progress: Callable[[float], None]
-    ) -> None:
+    def submit(self, run: Run, on_done: Callable[[Any], None]) -> None:
         from distributed import KilledWorker
 
         def finished(future: Any) -> None:
@@ -115,7 +113,7 @@ class ClusterPool:
                 on_done(self._error(f"a task was lost ({first_line})"))
             self._futures.discard(future)
 
-        arguments = (self._scan, self._shared, pickle.dumps((self._limits, task)))
+        arguments = (self._scan, self._shared, pickle.dumps((self._limits, run.task)))
         try:
             future = self._client.submit(_run_isolated, *arguments, pure=False)
         except Exception as error:

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from vidfilter.workers.isolated import IsolatedWorker
-from vidfilter.workers.tasks import Limits, Task
+from vidfilter.workers.tasks import Limits, Run
 
-_Job = tuple[Task, Callable[[Any], None], Callable[[float], None]]
+_Job = tuple[Run, Callable[[Any], None]]
 _CLOSE_WAIT_S = 1.5  # a process stuck on a dead disk cannot be killed, and must not hold us
 
 
@@ -22,33 +22,33 @@ def usable_cores() -> int:
 
 
 class LocalPool:
-    """Each process starts with its first task, and has a thread here that waits on it."""
+    """A process starts when a task finds all others busy. Each has a thread that waits on it."""
 
     def __init__(self, width: int, shared: object, limits: Limits) -> None:
         self.width = width
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._closed = False
-        pickled = pickle.dumps(shared)
-        self._workers = [IsolatedWorker(pickled, limits) for _ in range(width)]
-        self._threads = [
-            threading.Thread(target=self._serve, args=(worker,), daemon=True)
-            for worker in self._workers
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._shared, self._limits = pickle.dumps(shared), limits
+        self._workers: list[IsolatedWorker] = []
+        self._threads: list[threading.Thread] = []
+        self._idle = threading.Semaphore(0)
 
-    def submit(
-        self, task: Task, on_done: Callable[[Any], None], on_progress: Callable[[float], None]
-    ) -> None:
-        self._jobs.put((task, on_done, on_progress))
+    def submit(self, run: Run, on_done: Callable[[Any], None]) -> None:
+        self._jobs.put((run, on_done))
+        if not self._idle.acquire(blocking=False) and len(self._workers) < self.width:
+            self._workers.append(worker := IsolatedWorker(self._shared, self._limits))
+            self._threads.append(threading.Thread(target=self._serve, args=(worker,), daemon=True))
+            self._threads[-1].start()
 
     def _serve(self, worker: IsolatedWorker) -> None:
         while (job := self._jobs.get()) and not self._closed:
-            task, on_done, on_progress = job
+            run, on_done = job
             try:
-                on_done(worker.run(task, on_progress))
+                outcome = worker.run(run.task, run.on_progress, on_value=run.on_value)
             except Exception as error:
-                on_done(error)
+                outcome = error
+            self._idle.release()
+            on_done(outcome)
         worker.close()
 
     def check(self) -> None:

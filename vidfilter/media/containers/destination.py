@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from vidfilter.errors import UnreadableError
+from vidfilter.fs.extensions import kind_by_name
 from vidfilter.fs.files import hash_file
 from vidfilter.text import printable
 
 MAX_DEPTH = 8
 MAX_MEMBERS = 1_000_000
-MAX_EXPANSION = 100  # times the file's own size, beyond the next
-FREE_EXPANSION_BYTES = 2 << 30
+# A file may unpack to so much whatever its size, and to more for each byte that it has.
+FREE_MEMBERS, BYTES_PER_MEMBER = 10_000, 4
+FREE_EXPANSION_BYTES, MAX_EXPANSION = 1 << 30, 100
+TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
 _SPARE_DISK_BYTES = 512 << 20
 _CHECK_DISK_BYTES = 64 << 20
 _MAX_NAME = 1024
@@ -34,12 +37,18 @@ class Allowance(NamedTuple):
 
     @classmethod
     def for_file(cls, size: int) -> "Allowance":
-        return cls(MAX_MEMBERS, FREE_EXPANSION_BYTES + MAX_EXPANSION * size)
+        return cls(
+            min(FREE_MEMBERS + size // BYTES_PER_MEMBER, MAX_MEMBERS),
+            FREE_EXPANSION_BYTES + MAX_EXPANSION * size,
+        )
 
     def less(self, members: int, size: int) -> "Allowance":
         """Raises UnpackingStopped if that is too much."""
         if members > self.members:
-            raise UnpackingStopped(f"it holds over the limit of {MAX_MEMBERS:,} members")
+            raise UnpackingStopped(
+                f"it is over the limit of {MAX_MEMBERS:,} members, or of {FREE_MEMBERS:,}"
+                f" and one for every {BYTES_PER_MEMBER} of its bytes"
+            )
         if size > self.size:
             raise UnpackingStopped(
                 f"it unpacks to over the limit of {FREE_EXPANSION_BYTES >> 30} GB"
@@ -57,6 +66,11 @@ class Member(NamedTuple):
     sha256: str | None = None
     failure: str | None = None
     is_cover: bool = False
+
+    @property
+    def must_be_read(self) -> bool:
+        """Whether its name makes content of no known format a failure, as for a file on disk."""
+        return self.size > 0 and kind_by_name(self.name) not in (None, "sound")
 
 
 class Destination:

@@ -160,8 +160,8 @@ def _find_moved(
                     break
         else:
             by_hash[entry.sha256].append(entry)
-    listing = find_files(roots if by_hash else (), all_files=True, checkpoint=checkpoint)
-    for path in (file.path for file in listing.files):
+    listing = find_files(roots if by_hash else (), checkpoint=checkpoint)
+    for path in listing.every_path():
         if len(found) == len(missing):
             break
         if path.is_symlink() or path.name.startswith(TEMP_PREFIX) or real_name(path) in in_use:

@@ -5,7 +5,8 @@ SQL = """
 CREATE TABLE containers (
     sha256 TEXT PRIMARY KEY,
     archives INTEGER NOT NULL,  -- whether archives in it were opened
-    retry INTEGER NOT NULL  -- an item failed for a reason that may pass
+    failure TEXT,  -- why some may be missing
+    retry INTEGER NOT NULL  -- whether something failed for a reason that may pass
 ) WITHOUT ROWID;
 
 -- Every item of a container, however deeply it is nested. Its reading goes by its own hash.

@@ -1,0 +1,182 @@
+"""Files that hold items."""
+
+import io
+import os
+import signal
+import tarfile
+import zipfile
+
+import psutil
+import pytest
+
+import faulty_models
+from cli_runner import eventually, records, started, vidfilter
+from clips import numbered_shots, write_clip
+from vidfilter.errors import UnreadableError
+from vidfilter.fs.extensions import SKIP_REASONS
+from vidfilter.library.lookup import result_for
+from vidfilter.library.verdicts import set_verdicts
+from vidfilter.media.containers.destination import MAX_DEPTH
+from vidfilter.media.containers.opening import unpacked_item
+from vidfilter.results import ReadSettings
+from vidfilter.rules import Rule
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clips")
+    paths = (write_clip(folder / f"{n}.mp4", numbered_shots([8], n, 160, 90)) for n in range(3))
+    return [path.read_bytes() for path in paths]
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    return folder
+
+
+def zipped(members):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def test_items_are_read_as_files_are_and_keep_their_verdicts(scan, clips, temporary):
+    (scan.folder / "alone.mp4").write_bytes(clips[0])
+    alone = scan()["alone.mp4"]
+    inner = zipped({"renamed.txt": clips[1], "notes.txt": "notes"})
+    (archive := scan.folder / "a.zip").write_bytes(
+        zipped({"../../a.mp4": clips[0], "b.zip": inner})
+    )
+    assert list(scan()) == ["alone.mp4"]
+
+    result = scan(archives=True)["a.zip"]
+    known, renamed = result.items
+    assert (known.item, known.sha256) == ("../../a.mp4", alone.sha256)
+    assert (renamed.item, renamed.frames) == ("b.zip/renamed.txt", 8)
+    assert "named .txt" in renamed.note
+    assert (result.status, result.label, result.frames, result.message) == ("ok", "clean", 0, None)
+    assert [keyframe.item for keyframe in result.keyframes] == [known.item, renamed.item]
+    assert not list(temporary.iterdir())
+    with unpacked_item(archive, renamed.item, lambda _: None) as path:
+        assert path.read_bytes() == clips[1]
+    with pytest.raises(UnreadableError), unpacked_item(archive, "b.zip/c", lambda _: None):
+        pass
+
+    assert scan(archives=True, rule=Rule(0))["a.zip"].label == "flagged"
+    assert (scan(archives=True)["a.zip"].label, scan.progress.items_done) == ("clean", 0)
+    set_verdicts(scan.library, {alone.sha256: "explicit"})
+    assert result_for(scan.library, archive).decision == "block"
+    set_verdicts(scan.library, {result.sha256: "safe"})
+    assert result_for(scan.library, archive).decision == "allow"
+
+    # Other settings need the bytes again, and a scan without --archives takes nothing away.
+    archive.rename(scan.folder / "a.mp4")
+    assert len(scan(settings=ReadSettings(max_shot=0.1))["a.mp4"].keyframes) > 2
+
+
+def test_a_known_video_is_not_decoded_again_inside_an_archive(scan):
+    clip = scan.add("a.mp4")
+    scan(faulty_models.Meddling(witness := scan.folder / "witness"))
+    witness.write_bytes(b"")
+    (scan.folder / "a.zip").write_bytes(zipped({"a.mp4": clip.read_bytes()}))
+    assert scan(faulty_models.Meddling(witness), archives=True)["a.zip"].status == "ok"
+    assert witness.read_bytes() == b""
+
+
+def test_what_cannot_be_read_is_named_and_never_clean(scan, clips):
+    crash = scan.add("crash", height=faulty_models.CRASH, format="mp4").read_bytes()
+    deep = clips[1]
+    for _ in range(MAX_DEPTH + 1):
+        deep = zipped({"deeper": deep})
+    files = {
+        "damaged.zip": zipped({"a.mp4": clips[0], "b.jpg": "text", "empty.jpg": ""}),
+        "nothing_read.zip": zipped({"b.mp4": clips[0][:100]}),
+        "crash.zip": zipped({"a.mp4": clips[0], "crash.mp4": crash}),
+        "deep.zip": deep,
+        "texts.zip": zipped({"a.txt": "text"}),
+    }
+    for name, content in files.items():
+        (scan.folder / name).write_bytes(content)
+    results = scan(faulty_models.Fragile(), archives=True)
+    assert {name: (result.status, result.label) for name, result in results.items()} == {
+        "damaged.zip": ("partial", "review"),
+        "nothing_read.zip": ("failed", None),
+        "crash.zip": ("partial", "review"),
+        "deep.zip": ("failed", None),
+        "texts.zip": ("no_video", None),
+    }
+    assert results["damaged.zip"].message.startswith("b.jpg: not a video")
+    assert "deeper than the limit" in results["deep.zip"].message
+    assert scan(archives=True)["crash.zip"].status == "ok"
+
+
+def test_nested_bombs_are_refused_within_the_limits(scan, clips):
+    many = zipped({"a.mp4": clips[0]})
+    for _ in range(6):
+        many = zipped(dict.fromkeys(map(str, range(16)), many))
+    (scan.folder / "many.zip").write_bytes(many)
+    header = tarfile.TarInfo("zeros")
+    header.size = 1 << 32
+    (scan.folder / "large.zip").write_bytes(zipped({"a.tar": header.tobuf() + bytes(1 << 20)}))
+    results = scan(archives=True)
+    assert "over the limit" in results["many.zip"].message
+    assert len(results["many.zip"].items) < 10_000 + len(many)
+    assert (results["many.zip"].decision, results["large.zip"].status) == ("review", "failed")
+
+
+def test_an_archive_is_not_opened_unasked(scan, clips):
+    (scan.folder / "a.mp4").write_bytes(zipped({"a.mp4": clips[0]}))
+    result = scan()["a.mp4"]
+    assert (result.status, "--archives" in result.message) == ("failed", True)
+    assert scan(archives=True)["a.mp4"].status == "ok"
+
+
+@pytest.mark.parametrize("with_cleaner", [False, True])
+def test_nothing_unpacked_outlives_a_killed_scan(long_videos, tmp_path, temporary, with_cleaner):
+    archive = tmp_path / "a.zip"
+    archive.write_bytes(zipped({path.name: path.read_bytes() for path in long_videos.iterdir()}))
+    with started("scan", archive, "--archives", "--jobs", 1, start_new_session=True) as scan:
+        (folder,) = {path.parent for path in eventually(lambda: list(temporary.glob("*/*")))}
+        assert folder.stat().st_mode & 0o077 == 0
+        scan.send_signal(signal.SIGSTOP)
+        for child in psutil.Process(scan.pid).children() if with_cleaner else ():
+            child.kill()
+        os.killpg(scan.pid, signal.SIGKILL)
+    if with_cleaner:
+        assert folder.exists()
+        (tmp_path / "empty").mkdir()
+        vidfilter("scan", tmp_path / "empty")
+    eventually(lambda: not list(temporary.iterdir()))
+
+
+def test_everything_that_is_passed_over_is_listed(tmp_path, clips):
+    (drive := tmp_path / "drive").mkdir()
+    files = {"a.zip": zipped({"a.mp4": clips[0]}), "b.dll": clips[1], "c.txt": b"c", "d.iso": b"d"}
+    for name, content in files.items():
+        (drive / name).write_bytes(content)
+    (drive / "link").symlink_to("nowhere")
+    os.mkfifo(drive / "pipe")
+
+    def skipped():
+        rows = records(vidfilter("export", "skipped", "--format", "jsonl"))
+        return {os.path.basename(r["path"]): (r["size"], r["reason"]) for r in rows}  # noqa: PTH119
+
+    assert "Passed over 6 other files" in vidfilter("scan", drive).stderr
+    assert skipped()["a.zip"] == (len(files["a.zip"]), SKIP_REASONS["archive"])
+    (drive / "c.txt").rename(drive / "e.txt")
+    before = drive.stat().st_mtime_ns
+    archive, renamed = sorted(
+        records(vidfilter("scan", drive, "--everything", "--format", "jsonl")),
+        key=lambda record: record["path"],
+    )
+    assert (archive["items"], archive["note"], renamed["message"]) == (1, None, None)
+    assert "named .dll" in renamed["note"]
+    reasons = {"d.iso": "disk image", "e.txt": "content", "link": "link", "pipe": "special"}
+    assert {name: reason for name, (_, reason) in skipped().items()} == {
+        name: SKIP_REASONS[key] for name, key in reasons.items()
+    }
+    assert drive.stat().st_mtime_ns == before

@@ -1,0 +1,223 @@
+"""The steps that bring some content, and the items in it, into the library."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from vidfilter.fs.walk import FoundFile
+from vidfilter.library.items import Item, Opening
+from vidfilter.library.readings import Reading
+from vidfilter.media.containers.destination import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Allowance,
+    Member,
+    NoRoom,
+    UnpackingStopped,
+)
+from vidfilter.scan.options import Progress, ScanOptions
+from vidfilter.scan.plan import Plan
+from vidfilter.scan.pools import Pools
+from vidfilter.scan.record import Recorder
+from vidfilter.scan.tasks import ReadFile, ReadThumbnails, Unpack
+from vidfilter.workers.scheduler import Event, Scheduler, Steps
+from vidfilter.workers.tasks import Run, TaskFailure
+
+# Unpacking waits while so much of a container is on disk and not yet read.
+_MEMBERS_PER_CORE, _WAITING_BYTES = 4, 2 << 30
+
+
+@dataclass(eq=False)
+class FileJob:
+    """A file on disk, and what all the items in it share."""
+
+    found: FoundFile
+    fraction: float = 0.0
+    decoded: bool = False
+    stopped: str | None = None  # the limit that unpacking has reached
+    allowance: Allowance = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.allowance = Allowance.for_file(self.found.stamp.size)
+
+    def charge(self, members: int, size: int) -> None:
+        try:
+            self.allowance = self.allowance.less(members, size)
+        except UnpackingStopped as limit:
+            self.allowance, self.stopped = Allowance(0, 0), str(limit)
+
+
+class Content(NamedTuple):
+    """The bytes of a file or, from a `depth` of 1, of a member."""
+
+    path: Path
+    size: int
+    sha256: str
+    job: FileJob
+    depth: int = 0
+
+    def confirm(self) -> None:
+        """Raise UnreadableError if these are no longer the bytes that were hashed."""
+        if not self.depth:
+            self.job.found.stamp.confirm(self.path)
+
+    def report(self, fraction: float) -> None:
+        if not self.depth:
+            self.job.fraction = max(self.job.fraction, fraction)
+
+
+class Failure(NamedTuple):
+    cause: str
+    is_media: bool = True
+    may_pass: bool = False
+
+
+class _Container:
+    """The members of some content, while it is being unpacked."""
+
+    def __init__(self, most_members: int) -> None:
+        self.items: list[list[Item]] = []  # for each member, itself and what it holds
+        self.retry = False
+        self.member_read = Event()
+        self.waiting = self._waiting_bytes = 0
+        self._most_members = most_members
+        self._room = threading.Condition()
+
+    def count(self, members: int, size: int) -> None:
+        with self._room:
+            self.waiting += members
+            self._waiting_bytes += size
+            self._room.notify()
+
+    def wait_for_room(self, timeout_s: float) -> bool:
+        with self._room:
+            return self._room.wait_for(
+                lambda: self.waiting < self._most_members and self._waiting_bytes < _WAITING_BYTES,
+                timeout_s,
+            )
+
+
+class ContentReader:
+    def __init__(
+        self,
+        recorder: Recorder,
+        pools: Pools,
+        scheduler: Scheduler,
+        options: ScanOptions,
+        progress: Progress,
+        threads_for: Callable[[int], int],
+    ) -> None:
+        self.open_files = 0
+        self.closed = False
+        self._recorder, self._pools, self._scheduler = recorder, pools, scheduler
+        self._options, self._progress, self._threads_for = options, progress, threads_for
+        self._decoding: dict[str, Event] = {}
+
+    def read(self, content: Content) -> Steps[Failure | None]:
+        """Raises UnreadableError if a file on disk changes meanwhile."""
+        while other := self._decoding.get(content.sha256):
+            yield other
+        self._decoding[content.sha256] = Event()
+        try:
+            reading = yield from self._decoded(content)
+        finally:
+            self._scheduler.notify(self._decoding.pop(content.sha256))
+        if isinstance(reading, Failure):
+            return reading
+        if self._recorder.has_items(reading, content.sha256):
+            return None
+        if content.depth and (
+            limit := TOO_DEEP if content.depth >= MAX_DEPTH else content.job.stopped
+        ):
+            return Failure(limit, may_pass=not content.job.stopped)
+        self.open_files += not content.depth
+        try:
+            yield from self._unpacked(content)
+        finally:
+            self.open_files -= not content.depth
+        return None
+
+    def _decoded(self, content: Content) -> Steps[Reading | Failure]:
+        recorder, sha256 = self._recorder, content.sha256
+        content.confirm()
+        while isinstance(plan := recorder.plan(sha256), Plan):
+            pool = self._pools.for_items if content.depth else self._pools.for_files
+            if plan.thumbnails_of:
+                task = ReadThumbnails(recorder.thumbnails(plan.thumbnails_of), plan.keys)
+                outcome = yield Run(pool, task, content.report)
+                content.confirm()
+                if not isinstance(outcome, TaskFailure):
+                    recorder.add_outputs(plan.thumbnails_of, outcome)
+                    continue
+                plan = Plan(recorder.needs.keys, self._options.settings)  # a damaged thumbnail
+            threads = self._threads_for(content.size)
+            read = ReadFile(content.path, plan.settings, plan.keys, threads)
+            outcome = yield Run(pool, read, content.report)
+            content.confirm()
+            if isinstance(outcome, TaskFailure):
+                return Failure(outcome.cause, may_pass=True)
+            if outcome.status == "failed" and not outcome.holds_items:
+                return Failure(outcome.message, is_media=outcome.format is not None)
+            if not (reading := recorder.analysed(content.job.found.path, sha256, outcome)):
+                return Failure(outcome.message, may_pass=True)
+            content.job.decoded = True
+            return reading
+        return plan
+
+    def _unpacked(self, content: Content) -> Steps[None]:
+        job, container = content.job, _Container(_MEMBERS_PER_CORE * self._options.cores)
+
+        def on_member(member: Member) -> bool:  # on a thread of the pool
+            container.count(1, member.size)
+            steps = self._member(content, container, member)
+            self._scheduler.call_soon(partial(self._scheduler.start, steps))
+            while not (self.closed or container.wait_for_room(0.1)):
+                pass
+            return not (
+                self.closed or (job.stopped and (content.depth or not job.allowance.members))
+            )
+
+        archives = self._recorder.opens_archives(content.sha256)
+        task = Unpack(content.path, self._pools.folder, job.allowance, archives)
+        job.fraction = job.fraction if content.depth else 0.0
+        error = yield Run(self._pools.for_unpacking(content.depth), task, content.report, on_member)
+        if isinstance(error, UnpackingStopped):
+            job.stopped = str(error)
+        while container.waiting:
+            yield container.member_read
+        content.confirm()
+        retry = container.retry or isinstance(error, TaskFailure | NoRoom)
+        cause = error.cause if isinstance(error, TaskFailure) else error and str(error)
+        # A limit is the whole file's, so inner content may get further in another file.
+        opening = Opening(
+            archives, cause or job.stopped, retry or bool(content.depth and job.stopped)
+        )
+        items = [item for of_member in container.items for item in of_member]
+        self._recorder.record_items(content.sha256, opening, items)
+
+    def _member(self, parent: Content, container: _Container, member: Member) -> Steps[None]:
+        container.items.append(items := [])
+        parent.job.charge(1, member.size)
+        sha256, cause = member.sha256, member.failure
+        inner: list[Item] = []
+        if member.file and sha256:
+            content = Content(member.file, member.size, sha256, parent.job, parent.depth + 1)
+            if failure := (yield from self.read(content)):
+                container.retry |= failure.may_pass
+                matters = failure.is_media or member.must_be_read
+                sha256, cause = None, cause or (failure.cause if matters else None)
+            elif opening := self._recorder.opening_of(sha256):
+                container.retry |= opening.retry and not parent.job.stopped
+                cause, inner = cause or opening.failure, self._recorder.items_of(sha256)
+                parent.job.charge(len(inner), 0)
+            member.file.unlink(missing_ok=True)
+        if sha256 or cause:
+            items.append(Item(member.name, sha256, cause, member.is_cover))
+            if parent.job.allowance.members:
+                items += [item._replace(name=f"{member.name}/{item.name}") for item in inner]
+            self._progress.items_done += 1
+        container.count(-1, -member.size)
+        self._scheduler.notify(container.member_read)

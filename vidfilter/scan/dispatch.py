@@ -1,0 +1,147 @@
+"""Keeping the workers busy with files, and collecting each file's result."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from vidfilter.errors import UnreadableError
+from vidfilter.fs.extensions import Kind, wanted_kinds
+from vidfilter.fs.files import Stamp
+from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
+from vidfilter.results import VideoResult
+from vidfilter.scan.content import Content, ContentReader, FileJob
+from vidfilter.scan.options import Progress, ScanOptions
+from vidfilter.scan.pools import Pools
+from vidfilter.scan.record import Recorder
+from vidfilter.scan.tasks import HashFile, Identify
+from vidfilter.workers.local import usable_cores
+from vidfilter.workers.scheduler import Scheduler, Steps
+from vidfilter.workers.tasks import Run, TaskFailure
+
+_MOST_DECODER_THREADS = 8
+
+
+class Dispatcher:
+    """Files may be added at any time. Each step is one transaction."""
+
+    def __init__(
+        self, recorder: Recorder, pools: Pools, options: ScanOptions, progress: Progress
+    ) -> None:
+        self._recorder, self._pools = recorder, pools
+        self._options, self._progress = options, progress
+        self._scheduler = Scheduler()
+        self._contents = ContentReader(
+            recorder, pools, self._scheduler, options, progress, self._threads_for
+        )
+        self._waiting: deque[FoundFile | OtherFiles] = deque()
+        self._running: set[FileJob] = set()
+        self._results: deque[VideoResult] = deque()
+        self._bytes_finished = 0
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting or self._scheduler.jobs)
+
+    def add(self, found: FoundFile) -> None:
+        self._waiting.append(found)
+        self._progress.bytes_total += found.stamp.size
+
+    def add_others(self, others: OtherFiles) -> None:
+        """Files that are read if their content is of a wanted kind."""
+        self._waiting.append(others)
+        self._progress.others_left += len(others.sizes)
+
+    def step(self) -> Iterator[VideoResult]:
+        """Do the next piece of work, or wait briefly for one, and give the results that it ends."""
+        if self._waiting and self._has_room():
+            next_up = self._waiting.popleft()
+            job = self._file(next_up) if isinstance(next_up, FoundFile) else self._others(next_up)
+            with self._recorder.transaction():
+                self._scheduler.start(job)
+        elif step := self._scheduler.next_step():
+            with self._recorder.transaction():
+                step()
+        partly = sum(job.found.stamp.size * job.fraction for job in self._running)
+        self._progress.bytes_done = self._bytes_finished + int(partly)
+        while self._results:
+            yield self._results.popleft()
+
+    def close(self) -> None:
+        self._contents.closed = True
+        self._pools.close()
+
+    def _has_room(self) -> bool:
+        few_open = self._contents.open_files < 2 * self._options.cores
+        return few_open and self._scheduler.has_room(self._pools.for_files)
+
+    def _file(self, listed: FoundFile) -> Steps[None]:
+        recorder, progress, path = self._recorder, self._progress, listed.path
+        job = FileJob(listed)
+        try:
+            job = FileJob(FoundFile(path, Stamp.of(path)))  # the listing may be hours old
+            progress.bytes_total += job.found.stamp.size - listed.stamp.size
+            self._running.add(job)
+            sha256 = recorder.known_hash(job.found)
+            sha256 = sha256 or (yield Run(self._pools.for_files, HashFile(path)))
+            if isinstance(sha256, TaskFailure):
+                raise UnreadableError(sha256.cause)
+            content = Content(path, job.found.stamp.size, sha256, job)
+            if failure := (yield from self._contents.read(content)):
+                result = recorder.failed(path, sha256, failure.cause)
+            else:
+                result = recorder.record_path(job.found, sha256)
+                progress.decoded += job.decoded and result.status != "failed"
+        except UnreadableError as error:
+            result = recorder.failed(path, None, str(error))
+        self._running.discard(job)
+        self._bytes_finished += job.found.stamp.size
+        progress.files_done += 1
+        self._results.append(result)
+
+    def _others(self, batch: OtherFiles) -> Steps[None]:
+        recorder, files = self._recorder, list(batch.unpacked())
+        known = recorder.known_paths(files)
+        unchanged = {path for path in known if self._is_unchanged(Path(path))}
+        unknown = [file.path for file in files if file.size and file.path not in unchanged]
+        kinds = dict(zip(unknown, (yield from self._kinds(unknown)), strict=True))
+        wanted = wanted_kinds(images=self._options.images, archives=self._options.archives)
+        passed: list[OtherFile] = []
+        for file in files:
+            kind = "video" if file.path in unchanged else kinds.get(file.path)
+            if kind in wanted:
+                self._take(Path(file.path))
+                continue
+            if file.path in known:
+                recorder.not_a_video(Path(file.path))
+            by_name = file.reason if file.reason not in ("extension", "picture") else "content"
+            passed.append(file._replace(reason=kind or by_name))
+        recorder.pass_over(passed)
+        self._progress.passed_over += len(passed)
+        self._progress.others_left -= len(files)
+
+    def _kinds(self, paths: Sequence[str]) -> Steps[list[Kind | None]]:
+        outcome = (yield Run(self._pools.for_files, Identify(paths))) if paths else []
+        if not isinstance(outcome, TaskFailure):
+            return outcome
+        if len(paths) == 1:  # reading it gives it a record with the cause
+            return ["video"]
+        half = len(paths) // 2
+        return (yield from self._kinds(paths[:half])) + (yield from self._kinds(paths[half:]))
+
+    def _is_unchanged(self, path: Path) -> bool:
+        try:
+            return bool(self._recorder.known_hash(FoundFile(path, Stamp.of(path))))
+        except UnreadableError:
+            return False
+
+    def _take(self, path: Path) -> None:
+        self._progress.files_total += 1
+        self._waiting.appendleft(FoundFile(path, Stamp(0, 0, 0, 0)))  # stamped when it starts
+
+    def _threads_for(self, size: int) -> int:
+        """A share of the cores to match a file's share of the work that is left."""
+        if self._options.scheduler:
+            return 1
+        cores = min(self._options.cores, usable_cores())
+        share = size / max(self._progress.bytes_total - self._bytes_finished, size, 1)
+        return min(max(round(cores * share), 1), _MOST_DECODER_THREADS)
