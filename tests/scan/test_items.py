@@ -20,6 +20,8 @@ from vidfilter.media.containers.destination import MAX_DEPTH
 from vidfilter.media.containers.opening import unpacked_item
 from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
+from vidfilter.scan import content
+from vidfilter.scan.tasks import ReadFile
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +41,8 @@ def temporary(tmp_path, monkeypatch):
 
 def zipped(members):
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
+        for name, stored in members.items():
+            archive.writestr(name, stored)
     return data.getvalue()
 
 
@@ -78,13 +80,14 @@ def test_items_are_read_as_files_are_and_keep_their_verdicts(scan, clips, tempor
     assert len(scan(settings=ReadSettings(max_shot=0.1))["a.mp4"].keyframes) > 2
 
 
-def test_a_known_video_is_not_decoded_again_inside_an_archive(scan):
+def test_a_known_video_is_not_decoded_again_inside_an_archive(scan, monkeypatch):
     clip = scan.add("a.mp4")
-    scan(faulty_models.Meddling(witness := scan.folder / "witness"))
-    witness.write_bytes(b"")
+    scan()
     (scan.folder / "a.zip").write_bytes(zipped({"a.mp4": clip.read_bytes()}))
-    assert scan(faulty_models.Meddling(witness), archives=True)["a.zip"].status == "ok"
-    assert witness.read_bytes() == b""
+    read = []
+    monkeypatch.setattr(content, "ReadFile", lambda *task: read.append(task[0]) or ReadFile(*task))
+    assert scan(archives=True)["a.zip"].status == "ok"
+    assert read == [scan.folder / "a.zip"]
 
 
 def test_what_cannot_be_read_is_named_and_never_clean(scan, clips):
@@ -99,8 +102,8 @@ def test_what_cannot_be_read_is_named_and_never_clean(scan, clips):
         "deep.zip": deep,
         "texts.zip": zipped({"a.txt": "text"}),
     }
-    for name, content in files.items():
-        (scan.folder / name).write_bytes(content)
+    for name, stored in files.items():
+        (scan.folder / name).write_bytes(stored)
     results = scan(faulty_models.Fragile(), archives=True)
     assert {name: (result.status, result.label) for name, result in results.items()} == {
         "damaged.zip": ("partial", "review"),
@@ -156,8 +159,8 @@ def test_nothing_unpacked_outlives_a_killed_scan(long_videos, tmp_path, temporar
 def test_everything_that_is_passed_over_is_listed(tmp_path, clips):
     (drive := tmp_path / "drive").mkdir()
     files = {"a.zip": zipped({"a.mp4": clips[0]}), "b.dll": clips[1], "c.txt": b"c", "d.iso": b"d"}
-    for name, content in files.items():
-        (drive / name).write_bytes(content)
+    for name, stored in files.items():
+        (drive / name).write_bytes(stored)
     (drive / "link").symlink_to("nowhere")
     os.mkfifo(drive / "pipe")
 

@@ -82,12 +82,18 @@ def update(library: Library, old: Entry, new: Entry) -> None:
 def _move_record(library: Library, sha256: str, old: Path, new: Path, stamp: Stamp | None) -> None:
     with library.writing() as db:
         row = db.execute(
-            "DELETE FROM files WHERE path = ? AND sha256 = ? RETURNING failure",
+            """DELETE FROM files WHERE path = ? AND sha256 = ?
+            RETURNING failure, size, modified_at, created_at, arrived_at""",
             (os.fsencode(old), sha256),
         ).fetchone()
         if row:
-            (failure,) = row
+            failure, *as_found = row
             record_file(library, new, None if failure else stamp, sha256, failure)
+            db.execute(
+                """UPDATE files SET size = ?, modified_at = ?, created_at = ?, arrived_at = ?
+                WHERE path = ?""",
+                (*as_found, os.fsencode(new)),
+            )
 
 
 def drop_entry(library: Library, entry: Entry) -> None:

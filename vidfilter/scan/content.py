@@ -15,14 +15,13 @@ from vidfilter.media.containers.destination import (
     TOO_DEEP,
     Allowance,
     Member,
-    NoRoom,
     UnpackingStopped,
 )
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.plan import Plan
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Recorder
-from vidfilter.scan.tasks import ReadFile, ReadThumbnails, Unpack
+from vidfilter.scan.tasks import Incomplete, ReadFile, ReadThumbnails, Unpack
 from vidfilter.workers.scheduler import Event, Scheduler, Steps
 from vidfilter.workers.tasks import Run, TaskFailure
 
@@ -183,18 +182,19 @@ class ContentReader:
         archives = self._recorder.opens_archives(content.sha256)
         task = Unpack(content.path, self._pools.folder, job.allowance, archives)
         job.fraction = job.fraction if content.depth else 0.0
-        error = yield Run(self._pools.for_unpacking(content.depth), task, content.report, on_member)
-        if isinstance(error, UnpackingStopped):
-            job.stopped = str(error)
+        pool = self._pools.for_unpacking(content.depth)
+        outcome = yield Run(pool, task, content.report, on_member)
+        if isinstance(outcome, TaskFailure):
+            outcome = Incomplete(outcome.cause, may_pass=True)
+        if outcome and outcome.is_limit:
+            job.stopped = outcome.cause
         while container.waiting:
             yield container.member_read
         content.confirm()
-        retry = container.retry or isinstance(error, TaskFailure | NoRoom)
-        cause = error.cause if isinstance(error, TaskFailure) else error and str(error)
+        retry = container.retry or bool(outcome and outcome.may_pass)
         # A limit is the whole file's, so inner content may get further in another file.
-        opening = Opening(
-            archives, cause or job.stopped, retry or bool(content.depth and job.stopped)
-        )
+        retry |= bool(content.depth and job.stopped)
+        opening = Opening(archives, outcome.cause if outcome else job.stopped, retry)
         items = [item for of_member in container.items for item in of_member]
         self._recorder.record_items(content.sha256, opening, items)
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from vidfilter.errors import UnreadableError, WorkerError
 from vidfilter.fs.extensions import Kind
 from vidfilter.fs.files import hash_file
-from vidfilter.media.containers.destination import Allowance, Destination, UnpackingStopped
+from vidfilter.media.containers.destination import Allowance, Destination, NoRoom, UnpackingStopped
 from vidfilter.results import Analysis, ReadSettings
 from vidfilter.workers.tasks import Context, TaskFailure
 
@@ -68,16 +68,24 @@ class ReadFile:
         )
 
 
+class Incomplete(NamedTuple):
+    """Why some of a file's members may be missing."""
+
+    cause: str
+    is_limit: bool = False
+    may_pass: bool = False
+
+
 @dataclass(frozen=True)
 class Unpack:
-    """Streams a file's Members, and gives the reason if some may be missing."""
+    """Streams a file's Members."""
 
     path: Path
     folder: Path
     allowance: Allowance
     archives: bool
 
-    def __call__(self, context: Context) -> UnpackingStopped | UnreadableError | None:
+    def __call__(self, context: Context) -> Incomplete | None:
         context.loading()
         from vidfilter.media.containers.opening import unpack
 
@@ -86,7 +94,9 @@ class Unpack:
         try:
             unpack(self.path, destination, archives=self.archives)
         except (UnpackingStopped, UnreadableError) as error:
-            return error
+            return Incomplete(
+                str(error), isinstance(error, UnpackingStopped), isinstance(error, NoRoom)
+            )
         return None
 
 
