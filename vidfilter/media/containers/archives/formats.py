@@ -47,7 +47,7 @@ _SEVEN_ZIP, _RAR = rb"7z\xbc\xaf\x27\x1c\x00", rb"Rar!\x1a\x07(\x00|\x01\x00)"
 _SELF_EXTRACTING = _pattern(_SEVEN_ZIP + b"|" + _RAR)
 _MAGICS = {
     _SEVEN_ZIP: Format("7z archive", "seven_zip"),
-    _RAR: Format("RAR archive"),
+    _RAR: Format("RAR archive", "rar"),
     rb"(\xef\xbb\xbf)?\s*%PDF-\d": Format("PDF document", "pdf"),
     rb"\x01\x00\x00\x00.{36} EMF": Format("EMF document", "metafile"),
     rb"(\xd7\xcd\xc6\x9a.{18})?[\x01\x02]\x00\x09\x00\x00[\x01\x03]": Format(

@@ -49,8 +49,12 @@ def _streams(packed: ChunkReader, method: str, skipping: Skipping) -> Chunks:
     """Parallel compressors write many streams, one after another."""
     while True:
         yield from _DECOMPRESSORS[method](packed)
+        end = packed.position
         _skip_zeros(packed, skipping)
-        if compression(packed.peek(16)) != method:
+        following = packed.peek(16)
+        if compression(following) != method:
+            if following:  # an MP4 starts with three zeros
+                packed.unread(bytes(min(3, packed.position - end)))
             return
 
 

@@ -135,9 +135,11 @@ def _is_inside_member(file: ArchiveFile, directory: Directory) -> bool:
     at = 0
     with suppress(UnreadableError):
         while at < directory.shift:
-            entry = zip_index.local_entry(file, at)
-            at += entry.header_size + entry.packed_size
-    return at >= directory.end
+            end = _unlisted_end(file, zip_index.local_entry(file, at))
+            if end >= directory.end:
+                return True
+            at = file.find(LOCAL, end)
+    return False
 
 
 def _unpack_unlisted(file: ArchiveFile, destination: Destination) -> None:
@@ -146,24 +148,22 @@ def _unpack_unlisted(file: ArchiveFile, destination: Destination) -> None:
     at = file.find(LOCAL, 0)
     while at < file.size:
         entry = zip_index.local_entry(file, at)
-        start = at + entry.header_size
+        end = _unlisted_end(file, entry)
         skipping.count(entry.header_size)
-        if entry.packed_size or not entry.has_sizes_after:
-            end = start + entry.packed_size
-            content = _content(ChunkReader(file.chunks(start, end)), entry)
-        else:
-            end = _descriptor_start(file, start)
-            content = _decompressed(ChunkReader(file.chunks(start, end)), entry)
+        packed = ChunkReader(file.chunks(at + entry.header_size, end))
+        content = (_decompressed if entry.has_sizes_after else _content)(packed, entry)
         if _is_content(entry):
             write_member(destination, entry.name, content)
         at = file.find(LOCAL, end)
 
 
-def _descriptor_start(file: ArchiveFile, start: int) -> int:
-    """The end of a member whose size follows it, or else of the file."""
-    at = start
+def _unlisted_end(file: ArchiveFile, entry: Entry) -> int:
+    """Where a member's data ends. Past the file's end if the size that follows it is missing."""
+    at = start = entry.offset + entry.header_size
+    if entry.packed_size or not entry.has_sizes_after:
+        return start + entry.packed_size
     while (at := file.find(_DESCRIPTOR, at)) < file.size:
         if int.from_bytes(file.read_at(at + 8, 4), "little") == (at - start) % (1 << 32):
-            break
+            return at
         at += 1
-    return at
+    return file.size + 1

@@ -1,0 +1,156 @@
+import binascii
+import io
+import random
+import struct
+from base64 import b64encode, encodebytes
+from email.policy import SMTP
+from urllib.parse import quote
+
+import pytest
+from PIL import Image
+
+from archive_samples import (
+    MEMBERS,
+    content,
+    emf,
+    emf_bitmap,
+    format_of,
+    html,
+    mail,
+    pdf,
+    picture,
+    unpacked,
+    wmf,
+    zipped,
+)
+from vidfilter.media.containers.archives import pdf as pdf_reader
+from vidfilter.media.containers.archives.markup import from_base64
+from vidfilter.media.containers.archives.unpacking import PASSWORD, TRUNCATED
+
+LONG = content(7, 100_000)
+HEADER = b"From: a@example.org\nSubject: x\n"
+
+
+def opened(data):
+    return Image.open(io.BytesIO(data))
+
+
+def test_a_pdf_gives_pages_pictures_and_attachments():
+    photo = picture("JPEG", "blue")
+    result = unpacked(pdf(picture(), photo, photo, attachments={"clip": LONG}))
+    names = ["page 1", "page 1 picture 1", "page 2", "page 2 picture 1", "page 3", "clip"]
+    assert (list(result.members), result.failures, result.error) == (names, {}, None)
+    assert (result.members["page 2 picture 1"], result.members["clip"]) == (photo, LONG)
+    page, small = opened(result.members["page 1"]), opened(result.members["page 1 picture 1"])
+    assert page.getpixel((9, page.height - 9)) == pytest.approx((255, 0, 0), abs=5)
+    assert (small.size, small.getpixel((9, 9))) == ((64, 64), pytest.approx((255, 0, 0), abs=5))
+
+
+def test_a_pages_hash_follows_the_document_and_not_the_rendering(monkeypatch):
+    data = pdf(picture(), picture())
+    first, other = unpacked(data).hashes, unpacked(pdf(picture(colour="blue"))).hashes
+    assert len({first["page 1"], first["page 2"], other["page 1"]}) == 3
+    monkeypatch.setattr(pdf_reader, "PAGE_PIXELS", 1000)
+    assert unpacked(data).hashes == first
+
+
+def test_a_pdfs_end_is_checked():
+    data = pdf(picture())
+    assert unpacked(data[:-8]).error
+    assert unpacked(data + b"9 0 obj\n<<>>stream\n" + LONG).error == TRUNCATED
+    assert LONG in unpacked(data + LONG).members.values()
+
+
+def test_a_pdf_with_a_password():
+    keys = b"/O<%s>/U<%s>" % (b"11" * 32, b"22" * 32)
+    lock = b"/Encrypt<</Filter/Standard/V 1/R 2/P -1%s>>/Root" % keys
+    assert unpacked(pdf(picture()).replace(b"/Root", lock)).error == PASSWORD
+
+
+def test_a_huge_picture_in_a_pdf_is_refused(monkeypatch):
+    monkeypatch.setattr(pdf_reader, "MAX_PICTURE_PIXELS", 1000)
+    assert "limit" in unpacked(pdf(picture())).failures["page 1 picture 1"]
+
+
+@pytest.mark.parametrize("encoding", ["base64", "quoted-printable"])
+def test_attachments_in_each_encoding(encoding):
+    members = {"été.mp4": LONG}
+    assert unpacked(mail(members, encoding).as_bytes(policy=SMTP)).is_whole(members)
+
+
+def test_nested_messages_inline_pictures_and_data_uris():
+    message = mail({})
+    message.add_alternative(html(LONG).decode(), "html")
+    message.add_attachment(picture(), "image", "png", disposition="inline")
+    message.add_attachment(mail({"x": LONG}))
+    members = {"part 1.2/embedded 1": LONG, "part 2": picture(), "part 3/x": LONG}
+    assert unpacked(message.as_bytes()).is_whole(members)
+
+
+def test_a_mailbox_goes_on_after_a_damaged_message():
+    message = mail().as_bytes(unixfrom=True)
+    result = unpacked(message[:-900] + b"\n\n" + message)
+    assert result.failures == {"message 1/part 1": TRUNCATED}
+    assert result.members["message 2/three"] == MEMBERS["three"]
+
+
+def test_a_uuencoded_file_in_plain_text():
+    lines = b"".join(binascii.b2a_uu(LONG[at : at + 45]) for at in range(0, len(LONG), 45))
+    message = HEADER + b"\nLook\nbegin 644 x.avi\n" + lines + b"`\nend\nBye\n"
+    assert unpacked(message).is_whole({"x.avi": LONG})
+
+
+@pytest.mark.parametrize(
+    ("rest", "cause"),
+    [
+        (b"Content-Type: application/pkcs7-mime\n\nabc", "no reader"),
+        (b"\n-----BEGIN PGP MESSAGE-----\n", "no reader"),
+        (b"Content-Type: message/rfc822\n\n" * 99, "limit"),
+        (b"X: y\n" * 300_000, "limit"),
+        (b"Content-Type: multipart/mixed\n\nabc", "damaged"),
+    ],
+    ids=["smime", "pgp", "deep", "long header", "no boundary"],
+)
+def test_a_message_that_cannot_be_read_fails(rest, cause):
+    assert cause in unpacked(HEADER + rest).error
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        html(LONG),
+        b"<svg><image href='data:;base64,%s'/>" % encodebytes(LONG).replace(b"\n", b"&#10;"),
+        b"<html><p style='background:url(data:;base64,%s)'>" % quote(b64encode(LONG)).encode(),
+        b"<?xml?><office:binary-data>%s</office:binary-data>" % encodebytes(LONG),
+    ],
+    ids=["html", "svg", "escaped", "flat odf"],
+)
+def test_base64_in_markup(text):
+    assert unpacked(text).is_whole({"embedded 1": LONG})
+
+
+def test_base64_is_the_same_however_it_is_cut():
+    chance = random.Random(0)
+    for size in range(1, 60):
+        text = b64encode(LONG[:size]) + b"\r\n" + b64encode(LONG[:size]).rstrip(b"=")
+        cut = chance.randrange(len(text))
+        assert b"".join(from_base64([text[:cut], text[cut:]])) == LONG[:size] * 2
+
+
+def test_bitmaps_in_metafiles():
+    bmp = picture("BMP")
+    for data in emf(emf_bitmap(bmp)), wmf(bmp):
+        assert unpacked(data).is_whole({"picture 1": bmp})
+    assert unpacked(emf()).is_whole({})
+    plus = struct.pack("<III4sHHI", 70, 2016, 2004, b"EMF+", 0x4008, 0x0500, 2000) + bytes(1992)
+    assert "no reader" in unpacked(emf(plus)).error
+
+
+def test_office_documents():
+    compound = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(999)
+    held = {"word/media/image1.emf": emf(), "word/embeddings/oleObject1.bin": compound}
+    data = zipped({"[Content_Types].xml": b"<Types/>"} | held)
+    assert format_of(data) == "Office document"
+    assert unpacked(data).is_whole(held)
+    assert all(map(format_of, held.values()))
+    assert unpacked(compound + "EncryptedPackage".encode("utf-16-le")).error == PASSWORD

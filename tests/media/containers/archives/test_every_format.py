@@ -1,0 +1,178 @@
+import gzip
+import io
+import random
+import struct
+import tracemalloc
+import zipfile
+import zlib
+
+import py7zr
+import pytest
+
+import archive_samples as samples
+from archive_samples import CHECKED, MEMBERS, UNCHECKED, format_of, picture, unpacked
+from rar_writer import rar_5
+from vidfilter.errors import Cancelled
+from vidfilter.media.containers.destination import Allowance, UnpackingStopped
+
+ARCHIVES = CHECKED | UNCHECKED
+DOCUMENTS = {
+    "pdf": lambda: samples.pdf(picture(), attachments={"a": b"abc"}),
+    "emf": lambda: samples.emf(samples.emf_bitmap(picture("BMP", size=(20, 20)))),
+    "wmf": lambda: samples.wmf(picture("BMP", size=(20, 20))),
+    "html": lambda: samples.html(picture()),
+    "mbox": lambda: samples.mail().as_bytes(unixfrom=True) * 2,
+}
+BOMBS = {
+    "zip": samples.zipped,
+    "zip bzip2": lambda members: samples.zipped(members, zipfile.ZIP_BZIP2),
+    "tar.gz": lambda members: gzip.compress(samples.tarred(members), 1),
+    "7z": samples.seven_zipped,
+    "7z deflate": lambda members: samples.seven_zipped(members, py7zr.FILTER_DEFLATE),
+    "7z zstd": lambda members: samples.seven_zipped(members, py7zr.FILTER_ZSTD),
+    "rar": rar_5,
+    "mail": lambda members: samples.mail(members).as_bytes(),
+}
+
+
+def mutated(data, chance):
+    data = bytearray(data)
+    for _ in range(chance.choice([1, 1, 2, 8])):
+        near_an_end = chance.randrange(-min(len(data), 250), min(len(data), 160))
+        at = chance.choice([near_an_end % len(data), chance.randrange(len(data))])
+        new = chance.choice([chance.randbytes(1), b"\xff" * 4, bytes(4)])
+        data[at : at + chance.choice([len(new)] * 4 + [0, 20])] = new
+    return bytes(data)
+
+
+@pytest.mark.parametrize("kind", ARCHIVES)
+def test_every_member_is_unpacked(kind):
+    assert unpacked(ARCHIVES[kind]()).is_whole()
+
+
+@pytest.mark.parametrize("kind", ARCHIVES)
+def test_one_member_can_be_unpacked_alone(kind):
+    result = unpacked(ARCHIVES[kind](), wanted=lambda name: name == "three")
+    assert result.is_whole({"three": MEMBERS["three"]})
+
+
+@pytest.mark.parametrize("kind", ARCHIVES)
+def test_truncation_never_loses_a_member_silently(kind):
+    data = ARCHIVES[kind]()
+    for size in {*range(512, len(data), 512), *range(100, len(data), 997), len(data) - 9}:
+        result = unpacked(data[:size])
+        assert result.error or result.failures or result.members == MEMBERS, size
+
+
+@pytest.mark.parametrize("kind", CHECKED)
+def test_mutations_never_lose_or_change_a_member_silently(kind):
+    data, chance = CHECKED[kind](), random.Random(kind)
+    for turn in range(100):
+        try:
+            result = unpacked(mutated(data, chance))
+        except UnpackingStopped:
+            continue
+        is_whole = set(MEMBERS.values()) <= set(result.members.values())
+        assert result.error or result.failures or is_whole, turn
+
+
+@pytest.mark.parametrize("kind", UNCHECKED | DOCUMENTS)
+def test_mutations_raise_nothing_else_and_leave_no_file(kind):
+    data, chance = (UNCHECKED | DOCUMENTS)[kind](), random.Random(kind)
+    outcomes = set()
+    for _ in range(20 if kind == "pdf" else 100):
+        try:
+            outcomes.add(bool(unpacked(mutated(data, chance)).members))
+        except UnpackingStopped:
+            continue
+    assert outcomes == {True, False} or kind in ("pdf", "mbox")
+
+
+def test_mutations_of_a_7z_index_with_a_right_checksum_raise_nothing_else():
+    with py7zr.SevenZipFile(stream := io.BytesIO(), "w") as archive:
+        archive.set_encoded_header_mode(False)
+        for name, member in MEMBERS.items():
+            archive.writestr(member, name)
+    data, chance, errors = stream.getvalue(), random.Random(0), set()
+    (offset,) = struct.unpack_from("<Q", data, 12)
+    for _ in range(200):
+        index = mutated(data[32 + offset :], chance)
+        start = struct.pack("<QQI", offset, len(index), zlib.crc32(index))
+        head = data[:8] + struct.pack("<I", zlib.crc32(start)) + start
+        try:
+            errors.add(unpacked(head + data[32 : 32 + offset] + index).error)
+        except UnpackingStopped:
+            continue
+    assert len(errors) > 3
+
+
+@pytest.mark.parametrize("kind", BOMBS)
+def test_a_large_member_takes_little_memory_and_stops_at_the_limit(kind):
+    size = 12 << 20
+    data = BOMBS[kind]({"zeros": bytes(size)})
+    unpacked(BOMBS[kind]({"imports": b"\0"}))
+    tracemalloc.start()
+    try:
+        result = unpacked(data, keep=False)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert result.is_whole({"zeros": size})
+    assert peak < size / 2
+    with pytest.raises(UnpackingStopped, match="unpacks to over"):
+        unpacked(data, Allowance(10, 1 << 20))
+
+
+@pytest.mark.parametrize("kind", ARCHIVES)
+def test_too_many_members_stop_it(kind):
+    with pytest.raises(UnpackingStopped, match="members"):
+        unpacked(ARCHIVES[kind](), Allowance(2, 1 << 20))
+
+
+@pytest.mark.parametrize("kind", ARCHIVES | DOCUMENTS)
+def test_cancelling_passes_through(kind):
+    def cancel(fraction):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        unpacked((ARCHIVES | DOCUMENTS)[kind](), on_progress=cancel)
+
+
+@pytest.mark.parametrize("kind", [*CHECKED, "tar"])
+def test_what_is_appended_to_an_archive_is_a_member(kind):
+    appended = b"\0\0\0\x20ftypisom" + samples.content(9)
+    result = unpacked(ARCHIVES[kind]() + appended)
+    assert list(result.members.values()) == [*MEMBERS.values(), appended]
+
+
+@pytest.mark.parametrize(
+    ("data", "name"),
+    [
+        (bytes(0x8000) + b"\1CD001", "ISO disk image"),
+        (bytes(4096) + b"conectix".ljust(512), "VHD disk image"),
+        (b"BZh91AY&SY" + b"koly\0\0\0\4".ljust(512), "DMG disk image"),
+        (b"KDMV\1\0\0\0", "VMDK disk image"),
+        (b"EVF\t\r\n\xff\0", "E01 disk image"),
+        (bytes(512) + b"EFI PART", "raw disk image"),
+        (bytes(446) + struct.pack("<B3xB3xII48x", 0, 7, 63, 999) + b"\x55\xaa", "raw disk image"),
+        (b"MSCF" + bytes(40), "CAB archive"),
+        (b"PK\7\x08" + samples.zipped()[:99], "split ZIP archive"),
+        (b"!BDN1234SM", "Outlook mail archive"),
+        (rb"{\rtf1 {\pict\pngblip 8950}}", "RTF document"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Microsoft compound document"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_format_without_a_reader_is_named(data, name):
+    assert format_of(data) == name
+    assert unpacked(data).error.startswith(f"there is no reader for {name}s")
+
+
+def test_other_files_are_not_claimed():
+    chance = random.Random(0)
+    others = [b"", b"PK", bytes(70_000), b"From: me\nto you", b"<html>hi", rb"{\rtf1 hi}"]
+    others += [b"MZ" + bytes(99), b"See %PDF-1.4\n", b"Date: today\nContent-Type: text/html\n\n"]
+    others += [chance.randbytes(2000) for _ in range(100)]
+    others += [picture(form) + samples.zipped() for form in ("JPEG", "PNG", "GIF", "TIFF", "BMP")]
+    others += [b"\0\0\0\x20ftypisom" + samples.zipped()]
+    assert [data[:20] for data in others if format_of(data)] == []
