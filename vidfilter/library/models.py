@@ -55,6 +55,16 @@ def use_model(
     return model
 
 
+def set_fallback(library: Library, model: int, fallback: int, threshold: float) -> None:
+    """Name the detector that gives second opinions on what a model labels."""
+    with library.writing() as db:
+        db.execute(
+            """UPDATE models SET fallback = :fallback, fallback_threshold = :threshold
+            WHERE id = :model AND (fallback, fallback_threshold) IS NOT (:fallback, :threshold)""",
+            {"model": model, "fallback": fallback, "threshold": threshold},
+        )
+
+
 def recent_model(library: Library, steps_back: int = 0) -> StoredModel | None:
     """The model last scanned or rescored with, or one of those before it."""
     with library.reading() as db:

@@ -16,6 +16,7 @@ from vidfilter.library import Library, peaks
 from vidfilter.library.models import model_id, reserve_model
 from vidfilter.library.vectors import has_vectors, vectors_at
 from vidfilter.library.verdicts import Review, reviews
+from vidfilter.operations.copies import copy_groups
 from vidfilter.operations.rescoring import RescoreReport, previous_model, rescore
 from vidfilter.results import SCORE_DECIMALS
 from vidfilter.rules import Rule, Verdict
@@ -186,11 +187,6 @@ def cross_validated_peaks(
     return _peaks(examples, np.minimum(held_out, model.score(vectors)))
 
 
-def copy_group_keys(library: Library, hashes: Iterable[str]) -> dict[str, str]:
-    """For each hash, a key that it shares with its copies alone."""
-    return {sha256: sha256 for sha256 in hashes}
-
-
 def _choose_encoder(
     library: Library, reviewed: list[Review], name: str | None, caveats: list[str]
 ) -> tuple[FrameEncoder | Embedder, list[Review]]:
@@ -230,11 +226,11 @@ def _examples(
     library: Library, reviewed: Iterable[Review], checkpoint: Checkpoint, caveats: list[str]
 ) -> _Examples:
     rows, hashes = [], peaks.reviewed_hashes(library)
-    groups = copy_group_keys(library, hashes.values())
+    groups = copy_groups(library)
     for video, review in enumerate(reviewed):
         checkpoint()
         verdicts, sha256 = _keyframe_verdicts(review), hashes[review.video]
-        source = (review.video, video, sha256, groups[sha256])
+        source = (review.video, video, sha256, groups.get(sha256, sha256))
         verdict = review.verdict or ("explicit" if "explicit" in verdicts.values() else "safe")
         for index in sorted(verdicts):
             # Of a video judged only in parts, safe parts must not outvote the explicit ones.

@@ -9,7 +9,8 @@ import numpy as np
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library, labelling, peaks
 from vidfilter.library.models import model_id, recent_models
-from vidfilter.operations.learning import copy_group_keys, cross_validated_peaks
+from vidfilter.operations.copies import copy_groups
+from vidfilter.operations.learning import cross_validated_peaks
 from vidfilter.operations.spot_check import stored_sample
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import current_model, rule_in_use
@@ -141,7 +142,7 @@ def gather_evidence(library: Library, *, checkpoint: Checkpoint = no_checkpoint)
         unjudged = peaks.file_hashes(library) - verdicts.keys() - holders
         sample = stored_sample(library)
         explicit = [one for one, verdict in verdicts.items() if verdict == "explicit"]
-        groups = copy_group_keys(library, explicit)
+        groups = {one: one for one in explicit} | copy_groups(library)
         coverages = [
             Coverage.at(threshold, _of(its_peaks, verdicts), _of(its_peaks, unjudged))
             for threshold, its_peaks in ((rule.threshold, peak), *_earlier_peaks(library, model))
@@ -154,7 +155,7 @@ def gather_evidence(library: Library, *, checkpoint: Checkpoint = no_checkpoint)
     lowest: dict[str, float] = {}
     for one in peak.keys() & explicit:
         lowest[groups[one]] = min(peak[one], lowest.get(groups[one], 1.0))
-    found = {groups.get(one) for one in sample.checked}
+    found = {groups[one] for one in sample.checked if verdicts.get(one) == "explicit"}
     sampled = sample.unjudged if sample.checked else set()
     return Evidence(
         model=model,

@@ -6,15 +6,15 @@ from itertools import groupby
 
 from vidfilter.errors import ModelError, VidfilterError
 from vidfilter.extractors.protocol import ReadsThumbnails
-from vidfilter.library import Library, labelling
-from vidfilter.library.models import recent_model, reserve_model
+from vidfilter.library import Library, labelling, second_opinions
+from vidfilter.library.models import model_id, recent_model, recent_models, reserve_model
 from vidfilter.library.scores import record_scores, unscored_videos
 from vidfilter.library.vectors import keyframe_ids, unscored_vectors
 from vidfilter.rules import Rule
 from vidfilter.scan.from_thumbnails import compute_from_thumbnails
 from vidfilter.scan.library_rule import make_current, review_threshold_note, version_in
 from vidfilter.scan.needs import Needs
-from vidfilter.scorers.protocol import Scorer, stored_extractor
+from vidfilter.scorers.protocol import Scorer, fallback_of, stored_extractor
 from vidfilter.scorers.registry import unpack_model
 from vidfilter.text import counted, printable
 
@@ -58,13 +58,14 @@ def rescore(
     All labels change together at the end, so stopping early changes none.
     """
     model = version_in(library, model)
-    if isinstance(model, ReadsThumbnails):
-        _score_thumbnails(library, model, checkpoint, on_progress)
+    for scorer in (model, fallback_of(model)):
+        if scorer and isinstance(scorer, ReadsThumbnails):
+            _score_thumbnails(library, scorer, checkpoint, on_progress)
     _score_missing(library, model, checkpoint, on_progress)
     checkpoint()
     with library.writing():
         _score_missing(library, model, checkpoint)  # what a running scan has added meanwhile
-        note = review_threshold_note(library, model, rule)
+        notes = [review_threshold_note(library, model, rule), _no_fallback_note(library, model)]
         rescored, need_rescan = labelling.relabel(library, make_current(library, model), rule)
         if need_rescan and not rescored and stored_extractor(model):
             raise ModelError(f"{model.name} needs embeddings; run `vidfilter embed` first")
@@ -73,8 +74,26 @@ def rescore(
                 f"a rescan is needed: {model.name} has to see the pictures, and the library holds"
                 " no scores from it. Scan the videos again with this model"
             )
+        notes.append(_unscored_note(library, model))
     on_progress(1.0)
-    return RescoreReport(model.name, rule, rescored, need_rescan, (note,) if note else ())
+    return RescoreReport(model.name, rule, rescored, need_rescan, tuple(filter(None, notes)))
+
+
+def _no_fallback_note(library: Library, model: Scorer) -> str | None:
+    current = [stored for stored, _ in recent_models(library)[:1]]
+    if not model.extractor or fallback_of(model) or model_id(library, model.fingerprint) in current:
+        return None
+    return f"{printable(model.name)} keeps no detector beside it, so there is no second opinion."
+
+
+def _unscored_note(library: Library, model: Scorer) -> str | None:
+    fallback = fallback_of(model)
+    if not fallback or not (count := second_opinions.count_unscored(library)):
+        return None
+    return (
+        f"{printable(fallback.name)} has not seen {counted(count, 'video')}, which will not be"
+        " allowed until a scan adds its second opinion."
+    )
 
 
 def _score_thumbnails(

@@ -8,12 +8,14 @@ from vidfilter.library.models import (
     model_id,
     recent_model,
     recent_models,
+    reserve_model,
+    set_fallback,
     standing_model,
     use_model,
 )
 from vidfilter.library.settings import get_setting
 from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
-from vidfilter.scorers.protocol import Scorer
+from vidfilter.scorers.protocol import Scorer, fallback_of
 from vidfilter.scorers.registry import load_model, pack_model, unpack_model
 from vidfilter.scorers.starter import Starter
 from vidfilter.text import printable
@@ -51,7 +53,14 @@ def version_in(library: Library, model: Scorer) -> Scorer:
 def make_current(library: Library, model: Scorer, *, for_one_scan: bool = False) -> int:
     """Keep a copy of the model as the library's current one, and return its id there."""
     content = pack_model(model)
-    return use_model(library, model.fingerprint, model.name, content, for_one_scan=for_one_scan)
+    with library.writing():
+        stored = use_model(
+            library, model.fingerprint, model.name, content, for_one_scan=for_one_scan
+        )
+        if fallback := fallback_of(model):
+            detector = reserve_model(library, fallback.fingerprint, fallback.name)
+            set_fallback(library, stored, detector, rule_in_use(library, fallback).threshold)
+    return stored
 
 
 def library_rule(library: Library, model: Scorer) -> Rule:

@@ -1,0 +1,147 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from library_fixtures import STARTER, by_path, signatures, stock
+from vidfilter.extractors.embedding import EMBEDDER
+from vidfilter.library import Library, lookup, resemblance
+from vidfilter.library.erasing import erase
+from vidfilter.library.models import model_id
+from vidfilter.library.scores import record_scores
+from vidfilter.library.vectors import current_reading, keyframe_ids, record_vectors
+from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.operations.learning import go_back
+from vidfilter.operations.rescoring import rescore
+from vidfilter.rules import Rule
+from vidfilter.scorers.second_opinion import fallback_doubts
+from vidfilter.scorers.svm import SvmModel
+
+SCENES = signatures(6, 0)
+ALONE = SvmModel.on_signatures(SCENES[:1], np.zeros(1), intercept=-5)  # it flags nothing
+LEARNT = replace(ALONE, name="learnt", fallback=STARTER)
+
+
+@pytest.fixture
+def library():
+    with Library(create=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def add(library, tmp_path):
+    def add(name, scores, scenes, **scan):
+        path = tmp_path / name
+        return stock(library, path, scores, content=name.encode(), vectors=SCENES[scenes], **scan)
+
+    return add
+
+
+def doubted(library):
+    reasons = by_path(library, "reason")
+    return {path.name for path, reason in reasons.items() if reason == "second_opinion"}
+
+
+def test_it_follows_verdicts_and_models(library, add):
+    alarm, quiet = add("alarm", [0.9], [0]), add("quiet", [0.1], [1])
+    add("alike", [0.5, 0.1], [0, 2])
+    add("spliced", [0.9, 0.5], [0, 1])
+    add("song", [], [])
+    rescore(library, LEARNT, Rule(0.5))
+    assert doubted(library) == {"alarm", "alike", "spliced"}
+    set_verdicts(library, {alarm: "safe", quiet: "safe"})
+    assert doubted(library) == {"spliced"}
+    assert "no second opinion" in rescore(library, ALONE, Rule(0.5)).summary
+    assert doubted(library) == set()
+    go_back(library)
+    assert doubted(library) == {"spliced"}
+    set_verdicts(library, {alarm: "explicit"})
+    assert doubted(library) == {"alike", "spliced"}
+
+
+def test_the_detector_keeps_the_threshold_that_it_had(library, add):
+    add("low", [0.3], [0])
+    for threshold, expected in ((0.4, set()), (0.25, {"low"}), (0.35, set())):
+        rescore(library, STARTER, Rule(threshold))
+        rescore(library, LEARNT, Rule(0.5))
+        assert doubted(library) == expected
+
+
+def test_what_the_detector_has_not_scored_is_not_allowed(library, add):
+    unseen = add("unseen", [0.1], [0], model=ALONE)
+    add("song", [], [], model=ALONE)
+    assert "starter has not seen 1 video" in rescore(library, LEARNT, Rule(0.5)).summary
+    assert doubted(library) == {"unseen"}
+    starter = model_id(library, STARTER.fingerprint)
+    record_scores(library, current_reading(library, unseen), starter, [0.1])
+    assert (doubted(library), rescore(library, LEARNT, Rule(0.5)).notes) == (set(), ())
+
+
+def test_embeddings_decide_once_they_are_stored(library, add):
+    def embed(sha256, axis):
+        keyframes = keyframe_ids(library, current_reading(library, sha256))
+        record_vectors(library, EMBEDDER.key, keyframes, np.eye(1, EMBEDDER.size, axis))
+
+    safe, same, other = add("safe", [0.9], [0]), add("same", [0.9], [1]), add("other", [0.9], [0])
+    set_verdicts(library, {safe: "safe"})
+    rescore(library, LEARNT, Rule(0.5))
+    assert doubted(library) == {"same"}
+    embed(same, 0)
+    embed(other, 1)
+    assert doubted(library) == {"same", "other"}
+    embed(safe, 0)
+    assert doubted(library) == {"other"}
+
+
+def test_forgetting_a_safe_video_brings_the_doubt_back_and_leaves_no_trace(library, add, tmp_path):
+    safe, alike = add("safe", [0.9], [0]), add("alike", [0.9], [0])
+    set_verdicts(library, {safe: "safe"})
+    rescore(library, LEARNT, Rule(0.5))
+    erase(library, safe, [tmp_path / "safe"])
+    assert doubted(library) == {"alike"}
+    erase(library, alike, [tmp_path / "alike"])
+    with library.reading() as db:
+        for table in ("second_opinions", "false_alarms", "fallback_findings", "stale_opinions"):
+            assert db.execute(f"SELECT * FROM {table}").fetchall() == []
+
+
+def test_any_series_of_verdicts_agrees_with_the_literal_rule(library, add, tmp_path, monkeypatch):
+    monkeypatch.setattr(resemblance, "_KEYFRAMES_AT_ONCE", 2)
+    rng, positives = random.Random(0), {}
+    for name in "abcdefghijkl":
+        scores, scenes = rng.choices([0.1, 0.5, 0.9], k=3), rng.choices(range(6), k=3)
+        add(name, scores, scenes)
+        positives[name] = {i: scenes[i] for i in range(3) if scores[i] > 0.4}
+    rescore(library, LEARNT, Rule(0.5))
+    outcomes = set()
+    for _ in range(150):
+        result = lookup.result_for(library, tmp_path / rng.choice([*positives]))
+        verdict = rng.choice(["safe", "explicit", None, None, None, None])
+        if rng.random() < 0.5:
+            set_verdicts(library, {result.sha256: verdict})
+        else:
+            set_keyframe_verdict(library, result.sha256, rng.choice(result.keyframes), verdict)
+        said = [
+            (one, scene, one.keyframes[index].verdict or one.verdict)
+            for one in lookup.all_results(library)
+            for index, scene in positives[one.path.name].items()
+        ]
+        safe = {scene for _, scene, verdict in said if verdict == "safe"}
+        expected = {
+            one.path.name
+            for one, scene, verdict in said
+            if not one.verdict and (scene not in safe or verdict == "explicit")
+        }
+        assert doubted(library) == expected
+        outcomes.add(frozenset(expected))
+    assert len(outcomes) > 20
+
+
+def test_without_a_library_any_positive_keyframe_is_doubted():
+    outputs = {LEARNT.fingerprint: [0.1, 0.1], ALONE.fingerprint: [0.1, 0.1]}
+    assert fallback_doubts(LEARNT, outputs | {STARTER.fingerprint: [0.1, 0.4]})
+    assert not fallback_doubts(LEARNT, outputs | {STARTER.fingerprint: [0.1, 0.39]})
+    assert fallback_doubts(LEARNT, outputs)
+    assert not fallback_doubts(LEARNT, {})
+    assert not fallback_doubts(ALONE, outputs)
