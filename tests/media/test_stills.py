@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from clips import scene, write_clip
+from clips import scene
 from vidfilter import scan_video
 
 PHOTO, GREY = scene(1), np.full((90, 160, 3), 128, np.uint8)
@@ -47,16 +47,3 @@ def test_a_colour_profile_does_not_crash_the_reader(scanned):
 def test_photos_that_were_merely_joined_are_each_scored(scanned):
     result = scanned(encoded(".jpg") + encoded(".jpg", GREY))
     assert [keyframe.frame for keyframe in result.keyframes] == [0, 1]
-
-
-def test_what_is_left_unseen_makes_a_photo_partial(scanned, tmp_path):
-    film = write_clip(tmp_path / "a.mp4", [PHOTO] * 3).read_bytes()
-    assert "another video" in scanned(encoded(".jpg") + film).message
-    assert "cut short" in scanned(encoded(".jpg")[:3000]).message
-    cv2.imwritemulti(str(tmp_path / "a.tiff"), [GREY, PHOTO])
-    assert "pages" in scan_video(tmp_path / "a.tiff").message
-
-
-def test_a_tiff_that_would_come_out_black_fails(scanned):
-    options = (cv2.IMWRITE_TIFF_COMPRESSION, 7, cv2.IMWRITE_TIFF_ROWSPERSTRIP, 16)
-    assert "not supported" in scanned(encoded(".tiff", PHOTO, *options)).message

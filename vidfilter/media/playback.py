@@ -13,6 +13,7 @@ from vidfilter.media.conversion import FrameConverter
 from vidfilter.media.decoding import Decoder, TimedFrame
 from vidfilter.media.demuxing import Demuxer
 from vidfilter.media.middle_frame import TOLERANCE_S
+from vidfilter.media.pictures import picture_format, shown_from
 from vidfilter.media.source import Source, open_source
 
 _INDEXED_FORMATS = ("asf", "avi", "flv", "matroska", "mov")
@@ -23,6 +24,9 @@ def frames_from(
     path: Path, start_s: float, *, long_side: int, checkpoint: Callable[[], None] = lambda: None
 ) -> Generator[tuple[float, np.ndarray], None, None]:
     """(Time, upright RGB) from the frame on show at `start_s`. Raises UnreadableError."""
+    if picture_format(path):
+        yield from shown_from(path, start_s, long_side=long_side, checkpoint=checkpoint)
+        return
     try:
         for method in (_by_seeking, _by_reading):
             with open_source(path) as source:
@@ -84,7 +88,7 @@ def _by_reading(
     group: list[av.Packet] = []
     first_delay: int | None = None
     first_pts = source.stream.start_time
-    for packet in packets if source.format not in ("apng", "gif") else ():
+    for packet in packets:
         # Packets come in the order of decoding; each is shown this much later.
         delay = 0 if packet.pts is None or packet.dts is None else packet.pts - packet.dts
         first_delay = delay if first_delay is None else first_delay

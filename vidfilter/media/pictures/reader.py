@@ -1,0 +1,108 @@
+"""A picture file's keyframes, and its pictures for display."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from vidfilter.fs.files import open_regular
+from vidfilter.media.keyframes import DecodedKeyframe, FrameObserver
+from vidfilter.media.pictures.animation import FrameChooser
+from vidfilter.media.pictures.frames import PictureFile
+from vidfilter.media.pictures.picture import Frame, Picture
+from vidfilter.media.pictures.tiles import cropped, keyframe_image, tiles
+from vidfilter.results import DEFAULT_MAX_SHOT_S
+
+MAX_KEYFRAMES = 10_000
+_ROUNDING_S = 1e-6
+_Part = TypeVar("_Part")
+
+
+class PictureReader:
+    """Iterate it for the keyframes; its public attributes are known afterwards.
+
+    The views and tiles of a page or frame share out its time. Raises UnreadableError.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        max_shot: float = DEFAULT_MAX_SHOT_S,
+        observer: FrameObserver | None = None,
+        on_progress: Callable[[float], None] = lambda fraction: None,
+    ) -> None:
+        self.frames = 0
+        self.duration_s = 0.0
+        self.damage: str | None = None
+        self._path, self._max_shot = Path(path), max_shot
+        self._observer, self._on_progress = observer, on_progress
+
+    def __iter__(self) -> Iterator[DecodedKeyframe]:
+        with open_regular(self._path) as stream:
+            file = PictureFile(stream, self._path.suffix, self._on_progress)
+            held: DecodedKeyframe | None = None  # it lasts until the next one starts
+            for count, keyframe in enumerate(self._keyframes(file)):
+                if count == MAX_KEYFRAMES:
+                    file.report(
+                        f"only its first {MAX_KEYFRAMES:,} pages, frames or tiles were read"
+                    )
+                    break
+                if held:
+                    yield held._replace(end_s=keyframe.start_s)
+                held = keyframe
+            if held:
+                yield held._replace(end_s=self.duration_s)
+            self.damage = file.damage
+
+    def _keyframes(self, file: PictureFile) -> Iterator[DecodedKeyframe]:
+        chooser = None
+        for frame in file.frames():
+            shot = self.frames
+            self.frames, self.duration_s = self.frames + 1, frame.end_s
+            if file.animation_frames:
+                chooser = chooser or FrameChooser(file.animation_frames, self._max_shot)
+                if not chooser.is_keyframe(frame):
+                    continue
+                shot = chooser.shot
+            for start_s, end_s, view in _in_turn(frame.views, frame.start_s, frame.end_s):
+                picture = cropped(view)
+                whole = keyframe_image(picture)
+                if self._observer:
+                    self._observer.add_picture(start_s, whole.rgb)
+                for from_s, to_s, tile in _in_turn(tiles(picture), start_s, end_s):
+                    image = whole if tile is picture else keyframe_image(tile)
+                    yield DecodedKeyframe(shot, from_s, to_s, frame.number, from_s, image)
+
+
+def shown_from(
+    path: Path, start_s: float, *, long_side: int, checkpoint: Callable[[], None]
+) -> Iterator[tuple[float, np.ndarray]]:
+    """(Time, whole upright RGB) from the page or frame on show at `start_s`."""
+
+    def shown(time_s: float, view: Picture) -> tuple[float, np.ndarray]:
+        return time_s, view.within(long_side)
+
+    def at_start(frame: Frame) -> tuple[float, np.ndarray]:
+        views = list(_in_turn(frame.views, frame.start_s, frame.end_s))
+        time_s, _, view = next((one for one in views if one[1] > start_s), views[-1])
+        return shown(time_s, view)
+
+    start_s += _ROUNDING_S
+    with open_regular(path) as stream:
+        frames = PictureFile(stream, path.suffix, lambda _: checkpoint()).frames(start_s)
+        for frame in frames:
+            if frame.end_s > start_s:
+                break
+        yield at_start(frame)
+        for frame in frames:
+            yield shown(frame.start_s, frame.views[0])
+
+
+def _in_turn(
+    parts: Sequence[_Part], start_s: float, end_s: float
+) -> Iterator[tuple[float, float, _Part]]:
+    """Each part, after the start and end of its equal share of the time."""
+    times = np.linspace(start_s, end_s, len(parts) + 1).round(6).tolist()
+    return zip(times, times[1:], parts, strict=False)
