@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import av
 
-from vidfilter.media.ffmpeg_log import capture_errors
+from vidfilter.media.ffmpeg_log import Log, capture_errors
 from vidfilter.media.integrity.container import ContainerCheck, logs_damage
-from vidfilter.media.source import Source
+from vidfilter.media.source import Media, Source
 from vidfilter.media.stills import refuse_unsupported
 
 _RETRIES = 200
@@ -26,10 +26,14 @@ class Demuxer:
     def damage(self) -> str | None:
         return self._check.damage
 
+    @property
+    def holds_parts(self) -> bool:
+        return self._check.holds_parts
+
     def __iter__(self) -> Iterator[av.Packet]:
         source, check = self._source, self._check
         refuse_unsupported(source)
-        for packet in self._all_packets():
+        for packet in all_packets(source, check.report, check.add_log if self._read_log else None):
             check.add_packet(packet)
             self._on_progress(check.stats.end_byte / source.size)
             if packet.stream is source.stream:
@@ -37,22 +41,29 @@ class Demuxer:
         check.finish(lambda: self._on_progress(1.0))
         source.file.raise_read_error()
 
-    def _all_packets(self) -> Iterator[av.Packet]:
-        container, file = self._source.container, self._source.file
-        packets, stalls, position = container.demux(), 0, -1
-        while stalls < _RETRIES:
-            try:
-                with capture_errors(self._read_log) as log:
-                    packet = next(packets, None)
-            except av.FFmpegError as error:
-                self._check.report(f"its container is damaged ({error.strerror})")
-                stalls = stalls + 1 if file.tell() <= position else 0
-                packets, position = container.demux(), max(position, file.tell())
-                continue
-            except IndexError:  # PyAV raises it at the end, if a stream began midway
-                return
-            self._check.add_log(log)
-            if packet is None:
-                return
-            if packet.size:
-                yield packet
+
+def all_packets(
+    media: Media,
+    on_damage: Callable[[str], None],
+    on_log: Callable[[Log], None] | None = None,
+) -> Iterator[av.Packet]:
+    """Those of every stream, past errors."""
+    container, file = media.container, media.file
+    packets, stalls, position = container.demux(), 0, -1
+    while stalls < _RETRIES:
+        try:
+            with capture_errors(on_log is not None) as log:
+                packet = next(packets, None)
+        except av.FFmpegError as error:
+            on_damage(f"its container is damaged ({error.strerror})")
+            stalls = stalls + 1 if file.tell() <= position else 0
+            packets, position = container.demux(), max(position, file.tell())
+            continue
+        except IndexError:  # PyAV raises it at the end, if a stream began midway
+            return
+        if on_log:
+            on_log(log)
+        if packet is None:
+            return
+        if packet.size:
+            yield packet

@@ -104,6 +104,7 @@ class FastReader(KeyframeReader):
                 yield _KeyPacket(time_s, number, packet)
         if demuxer.damage:
             raise FullReadRequired
+        self.holds_parts = demuxer.holds_parts
 
 
 def _decode_alone(source: Source, packet: av.Packet) -> av.VideoFrame:

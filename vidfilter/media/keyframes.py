@@ -16,6 +16,7 @@ from vidfilter.media.borders import content_box
 from vidfilter.media.conversion import FrameConverter
 from vidfilter.media.decoding import Decoder, TimedFrame, skip_loop_filter
 from vidfilter.media.demuxing import Demuxer
+from vidfilter.media.format_names import format_name
 from vidfilter.media.integrity.container import logs_damage
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
 from vidfilter.media.middle_frame import TOLERANCE_S, MiddleFrameBuffer
@@ -87,6 +88,7 @@ class KeyframeReader:
             if self._threads > 1:
                 self._check_container()
             with open_source(self._path, threads=self._threads) as source:
+                self.format = format_name(source)
                 yield from self._read(source)
         except av.FFmpegError as error:
             raise UnreadableError(f"its pictures cannot be converted: {error.strerror}") from error
@@ -128,6 +130,7 @@ class KeyframeReader:
         yield keyframe(decoder.end_s)
         self.frames, self.duration_s = decoder.count, decoder.end_s
         self.damage = demuxer.damage or decoder.damage
+        self.holds_parts = demuxer.holds_parts
 
     def _frames(self, demuxer: Demuxer, decoder: Decoder, batch: int) -> Iterator[TimedFrame]:
         # Threads conceal damage differently from run to run, and may drop frames beside it.

@@ -16,6 +16,7 @@ from av.video.stream import VideoStream
 from vidfilter.errors import NotMediaError, NoVideoError, UnreadableError
 from vidfilter.fs.files import open_regular
 from vidfilter.media.decoder_threads import set_threads
+from vidfilter.media.embedded.lengths import size_before_next_file
 from vidfilter.media.ffmpeg_log import Log, capture_errors
 from vidfilter.media.integrity.padding import unpadded_size
 
@@ -40,7 +41,7 @@ _HEAD_BYTES = 1 << 16
 _TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
 
-class _FileAdapter:
+class FileAdapter:
     """A file object for FFmpeg: no name to mislead the probe, and no exception raised into C."""
 
     def __init__(self, stream: BinaryIO) -> None:
@@ -77,20 +78,15 @@ class _FileAdapter:
 
 
 @dataclass(frozen=True)
-class Source:
-    """An open file and the video stream to read. `head` is the first bytes of the file."""
+class Media:
+    """An open file. `head` is its first bytes. `file` and `size` may leave out appended files."""
 
     container: InputContainer
-    stream: VideoStream
     size: int
     head: bytes
-    file: _FileAdapter
+    file: FileAdapter
+    whole_file: FileAdapter
     opening_log: Log
-
-    @cached_property
-    def tick_s(self) -> float:
-        """The unit of the video's timestamps."""
-        return float(self.stream.time_base or 0)
 
     @cached_property
     def format(self) -> str:
@@ -105,6 +101,18 @@ class Source:
         """Whether it is in a format for still images."""
         return self.is_heif or self.format.endswith("_pipe")
 
+
+@dataclass(frozen=True)
+class Source(Media):
+    """An open file and the video stream to read."""
+
+    stream: VideoStream
+
+    @cached_property
+    def tick_s(self) -> float:
+        """The unit of the video's timestamps."""
+        return float(self.stream.time_base or 0)
+
     @property
     def pixel_aspect(self) -> float:
         ratio = float(self.stream.sample_aspect_ratio or 1)
@@ -112,31 +120,39 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
-    """Open the video stream that a player would show. Raises UnreadableError."""
+def open_media(path: Path) -> Iterator[Media]:
+    """Raises UnreadableError."""
     with open_regular(path) as stream:
-        file = _FileAdapter(stream)
-        size = file.size = unpadded_size(file.peek, file.size)
+        file, whole = FileAdapter(stream), FileAdapter(stream)
+        whole.size = unpadded_size(file.peek, file.size)
+        file.size = size_before_next_file(file.peek, whole.size)
         head = file.peek(0, _HEAD_BYTES)
         with capture_errors(enabled=True) as log:
             container = _open_container(file, head)
         with container:
-            video = _shown_stream(container)
-            decoder = video.codec_context
-            if decoder is None:
-                raise UnreadableError("no decoder for its video format")
-            if decoder.width * decoder.height > MAX_PIXELS:
-                raise UnreadableError(
-                    f"its {decoder.width}x{decoder.height} picture is {TOO_LARGE}"
-                )
-            decoder.options = {"max_pixels": str(MAX_PIXELS)}
-            if decoder.name == "h264":  # or it guesses how far frames are reordered, and drops some
-                decoder.options["strict"] = "strict"
-            set_threads(decoder, threads, times_by_dts=container.format.name == "avi")
-            yield Source(container, video, size, head, file, log)
+            yield Media(container, file.size, head, file, whole, log)
 
 
-def _open_container(file: _FileAdapter, head: bytes) -> InputContainer:
+@contextmanager
+def open_source(path: Path, *, threads: int = 1) -> Iterator[Source]:
+    """Open the video stream that a player would show. Raises UnreadableError."""
+    with open_media(path) as media:
+        video = shown_stream(media.container)
+        if video is None:
+            raise _why_no_video(media.container)
+        decoder = video.codec_context
+        if decoder is None:
+            raise UnreadableError("no decoder for its video format")
+        if decoder.width * decoder.height > MAX_PIXELS:
+            raise UnreadableError(f"its {decoder.width}x{decoder.height} picture is {TOO_LARGE}")
+        decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        if decoder.name == "h264":  # or it guesses how far frames are reordered, and drops some
+            decoder.options["strict"] = "strict"
+        set_threads(decoder, threads, times_by_dts=media.container.format.name == "avi")
+        yield Source(**vars(media), stream=video)
+
+
+def _open_container(file: FileAdapter, head: bytes) -> InputContainer:
     file.raise_read_error()
     if not head:
         raise NotMediaError("the file is empty")
@@ -170,17 +186,24 @@ def _picture_format(head: bytes) -> str | None:
     return "webp_pipe" if head[:4] + head[8:12] == b"RIFFWEBP" else None
 
 
-def _shown_stream(container: InputContainer) -> VideoStream:
-    moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    if moving:
-        best = container.streams.best("video")
-        return next((stream for stream in moving if stream is best), moving[0])
+def moving_streams(container: InputContainer) -> list[VideoStream]:
+    return [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+
+
+def shown_stream(container: InputContainer) -> VideoStream | None:
+    if not (moving := moving_streams(container)):
+        return None
+    best = container.streams.best("video")
+    return next((stream for stream in moving if stream is best), moving[0])
+
+
+def _why_no_video(container: InputContainer) -> UnreadableError:
     # FFmpeg calls a stream that it cannot identify data; it may well be the picture.
     if container.format.name == "mpegts" and any(_is_unknown(s) for s in container.streams):
-        raise UnreadableError("it holds a stream of an unknown kind, and no other video")
+        return UnreadableError("it holds a stream of an unknown kind, and no other video")
     if any(s.codec_context and s.codec_context.sample_rate for s in container.streams.audio):
-        raise NoVideoError("it holds sound only")
-    raise NotMediaError("it holds neither pictures nor sound")
+        return NoVideoError("it holds sound only")
+    return NotMediaError("it holds neither pictures nor sound")
 
 
 def _is_unknown(stream: av.stream.Stream) -> bool:

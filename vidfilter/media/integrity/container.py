@@ -5,7 +5,9 @@ from collections.abc import Callable
 import av
 from av.stream import Disposition
 
+from vidfilter.errors import UnreadableError
 from vidfilter.media.clock import Clock
+from vidfilter.media.embedded.contents import Contents, PacketPlaces
 from vidfilter.media.ffmpeg_log import Log
 from vidfilter.media.integrity.trailing_data import describe_unread_data
 from vidfilter.media.integrity.truncation import PacketStats, asf_sizes, is_truncated
@@ -27,7 +29,8 @@ class ContainerCheck:
     def __init__(self, source: Source) -> None:
         self.damage: str | None = None
         self.stats = PacketStats(len(source.stream.index_entries))
-        self._source = source
+        self.holds_parts = False
+        self._source, self._places = source, PacketPlaces()
         self._ticks_s = [float(stream.time_base or 0) for stream in source.container.streams]
         self._step_s = Clock(source).step_s
         self._bytes_since_video = 0
@@ -45,6 +48,7 @@ class ContainerCheck:
     def add_packet(self, packet: av.Packet) -> None:
         stream, start, stats = packet.stream, packet.pos, self.stats
         stats.packets += 1
+        self._places.add(packet)
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
             end_s = (stamp + (packet.duration or 0)) * self._ticks_s[packet.stream_index]
             stats.end_s = max(stats.end_s, end_s)
@@ -59,14 +63,18 @@ class ContainerCheck:
                 stats.last_video_start, self._bytes_since_video = start, 0
         elif stream.type == "video" and stream.disposition & Disposition.attached_pic:
             stats.cover_bytes += packet.size
-        elif stream.type == "video":
-            stats.other_video_starts.setdefault(stream.index, start or 0)
         self._bytes_since_video += packet.size
 
     def finish(self, on_progress: Callable[[], None]) -> None:
         if is_truncated(self._source, self.stats):
             self.damage = "the file is cut short, or has a hole"
-        self.report(describe_unread_data(self._source, self.stats, on_progress))
+        contents = Contents(self._source, self._source.stream, self._places, on_progress)
+        try:
+            self.holds_parts = bool(contents.spans or contents.attachments or contents.tracks)
+        except UnreadableError:
+            self.holds_parts = True  # unpacking will say why
+        else:
+            self.report(describe_unread_data(self._source, self.stats, contents.spans))
 
     def _follows_hole(self, packet: av.Packet) -> bool:
         """A gap in both time and bytes: demuxers skip zeros, and MPEG-TS may miscount."""

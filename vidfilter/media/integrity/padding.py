@@ -5,14 +5,14 @@ from collections.abc import Callable
 Peek = Callable[[int, int], bytes]  # (offset, size) to bytes
 
 _BLOCK_BYTES = 1 << 20
-_TS_BYTES, _TS_NULL_PID = 188, 0x1FFF
-_TS_STRIDES = (188, 192, 204)
+TS_BYTES, _TS_NULL_PID = 188, 0x1FFF
+TS_STRIDES = (188, 192, 204)
 
 
 def unpadded_size(peek: Peek, size: int) -> int:
     """Where the padding begins. Zeros that cut a packet short are a broken download, and stay."""
     head = peek(0, 1024)
-    strides = [n for n in _TS_STRIDES if b"GGGG" in b" ".join(head[i::n] for i in range(n))]
+    strides = [n for n in TS_STRIDES if b"GGGG" in b" ".join(head[i::n] for i in range(n))]
     if not (head.startswith(b"FLV\x01") or strides) or peek(size - 1, 1) != b"\0":
         return size
     end = _end_of_data(peek, size)
@@ -28,20 +28,21 @@ def _end_of_data(peek: Peek, size: int) -> int:
     return 0
 
 
-def _end_of_flv_tag(peek: Peek, end: int) -> int | None:
+def ends_flv_tag(peek: Peek, stop: int) -> bool:
     """A tag states its size in its header, and again in its last four bytes."""
-    for stop in range(end, end + 4):
-        tag_size = int.from_bytes(peek(stop - 4, 4))
-        if 11 <= tag_size < stop and int.from_bytes(peek(stop - 3 - tag_size, 3)) == tag_size - 11:
-            return stop
-    return None
+    tag_size = int.from_bytes(peek(stop - 4, 4))
+    return 11 <= tag_size < stop and int.from_bytes(peek(stop - 3 - tag_size, 3)) == tag_size - 11
+
+
+def _end_of_flv_tag(peek: Peek, end: int) -> int | None:
+    return next((stop for stop in range(end, end + 4) if ends_flv_tag(peek, stop)), None)
 
 
 def _end_of_ts_packet(peek: Peek, end: int, stride: int) -> int | None:
-    length = 204 if stride == 204 else _TS_BYTES
+    length = 204 if stride == 204 else TS_BYTES
     for start in range(max(end - length, 2 * stride), end):
         if peek(start - 2 * stride, 2 * stride + 1)[::stride] == b"GGG":
-            packet = peek(start, _TS_BYTES).ljust(_TS_BYTES, b"\0")
+            packet = peek(start, TS_BYTES).ljust(TS_BYTES, b"\0")
             is_null = int.from_bytes(packet[1:3]) & _TS_NULL_PID == _TS_NULL_PID
             # Only the last packet of a frame is stuffed, and a frame may end in zeros of its own.
             is_stuffed = packet[3] & 0x20 and packet[4 + packet[4] : 5 + packet[4]] == b"\xff"

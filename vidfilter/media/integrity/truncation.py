@@ -2,15 +2,15 @@
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import av
 
 from vidfilter.media.clock import Clock
+from vidfilter.media.embedded.lengths import ASF_FILE_PROPERTIES
 from vidfilter.media.integrity.mp4_boxes import lacks_fragments
 from vidfilter.media.source import Source
 
-_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _AVI_UNKNOWN_LENGTH = 1 << 30
 _SWF_UNKNOWN_SIZE = 100 << 20  # what FFmpeg writes to a pipe
 _TAIL_BYTES = 1 << 16
@@ -27,7 +27,6 @@ class PacketStats:
     cover_bytes: int = 0
     end_byte: int = 0
     last_video_start: int = 0
-    other_video_starts: dict[int, int] = field(default_factory=dict)
     last_video_dts: int = 0
     end_s: float = 0.0  # of any stream: sound may outlast the picture
 
@@ -42,7 +41,9 @@ def _mov(source: Source, stats: PacketStats) -> bool:
     lists = [stream.index_entries for stream in source.container.streams]
     ends = [entries[-1].pos + entries[-1].size for entries in lists if len(entries)]
     missing = stats.video_packets < len(source.stream.index_entries)
-    return missing or max(ends, default=0) > source.size or lacks_fragments(source, stats.end_s)
+    if missing or max(ends, default=0) > source.size:
+        return True
+    return lacks_fragments(source.file.peek, source.size, stats.end_s)
 
 
 def _avi(source: Source, stats: PacketStats) -> bool:
@@ -55,7 +56,7 @@ def _avi(source: Source, stats: PacketStats) -> bool:
 
 def asf_sizes(source: Source) -> tuple[int, int]:
     """The bytes that an ASF header declares for the file and for a packet; 0 if it does not."""
-    start = source.head.find(_ASF_FILE_PROPERTIES)
+    start = source.head.find(ASF_FILE_PROPERTIES)
     if start < 0 or len(source.head) < start + 100:
         return 0, 0
     size, flags, packet_size = struct.unpack_from("<Q40xI4xI", source.head, start + 40)

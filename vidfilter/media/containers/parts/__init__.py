@@ -1,14 +1,86 @@
 """What a media file holds besides its own picture."""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from vidfilter.errors import UnreadableError
+from vidfilter.fs.files import open_regular
 from vidfilter.media.containers.destination import Destination
+from vidfilter.media.containers.parts.photos import name_of, spans_in_picture
+from vidfilter.media.containers.parts.tracks import TrackSurvey, unpack_tracks
+from vidfilter.media.embedded.contents import Contents
+from vidfilter.media.embedded.signatures import ALL, PICTURES
+from vidfilter.media.embedded.spans import Region, Span, find_spans
+from vidfilter.media.pictures import picture_format
+from vidfilter.media.source import FileAdapter, open_media, shown_stream
+
+_BLOCK_BYTES = 1 << 20
+_RECURRING = {"mpeg", "mpegts", "quicktime", "quicktime_index"}
 
 
-def holds_parts(path: Path) -> bool:
+class _Found(NamedTuple):
+    file: FileAdapter
+    spans: Iterable[tuple[str, Span]]
+    contents: Contents | None = None
+    survey: TrackSurvey | None = None
+
+
+def holds_parts(path: Path, on_progress: Callable[[], None] = lambda: None) -> bool:
     """For a file that no KeyframeReader has read whole: a picture, sound, or a damaged file."""
+    with suppress(UnreadableError), _searched(path, on_progress) as found:
+        if found.contents is not None and (found.contents.attachments or found.contents.tracks):
+            return True
+        try:
+            return any(found.spans)
+        except UnreadableError:
+            return True  # unpacking will say why
     return False
 
 
 def unpack_parts(path: Path, destination: Destination) -> None:
     """Raises UnreadableError for what is wrong with it as a whole; members before that count."""
+    with _searched(path, destination.progress) as (file, spans, contents, survey):
+        if contents is not None and survey:
+            unpack_tracks(path, contents.tracks, survey, destination)
+            for name, data, is_cover in contents.attachments:
+                if member := destination.member(name, is_cover=is_cover):
+                    with member as target:
+                        target.write(data)
+        for name, span in spans:
+            if member := destination.member(name):
+                with member as target:
+                    for offset in range(span.start, span.end, _BLOCK_BYTES):
+                        target.write(file.peek(offset, min(_BLOCK_BYTES, span.end - offset)))
+                    file.raise_read_error()
+        file.raise_read_error()
+
+
+@contextmanager
+def _searched(path: Path, on_progress: Callable[[], None]) -> Iterator[_Found]:
+    with ExitStack() as stack:
+        media = None
+        if not (is_picture := picture_format(path)):
+            with suppress(UnreadableError):
+                media = stack.enter_context(open_media(path))
+        if media:
+            own = shown_stream(media.container)
+            survey = TrackSurvey(media, on_progress)
+            contents = Contents(media, own, survey.places, on_progress)
+            yield _Found(media.whole_file, _named(contents.find_spans()), contents, survey)
+            return
+        file = FileAdapter(stack.enter_context(open_regular(path)))
+        if is_picture:
+            spans = spans_in_picture(file.peek, file.size, on_progress)
+            yield _Found(file, _named(spans, partial(name_of, file.peek)))
+        else:  # a damaged video, whose own frames may be pictures
+            region = Region(1, file.size, ALL - PICTURES - _RECURRING)
+            yield _Found(file, _named(find_spans(file.peek, file.size, [region], on_progress)))
+
+
+def _named(
+    spans: Iterable[Span], special_name: Callable[[Span], str | None] = lambda span: None
+) -> Iterator[tuple[str, Span]]:
+    return ((special_name(span) or f"appended at byte {span.start}", span) for span in spans)

@@ -1,0 +1,43 @@
+"""The files that a picture carries."""
+
+from collections.abc import Callable, Iterator
+
+from vidfilter.media.embedded.jpeg import Companions
+from vidfilter.media.embedded.lengths import end_of
+from vidfilter.media.embedded.signatures import ALL, PICTURES, VIDEOS, kind_at
+from vidfilter.media.embedded.spans import Region, Span, find_spans
+from vidfilter.media.integrity.mp4_boxes import boxes
+from vidfilter.media.integrity.padding import Peek
+
+
+def spans_in_picture(peek: Peek, size: int, on_progress: Callable[[], None]) -> Iterator[Span]:
+    kind = _kind(peek)
+    end = end_of(kind, peek, 0, size)
+    spans = find_spans(peek, size, _regions(peek, kind, end, size), on_progress)
+    if kind != "jpeg" or end == size:
+        return spans
+    companions = Companions(peek, size)
+    return (s for s in spans if s.kind != "jpeg" or not companions.include(s.start, s.end))
+
+
+def name_of(peek: Peek, span: Span) -> str | None:
+    is_clip = span.kind == "mp4" and peek(span.start + 8, 4) not in (b"avif", b"heic", b"mif1")
+    return "motion photo" if is_clip and _kind(peek) in ("jpeg", "mp4") else None
+
+
+def _kind(peek: Peek) -> str | None:
+    return "jpeg" if peek(0, 3) == b"\xff\xd8\xff" else kind_at(peek, 0)
+
+
+def _regions(peek: Peek, kind: str | None, end: int | None, size: int) -> Iterator[Region]:
+    """The pictures within a picture's own bytes are its thumbnails, previews and tiles."""
+    videos = VIDEOS - {"quicktime", "quicktime_index"}
+    if end is None:
+        yield Region(1, size, ALL - PICTURES - (VIDEOS - videos))
+        return
+    if kind == "mp4":
+        for box in boxes(peek, 0, end):
+            yield Region(box.start, box.end, ALL if box.kind in (b"free", b"skip") else videos)
+    elif kind != "jpeg":
+        yield Region(1, end, videos)
+    yield Region(end, size, ALL, follows_file=True)

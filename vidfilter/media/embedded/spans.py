@@ -1,0 +1,81 @@
+"""Whole files that lie in the bytes which another file does not use."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from vidfilter.errors import UnreadableError
+from vidfilter.media.embedded.jpeg import has_scan
+from vidfilter.media.embedded.lengths import end_of
+from vidfilter.media.embedded.signatures import kind_at, search
+from vidfilter.media.embedded.transport_stream import stride_at
+from vidfilter.media.integrity.padding import Peek
+
+MAX_SPANS = 1000
+
+
+class Region(NamedTuple):
+    """Bytes to search for these kinds. With `follows_file`, any kind may begin at its start."""
+
+    start: int
+    end: int
+    kinds: frozenset[str]
+    follows_file: bool = False
+
+
+class Span(NamedTuple):
+    kind: str
+    start: int
+    end: int
+
+
+def find_spans(
+    peek: Peek,
+    size: int,
+    regions: Iterable[Region],
+    on_progress: Callable[[], None],
+    known: Sequence[bytes] = (),
+) -> Iterator[Span]:
+    """In order, without the files that are `known`. Raises UnreadableError past MAX_SPANS.
+
+    A file of unknown length takes the rest of its region, and is searched in its own turn.
+    """
+    done = tried = 0
+    for region in sorted(regions, key=lambda region: region.start):
+        follows_file = region.follows_file and done <= region.start
+        done = max(done, region.start)
+        while found := _next_signature(peek, region, done, follows_file, on_progress):
+            start, kind = found
+            if (tried := tried + 1) > MAX_SPANS + len(known):
+                raise UnreadableError(f"it holds over the limit of {MAX_SPANS:,} appended files")
+            follows_file = False
+            stride = stride_at(peek, start) if kind == "mpegts" else None
+            if length := _known_length(peek, start, known):
+                done = start + length
+            elif (kind == "mpegts" and not stride) or (
+                kind == "jpeg" and not has_scan(peek, start, size)
+            ):
+                done = start + 1
+            else:
+                end = end_of(kind, peek, start, size)
+                while stride and start - stride >= done and peek(start - stride, 1) == b"G":
+                    start -= stride  # its programme table need not come first
+                done, follows_file = end or region.end, bool(end)
+                yield Span(kind, start, done)
+
+
+def _next_signature(
+    peek: Peek, region: Region, start: int, follows_file: bool, on_progress: Callable[[], None]
+) -> tuple[int, str] | None:
+    if follows_file and start < region.end and (kind := kind_at(peek, start)):
+        return start, kind
+    found = search(peek, start, region.end, on_progress)
+    return next(((offset, kind) for offset, kind in found if kind in region.kinds), None)
+
+
+def _known_length(peek: Peek, start: int, known: Sequence[bytes]) -> int:
+    """How much of a known file lies ahead, if this is its start or a place inside it."""
+    head = peek(start, 64)
+    for data in known:
+        if (at := data.find(head[: len(data)])) >= 0 and peek(start - at, len(data)) == data:
+            return len(data) - at
+    return 0
