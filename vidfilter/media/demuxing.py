@@ -40,6 +40,7 @@ class Demuxer:
                 yield packet
         check.finish(lambda: self._on_progress(1.0))
         source.file.raise_read_error()
+        source.whole_file.raise_read_error()
 
 
 def all_packets(

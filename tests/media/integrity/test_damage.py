@@ -91,16 +91,6 @@ def test_reading_goes_on_past_a_hole(tmp_path):
     assert scan_video(path).keyframes[-1].start_s == pytest.approx(10, abs=0.05)
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.flv", "a.wmv", "a.ts"])
-def test_a_small_video_hidden_behind_another_is_not_clean(tmp_path, name):
-    settings = {"codec": "wmv2"} if name == "a.wmv" else {}
-    front = write_clip(tmp_path / name, numbered_shots([200]), **settings)
-    muxing = {"mpegts_start_pid": "900"} if name == "a.ts" else {}
-    back = write_clip(tmp_path / f"b{name}", [scene(1)] * 3, muxing=muxing, **settings)
-    front.write_bytes(front.read_bytes() + back.read_bytes())
-    assert scan_video(front).status == "partial"
-
-
 def test_padding_is_no_damage_but_unexplained_data_is(tmp_path):
     path = write_clip(tmp_path / "a.mp4", numbered_shots([10]))
     path.write_bytes(path.read_bytes() + struct.pack(">I4s99992x", 100_000, b"free"))

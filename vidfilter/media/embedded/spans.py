@@ -6,7 +6,7 @@ from typing import NamedTuple
 from vidfilter.errors import UnreadableError
 from vidfilter.media.embedded.jpeg import has_scan
 from vidfilter.media.embedded.lengths import end_of
-from vidfilter.media.embedded.signatures import kind_at, search
+from vidfilter.media.embedded.signatures import ALL, kind_at, search
 from vidfilter.media.embedded.transport_stream import stride_at
 from vidfilter.media.integrity.padding import Peek
 
@@ -14,7 +14,7 @@ MAX_SPANS = 1000
 
 
 class Region(NamedTuple):
-    """Bytes to search for these kinds. With `follows_file`, any kind may begin at its start."""
+    """Bytes to search for these kinds. With `follows_file`, weak signatures count at its start."""
 
     start: int
     end: int
@@ -66,7 +66,8 @@ def find_spans(
 def _next_signature(
     peek: Peek, region: Region, start: int, follows_file: bool, on_progress: Callable[[], None]
 ) -> tuple[int, str] | None:
-    if follows_file and start < region.end and (kind := kind_at(peek, start)):
+    kind = kind_at(peek, start) if follows_file and start < region.end else None
+    if kind and kind not in ALL - region.kinds:
         return start, kind
     found = search(peek, start, region.end, on_progress)
     return next(((offset, kind) for offset, kind in found if kind in region.kinds), None)

@@ -34,7 +34,7 @@ def holds_parts(path: Path, on_progress: Callable[[], None] = lambda: None) -> b
         if found.contents is not None and (found.contents.attachments or found.contents.tracks):
             return True
         try:
-            return any(found.spans)
+            return any(found.spans) or bool(found.file.error)
         except UnreadableError:
             return True  # unpacking will say why
     return False

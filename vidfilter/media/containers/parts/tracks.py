@@ -110,10 +110,10 @@ def _filter_packets(
         if run.start != end:
             before_hole |= begun
         end, pids = run.end, run.pids
-        tables |= run.table_pids()
+        tables |= (new_tables := run.table_pids())
         is_table = np.isin(pids, list(tables - set(files)))
         for pid, file in files.items():
-            if (is_own := pids == pid).any():
+            if pid not in new_tables and (is_own := pids == pid).any():  # a PID may be reused
                 begun.add(pid)
                 file.write(run.packets[is_own | is_table].tobytes())
                 if pid in before_hole:
