@@ -43,8 +43,11 @@ class PacketPlaces:
             self.streams.add(packet.stream_index)
             if packet.stream.disposition & Disposition.attached_pic:
                 self.covers.append((packet.stream, bytes(packet)))
-        if placed and (start := packet.pos) is not None:
-            self._bounds.extend((start, start + packet.size))
+        start, bounds = packet.pos, self._bounds
+        if bounds and start == bounds[-2]:  # Matroska laces several into one block
+            bounds[-1] += packet.size
+        elif placed and start is not None:
+            bounds.extend((start, start + packet.size))
 
     @property
     def bounds(self) -> np.ndarray:
