@@ -180,7 +180,7 @@ def test_only_the_samples_verdicts_count_and_only_in_order(library, videos, add)
     later = spot_check.estimate(library)
     assert (later.checked, later.remaining, later.high) == (9, 9, found.high - 1)
 
-    judge(library, spot_check.draw(library, 99))
+    judge(library, spot_check.draw(library, 29, seed=2))
     assert (spot_check.estimate(library).checked, spot_check.estimate(library).high) == (39, 0)
     assert "nothing to check" in run("--spot-check", "5").output
     new = add([0.1] * 2)

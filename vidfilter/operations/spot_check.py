@@ -99,9 +99,9 @@ def draw(library: Library, count: int, *, seed: int | None = None) -> list[Path]
         order = sorted(sample.population - {*spot_checks.sample(library)})
         random.Random(seed).shuffle(order)
         judgeable = sample.unjudged & file_hashes(library)
-        ends = [end for end, one in enumerate(order, 1) if one in judgeable]
-        wanted = ends[: max(count - len(sample.pending), 0)]
-        spot_checks.add_to_sample(library, order[: max(wanted, default=0)])
+        ends = [0, *(end for end, one in enumerate(order, 1) if one in judgeable)]
+        wanted = max(count - len(sample.pending), 0)
+        spot_checks.add_to_sample(library, order[: ends[wanted]] if ends[wanted + 1 :] else order)
         return pending(library)
 
 
