@@ -1,12 +1,15 @@
 """vidfilter scan"""
 
-from contextlib import closing
+import signal
+from collections.abc import Callable
+from contextlib import closing, suppress
 from typing import Annotated, Literal
 
 import typer
 
 from vidfilter.cli.common import Db, Jobs, MaxShot, Threshold, finite, say
 from vidfilter.cli.paths import Paths
+from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S
 from vidfilter.rules import Vote
 
@@ -74,14 +77,21 @@ def scan(
     no_thumbnails: Annotated[
         bool, typer.Option("--no-thumbnails", help="Store no pictures of what is read now.")
     ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Go on, and answer each file that arrives.")
+    ] = False,
+    poll: Annotated[
+        bool, typer.Option("--poll", help="With --watch: look for files, as a network share needs.")
+    ] = False,
     format: Annotated[Literal["table", "jsonl", "csv"], typer.Option()] = "table",
 ) -> None:
     """Label the videos in files and folders.
 
     Exits 1 if any is flagged, blocked or needs review, else 3 if any file failed, else 0.
     """
+    stop_if_asked = _cancelled_by_sigterm() if watch else lambda: None
     from vidfilter.cli.scan_report import ScanReport
-    from vidfilter.fs.walk import find_files
+    from vidfilter.fs.walk import existing, find_files
     from vidfilter.library import Library
     from vidfilter.results import ReadSettings
     from vidfilter.scan.batch import scan_files
@@ -96,7 +106,9 @@ def scan(
     named = named_model(model, None if parts is None else parts.split(","))
     if everything:
         images = all_files = archives = True
-    listing = find_files(paths, images=images, archives=archives, all_files=all_files)
+    if poll and not watch:
+        raise VidfilterError("--poll goes with --watch")
+    roots = existing(paths)
     with Library(db, create=True) as library:
         scorer = named or model_for_scan(library)
         rule = library_rule(library, scorer).overridden(threshold, vote, review_threshold)
@@ -115,12 +127,40 @@ def scan(
             )
         if note := review_threshold_note(library, scorer, rule):
             say(f"Note: {note}")
-        for path, note in listing.notes:
-            say(f"Note: {path}: {note}")
-        with ScanReport(format) as report:
+        report = ScanReport(format, flush_each=watch)
+        if watch:
+            from vidfilter.scan.watch import watch_files
+
+            results = watch_files(
+                library,
+                roots,
+                options,
+                all_files=all_files,
+                poll=poll,
+                on_progress=report.show_progress,
+                checkpoint=stop_if_asked,
+            )
+            say("Watching. Stop with Ctrl-C or SIGTERM.")
+        else:
+            listing = find_files(roots, images=images, archives=archives, all_files=all_files)
+            for path, note in listing.notes:
+                say(f"Note: {path}: {note}")
             results = scan_files(library, listing, options, on_progress=report.show_progress)
-            with closing(results):
-                for result in results:
-                    report.add(result)
-    report.summarise(hint=not (images and all_files and archives))
-    raise typer.Exit(report.exit_code)
+        with report, closing(results), suppress(Cancelled):
+            for result in results:
+                report.add(result)
+    if not watch:
+        report.summarise(hint=not (images and all_files and archives))
+        raise typer.Exit(report.exit_code)
+
+
+def _cancelled_by_sigterm() -> Callable[[], None]:
+    """A checkpoint, so that the signal never falls inside a transaction or a record."""
+    signals: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, frame: signals.append(number))
+
+    def checkpoint() -> None:
+        if signals:
+            raise Cancelled
+
+    return checkpoint

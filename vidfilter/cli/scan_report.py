@@ -29,7 +29,8 @@ _OUTCOMES = {
 
 
 class ScanReport:
-    def __init__(self, format: Literal["table", "jsonl", "csv"]) -> None:
+    def __init__(self, format: Literal["table", "jsonl", "csv"], *, flush_each: bool) -> None:
+        self._flush_each = flush_each
         self._pending = io.StringIO()
         self._writer = (
             None if format == "table" else RecordWriter(self._pending, FIELDS["videos"], format)
@@ -40,6 +41,7 @@ class ScanReport:
         self._progress = Progress(0, 0)
         self._started = self._flushed = time.monotonic()
         self._bar = progress_bar()
+        self._bar.disable |= flush_each
         self._task = self._bar.add_task("Scanning", total=1)
 
     def __enter__(self) -> Self:
@@ -64,6 +66,8 @@ class ScanReport:
         self._needs_attention |= effective_label(result) in _SUSPECT or result.decision == "block"
         self._counts[result.status] += 1
         self._counts["fast"] += result.fast
+        if self._flush_each:
+            self._flush()
 
     def show_progress(self, progress: Progress) -> None:
         self._progress = progress

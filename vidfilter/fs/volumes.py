@@ -10,6 +10,7 @@ import psutil
 
 from vidfilter.fs.folders import is_absent, nearest_existing
 
+_NETWORK_FILE_SYSTEMS = ("9p", "afp", "ceph", "cifs", "fuse.", "lustre", "nfs", "smb", "virtiofs")
 _MOUNT_AREA = re.compile(r"/(mnt|media|run/media|Volumes)(/[^/]+)?")
 
 
@@ -60,6 +61,14 @@ def _listed_mounts() -> set[Path]:
     if os.name == "nt":  # listing would wait for every network drive
         return set()
     return {Path(partition.mountpoint) for partition in psutil.disk_partitions(all=True)}
+
+
+def is_on_network(folder: Path) -> bool:
+    """Whether other machines may change a folder without this one being notified."""
+    if os.name == "nt":  # shares notify
+        return False
+    kinds = {Path(one.mountpoint): one.fstype for one in psutil.disk_partitions(all=True)}
+    return kinds.get(mount_point(folder), "").startswith(_NETWORK_FILE_SYSTEMS)
 
 
 def looks_unmounted(folder: Path) -> bool:

@@ -37,9 +37,13 @@ class OtherFiles(NamedTuple):
     names: str  # joined by NULs
     sizes: "array[int]"
 
+    def paths(self) -> list[str]:
+        prefix = self.folder.removesuffix(os.sep) + os.sep
+        return [prefix + name for name in self.names.split("\0")]
+
     def unpacked(self) -> Iterator[OtherFile]:
-        for name, size in zip(self.names.split("\0"), self.sizes, strict=True):
-            path, kind = os.path.join(self.folder, name), kind_by_name(name)  # noqa: PTH118
+        for path, size in zip(self.paths(), self.sizes, strict=True):
+            kind = kind_by_name(path)
             if size < 0:
                 yield OtherFile(path, None, "link" if size == _NO_FILE else "special")
             else:
@@ -59,14 +63,11 @@ class Listing:
     notes: list[Problem] = field(default_factory=list)
     others: list[OtherFiles] = field(default_factory=list)
     all_files: bool = False
+    kinds: frozenset[Kind] = frozenset()  # of the `files`, by their names
 
     @property
     def passed_over(self) -> int:
         return sum(len(batch.sizes) for batch in self.others)
-
-    def every_path(self) -> Iterator[Path]:
-        yield from (found.path for found in self.files)
-        yield from (Path(other.path) for batch in self.others for other in batch.unpacked())
 
 
 def find_files(
@@ -79,30 +80,58 @@ def find_files(
 ) -> Listing:
     """Walk folders by extension, following links, and list each path once."""
     walk = _Walk(wanted_kinds(images=images, archives=archives))
-    walk.listing.all_files = all_files
+    walk.listing.all_files, walk.listing.roots = all_files, existing(paths)
+    walk.run(walk.listing.roots, checkpoint)
+    walk.listing.files.sort(key=lambda found: str(found.path))
+    return walk.listing
+
+
+def existing(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The paths as the library knows them. Raises VidfilterError if one is missing."""
+    roots = []
     for given in paths:
         if not os.path.lexists(given):
             raise VidfilterError(f"no such file or folder: {os.fspath(given)}")
-        path = absolute(given)
-        walk.listing.roots.append(path)
-        if os.path.isdir(path):
-            walk.folders.append(path)
-        else:
+        roots.append(absolute(given))
+    return roots
+
+
+def paths_under(roots: Iterable[Path], checkpoint: Callable[[], None]) -> Iterator[str]:
+    """Every file's path, whatever its name."""
+    walk = _Walk(frozenset())
+    walk.run(roots, checkpoint)
+    yield from (str(found.path) for found in walk.listing.files)
+    yield from (path for batch in walk.listing.others for path in batch.paths())
+
+
+def listing_of(files: Iterable[Path], like: Listing) -> Listing:
+    """Some files under the roots of a listing, sorted as its walk would have sorted them."""
+    walk = _Walk(like.kinds)
+    walk.listing.all_files = like.all_files
+    for path in files:
+        if kind_by_name(path.name) in like.kinds or path in like.roots:
             walk.add_file(path)
-    while walk.folders:
-        checkpoint()
-        walk.enter(walk.folders.popleft())
-    walk.listing.files.sort(key=lambda found: str(found.path))
+        else:
+            walk.add_others(path.parent, [(path.name, walk.size_of(path))])
     return walk.listing
 
 
 class _Walk:
     def __init__(self, kinds: frozenset[Kind]) -> None:
-        self.listing = Listing()
+        self.listing = Listing(kinds=kinds)
         self.folders: deque[Path] = deque()
         self._added: set[str] = set()
         self._entered: set[tuple[int, int] | str] = set()
-        self._kinds = kinds
+
+    def run(self, roots: Iterable[Path], checkpoint: Callable[[], None]) -> None:
+        for path in roots:
+            if os.path.isdir(path):
+                self.folders.append(path)
+            else:
+                self.add_file(path)
+        while self.folders:
+            checkpoint()
+            self.enter(self.folders.popleft())
 
     def enter(self, folder: Path) -> None:
         others: list[tuple[str, int]] = []
@@ -119,13 +148,13 @@ class _Walk:
             with os.scandir(folder) as entries:
                 for entry in entries:
                     if not self._takes(entry):
-                        others.append((entry.name, self._size(entry)))
+                        others.append((entry.name, self.size_of(entry)))
                     if len(others) == _BATCH_FILES:
-                        self._add_others(folder, others)
+                        self.add_others(folder, others)
         except OSError as error:
             self.listing.problems.append(Problem(folder, f"cannot list folder: {error.strerror}"))
         if others:
-            self._add_others(folder, others)
+            self.add_others(folder, others)
 
     def _takes(self, entry: os.DirEntry[str]) -> bool:
         if entry.is_dir(follow_symlinks=False):
@@ -133,23 +162,23 @@ class _Walk:
         elif entry.is_symlink() and os.path.isdir(entry.path):
             # Last, so that a folder goes by its real name if it can.
             self.folders.append(Path(entry.path))
-        elif kind_by_name(entry.name) in self._kinds:
+        elif kind_by_name(entry.name) in self.listing.kinds:
             self.add_file(Path(entry.path))
         else:
             return entry.path in self._added
         return True
 
-    def _size(self, entry: os.DirEntry[str]) -> int:
+    def size_of(self, entry: os.DirEntry[str] | Path) -> int:
         try:
             info = entry.stat()
             return info.st_size if stat.S_ISREG(info.st_mode) else _NOT_REGULAR
         except OSError:
             if not entry.is_symlink():
                 return 0
-            self.listing.notes.append(Problem(Path(entry.path), SKIP_REASONS["link"]))
+            self.listing.notes.append(Problem(Path(entry), SKIP_REASONS["link"]))
             return _NO_FILE
 
-    def _add_others(self, folder: Path, others: list[tuple[str, int]]) -> None:
+    def add_others(self, folder: Path, others: list[tuple[str, int]]) -> None:
         names, sizes = zip(*others, strict=True)
         self.listing.others.append(OtherFiles(str(folder), "\0".join(names), array("q", sizes)))
         others.clear()

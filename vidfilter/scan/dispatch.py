@@ -13,7 +13,7 @@ from vidfilter.scan.content import Content, ContentReader, FileJob
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Recorder
-from vidfilter.scan.tasks import HashFile, Identify
+from vidfilter.scan.tasks import HashFile, Identify, WarmUp
 from vidfilter.workers.local import usable_cores
 from vidfilter.workers.scheduler import Scheduler, Steps
 from vidfilter.workers.tasks import Run, TaskFailure
@@ -50,6 +50,15 @@ class Dispatcher:
         """Files that are read if their content is of a wanted kind."""
         self._waiting.append(others)
         self._progress.others_left += len(others.sizes)
+
+    def warm_up(self) -> None:
+        """Start every worker and load its models, so that no file has to wait for that."""
+
+        def job() -> Steps[None]:
+            yield Run(self._pools.for_files, WarmUp(self._recorder.needs.keys))
+
+        for _ in range(self._pools.for_files.width):
+            self._scheduler.start(job())
 
     def step(self) -> Iterator[VideoResult]:
         """Do the next piece of work, or wait briefly for one, and give the results that it ends."""

@@ -117,6 +117,14 @@ class ReadThumbnails:
         return {key: np.concatenate(rows[key]) for key in rows}
 
 
+@dataclass(frozen=True)
+class WarmUp:
+    keys: frozenset[str]
+
+    def __call__(self, context: Context) -> None:
+        _warmed_up(context, self.keys)
+
+
 @cache
 def _warmed_up(context: Context, keys: frozenset[str] | None) -> "Needs":
     """Import, load and compile once, so that none of it counts towards a file's timeout."""

@@ -12,7 +12,7 @@ from vidfilter.fs.folders import make_folder, real_name
 from vidfilter.fs.moving import TEMP_PREFIX
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.volumes import is_mounted, looks_unmounted, mount_point
-from vidfilter.fs.walk import find_files
+from vidfilter.fs.walk import existing, paths_under
 from vidfilter.library import Library, journal
 from vidfilter.library.journal import Entry
 from vidfilter.operations.quarantine.transfer import (
@@ -160,8 +160,7 @@ def _find_moved(
                     break
         else:
             by_hash[entry.sha256].append(entry)
-    listing = find_files(roots if by_hash else (), checkpoint=checkpoint)
-    for path in listing.every_path():
+    for path in map(Path, sorted(paths_under(existing(roots) if by_hash else (), checkpoint))):
         if len(found) == len(missing):
             break
         if path.is_symlink() or path.name.startswith(TEMP_PREFIX) or real_name(path) in in_use:
