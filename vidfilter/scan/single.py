@@ -31,8 +31,9 @@ from vidfilter.results import (
 from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.read import read_file
-from vidfilter.scorers.protocol import Scorer
+from vidfilter.scorers.protocol import Scorer, fallback_of
 from vidfilter.scorers.registry import load_model
+from vidfilter.scorers.second_opinion import fallback_doubts
 
 
 def scan_video(
@@ -83,7 +84,9 @@ class _Reader:
     unread: VideoResult
 
     def read(self, path: Path, depth: int, name: str | None = None) -> _Reading:
-        analysis = read_file(path, Needs([self.model]), self.settings)
+        analysis = read_file(
+            path, Needs([self.model, *filter(None, [fallback_of(self.model)])]), self.settings
+        )
         result = self._result(analysis, name)
         if not analysis.holds_items:
             return _Reading(result, [])
@@ -130,4 +133,5 @@ class _Reader:
             duration_s=analysis.duration_s,
             fast=analysis.fast,
             format=analysis.format,
+            second_opinion=fallback_doubts(self.model, analysis.outputs),
         )
