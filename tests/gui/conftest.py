@@ -89,8 +89,9 @@ def start(qtbot, library, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     drivers = []
 
-    def open_window():
-        drivers.append(Driver(qtbot, library))
+    def open_window(wall=False):
+        """On the list or the wall; with None, as the window itself chooses."""
+        drivers.append(Driver(qtbot, library, wall))
         return drivers[-1]
 
     yield open_window

@@ -42,11 +42,14 @@ def drag(view, start, end):
 
 
 class Driver:
-    def __init__(self, qtbot, library):
+    def __init__(self, qtbot, library, wall):
         self.qtbot, self.library = qtbot, library
         self._threads, self._children = set(threading.enumerate()), children()
         self.window = window = MainWindow(library)
         self.review, self.pane, self.table = window.review, window.pane, window.table
+        self.wall = window.wall
+        if wall is not None:
+            self.review.change_view(wall=wall)
         window.show()
         self.opened_at = window.size()
         window.resize(1200, 800)
@@ -81,6 +84,29 @@ class Driver:
     def type(self, text):
         QTest.keyClicks(self.focused(), text)
 
+    def see_page(self):
+        """Wait until the wall has shown every picture of its page."""
+
+        def seen():
+            page = self.wall.page()
+            return all(row in page.seen for row in page.rows)
+
+        self.wait(seen)
+
+    def cell_centre(self, name):
+        return self.wall.cell_rect(self.cells.index(name)).center()
+
+    def click_cell(self, name, modifier=Qt.NoModifier):
+        QTest.mouseClick(self.wall.viewport(), Qt.LeftButton, modifier, self.cell_centre(name))
+
+    @property
+    def cells(self):
+        return [row.name for row in self.wall.rows]
+
+    @property
+    def page(self):
+        return [row.name for row in self.wall.page().rows]
+
     def click_row(self, name, modifier=Qt.NoModifier):
         cell = self.table.visualRect(self.table.model().index(self.names.index(name), 0))
         QTest.mouseClick(self.table.viewport(), Qt.LeftButton, modifier, cell.center())
@@ -98,13 +124,13 @@ class Driver:
         boxes = [box.toPlainText() for box in dialog.findChildren(QPlainTextEdit)]
         return "\n".join([label.text() for label in dialog.findChildren(QLabel)] + boxes)
 
-    def drop(self, *paths):
+    def drop(self, *paths, on=None):
         data = QMimeData()
         data.setUrls([QUrl.fromEncoded(path.as_uri().encode()) for path in paths])
         offered = Qt.CopyAction | Qt.MoveAction
         for kind in (QDragEnterEvent, QDropEvent):
             event = kind(QPoint(99, 99), offered, data, Qt.LeftButton, Qt.ShiftModifier)
-            QApplication.sendEvent(self.window, event)
+            QApplication.sendEvent(on or self.window, event)
         return event
 
     def column(self, number):

@@ -9,6 +9,7 @@ from PyQt5.QtWidgets import QWidget
 from vidfilter.fs.files import Problem
 from vidfilter.operations.export import Kind, export_to_file
 from vidfilter.text import counted
+from vidfilter_gui.controllers.judging import Judging
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.widgets.dialogs import Dialogs, text_list
 from vidfilter_gui.widgets.job_list import JobContext, JobList
@@ -21,7 +22,8 @@ _CRITERIA = "the videos that you judged explicit, and the flagged ones that you 
 
 
 class FileActions:
-    def __init__(self, jobs: JobList, dialogs: Dialogs, review: Review) -> None:
+    def __init__(self, jobs: JobList, dialogs: Dialogs, review: Review, judging: Judging) -> None:
+        self._judging = judging
         self._jobs, self._dialogs, self._review = jobs, dialogs, review
 
     def export(self, kind: Kind) -> None:
@@ -136,7 +138,7 @@ class FileActions:
             return job.call(forget, paths)
 
         def done(report: "ForgetReport") -> None:
-            self._review.history.clear()  # some of it is about videos that have gone
+            self._judging.history.clear()  # some of it is about videos that have gone
             self._jobs.status_message.emit(f"Forgot {videos}.")
             kept = [f"{path.name}: identical to {copy}" for path, copy in report.kept.items()]
             kept += [f"{path.name}: its name, for Restore" for path in report.in_quarantine]

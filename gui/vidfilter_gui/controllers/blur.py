@@ -1,53 +1,67 @@
-"""Whether pictures are revealed. Every picture reaches the screen through `Blur.paint`."""
+"""How much the reviewer sees. Every picture reaches the screen with a look that `Blur` gave."""
 
-import numpy as np
 from PyQt5.QtCore import QObject, QRectF, QSizeF, Qt, pyqtSignal
 from PyQt5.QtGui import QImage, QPainter
 
-from vidfilter.media.blur import blur
 from vidfilter_gui.state.preferences import Preferences
+from vidfilter_gui.tasks.thumbnails import Look, with_look
 
 
 class Blur(QObject):
+    """None of `revealed`, `all_revealed` and `hidden` outlasts the window."""
+
     changed = pyqtSignal()
 
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
         self.preferences = preferences
-        self.revealed = False
+        self.revealed = False  # the current file
+        self.all_revealed = False
+        self.hidden = False  # the window shows nothing of the library
 
     def set_preferences(self, preferences: Preferences) -> None:
         self.preferences = preferences
         self.changed.emit()
 
-    def set_revealed(self, revealed: bool) -> None:
-        self.revealed = revealed
+    def _set(self, revealed: bool, all_revealed: bool) -> None:
+        self.revealed, self.all_revealed = revealed, all_revealed
         self.changed.emit()
 
+    def move_on(self) -> None:
+        """The reviewer has done with the current file."""
+        self._set(self.all_revealed, self.all_revealed)
+
     def toggle(self) -> None:
-        self.set_revealed(not self.revealed)
+        """Reveal the current file, or else blur all that is revealed."""
+        self._set(not self.revealed, False)
 
-    def paint(self, painter: QPainter, area: QRectF, image: QImage, *, hide: bool = False) -> None:
-        """Draw a picture in the middle of an area; `hide` blurs it even when revealed."""
-        size = QSizeF(image.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
-        target = QRectF(area.topLeft(), size)
-        target.moveCenter(area.center())
-        if hide or not self.revealed:
-            image = _blurred(image, self.preferences.blur)
-        elif image.width() > 1.5 * (width := size.width() * painter.device().devicePixelRatioF()):
-            # The painter would skip pixels.
-            image = image.scaledToWidth(
-                max(round(width), 1), Qt.TransformationMode.SmoothTransformation
-            )
-        if self.preferences.greyscale:
-            image = image.convertToFormat(QImage.Format.Format_Grayscale8)
+    def toggle_all(self) -> None:
+        self._set(not self.all_revealed, not self.all_revealed)
+
+    def set_hidden(self, hidden: bool) -> None:
+        self.hidden = hidden
+        self._set(False, False)
+
+    @property
+    def blurred(self) -> Look:
+        return Look(self.preferences.blur, self.preferences.greyscale)
+
+    def look(self, *, current: bool = True) -> Look:
+        """For a picture of the current file, or of another."""
+        revealed = self.revealed if current else self.all_revealed
+        return self.blurred._replace(blur=0) if revealed else self.blurred
+
+    def paint(self, painter: QPainter, area: QRectF, image: QImage) -> QRectF:
+        """Draw a picture of the current file in the middle of an area, and return where."""
+        target = fitted(image, area)
+        long_side = max(target.width(), target.height()) * painter.device().devicePixelRatioF()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(target, image)
+        painter.drawImage(target, with_look(image, self.look(), round(long_side)))
+        return target
 
 
-def _blurred(image: QImage, strength: int) -> QImage:
-    image = image.convertToFormat(QImage.Format.Format_RGB32)
-    bits = image.constBits().asstring(image.sizeInBytes())
-    small = blur(np.frombuffer(bits, np.uint8).reshape(image.height(), -1, 4), strength)
-    height, width, _ = small.shape
-    return QImage(small.tobytes(), width, height, QImage.Format.Format_RGB32).copy()
+def fitted(image: QImage, area: QRectF) -> QRectF:
+    size = QSizeF(image.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
+    target = QRectF(area.topLeft(), size)
+    target.moveCenter(area.center())
+    return target

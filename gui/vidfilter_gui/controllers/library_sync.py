@@ -10,13 +10,16 @@ from PyQt5.QtCore import QObject, QTimer, pyqtSignal
 
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library, lookup
+from vidfilter.library.dependents import dependent_paths, derived_findings
 from vidfilter.library.erasing import knows_content
 from vidfilter.library.labelling import change_rule, commonest_rule
 from vidfilter.library.models import recent_models
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.operations.copies import copy_groups
 from vidfilter.results import Keyframe, Verdict
 from vidfilter.rules import Rule
-from vidfilter_gui.state.catalog import Catalog, Row
+from vidfilter_gui.state.catalog import Catalog
+from vidfilter_gui.state.row import Row
 from vidfilter_gui.tasks.threads import TaskRunner, error_message
 
 _POLL_S = 1.0
@@ -28,6 +31,7 @@ class VerdictChange(NamedTuple):
 
     verdicts: Mapping[str, Verdict | None]
     keyframe: Keyframe | None = None
+    note: str | None = None
 
 
 class _Snapshot(NamedTuple):
@@ -36,6 +40,7 @@ class _Snapshot(NamedTuple):
     model: int | None
     model_names: list[str]
     rule: Rule | None
+    copy_groups: Mapping[str, str] | None  # only if it is complete
 
 
 class LibrarySync(QObject):
@@ -43,7 +48,9 @@ class LibrarySync(QObject):
     so a snapshot can lack only the changes that are still `unsaved` when it arrives."""
 
     changed = pyqtSignal()
+    became_urgent = pyqtSignal(list)  # rows that have just become blocked or due for review
     failed = pyqtSignal(object)
+    saved = pyqtSignal()  # a verdict has reached the library
     recovered = pyqtSignal()  # polling works again
 
     def __init__(self, runner: TaskRunner) -> None:
@@ -53,7 +60,7 @@ class LibrarySync(QObject):
         self.rule: Rule | None = None  # None until the current model has scored something
         self.model_names: list[str] = []  # the current model, then the one before it
         self.unsaved: list[VerdictChange] = []
-        self._runner = runner
+        self.runner = runner
         self._change_mark: int | None = None  # used by the library thread only
         self._model: int | None = None
         self._unsaved_rule: Rule | None = None  # set while the library may still hold another rule
@@ -62,6 +69,10 @@ class LibrarySync(QObject):
         self._rule_timer = self._timer(self.save_rule)
         self._poll()
 
+    @property
+    def replaced_starter(self) -> bool:
+        return any(name.partition(":")[0] != "starter" for name in self.model_names[:1])
+
     def _timer(self, slot: Callable[[], None]) -> QTimer:
         timer = QTimer(self)
         timer.setSingleShot(True)
@@ -69,7 +80,7 @@ class LibrarySync(QObject):
         return timer
 
     def refresh(self, paths: list[Path] | None = None) -> None:
-        self._runner.queue(partial(self._read, paths=paths), self._apply_snapshot, self.failed.emit)
+        self.runner.queue(partial(self._read, paths=paths), self._apply_snapshot, self.failed.emit)
 
     def _read(self, library: Library, paths: list[Path] | None = None) -> _Snapshot:
         previous, self._change_mark = self._change_mark, None  # if this fails, a poll reads all
@@ -78,8 +89,9 @@ class LibrarySync(QObject):
             found, models = lookup.summaries(library, paths), recent_models(library)
             model = models[0][0] if models else None
             rule = commonest_rule(library, model)
+            groups = copy_groups(library) if paths is None else None
         rows, self._change_mark = [Row(summary) for summary in found], mark
-        return _Snapshot(rows, paths is None, model, [name for _, name in models], rule)
+        return _Snapshot(rows, paths is None, model, [name for _, name in models], rule, groups)
 
     def _poll(self) -> None:
         started = time.monotonic()
@@ -102,30 +114,42 @@ class LibrarySync(QObject):
                 pause_s = min(max(_POLL_S, 10 * (time.monotonic() - started)), 30)
                 self._poll_timer.start(round(1000 * pause_s))
 
-        self._runner.queue(read_if_changed, finish, finish)
+        self.runner.queue(read_if_changed, finish, finish)
 
     def _apply_snapshot(self, snapshot: _Snapshot) -> None:
         if snapshot.model != self._model:
             self._model, self._unsaved_rule = snapshot.model, None
         self.model_names, self.rule = snapshot.model_names, self._unsaved_rule or snapshot.rule
-        self.catalog.update(snapshot.rows, complete=snapshot.complete)
+        urgent = self.catalog.update(snapshot.rows, complete=snapshot.complete)
+        if snapshot.copy_groups is not None:
+            self.catalog.set_copy_groups(snapshot.copy_groups)
         for change in self.unsaved:
             self._apply_change(change)
         if self._unsaved_rule:
             self.catalog.relabel(self._unsaved_rule, self._model)
-        self.loaded = True
+        was_loaded, self.loaded = self.loaded, True
         self.changed.emit()
+        if urgent and was_loaded:
+            self.became_urgent.emit(urgent)
 
     def save(self, change: VerdictChange) -> None:
-        def write(library: Library) -> None:
+        def write(library: Library) -> list[Path]:
             with library.writing():
+                before = derived_findings(library)
                 # A verdict would bring back the hash of what has just been forgotten.
                 known = {h: v for h, v in change.verdicts.items() if knows_content(library, h)}
                 if change.keyframe is None:
-                    set_verdicts(library, known)
+                    set_verdicts(library, known, note=change.note)
                 else:
                     for sha256, verdict in known.items():
                         set_keyframe_verdict(library, sha256, change.keyframe, verdict)
+            return dependent_paths(library, known, before)
+
+        def on_success(dependents: list[Path]) -> None:
+            self.unsaved.remove(change)
+            if dependents:  # the poll does not notice this connection's own writes
+                self.refresh(dependents)
+            self.saved.emit()
 
         def on_failure(error: Exception) -> None:
             self.unsaved.remove(change)
@@ -134,7 +158,7 @@ class LibrarySync(QObject):
 
         self.unsaved.append(change)
         self._apply_change(change)
-        self._runner.queue(write, lambda _: self.unsaved.remove(change), on_failure)
+        self.runner.queue(write, on_success, on_failure)
 
     def _apply_change(self, change: VerdictChange) -> None:
         if change.keyframe is None:
@@ -162,7 +186,7 @@ class LibrarySync(QObject):
             self.refresh()
             self.failed.emit(error)
 
-        self._runner.queue(partial(change_rule, model=model, rule=rule), on_success, on_failure)
+        self.runner.queue(partial(change_rule, model=model, rule=rule), on_success, on_failure)
 
     def close(self) -> None:
         self._poll_timer.stop()

@@ -1,29 +1,28 @@
-"""The current video and keyframe, the selection, verdicts and undo."""
+"""The current file and keyframe, the selection, and the list that they are in."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from PyQt5.QtCore import QObject, pyqtSignal
 
 from vidfilter.library import Library
 from vidfilter.library.lookup import result_for
-from vidfilter.results import Keyframe, Verdict, VideoResult
-from vidfilter.text import clock, counted, printable
+from vidfilter.results import Keyframe, VideoResult
 from vidfilter_gui.controllers.blur import Blur
-from vidfilter_gui.controllers.library_sync import LibrarySync, VerdictChange
-from vidfilter_gui.state.catalog import Row, View
+from vidfilter_gui.controllers.library_sync import LibrarySync
+from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.view import RANKED, Hit, RankedList, View
+
+_MOST_ITEMS_READ_AT_ONCE = 100  # a larger archive is read off the GUI thread
+_NO_FILTERS: dict[str, Any] = {"group": "all", "verdict": "any", "search": "", "folder": ""}
 
 
 def keyframe_at(keyframes: Sequence[Keyframe], seconds: float) -> int:
     return max(bisect_right(keyframes, seconds, key=lambda keyframe: keyframe.start_s) - 1, 0)
-
-
-class _Undo(NamedTuple):
-    change: VerdictChange
-    path: str
 
 
 class Review(QObject):
@@ -31,6 +30,7 @@ class Review(QObject):
 
     video_changed = pyqtSignal()  # to another video, or to none
     changed = pyqtSignal()  # the list, the selection, a label or a verdict
+    view_changed = pyqtSignal()  # the filters, the order, or to or from a ranked list
     keyframe_chosen = pyqtSignal()
     status_message = pyqtSignal(str)
 
@@ -40,35 +40,74 @@ class Review(QObject):
         self.catalog = sync.catalog
         self.current: Row | None = None
         self.result: VideoResult | None = None
-        self.keyframes: list[Keyframe] = []
+        self.keyframes: list[Keyframe] = []  # its own, and then its items'
         self.keyframe = 0
         self.selected: set[str] = set()
-        self.history: list[_Undo] = []
-        sync.changed.connect(self._on_library_changed)
+        self._before_ranked: tuple[View, str] | None = None
+        sync.changed.connect(self.reload)
 
     def show(self, row: Row | None, selected: set[str] | None = None) -> None:
         self.selected = selected or ({row.path} if row else set())
         if row is not self.current:
-            details = self._details(row)  # if this fails, nothing has changed
-            self.blur.set_revealed(False)
-            self.current, (self.result, self.keyframes) = row, details
-            scores = [keyframe.score for keyframe in self.keyframes]
-            self.keyframe = scores.index(max(scores)) if scores else 0
-            self.video_changed.emit()
+            result = self._read(row)  # if this fails, nothing has changed
+            self.blur.move_on()
+            self.current = row
+            self._set_result(result)
+            self._open_at_first_keyframe()
         self.changed.emit()
 
-    def _details(self, row: Row | None) -> tuple[VideoResult | None, list[Keyframe]]:
-        result = result_for(self.library, Path(row.path)) if row else None
-        if not row or not row.sha256 or not result or result.sha256 != row.sha256:
-            return None, []
-        keyframes = list(result.keyframes)
-        for verdicts, judged in self.sync.unsaved:
-            if judged and keyframes and row.sha256 in verdicts:
-                index = keyframe_at(keyframes, judged.time_s)
-                keyframes[index] = replace(keyframes[index], verdict=verdicts[row.sha256])
-        return result, keyframes
+    def _open_at_first_keyframe(self) -> None:
+        index = self.catalog.keyframe_to_show(self.current) if self.current else 0
+        self.keyframe = index if index < len(self.keyframes) else 0
+        self.video_changed.emit()
 
-    def _on_library_changed(self) -> None:
+    def _read(self, row: Row | None) -> VideoResult | None:
+        """A large archive gives the result that is already held, and the new one later."""
+        if row is None:
+            return None
+        read = partial(result_for, path=Path(row.path))
+        if len(row.items) <= _MOST_ITEMS_READ_AT_ONCE:
+            return read(self.library)
+
+        def read_if_current(library: Library) -> VideoResult | None:
+            return read(library) if row is self.current else None
+
+        def arrive(result: VideoResult | None) -> None:
+            if row is self.current:
+                self._update(row, result)
+
+        # Queued after `current` is set, since the library thread compares with it.
+        later = partial(self.sync.runner.queue, read_if_current, arrive, self.sync.failed.emit)
+        self.sync.runner.new_task().post(later)
+        return self.result
+
+    def _set_result(self, result: VideoResult | None) -> None:
+        row = self.current
+        same = row and row.sha256 and result and result.sha256 == row.sha256
+        # The library may be ahead of the catalog, which then follows at the next poll.
+        if not (same and row and result and len(result.keyframes) == len(row.scores)):
+            self.result, self.keyframes = None, []
+            return
+        self.result, self.keyframes = result, []
+        for part in (result, *result.items):
+            keyframes = part.own_keyframes
+            for change in self.sync.unsaved:
+                if change.keyframe and keyframes and part.sha256 in change.verdicts:
+                    index = keyframe_at(keyframes, change.keyframe.time_s)
+                    verdict = change.verdicts[part.sha256]
+                    keyframes[index] = replace(keyframes[index], verdict=verdict)
+            self.keyframes += keyframes
+
+    def _update(self, row: Row, result: VideoResult | None) -> None:
+        times = [keyframe.time_s for keyframe in self.keyframes]
+        self.current = row
+        self._set_result(result)
+        if times != [keyframe.time_s for keyframe in self.keyframes]:  # it was read again
+            self._open_at_first_keyframe()
+        self.changed.emit()
+
+    def reload(self) -> None:
+        """Follow a change to the catalog."""
         before, was_empty = self.current, not self.catalog.shown
         row = self.catalog.same_video(before) if before else None
         self.catalog.sort_and_filter(keep=row)
@@ -79,46 +118,83 @@ class Review(QObject):
         elif row.path != before.path:
             self.show(row)
         else:
-            times = [keyframe.time_s for keyframe in self.keyframes]
-            self.current, (self.result, self.keyframes) = row, self._details(row)
-            if times != [keyframe.time_s for keyframe in self.keyframes]:  # it was read again
-                self.keyframe = 0
-                self.video_changed.emit()
-            self.changed.emit()
+            self._update(row, self._read(row))
+
+    def part(self) -> tuple[VideoResult, range] | None:
+        """The file or item that the chosen keyframe is from, and its places in `keyframes`."""
+        if result := self.result:
+            start, own = 0, len(self.keyframes) - sum(len(item.keyframes) for item in result.items)
+            for part in (result, *result.items):
+                places = range(start, start + (own if part is result else len(part.keyframes)))
+                if self.keyframe in places:
+                    return part, places
+                start = places.stop
+        return None
 
     def _show_first(self) -> None:
         self.show(self.catalog.next_unreviewed(None) or next(iter(self.catalog.shown), None))
 
-    def set_view(self, view: View) -> None:
-        before = self.catalog.view
-        self.catalog.set_view(view)
-        self.catalog.sort_and_filter()
+    def change_view(self, **fields: Any) -> None:
+        catalog = self.catalog
+        before, view = catalog.view, replace(catalog.view, **fields)
+        catalog.set_view(view, catalog.ranked)
+        catalog.sort_and_filter()
         if (view.order, view.reverse) != (before.order, before.reverse):
-            self.show(next(iter(self.catalog.shown), None))
-        elif self.catalog.position(self.current) is None:
-            self._show_first()
+            self.show(next(iter(catalog.shown), None))
+        elif self.current and (cell := catalog.cell_of(self.current)):
+            self.show(cell)
         else:
-            self.show(self.current)
+            self._show_first()
+        self.view_changed.emit()
 
-    def go_to(self, path: str, time_s: float | None = None) -> None:
-        """Show a video even if the filters hide it."""
+    def clear_filters(self) -> None:
+        self.change_view(**_NO_FILTERS)
+
+    def show_ranked(self, title: str, hits: Sequence[Hit]) -> None:
+        """List these files alone, in this order, until `leave_ranked`."""
+        view = replace(self.catalog.view, search="")
+        self._before_ranked = self._before_ranked or (
+            view,
+            self.current.path if self.current else "",
+        )
+        view = replace(view, **_NO_FILTERS, order=RANKED, reverse=False)
+        self.catalog.set_view(view, RankedList(title, hits))
+        self.catalog.sort_and_filter()
+        self.show(next(iter(self.catalog.shown), None))
+        self._open_at_first_keyframe()
+        self.view_changed.emit()
+
+    @property
+    def library_view(self) -> View:
+        """The view of the whole library, even while a ranked list is shown."""
+        view = self.catalog.view
+        if not self._before_ranked:
+            return view
+        layout = {name: getattr(view, name) for name in ("wall", "collapse", "cell_width")}
+        return replace(self._before_ranked[0], **layout)
+
+    def leave_ranked(self) -> None:
+        if self._before_ranked:
+            view, path = self.library_view, self._before_ranked[1]
+            self._before_ranked = None
+            self.catalog.set_view(view)
+            self.catalog.sort_and_filter(keep=(row := self.catalog.rows.get(path)))
+            self.show(row) if row else self._show_first()
+            self.view_changed.emit()
+
+    def go_to(self, path: str, keyframe: int | None = None) -> None:
+        """Show a file even if the filters hide it."""
         if row := self.catalog.rows.get(path):
             self.catalog.sort_and_filter(keep=row)
             self.show(row)
-            if time_s is not None:
-                self.choose_keyframe(keyframe_at(self.keyframes, time_s))
+            if keyframe is not None:
+                self.choose_keyframe(keyframe)
 
     def step(self, rows: int) -> None:
         if shown := self.catalog.shown:
             position = self.catalog.position(self.current)
             target = 0 if position is None else position + rows
             self.show(shown[min(max(target, 0), len(shown) - 1)])
-
-    def next_unreviewed(self) -> None:
-        if row := self.catalog.next_unreviewed(self.current):
-            self.show(row)
-        else:
-            self.status_message.emit("No other video in this list awaits a verdict.")
 
     def select_all(self) -> None:
         if shown := self.catalog.shown:
@@ -130,53 +206,10 @@ class Review(QObject):
             self.keyframe_chosen.emit()
 
     def targets(self) -> list[Row]:
-        """The rows that a verdict applies to: the selection, if it holds the current video."""
+        """The rows that a verdict applies to: the selection, if it holds the current file, with
+        the copies in its cells."""
         if not self.current:
             return []
         if len(self.selected) < 2 or self.current.path not in self.selected:
-            return [self.current]
-        return [row for row in self.catalog.shown if row.path in self.selected]
-
-    def set_verdict(self, verdict: Verdict | None) -> None:
-        rows = self.targets()
-        previous = {row.sha256: row.verdict for row in rows if row.sha256}
-        if not self.current or not previous:
-            return
-        self.history.append(_Undo(VerdictChange(previous), self.current.path))
-        self.sync.save(VerdictChange(dict.fromkeys(previous, verdict)))
-        subject = printable(rows[0].name) if len(rows) == 1 else counted(len(rows), "video")
-        message = f"{subject}: {verdict or 'verdict cleared'}."
-        following = self.catalog.next_unreviewed(self.current) if verdict else self.current
-        if not following:
-            message += " Every video in this list is reviewed."
-            self.blur.set_revealed(False)
-        self.catalog.sort_and_filter(keep=following)
-        stays = self.catalog.position(self.current) is not None
-        self.show(following or (self.current if stays else None))
-        self.status_message.emit(message)
-
-    def set_keyframe_verdict(self, verdict: Verdict | None) -> None:
-        if not (self.current and self.current.sha256 and self.keyframes):
-            return
-        sha256, keyframe = self.current.sha256, self.keyframes[self.keyframe]
-        self.history.append(
-            _Undo(VerdictChange({sha256: keyframe.verdict}, keyframe), self.current.path)
-        )
-        self._save(VerdictChange({sha256: verdict}, keyframe))
-        self.status_message.emit(
-            f"Keyframe at {clock(keyframe.time_s)}: {verdict or 'verdict cleared'}."
-        )
-
-    def undo(self) -> None:
-        if self.history:
-            change, path = self.history.pop()
-            self._save(change)
-            self.go_to(path, change.keyframe.time_s if change.keyframe else None)
-            what = "the verdict on a keyframe"
-            if change.keyframe is None:
-                what = f"the verdict on {counted(len(change.verdicts), 'video')}"
-            self.status_message.emit(f"Undid {what}.")
-
-    def _save(self, change: VerdictChange) -> None:
-        self.sync.save(change)
-        self._on_library_changed()
+            return self.catalog.with_copies([self.current])
+        return self.catalog.with_copies([r for r in self.catalog.shown if r.path in self.selected])

@@ -8,8 +8,8 @@ import platformdirs
 from PyQt5.QtCore import QByteArray, QSettings
 
 from vidfilter.media.blur import STRENGTHS
-from vidfilter_gui.state.catalog import GROUPS, ORDERS, View
 from vidfilter_gui.state.preferences import THEMES, Preferences
+from vidfilter_gui.state.view import CELL_WIDTHS, GROUPS, ORDERS, View
 
 _ALLOWED = {
     "blur": STRENGTHS,
@@ -17,6 +17,7 @@ _ALLOWED = {
     "group": GROUPS,
     "verdict": ("any", "none", "explicit", "safe"),
     "order": ORDERS,
+    "cell_width": CELL_WIDTHS,
 }
 
 
@@ -36,7 +37,7 @@ class SettingsFile:
         return self._read("view", View())
 
     def set_view(self, view: View) -> None:
-        self._write("view", replace(view, search=""))
+        self._write("view", replace(view, search="", folder=""))
 
     def layout(self, name: str) -> QByteArray:
         value = self._file.value(f"layout/{name}")

@@ -1,180 +1,207 @@
-"""The list of videos: their labels, their order and which are shown."""
+"""The list of files: their order, which are shown, and which share a cell of the wall."""
 
-import os
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Collection, Hashable, Iterable, Mapping
 
 import numpy as np
 
-from vidfilter.library.lookup import Summary
-from vidfilter.rules import LABELS, Label, Rule, Verdict
+from vidfilter.rules import Rule, Verdict
+from vidfilter_gui.state.columns import UNREVIEWED, URGENCY, VERDICTS, Columns
+from vidfilter_gui.state.folders import as_prefix
+from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.view import RANKED, RankedList, View
 
-GROUPS = ("all", "flagged", "review", "clean", "unreadable")
-ORDERS = ("likeliest", "unsure", "name", "label", "verdict", "score", "peak", "length", "cause")
-
-_RANKS = {"flagged": 3, "review": 2, None: 1, "clean": 0}  # what was not read is not clean
-_EXPLICIT, _SAFE, _UNREVIEWED, _UNHASHED = range(4)
-_VERDICTS = {"explicit": _EXPLICIT, "safe": _SAFE, "none": _UNREVIEWED}
-_COLUMNS = np.dtype(
-    [(name, float) for name in ("score", "peak", "length")]
-    + [("unreadable", bool), ("verdict", int), ("keyframes", int)],
-    align=True,
-)
-_LABELLING = np.dtype([("threshold", float), ("by_peak", bool), ("rank", int)], align=True)
-
-
-class Row:
-    """One file. A re-read makes a new row, so `path` is what identifies it."""
-
-    __slots__ = (
-        *("duration_s", "message", "model", "number", "path", "peak", "rule", "score", "scores"),
-        *("fast", "sha256", "status", "verdict"),
-    )
-
-    def __init__(self, summary: Summary) -> None:
-        self.path, self.sha256, self.model = summary.path, summary.sha256, summary.model
-        self.status, self.message = summary.status, summary.message
-        self.verdict, self.duration_s = summary.verdict, summary.duration_s
-        self.fast, self.rule = bool(summary.fast), summary.rule
-        self.scores = scores = tuple(sorted(summary.scores))
-        self.score = sum(scores) / len(scores) if scores else -1.0
-        self.peak = scores[-1] if scores else -1.0
-        self.number = 0  # its place in the catalog's columns
-
-    @property
-    def name(self) -> str:
-        return self.path.rpartition(os.sep)[2]
-
-    @property
-    def positives(self) -> int:
-        return len(self.scores) - bisect_left(self.scores, True, key=self.rule.is_positive)
-
-    @property
-    def label(self) -> Label | None:
-        return self.rule.label(self.positives, len(self.scores), partial=self.status != "ok")
-
-    def columns(self) -> tuple[float, ...]:
-        # Verdicts are keyed by content, so a file without a hash cannot have one.
-        verdict = _VERDICTS[self.verdict or "none"] if self.sha256 else _UNHASHED
-        length, unreadable = self.duration_s or 0.0, self.status != "ok"
-        return self.score, self.peak, length, unreadable, verdict, len(self.scores)
-
-
-@dataclass(frozen=True)
-class View:
-    """`verdict` is "any", "none", "explicit" or "safe"; each word of `search` is in the path."""
-
-    group: str = "all"
-    verdict: str = "any"
-    search: str = ""
-    order: str = "likeliest"
-    reverse: bool = False
+_DECISIONS = {urgency: decision for decision, urgency in URGENCY.items()}
 
 
 class Catalog:
-    """After any change, `sort_and_filter` brings `shown` and the counts up to date.
-
-    It works on arrays, since a pass over 50,000 rows in Python would make the slider lag.
-    """
+    """After any change, `sort_and_filter` brings `shown` and the counts up to date."""
 
     def __init__(self) -> None:
         self.rows: dict[str, Row] = {}
         self.view = View()
-        self.update((), complete=True)
+        self.ranked: RankedList | None = None
+        self.pinned: set[str] = set()  # paths that are shown although the filters hide them
+        self._copy_groups: Mapping[str, Hashable] = {}
+        self._similarity: Mapping[str, int] = {}
+        self._rebuild()
         self.sort_and_filter()
 
-    def update(self, rows: Iterable[Row], *, complete: bool) -> None:
-        """Add or replace rows; if they are `complete`, drop all others."""
-        if complete:
-            self.rows = {}
-        self.rows.update((row.path, row) for row in rows)
-        self._by_path = [self.rows[path] for path in sorted(self.rows)]
-        by_rule: dict[int, list[int]] = defaultdict(list)  # by identity, which is quick to hash
-        for number, row in enumerate(self._by_path):
-            row.number = number
-            by_rule[id(row.rule)].append(number)
-        self._objects = np.fromiter(self._by_path, object)
-        self._columns = np.fromiter(map(Row.columns, self._by_path), _COLUMNS)
-        self._scores = np.fromiter(chain.from_iterable(row.scores for row in self._by_path), float)
-        self._labelling = np.zeros(len(self.rows), _LABELLING)
-        for numbers in by_rule.values():
-            self._apply(self._by_path[numbers[0]].rule, numbers)
+    def update(self, rows: Collection[Row], *, complete: bool) -> list[Row]:
+        """Add or replace rows; if they are `complete`, drop all others.
+
+        Returns those that await a verdict and have just become blocked or due for review.
+        """
+        before, urgencies = self.rows, self.columns["urgency"].tolist()
+        pairs = [(before.get(row.path), row) for row in rows]
+        was = [
+            urgencies[old.number] if old and old.sha256 == new.sha256 else 0 for old, new in pairs
+        ]
+        alike = [(old, new) for old, new in pairs if old and _same_content(old, new)]
+        self.rows = ({} if complete else before) | {row.path: row for row in rows}
+        if not complete and len(alike) == len(rows):
+            self.columns.replace(alike)
+            self._containers = self.columns.rows[self.columns["has_items"]].tolist()
+            self._order = None
+        else:
+            self._rebuild()
+        now = self.columns["urgency"][[row.number for row in rows]]
+        risen = np.flatnonzero((now > np.array(was)) & (now >= URGENCY["review"]))
+        return [pairs[index][1] for index in risen if pairs[index][1].awaits_verdict]
+
+    def _rebuild(self) -> None:
+        rows = [self.rows[path] for path in sorted(self.rows)]
+        self.columns = Columns(rows)
+        first: dict[str, int] = {}
+        contents = (first.setdefault(row.sha256 or row.path, row.number) for row in rows)
+        self._contents, self._first_of = np.fromiter(contents, int, len(rows)), first
+        self._containers = [row for row in rows if row.items]
+        self.set_copy_groups(self._copy_groups)
         self._order: np.ndarray | None = None
         self._found: np.ndarray | None = None
 
-    def set_view(self, view: View) -> None:
-        if (view.order, view.reverse) != (self.view.order, self.view.reverse):
+    def set_copy_groups(self, groups: Mapping[str, Hashable]) -> None:
+        """By hash: what has the same key shows the same footage."""
+        self._copy_groups = groups
+        numbers, leaders = np.arange(len(self.rows)), dict[Hashable, int]()
+        for sha256, key in groups.items():
+            if (number := self._first_of.get(sha256)) is not None:
+                numbers[number] = leaders.setdefault(key, number)
+        self._footage = numbers[self._contents]
+
+    def set_similarity(self, hashes: Iterable[str]) -> None:
+        """Content in an order in which neighbours look alike."""
+        self._similarity, self._order = {sha256: n for n, sha256 in enumerate(hashes)}, None
+
+    def set_view(self, view: View, ranked: RankedList | None = None) -> None:
+        old, other_list = self.view, ranked is not self.ranked
+        if other_list or (view.order, view.reverse) != (old.order, old.reverse):
             self._order = None
-        if view.search != self.view.search:
+        if other_list or (view.search, view.folder) != (old.search, old.folder):
             self._found = None
-        self.view = view
+        self.view, self.ranked = view, ranked
+        self.pinned.clear()
 
     def relabel(self, rule: Rule, model: int | None) -> None:
-        rows = [row for row in self._by_path if row.model == model]
-        for row in rows:
-            row.rule = rule
-        self._apply(rule, [row.number for row in rows])
+        rows = [row for row in self.rows.values() if row.model == model or row.items]
+        for row in (*rows, *(item for file in self._containers for item in file.items)):
+            if row.model == model:
+                row.rule = rule
+        self.columns.label(rows)
         self._order = None
 
-    def _apply(self, rule: Rule, numbers: list[int]) -> None:
-        chosen, columns = np.array(numbers, int), self._columns
-        keyframes, found = columns["keyframes"], np.flatnonzero(rule.is_positive(self._scores))
-        positives = np.diff(np.searchsorted(found, keyframes.cumsum()), prepend=0)
-        labels = rule.label_index(positives, keyframes, columns["unreadable"])[chosen]
-        self._labelling["rank"][chosen] = np.array([_RANKS[label] for label in LABELS])[labels]
-        self._labelling["threshold"][chosen] = rule.threshold
-        self._labelling["by_peak"][chosen] = rule.vote == "any"
-
     def set_verdicts(self, verdicts: Mapping[str, Verdict | None]) -> None:
-        """Copies share a verdict. No row moves, even when the order is by verdict."""
-        for row in self._by_path:
-            if row.sha256 and row.sha256 in verdicts:
-                row.verdict = verdicts[row.sha256]
-                self._columns["verdict"][row.number] = _VERDICTS[row.verdict or "none"]
+        """Identical files and items share a verdict. No row moves, even in the order by verdict."""
+        changed = self.holding(verdicts)
+        for row in changed:
+            row.own_verdict = verdicts[row.sha256 or ""]
+        for file in self._containers:
+            if items := [item for item in file.items if item.sha256 in verdicts]:
+                changed.append(file)
+            for item in items:
+                item.verdict = item.own_verdict = verdicts[item.sha256 or ""]
+        for row in changed:
+            row.update_verdict()
+        self.columns.judge(changed)
+
+    def holding(self, hashes: Iterable[str]) -> list[Row]:
+        """The files that have this content, in order of path."""
+        numbers = [self._first_of[sha256] for sha256 in hashes if sha256 in self._first_of]
+        return self.columns.rows[np.isin(self._contents, numbers)].tolist()
+
+    def place_of(self, sha256: str | None) -> Row | None:
+        """A file, or else an item, that has this content."""
+        if (number := self._first_of.get(sha256 or "")) is not None:
+            return self.columns.rows[number]
+        items = (item for file in self._containers for item in file.items)
+        return next((item for item in items if sha256 and item.sha256 == sha256), None)
 
     def sort_and_filter(self, keep: Row | None = None) -> None:
-        """Sort and filter. `keep` is shown even if it no longer passes the filters."""
-        view, columns, ranks = self.view, self._columns, self._labelling["rank"]
+        """`keep` is shown, in a cell of the wall, even if it no longer passes the filters."""
+        view, columns = self.view, self.columns
         if self._order is None:
-            order = np.argsort(self._sort_keys(ranks), stable=True)
+            order = np.argsort(self._sort_keys(), stable=True)
             self._order = order[::-1] if view.reverse else order
         if self._found is None:
-            self._found = np.ones(len(columns), bool)
-            for word in view.search.casefold().split():
-                self._found &= np.array(
-                    [word in row.path.casefold() for row in self._by_path], bool
-                )
+            self._found = self._find()
         passing = self._found
         if view.verdict != "any":
-            passing = passing & (columns["verdict"] == _VERDICTS[view.verdict])
-        groups = {label: passing & (ranks == rank) for label, rank in _RANKS.items() if label}
+            passing = passing & (columns["verdict"] == VERDICTS[view.verdict])
+        urgency = np.where(columns["urgency"] < URGENCY["review"], 0, columns["urgency"])
+        groups = {decision: passing & (urgency == rank) for decision, rank in URGENCY.items()}
         groups |= {"all": passing.copy(), "unreadable": passing & columns["unreadable"]}
         self.counts = {group: int(members.sum()) for group, members in groups.items()}
-        self.reviewed = int((columns["verdict"] < _UNREVIEWED).sum())
-        if keep:
-            groups[view.group][keep.number] = True
-        self._shown = self._order[groups[view.group][self._order]]
-        self.shown: list[Row] = self._objects[self._shown].tolist()
+        self.reviewed = int((columns["verdict"] < UNREVIEWED).sum())
+        pinned = (self.rows.get(path) for path in self.pinned)
+        groups[view.group][[row.number for row in (keep, *pinned) if row]] = True
+        listed = self._order[groups[view.group][self._order]]
+        self._cells = np.full(len(self.rows), -1)  # the row that stands for each listed one
+        self._cells[listed] = listed
+        self._shown = self._collapse(listed, keep) if view.wall and view.collapse else listed
+        self._sizes = np.bincount(self._cells[listed], minlength=len(self.rows))
+        self._positions = np.full(len(self.rows), -1)
+        self._positions[self._shown] = np.arange(len(self._shown))
+        self.shown: list[Row] = columns.rows[self._shown].tolist()
 
-    def _sort_keys(self, ranks: np.ndarray) -> np.ndarray:
-        columns = self._columns
-        deciding = np.where(self._labelling["by_peak"], columns["peak"], columns["score"])
+    def _find(self) -> np.ndarray:
+        rows = self.columns.rows
+        found = np.full(len(rows), self.ranked is None)
+        found[self._ranked_numbers()] = True
+        for word in self.view.search.casefold().split():
+            found &= np.array([word in row.path.casefold() for row in rows], bool)
+        if self.view.folder:
+            prefix = as_prefix(self.view.folder)
+            found &= np.array([row.path.startswith(prefix) for row in rows], bool)
+        return found
+
+    def _ranked_numbers(self) -> list[int]:
+        paths = self.ranked.hits if self.ranked else ()
+        return [self.rows[path].number for path in paths if path in self.rows]
+
+    def _collapse(self, listed: np.ndarray, keep: Row | None) -> np.ndarray:
+        """Copies share a cell while they stand alike, so that a cell hides nothing that differs."""
+        columns, count, footage = self.columns, len(self.rows), self._footage[listed]
+        standing = (8 * columns["verdict"] + 2 * columns["urgency"] + columns["unreadable"])[listed]
+        sample, mixed = np.zeros(count, int), np.zeros(count, bool)
+        sample[footage] = standing
+        mixed[footage[sample[footage] != standing]] = True
+        keys = np.where(mixed[footage], self._contents[listed], footage)
+        places, first = np.arange(len(listed)), np.full(count, len(listed))
+        np.minimum.at(first, keys, places)
+        leaders = listed[first[keys]]
+        if keep:
+            leaders[keys == keys[listed == keep.number]] = keep.number
+        self._cells[listed] = leaders
+        return leaders[first[keys] == places]
+
+    def _sort_keys(self) -> np.ndarray:
+        columns, rows = self.columns, self.columns.rows
+        deciding = np.where(columns["by_peak"], columns["peak"], columns["score"])
         match self.view.order:
             case "likeliest":
-                return -3 * ranks - np.maximum(deciding, 0)
+                return -3 * columns["unjudged_urgency"] - deciding
             case "unsure":
-                return np.where(deciding < 0, np.inf, abs(deciding - self._labelling["threshold"]))
+                return np.where(deciding < 0, np.inf, abs(deciding - columns["threshold"]))
+            case "similar":
+                last = len(self._similarity)
+                places = np.array([self._similarity.get(row.sha256, last) for row in rows])
+                return places - (last + 1) * columns["unjudged_urgency"]
+            case "arrival":
+                times = np.array([row.arrived_at or "" for row in rows], str)
+                return -np.unique(times, return_inverse=True)[1]
             case "name":
-                return np.array([row.name.casefold() for row in self._by_path], object)
+                return np.array([row.name.casefold() for row in rows], object)
             case "cause":
-                return np.array([row.message or "" for row in self._by_path], object)
+                return np.array([row.message or "" for row in rows], object)
+            case "decision":
+                return -columns["urgency"]
             case "label":
-                return -ranks
+                return -np.where(columns["label"], columns["label"], 1.5)  # unread is not clean
             case "verdict":
                 return columns["verdict"]
+            case order if order == RANKED:
+                keys, numbers = np.zeros(len(rows)), self._ranked_numbers()
+                keys[numbers] = np.arange(-len(numbers), 0)
+                return keys
             case highest_first:
                 return -columns[highest_first]
 
@@ -183,17 +210,45 @@ class Catalog:
         row = self.rows.get(old.path)
         if row and row.sha256 == old.sha256:
             return row
-        return next((r for r in self._by_path if r.sha256 and r.sha256 == old.sha256), None)
+        return next(iter(self.holding([old.sha256 or ""])), None)
 
     def position(self, row: Row | None) -> int | None:
-        if row is None or self.rows.get(row.path) is not row:
+        if row is None or self.rows.get(row.path) is not row or self._positions[row.number] < 0:
             return None
-        return next(iter(np.flatnonzero(self._shown == row.number).tolist()), None)
+        return int(self._positions[row.number])
 
-    def next_unreviewed(self, after: Row | None) -> Row | None:
+    def cell_of(self, row: Row) -> Row | None:
+        """The shown row that stands for this one."""
+        return self.columns.rows[number] if (number := self._cells[row.number]) >= 0 else None
+
+    def decision_of(self, row: Row) -> str:
+        """As `Row.decision`, but quick for an archive of many items."""
+        return _DECISIONS.get(self.columns["urgency"][row.number], "allow")
+
+    def cell_size(self, row: Row) -> int:
+        return int(self._sizes[row.number])
+
+    def with_copies(self, rows: Collection[Row]) -> list[Row]:
+        """These rows, and then the others in their cells."""
+        numbers = [row.number for row in rows]
+        others = np.isin(self._cells, numbers)
+        others[numbers] = False
+        return [*rows, *self.columns.rows[others]]
+
+    def keyframe_to_show(self, row: Row) -> int:
+        hit = self.ranked.hits.get(row.path) if self.ranked else None
+        index = row.index_of(hit.sha256, hit.keyframe) if hit else None
+        return row.most_suspicious() if index is None else index
+
+    def next_unreviewed(self, after: Row | None, skip: Iterable[Row] = ()) -> Row | None:
         """The first shown row after this one that awaits a verdict, wrapping round at the end."""
-        position = self.position(after)
-        waiting = np.flatnonzero(self._columns["verdict"][self._shown] == _UNREVIEWED)
+        position, awaiting = self.position(after), self.columns["verdict"] == UNREVIEWED
+        awaiting[[row.number for row in skip]] = False
+        waiting = np.flatnonzero(awaiting[self._shown])
         if position is not None:
             waiting = np.concatenate([waiting[waiting > position], waiting[waiting < position]])
         return self.shown[waiting[0]] if len(waiting) else None
+
+
+def _same_content(old: Row, new: Row) -> bool:
+    return (old.sha256, old.scores) == (new.sha256, new.scores)

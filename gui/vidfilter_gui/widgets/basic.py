@@ -1,18 +1,22 @@
 """Small widgets and layouts. All set their text format, or Qt would guess at HTML."""
 
 import html
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from PyQt5.QtCore import QRectF, QSize, Qt
 from PyQt5.QtGui import QPainter, QPaintEvent
 from PyQt5.QtWidgets import (
     QAction,
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
     QPushButton,
     QSizePolicy,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -65,7 +69,7 @@ class ElidedLabel(QLabel):
 
 
 class Notice(QLabel):
-    """A warning on a tinted background, hidden while empty."""
+    """Text on a tinted background, hidden while empty."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -75,16 +79,20 @@ class Notice(QLabel):
         policy = self.sizePolicy()
         policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
         self.setSizePolicy(policy)
+        self._kind = "review"
         self.hide()
 
-    def show_lines(self, *lines: str | None) -> None:
+    def show_lines(self, *lines: str | None, kind: str = "review") -> None:
+        """`kind` names a colour of the theme."""
+        self._kind = kind
+        self.update()
         self.setText("\n".join(printable(line) for line in lines if line))
         self.setVisible(bool(self.text()))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), theme_colour("review", 36))
-            painter.fillRect(QRectF(0, 0, 3, self.height()), theme_colour("review"))
+            painter.fillRect(self.rect(), theme_colour(self._kind, 36))
+            painter.fillRect(QRectF(0, 0, 3, self.height()), theme_colour(self._kind))
         super().paintEvent(event)
 
 
@@ -97,6 +105,38 @@ def action_button(action: QAction, text: str) -> QPushButton:
     button.clicked.connect(action.trigger)
     action.changed.connect(lambda: button.setEnabled(action.isEnabled()))
     return button
+
+
+def flat_button(text: str = "") -> QToolButton:
+    button = QToolButton()
+    button.setText(text)
+    button.setAutoRaise(True)
+    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return button
+
+
+def toggle_button(action: QAction, text: str) -> QToolButton:
+    """A flat button that is down while its action is checked."""
+    button = flat_button()
+    action.setIconText(text)
+    button.setDefaultAction(action)
+    return button
+
+
+class ComboBox(QComboBox):
+    """Takes no focus, or a verdict's key would change its value."""
+
+    def __init__(self, texts: dict[str, str], tip: str, on_chosen: Callable[[Any], None]) -> None:
+        super().__init__()
+        for key, text in texts.items():
+            self.addItem(text, key)
+        self.setToolTip(tip)
+        self.setAccessibleName(tip)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.activated.connect(lambda index: on_chosen(self.itemData(index)))
+
+    def display(self, key: str) -> None:
+        self.setCurrentIndex(self.findData(key))
 
 
 def _box(

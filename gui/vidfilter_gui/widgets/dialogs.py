@@ -5,7 +5,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtCore import Qt
+from PyQt5.QtCore import QSize, Qt
 from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import (
     QCheckBox,
@@ -17,6 +17,7 @@ from PyQt5.QtWidgets import (
     QLabel,
     QLayout,
     QPlainTextEdit,
+    QScrollArea,
     QShortcut,
     QSlider,
     QWidget,
@@ -26,8 +27,8 @@ from vidfilter.media.blur import STRENGTHS
 from vidfilter.text import printable
 from vidfilter_gui.state.preferences import THEMES, Preferences
 from vidfilter_gui.tasks.threads import error_message
-from vidfilter_gui.widgets.basic import STRETCH, hbox, plain_label, vbox
-from vidfilter_gui.widgets.menus import key_names, keyed_entries
+from vidfilter_gui.widgets.basic import STRETCH, hbox, panel, plain_label, vbox
+from vidfilter_gui.widgets.menus import MenuActions, key_names
 
 Part = str | QWidget | QLayout
 OnPath = Callable[[Path], Any]
@@ -171,17 +172,23 @@ class Dialogs:
         form.addRow("Scans", vbox(boxes["fast"], boxes["images"], boxes["all_files"]))
         self.inform("Settings", form)
 
-    def keys(self) -> None:
-        columns = QFormLayout(), QFormLayout()
-        for title, entries in keyed_entries():
-            form = columns[title not in ("Review", "Help")]
-            form.setVerticalSpacing(3)
-            form.setHorizontalSpacing(14)
+    def keys(self, menus: MenuActions) -> None:
+        columns = [QFormLayout() for _ in range(3)]
+        for title, entries in menus.entries():
+            form = columns[{"Review": 0, "Help": 0, "View": 1, "List": 1}.get(title, 2)]
+            form.setVerticalSpacing(2)
+            form.setHorizontalSpacing(12)
+            form.addRow(plain_label(title, bold=1.1))
             for entry in entries:
-                keys = plain_label(key_names(entry), bold=1)
-                form.addRow(keys, plain_label(entry.text.rstrip("…")))
-        both = hbox(*columns, spacing=32)
-        self.inform("Keys", both, "Shift+Up and Shift+Down select many videos for one verdict.")
+                form.addRow(
+                    plain_label(key_names(entry), bold=1), plain_label(entry.text.rstrip("…"))
+                )
+        table, area = panel(hbox(*columns, spacing=24), margin=8), QScrollArea()
+        area.setWidget(table)
+        note = "On the wall, the arrows move from cell to cell. With Shift, they select."
+        dialog = self.inform("Keys", area, note, grow=area)
+        wanted = table.sizeHint() + QSize(64, 150)
+        dialog.resize(wanted.boundedTo(self.window.size()))
 
     def about(self, library_path: Path) -> None:
         self.inform(

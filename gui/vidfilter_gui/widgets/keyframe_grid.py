@@ -1,18 +1,16 @@
-"""A grid of keyframes, for one video or for the results of a search."""
+"""A grid of the current file's keyframes."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from PyQt5.QtCore import QAbstractListModel, QModelIndex, QRectF, QSize, Qt
 from PyQt5.QtGui import QImage, QPainter, QPen
 from PyQt5.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
-from vidfilter.errors import LibraryError
-from vidfilter.library import Library
-from vidfilter.library.thumbnails import thumbnail
 from vidfilter.results import Verdict
-from vidfilter_gui.controllers.blur import Blur
+from vidfilter_gui.controllers.blur import Blur, fitted
+from vidfilter_gui.state.row import Thumbnail
+from vidfilter_gui.tasks.thumbnails import Picture, Thumbnails
 from vidfilter_gui.widgets.basic import ELIDE_MIDDLE, MIDDLE_LEFT, plain_tooltip
 from vidfilter_gui.widgets.theme import (
     PICTURE_BACKGROUND,
@@ -28,8 +26,7 @@ _PADDING = 5
 
 
 class Tile(NamedTuple):
-    sha256: str
-    keyframe: int
+    thumbnail: Thumbnail
     caption: str
     score_text: str
     description: str
@@ -54,15 +51,11 @@ class _TileModel(QAbstractListModel):
 
 
 class KeyframeGrid(QListView):
-    """With `one_at_a_time`, revealing uncovers the current tile alone."""
-
-    def __init__(
-        self, library: Library, blur: Blur, *, characters: int, one_at_a_time: bool = False
-    ) -> None:
+    def __init__(self, thumbnails: Thumbnails, blur: Blur, *, characters: int) -> None:
         super().__init__()
-        self._library, self.blur, self.one_at_a_time = library, blur, one_at_a_time
+        self._thumbnails, self._blur = thumbnails, blur
         self._model = _TileModel(self)
-        self.image = lru_cache(maxsize=128)(self._load)
+        self._wanted: list[Picture] = []
         width = self._preferred_width = characters * self.fontMetrics().averageCharWidth()
         self.tile_size = QSize(width, width * 9 // 16 + self.fontMetrics().height() + 2 * _PADDING)
         self.setModel(self._model)
@@ -75,7 +68,8 @@ class KeyframeGrid(QListView):
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setMinimumHeight(self.tile_size.height() + 2 * self.frameWidth())
-        blur.changed.connect(self.viewport().update)
+        for changed in (blur.changed, thumbnails.arrived):
+            changed.connect(self.viewport().update)
 
     @property
     def tiles(self) -> Sequence[Tile]:
@@ -109,11 +103,15 @@ class KeyframeGrid(QListView):
     def mouseMoveEvent(self, event: Any) -> None:
         """A drag must not change the current tile."""
 
-    def _load(self, sha256: str, keyframe: int) -> QImage:
-        try:
-            return QImage.fromData(thumbnail(self._library, sha256, keyframe) or b"", "JPEG")
-        except LibraryError:  # raised while painting, it would be reported for ever
-            return QImage()
+    def image(self, tile: Tile) -> QImage | None:
+        side = round(self._preferred_width * self.devicePixelRatioF())
+        self._wanted.append(Picture(tile.thumbnail, self._blur.look(), side))
+        return self._thumbnails.get(self._wanted[-1])
+
+    def paintEvent(self, event: Any) -> None:
+        self._wanted = []
+        super().paintEvent(event)
+        self._thumbnails.want(self, self._wanted)
 
 
 class _TileDelegate(QStyledItemDelegate):
@@ -138,12 +136,13 @@ class _TileDelegate(QStyledItemDelegate):
             painter.setBrush(theme_colour("accent", 40))
             painter.drawRoundedRect(whole.adjusted(1, 1, -1, -1), 4, 4)
         painter.fillRect(picture, PICTURE_BACKGROUND)
-        image = grid.image(tile.sha256, tile.keyframe)
-        if image.isNull():
+        image = grid.image(tile)
+        if image is not None and image.isNull():
             painter.setPen(PICTURE_TEXT)
             painter.drawText(picture, Qt.AlignmentFlag.AlignCenter, "No thumbnail")
-        else:
-            grid.blur.paint(painter, picture, image, hide=grid.one_at_a_time and not current)
+        elif image is not None:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(fitted(image, picture), image)
         if tile.verdict:
             corner = QRectF(picture.left() + 3, picture.top() + 3, 0, option.fontMetrics.height())
             paint_pill(painter, corner, tile.verdict, tile.verdict, solid=True)

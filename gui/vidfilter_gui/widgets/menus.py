@@ -1,6 +1,6 @@
-"""Every action, with its keys and its place in the menus."""
+"""The menus, and the one table of every command and its keys."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,82 +8,19 @@ from PyQt5.QtCore import QEvent, QObject
 from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import QAction, QMainWindow
 
+MENUS = ("File", "Review", "View", "List", "Model", "Help")
+
 
 class MenuEntry(NamedTuple):
+    """`keys` are separated by spaces. `enabled` and `checked` are asked at each refresh."""
+
     name: str
     text: str
-    keys: str = ""
+    keys: str
+    handler: Callable[[], object]
+    enabled: Callable[[], object] | None = None
+    checked: Callable[[], object] | None = None
     repeats: bool = False  # a verdict key that is held down must not run through the list
-
-
-MENUS: dict[str, tuple[MenuEntry | None, ...]] = {
-    "&File": (
-        MenuEntry("open", "Open folder…", "Ctrl+O"),
-        MenuEntry("cancel", "Cancel scan", "Ctrl+."),
-        None,
-        MenuEntry("export_videos", "Export videos…", "Ctrl+Shift+V"),
-        MenuEntry("export_frames", "Export frames…", "Ctrl+Shift+F"),
-        MenuEntry("export_segments", "Export segments…", "Ctrl+Shift+G"),
-        None,
-        MenuEntry("quarantine", "Quarantine…", "Ctrl+M"),
-        MenuEntry("restore", "Restore from quarantine…", "Ctrl+Shift+M"),
-        MenuEntry("forget", "Forget the selected videos…"),
-        None,
-        MenuEntry("settings", "Settings…", "Ctrl+,"),
-        MenuEntry("quit", "Quit", "Ctrl+Q"),
-    ),
-    "&Review": (
-        MenuEntry("explicit", "Explicit", "E"),
-        MenuEntry("safe", "Safe", "S"),
-        MenuEntry("clear", "Clear the verdict", "C"),
-        MenuEntry("undo", "Undo", "U Ctrl+Z"),
-        None,
-        MenuEntry("next", "Next video", "Down J", repeats=True),
-        MenuEntry("previous", "Previous video", "Up K", repeats=True),
-        MenuEntry("skip", "Next unreviewed video", "N", repeats=True),
-        MenuEntry("select_all", "Select all", "Ctrl+A"),
-        None,
-        MenuEntry("reveal", "Reveal or blur", "R"),
-        MenuEntry("play", "Play or pause", "Space P"),
-        None,
-        MenuEntry("next_keyframe", "Next keyframe", "Right L", repeats=True),
-        MenuEntry("previous_keyframe", "Previous keyframe", "Left H", repeats=True),
-        MenuEntry("keyframe_explicit", "Keyframe is explicit", "Shift+E"),
-        MenuEntry("keyframe_safe", "Keyframe is safe", "Shift+S"),
-        MenuEntry("keyframe_clear", "Clear the keyframe's verdict", "Shift+C"),
-        MenuEntry("similar", "Find similar", "F"),
-    ),
-    "&List": (
-        MenuEntry("search", "Search", "/ Ctrl+F"),
-        MenuEntry("show_all", "Show all", "1"),
-        MenuEntry("show_flagged", "Show flagged", "2"),
-        MenuEntry("show_review", "Show review", "3"),
-        MenuEntry("show_clean", "Show clean", "4"),
-        MenuEntry("show_unreadable", "Show unreadable", "5"),
-        MenuEntry("unreviewed", "Hide or show reviewed", "T"),
-        MenuEntry("order", "Likeliest or least sure first", "O"),
-        None,
-        MenuEntry("lower", "Lower the threshold", "-", repeats=True),
-        MenuEntry("raise", "Raise the threshold", "+ =", repeats=True),
-        MenuEntry("vote", "Switch the vote rule", "V"),
-    ),
-    "&Model": (
-        MenuEntry("learn", "Learn from my reviews…", "Ctrl+L"),
-        MenuEntry("go_back", "Go back to the previous model", "Ctrl+B"),
-        None,
-        MenuEntry("choose_model", "Use a model file…"),
-        MenuEntry("choose_classifier", "Use an added classifier…"),
-        MenuEntry("add_classifier", "Add a classifier…"),
-        MenuEntry("starter", "Use the starter"),
-        MenuEntry("save_model", "Save the model as…"),
-    ),
-    "&Help": (MenuEntry("keys", "Keys", "F1 ?"), MenuEntry("about", "About vidfilter")),
-}
-
-
-def keyed_entries() -> Iterator[tuple[str, list[MenuEntry]]]:
-    for title, entries in MENUS.items():
-        yield title.replace("&", ""), [entry for entry in entries if entry and entry.keys]
 
 
 def key_names(entry: MenuEntry) -> str:
@@ -112,27 +49,40 @@ class _KeyRepeatFilter(QObject):
 
 class MenuActions(dict[str, QAction]):
     def __init__(self, window: QMainWindow) -> None:
+        self._window = window
         self.repeat_filter = _KeyRepeatFilter(window)
-        for title, entries in MENUS.items():
-            menu = window.menuBar().addMenu(title)
+        self._menus = {title: window.menuBar().addMenu(f"&{title}") for title in MENUS}
+        self._entries: dict[str, list[MenuEntry]] = {title: [] for title in MENUS}
+
+    def add(self, menu: str, *entries: MenuEntry) -> None:
+        """Add a section to the end of one of MENUS."""
+        if self._entries[menu]:
+            self._menus[menu].addSeparator()
+        self._entries[menu] += entries
+        for entry in entries:
+            action = self[entry.name] = QAction(entry.text, self._window)
+            self._menus[menu].addAction(action)
+            action.setShortcuts([QKeySequence(key) for key in entry.keys.split()])
+            action.setAutoRepeat(entry.repeats)
+            action.setCheckable(entry.checked is not None)
+            action.setToolTip(f"{entry.text.rstrip('…')} ({key_names(entry)})")
+            action.triggered.connect(partial(self._handle, entry))
+
+    def _handle(self, entry: MenuEntry, checked: bool) -> None:
+        if entry.repeats or not self.repeat_filter.repeating:
+            entry.handler()
+        if entry.checked:
+            self[entry.name].setChecked(bool(entry.checked()))
+
+    def entries(self) -> Iterator[tuple[str, list[MenuEntry]]]:
+        """Each menu's title and entries."""
+        yield from self._entries.items()
+
+    def refresh(self, only: tuple[str, ...] | None = None) -> None:
+        """With `only`, all other actions are disabled."""
+        for entries in self._entries.values():
             for entry in entries:
-                if entry is None:
-                    menu.addSeparator()
-                    continue
-                action = self[entry.name] = QAction(entry.text, window)
-                menu.addAction(action)
-                action.setShortcuts([QKeySequence(key) for key in entry.keys.split()])
-                action.setAutoRepeat(entry.repeats)
-                action.setToolTip(f"{entry.text.rstrip('…')} ({key_names(entry)})")
-
-    def bind(self, handlers: Mapping[str, Callable[[], object]]) -> None:
-        for name, action in self.items():
-            action.triggered.connect(partial(self._handle, action, handlers[name]))
-
-    def _handle(self, action: QAction, handler: Callable[[], object], checked: bool) -> None:
-        if action.autoRepeat() or not self.repeat_filter.repeating:
-            handler()
-
-    def enable(self, enabled: object, *names: str) -> None:
-        for name in names:
-            self[name].setEnabled(bool(enabled))
+                allowed = only is None or entry.name in only
+                self[entry.name].setEnabled(allowed and bool(not entry.enabled or entry.enabled()))
+                if entry.checked:
+                    self[entry.name].setChecked(bool(entry.checked()))

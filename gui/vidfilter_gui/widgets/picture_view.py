@@ -1,11 +1,33 @@
 """The large picture: a keyframe, or the frame being played."""
 
 from PyQt5.QtCore import QRectF, QSize, Qt
-from PyQt5.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
+from PyQt5.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PyQt5.QtWidgets import QSizePolicy, QWidget
 
+from vidfilter.results import Detection
 from vidfilter_gui.controllers.blur import Blur
+from vidfilter_gui.state.explanation import class_name
 from vidfilter_gui.widgets.theme import PICTURE_BACKGROUND, PICTURE_TEXT, fill_rounded
+
+_BOX = QColor("#ffd54a")
+
+
+def paint_detection(painter: QPainter, picture: QRectF, detection: Detection) -> None:
+    """The box and the class. They show through the blur, so that revealing is seldom needed."""
+    part, left, top, right, bottom = detection
+    width, height = picture.width(), picture.height()
+    box = QRectF(left * width, top * height, (right - left) * width, (bottom - top) * height)
+    box.translate(picture.topLeft())
+    painter.setPen(QPen(_BOX, 2))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRect(box)
+    text, metrics = class_name(part), painter.fontMetrics()
+    tag = QRectF(0, 0, metrics.horizontalAdvance(text) + 8, metrics.height())
+    most_left = max(painter.device().width() - tag.width(), 0)
+    tag.moveTo(min(box.left() - 1, most_left), max(box.top() - tag.height(), 0))
+    painter.fillRect(tag, _BOX)
+    painter.setPen(PICTURE_BACKGROUND)
+    painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 
 
 class PictureView(QWidget):
@@ -15,13 +37,16 @@ class PictureView(QWidget):
         super().__init__()
         self._blur = blur
         self.image, self.placeholder = QImage(), ""
+        self.detection: Detection | None = None
         self.setMinimumHeight(90)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAccessibleName("Picture")
         blur.changed.connect(self.update)
 
-    def display(self, image: QImage, placeholder: str = "") -> None:
-        self.image, self.placeholder = image, placeholder
+    def display(
+        self, image: QImage, placeholder: str = "", detection: Detection | None = None
+    ) -> None:
+        self.image, self.placeholder, self.detection = image, placeholder, detection
         self.update()
 
     def long_side(self) -> int:
@@ -44,7 +69,9 @@ class PictureView(QWidget):
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(area.adjusted(16, 0, -16, 0), flags, self.placeholder)
                 return
-            self._blur.paint(painter, area, self.image)
+            shown = self._blur.paint(painter, area, self.image)
+            if self.detection:
+                paint_detection(painter, shown, self.detection)
             if not self._blur.revealed:
                 self._paint_hint(painter, area, "Blurred · R reveals")
 

@@ -2,20 +2,23 @@
 
 from pathlib import Path
 
-from PyQt5.QtCore import QRectF, Qt
-from PyQt5.QtGui import QImage, QPainter, QPaintEvent
-from PyQt5.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PyQt5.QtCore import Qt
+from PyQt5.QtGui import QImage
+from PyQt5.QtWidgets import QSplitter, QStackedWidget
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
 from vidfilter.library.paths import unchanged_hash
+from vidfilter.library.scores import detections
 from vidfilter.results import Keyframe
-from vidfilter.text import clock, counted
+from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.review import Review, keyframe_at
-from vidfilter_gui.state.catalog import Row
+from vidfilter_gui.state.explanation import explain
+from vidfilter_gui.state.row import Row, Thumbnail
 from vidfilter_gui.tasks.player import Player
-from vidfilter_gui.tasks.threads import Task, TaskRunner
+from vidfilter_gui.tasks.threads import Task
+from vidfilter_gui.tasks.thumbnails import Thumbnails, stored_image
 from vidfilter_gui.widgets.basic import (
     STRETCH,
     ElidedLabel,
@@ -29,51 +32,30 @@ from vidfilter_gui.widgets.basic import (
 from vidfilter_gui.widgets.keyframe_grid import KeyframeGrid, Tile
 from vidfilter_gui.widgets.menus import MenuActions
 from vidfilter_gui.widgets.picture_view import PictureView
-from vidfilter_gui.widgets.theme import paint_pill, scaled_font
+from vidfilter_gui.widgets.theme import scaled_font
 from vidfilter_gui.widgets.timeline import Timeline
-from vidfilter_gui.widgets.video_table import FAST_SCAN, label_text
+from vidfilter_gui.widgets.video_table import FAST_SCAN
 
-_STATUS = {
-    "partial": "Only part of it could be read, so it cannot be called clean",
-    "failed": "Could not be read, so it has not been checked",
-    "no_video": "There is no picture to check",
-}
-
-
-class _Badges(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self._row: Row | None = None
-
-    def display(self, row: Row) -> None:
-        self._row = row
-        text = f"{label_text(row)}____" + f"{row.verdict}____" * bool(row.verdict)
-        self.setFixedWidth(self.fontMetrics().horizontalAdvance(text))
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        if row := self._row:
-            area = QRectF(self.rect())
-            with QPainter(self) as painter:
-                area.setLeft(paint_pill(painter, area, label_text(row), row.label).right() + 6)
-                if row.verdict:
-                    paint_pill(painter, area, row.verdict, row.verdict, solid=True)
+_STATUS = {"partial": "Read in part", "failed": "Not read", "no_video": "No picture"}
 
 
 class VideoPane(QStackedWidget):
-    def __init__(self, review: Review, runner: TaskRunner, actions: MenuActions) -> None:
+    def __init__(self, review: Review, thumbnails: Thumbnails, actions: MenuActions) -> None:
         super().__init__()
-        self._review, self._runner, self._actions = review, runner, actions
-        self.player = Player(runner)
+        self._review, self._runner, self._actions = review, review.sync.runner, actions
+        self.player = Player(self._runner)
+        self._tiled: object = None
         self._resume_s = 0.0
+        self._places = range(0)  # of the current part, among the keyframes
         self._file_check: Task | None = None
         self._file_warning: str | None = None
         self.name, self._time = ElidedLabel(), plain_label()
         self._folder, self.facts = ElidedLabel(muted=True), ElidedLabel(muted=True)
+        self.why = Notice()
         self.name.setFont(scaled_font(self.font(), 1.2, bold=True))
-        self._badges, self.notice = _Badges(), Notice()
+        self.notice = Notice()
         self.picture, self.timeline = PictureView(review.blur), Timeline()
-        self.strip = KeyframeGrid(review.library, review.blur, characters=18)
+        self.strip = KeyframeGrid(thumbnails, review.blur, characters=16)
         self.strip.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.buttons = {
             name: action_button(actions[name], "")
@@ -90,19 +72,22 @@ class VideoPane(QStackedWidget):
         self._transport = panel(
             hbox(vbox(buttons["play"], self._time, STRETCH), self.timeline, grow=self.timeline)
         )
-        self.splitter.addWidget(panel(vbox(self.picture, self._transport, grow=self.picture)))
+        self.splitter.addWidget(
+            panel(vbox(self.picture, self.facts, self._transport, grow=self.picture))
+        )
         self.splitter.addWidget(self.strip)
         self.splitter.setChildrenCollapsible(False)
-        self.splitter.setSizes([6800, 3200])
-        heading = vbox(hbox(self.name, self._badges, grow=self.name), self._folder, self.facts)
+        self.splitter.setSizes([7400, 2600])
+        heading = vbox(self.name, self._folder)
         heading.setSpacing(2)
-        similar = action_button(self._actions["similar"], "Similar (F)")
-        footer = hbox(buttons["reveal"], similar, STRETCH, buttons["safe"], buttons["explicit"])
+        footer = hbox(buttons["reveal"], STRETCH, buttons["safe"], buttons["explicit"])
         self._placeholder = plain_label()
         self._placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._placeholder.setEnabled(False)
         self.addWidget(self._placeholder)
-        self.addWidget(panel(vbox(heading, self.notice, self.splitter, footer, grow=self.splitter)))
+        self.addWidget(
+            panel(vbox(heading, self.why, self.notice, self.splitter, footer, grow=self.splitter))
+        )
 
     def _connect(self) -> None:
         review = self._review
@@ -119,7 +104,6 @@ class VideoPane(QStackedWidget):
         self.player.failed.connect(lambda error: self._warn(f"It cannot be played: {error}"))
 
     def _show_video(self) -> None:
-        self.strip.image.cache_clear()
         self._file_warning = None
         if self._file_check:
             self._file_check.abandon()
@@ -143,30 +127,45 @@ class VideoPane(QStackedWidget):
         row, keyframes = review.current, review.keyframes
         self.setCurrentIndex(int(row is not None))
         if row is None:
-            hint = "Choose a video from the list." if review.catalog.shown else "No video to show."
+            hint = "Choose a file." if review.catalog.shown else "No file to show."
             self._placeholder.setText(hint)
             return
         self.name.show_text(row.name)
         self._folder.show_text(str(Path(row.path).parent))
-        self.facts.show_text(" · ".join(self._facts(row)))
-        self._badges.display(row)
+        self.why.show_lines(explain(row, review.catalog), kind=review.catalog.decision_of(row))
         cause = f"{_STATUS[row.status]}: {row.message}" if row.status != "ok" else None
-        self.notice.show_lines(cause, FAST_SCAN * row.fast, self._file_warning)
-        self.timeline.set_scores(keyframes, row.rule)
-        self.strip.set_tiles([_tile(row, *numbered) for numbered in enumerate(keyframes)])
-        self.strip.setVisible(bool(keyframes))
-        self._transport.setVisible(bool(keyframes))
+        note = review.result.note if review.result else None
+        self.notice.show_lines(cause, FAST_SCAN * row.fast, note, self._file_warning)
+        if self._tiled != (
+            tiled := (row, keyframes, row.rule, [item.verdict for item in row.items])
+        ):
+            self._tiled = tiled
+            self.strip.set_tiles(_tiles(row, keyframes))
+        self.strip.setVisible(len(keyframes) > 1)
+        self._show_part()
         self._label_buttons()
 
-    def _facts(self, row: Row) -> list[str]:
-        result = self._review.result
-        if not result or not row.scores:
-            return []
-        facts = [f"{row.positives:,} of {counted(len(row.scores), 'keyframe')} positive"]
-        facts += [f"mean {row.score:.2f}", f"peak {row.peak:.2f}"]
-        if [result.model] != self._review.sync.model_names[:1]:
-            facts.append(f"scored by {result.model}")
-        return facts
+    def _show_part(self) -> None:
+        """The timeline is that of the file or item that the chosen keyframe is from."""
+        review, found = self._review, self._review.part()
+        self._transport.setVisible(bool(found and (found[0].frames > 1 or len(found[1]) > 1)))
+        self.facts.setVisible(bool(found))
+        if not (found and review.current):
+            return
+        part, self._places = found
+        keyframes = review.keyframes[self._places.start : self._places.stop]
+        self.timeline.set_scores(keyframes, review.current.rule)
+        facts = [f"Item {part.item}"] if part.item else []
+        facts.append(f"score {review.keyframes[review.keyframe].score:.2f}")
+        if len(keyframes) > 1:
+            facts += [f"mean {part.score:.2f}", f"peak {part.peak:.2f}"]
+        if [part.model] != review.sync.model_names[:1]:
+            facts.append(f"scored by {part.model}")
+        self.facts.show_text(" · ".join(facts))
+
+    def _keyframe_at(self, seconds: float) -> int:
+        keyframes = self._review.keyframes[self._places.start : self._places.stop]
+        return self._places.start + keyframe_at(keyframes, seconds)
 
     def _label_buttons(self) -> None:
         count = len(self._review.targets())
@@ -183,9 +182,11 @@ class VideoPane(QStackedWidget):
             self.picture.display(QImage(), "No picture")
             return
         self.strip.choose(review.keyframe)
-        tile = self.strip.tiles[review.keyframe]
-        text = "This video was scanned without thumbnails. Space plays it."
-        self.picture.display(self.strip.image(tile.sha256, tile.keyframe), text)
+        self._show_part()
+        source = self.strip.tiles[review.keyframe].thumbnail
+        text = "This file was scanned without thumbnails. Space plays it."
+        detection = detections(review.library, source.sha256).get(source.keyframe)
+        self.picture.display(stored_image(review.library, source), text, detection)
         keyframe = review.keyframes[review.keyframe]
         self._set_position(keyframe.time_s)
         self._resume_s = keyframe.start_s  # play all that the keyframe stands for
@@ -193,7 +194,7 @@ class VideoPane(QStackedWidget):
     def _show_frame(self, seconds: float, image: QImage) -> None:
         self.picture.display(image)
         self._set_position(seconds)
-        index = keyframe_at(self._review.keyframes, seconds)
+        index = self._keyframe_at(seconds)
         if index != self._review.keyframe:  # a keyframe's verdict goes to the span being played
             self._review.keyframe = index
             self.strip.choose(index)
@@ -207,7 +208,7 @@ class VideoPane(QStackedWidget):
         review = self._review
         if review.current and review.keyframes:
             if not self.player.playing and seconds != self._resume_s:
-                review.choose_keyframe(keyframe_at(review.keyframes, seconds))
+                review.choose_keyframe(self._keyframe_at(seconds))
             self._set_position(seconds)
             self.player.play(Path(review.current.path), seconds, self.picture.long_side())
 
@@ -218,14 +219,25 @@ class VideoPane(QStackedWidget):
             self.play_from(self._resume_s)
 
 
-def _tile(row: Row, index: int, keyframe: Keyframe) -> Tile:
-    positive = row.rule.is_positive(keyframe.score)
-    span = f"{clock(keyframe.start_s)} to {clock(keyframe.end_s)}"
-    description = (
-        f"Shot {keyframe.shot + 1}, {span}, score {keyframe.score:.3f}" + ", positive" * positive
+def _tiles(row: Row, keyframes: list[Keyframe]) -> list[Tile]:
+    sources = (
+        (part, Thumbnail(part.sha256 or "", index, part.reading))
+        for part in row.parts
+        for index in range(len(part.own_scores))
     )
-    time, score = clock(keyframe.time_s), f"{keyframe.score:.2f}"
-    return Tile(row.sha256 or "", index, time, score, description, positive, keyframe.verdict)
+    return [_tile(*source, keyframe) for source, keyframe in zip(sources, keyframes, strict=False)]
+
+
+def _tile(part: Row, thumbnail: Thumbnail, keyframe: Keyframe) -> Tile:
+    positive, verdict = part.rule.is_positive(keyframe.score), keyframe.verdict
+    caption = clock(keyframe.time_s)
+    where = f"Shot {keyframe.shot + 1}, {clock(keyframe.start_s)} to {clock(keyframe.end_s)}"
+    if part.item:
+        is_still, name = len(part.own_scores) == 1, part.item.rpartition("/")[2]
+        caption = printable(name if is_still else f"{name} {caption}")
+        where, verdict = part.item if is_still else f"{part.item}: {where}", verdict or part.verdict
+    description = f"{where}, score {keyframe.score:.3f}" + ", positive" * positive
+    return Tile(thumbnail, caption, f"{keyframe.score:.2f}", description, positive, verdict)
 
 
 def _file_warning(library_path: Path, row: Row) -> str | None:

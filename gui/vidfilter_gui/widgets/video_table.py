@@ -1,7 +1,6 @@
 """The table of videos."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -18,7 +17,7 @@ from PyQt5.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView
 
 from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.catalog import Row
+from vidfilter_gui.state.row import Row
 from vidfilter_gui.widgets.basic import ELIDE_MIDDLE, MIDDLE_LEFT, plain_tooltip
 from vidfilter_gui.widgets.theme import paint_pill, theme_colour
 
@@ -46,13 +45,14 @@ class Column(NamedTuple):
 
 
 COLUMNS = (
-    Column("name", "Video", lambda row: printable(row.name)),
+    Column("name", "File", lambda row: printable(row.name)),
     Column("label", "Label", label_text, "no video___"),
     Column("verdict", "Verdict", lambda row: row.verdict or "", "Verdict_____"),
     Column("score", "Score", lambda row: f"{row.score:.2f}" * bool(row.scores), "Score___", True),
     Column("peak", "Peak", lambda row: f"{row.peak:.2f}" * bool(row.scores), "Peak___", True),
     Column("length", "Length", _length_text, "Length___", True),
     Column("cause", "Cause", lambda row: row.message or ""),
+    Column("decision", "Decision", lambda row: row.decision, "Decision____"),
 )
 _ORDERS = [column.order for column in COLUMNS]
 
@@ -105,7 +105,7 @@ class _CellDelegate(QStyledItemDelegate):
         painter.setPen(
             (option.palette.highlightedText() if selected else option.palette.text()).color()
         )
-        if column.order in ("label", "verdict"):
+        if column.order in ("decision", "label", "verdict"):
             if text:
                 paint_pill(painter, area, text, text, solid=column.order == "verdict")
         elif column.numeric:
@@ -163,17 +163,20 @@ class VideoTable(QTableView):
                 header.resizeSection(section, metrics.horizontalAdvance(column.widest) + 8)
             else:
                 header.setSectionResizeMode(section, QHeaderView.ResizeMode.Stretch)
+        header.moveSection(_ORDERS.index("decision"), 1)
         header.sectionClicked.connect(self._sort_by)
         self.setMinimumWidth(42 * metrics.averageCharWidth())
 
     def _sort_by(self, section: int) -> None:
         view, order = self._review.catalog.view, COLUMNS[section].order
-        self._review.set_view(
-            replace(view, order=order, reverse=view.order == order and not view.reverse)
-        )
+        self._review.change_view(order=order, reverse=view.order == order and not view.reverse)
 
     def _refresh(self) -> None:
         review, bar = self._review, self.verticalScrollBar()
+        if review.catalog.view.wall:
+            self._model.set_rows([])
+            self._shown_path = None
+            return
         position = review.catalog.position(review.current)
         path = review.current.path if review.current else None
         top, before = bar.value(), self.currentIndex().row()
@@ -250,6 +253,10 @@ class VideoTable(QTableView):
     def keyboardSearch(self, search: str | None) -> None:
         """A mistyped letter must not jump to another video."""
 
+    def showEvent(self, event: Any) -> None:
+        super().showEvent(event)
+        self.scrollTo(self.currentIndex())
+
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         self._choose_columns()
         super().resizeEvent(event)
@@ -259,7 +266,8 @@ class VideoTable(QTableView):
         characters = self.width() / self.fontMetrics().averageCharWidth()
         causes = self._review.catalog.view.group == "unreadable"
         self.setColumnHidden(_ORDERS.index("cause"), not causes)
-        for order, needed in (("score", 0), ("peak", 72), ("length", 82)):
+        self.setColumnHidden(_ORDERS.index("label"), characters < 70)
+        for order, needed in (("score", 0), ("peak", 80), ("length", 90)):
             self.setColumnHidden(_ORDERS.index(order), causes or characters < needed)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -267,5 +275,5 @@ class VideoTable(QTableView):
         if not self._model.rows:
             with QPainter(self.viewport()) as painter:
                 painter.setPen(theme_colour("muted"))
-                text = "No video passes these filters."
+                text = "No file passes these filters."
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)

@@ -20,7 +20,7 @@ def test_a_verdict_is_saved_and_moves_to_the_next_unreviewed(app):
     app.press("N S")
     assert app.current_name == "c.mp4"  # round the end
     app.press("S")
-    assert "Every video in this list is reviewed" in app.message
+    assert "Every file in this list is reviewed" in app.message
     assert app.window.review_count.text().startswith("4 of 4 reviewed")
 
 

@@ -10,13 +10,15 @@ from vidfilter.library.recording import record_file
 from vidfilter.library.thumbnails import thumbnail
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.rules import Rule
-from vidfilter_gui.state.catalog import Catalog, Row, View
+from vidfilter_gui.state.catalog import Catalog
+from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.view import GROUPS, View
 
 tenths = st.integers(0, 10).map(lambda number: number / 10)
 
 
 def row(name, *scores, status="ok", model=1, sha256=None):
-    fields = (sha256 or name, status, None, None, 1.0, 0, model, 0.5, "majority")
+    fields = (sha256 or name, status, None, None, None, 1.0, 0, model, 0.5, "majority")
     return Row(lookup.Summary(name, scores, *fields))
 
 
@@ -46,10 +48,10 @@ def test_rows_are_labelled_as_by_counting(videos, threshold, vote):
     for updated in (False, True):
         if updated:
             catalog.update([], complete=False)
-        for group in ("flagged", "review", "clean"):
+        for group in GROUPS[1:4]:
             catalog.set_view(View(group=group, order="name"))
             catalog.sort_and_filter()
-            assert catalog.shown == [each for each in rows if each.label == group]
+            assert catalog.shown == [each for each in rows if each.decision == group]
 
 
 def test_what_was_not_read_comes_before_what_is_clean():
@@ -57,7 +59,7 @@ def test_what_was_not_read_comes_before_what_is_clean():
     assert [shown.path for shown in catalog_of(*rows).shown] == list("dcba")
     catalog = catalog_of(*rows, group="unreadable")
     assert [shown.path for shown in catalog.shown] == list("cb")
-    assert catalog.counts == {"all": 4, "flagged": 1, "review": 1, "clean": 1, "unreadable": 2}
+    assert catalog.counts == {"all": 4, "block": 1, "review": 2, "allow": 1, "unreadable": 2}
 
 
 def test_a_rule_relabels_only_its_own_models_videos():

@@ -5,7 +5,7 @@ from vidfilter.library.recording import record_file
 
 
 def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
-    add("gone.mp4", 0.9).unlink()
+    add("gone.mp4", 0.9, 0.9).unlink()
     add("changed.mp4", 0.8).write_text("other content")
     add("no pictures.mp4", 0.7, thumbnails=False)
     add("part.mp4", 0.1, status="partial", message="it ends early")
@@ -13,7 +13,7 @@ def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
     app = start()
     app.wait(lambda: "The file has gone" in app.pane.notice.text())
     app.press("R")
-    assert sharp_pixels(app.pane.strip) > 100
+    app.wait(lambda: sharp_pixels(app.pane.strip) > 100)
     app.press("J")
     app.wait(lambda: "may have changed" in app.pane.notice.text())
     app.press("J Space")
@@ -25,7 +25,8 @@ def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
         ["it ends early", "permission denied"],
         False,
     )
-    assert app.pane.notice.text().endswith("cannot be called clean: it ends early")
+    assert app.pane.notice.text() == "Read in part: it ends early"
+    assert app.pane.why.text().endswith("so it cannot be called clean.")
     app.press("J")
     assert app.pane.notice.text().endswith("permission denied")
     assert not app.pane.buttons["safe"].isEnabled()

@@ -1,0 +1,55 @@
+"""Files that became blocked or due for review where the reviewer would not come to them."""
+
+from PyQt5.QtCore import QObject, pyqtSignal
+
+from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.state.row import Row
+
+
+class Arrivals(QObject):
+    """A file is `waiting` until it is shown or judged, or no longer needs a reviewer."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, review: Review) -> None:
+        super().__init__()
+        self._review, self._catalog = review, review.catalog
+        self._paths: set[str] = set()
+        self.waiting: list[Row] = []  # the most urgent first
+        self.blocked = 0  # how many of them are
+        review.sync.became_urgent.connect(self._add)
+        review.changed.connect(self._refresh)
+
+    def _add(self, rows: list[Row]) -> None:
+        catalog = self._catalog
+        if catalog.view.order == "likeliest" and not catalog.view.reverse:
+            # What lies ahead in this order is less urgent than what the reviewer is at.
+            here = catalog.position(self._review.current) or 0
+            rows = [row for row in rows if (catalog.position(catalog.cell_of(row)) or 0) <= here]
+        self._paths.update(row.path for row in rows)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        catalog, current = self._catalog, self._review.current
+        rows = [row for path in self._paths if (row := catalog.rows.get(path))]
+        decisions = {row: catalog.decision_of(row) for row in rows if row.awaits_verdict}
+        rows = [row for row in decisions if decisions[row] != "allow" and row is not current]
+        self._paths = {row.path for row in rows}
+        rows.sort(key=lambda row: (decisions[row] != "block", -row.peak, row.path))
+        self.blocked = sum(decisions[row] == "block" for row in rows)
+        if rows or self.waiting:
+            self.waiting = rows
+            self.changed.emit()
+
+    def next_listed(self) -> Row | None:
+        """The most urgent one that the filters let through."""
+        cells = (self._catalog.cell_of(row) for row in self.waiting if row.awaits_verdict)
+        return next((cell for cell in cells if cell and cell is not self._review.current), None)
+
+    def show_next(self) -> None:
+        if self.waiting:
+            self._review.go_to(self.waiting[0].path)
+
+    def dismiss(self) -> None:
+        self._paths.clear()
+        self._refresh()

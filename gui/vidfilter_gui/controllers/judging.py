@@ -1,0 +1,155 @@
+"""Verdicts on the selection, the rest of a page, an item or a keyframe, and their undoing."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from PyQt5.QtCore import QObject, pyqtSignal
+
+from vidfilter.rules import Verdict
+from vidfilter.text import clock, counted, printable
+from vidfilter_gui.controllers.arrivals import Arrivals
+from vidfilter_gui.controllers.library_sync import VerdictChange
+from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.state.page import NOT_SEEN, Page, why_not_safe
+from vidfilter_gui.state.row import Row
+
+
+class _Undo(NamedTuple):
+    change: VerdictChange
+    what: str
+    path: str
+    keyframe: int | None = None
+    page_start: str | None = None
+
+
+class Judging(QObject):
+    page_turned = pyqtSignal(object)  # to the page of the wall that starts with this row
+
+    def __init__(self, review: Review, arrivals: Arrivals) -> None:
+        super().__init__()
+        self._review, self._arrivals, self._catalog = review, arrivals, review.catalog
+        self._say = review.status_message.emit
+        self.history: list[_Undo] = []
+        self.page: Callable[[], Page] = Page  # the wall tells what it shows
+
+    def set_verdict(self, verdict: Verdict | None, note: str | None = None) -> None:
+        """On the selection. It moves on, unless the verdict is cleared or a note is added to it."""
+        review, catalog = self._review, self._catalog
+        rows, current, page = review.targets(), review.current, self.page().rows
+        if not current or not any(row.sha256 for row in rows):
+            return
+        moves_on = verdict and not (note and verdict == current.verdict)
+        self._judge(rows, verdict, current, note)
+        subject = printable(rows[0].name) if len(rows) == 1 else counted(len(rows), "file")
+        message = f"{subject}: {verdict or 'verdict cleared'}."
+        if catalog.view.wall:  # the cells stay where they are until the page is done
+            catalog.pinned.update(row.path for row in page)
+        following = self._following(current, page) if moves_on else current
+        self._move_to(following, message, turn=bool(page) and following not in page)
+
+    def _following(self, current: Row, page: Sequence[Row]) -> Row | None:
+        after = page.index(current) + 1 if current in page else 0
+        on_page = (row for row in (*page[after:], *page[:after]) if row.awaits_verdict)
+        return (
+            next(on_page, None)
+            or self._arrivals.next_listed()
+            or self._catalog.next_unreviewed(current)
+        )
+
+    def next_unreviewed(self) -> None:
+        review = self._review
+        if row := self._arrivals.next_listed() or self._catalog.next_unreviewed(review.current):
+            review.show(row)
+        else:
+            self._say("No other file in this list awaits a verdict.")
+
+    def _move_to(self, following: Row | None, message: str, *, turn: bool) -> None:
+        review, catalog = self._review, self._catalog
+        if not following:
+            message += " Every file in this list is reviewed."
+            review.blur.move_on()
+        elif turn:
+            catalog.pinned.clear()
+        catalog.sort_and_filter(keep=following)
+        review.show(following or (review.current and catalog.cell_of(review.current)))
+        if following and turn:
+            self.page_turned.emit(following)
+        self._say(message)
+
+    def rest_of_page_safe(self) -> None:
+        """Only the file that a cell shows is judged; its copies then get cells of their own."""
+        page, catalog = self.page(), self._catalog
+        reasons = {
+            row: why_not_safe(row, catalog.keyframe_to_show(row), page)
+            for row in page.rows
+            if row.awaits_verdict
+        }
+        rows = [row for row, reason in reasons.items() if not reason]
+        left = Counter(filter(None, reasons.values()))
+        message = f"{counted(len(rows), 'file')}: safe." if rows else "No file was marked safe."
+        if left:
+            message += f" Left: {', '.join(f'{n:,} {reason}' for reason, n in left.items())}."
+        if not page.rows:
+            return
+        if rows:
+            self._judge(rows, "safe", rows[0], page_start=page.rows[0].path)
+            catalog.pinned.update(row.path for row in page.rows)
+        catalog.sort_and_filter(keep=page.rows[0])
+        if copies := sum(catalog.cell_size(row) > 1 for row in rows):
+            message += f" Identical files in {counted(copies, 'cell')} share the verdict."
+        following = None
+        if NOT_SEEN not in left:
+            following = self._arrivals.next_listed()
+            if following is None or following in page.rows:
+                following = catalog.next_unreviewed(page.rows[0], skip=page.rows)
+        staying = next((row for row, reason in reasons.items() if reason), None)
+        self._move_to(following or staying, message, turn=bool(following))
+
+    def _judge(
+        self,
+        rows: Sequence[Row],
+        verdict: Verdict | None,
+        go_back_to: Row,
+        note: str | None = None,
+        page_start: str | None = None,
+    ) -> None:
+        previous = {row.sha256: row.own_verdict for row in rows if row.sha256}
+        what = counted(len(rows), "file")
+        self.history.append(_Undo(VerdictChange(previous), what, go_back_to.path, None, page_start))
+        self._review.sync.save(VerdictChange(dict.fromkeys(previous, verdict), note=note))
+
+    def set_item_verdict(self, verdict: Verdict | None) -> None:
+        row, found = self._review.current, self._review.part()
+        if row and found and (sha256 := found[0].sha256) and found[0].item:
+            previous = next((item.verdict for item in row.items if item.sha256 == sha256), None)
+            self._change_part(VerdictChange({sha256: previous}), verdict, "an item", found[0].item)
+
+    def set_keyframe_verdict(self, verdict: Verdict | None) -> None:
+        review, found = self._review, self._review.part()
+        if found and (sha256 := found[0].sha256):
+            keyframe = review.keyframes[review.keyframe]
+            before = VerdictChange({sha256: keyframe.verdict}, keyframe)
+            self._change_part(
+                before, verdict, "a keyframe", f"Keyframe at {clock(keyframe.time_s)}"
+            )
+
+    def _change_part(
+        self, before: VerdictChange, verdict: Verdict | None, what: str, subject: str
+    ) -> None:
+        review = self._review
+        if review.current:
+            self.history.append(_Undo(before, what, review.current.path, review.keyframe))
+            review.sync.save(before._replace(verdicts=dict.fromkeys(before.verdicts, verdict)))
+            review.reload()
+            self._say(f"{subject}: {verdict or 'verdict cleared'}.")
+
+    def undo(self) -> None:
+        if self.history:
+            undo, review = self.history.pop(), self._review
+            review.sync.save(undo.change)
+            review.reload()
+            review.go_to(undo.path, undo.keyframe)
+            if start := self._catalog.rows.get(undo.page_start or ""):
+                self.page_turned.emit(self._catalog.cell_of(start) or review.current)
+            self._say(f"Undid the verdict on {undo.what}.")

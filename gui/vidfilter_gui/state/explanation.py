@@ -1,0 +1,54 @@
+"""A file's decision and its reason, in words."""
+
+from vidfilter.rules import decide
+from vidfilter.text import counted
+from vidfilter_gui.state.catalog import Catalog
+from vidfilter_gui.state.row import Row
+
+
+def name_of(place: Row) -> str:
+    return f"{place.item} in {place.name}" if place.item else place.name
+
+
+def class_name(part: str) -> str:
+    """A detector's class, such as FACE_FEMALE, as words."""
+    return part.replace("_", " ").lower()
+
+
+def explain(row: Row, catalog: Catalog) -> str:
+    decision, reason = decide(row)
+    part = row
+    if not row.own_verdict and (decision != "allow" and reason != "unread"):
+        items = [item for item in row.items if decide(item) == (decision, reason)]
+        part = max(items, key=lambda item: item.peak, default=row)
+    subject = f"its item {part.item}" if part.item else "it"
+    match reason:
+        case "verdict":
+            why = f"{subject} was judged {row.verdict}"
+        case "copy":
+            original = catalog.place_of(part.copy_of)
+            name = name_of(original) if original else "a file that is no longer listed"
+            why = f"{subject} shows {part.copy_share:.0%} of what was judged explicit in {name}"
+        case "unread":
+            why = "it could not be read in full, so it cannot be called clean"
+        case "second_opinion":
+            why = f"the learnt model passes {subject}, but the detector that it replaced does not"
+        case "no_video":
+            why = "it has no picture to check"
+        case _:
+            why = f"in {subject}, " * bool(part.item) + _by_score(part, decision)
+    return f"{decision.capitalize()}: {why}."
+
+
+def _by_score(part: Row, decision: str) -> str:
+    rule, positives, count = part.rule, part.positives, len(part.scores)
+    threshold = f"the threshold of {rule.threshold:.2f}"
+    if positives and count == 1:
+        return f"its score, {part.peak:.2f}, reaches {threshold}"
+    if positives:
+        found = f"{positives:,} of {counted(count, 'keyframe')} reach{'es' * (positives == 1)}"
+        return f"{found} {threshold}" + ", too few to block it" * (decision == "review")
+    score = f"its {'highest ' * (count > 1)}score, {part.peak:.2f},"
+    if decision == "review":
+        return f"{score} reaches the review threshold of {rule.review_threshold:.2f}"
+    return f"{score} is below {threshold}"
