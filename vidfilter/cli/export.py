@@ -1,5 +1,6 @@
 """vidfilter export"""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,11 +8,15 @@ from typing import Annotated, Literal
 import typer
 
 from vidfilter.cli.common import Db, say
+from vidfilter.cli.filters import Decisions, Since, Under, parse_decisions
 from vidfilter.text import counted
 
 
 def export(
-    kind: Annotated[Literal["frames", "videos", "segments"], typer.Argument()],
+    kind: Annotated[
+        Literal["frames", "videos", "segments", "items", "skipped", "copies", "history"],
+        typer.Argument(case_sensitive=False),
+    ],
     db: Db = None,
     format: Annotated[
         Literal["csv", "jsonl"] | None,
@@ -21,15 +26,25 @@ def export(
         Path | None,
         typer.Option("-o", "--output", metavar="FILE", help="Default: standard output."),
     ] = None,
+    under: Under = None,
+    decision: Decisions = None,
+    since: Since = None,
 ) -> None:
-    """Write the library's keyframe scores, videos or positive segments."""
+    """Write the library's keyframe scores, videos, positive segments, items inside files,
+    skipped files, copies, or history of verdicts."""
     from vidfilter.library import Library
-    from vidfilter.library.lookup import all_results
-    from vidfilter.operations.export import export_to_file, write_records
+    from vidfilter.operations.export import export_to_file, export_to_stream
+    from vidfilter.operations.record_filter import RecordFilter
 
+    only = RecordFilter(under or (), parse_decisions(decision), since)
     with Library(db) as library:
         if output is None or output == Path("-"):
-            write_records(all_results(library), sys.stdout, kind, format or "csv")
+            export_to_stream(library, sys.stdout, kind, format or "csv", only=only)
         else:
-            count = export_to_file(library, output, kind, format)
+            count = export_to_file(library, output, kind, format, only=only)
             say(f"Wrote {counted(count, 'record')} to {output}")
+    for path in only.under.unmatched:
+        if not os.path.lexists(path):
+            say(f"No record lies under {path}, which does not exist.")
+    if kind == "skipped" and decision:
+        say("Skipped files have no decision, so --decision leaves none of them.")

@@ -3,49 +3,19 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
-from vidfilter.library.lookup import all_results
-from vidfilter.results import VideoResult, positive_segments
+from vidfilter.operations.export_records import FIELDS, Kind, Record, library_records, records
+from vidfilter.operations.record_filter import RecordFilter
+from vidfilter.results import VideoResult
 from vidfilter.text import printable
 
-Kind = Literal["frames", "videos", "segments"]
 Format = Literal["csv", "jsonl"]
-Record = tuple[object, ...]
-
-_SPAN = ("shot", "start_s", "end_s", "frame", "time_s", "score")
-FIELDS: dict[Kind, tuple[str, ...]] = {
-    "videos": (
-        *("path", "sha256", "status", "label", "score", "peak", "frames", "shots", "keyframes"),
-        *("positive_keyframes", "duration_s", "model", "fast", "verdict", "message"),
-        *("decision", "reason", "copy_of", "items", "changed_at", "note"),
-    ),
-    "frames": ("path", *_SPAN, "positive", "model", "verdict", "item"),
-    "segments": ("path", "start_s", "end_s", "peak", "item"),
-}
-
-
-def records(result: VideoResult, kind: Kind) -> Iterator[Record]:
-    """A result's records, with values in the order of FIELDS."""
-    path, threshold = str(result.path), result.rule.threshold
-    if kind == "videos":
-        special = {"path": path, "keyframes": len(result.keyframes), "items": len(result.items)}
-        yield tuple(special[f] if f in special else getattr(result, f) for f in FIELDS[kind])
-    elif kind == "frames":
-        for part in (result, *result.items):
-            for keyframe in part.own_keyframes:
-                span = (getattr(keyframe, field) for field in _SPAN)
-                verdict = keyframe.verdict or part.own_verdict or result.own_verdict
-                positive = part.rule.is_positive(keyframe.score)
-                yield (path, *span, positive, part.model, verdict, keyframe.item)
-    else:
-        for segment in positive_segments(result.keyframes, threshold):
-            yield (path, *segment)
 
 
 class RecordWriter:
@@ -57,14 +27,15 @@ class RecordWriter:
 
     def write(self, rows: Iterable[Record]) -> int:
         """Write records, and return their number."""
-        rows = list(rows)
+        count = 0
         for row in rows:
+            count += 1
             if self._csv:
                 self._csv.writerow(map(_cell, row))
             else:
                 record = dict(zip(self._fields, row, strict=True))
                 self._stream.write(json.dumps(record).replace("\x7f", "\\u007f") + "\n")
-        return len(rows)
+        return count
 
 
 def _cell(value: object) -> object:
@@ -77,17 +48,10 @@ def _cell(value: object) -> object:
 
 
 def write_records(
-    results: Iterable[VideoResult],
-    stream: TextIO,
-    kind: Kind,
-    format: Format,
-    checkpoint: Callable[[], None] = lambda: None,
+    results: Iterable[VideoResult], stream: TextIO, kind: Kind, format: Format
 ) -> int:
-    writer, count = RecordWriter(stream, FIELDS[kind], format), 0
-    for result in results:
-        checkpoint()
-        count += writer.write(records(result, kind))
-    return count
+    rows = (row for result in results for row in records(result, kind))
+    return RecordWriter(stream, FIELDS[kind], format).write(rows)
 
 
 def format_for(target: Path) -> Format:
@@ -105,20 +69,33 @@ def _is_export(stream: BinaryIO) -> bool:
     return any(names == fields[: max(len(names), 4)] for fields in FIELDS.values())
 
 
+def export_to_stream(
+    library: Library,
+    stream: TextIO,
+    kind: Kind,
+    format: Format,
+    *,
+    only: RecordFilter | None = None,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> int:
+    """Export the whole library, or `only` a part, and return the number of records."""
+    with closing(library_records(library, kind, only or RecordFilter(), checkpoint)) as rows:
+        return RecordWriter(stream, FIELDS[kind], format).write(rows)
+
+
 def export_to_file(
     library: Library,
     target: Path,
     kind: Kind,
     format: Format | None = None,
     *,
+    only: RecordFilter | None = None,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> int:
-    """Export the whole library, and return the number of records."""
-    with (
-        open_output(target, OutputKind("an export", _is_export)) as binary,
-        closing(all_results(library)) as results,
-    ):
+    """As `export_to_stream`. The file appears only when it is complete."""
+    format = format or format_for(target)
+    with open_output(target, OutputKind("an export", _is_export)) as binary:
         stream = io.TextIOWrapper(binary, encoding="utf-8", newline="")
-        count = write_records(results, stream, kind, format or format_for(target), checkpoint)
+        count = export_to_stream(library, stream, kind, format, only=only, checkpoint=checkpoint)
         stream.detach()
     return count

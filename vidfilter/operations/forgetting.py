@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +19,7 @@ from vidfilter.library import Library, erasing, journal
 from vidfilter.library.journal import Entry
 from vidfilter.library.paths import paths_with
 from vidfilter.operations.quarantine.transfer import has_content, locked_and_recovered
+from vidfilter.operations.record_filter import Under
 from vidfilter.training.cache import cache_folder
 
 _PathsByContent = dict[str | None, set[Path]]
@@ -28,11 +29,13 @@ _PathsByContent = dict[str | None, set[Path]]
 class ForgetReport:
     """`kept` maps a forgotten path to another that holds its content, which therefore stays.
 
+    `kept_items` counts, for such a pair of paths, the items that stay when the file itself goes.
     `in_quarantine` are files whose two paths and hash stay in the journal, for `restore`.
     """
 
     paths: int
     kept: dict[Path, Path] = field(default_factory=dict)
+    kept_items: Counter[tuple[Path, Path]] = field(default_factory=Counter)
     in_quarantine: list[Path] = field(default_factory=list)
 
 
@@ -43,14 +46,14 @@ def forget(
     checkpoint: Callable[[], None] = lambda: None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> ForgetReport:
-    """Erase the results, thumbnails, signatures and verdicts of all that is or was at `paths`."""
-    selection = PathSelection(paths)
+    """Erase every trace of all that is or was at `paths`, and of the items in it."""
+    selection = Under(paths)
     with locked_and_recovered(library):
         to_erase: _PathsByContent = defaultdict(set)
         for listing in (erasing.current_paths, erasing.former_paths):
             for path, sha256 in listing(library):
                 checkpoint()
-                if selection.includes(path):
+                if selection.covers(str(path)):
                     to_erase[sha256].add(path)
         report = ForgetReport(len(set().union(*to_erase.values())))
         entries = [
@@ -61,21 +64,30 @@ def forget(
         for entry in entries:
             to_erase[entry.sha256] |= {entry.original, entry.quarantined}
         report.paths += _add_renamed(library, selection, to_erase, checkpoint)
-        selection.require_matches()
-        _clear_training_cache()
-        clear_log()  # a traceback may name any file
-
+        as_item = _add_items(library, to_erase)
         deleted = {entry for entry in entries if _was_deleted(entry)}
         report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]
+
+        def progress(fraction: float) -> None:
+            checkpoint()
+            on_progress(fraction)
+
         # All or nothing: a second try would be refused for the paths that had already gone.
         with library.temp_files_beside(), library.writing():
-            for done, (sha256, its_paths) in enumerate(to_erase.items()):
-                checkpoint()
-                if holder := erasing.erase(library, sha256, its_paths):
-                    report.kept[min(its_paths)] = holder
-                on_progress(done / len(to_erase))
+            report.paths += erasing.erase_skipped(library, selection.covers)
+            erasing.erase_scan_roots(library, selection.covers)
+            selection.require_matches()
+            _clear_training_cache()
+            clear_log()  # a traceback may name any file
+            holders = erasing.erase(library, to_erase, progress)
             for entry in deleted:
                 journal.drop_entry(library, entry)
+        for sha256, holder in holders.items():
+            if as_file := to_erase[sha256] - as_item[sha256]:
+                report.kept[min(as_file)] = holder
+        for sha256, holder in holders.items():
+            if as_item[sha256] and min(as_item[sha256]) not in report.kept:
+                report.kept_items[min(as_item[sha256]), holder] += 1
         try:
             library.compact()
         except LibraryError as error:
@@ -84,6 +96,17 @@ def forget(
             ) from error
     on_progress(1.0)
     return report
+
+
+def _add_items(library: Library, to_erase: _PathsByContent) -> _PathsByContent:
+    """Add each file's items under its paths, and return these."""
+    inside: _PathsByContent = defaultdict(set)
+    for sha256, paths in to_erase.items():
+        for item in erasing.items_in(library, sha256):
+            inside[item] |= paths
+    for sha256, paths in inside.items():
+        to_erase[sha256] |= paths
+    return inside
 
 
 def _was_deleted(entry: Entry) -> bool:
@@ -122,8 +145,11 @@ def _add_renamed(
 ) -> int:
     """Add, by their content, the files at given paths that the library lacks. Count them."""
     renamed = 0
-    unknown = filter(os.path.exists, selection.unmatched)
-    for found in find_files(unknown, checkpoint=checkpoint).files:
+    unknown = list(filter(os.path.exists, selection.unmatched))
+    sizes = erasing.known_sizes(library) if unknown else set()
+    for found in find_files(unknown, all_files=True, checkpoint=checkpoint).files:
+        if found.by_content and found.stamp.size not in sizes:
+            continue
         with suppress(UnreadableError):
             sha256 = hash_file(found.path, checkpoint)
             if erasing.knows_content(library, sha256) and selection.includes(found.path):

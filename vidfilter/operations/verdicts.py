@@ -7,12 +7,13 @@ from pathlib import Path
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Problem, Stamp, hash_file
-from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, journal
 from vidfilter.library.erasing import current_paths, knows_content
+from vidfilter.library.lookup import summaries
 from vidfilter.library.paths import unchanged_hash
 from vidfilter.library.verdicts import set_verdicts
+from vidfilter.operations.record_filter import Under
 from vidfilter.rules import Verdict
 
 
@@ -21,6 +22,7 @@ class JudgingReport:
     files: int
     gone: int  # of `files`, those judged by their stored path
     left_out: list[Problem]  # files in the folders that could not be given the verdict
+    still_explicit: list[Path]  # files without a verdict of their own that hold an explicit item
 
 
 def judge(
@@ -28,14 +30,17 @@ def judge(
     paths: Iterable[Path],
     verdict: Verdict | None,
     *,
+    by: str | None = None,
+    note: str | None = None,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> JudgingReport:
     """Set verdicts by hash: of the file, or the stored one if the file is missing.
 
-    If any of `paths` yields no known video, no verdict changes.
+    A folder stands for all that the library holds under it. Items keep their own verdicts. If any
+    of `paths` yields nothing that the library knows, no verdict changes.
     """
-    places = PathSelection(paths)
-    stored = {path: sha256 for path, sha256 in current_paths(library) if places.includes(path)}
+    places = Under(paths)
+    stored = {path: sha256 for path, sha256 in current_paths(library) if places.covers(str(path))}
     named = set(places.given)
     for entry in journal.entries(library):
         if entry.original in named:
@@ -54,16 +59,20 @@ def judge(
         except UnreadableError as error:
             causes[path] = str(error)
 
-    judged = PathSelection(places.given)
+    judged = Under(places.given)
     for path in contents:
-        judged.includes(path)
+        judged.covers(str(path))
     for path in judged.unmatched:
         if path in causes:
             raise VidfilterError(f"{path}: {causes[path]}; no verdict was changed")
     judged.require_matches()
-    set_verdicts(library, dict.fromkeys(contents.values(), verdict))
+    first_paths = {sha256: path for path, sha256 in reversed(contents.items())}
+    verdicts = dict.fromkeys(contents.values(), verdict)
+    set_verdicts(library, verdicts, by=by, note=note, paths=first_paths)
     left_out = [Problem(path, cause) for path, cause in causes.items() if path not in contents]
-    return JudgingReport(len(contents), gone, left_out)
+    cleared = summaries(library, contents) if verdict is None else []
+    still_explicit = [Path(file.path) for file in cleared if file.verdict == "explicit"]
+    return JudgingReport(len(contents), gone, left_out, still_explicit)
 
 
 def _known_content(
