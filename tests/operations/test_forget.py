@@ -6,12 +6,18 @@ from pathlib import Path
 import pytest
 
 from cli_runner import vidfilter
-from library_fixtures import by_path, contents, signatures, stock, thumbnail
+from container_fixtures import hash_of, stock_archive
+from library_fixtures import CLEAN, STARTER, by_path, contents, signatures, stock, thumbnail
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
+from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.log import log_path, write_log
 from vidfilter.library import Library, journal, lookup
+from vidfilter.library.history import all_history
 from vidfilter.library.recording import drop_paths, record_file
+from vidfilter.library.scans import all_scans, begin_scan
+from vidfilter.library.skipped import all_skipped, record_skipped
+from vidfilter.library.undoing import undo
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
@@ -189,3 +195,85 @@ def test_a_quarantine_out_of_reach_is_not_taken_for_deleted(library, videos, tmp
     assert forget(library, [videos]).in_quarantine == [entry.quarantined]
     quarantine.restore(library, [new])
     assert contents(videos) == {"a.mp4": b"video"}
+
+
+def test_the_history_goes_with_its_names_and_notes(library, videos):
+    secret, other = (stock(library, videos / name) for name in ("private.mp4", "stays.mp4"))
+    set_verdicts(library, {secret: "safe", other: "safe"}, note="both")
+    set_verdicts(library, {secret: "explicit"}, by="Examiner", note="confidential")
+    undo(library, note="second thoughts")
+    words = ("private.mp4", "Examiner", "confidential", "second thoughts")
+    assert len(lingering(library, secret, *words)) == 6
+    forget(library, [videos / "private.mp4"])
+    assert lingering(library, secret, *words) == []
+    assert [(entry.sha256, entry.note) for entry in all_history(library)] == [(other, "both")]
+    undo(library)
+    assert by_path(library, "verdict") == {videos / "stays.mp4": None}
+
+
+def test_the_history_of_content_that_stays_takes_the_other_path(library, videos):
+    for name in ("private.mp4", "twin.mp4"):
+        sha256 = stock(library, videos / name, content=b"same")
+    set_verdicts(library, {sha256: "safe"})
+    forget(library, [videos / "private.mp4"])
+    assert b"private.mp4" not in raw(library)
+    assert [entry.path for entry in all_history(library)] == [str(videos / "twin.mp4")]
+
+
+def test_items_go_unless_something_else_holds_them(library, videos):
+    members = {f"member-{name}": (name.encode(), CLEAN) for name in ("only", "loose", "shared")}
+    archive = stock_archive(library, videos / "private.zip", members)
+    stock_archive(library, videos / "other.zip", {"same": (b"shared", CLEAN)})
+    stock(library, videos / "loose.jpg", CLEAN, content=b"loose")
+    set_verdicts(library, {hash_of(b"only"): "explicit", hash_of(b"shared"): "explicit"})
+    done = vidfilter("forget", videos / "private.zip")
+    for holder in ("other.zip", "loose.jpg"):
+        assert f"1 item in {videos / 'private.zip'} stay: {videos / holder} holds" in done.stderr
+    assert lingering(library, archive, "private.zip", "member-") == []
+    assert lingering(library, hash_of(b"only")) == []
+    assert list(by_path(library, "decision").values()) == ["allow", "block"]
+
+
+def test_a_file_that_is_an_item_elsewhere_stays_until_that_goes(library, videos):
+    stock(library, videos / "private.jpg", content=b"x")
+    stock_archive(library, videos / "a.zip", {"x": (b"x", CLEAN)})
+    assert forget(library, [videos / "private.jpg"]).kept == {
+        videos / "private.jpg": videos / "a.zip"
+    }
+    assert b"private.jpg" not in raw(library)
+    stock(library, videos / "again.jpg", content=b"x")
+    report = forget(library, [videos])
+    assert (report.kept, report.kept_items, lingering(library, hash_of(b"x"))) == ({}, {}, [])
+
+
+def test_an_overwritten_archive_keeps_its_items_until_it_is_forgotten(library, videos):
+    stock(library, videos / "x.jpg", content=b"x")
+    stock_archive(library, videos / "a.zip", {"x": (b"x", CLEAN)})
+    stock(library, videos / "a.zip", content=b"other")
+    assert forget(library, [videos / "x.jpg"]).kept == {videos / "x.jpg": videos / "a.zip"}
+    forget(library, [videos / "a.zip"])
+    assert lingering(library, hash_of(b"x")) == []
+
+
+def test_an_archive_that_holds_itself(library, videos):
+    stock_archive(library, videos / "a.zip", {"again": (b"zip", ())}, content=b"zip")
+    forget(library, [videos])
+    assert lingering(library, hash_of(b"zip"), "a.zip") == []
+
+
+def test_a_renamed_folder_of_pictures(library, videos):
+    sha256 = stock(library, videos / "old/a.jpg")
+    (videos / "old").rename(videos / "new")
+    forget(library, [videos / "new"])
+    assert lingering(library, sha256, "a.jpg") == []
+
+
+def test_skipped_files_and_scans(library, videos):
+    paths = [videos / name for name in ("secret/disk.img", "secret2/a.txt", "secret2/lone.txt")]
+    record_skipped(library, [(bytes(path), 1, next(iter(SKIP_REASONS))) for path in paths])
+    for roots in (["secret/deep"], ["secret", "secret2"]):
+        begin_scan(library, [videos / root for root in roots], {}, "starter", STARTER.fingerprint)
+    assert forget(library, [videos / "secret", paths[2]]).paths == 2
+    assert [file.path for file in all_skipped(library)] == [str(paths[1])]
+    assert [scan.roots for scan in all_scans(library)] == [[videos / "secret2"]]
+    assert [word for word in (b"disk.img", b"lone.txt", b"deep") if word in raw(library)] == []

@@ -12,6 +12,7 @@ from vidfilter.library.erasing import paths_holding
 from vidfilter.library.history import Entry, all_history
 from vidfilter.library.lookup import result_of, summaries
 from vidfilter.library.skipped import all_skipped
+from vidfilter.operations.copies import all_copies
 from vidfilter.operations.record_filter import RecordFilter
 from vidfilter.results import VideoResult, positive_segments
 
@@ -84,7 +85,6 @@ def _skipped(library: Library, only: RecordFilter) -> Generator[object, None, No
 
 def _copies(library: Library, only: RecordFilter) -> Generator[object, None, None]:
     """A pair passes if either of its files does."""
-    from vidfilter.operations.copies import all_copies  # it imports NumPy
 
     @lru_cache(4096)
     def passes(path: str) -> bool:

@@ -1,0 +1,123 @@
+import gzip
+import random
+from pathlib import Path
+
+import pytest
+
+from container_fixtures import hash_of, stock_archive
+from library_fixtures import CLEAN, STARTER, by_path, stock
+from vidfilter.library import Library, changes, lookup
+from vidfilter.library.changes import changed_since, latest_change
+from vidfilter.library.labelling import change_rule
+from vidfilter.library.recording import drop_paths, record_file
+from vidfilter.library.verdicts import set_verdicts
+from vidfilter.operations import quarantine
+from vidfilter.operations.forgetting import forget
+from vidfilter.rules import Rule
+from vidfilter.scan.library_rule import make_current
+
+STATE = ("sha256", "status", "label", "verdict", "decision", "reason", "copy_of")
+
+
+def states(library):
+    return {r.path: [getattr(r, field) for field in STATE] for r in lookup.all_results(library)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exactly_the_records_that_change_are_stamped(library, videos, seed):
+    rng, model = random.Random(seed), make_current(library, STARTER)
+    contents = [bytes([number]) for number in range(6)]
+    levels = (0.0, 0.2, 0.4, 0.6, 1.0)
+
+    def path():
+        return videos / rng.choice("abcde")
+
+    def scores():
+        return rng.choices(levels, k=2)
+
+    def members():
+        return {f"{data}": (data, scores()) for data in rng.sample(contents, 2)}
+
+    def verdict():
+        return {hash_of(rng.choice([*contents, b"zip"])): rng.choice(["explicit", "safe", None])}
+
+    def rule():
+        return Rule(
+            rng.choice(levels), rng.choice(["any", "majority"]), rng.choice([None, *levels])
+        )
+
+    steps = [
+        lambda: stock(library, path(), scores(), content=rng.choice(contents)),
+        lambda: stock(library, path(), scores(), content=rng.choice(contents), status="partial"),
+        lambda: stock_archive(library, path(), members(), content=b"zip"),
+        lambda: set_verdicts(library, verdict()),
+        lambda: change_rule(library, model, rule()),
+        lambda: change_rule(library, model, Rule(rng.choice(levels))),
+        lambda: change_rule(library, model, Rule(1.0, review_threshold=rng.choice(levels))),
+        lambda: record_file(library, path(), None, None, "unreadable"),
+        lambda: drop_paths(library, [path()]),
+    ]
+    stamped = 0
+    for _ in range(150):
+        before, mark = states(library), latest_change(library)
+        with library.writing():
+            rng.choice(steps)()
+        expected = {path for path, state in states(library).items() if state != before.get(path)}
+        assert set(changed_since(library, mark)) == expected
+        assert (latest_change(library) != mark) == bool(expected)
+        stamped += len(expected)
+    assert stamped > 50
+
+
+def test_a_quarantined_file_changes_at_its_new_path(library, videos, held):
+    stock(library, videos / "a.mp4")
+    mark = latest_change(library)
+    quarantine.run(library, quarantine.plan(library, held))
+    assert changed_since(library, mark) == changed_since(library, None) == [held / "a.mp4"]
+
+
+def test_stamps_rise_although_the_clock_goes_back_and_the_latest_is_forgotten(
+    library, videos, monkeypatch
+):
+    stock(library, videos / "a")
+    marks = [latest_change(library)]
+    forget(library, [videos])
+    real = changes.timestamp
+    monkeypatch.setattr(
+        changes, "timestamp", lambda moment=None: real(moment) if moment else "2001"
+    )
+    for name in "bc":
+        stock(library, videos / name)
+        marks.append(by_path(library, "changed_at")[videos / name])
+    assert marks[0] < marks[1] < marks[2] == latest_change(library)
+
+
+def test_only_files_that_may_have_changed_are_examined(library, videos, monkeypatch):
+    for name, scores in {"low": CLEAN, "near": [0.45], "high": [0.9]}.items():
+        stock(library, videos / name, scores)
+    examined, state = [], changes._state
+    monkeypatch.setattr(changes, "_state", lambda file: examined.append(file.path) or state(file))
+    change_rule(library, make_current(library, STARTER), Rule(0.5))
+    assert examined == [str(videos / "near")]
+
+
+def test_a_damaged_record_stops_no_write(library, videos):
+    good, bad = (stock(library, videos / name) for name in ("good", "bad"))
+    with library.writing() as db:
+        db.execute("UPDATE readings SET status = 'oj' WHERE sha256 = ?", (bad,))
+    mark = latest_change(library)
+    set_verdicts(library, {good: "safe", bad: "safe"})
+    assert changed_since(library, mark) == [videos / "good"]
+
+
+def test_records_from_version_1_have_no_time_until_they_change(tmp_path):
+    frozen = Path(__file__).parents[1] / "releases/1/library.db.gz"
+    (tmp_path / "old.db").write_bytes(gzip.decompress(frozen.read_bytes()))
+    with Library(tmp_path / "old.db") as library:
+        results = [result for result in lookup.all_results(library) if result.keyframes]
+        for result in results:
+            record_file(library, result.path, None, result.sha256)
+        assert set(by_path(library, "changed_at").values()) == {None}
+        unjudged = next(result for result in results if not result.verdict)
+        set_verdicts(library, {unjudged.sha256: "safe"})
+        assert changed_since(library, None) == [unjudged.path]
