@@ -57,7 +57,8 @@ def paths_holding(library: Library, sha256: str) -> list[Path]:
 def known_sizes(library: Library) -> set[int]:
     """The size of every file that has a record. A stamp begins with it."""
     with library.reading() as db:
-        return {size for (size,) in db.execute("SELECT CAST(stamp AS INTEGER) FROM files")}
+        rows = db.execute("SELECT CAST(stamp AS INTEGER) FROM files WHERE stamp NOT NULL")
+        return {size for (size,) in rows}
 
 
 def items_in(library: Library, sha256: str | None) -> set[str]:

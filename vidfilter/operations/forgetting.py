@@ -147,13 +147,14 @@ def _add_renamed(
     renamed = 0
     unknown = list(filter(os.path.exists, selection.unmatched))
     sizes = erasing.known_sizes(library) if unknown else set()
-    for found in find_files(unknown, all_files=True, checkpoint=checkpoint).files:
-        if found.by_content and found.stamp.size not in sizes:
-            continue
+    listing = find_files(unknown, checkpoint=checkpoint)
+    others = (other for batch in listing.others for other in batch.unpacked())
+    likely = [Path(other.path) for other in others if other.size in sizes]
+    for path in [found.path for found in listing.files] + likely:
         with suppress(UnreadableError):
-            sha256 = hash_file(found.path, checkpoint)
-            if erasing.knows_content(library, sha256) and selection.includes(found.path):
+            sha256 = hash_file(path, checkpoint)
+            if erasing.knows_content(library, sha256) and selection.includes(path):
                 old_names = {p for p, *_ in paths_with(library, sha256) if not os.path.lexists(p)}
-                to_erase[sha256] |= {found.path, *old_names}
+                to_erase[sha256] |= {path, *old_names}
                 renamed += 1
     return renamed
