@@ -70,7 +70,7 @@ def library_records(
                 checkpoint()
                 yield tuple(str(one) if isinstance(one, Path) else one for one in values(entry))
         return
-    with closing(only.summaries(library)) as files:  # which ends its transaction
+    with library.reading(), closing(only.summaries(library)) as files:
         for file in files:
             checkpoint()
             if kind != "items" or file.items:
