@@ -81,7 +81,7 @@ def _touched_paths(library: Library) -> list[bytes]:
         for sha256, low, high, packed in moved_thresholds:
             if any(low <= score <= high for score in unpack_scores(packed)):
                 contents.add(sha256)
-        containers = set()
+        containers: set[str] = set()
         for sha256 in contents:
             query = "SELECT container FROM items WHERE sha256 = ?"
             containers.update(container for (container,) in db.execute(query, (sha256,)))
