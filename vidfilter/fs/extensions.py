@@ -17,8 +17,9 @@ _EXTENSIONS: dict[Kind, str] = {
         wma wv""",
     "archive": """7z bz2 cab cb7 cbr cbt cbz gz lzma rar tar tbz tbz2 tgz txz tzst xz zip zipx
         zst""",
-    "document": """doc docm docx dotx eml epub mbox mht mhtml msg numbers odg odp ods odt ost
-        pages pdf potx pps ppsx ppt pptm pptx pst rtf xls xlsm xlsx""",
+    "document": """doc docm docx dotx eml emlx epub fodg fodp fodt mbox mht mhtml msg numbers odg
+        odp ods odt ost otp ott oxps pages pdf potx pps ppsm ppsx ppt pptm pptx pst rtf xls xlsb
+        xlsm xlsx xps""",
     "disk image": "aff dd dmg e01 ex01 img iso qcow qcow2 vdi vhd vhdx vmdk wim",
 }
 _KINDS = {f".{name}": kind for kind, names in _EXTENSIONS.items() for name in names.split()}

@@ -33,12 +33,14 @@ def diagnose(db: Path | None = None) -> Iterator[Finding]:
     yield _check("Python", _python)
     yield _check("SQLite", _sqlite)
     for name in _dependencies():
-        yield _check(name, partial(metadata.version, name), optional=name == "PyQt5")
+        yield _check(name, partial(metadata.version, name))
     yield _check("library", partial(_library_place, db), optional=True)
     yield _check("cache", _cache_place, optional=True)
     yield _check("log", _log_place, optional=True)
     yield _check("self-test", partial(_in_worker, _scan_test_clip))
     yield _check("training", partial(_in_worker, partial(_import, _TRAINING_MODULES)))
+    archives = partial(_import, ("py7zr", "pypdfium2"))
+    yield _check("archives", partial(_in_worker, archives), optional=True)
     window = partial(_import, ("PyQt5.QtWidgets",))
     yield _check("window", partial(_in_worker, window), optional=True)
     if db:
@@ -69,7 +71,11 @@ def _dependencies() -> list[str]:
         requirements = metadata.requires("vidfilter") or []
     except metadata.PackageNotFoundError:  # the first finding has said so
         return []
-    return [re.split(r"[^\w.-]", line)[0] for line in requirements if "extra ==" not in line]
+    named = {re.split(r"[^\w.-]", line)[0]: line for line in requirements if "extra ==" not in line}
+    # One with a marker is not for every platform, and the checks of imports cover it.
+    return [
+        n for n, line in named.items() if ";" not in line or any(metadata.distributions(name=n))
+    ]
 
 
 def _library_place(db: Path | None) -> str:
