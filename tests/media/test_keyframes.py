@@ -32,7 +32,6 @@ def spans(pictures):
         ("a.mpg", {"codec": "mpeg2video", "bf": 2}),
         ("live.webm", {"codec": "libvpx", "deadline": "realtime", "muxing": {"live": "1"}}),
         ("deep.mkv", {"codec": "ffv1", "pix_fmt": "yuv422p10le"}),
-        ("a.gif", {"codec": "gif", "pix_fmt": "rgb8"}),
     ],
 )
 def test_every_format_gives_the_same_cuts_middles_and_playback(tmp_path, name, settings):

@@ -58,7 +58,7 @@ class Decoder:
                     self._report_loss(self.end_s)
                 yield self._timed(frame)
         accounting.finish()
-        if accounting.first_loss_s is not None and self._source.format != "png_pipe":
+        if accounting.first_loss_s is not None:
             self._report_loss(accounting.first_loss_s)
         if not self.count:
             self._source.file.raise_read_error()
@@ -69,8 +69,7 @@ class Decoder:
             with capture_errors(self._source.format == "jpeg_pipe") as log:
                 frames = self._source.stream.codec_context.decode(packet)
         except av.FFmpegError:
-            if not (self.count and self._source.format == "png_pipe"):  # bytes after its end
-                self._report_loss(self.end_s)
+            self._report_loss(self.end_s)
             return []
         if any(text.startswith(_JPEG_ERRORS) for _, _, text in log):
             self.damage = self.damage or "the picture is cut short or damaged"

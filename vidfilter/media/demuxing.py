@@ -7,7 +7,6 @@ import av
 from vidfilter.media.ffmpeg_log import Log, capture_errors
 from vidfilter.media.integrity.container import ContainerCheck, logs_damage
 from vidfilter.media.source import Media, Source
-from vidfilter.media.stills import refuse_unsupported
 
 _RETRIES = 200
 
@@ -32,7 +31,6 @@ class Demuxer:
 
     def __iter__(self) -> Iterator[av.Packet]:
         source, check = self._source, self._check
-        refuse_unsupported(source)
         for packet in all_packets(source, check.report, check.add_log if self._read_log else None):
             check.add_packet(packet)
             self._on_progress(check.stats.end_byte / source.size)

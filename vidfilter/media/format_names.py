@@ -1,6 +1,6 @@
 """What people call a video's format."""
 
-from vidfilter.media.source import Media
+from vidfilter.media.source import MIN_VIDEO_FRAMES, Media
 
 # By FFmpeg's name, where that is not the same in capitals.
 _NAMES = {
@@ -26,8 +26,10 @@ _NAMES = {
 }
 
 
-def format_name(media: Media) -> str:
+def format_name(media: Media, frames: int) -> str:
     """Such as "MP4 video"."""
+    if media.is_still and frames < MIN_VIDEO_FRAMES:
+        return "Netpbm picture" if media.format == "pam_pipe" else "JPEG picture"
     name = _NAMES.get(media.format, media.format.removesuffix("_pipe").upper())
     if name == "Matroska" and b"webm" in media.head[:64]:
         name = "WebM"

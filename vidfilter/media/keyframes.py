@@ -22,7 +22,6 @@ from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
 from vidfilter.media.middle_frame import TOLERANCE_S, MiddleFrameBuffer
 from vidfilter.media.shots import ShotFrame, mark_cuts
 from vidfilter.media.source import MIN_VIDEO_FRAMES, Source, open_source
-from vidfilter.media.stills import has_auxiliary_images
 from vidfilter.results import DEFAULT_MAX_SHOT_S
 
 FRAMES_PER_S = 64  # whatever the clock says, this many frames count as a second of a shot
@@ -88,8 +87,8 @@ class KeyframeReader:
             if self._threads > 1:
                 self._check_container()
             with open_source(self._path, threads=self._threads) as source:
-                self.format = format_name(source)
                 yield from self._read(source)
+                self.format = format_name(source, self.frames)
         except av.FFmpegError as error:
             raise UnreadableError(f"its pictures cannot be converted: {error.strerror}") from error
 
@@ -161,10 +160,9 @@ def _shot_frames(
     opening = list(islice(frames, MIN_VIDEO_FRAMES)) if source.is_still else []
     if not 0 < len(opening) < MIN_VIDEO_FRAMES:
         return mark_cuts(chain(opening, frames), converter.for_cut_detection)
-    pictures = opening[:1] if has_auxiliary_images(source) else opening
     return (
         ShotFrame(timed, timed.number > 0, converter.for_cut_detection(timed.frame))
-        for timed in pictures
+        for timed in opening
     )
 
 

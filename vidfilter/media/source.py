@@ -25,17 +25,16 @@ MIN_VIDEO_FRAMES = 8  # in a format for stills, fewer are separate pictures
 TOO_LARGE = f"over the limit of {MAX_PIXELS // 1_000_000} million pixels"
 
 # Playlists, which name other files, and text, which FFmpeg can draw, are left out on purpose.
-_VIDEO_FORMATS = """amv apng asf av1 avi bink cavsvideo dhav dirac dnxhd dv flic flv gif gxf h261
+_VIDEO_FORMATS = """amv asf av1 avi bink cavsvideo dhav dirac dnxhd dv flic flv gxf h261
     h263 h264 hevc ifv ivf live_flv m4v matroska mjpeg mov mpeg mpegts mpegvideo mpjpeg mxf nsv nut
     nuv obu ogg rm smk swf vc1 vc1test vvc wtv yuv4mpegpipe"""
-_IMAGE_FORMATS = "bmp gif j2k jpeg jpegls pam pbm pgm png ppm tiff webp"
+_IMAGE_FORMATS = "jpeg jpegls pam"  # Motion JPEG, and the pictures that only FFmpeg decodes
 _SOUND_FORMATS = "aac ac3 aiff amr ape au caf dts eac3 flac mp3 w64 wav wv"
 _FORMATS = [
     *_VIDEO_FORMATS.split(),
     *(f"{name}_pipe" for name in _IMAGE_FORMATS.split()),
     *_SOUND_FORMATS.split(),
 ]
-_HEIF_BRANDS = (b"avif", b"heic", b"heix", b"mif1")
 _HEAD_BYTES = 1 << 16
 # PyAV 18 raises at a tag that is not UTF-8; 19 never does, and has dropped the option.
 _TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
@@ -93,13 +92,9 @@ class Media:
         return self.container.format.name.partition(",")[0]
 
     @property
-    def is_heif(self) -> bool:
-        return self.head[4:8] == b"ftyp" and self.head[8:12] in _HEIF_BRANDS
-
-    @property
     def is_still(self) -> bool:
         """Whether it is in a format for still images."""
-        return self.is_heif or self.format.endswith("_pipe")
+        return self.format.endswith("_pipe")
 
 
 @dataclass(frozen=True)
@@ -160,7 +155,6 @@ def _open_container(file: FileAdapter, head: bytes) -> InputContainer:
         return av.open(
             cast(Any, file),
             "r",
-            format=_picture_format(head),
             buffer_size=1 << 17,
             options={"max_pixels": str(MAX_PIXELS)},  # opening decodes a few frames too
             container_options={
@@ -177,13 +171,6 @@ def _open_container(file: FileAdapter, head: bytes) -> InputContainer:
         if head.startswith((b"\x1a\x45\xdf\xa3", b"FLV\x01")) or head[8:12] == b"AVI ":
             raise UnreadableError("a video whose header is damaged") from error
         raise NotMediaError("not a video in any known format, or its start is damaged") from error
-
-
-def _picture_format(head: bytes) -> str | None:
-    """The demuxer that every version of FFmpeg has, where newer ones would choose another."""
-    if head.startswith(b"\xff\xd8\xff") and b"MPF\0" in head:
-        return "jpeg_pipe"
-    return "webp_pipe" if head[:4] + head[8:12] == b"RIFFWEBP" else None
 
 
 def moving_streams(container: InputContainer) -> list[VideoStream]:
@@ -210,22 +197,12 @@ def _is_unknown(stream: av.stream.Stream) -> bool:
     return stream.type in ("data", "unknown") and stream.name in (None, "none", "bin_data")
 
 
-def is_media(path: Path, *, images: bool) -> bool:
-    """Whether a file holds video or sound, or with `images` a still image, whatever its name."""
+def is_media(path: Path) -> bool:
+    """Whether FFmpeg finds video or sound in a file, whatever its name."""
     try:
-        with open_source(path) as source:
-            return images or not source.is_still or _is_motion_jpeg(source)
+        with open_source(path):
+            return True
     except NotMediaError:
         return False
     except UnreadableError:
         return True  # the scan will say what is wrong with it
-
-
-def _is_motion_jpeg(source: Source) -> bool:
-    packets = zip(range(MIN_VIDEO_FRAMES), source.container.demux(source.stream), strict=False)
-    try:
-        return (
-            source.format == "jpeg_pipe" and sum(p.size > 0 for _, p in packets) == MIN_VIDEO_FRAMES
-        )
-    except av.FFmpegError:
-        return False

@@ -61,8 +61,9 @@ def test_damage_gives_partial_with_a_cause(whole, harm, tmp_path):
     assert (result.status, result.label) == ("partial", "review")
     assert result.message
     assert 25 < result.frames <= 100
-    with pytest.raises(FullReadRequired):
-        list(KeyframeReader(path, threads=2))
+    if path.suffix != ".gif":
+        with pytest.raises(FullReadRequired):
+            list(KeyframeReader(path, threads=2))
 
 
 @pytest.mark.parametrize("codec", ["libx264", "mpeg4", "mpeg2video"])
@@ -131,14 +132,14 @@ def test_text_and_playlists_fail(tmp_path, monkeypatch, name, content, cause):
     result = scan_video(name)
     assert (result.status, result.label, result.score) == ("failed", None, None)
     assert cause in result.message
-    assert not is_media(tmp_path / name, images=True)
+    assert not is_media(tmp_path / name)
 
 
 def test_a_lost_index_is_named_and_still_counts_as_a_video(tmp_path):
     path = write_clip(tmp_path / "a.mp4", numbered_shots([50]))
     path.write_bytes(truncated(path.read_bytes()))
     assert "index is missing" in scan_video(path).message
-    assert is_media(path, images=False)
+    assert is_media(path)
 
 
 def test_sound_alone_is_no_video(tmp_path):

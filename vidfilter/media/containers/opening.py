@@ -20,7 +20,7 @@ def kind_of_content(path: Path) -> Kind | None:
     try:
         if format := picture_format(path) or archive_format(path):
             return kind_of_format(format)
-        return "video" if is_media(path, images=True) else None
+        return "video" if is_media(path) else None
     except UnreadableError:
         return "video"
 

@@ -3,7 +3,6 @@
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from vidfilter.media.integrity.padding import Peek
@@ -65,14 +64,18 @@ class Companions:
     """The previews, depth maps and gain maps that a file's first picture declares."""
 
     def __init__(self, peek: Peek, end: int) -> None:
+        has_index = False
         self._starts: set[int] = set()
         self._sizes: set[int] = set()
         for marker, start, stop in _segments(peek, 0, end):
             if marker == _SCAN:
                 break
-            if marker == _APP2 and peek(start, 4) == b"MPF\0":
-                with suppress(struct.error):
+            if marker == _APP2 and not has_index and peek(start, 4) == b"MPF\0":
+                has_index = True
+                try:
                     self._read_index(peek(start + 4, max(stop - start - 4, 0)), start + 4)
+                except struct.error:  # an index lists at least the picture that comes next
+                    self._starts.add(jpeg_end(peek, 0, end) or 0)
             elif marker == _APP1 and peek(start, 4) == b"http":
                 items = _XMP_ITEM.findall(peek(start, max(stop - start, 0)))
                 for item in filter(_XMP_MAP.search, items):

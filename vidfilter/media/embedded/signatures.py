@@ -76,14 +76,16 @@ def search(
     peek: Peek, start: int, end: int, on_progress: Callable[[], None]
 ) -> Iterator[tuple[int, str]]:
     """The offset and kind of each signature that begins in this range, in order."""
-    for offset in range(start, end, _BLOCK_BYTES):
+    offset, size = start, _PAGE_BYTES
+    while offset < end:
         on_progress()
-        size = min(_BLOCK_BYTES, end - offset)
+        size = min(8 * size, _BLOCK_BYTES, end - offset)  # the caller may want only the first
         block = peek(offset, size + _LONGEST)
         for page in _pages_with_anchors(block):
             for found in _ANYWHERE.finditer(block, page, page + _PAGE_BYTES + _LONGEST):
                 if found.start() < min(page + _PAGE_BYTES, size):
                     yield offset + found.start(), str(found.lastgroup)
+        offset += size
 
 
 def _pages_with_anchors(block: bytes) -> list[int]:

@@ -4,15 +4,12 @@ from vidfilter.media.embedded.spans import Span
 from vidfilter.media.integrity.mp4_boxes import boxes
 from vidfilter.media.integrity.truncation import PacketStats
 from vidfilter.media.source import Source
-from vidfilter.media.stills import has_more_pages
 
 _INDEX_BYTES_PER_PACKET = 48
 
 
 def describe_unread_data(source: Source, stats: PacketStats, spans: list[Span]) -> str | None:
     """A message for the user, or None. Call it after the last packet."""
-    if has_more_pages(source):
-        return "it holds several pictures, pages or tiles, and one was read"
     size = source.whole_file.size
     end, extras = stats.end_byte, stats.cover_bytes + _INDEX_BYTES_PER_PACKET * stats.packets
     if source.format == "mov":

@@ -14,7 +14,6 @@ from vidfilter.media.source import Source
 _AVI_UNKNOWN_LENGTH = 1 << 30
 _SWF_UNKNOWN_SIZE = 100 << 20  # what FFmpeg writes to a pipe
 _TAIL_BYTES = 1 << 16
-_GIF_IMAGE, _GIF_EXTENSION, _GIF_TRAILER = b",", b"!", b";"
 
 
 @dataclass
@@ -103,32 +102,10 @@ def _ogg(source: Source, stats: PacketStats) -> bool:
     return not (last_page and last_page[0] & 4)  # the end-of-stream flag
 
 
-def _gif(source: Source, stats: PacketStats) -> bool:
-    """Walk its blocks to the trailer, since FFmpeg stops quietly at the first bad one."""
-    read, seek, tell = source.file.read, source.file.seek, source.file.tell
-
-    def skip_palette(flags: bytes) -> None:
-        if flags and flags[0] & 0x80:
-            read(6 << (flags[0] & 7))
-
-    seek(0)
-    skip_palette(read(13)[10:11])
-    while (kind := read(1)) in (_GIF_IMAGE, _GIF_EXTENSION):
-        if kind == _GIF_IMAGE:
-            skip_palette(read(9)[8:])
-        read(1)
-        while (length := read(1)) != b"\0":
-            if not length:
-                return True
-            read(length[0])
-    return kind != _GIF_TRAILER and tell() < source.size  # some writers leave the trailer out
-
-
 _CHECKS: dict[str, Callable[[Source, PacketStats], bool]] = {
     "asf": _asf,
     "avi": _avi,
     "flv": _by_duration,
-    "gif": _gif,
     "mov": _mov,
     "mpegts": _mpegts,
     "mxf": _mxf,

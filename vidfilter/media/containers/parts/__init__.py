@@ -71,9 +71,9 @@ def _searched(path: Path, on_progress: Callable[[], None]) -> Iterator[_Found]:
             contents = Contents(media, own, survey.places, on_progress)
             yield _Found(media.whole_file, _named(contents.find_spans()), contents, survey)
             return
-        file = FileAdapter(stack.enter_context(open_regular(path)))
+        file = FileAdapter(stream := stack.enter_context(open_regular(path)))
         if is_picture:
-            spans = spans_in_picture(file.peek, file.size, on_progress)
+            spans = spans_in_picture(stream, file.peek, file.size, on_progress)
             yield _Found(file, _named(spans, partial(name_of, file.peek)))
         else:  # a damaged video, whose own frames may be pictures
             region = Region(1, file.size, ALL - PICTURES - _RECURRING)

@@ -1,23 +1,35 @@
 """The files that a picture carries."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import BinaryIO
 
 from vidfilter.media.embedded.jpeg import Companions
 from vidfilter.media.embedded.lengths import end_of
 from vidfilter.media.embedded.signatures import ALL, PICTURES, VIDEOS, kind_at
-from vidfilter.media.embedded.spans import Region, Span, find_spans
+from vidfilter.media.embedded.spans import MAX_SPANS, Region, Span, find_spans
 from vidfilter.media.integrity.mp4_boxes import boxes
 from vidfilter.media.integrity.padding import Peek
+from vidfilter.media.pictures.jpeg import picture_starts
 
 
-def spans_in_picture(peek: Peek, size: int, on_progress: Callable[[], None]) -> Iterator[Span]:
+def spans_in_picture(
+    stream: BinaryIO, peek: Peek, size: int, on_progress: Callable[[], None]
+) -> Iterator[Span]:
     kind = _kind(peek)
     end = end_of(kind, peek, 0, size)
     spans = find_spans(peek, size, _regions(peek, kind, end, size), on_progress)
     if kind != "jpeg" or end == size:
         return spans
-    companions = Companions(peek, size)
-    return (s for s in spans if s.kind != "jpeg" or not companions.include(s.start, s.end))
+    companions, pages = Companions(peek, size), set()
+    with suppress(Exception):  # Pillow's; a picture that was not read as a page is then a part
+        pages = set(islice(picture_starts(stream), MAX_SPANS))
+    return (
+        span
+        for span in spans
+        if span.kind != "jpeg" or not (span.start in pages or companions.include(*span[1:]))
+    )
 
 
 def name_of(peek: Peek, span: Span) -> str | None:

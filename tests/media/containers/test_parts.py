@@ -1,0 +1,351 @@
+"""Whatever a media file holds besides its own picture is found, and comes out whole."""
+
+import io
+import random
+import struct
+import zipfile
+from contextlib import suppress
+
+import av
+import cv2
+import numpy as np
+import pytest
+from av.stream import Disposition
+from PIL import Image
+
+from clips import numbered_shots, scene, write_clip
+from vidfilter import scan_video
+from vidfilter.errors import UnreadableError
+from vidfilter.media.containers.destination import Allowance, Destination, UnpackingStopped
+from vidfilter.media.containers.parts import holds_parts, unpack_parts
+from vidfilter.media.embedded import signatures
+from vidfilter.media.fast_keyframes import FastReader
+from vidfilter.media.keyframes import KeyframeReader
+
+VIDEOS = {
+    "mp4": {},
+    "mkv": {},
+    "ts": {},
+    "m2ts": {},
+    "flv": {},
+    "avi": {"codec": "mpeg4", "bf": 2},
+    "wmv": {"codec": "wmv2"},
+}
+PICTURES = ["jpeg", "png", "gif", "webp", "bmp"]
+SOUNDS = {"mp3": "libmp3lame", "wav": "pcm_s16le", "flac": "flac", "m4a": "aac"}
+
+
+def picture(format, seed=1, **options):
+    Image.fromarray(scene(seed, 96, 64)).save(data := io.BytesIO(), format, **options)
+    return data.getvalue()
+
+
+def clip(path, count=30, seed=0, **settings):
+    noise = np.random.default_rng(seed).integers(0, 40, (count, 64, 96, 3), np.uint8)
+    frames = map(cv2.add, numbered_shots([count], seed, 96, 64), noise)
+    return write_clip(path, frames, g=12, **VIDEOS.get(path.suffix[1:], {}) | settings)
+
+
+def add_cover(container):
+    stream = container.add_stream("mjpeg")
+    stream.width, stream.height, stream.pix_fmt = 96, 64, "yuvj420p"
+    stream.disposition = Disposition.attached_pic
+    packet = av.Packet(picture("jpeg", 7))
+    packet.stream, packet.pts, packet.dts = stream, 0, 0
+    return packet
+
+
+def sound(path, *, cover=False):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(SOUNDS.get(path.suffix[1:], "aac"), rate=44100, layout="mono")
+        container.mux([add_cover(container)] if cover else [])
+        samples = np.random.default_rng(0).integers(-60, 60, (1, 44100), np.int16)
+        frame = av.AudioFrame.from_ndarray(samples, "s16", "mono")
+        frame.sample_rate, frame.pts = 44100, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return path
+
+
+def together(path, clips, prepare=lambda container: []):
+    """The clips as tracks of one file; players show the first."""
+    sources = [av.open(str(one)) for one in clips]
+    with av.open(str(path), "w") as container:
+        streams = [container.add_stream_from_template(s.streams[0], True) for s in sources]
+        streams[0].disposition = Disposition.default
+        packets = prepare(container)
+        for source, stream in zip(sources, streams, strict=True):
+            with source:
+                for number, packet in enumerate(p for p in source.demux() if p.size):
+                    packet.stream, packet.opaque = stream, number
+                    packets.append(packet)
+        container.mux(sorted(packets, key=lambda packet: packet.opaque or 0))
+    return path
+
+
+def box(kind, content):
+    return struct.pack(">I4s", 8 + len(content), kind) + content
+
+
+def segment(marker, content):
+    return struct.pack(">BBH", 0xFF, marker, 2 + len(content)) + content
+
+
+def read(path, kind=KeyframeReader):
+    list(reader := kind(path))
+    return reader
+
+
+def pixels(path):
+    with av.open(str(path)) as container:
+        frames = container.decode(container.streams.best("video"))
+        return [frame.to_ndarray().tobytes() for frame in frames]
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
+        writer.writestr("a.jpg", picture("jpeg"))
+    return (
+        {name: clip(folder / f"a.{name}").read_bytes() for name in VIDEOS}
+        | {name: sound(folder / f"a.{name}").read_bytes() for name in SOUNDS}
+        | {name: picture(name) for name in [*PICTURES, "tiff"]}
+        | {"zip": archive.getvalue()}
+    )
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(data):
+        (tmp_path / "file").write_bytes(data)
+        return tmp_path / "file"
+
+    return save
+
+
+@pytest.fixture
+def parts(tmp_path):
+    def unpack(path, size=1 << 30, **options):
+        members = []
+        unpack_parts(path, Destination(tmp_path, Allowance(5000, size), members.append, **options))
+        return members
+
+    return unpack
+
+
+def contents(members):
+    assert not any(member.failure for member in members)
+    return [member.file.read_bytes() for member in members]
+
+
+def test_ordinary_files_hold_no_parts(samples, saved):
+    for name, data in samples.items():
+        assert name == "zip" or not holds_parts(saved(data)), name
+        assert name not in VIDEOS or not read(saved(data)).holds_parts, name
+    formats = [read(saved(samples[name])).format for name in ("mp4", "mkv", "ts", "avi")]
+    assert formats == ["MP4 video", "Matroska video", "MPEG-TS video", "AVI video"]
+
+
+@pytest.mark.parametrize("host", [*VIDEOS, *PICTURES, *SOUNDS])
+def test_an_appended_file_comes_out_as_it_went_in(samples, saved, parts, host):
+    for guest in ["mp4", "mkv", "ts", "flv", "avi", "wmv", "jpeg", "png", "gif", "webp", "zip"]:
+        if guest == host == "jpeg":  # read as its second page
+            assert not holds_parts(saved(samples[host] * 2))
+            continue
+        if (guest == "ts" and host in ("ts", "m2ts", *SOUNDS)) or guest == host == "flv":
+            continue
+        path = saved(samples[host] + samples[guest])
+        if host in VIDEOS:
+            reader = read(path)
+            assert (reader.frames, reader.damage, reader.holds_parts) == (30, None, True), guest
+        assert holds_parts(path), guest
+        assert contents(parts(path)) == [samples[guest]], guest
+
+
+@pytest.mark.parametrize(
+    ("host", "guest"), [("ts", "ts"), ("m2ts", "ts"), ("flv", "flv"), ("mp3", "ts")]
+)
+def test_a_video_that_ffmpeg_may_read_on_into_is_read_once(samples, saved, parts, host, guest):
+    path = saved(samples[host] + samples[guest])
+    frames = sum(read(member.file).frames for member in parts(path))
+    with suppress(UnreadableError):
+        frames += read(path).frames
+    assert frames == (60 if host in VIDEOS else 30)
+
+
+def test_many_joined_files_are_parts_side_by_side(samples, saved, parts):
+    guests = [samples[name] for name in ["mp4", "ts", "png", "mkv", "bmp", "avi", "flv", "mp4"] * 2]
+    members = parts(saved(samples["mp4"] + b"".join(guests)))
+    assert contents(members) == guests
+    assert members[0].name == f"appended at byte {len(samples['mp4'])}"
+
+
+@pytest.mark.parametrize("kind", [b"free", b"skip", b"uuid", b"mdat"])
+def test_files_in_boxes_that_players_skip(samples, saved, parts, kind):
+    guests = [samples["mp4"], samples["jpeg"]]
+    path = saved(samples["mp4"] + box(kind, bytes(16) + bytes(99).join(guests)))
+    assert (read(path).damage, read(path).holds_parts) == (None, True)
+    assert contents(parts(path)) == guests
+
+
+def test_a_video_in_the_slack_after_the_last_frame(samples, saved, parts):
+    host, guest = samples["mp4"], samples["mkv"]
+    start, end = host.index(b"mdat") - 4, host.rindex(b"moov") - 4
+    path = saved(host[:start] + box(b"mdat", host[start + 8 : end] + guest) + host[end:])
+    assert read(path).holds_parts
+    assert contents(parts(path)) == [guest]
+
+
+def test_unexplained_data_beside_an_appended_video_is_still_damage(samples, saved):
+    reader = read(saved(samples["mp4"] + samples["mkv"] + b"\xaa" * 100_000))
+    assert reader.holds_parts
+    assert "not part of its video" in reader.damage
+
+
+def test_a_scan_reads_an_appended_video_or_says_that_it_could_not(samples, saved):
+    whole = scan_video(saved(samples["mp4"] + samples["mkv"]))
+    assert (whole.status, whole.frames) == ("ok", 30)
+    assert scan_video(saved(samples["mp4"] + samples["mp4"][:3000])).status == "partial"
+
+
+def test_motion_jpeg_is_one_video(saved):
+    reader = read(saved(b"".join(picture("jpeg", seed) for seed in range(9))))
+    assert (reader.frames, reader.format, reader.holds_parts) == (9, "Motion-JPEG video", False)
+
+
+def test_a_samsung_motion_photo(samples, saved, parts):
+    trailer = b"\0\0\x30\x0a\x10\0\0\0MotionPhoto_Data" + samples["mp4"] + b"SEFHk\0\0\0SEFT"
+    members = parts(saved(samples["jpeg"] + trailer))
+    assert [member.name for member in members] == ["motion photo"]
+    assert contents(members) == [samples["mp4"]]
+
+
+def test_thumbnails_gain_maps_and_depth_maps_are_no_parts(samples, saved, parts):
+    gain, depth, other = (picture("jpeg", 2, quality=quality) for quality in (50, 70, 90))
+    index = struct.pack(">4sIHHHIII", b"MM\0*", 8, 1, 0xB002, 7, 32, 26, 0)
+    index += bytes(16) + struct.pack(">4xII4x", len(gain), 0)
+    xmp = b'http://ns.adobe.com/xap/1.0/\0<Container:Item Item:Semantic="Depth" Item:Length="%d"/>'
+    headers = segment(0xE1, b"Exif\0\0" + other) + segment(0xE1, xmp % len(depth))
+    photo = b"\xff\xd8" + headers + segment(0xE2, b"MPF\0" + index) + samples["jpeg"][2:]
+    assert not holds_parts(saved(photo + gain + depth))
+    assert contents(parts(saved(photo + gain + depth + other))) == [other]
+
+
+@pytest.mark.parametrize("name", ["mp3", "flac", "mp4"])
+def test_the_cover_of_a_sound_file_comes_out_once(tmp_path, parts, name):
+    path = sound(tmp_path / f"a.{name}", cover=True)
+    assert holds_parts(path)
+    assert [(member.name, member.is_cover) for member in parts(path)] == [("cover", True)]
+    assert contents(parts(path)) == [picture("jpeg", 7)]
+
+
+def test_a_fast_read_notices_a_cover(tmp_path, parts):
+    path = together(tmp_path / "b.mp4", [clip(tmp_path / "a.mp4", 100)], lambda c: [add_cover(c)])
+    reader = read(path, FastReader)
+    assert (reader.holds_parts, reader.format) == (True, "MP4 video")
+    assert contents(parts(path)) == [picture("jpeg", 7)]
+
+
+def test_attachments_but_not_fonts(tmp_path, samples, parts):
+    files = {"a.ttf": b"\0\1\0\0" + samples["png"]}
+
+    def attach(container):
+        for name, data in files.items():
+            container.add_attachment(name, "font/ttf", data)
+        return []
+
+    own = clip(tmp_path / "a.mkv")
+    assert not read(together(tmp_path / "b.mkv", [own], attach)).holds_parts
+    files["../b.ttf"] = samples["mp4"]
+    members = parts(together(tmp_path / "b.mkv", [own], attach))
+    assert ([m.name for m in members], contents(members)) == (["../b.ttf"], [samples["mp4"]])
+
+
+@pytest.mark.parametrize("name", ["mkv", "mp4", "ts", "avi", "wmv", "vob"])
+def test_further_tracks_come_out_with_every_pixel(tmp_path, parts, name):
+    settings = {"codec": "mpeg2video", "bf": 2} if name == "vob" else {}
+    clips = [clip(tmp_path / f"{seed}.{name}", seed=seed, **settings) for seed in range(3)]
+    path = together(tmp_path / f"all.{name}", clips)
+    assert (read(path).damage, read(path).holds_parts) == (None, True)
+    members = parts(path)
+    assert contents(members) == contents(parts(path))
+    shown = ({1, 2, 3} - {int(member.name.removeprefix("track ")) for member in members}).pop()
+    assert [pixels(m.file) for m in members] == [
+        pixels(one) for one in clips if one != clips[shown - 1]
+    ]
+    for reader in (read(member.file) for member in members):
+        assert (reader.damage, reader.holds_parts) == (None, False)
+        assert reader.duration_s == pytest.approx(1.2, abs=0.1)
+    name = members[1].name
+    assert [m.sha256 for m in parts(path, wanted=name.__eq__)] == [members[1].sha256]
+    with pytest.raises(UnpackingStopped):
+        parts(path, size=2000)
+
+
+@pytest.mark.parametrize("name", ["mkv", "mp4", "ts", "avi"])
+def test_copying_a_track_out_does_not_hide_its_damage(tmp_path, parts, name):
+    clips = [clip(tmp_path / f"{seed}.{name}", 60, seed) for seed in range(2)]
+    data = (path := together(tmp_path / f"all.{name}", clips)).read_bytes()
+    start, stop = len(data) * 4 // 10, len(data) * 6 // 10
+    path.write_bytes(data[:start] + bytes(stop - start) + data[stop:])
+    (member,) = parts(path)
+    assert member.failure or read(member.file).damage
+
+
+def test_a_depth_track_is_no_part(tmp_path, saved):
+    clips = [clip(tmp_path / f"{seed}.mp4", seed=seed) for seed in range(2)]
+    before, _, after = together(tmp_path / "all.mp4", clips).read_bytes().rpartition(b"\0vide")
+    assert not read(saved(before + b"\0auxv" + after)).holds_parts
+
+
+def test_a_recording_in_the_middle_under_another_stream_number(tmp_path, saved, parts):
+    long = clip(tmp_path / "a.ts", 200, muxing={"muxrate": "6000000"}).read_bytes()
+    short = clip(tmp_path / "b.ts", 3, 1, muxing={"mpegts_start_pid": "900"})
+    path = saved(long + short.read_bytes() + long)
+    assert read(path).holds_parts
+    assert [pixels(member.file) for member in parts(path)] == [pixels(short)]
+
+
+def test_too_many_parts_are_refused(tmp_path, samples, saved, parts):
+    path = together(tmp_path / "b.mkv", [clip(tmp_path / "a.mkv", 1)] * 70)
+    assert [bool(member.failure) for member in parts(path)] == [False] * 64 + [True]
+    path = saved(samples["png"] + b"\xff\xd8\xff\xe0\0\x05JFI" * 100_000)
+    assert holds_parts(path)
+    with pytest.raises(UnreadableError, match="over the limit"):
+        parts(path)
+
+
+def test_the_search_agrees_with_a_plain_one_and_passes_over_noise(samples):
+    def found(data):
+        return list(signatures.search(lambda at, n: data[at : at + n], 0, len(data), lambda: None))
+
+    chance = random.Random(0)
+    data = bytearray(chance.randbytes(4_000_000))
+    assert not found(bytes(data))
+    del data[600_000:]
+    for place in range(1024, len(data) - 1024, 1024):
+        start = place - chance.randrange(12)
+        data[start : start + 400] = chance.choice(list(samples.values()))[:400].ljust(400)
+    plain = [(one.start(), one.lastgroup) for one in signatures._ANYWHERE.finditer(data)]
+    assert found(bytes(data)) == plain
+    assert len(plain) > 400
+
+
+def test_mangled_files_raise_nothing_else(tmp_path, samples, saved, parts):
+    chance, pool = random.Random(0), list(samples.values())
+    for name in ("mkv", "mp4", "ts", "avi"):
+        pool += [
+            together(tmp_path / f"b.{name}", [clip(tmp_path / f"a.{name}", 5)] * 2).read_bytes()
+        ]
+    unpacked = 0
+    for _ in range(150):
+        pieces = [bytearray(chance.choice(pool)) for _ in range(3)]
+        for piece in pieces:
+            for _ in range(chance.randrange(6)):
+                at = chance.randrange(min(chance.choice([40, 600, len(piece)]), len(piece)))
+                piece[at : at + 4] = chance.choice([bytes(4), b"\xff" * 4, chance.randbytes(4)])
+            del piece[chance.choice([len(piece), chance.randrange(len(piece))]) :]
+        if holds_parts(path := saved(b"".join(pieces))):
+            with suppress(UnreadableError):
+                unpacked += len(parts(path))
+    assert unpacked > 100
