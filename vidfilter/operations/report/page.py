@@ -1,0 +1,129 @@
+"""Filling the templates, and writing the page."""
+
+import hashlib
+import os
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from vidfilter.errors import VidfilterError
+from vidfilter.fs.outputs import OutputKind, open_output
+from vidfilter.library import Library
+from vidfilter.operations.report import coverage
+from vidfilter.operations.report.findings import Basis, Finding, Findings
+from vidfilter.operations.report.pictures import Pictures
+from vidfilter.operations.report.scope import Scope
+from vidfilter.rules import UNREAD
+from vidfilter.text import clock, counted, printable, timestamp
+
+_PACKAGE = "vidfilter.operations.report"
+_MARK = b'<meta name="generator" content="vidfilter '
+
+
+def write_report(
+    library: Library,
+    target: Path,
+    *,
+    title: str | None = None,
+    pictures: Pictures = "blurred",
+    under: Sequence[Path] = (),
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> int:
+    """Report on the library, or on what lies `under` some paths. Return the number of findings."""
+    with open_output(target, OutputKind("a report", _is_report)) as stream, library.reading():
+        scope = Scope(library, under)
+        findings = Findings(library, scope, pictures)
+        scans = coverage.scan_series(library, scope)
+        skipped = coverage.skipped_files(library, scope, checkpoint)
+        _require_matches(scope, skipped)
+
+        def details(basis: Basis) -> Iterator[Finding]:
+            for finding in findings.details(basis):
+                checkpoint()
+                yield finding
+                on_progress(finding.number / len(findings.numbers))
+
+        style = files(_PACKAGE).joinpath("report.css").read_text(encoding="utf-8")
+        page = _environment().get_template("report.html")
+        pieces = page.generate(
+            title=(title or "").strip() or "Report on explicit content",
+            written_at=timestamp(),
+            version=version("vidfilter"),
+            style=Markup(style),
+            style_hash=Markup(b64encode(hashlib.sha256(style.encode()).digest()).decode()),
+            pictures=pictures,
+            scope=scope,
+            findings=findings,
+            details=details,
+            others=_other_files(scope, findings),
+            scans=scans,
+            stopped=[series for series in scans if not series.last.ended_at],
+            undated=sum(file.arrived_at is None for file in scope.files),
+            models=coverage.model_uses(library, scope),
+            unread=coverage.unread_files(scope),
+            fast=coverage.fast_files(scope),
+            skipped=skipped,
+        )
+        stream.writelines(piece.encode() for piece in pieces)
+    return len(findings.numbers)
+
+
+def _is_report(stream: BinaryIO) -> bool:
+    return _MARK in stream.read(256)
+
+
+def _require_matches(scope: Scope, skipped: coverage.SkippedFiles) -> None:
+    """A mistyped folder must not give a report that nothing was found."""
+    if scope.under and not scope.files and not skipped.named:
+        raise VidfilterError(f"the library has no results under {', '.join(scope.under)}")
+
+
+def _other_files(scope: Scope, findings: Findings) -> Counter[str]:
+    """The files that are no findings, each counted once."""
+    return Counter(
+        file.verdict or ("unread" if file.status in UNREAD else file.status)
+        for file in scope.files
+        if file.path not in findings.numbers
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE, ""),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "clock": clock,
+        "counted": counted,
+        "number": "{:,}".format,
+        "when": lambda time: f"{time[:10]} {time[11:19]} UTC",
+        "basename": os.path.basename,
+        "bars": _bars,
+    }
+    return environment
+
+
+def _as_text(value: Any) -> Any:
+    """Applied to every value, so that no name can hide behind a control or a direction override."""
+    return value if isinstance(value, Markup) or not isinstance(value, str) else printable(value)
+
+
+def _bars(spans: Sequence[Any], duration_s: float) -> str:
+    """An SVG path over a width of 1,000, on which even the briefest span can be seen."""
+    bars = {}
+    for span in spans:
+        start = min(max(round(1000 * span.start_s / duration_s), 0), 996)
+        bars[start] = f"M{start} 0H{max(round(1000 * span.end_s / duration_s), start + 4)}V1H{start}"
+    return "".join(bars.values())
