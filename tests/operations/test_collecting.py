@@ -43,7 +43,7 @@ def test_files_keep_their_tree_and_the_sources_are_untouched(library, videos, he
     set_verdicts(library, {stock(library, videos / "safe.mp4"): "safe"})
     before = state(videos)
 
-    done = collect(library, held, "block", link=link)
+    done = collect(library, held, ["block"], link=link)
     names = [str(tree_path(path)) for path in blocked]
     assert sorted(contents(held)) == sorted(names + MANIFESTS)
     assert [hash_file(held / name) for name in names] == hashes
@@ -72,21 +72,21 @@ def test_sha256sum_checks_the_manifest(library, videos, out):
     names = ["plain.mp4", os.fsdecode(b"\xff\n\\.mp4"), '=é,".mp4', "é" * 125 + ".mp4"]
     for name in names:
         stock(library, videos / name)
-    assert len(rows(collect(library, out, "block").manifest)) == len(names)
+    assert len(rows(collect(library, out, ["block"]).manifest)) == len(names)
     check = ["sha256sum", "--strict", "-c", "manifest.sha256"]
     assert subprocess.check_output(check, cwd=out).count(b": OK") == len(names)
 
 
 def test_running_again_adds_only_what_is_new(library, videos, out, file_system):
     stock(library, videos / "a.mp4")
-    collect(library, out, "block")
+    collect(library, out, ["block"])
     first = contents(out)
-    assert [file.is_new for file in collect(library, out, "block").files] == [False]
+    assert [file.is_new for file in collect(library, out, ["block"]).files] == [False]
     assert contents(out) == first
 
     stock(library, videos / "a.mp4", content=b"other bytes")
     for _ in range(2):
-        done = collect(library, out, "block")
+        done = collect(library, out, ["block"])
         assert done.manifest == out / "manifest (2).csv"
         assert done.files[0].target == out / tree_path(videos / "a (2).mp4")
     assert contents(out).items() > first.items()
@@ -119,7 +119,7 @@ def test_the_hash_is_of_what_was_written(library, videos, out, link):
     sha256 = hash_file(videos / "a.mp4")
     (videos / "a.mp4").write_bytes(b"changed, and the stamp does not show it")
     record_file(library, videos / "a.mp4", Stamp.of(videos / "a.mp4"), sha256)
-    done = collect(library, out, "block", link=link)
+    done = collect(library, out, ["block"], link=link)
     assert (done.files, len(done.problems), sorted(contents(out))) == ([], 1, MANIFESTS)
 
 
@@ -131,14 +131,14 @@ def test_a_full_disk_or_a_stop_leaves_no_half_file(library, videos, out, monkeyp
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        collect(library, out, "block", checkpoint=stop_while_copying)
+        collect(library, out, ["block"], checkpoint=stop_while_copying)
     assert contents(out) == {}
 
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(moving, "hash_file", full)
-    assert collect(library, out, "block").problems[0].message == "No space left on device"
+    assert collect(library, out, ["block"]).problems[0].message == "No space left on device"
     assert sorted(contents(out)) == MANIFESTS
 
 
@@ -148,10 +148,10 @@ def test_a_killed_copy_is_cleared_away(library, videos, out):
 from vidfilter.library import Library
 from vidfilter.operations.collecting import collect
 out = pathlib.Path(sys.argv[1])
-collect(Library(), out, "block", checkpoint=lambda: any(out.glob("*.part")) and os._exit(9))"""
+collect(Library(), out, ["block"], checkpoint=lambda: any(out.glob("*.part")) and os._exit(9))"""
     assert subprocess.run([sys.executable, "-c", victim, out], check=False).returncode == 9
     assert [Path(name).suffix for name in contents(out)] == [".part"]
-    collect(library, out, "block")
+    collect(library, out, ["block"])
     assert sorted(contents(out)) == sorted([*MANIFESTS, str(tree_path(videos / "a.mp4"))])
 
 
@@ -161,14 +161,14 @@ def test_nothing_is_written_among_the_sources(library, videos, tmp_path, target)
     begin_scan(library, [videos], {}, "starter", "")
     (tmp_path / "alias").symlink_to(videos)
     with pytest.raises(VidfilterError, match=r"what was scanned|not a folder"):
-        collect(library, tmp_path / target, "block", dry_run=target == "/")
+        collect(library, tmp_path / target, ["block"], dry_run=target == "/")
     assert sorted(videos.rglob("*")) == [videos / "in", videos / "in" / "a.mp4"]
 
 
 def test_without_recorded_scans_each_files_folder_is_protected(library, videos):
     stock(library, videos / "a.mp4", CLEAN)
     with pytest.raises(VidfilterError, match="what was scanned"):
-        collect(library, videos / "new", "allow")
+        collect(library, videos / "new", ["allow"])
 
 
 def test_a_link_in_the_folder_is_not_followed_out_of_it(library, videos, out, tmp_path):
@@ -176,7 +176,7 @@ def test_a_link_in_the_folder_is_not_followed_out_of_it(library, videos, out, tm
     for folder in (out, tmp_path / "elsewhere"):
         folder.mkdir()
     (out / tree_path(videos).parts[0]).symlink_to(tmp_path / "elsewhere")
-    assert "leads out" in collect(library, out, "block").problems[0].message
+    assert "leads out" in collect(library, out, ["block"]).problems[0].message
     assert not any((tmp_path / "elsewhere").iterdir())
 
 
@@ -188,7 +188,7 @@ def test_a_quarantined_file_keeps_its_first_place_and_a_link_gives_its_content(
     (tmp_path / "real.bin").write_bytes(b"behind a link")
     (videos / "b.mp4").symlink_to(tmp_path / "real.bin")
     stock(library, videos / "b.mp4")
-    first, second = collect(library, out, "block").files
+    first, second = collect(library, out, ["block"]).files
     assert first[:2] == (tmp_path / "held" / "a.mp4", out / tree_path(videos / "deep" / "a.mp4"))
     assert not second.target.is_symlink()
     assert second.target.read_bytes() == b"behind a link"

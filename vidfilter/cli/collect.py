@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from vidfilter.cli.common import Db, say
+from vidfilter.cli.filters import Decisions, parse_decisions
 from vidfilter.cli.paths import named_path
-from vidfilter.rules import Decision
 from vidfilter.text import counted, printable
 
 
@@ -15,9 +15,7 @@ def collect(
     to: Annotated[
         Path, typer.Option(metavar="DIR", parser=named_path, help="The folder to copy them into.")
     ],
-    decision: Annotated[
-        Decision, typer.Option(case_sensitive=False, help="Take the files with this decision.")
-    ],
+    decision: Decisions,
     link: Annotated[
         bool, typer.Option("--link", help="Make symbolic links instead of copies.")
     ] = False,
@@ -37,8 +35,9 @@ def collect(
         if file.is_new:
             print(f"{printable(file.source)} -> {printable(file.target)}", flush=True)
 
+    decisions = parse_decisions(decision)
     with Library(db) as library:
-        done = collecting.collect(library, to, decision, link=link, dry_run=dry_run, on_file=show)
+        done = collecting.collect(library, to, decisions, link=link, dry_run=dry_run, on_file=show)
     for path, cause in done.problems:
         say(f"Not collected: {path}: {cause}")
     new = sum(file.is_new for file in done.files)
@@ -46,7 +45,7 @@ def collect(
     if new < len(done.files):
         amount += f", which already held {len(done.files) - new:,} more"
     if not done.files and not done.problems:
-        say(f"Nothing to collect: no file has the decision {decision}.")
+        say(f"Nothing to collect: no file has the decision {' or '.join(sorted(decisions))}.")
     elif dry_run:
         say(f"Would {'link' if link else 'copy'} {amount}; nothing was written.")
     else:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vidfilter.cli.common import Db, say
+from vidfilter.cli.filters import Decisions, parse_decisions
 from vidfilter.cli.paths import named_path
-from vidfilter.rules import Decision
 from vidfilter.text import counted, printable
 
 if TYPE_CHECKING:
@@ -24,32 +24,32 @@ def quarantine(
     ],
     db: Db = None,
     dry_run: DryRun = False,
-    decision: Annotated[
-        Decision | None,
-        typer.Option(case_sensitive=False, help="Move the files with this decision instead."),
-    ] = None,
+    decision: Decisions = None,
 ) -> None:
     """Move the videos that are flagged or judged explicit into a folder.
 
-    One judged safe is left alone, and nothing is overwritten. Exits 3 if any had to stay.
+    One judged safe is left alone. With --decision, the files that have it move instead.
+    Nothing is overwritten. Exits 3 if any had to stay.
     """
     from vidfilter.library import Library
     from vidfilter.operations.quarantine import plan, recover, run
 
+    decisions = parse_decisions(decision)
     problems: list[Problem] = []
     with Library(db) as library:
         if not dry_run:
             recover(library)
-        moves = plan(library, to, decision=decision, on_skip=problems.append)
+        moves = plan(library, to, decisions=decisions, on_skip=problems.append)
         if dry_run:
             _list(moves)
         else:
-            report = run(library, moves, decision=decision, on_move=_show)
+            report = run(library, moves, decisions=decisions, on_move=_show)
             moves = report.moved
             problems += report.problems
     _explain(problems)
     if not moves and not problems:
-        wanted = f"file with the decision {decision}" if decision else "flagged or explicit video"
+        words = " or ".join(sorted(decisions))
+        wanted = f"file with the decision {words}" if decisions else "flagged or explicit video"
         say(f"Nothing to move: no {wanted} lies outside {to} and the quarantine.")
     elif not dry_run:
         for link in (move.source for move in moves if os.path.islink(move.target)):

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +20,6 @@ from vidfilter.fs.moving import (
     numbered_names,
     remove_temp,
 )
-from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.private import create_private_file
 from vidfilter.library import Library, journal
 from vidfilter.library.lookup import Summary, summaries
@@ -28,6 +27,7 @@ from vidfilter.library.scans import all_scans
 from vidfilter.operations.export import RecordWriter
 from vidfilter.operations.quarantine.move_in import prepare_folder
 from vidfilter.operations.quarantine.transfer import NOT_HASHED, has_content, verified_stamp
+from vidfilter.operations.record_filter import Under
 from vidfilter.rules import Decision
 
 MANIFEST_FIELDS = ("file", "sha256", "size", "path", "decision", "reason", "verdict", "problem")
@@ -44,7 +44,7 @@ class Collected(NamedTuple):
 
 
 @dataclass
-class Collection:
+class CollectReport:
     """`problems` are the files that were left out, each with its cause."""
 
     files: list[Collected] = field(default_factory=list)
@@ -55,15 +55,15 @@ class Collection:
 def collect(
     library: Library,
     to: Path,
-    decision: Decision,
+    decisions: Collection[Decision],
     *,
     link: bool = False,
     dry_run: bool = False,
     checkpoint: Callable[[], None] = lambda: None,
     on_progress: Callable[[float], None] = lambda fraction: None,
     on_file: Callable[[Collected], None] = lambda file: None,
-) -> Collection:
-    """Copy each file with this decision to its whole path under `to`, or link to it from there.
+) -> CollectReport:
+    """Copy each file with one of these decisions to its whole path under `to`, or link to it.
 
     Links are symbolic, since a hard link would change the source's own record on its disk.
     """
@@ -77,11 +77,11 @@ def collect(
     chosen = [
         (file, folder / tree_path(originals.get(Path(file.path), Path(file.path))))
         for file in files
-        if file.decision == decision
+        if file.decision in decisions
     ]
     sources = [*(Path(file.path) for file in files), *originals.values()]
     _refuse_overlap(folder, [target for _, target in chosen], sources, roots)
-    collection = Collection()
+    report = CollectReport()
     if chosen and not dry_run:
         prepare_folder(folder)
         for left_by_a_kill in folder.glob(f"{TEMP_PREFIX}{_PURPOSE}-*.part"):
@@ -94,16 +94,16 @@ def collect(
             placed = _place(library, file, target, folder, link, dry_run, checkpoint)
         except (UnreadableError, OSError) as error:
             cause = getattr(error, "strerror", None) or str(error)
-            collection.problems.append(Problem(Path(file.path), cause))
-            outcomes.append((file, collection.problems[-1]))
+            report.problems.append(Problem(Path(file.path), cause))
+            outcomes.append((file, report.problems[-1]))
         else:
-            collection.files.append(placed)
+            report.files.append(placed)
             outcomes.append((file, placed))
             on_file(placed)
         on_progress(done / len(chosen))
     if chosen and not dry_run:
-        collection.manifest = _write_manifests(folder, outcomes)
-    return collection
+        report.manifest = _write_manifests(folder, outcomes)
+    return report
 
 
 def tree_path(path: Path) -> Path:
@@ -117,9 +117,9 @@ def _refuse_overlap(
     folder: Path, targets: Sequence[Path], sources: Sequence[Path], roots: Sequence[Path]
 ) -> None:
     """Nothing may be written into what was scanned, by whichever links it is reached."""
-    recorded = PathSelection(roots)
+    recorded = Under(roots)
     # For a file in quarantine, or from a version 1 library, only its own folder is known.
-    scanned = PathSelection([*roots, *{s.parent for s in sources if not recorded.includes(s)}])
+    scanned = Under([*roots, *{s.parent for s in sources if not recorded.covers(str(s))}])
     for path in (Path(os.path.realpath(folder)), *targets):
         if scanned.includes(path):
             raise VidfilterError(

@@ -21,7 +21,7 @@ def test_only_files_with_the_decision_move(library, videos, tmp_path):
 
 def test_the_decision_is_checked_again_as_a_file_moves(library, videos, tmp_path):
     sha256 = stock(library, videos / "a.mp4", REVIEW)
-    moves = quarantine.plan(library, tmp_path / "held", decision="review")
+    moves = quarantine.plan(library, tmp_path / "held", decisions=["review"])
     set_verdicts(library, {sha256: "safe"})
-    report = quarantine.run(library, moves, decision="review")
+    report = quarantine.run(library, moves, decisions=["review"])
     assert report.problems == [(videos / "a.mp4", "its decision has changed")]

@@ -1,7 +1,7 @@
 """Choosing the videos to quarantine, and moving them."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -33,21 +33,21 @@ def plan(
     library: Library,
     to: Path,
     *,
-    decision: Decision | None = None,
+    decisions: Collection[Decision] = (),
     checkpoint: Callable[[], None] = lambda: None,
     on_skip: Callable[[Problem], None] = lambda problem: None,
 ) -> list[Move]:
     """The moves that would quarantine what is flagged or judged explicit. Nothing is changed.
 
-    With `decision`, the files that have it move instead. `on_skip` is called for each such file
-    that has gone or changed since the scan, or that the scan could not open.
+    With `decisions`, the files that have one of them move instead. `on_skip` is called for each
+    such file that has gone or changed since the scan, or that the scan could not open.
     """
     folder = absolute(to)
     if not os.path.isdir(nearest := nearest_existing(folder)):
         raise VidfilterError(f"cannot quarantine to {folder}: {nearest} is not a folder")
     handled = {real_name(entry.quarantined) for entry in journal.entries(library)}
     real_folder = Path(os.path.realpath(folder))
-    sources = [(Path(s.path), s.sha256) for s in summaries(library) if _is_wanted(s, decision)]
+    sources = [(Path(s.path), s.sha256) for s in summaries(library) if _is_wanted(s, decisions)]
     sources.sort(key=lambda source: not os.path.islink(source[0]))  # links first, or they dangle
     names, moves = _FreeNames(library), []
     for source, sha256 in sources:
@@ -68,8 +68,10 @@ def plan(
     return moves
 
 
-def _is_wanted(summary: Summary, decision: Decision | None) -> bool:
-    return summary.decision == decision if decision else effective_label(summary) == "flagged"
+def _is_wanted(summary: Summary, decisions: Collection[Decision]) -> bool:
+    if decisions:
+        return summary.decision in decisions
+    return effective_label(summary) == "flagged"
 
 
 class _FreeNames:
@@ -90,14 +92,14 @@ def run(
     library: Library,
     moves: Sequence[Move],
     *,
-    decision: Decision | None = None,
+    decisions: Collection[Decision] = (),
     checkpoint: Callable[[], None] = lambda: None,
     on_progress: Callable[[float], None] = lambda fraction: None,
     on_move: Callable[[Move], None] = lambda move: None,
 ) -> MoveReport:
     """Carry out a plan. Each file's content and result are checked again as it moves.
 
-    `decision` is the one that the plan was made with.
+    `decisions` are those that the plan was made with.
     """
     mount_of = cache(mount_point)
 
@@ -106,8 +108,8 @@ def run(
 
         def confirm() -> None:
             now = list(summaries(library, [source]))
-            if not any(s.sha256 == sha256 and _is_wanted(s, decision) for s in now):
-                raise Refused(f"its {'decision' if decision else 'label or verdict'} has changed")
+            if not any(s.sha256 == sha256 and _is_wanted(s, decisions) for s in now):
+                raise Refused(f"its {'decision' if decisions else 'label or verdict'} has changed")
 
         confirm()
         try:

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple, get_args
 
 from vidfilter.fs.files import SizeAndDates
 from vidfilter.library import Library
+from vidfilter.library.copies.listing import Side, matching_pairs
 from vidfilter.library.history import Entry, entry_in_force, history_of
 from vidfilter.library.lookup import Summary, result_of
 from vidfilter.library.scans import stored_size_and_dates
 from vidfilter.library.thumbnails import thumbnail
 from vidfilter.library.verdicts import reviews
-from vidfilter.operations.copies import CopyRecord, copies_of
 from vidfilter.operations.report.pictures import Picture, Pictures, page_picture
 from vidfilter.operations.report.scope import Scope
 from vidfilter.results import Keyframe, Segment, VideoResult, positive_segments
@@ -51,7 +51,7 @@ class Part:
     pictures: list[tuple[Keyframe, Picture]]
     identical: list[Place]
     identical_count: int
-    copies: list[tuple[Place, CopyRecord]]
+    copies: list[tuple[Place, Side, Side]]  # the other's place, this side and the other's
     copy_count: int
 
 
@@ -135,10 +135,11 @@ class Findings:
         in_force = (entry_in_force(library, sha256, time_s) for time_s in sorted(times))
         markers = {(e.by, e.note): e for e in in_force if e and e.verdict == "explicit"}
         copies = [
-            (place, copy)
-            for copy in _distinct(copies_of(library, sha256))
-            if (place := self._place_of(copy.other_sha256)).path
+            (self._place_of(other.sha256), side, other)
+            for side, other in (matching_pairs(library, sha256) if sha256 else ())
+            if scope.holders(other.sha256)
         ]
+        copies.sort(key=lambda copy: -copy[1].coverage)
         holders = scope.holders(sha256)
         others = (one for one in holders if (one.path, one.item) != (part.path, part.item))
         return Part(
@@ -154,7 +155,7 @@ class Findings:
             pictures=self._pictures_of(result) if show or basis else [],
             identical=[self._place(other) for other in islice(others, MOST_RELATED)],
             identical_count=max(len(holders) - 1, 0),
-            copies=sorted(copies, key=lambda c: c[1].other_sha256 != part.copy_of)[:MOST_RELATED],
+            copies=copies[:MOST_RELATED],
             copy_count=len(copies),
         )
 
@@ -181,11 +182,6 @@ class Findings:
             for index in sorted(ranked[: self._pictures_a_part])
         )
         return [(at, made) for at, jpeg in jpegs if (made := page_picture(jpeg, self._pictures))]
-
-
-def _distinct(copies: Sequence[CopyRecord]) -> list[CopyRecord]:
-    """One for each other content, however many paths hold either."""
-    return list({copy.other_sha256: copy for copy in copies}.values())
 
 
 def _marked_passages(keyframes: Sequence[Keyframe]) -> list[Segment]:

@@ -1,0 +1,240 @@
+import gzip
+import os
+from pathlib import Path
+
+import pytest
+
+from cli_runner import vidfilter
+from library_fixtures import CLEAN, FLAGGED, REVIEW
+from report_fixtures import Page, scanned
+from vidfilter.errors import Cancelled, VidfilterError
+from vidfilter.library import Library
+from vidfilter.library.items import Item, Opening, record_items
+from vidfilter.library.lookup import result_for
+from vidfilter.library.recording import drop_paths, record_file
+from vidfilter.library.scans import begin_scan, end_scan
+from vidfilter.library.skipped import record_skipped
+from vidfilter.library.undoing import undo
+from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.operations import quarantine
+from vidfilter.operations.report import coverage, write_report
+
+
+@pytest.fixture
+def report(library, tmp_path):
+    def write(**options):
+        write_report(library, tmp_path / "report.html", **options)
+        return Page(tmp_path / "report.html")
+
+    return write
+
+
+def archive(library, path, members):
+    """`members` maps names to scores, or to why they could not be read. Return their hashes."""
+    items = []
+    for name, member in members.items():
+        if isinstance(member, str):
+            items.append(Item(name, None, member))
+        else:
+            items.append(Item(name, scanned(library, path.with_name(name), member)))
+            drop_paths(library, [path.with_name(name)])
+    record_items(library, scanned(library, path, (), holds_items=True), Opening(True), items)
+    return [item.sha256 for item in items]
+
+
+def test_what_a_person_confirmed_is_set_apart(library, videos, report):
+    confirmed = scanned(library, videos / "z.mp4", (0.9, 0.8, 0.1, 0.7), format="MP4 video")
+    set_verdicts(library, {confirmed: "explicit"}, by="ana", note="seen twice\nwith sound")
+    set_verdicts(library, {confirmed: "safe"}, by="bo")
+    undo(library, by="cy")
+    flagged = scanned(library, videos / "flagged.txt", format="MP4 video")
+    scanned(library, videos / "doubtful.mp4", REVIEW)
+    scanned(library, videos / "clean.mp4", CLEAN)
+    scanned(library, videos / "song.mp4", ())
+    set_verdicts(library, {scanned(library, videos / "cleared.mp4"): "safe"})
+    text = report().text
+
+    assert "Of 6 files scanned, a person confirmed 1 as explicit. 2 more are" in text["summary"]
+    for expected in (
+        f"Path {videos / 'z.mp4'} SHA-256 {confirmed}",
+        f"MP4 video, 0:08 long, {(videos / 'z.mp4').stat().st_size} bytes",
+        "Modified 20",
+        "Verdict Explicit, by ana, 20",
+        "seen twice with sound",
+        "Judged safe by bo",
+        "3 of 4 sampled frames scored 0.4 or more",
+        "At 0:00\N{EN DASH}0:04, 0:06\N{EN DASH}0:08",
+    ):
+        assert expected in text["confirmed"]
+    assert flagged in text["flagged"] and flagged not in text["confirmed"]
+    assert "Model only, not confirmed" in text["f2"]
+    assert "named .txt, but its content is of another kind" in text["f2"]
+    assert "doubtful.mp4" in text["doubtful"]
+    assert not any(name in text[None] for name in ("clean.mp4", "cleared.mp4", "song.mp4"))
+    assert "accuracy on pornography has not been measured" in text["limits"]
+
+
+def test_the_timeline_places_each_passage(library, videos, report):
+    scanned(library, videos / "a.mp4", (0.1, 0.9, 0.9, 0.1, 0.9))
+    paths = [attributes["d"] for tag, attributes in report().tags if tag == "path"]
+    assert paths == ["M200 0H600V1H200M800 0H1000V1H800"]
+
+
+def test_a_marked_frame_is_listed_though_the_model_found_nothing(library, videos, report):
+    sha256 = scanned(library, videos / "a.mp4", CLEAN)
+    keyframe = result_for(library, videos / "a.mp4").keyframes[1]
+    set_keyframe_verdict(library, sha256, keyframe, "explicit", by="ana")
+    text = report().text
+    assert "Frames marked explicit by ana" in text["marked"]
+    assert "At 0:02\N{EN DASH}0:04" in text["marked"]
+    assert "confirmed none" in text["summary"]
+
+
+def test_each_item_has_its_own_standing(library, videos, report):
+    members = {f"{number:02}.mp4": FLAGGED for number in range(12)}
+    members |= {"judged.mp4": CLEAN, "cleared.mp4": FLAGGED, "plain.mp4": CLEAN}
+    *_, judged, cleared, _, _ = archive(library, videos / "a.zip", members | {"x.mp4": "encrypted"})
+    set_verdicts(library, {judged: "explicit", cleared: "safe"}, by="ana")
+    page = report()
+    finding = page.text["confirmed"]
+    assert "It holds 16 items, with 13 listed below" in finding
+    assert f"Item judged.mp4 Confirmed by a person SHA-256 {judged} Verdict Explicit, by" in finding
+    assert finding.count("Model only, not confirmed") == 12
+    assert "11.mp4" in finding and "cleared.mp4" not in finding and "plain.mp4" not in finding
+    assert "Item x.mp4 No encrypted" in page.text["gaps"]
+
+
+def test_what_was_not_examined(library, videos, report, monkeypatch):
+    scanned(library, videos / "cut.mp4", CLEAN, status="partial", message="cut short")
+    scanned(library, videos / "cut and doubtful.mp4", REVIEW, status="partial", message="cut")
+    scanned(library, videos / "quick.mp4", CLEAN, fast=True)
+    record_file(library, videos / "locked.mp4", None, None, "cannot be read")
+    skipped = [(os.fsencode(videos / f"{number}.txt"), 1, "extension") for number in range(9)]
+    skipped += [(os.fsencode(videos / f"z.{n}"), 9, "archive") for n in ("zip", "7z")]
+    record_skipped(library, [*skipped, (os.fsencode(videos / "z.iso"), None, "disk image")])
+    begin_scan(library, [videos], {"fast": True, "max_shot": 5.0, "images": False}, "starter", "ab")
+    monkeypatch.setattr(coverage, "MOST_SKIPPED", 4)
+    text = report().text
+
+    assert "cut and doubtful.mp4" in text["doubtful"] and "cut.mp4" not in text["findings"]
+    for expected in ("cut.mp4 In part cut short", "locked.mp4 No cannot be read", "quick.mp4"):
+        assert expected in text["gaps"]
+    assert all(name in text["gaps"] for name in ("z.iso", "z.zip", "z.7z", "0.txt"))
+    assert "1.txt" not in text["gaps"] and "see --all-files 9" in text["gaps"]
+    assert "Only 4 of the 12 are named here. vidfilter export skipped" in text["gaps"]
+    assert "These are not cleared. 2 Nothing found" in text["summary"]
+    assert "1 scan had not finished" in text["summary"]
+    assert "model starter --fast --max-shot 5.0 Model" in text["scanned"]
+
+
+def test_repeated_scans_are_one_row(library, videos, report):
+    begin_scan(library, [videos], {}, "starter", "ab")
+    for _ in range(2):
+        end_scan(library, begin_scan(library, [videos], {}, "starter", "ab"))
+    text = report().text
+    assert "The last of 3 such scans" in text["scanned"]
+    assert "finished" not in text[None]
+
+
+def test_under_names_nothing_from_outside(library, tmp_path, report):
+    case, secret = tmp_path / "case", tmp_path / "case-secret"
+    for folder in (case, secret):
+        same = scanned(library, folder / "same.mp4", CLEAN, content=b"same")
+        scanned(library, folder / "flagged.mp4")
+        record_file(library, folder / "locked.mp4", None, None, "cannot be read")
+        record_skipped(library, [(os.fsencode(folder / "a.zip"), 1, "archive")])
+    quarantine.run(library, quarantine.plan(library, tmp_path / "held-secret"))
+    set_verdicts(library, {same: "explicit"}, paths={same: secret / "same.mp4"})
+    for roots in ([secret], [case, secret], [tmp_path]):
+        begin_scan(library, roots, {}, str(secret / "model.npz"), "ab")
+
+    whole = report().text
+    assert f"Same bytes {secret / 'same.mp4'}" in whole["confirmed"]
+    assert f"{case / 'flagged.mp4'} Quarantine Moved to {tmp_path / 'held-secret'}" in whole[None]
+    page = report(under=[case])
+    assert "secret" not in page.source
+    assert "Of 3 files scanned" in page.text["summary"]
+    assert f"{case / 'flagged.mp4'} Quarantine Moved to a quarantine outside" in page.text["f2"]
+    assert "The last of 2 such scans" in page.text["scanned"]
+    assert str(case / "a.zip") in page.text["gaps"]
+    assert str(case) not in report(under=[tmp_path / "held-secret"]).source
+    with pytest.raises(VidfilterError, match="no results under"):
+        report(under=[tmp_path / "mistyped"])
+
+
+def test_pictures_are_blurred_in_their_bytes(library, videos, report):
+    scanned(library, videos / "a.mp4", (0.9,) * 9)
+    assert [picture.std() < 15 for picture in report().pictures] == [True] * 4
+    clear = report(pictures="clear")
+    assert [picture.std() > 90 for picture in clear.pictures] == [True] * 4
+    assert "not blurred" in clear.text[None]
+    assert "data:image" not in report(pictures="none").source
+
+
+@pytest.mark.parametrize("jpeg", [None, b"damaged"])
+def test_thumbnails_may_be_missing(library, videos, report, jpeg):
+    scanned(library, videos / "a.mp4", jpeg=jpeg)
+    page = report()
+    assert (page.pictures, "None to show" in page.text["f1"]) == ([], True)
+
+
+def test_names_and_notes_stay_text(library, videos, report):
+    markup = "\"'><script>alert(1)<img src=x onerror=alert(1)>{{7*7}}\u202e"
+    name = markup + os.fsdecode(b"\xff\n.mp4")
+    set_verdicts(library, {scanned(library, videos / name): "explicit"}, by=markup, note=markup)
+    archive(library, videos / "a.zip", {markup: FLAGGED, "b": markup})
+    record_skipped(library, [(os.fsencode(videos / f"{name}.zip"), 1, "archive")])
+    begin_scan(library, [videos / name], {"parts": markup}, markup, markup)
+    page = report(title=f"</title>{name}", pictures="none")
+    assert not {"script", "img"} & {tag for tag, _ in page.tags}
+    assert "\u202e" not in page.source
+    assert f"{markup[:-1]}\\u202e\\xff\\n.mp4" in page.text["f1"]
+    targets = [v for _, given in page.tags for k, v in given.items() if k in ("href", "src")]
+    assert {target[1:] for target in targets if target != "data:,"} <= page.text.keys()
+
+
+def test_only_a_report_is_replaced_and_only_by_a_whole_one(library, videos, tmp_path, report):
+    scanned(library, videos / "a.mp4")
+    first = report().source
+
+    def stop():
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        report(checkpoint=stop)
+    assert Page(tmp_path / "report.html").source == first
+    fractions = []
+    assert "Second" in report(title="Second", on_progress=fractions.append).source
+    assert fractions == [1]
+    (tmp_path / "report.html").write_text("<!doctype html><title>Mine</title>")
+    with pytest.raises(VidfilterError, match="not a report"):
+        report()
+
+
+def test_an_empty_library(report):
+    assert "Of 0 files scanned" in report().text["summary"]
+
+
+def test_a_read_only_library_of_version_1(tmp_path):
+    frozen = Path(__file__).parents[2] / "releases" / "1" / "library.db.gz"
+    stored = gzip.decompress(frozen.read_bytes())
+    (tmp_path / "old.db").write_bytes(stored)
+    with Library(tmp_path / "old.db", read_only=True) as library:
+        assert write_report(library, tmp_path / "report.html")
+    page = Page(tmp_path / "report.html")
+    assert "no record of the scans" in page.text["scanned"]
+    assert "recorded no author or time" in page.text["confirmed"]
+    assert "not every scan kept such a record" in page.text["gaps"]
+    assert page.pictures
+    assert (tmp_path / "old.db").read_bytes() == stored
+
+
+def test_the_command(library, videos, tmp_path):
+    scanned(library, videos / "in" / "a.mp4")
+    scanned(library, videos / "b.mp4")
+    options = ("--title", "Case 7", "--pictures", "none", "--under", "in")
+    done = vidfilter("report", "-o", tmp_path / "r.html", *options, cwd=videos)
+    assert (done.returncode, "a report of 1 finding" in done.stderr) == (0, True)
+    page = Page(tmp_path / "r.html")
+    assert ("Case 7" in page.text[None], page.pictures) == (True, [])
+    assert (tmp_path / "r.html").stat().st_mode & 0o777 == 0o600
