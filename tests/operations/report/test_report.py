@@ -16,7 +16,7 @@ from vidfilter.library.scans import begin_scan, end_scan
 from vidfilter.library.skipped import record_skipped
 from vidfilter.library.undoing import undo
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
-from vidfilter.operations import quarantine
+from vidfilter.operations import quarantine, spot_check
 from vidfilter.operations.report import coverage, write_report
 
 
@@ -209,6 +209,15 @@ def test_only_a_report_is_replaced_and_only_by_a_whole_one(library, videos, tmp_
     (tmp_path / "report.html").write_text("<!doctype html><title>Mine</title>")
     with pytest.raises(VidfilterError, match="not a report"):
         report()
+
+
+def test_the_summary_has_a_spot_checks_estimate(library, videos, report):
+    hashes = {videos / f"{n}.mp4": scanned(library, videos / f"{n}.mp4", CLEAN) for n in range(8)}
+    first, second = spot_check.draw(library, 2, seed=0)
+    assert "Spot check" not in report().text["summary"]
+    set_verdicts(library, {hashes[first]: "explicit", hashes[second]: "safe"})
+    assert "1 explicit in 2 drawn at random from 8" in report().text["summary"]
+    assert "Spot check" not in report(under=[videos]).text["summary"]
 
 
 def test_an_empty_library(report):

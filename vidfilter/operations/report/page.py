@@ -20,6 +20,7 @@ from vidfilter.operations.report import coverage
 from vidfilter.operations.report.findings import Basis, Finding, Findings
 from vidfilter.operations.report.pictures import Pictures
 from vidfilter.operations.report.scope import Scope
+from vidfilter.operations.spot_check import estimate
 from vidfilter.rules import UNREAD
 from vidfilter.text import clock, counted, printable, timestamp
 
@@ -71,6 +72,7 @@ def write_report(
             unread=coverage.unread_files(scope),
             fast=coverage.fast_files(scope),
             skipped=skipped,
+            spot_check=None if under else estimate(library),  # it is of the whole library
         )
         stream.writelines(piece.encode() for piece in pieces)
     return len(findings.numbers)
