@@ -111,6 +111,7 @@ def _environment() -> Environment:
         "counted": counted,
         "number": "{:,}".format,
         "when": lambda time: f"{time[:10]} {time[11:19]} UTC",
+        "sentence": lambda text: text[:1].upper() + text[1:],
         "basename": os.path.basename,
         "bars": _bars,
     }

@@ -10,6 +10,7 @@ from vidfilter.media.blur import blur
 from vidfilter.media.conversion import thumbnail_rgb
 
 Pictures = Literal["blurred", "none", "clear"]
+_BLUR_STRENGTH = 7  # above the window's default, since the reader has not chosen to look
 _CLEAR_SIDE = 256
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
 
@@ -28,7 +29,7 @@ def page_picture(jpeg: bytes | None, mode: Pictures) -> Picture | None:
         return None
     height, width = rgb.shape[:2]
     if mode != "clear":
-        rgb = blur(rgb)
+        rgb = blur(rgb, _BLUR_STRENGTH)
     elif (scale := _CLEAR_SIDE / max(height, width)) < 1:
         size = max(round(width * scale), 1), max(round(height * scale), 1)
         rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
