@@ -165,6 +165,12 @@ def test_nothing_is_written_among_the_sources(library, videos, tmp_path, target)
     assert sorted(videos.rglob("*")) == [videos / "in", videos / "in" / "a.mp4"]
 
 
+def test_another_disk_under_a_scanned_folder_may_be_used(library, videos, other_disk):
+    stock(library, videos / "a.mp4")
+    begin_scan(library, [Path("/")], {}, "starter", "")
+    assert len(collect(library, other_disk, ["block"]).files) == 1
+
+
 def test_without_recorded_scans_each_files_folder_is_protected(library, videos):
     stock(library, videos / "a.mp4", CLEAN)
     with pytest.raises(VidfilterError, match="what was scanned"):

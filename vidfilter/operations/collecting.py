@@ -21,6 +21,7 @@ from vidfilter.fs.moving import (
     remove_temp,
 )
 from vidfilter.fs.private import create_private_file
+from vidfilter.fs.volumes import volume_of
 from vidfilter.library import Library, journal
 from vidfilter.library.lookup import Summary, summaries
 from vidfilter.library.scans import all_scans
@@ -116,16 +117,24 @@ def tree_path(path: Path) -> Path:
 def _refuse_overlap(
     folder: Path, targets: Sequence[Path], sources: Sequence[Path], roots: Sequence[Path]
 ) -> None:
-    """Nothing may be written into what was scanned, by whichever links it is reached."""
+    """Nothing may be written into what was scanned, by whichever links it is reached.
+
+    Another disk that is mounted under a scanned folder, and holds no source, does not count.
+    """
     recorded = Under(roots)
     # For a file in quarantine, or from a version 1 library, only its own folder is known.
     scanned = Under([*roots, *{s.parent for s in sources if not recorded.covers(str(s))}])
+    disks = {_disk(path) for path in {*roots, *(source.parent for source in sources)}}
     for path in (Path(os.path.realpath(folder)), *targets):
-        if scanned.includes(path):
+        if scanned.includes(path) and _disk(path) in disks:
             raise VidfilterError(
                 f"will not collect to {folder}: that would write into what was scanned, at {path};"
                 " choose a folder outside it"
             )
+
+
+def _disk(path: Path) -> str | None:
+    return volume_of(nearest_existing(path))
 
 
 def _place(
