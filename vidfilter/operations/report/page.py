@@ -128,5 +128,7 @@ def _bars(spans: Sequence[Any], duration_s: float) -> str:
     bars = {}
     for span in spans:
         start = min(max(round(1000 * span.start_s / duration_s), 0), 996)
-        bars[start] = f"M{start} 0H{max(round(1000 * span.end_s / duration_s), start + 4)}V1H{start}"
+        bars[start] = (
+            f"M{start} 0H{max(round(1000 * span.end_s / duration_s), start + 4)}V1H{start}"
+        )
     return "".join(bars.values())
