@@ -18,7 +18,7 @@ class Under(PathSelection):
 
     def __init__(self, paths: Iterable[Path]) -> None:
         super().__init__(paths)
-        self._names = {os.path.normcase(path.name) for path in self.given}
+        self._names = {Path(spelling).name for spelling in self._by_spelling}
         # A null byte is in no real name, so only the folder can match.
         self._has_folder = lru_cache(1024)(lambda folder: self.includes(Path(folder, "\0")))
 
