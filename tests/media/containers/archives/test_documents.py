@@ -67,6 +67,12 @@ def test_a_pdf_with_a_password():
     assert unpacked(pdf(picture()).replace(b"/Root", lock)).error == PASSWORD
 
 
+def test_a_picture_in_a_pdf_that_cannot_be_decoded_fails():
+    photo = picture("JPEG")
+    data = pdf(photo).replace(photo, bytes(len(photo)))
+    assert "page 1 picture 1" in unpacked(data).failures
+
+
 def test_a_huge_picture_in_a_pdf_is_refused(monkeypatch):
     monkeypatch.setattr(pdf_reader, "MAX_PICTURE_PIXELS", 1000)
     assert "limit" in unpacked(pdf(picture())).failures["page 1 picture 1"]
@@ -83,7 +89,7 @@ def test_nested_messages_inline_pictures_and_data_uris():
     message.add_alternative(html(LONG).decode(), "html")
     message.add_attachment(picture(), "image", "png", disposition="inline")
     message.add_attachment(mail({"x": LONG}))
-    members = {"part 1.2/embedded 1": LONG, "part 2": picture(), "part 3/x": LONG}
+    members = {"part 1.2/embedded 1": LONG, "part 2.png": picture(), "part 3/x": LONG}
     assert unpacked(message.as_bytes()).is_whole(members)
 
 

@@ -5,6 +5,7 @@ import struct
 import tracemalloc
 import zipfile
 import zlib
+from base64 import b64encode
 
 import py7zr
 import pytest
@@ -23,6 +24,11 @@ DOCUMENTS = {
     "html": lambda: samples.html(picture()),
     "mbox": lambda: samples.mail().as_bytes(unixfrom=True) * 2,
 }
+MAIL_HEADER = b"""From: a@example.org
+Content-Type: video/mp4; name=%s
+Content-Transfer-Encoding: base64
+
+"""
 BOMBS = {
     "zip": samples.zipped,
     "zip bzip2": lambda members: samples.zipped(members, zipfile.ZIP_BZIP2),
@@ -31,7 +37,9 @@ BOMBS = {
     "7z deflate": lambda members: samples.seven_zipped(members, py7zr.FILTER_DEFLATE),
     "7z zstd": lambda members: samples.seven_zipped(members, py7zr.FILTER_ZSTD),
     "rar": rar_5,
-    "mail": lambda members: samples.mail(members).as_bytes(),
+    "mail": lambda members: (
+        MAIL_HEADER % next(iter(members)).encode() + b64encode(*members.values())
+    ),
 }
 
 
@@ -79,13 +87,13 @@ def test_mutations_never_lose_or_change_a_member_silently(kind):
 @pytest.mark.parametrize("kind", UNCHECKED | DOCUMENTS)
 def test_mutations_raise_nothing_else_and_leave_no_file(kind):
     data, chance = (UNCHECKED | DOCUMENTS)[kind](), random.Random(kind)
-    outcomes = set()
+    whole, changed = unpacked(data)[:3], 0
     for _ in range(20 if kind == "pdf" else 100):
         try:
-            outcomes.add(bool(unpacked(mutated(data, chance)).members))
+            changed += unpacked(mutated(data, chance))[:3] != whole
         except UnpackingStopped:
             continue
-    assert outcomes == {True, False} or kind in ("pdf", "mbox")
+    assert changed
 
 
 def test_mutations_of_a_7z_index_with_a_right_checksum_raise_nothing_else():

@@ -77,7 +77,7 @@ _MAGICS = {
     rb"ITSF\x03\x00{3}": Format("CHM document"),
     rb"AT&TFORM": Format("DjVu document"),
     rb".{60}BOOKMOBI": Format("Mobipocket document"),
-    rb"%!PS|\xc5\xd0\xd3\xc6": Format("PostScript document"),
+    rb"%!PS-Adobe-\d\.\d( EPSF|[\r\n])|\xc5\xd0\xd3\xc6": Format("PostScript document"),
     rb"conectix": Format("VHD disk image"),
     rb"vhdxfile": Format("VHDX disk image"),
     rb"KDMV[\x01-\x03]\x00|COWD\x01\x00|# Disk DescriptorFile": Format("VMDK disk image"),

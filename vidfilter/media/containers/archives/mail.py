@@ -34,6 +34,7 @@ _UUENCODED = re.compile(rb"\nbegin [0-7]{3,4} ([^\r\n]{1,255})\r?\n(?=M[ -`]{60}
 _PGP = re.compile(rb"\n-----BEGIN PGP MESSAGE-----")
 _IN_PLAIN_TEXT = re.compile(_UUENCODED.pattern + b"|" + _PGP.pattern)
 _UUENCODED_END = re.compile(rb"\nend\s")
+_UNREAD = "encrypted, sealed or split messages"
 _SEALED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
 
 
@@ -65,16 +66,18 @@ class _Parts:
 
     def write(self, part: ChunkReader, prefix: str, number: str, depth: int) -> None:
         self._count += 1
-        self._destination.announce(self._count // 10, 0)
+        self._destination.announce(self._count // 10, 0)  # most parts are text, and no members
         self._destination.progress()
         if depth > MAX_NESTING:
             raise UnreadableError(f"its parts nest deeper than the limit of {MAX_NESTING}")
         header = _header(part)
         kind, file_name = header.get_content_type(), _file_name(header)
-        name = prefix + (file_name or f"part {number or 1}")
+        # With an extension, a picture or video that is damaged past recognition is a failure.
+        suffix = re.fullmatch(r"(?:image|video)/(\w{1,5})", kind)
+        name = prefix + (file_name or f"part {number or 1}{f'.{suffix[1]}' if suffix else ''}")
         body = ChunkReader(_decoded(part, header))
         if kind in _SEALED or kind == "message/partial":
-            raise no_reader("encrypted, sealed or split messages")
+            raise no_reader(_UNREAD)
         if kind.startswith("multipart/"):
             self._write_multipart(body, header, prefix, f"{number}." if number else "", depth)
         elif kind in ("message/rfc822", "message/global") and b"\0" not in body.peek(512):
@@ -113,7 +116,7 @@ class _Parts:
         while True:
             write_embedded(ChunkReader(text.until(_IN_PLAIN_TEXT)), self._destination, f"{name}/")
             if text.match(_PGP):
-                raise no_reader("encrypted, sealed or split messages")
+                raise no_reader(_UNREAD)
             if not (found := text.match(_UUENCODED)):
                 return None
             lines = _from_uuencoding(text.until(_UUENCODED_END))

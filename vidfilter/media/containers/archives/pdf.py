@@ -88,15 +88,22 @@ class _Pages:
         if math.prod(picture.get_px_size()) > MAX_PICTURE_PIXELS:
             limit = f"it is over the limit of {MAX_PICTURE_PIXELS // 10**6} megapixels"
             self._destination.refuse(name, limit)
-        elif picture.get_filters(skip_simple=True) == ["DCTDecode"]:
+        elif jpeg := _stored_jpeg(picture):
             # As it is, so that it has the hash of the photo that it was, and damage shows.
-            write_member(self._destination, name, [bytes(picture.get_data(decode_simple=True))])
+            write_member(self._destination, name, [jpeg])
         else:
             self._write_rendered(name, _embedded_picture(picture))
 
     def _write_rendered(self, name: str, chunks: Chunks) -> None:
         sha256 = hashlib.sha256(f"{self._document_sha256} {name}".encode()).hexdigest()
         write_member(self._destination, name, chunks, sha256)
+
+
+def _stored_jpeg(picture: pdfium.PdfImage) -> bytes | None:
+    if picture.get_filters(skip_simple=True) != ["DCTDecode"]:
+        return None
+    data = bytes(picture.get_data(decode_simple=True))
+    return data if data.startswith(b"\xff\xd8\xff") else None
 
 
 def _page_picture(page: pdfium.PdfPage) -> Chunks:

@@ -79,7 +79,8 @@ def _survey(
         is_office |= entry.name == "[Content_Types].xml"
         destination.announce(len(places), size)
         destination.progress()
-    return sorted(places), is_office
+    places.sort()
+    return places, is_office
 
 
 def _data_start(file: ArchiveFile, directory: Directory, entry: Entry, done: int) -> int:
