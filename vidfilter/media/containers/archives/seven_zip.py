@@ -5,7 +5,7 @@ import lzma
 import stat
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -30,7 +30,7 @@ MAX_INDEX_BYTES = 256 << 20
 _START_HEADER = struct.Struct("<12xQQI")
 _HEADER, _STREAMS, _FILES, _ENCODED_HEADER = b"\x01", b"\x04", b"\x05", b"\x17"
 _LZMA, _LZMA2, _DELTA, _AES = "030101", "21", "03", "06f10701"
-_METHODS = {
+_METHODS: dict[str, Callable[[ChunkReader], Chunks]] = {
     "00": ChunkReader.rest,
     "040108": decompression.deflate,
     "040109": decompression.deflate64,
