@@ -20,6 +20,8 @@ from vidfilter.media.source import Source
 
 _CUT_DETECTION_SIZE = (128, 72)
 _EXACT_CROP_SIDE = 3840
+_HASHING_SIDE = 400
+_PLAIN_LUMA = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 _MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # the colour matrices that swscale accepts
 
 
@@ -31,10 +33,26 @@ class FrameConverter:
         self._reformatters: dict[str, VideoReformatter] = {}
         self._graph_key: tuple[str, int, int, str] | None = None
         self._orientations: dict[int, tuple[bool, bool, bool]] = {}
+        self.keyframe_borders: tuple[Box, Box] | None = None  # the last keyframe's `borders`
 
     def for_cut_detection(self, frame: av.VideoFrame) -> np.ndarray:
         """A 128 x 72 BGR image, sampled without filtering."""
         return self._convert("cuts", frame, _CUT_DETECTION_SIZE, "bgr24", "POINT").to_ndarray()
+
+    def for_hashing(self, frame: av.VideoFrame) -> np.ndarray:
+        """A small, upright, grey picture, whose pixels need not be square."""
+        if frame.format.name not in _PLAIN_LUMA or frame.planes[0].line_size < 0:
+            size = _size_within(frame, _HASHING_SIDE)
+            grey = self._convert("hashes", frame, size, "gray", "POINT").to_ndarray()
+            return self._upright(grey, frame)
+        plane, step = frame.planes[0], max(max(frame.width, frame.height) // _HASHING_SIDE, 1)
+        rows = np.frombuffer(plane, np.uint8).reshape(frame.height, -1)
+        return self._upright(rows[::step, : frame.width : step], frame)
+
+    def borders(self, frame: av.VideoFrame) -> tuple[Box, Box]:
+        """The picture inside its borders, and the whole frame, both upright and at some scale."""
+        whole = self._rgb("first", frame, 2 * WORKING_SIDE)
+        return self._upright_boxes(picture_box(whole), Box.around(whole), frame)
 
     def for_keyframe(
         self, frame: av.VideoFrame, nearby: Sequence[av.VideoFrame] = ()
@@ -48,6 +66,7 @@ class FrameConverter:
         if box != Box.around(whole) and max(frame.width, frame.height) > 2 * WORKING_SIDE:
             whole = self._rgb("exact", frame, _EXACT_CROP_SIDE)
             box = picture_box(whole)
+        self.keyframe_borders = self._upright_boxes(box, Box.around(whole), frame)
 
         def cropped(rgb: np.ndarray, long_side: int, *, enlarge: bool = False) -> np.ndarray:
             content = box.rescaled(Box.around(whole), Box.around(rgb)).cut(rgb)
@@ -109,15 +128,28 @@ class FrameConverter:
         self._graph.push(frame)
         return cast(av.VideoFrame, self._graph.pull())
 
-    def _upright(self, rgb: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+    def _upright(self, image: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+        transpose, mirror, flip = self._orientation_of(frame)
+        image = image.swapaxes(0, 1) if transpose else image
+        return np.ascontiguousarray(image[:: -1 if flip else 1, :: -1 if mirror else 1])
+
+    def _upright_boxes(self, box: Box, whole: Box, frame: av.VideoFrame) -> tuple[Box, Box]:
+        transpose, mirror, flip = self._orientation_of(frame)
+        if transpose:
+            box, whole = (Box(one.top, one.left, one.bottom, one.right) for one in (box, whole))
+        if mirror:
+            box = box._replace(left=whole.right - box.right, right=whole.right - box.left)
+        if flip:
+            box = box._replace(top=whole.bottom - box.bottom, bottom=whole.bottom - box.top)
+        return box, whole
+
+    def _orientation_of(self, frame: av.VideoFrame) -> tuple[bool, bool, bool]:
         # Side data ties its frame into a reference cycle, so it is looked at once for each angle.
-        if frame.rotation not in self._orientations:
+        if (angle := frame.rotation) not in self._orientations:
             # PyAV 18 frees the name of a colour profile twice, once its side data is listed.
             frame = self._filtered(frame, "sidedata", "mode=delete:type=ICC_PROFILE")
-            self._orientations[frame.rotation] = _orientation(frame.side_data.get("DISPLAYMATRIX"))
-        transpose, mirror, flip = self._orientations[frame.rotation]
-        rgb = rgb.transpose(1, 0, 2) if transpose else rgb
-        return np.ascontiguousarray(rgb[:: -1 if flip else 1, :: -1 if mirror else 1])
+            self._orientations[angle] = _orientation(frame.side_data.get("DISPLAYMATRIX"))
+        return self._orientations[angle]
 
 
 def _orientation(matrix: Any) -> tuple[bool, bool, bool]:

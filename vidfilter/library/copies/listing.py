@@ -11,6 +11,8 @@ NOT_REJECTED = """NOT EXISTS (SELECT 1 FROM rejected_matches AS r
     WHERE r.sha256 = one.sha256 AND r.other = two.sha256
     OR r.sha256 = two.sha256 AND r.other = one.sha256)"""
 PAIR = "JOIN hashed AS one ON one.id = m.content JOIN hashed AS two ON two.id = m.other"
+_SIDE = """{0}.sha256, iif({1}.kind = 'intro', {1}.intro, {1}.spans), {1}.coverage,
+    (SELECT duration_s FROM videos WHERE sha256 = {0}.sha256)"""
 
 
 class Place(NamedTuple):
@@ -31,20 +33,22 @@ def matching_pairs(library: Library, sha256: str | None = None) -> Iterator[tupl
     """Each pair once, or those of some content with that content first."""
     with library.reading() as db:
         rows = db.execute(
-            f"""SELECT one.sha256, m.spans, m.coverage, two.sha256, back.spans, back.coverage
+            f"""SELECT {_SIDE.format("one", "m")}, {_SIDE.format("two", "back")}
             FROM matches AS m {PAIR}
             JOIN matches AS back ON back.content = m.other AND back.other = m.content
             WHERE {"one.sha256 = :sha256" if sha256 else "m.content < m.other"}
-            AND m.kind != 'intro' AND {NOT_REJECTED} ORDER BY m.content, m.other""",
+            AND (m.kind != 'intro' OR back.kind != 'intro') AND {NOT_REJECTED}
+            ORDER BY m.content, m.other""",
             {"sha256": sha256},
         )
         for row in rows:
-            yield _side(*row[:3]), _side(*row[3:])
+            yield _side(*row[:4]), _side(*row[4:])
 
 
-def _side(sha256: str, spans: str, coverage: float) -> Side:
+def _side(sha256: str, spans: str, coverage: float, duration_s: float | None) -> Side:
     shared = json.loads(spans)
-    return Side(sha256, shared[0][0], shared[-1][1], coverage)
+    start_s, end_s = shared[0][0], min(shared[-1][1], duration_s or 0.0)
+    return Side(sha256, min(start_s, end_s), end_s, coverage)
 
 
 def places_of(library: Library, sha256: str) -> list[Place]:

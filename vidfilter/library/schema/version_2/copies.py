@@ -26,8 +26,8 @@ CREATE TABLE matches (
     other INTEGER NOT NULL,
     kind TEXT NOT NULL,  -- see library/copies/matches.py
     coverage REAL NOT NULL,
-    spans TEXT NOT NULL,  -- JSON: what it shares with the other, apart from an intro
-    intro TEXT NOT NULL,  -- JSON: a shared intro and outro
+    spans TEXT NOT NULL,  -- JSON: in seconds, what it shares with the other, unless that is only
+    intro TEXT NOT NULL,  -- an intro, an outro or a slide
     PRIMARY KEY (content, other)
 ) WITHOUT ROWID;
 CREATE INDEX matches_by_kind ON matches (kind, content, other);
@@ -64,6 +64,11 @@ END;
 CREATE TRIGGER match_dropped AFTER DELETE ON matches BEGIN
     INSERT INTO pending_copies VALUES (old.other);
     DELETE FROM matches WHERE content = old.other AND other = old.content;
+END;
+CREATE TRIGGER keyframe_spans_changed AFTER UPDATE OF is_current ON readings
+WHEN new.is_current AND NOT old.is_current BEGIN
+    INSERT INTO pending_copies SELECT id FROM hashed JOIN keyframe_verdicts USING (sha256)
+    WHERE sha256 = new.sha256 LIMIT 1;
 END;
 CREATE TRIGGER hashed_content_erased AFTER DELETE ON readings
 WHEN NOT EXISTS (SELECT 1 FROM readings WHERE sha256 = old.sha256) BEGIN

@@ -1,0 +1,184 @@
+"""The passages that two tracks share, grown from pairs of entries that the index found alike.
+
+A passage is a straight line through the times of both, so that slow footage, whose frames are all
+alike, matches only for as long as it lasts.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vidfilter.extractors.hash_track import TICKS_PER_S, distance
+from vidfilter.library.copies.track import ORIENTATIONS, Track, oriented
+
+# In bits of 256. Frames of unrelated videos differ by 128, and seldom by less than 90.
+_FRAME_BITS = 76  # a frame within a passage
+_PICTURE_BITS = 50  # frames that have no motion to confirm them
+_STILL_BITS = 10  # less change than this is no motion
+
+_MIN_TICKS = TICKS_PER_S
+_MAX_GAP_TICKS = 5
+_MIN_AGREEMENT = 0.3
+_MAX_FAILURES = 16
+_SPEEDS = np.array([1.0, *(s**power for s in (1.04, 1.1, 1.25, 1.5, 2) for power in (1, -1))])
+_STEPS = np.arange(-24, 25)
+_SHIFTS = np.array(sorted(np.arange(-12, 12.5, 0.5), key=abs))
+_REACH_TICKS = 1024
+
+
+class Passage(NamedTuple):
+    """In ticks."""
+
+    span: tuple[float, float]
+    other_span: tuple[float, float]
+    is_static: bool
+
+
+def shared_passages(one: Track, other: Track, seeds: np.ndarray) -> list[Passage]:
+    """`seeds` has rows of a position in each. No time of either is in two passages."""
+    if (not one.is_sparse, one.ticks) > (not other.is_sparse, other.ticks):
+        found = _Aligner(other, one).passages(seeds[:, ::-1])
+        return [Passage(second, first, is_static) for first, second, is_static in found]
+    return _Aligner(one, other).passages(seeds)
+
+
+def _closest(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The distance between entries, whichever of the two is cropped."""
+    first, second = (distance(hashes, others[..., [crop], :]) for crop in (0, 1))
+    both = np.minimum(first, second)
+    return np.minimum(both[..., 0], both[..., 1])
+
+
+class _Aligner:
+    """`one` is the sparse track, or else the shorter."""
+
+    def __init__(self, one: Track, other: Track) -> None:
+        self._one, self._other = one, other
+        self._free, self._other_free = np.ones(len(one), bool), np.ones(len(other), bool)
+        self._turned: dict[int, np.ndarray] = {}
+
+    def passages(self, seeds: np.ndarray) -> list[Passage]:
+        one, other = self._one, self._other
+        hashes = one.hashes[seeds[:, 0]]
+        turned = np.array([oriented(hashes, way) for way in range(ORIENTATIONS)])
+        distances = _closest(turned, other.hashes[seeds[:, 1]])
+        bits, ways = distances.min(axis=0), distances.argmin(axis=0)
+        order = np.argsort(-bits, kind="stable")
+        stack = np.column_stack([seeds, ways])[order][bits[order] <= _FRAME_BITS].tolist()
+        passages, failures, tried = [], 0, np.zeros(len(one), bool)
+        while stack and failures < _MAX_FAILURES:
+            here, there, way = stack.pop()
+            if tried[here] or not (self._free[here] and self._other_free[there]):
+                continue
+            if way not in self._turned:
+                self._turned[way] = oriented(one.hashes, way)
+            line = self._best_line(int(one.starts[here]), int(other.starts[there]), way)
+            mine, theirs, passage = self._follow(*line, way)
+            tried[here] = tried[mine] = True
+            if passage is None:
+                failures += 1
+                continue
+            passages.append(passage)
+            self._free[mine[0] : mine[-1] + 1] = self._other_free[theirs[0] : theirs[-1] + 1] = (
+                False
+            )
+            # The copy may go on a little off this line, or without a key in the index.
+            for end, step in ((0, -1), (-1, 1)):
+                here, there = mine[end] + step, theirs[end] + step
+                if 0 <= here < len(one) and 0 <= there < len(other):
+                    beside = _closest(self._turned[way][here], other.hashes[there])
+                    stack += [[here, there, way]] * bool(beside <= _FRAME_BITS)
+        return passages
+
+    def _positions(self, ticks: np.ndarray) -> np.ndarray:
+        """As `Track.at`, for what was seen of `one` and is in no passage yet."""
+        found = self._one.at(ticks)
+        seen = self._one.starts[found] == ticks if self._one.is_sparse else True
+        return np.where(self._free[found] & seen, found, -1)
+
+    def _other_positions(self, ticks: np.ndarray) -> np.ndarray:
+        found = self._other.at(ticks)
+        return np.where(self._other_free[found], found, -1)
+
+    def _best_line(self, tick: int, other_tick: int, way: int) -> tuple[int, float, float]:
+        """A tick, the other's tick that goes with it, and the other's ticks for each of its own."""
+        reach, other_reach = 2 * _STEPS[-1], 2 * _STEPS[-1] + int(_SHIFTS.max()) + 1
+        mine = self._positions(np.arange(tick - reach, tick + reach + 1))
+        theirs = self._other_positions(
+            np.arange(other_tick - other_reach, other_tick + other_reach + 1)
+        )
+        rows, columns = np.flatnonzero(mine >= 0), np.flatnonzero(theirs >= 0)
+        gains = np.zeros((len(mine), len(theirs)), np.int16)
+        bits = _closest(self._turned[way][mine[rows], None], self._other.hashes[theirs[columns]])
+        gains[rows[:, None], columns] = np.maximum(_FRAME_BITS + 1 - bits, 0)
+        speeds = _SPEEDS[:1] if self._one.is_sparse or len(rows) < _MIN_TICKS else _SPEEDS
+        # Each line takes the same number of steps in whichever track runs faster.
+        steps = _STEPS[np.abs(_STEPS) <= np.abs(rows - reach).max()]
+        ticks = np.rint(steps / np.minimum(speeds, 1)[:, None])
+        others = (ticks * speeds[:, None] + other_reach + 0.5)[:, None] + _SHIFTS[:, None]
+        cells = (ticks[:, None].astype(int) + reach) * len(theirs) + others.astype(int)
+        scores = gains.take(cells).sum(axis=2) * np.where(speeds == 1, 1, 0.98)[:, None]
+        speed, shift = np.unravel_index(scores.argmax(), scores.shape)
+        return tick, other_tick + _SHIFTS[shift], speeds[speed]
+
+    def _follow(
+        self, tick: int, other_tick: float, speed: float, way: int
+    ) -> tuple[np.ndarray, np.ndarray, Passage | None]:
+        """The entries of each that match along a line, near `tick`, and their passage if any."""
+        one, other = self._one, self._other
+        ticks = np.arange(max(tick - _REACH_TICKS, 0), min(tick + _REACH_TICKS, one.end))
+        other_ticks = np.floor(other_tick + speed * (ticks - tick) + 0.5).astype(int)
+        mine = self._positions(ticks)
+        # Two copies are seldom sampled at the same moments, so a neighbour may stand in.
+        near = self._other_positions(other_ticks + np.array([[0], [-1], [1]]))
+        bits = np.where(near >= 0, _closest(self._turned[way][mine], other.hashes[near]), 256)
+        theirs, bits = near[0], bits.min(axis=0)
+        hit = (mine >= 0) & (theirs >= 0) & (bits <= _FRAME_BITS)
+        hits = np.flatnonzero(hit)
+        if not len(hits):
+            return hits, hits, None
+        if one.is_sparse:  # a key frame stands for the time up to the next
+            hit = np.isin(one.at(ticks), mine[hits])
+        missed = np.cumsum(~hit & ((one.at(ticks) >= 0) | (other.at(other_ticks) >= 0)))
+        runs = np.cumsum(np.diff(missed[hits], prepend=missed[hits[0]]) > _MAX_GAP_TICKS)
+        hits = hits[runs == runs[np.abs(ticks[hits] - tick).argmin()]]
+        mine, theirs = mine[hits], theirs[hits]
+        motion, agreement = _motion(self._turned[way][mine], other.hashes[theirs])
+        few = len(hits) < _MIN_TICKS
+        if one.is_sparse or few or motion < _STILL_BITS:
+            enough = one.is_sparse or not few or len(hits) >= 0.7 * one.ticks
+            is_match = enough and bits[hits].mean() <= _PICTURE_BITS
+        else:
+            is_match = agreement >= _MIN_AGREEMENT
+        if not is_match:
+            return mine, theirs, None
+        start = int(ticks[hits[0]])
+        end = int(one.ends[mine[-1]] if one.is_sparse else ticks[hits[-1]] + 1)
+        first = int(other_ticks[hits[0]])
+        other_span = first, min(first + max(round((end - start) * speed), 1), other.end)
+        is_static = not few and all(map(_is_static, (one.hashes[mine], other.hashes[theirs])))
+        return mine, theirs, Passage((start, end), other_span, is_static)
+
+
+def _motion(mine: np.ndarray, theirs: np.ndarray) -> tuple[float, float]:
+    """By how many bits matching entries change over time, and the correlation of those changes.
+
+    Two recordings from one fixed camera are alike in every frame, but do not change together.
+    """
+    if len(mine) < 2:
+        return 0.0, 0.0
+    lag = min(len(mine) // 2, 2 * TICKS_PER_S)
+    crops = distance(mine[:, :, None], theirs[:, None]).sum(axis=0)
+    crop, other_crop = divmod(int(crops.argmin()), 2)
+    mine, theirs = mine[:, crop], theirs[:, other_crop]
+    changes, other_changes = mine[lag:] ^ mine[:-lag], theirs[lag:] ^ theirs[:-lag]
+    both = changes & other_changes
+    counts = np.bitwise_count([changes, other_changes, both, both & (mine ^ theirs)[lag:]])
+    changed, other_changed, together, opposed = counts.sum(axis=(1, 2)).tolist()
+    scale = max(changed * other_changed, 1) ** 0.5
+    return min(changed, other_changed) / len(changes), (together - 2 * opposed) / scale
+
+
+def _is_static(hashes: np.ndarray) -> bool:
+    change = distance(hashes[:, 0], hashes[len(hashes) // 2, 0])
+    return bool((change <= _STILL_BITS).mean() >= 0.8)

@@ -1,0 +1,104 @@
+"""What two tracks share, with a shared intro or slide set apart from shared footage."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from vidfilter.extractors.hash_track import CUT, TICKS_PER_S, distance
+from vidfilter.library.copies.alignment import Passage, shared_passages
+from vidfilter.library.copies.spans import Spans, common, length, merged, without
+from vidfilter.library.copies.track import Track
+
+_SECOND = TICKS_PER_S
+_SHORT_INTRO, _LONG_INTRO = 6 * _SECOND, 30 * _SECOND
+_MAX_UNSHARED, _MAX_UNSHARED_SHARE = 3 * _SECOND, 0.1
+_NEARLY_ALL = 0.85
+_CUT_BITS = 96
+
+
+class Shared(NamedTuple):
+    """One side of a match, in ticks. Its kind is `whole` only if the other side's is too."""
+
+    kind: Literal["whole", "part", "intro"]
+    coverage: float
+    spans: Spans
+    intro: Spans
+
+
+def match(one: Track, other: Track, seeds: np.ndarray) -> tuple[Shared, Shared] | None:
+    passages = shared_passages(one, other, seeds)
+    if not passages:
+        return None
+    tracks, spans = (one, other), _both_spans(passages)
+    coverage = [_coverage(*side) for side in zip(tracks, spans, strict=True)]
+    if all(map(_is_whole, tracks, spans)):
+        return Shared("whole", coverage[0], spans[0], []), Shared(
+            "whole", coverage[1], spans[1], []
+        )
+    moving = _both_spans([passage for passage in passages if not passage.is_static])
+    static = _both_spans([passage for passage in passages if passage.is_static])
+    ends = [_ends(*side) for side in zip(tracks, spans, moving, strict=True)]
+    is_intro = ends[0] is not None and ends[0] == ends[1]
+
+    def side(this: int) -> Shared:
+        track = tracks[this]
+        longest = _LONG_INTRO if _coverage(track, moving[this]) < 0.5 else _SHORT_INTRO
+        counts = any(not is_intro or end - start > longest for start, end in moving[this]) or any(
+            _static_counts(track, span, coverage[1 - this]) for span in static[this]
+        )
+        if counts:
+            return Shared("part", coverage[this], spans[this], [])
+        return Shared("intro", coverage[this], [], spans[this])
+
+    return side(0), side(1)
+
+
+def _both_spans(passages: list[Passage]) -> list[Spans]:
+    mine, theirs = [one.span for one in passages], [one.other_span for one in passages]
+    return [merged(mine, _SECOND / 2), merged(theirs, _SECOND / 2)]
+
+
+def _coverage(track: Track, spans: Spans) -> float:
+    return length(common(spans, track.footage)) / track.ticks
+
+
+def _is_whole(track: Track, spans: Spans) -> bool:
+    """Time without hashes counts as unshared, since a dark scene may show anything."""
+    allowed = min(_MAX_UNSHARED_SHARE * track.end, _MAX_UNSHARED)
+    return track.end - length(spans) <= max(allowed, track.end > _SECOND)
+
+
+def _ends(track: Track, shared: Spans, moving: Spans) -> list[str] | None:
+    """Which end of the track each moving span is, if all are ends, cut off from other footage."""
+    own = without(track.footage, shared)
+    if length(own) < _SECOND:
+        return None
+    ends = set()
+    for start, end in moving:
+        if length(common(own, [(0, start)])) < _SECOND and _is_cut(track, end):
+            ends.add("intro")
+        elif length(common(own, [(end, track.end)])) < _SECOND and _is_cut(track, start):
+            ends.add("outro")
+        else:
+            return None
+    return sorted(ends)
+
+
+def _static_counts(track: Track, span: tuple[float, float], other_coverage: float) -> bool:
+    """A picture that does not move counts if it is all there is, or is part of a quiet shot."""
+    coverage = _coverage(track, [span])
+    is_slide = all(_is_cut(track, edge) for edge in span)
+    return coverage >= _NEARLY_ALL or (
+        not is_slide and (coverage >= 0.5 or other_coverage >= _NEARLY_ALL)
+    )
+
+
+def _is_cut(track: Track, tick: float) -> bool:
+    """Whether the footage ends, cuts, fades or dissolves about here."""
+    near = track.at(int(tick) + np.arange(-2, 3))
+    if track.is_sparse or (near < 0).any() or (track.flags[near] & CUT).any():
+        return True
+    steps = track.at(int(tick) + np.array([-9, -3, 3, 9]))
+    first, before, after, last = track.hashes[steps, 0]
+    beside = min(distance(first, before), distance(after, last))
+    return bool(distance(before, after) >= max(_CUT_BITS, 2.5 * beside))

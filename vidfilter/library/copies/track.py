@@ -1,0 +1,57 @@
+"""A stored track of hashes, looked up by time and turned or mirrored."""
+
+from functools import cached_property
+
+import numpy as np
+
+from vidfilter.extractors.hash_track import ENTRY, SAMPLE
+from vidfilter.library.copies.spans import Spans
+
+ORIENTATIONS = 8  # the bits of one say: mirror, flip, and before those, transpose
+_ODD = np.indices((16, 16)) % 2 == 0  # by row and by column; frequencies count from 1
+_NEGATED = np.array([np.zeros_like(_ODD[0]), _ODD[1], _ODD[0], _ODD[0] ^ _ODD[1]])
+_MASKS = np.packbits(_NEGATED.reshape(4, 256), axis=1, bitorder="little").view("<u8")
+
+
+def bits_of(hashes: np.ndarray) -> np.ndarray:
+    return np.unpackbits(np.ascontiguousarray(hashes).view(np.uint8), axis=-1, bitorder="little")
+
+
+def oriented(hashes: np.ndarray, orientation: int) -> np.ndarray:
+    """Within a few bits, the hashes that the pictures would have in another orientation."""
+    if orientation >= 4:
+        bits = bits_of(hashes).reshape(-1, 16, 16).transpose(0, 2, 1).reshape(-1, 256)
+        hashes = np.packbits(bits, axis=1, bitorder="little").view("<u8").reshape(hashes.shape)
+    return hashes ^ _MASKS[orientation % 4]
+
+
+class Track:
+    """The entries that have a hash. Times are in ticks."""
+
+    def __init__(self, packed: bytes) -> None:
+        entries = np.frombuffer(packed, ENTRY)
+        self.end = int(entries["tick"][-1]) + int(entries["ticks"][-1]) if len(entries) else 0
+        entries = entries[entries["hashes"][:, 0].any(axis=1)]
+        self.starts = entries["tick"].astype(np.int64)
+        self.ends = self.starts + entries["ticks"]
+        self.flags = entries["flags"]
+        self.hashes = np.ascontiguousarray(entries["hashes"])
+        self.words = entries["words"]
+        self.ticks = int(entries["ticks"].sum())
+        self.is_sparse = bool((self.flags & SAMPLE).any()) and self.ticks > 2 * len(entries)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def at(self, ticks: np.ndarray) -> np.ndarray:
+        """The position of the entry that shows at each tick, or -1."""
+        positions = np.searchsorted(self.starts, ticks, "right") - 1
+        return np.where(ticks < self.ends[positions], positions, -1)
+
+    @cached_property
+    def footage(self) -> Spans:
+        if not len(self):
+            return []
+        breaks = np.flatnonzero(self.starts[1:] > self.ends[:-1])
+        starts, ends = self.starts[[0, *breaks + 1]], self.ends[[*breaks, -1]]
+        return list(zip(starts.tolist(), ends.tolist(), strict=True))
