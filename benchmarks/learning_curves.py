@@ -1,7 +1,8 @@
 """How well `train --from-reviews` learns from few reviews, on harmless stand-ins.
 
-    python benchmarks/learning_curves.py DATA [--cache DIR]
+    python benchmarks/learning_curves.py DATA [--cache DIR] [--orders]
 
+`--orders` compares the orders in which files could be put to the reviewer.
 Needs the embedder (`vidfilter embed`). Exits 1 if a target is missed.
 """
 
@@ -18,6 +19,7 @@ from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.rules import Rule
 from vidfilter.training.fit_model import train_model
 from vidfilter.training.metrics import video_confusion
+from vidfilter.training.sampling import least_certain_first
 
 SETS = {
     "basketball": ("actions/basketball", "actions/other"),
@@ -27,13 +29,18 @@ REVIEWS = (10, 20, 45)
 TARGETS = {10: 0.92, 45: 0.97}  # for basketball, with embeddings
 DRAWS = 20
 MIXED_VIDEOS, MIXED_KEYFRAMES, MIXED_POSITIVES = 10, 8, 2
+BATCH, BATCHES = 10, 3  # reviews between two trainings, after five of each class
 
 
 def load(data: Path, task: str, encoder, cache: Path) -> tuple[np.ndarray, np.ndarray]:
+    files = [path for folder in SETS[task] for path in sorted((data / folder).iterdir())]
+    return encode(data, task, files, encoder, cache)
+
+
+def encode(data: Path, name: str, files, encoder, cache: Path) -> tuple[np.ndarray, np.ndarray]:
     """Each keyframe's vector and file."""
     extractor = extractor_for(encoder)
-    if not (stored := cache / f"{task}-{extractor.key}.npz").exists():
-        files = [path for folder in SETS[task] for path in sorted((data / folder).iterdir())]
+    if not (stored := cache / f"{name}-{extractor.key}.npz").exists():
         rows = [(path, one.rgb) for path in files for one in KeyframeReader(path)]
         paths = [path.relative_to(data).as_posix() for path, _ in rows]
         np.savez(stored, path=paths, vector=extractor.extract([rgb for _, rgb in rows]))
@@ -78,6 +85,73 @@ def mixed(encoder, vectors, labels, files, rng) -> list[float]:
     return shares
 
 
+def least_alike(candidates: np.ndarray, looks: np.ndarray, reviewed: list[int]) -> list[int]:
+    """A batch in which each file is the farthest from those before it and those reviewed."""
+    batch: list[int] = []
+    for _ in range(BATCH):
+        nearest = (looks[candidates] @ looks[reviewed + batch].T).max(axis=1)
+        batch.append(candidates[nearest.argmin()])
+    return batch
+
+
+def next_batch(order: str, left, peaks, looks, reviewed: list[int], rng) -> list[int]:
+    if order in ("uncertain", "both"):
+        left = left[least_certain_first(peaks[left], 0.5)][: 3 * BATCH]
+    if order in ("diverse", "both"):
+        return least_alike(left, looks, reviewed)
+    return (rng.permutation(left) if order == "random" else left)[:BATCH].tolist()
+
+
+def curves(encoder, vectors, labels, files, rng) -> dict[str, list[float]]:
+    """For each order, the accuracy after each batch on a third of the files that is set aside."""
+    classes = [rng.permutation(np.unique(files[rows])) for rows in (labels, ~labels)]
+    aside = [file for members in classes for file in members[-len(members) // 3 :]]
+    unseen, looks = np.isin(files, aside), np.zeros((files.max() + 1, vectors.shape[1]), np.float32)
+    looks[files] = vectors
+
+    def trained(reviewed: list[int]) -> tuple[np.ndarray, float]:
+        seen, peaks = np.isin(files, reviewed), np.zeros(len(looks))
+        scores = learn(encoder, vectors[seen], labels[seen], files[seen]).score(vectors)
+        np.maximum.at(peaks, files, scores)
+        judged = labels[unseen], scores[unseen], files[unseen]
+        return peaks, video_confusion(*judged, Rule(0.5)).accuracy
+
+    first = [file for members in classes for file in members[:5]]
+    first_peaks, found = trained(first)[0], {}
+    for order in ("random", "uncertain", "diverse", "both"):
+        reviewed, peaks, found[order] = [*first], first_peaks, []
+        for _ in range(BATCHES):
+            left = np.setdiff1d(files, reviewed + aside)
+            reviewed += next_batch(order, left, peaks, looks, reviewed, rng)
+            peaks, right = trained(reviewed)
+            found[order].append(right)
+    return found
+
+
+def compare_orders(data: Path, cache: Path) -> int:
+    gains = []
+    for name, encoder in (("siglip2", EMBEDDER), ("bossanova", shipped_encoder())):
+        for task, folders in SETS.items():
+            vectors, paths = load(data, task, encoder, cache)
+            labelled = (
+                np.char.startswith(paths, folders[0]),
+                np.unique(paths, return_inverse=True)[1],
+            )
+            rngs = (np.random.default_rng([1, seed]) for seed in range(DRAWS))
+            draws = [curves(encoder, vectors, *labelled, rng) for rng in rngs]
+            for order in draws[0]:
+                curve = np.mean([draw[order] for draw in draws], axis=0)
+                gain = [np.mean(draw[order]) - np.mean(draw["random"]) for draw in draws]
+                error = np.std(gain, ddof=1) / np.sqrt(DRAWS)
+                print(
+                    f"{name}, {task}, {order}: {', '.join(f'{one:.1%}' for one in curve)};"
+                    f" {np.mean(gain):+.1%} ± {error:.1%} against random",
+                    flush=True,
+                )
+                gains += gain if order == "uncertain" else []
+    return int(np.mean(gains) <= 0)
+
+
 def main(data: Path, cache: Path) -> int:
     missed, draws = False, range(DRAWS)
     for name, encoder in (("siglip2", EMBEDDER), ("bossanova", shipped_encoder())):
@@ -106,6 +180,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", metavar="DATA", type=Path)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the vectors between runs")
+    parser.add_argument("--orders", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(main(options.data, options.cache or Path(scratch)))
+        run = compare_orders if options.orders else main
+        sys.exit(run(options.data, options.cache or Path(scratch)))

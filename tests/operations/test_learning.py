@@ -16,8 +16,9 @@ from vidfilter.library import lookup
 from vidfilter.library.models import model_id
 from vidfilter.library.scores import scores_of
 from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
-from vidfilter.operations import learning
+from vidfilter.operations import learning, miss_evidence
 from vidfilter.operations.learning import Mistakes
+from vidfilter.operations.review_order import learning_offer, teaching_order
 from vidfilter.rules import Rule
 from vidfilter.scan.batch import scan_files
 from vidfilter.scan.library_rule import current_model
@@ -98,6 +99,42 @@ def test_a_proposal_is_compared_adopted_and_undone(library, videos, review, enou
     proposal = learning.learn_from_reviews(library, name="next")
     assert (proposal.new.safe, proposal.current.safe) == (7, 6)
     assert "no scores for 1 reviewed video" in proposal.caveats[0]
+
+
+def test_learning_is_offered_once_and_again_after_more_reviews(library, review):
+    for verdict in ["explicit"] * 6 + ["safe"] * 5:
+        assert learning_offer(library) is None
+        review(verdict, [verdict == "explicit"])
+    assert "11 videos, which is enough" in learning_offer(library)
+    learning.learn_from_reviews(library, name="mine")
+    for _ in range(10):
+        assert learning_offer(library) is None
+        review("safe", [False])
+    assert "10 more videos" in learning_offer(library)
+
+
+def test_the_least_certain_unjudged_videos_come_first(library, review):
+    assert teaching_order(library) == []
+    for verdict, peak in ((None, 0.9), (None, 0.1), ("safe", 0.4), (None, 0.45), (None, 0.3)):
+        review(verdict, [False] * 2, [0.0, peak])
+    review(None, [])
+    peaks = {result.sha256: result.peak for result in lookup.all_results(library)}
+    assert [peaks[one] for one in teaching_order(library)] == [0.45, 0.3, 0.1, 0.9]
+
+
+def test_copies_share_a_fold_and_count_once(library, review, enough, monkeypatch):
+    explicit = [one.sha256 for one in lookup.summaries(library) if one.verdict == "explicit"]
+    for module in (learning, miss_evidence):
+        monkeypatch.setattr(module, "copy_groups", lambda _: dict.fromkeys(explicit[:3], "same"))
+    groups, train = [], learning.train_model
+    monkeypatch.setattr(
+        learning,
+        "train_model",
+        lambda *given, **more: groups.extend(given[4]) or train(*given, **more),
+    )
+    learning.learn_from_reviews(library, name="mine")
+    assert (groups.count("same"), len(set(groups))) == (6, 10)
+    assert len(miss_evidence.gather_evidence(library).explicit) == 4
 
 
 def test_the_new_figures_are_held_out(library, review):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from vidfilter.library.database import Library, checked
 
-Name = Literal["vote", "rule_changes", "standing_model", "embed"]
+Name = Literal["vote", "rule_changes", "standing_model", "embed", "learnt_from"]
 
 
 def get_setting(library: Library, name: Name) -> Any:

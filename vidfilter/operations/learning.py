@@ -14,6 +14,7 @@ from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.features import FrameEncoder
 from vidfilter.library import Library, peaks
 from vidfilter.library.models import model_id, reserve_model
+from vidfilter.library.settings import set_setting
 from vidfilter.library.vectors import has_vectors, vectors_at
 from vidfilter.library.verdicts import Review, reviews
 from vidfilter.operations.copies import copy_groups
@@ -114,6 +115,7 @@ def learn_from_reviews(
         current = current_model(library)
         current_rule = rule_in_use(library, current)
         reviewed = list(reviews(library, model_id(library, current.fingerprint)))
+        review_count = len(peaks.reviewed_hashes(library))
         chosen, reviewed = _choose_encoder(library, reviewed, encoder, caveats)
         examples = _examples(library, reviewed, checkpoint, caveats)
         vectors = vectors_at(library, extractor_for(chosen), examples.keyframes.tolist())
@@ -129,6 +131,7 @@ def learn_from_reviews(
     if library.writable:
         stored = reserve_model(library, model.fingerprint, name)
         peaks.record_held_out_peaks(library, stored, _peaks(examples, trained.held_out_scores))
+        set_setting(library, "learnt_from", review_count)
     rule = starting_rule(library, model, current_rule.vote)
     new = _mistakes(examples, trained.held_out_scores, rule)
     old = _mistakes(examples, current_scores, current_rule)

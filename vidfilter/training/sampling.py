@@ -1,8 +1,9 @@
-"""Choosing which keyframes to learn from, so that time and memory stay bounded."""
+"""Choosing what to learn from: few enough keyframes, and the videos that teach the most."""
 
 from bisect import bisect_right
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 MAX_KEYFRAMES = 20_000
 
@@ -10,6 +11,14 @@ MAX_KEYFRAMES = 20_000
 def class_weights(labels: np.ndarray) -> np.ndarray:
     """Weights of mean 1, half of whose sum goes to each class."""
     return len(labels) / (2 * np.bincount(labels)[labels.astype(int)])
+
+
+def least_certain_first(peaks: ArrayLike, threshold: float) -> np.ndarray:
+    """Videos' indices by how near their peaks are to the threshold.
+
+    It beat random order, and orders by diversity, in benchmarks/learning_curves.py.
+    """
+    return np.argsort(np.abs(np.asarray(peaks) - threshold), kind="stable")
 
 
 def balanced_sample(labels: np.ndarray, count: int) -> np.ndarray:
