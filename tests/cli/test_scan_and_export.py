@@ -12,7 +12,9 @@ import typer
 from cli_runner import records, started, vidfilter
 from vidfilter import Keyframe, VideoResult
 from vidfilter.cli import app
-from vidfilter.operations.export import write_records
+from vidfilter.operations import export_records
+from vidfilter.operations.export import RecordWriter
+from vidfilter.operations.export_records import FIELDS
 from vidfilter.rules import Rule
 
 FACES = ("--parts", "face_female, FACE_MALE")
@@ -40,16 +42,20 @@ def test_the_vote(scores, vote, status, label):
     assert result_of(scores, vote, status).label == label
 
 
-def test_segments_are_runs_of_positive_keyframes():
+def as_csv(result, kind):
     text = io.StringIO()
-    write_records([result_of([0.6, 0.9, 0.1, 0.5])], text, "segments", "csv")
-    assert text.getvalue() == "path,start_s,end_s,peak\n/a,0,2,0.9\n/a,3,4,0.5\n"
+    RecordWriter(text, FIELDS[kind], "csv").write(export_records.records(result, kind))
+    return text.getvalue()
+
+
+def test_segments_are_runs_of_positive_keyframes():
+    text = as_csv(result_of([0.6, 0.9, 0.1, 0.5]), "segments")
+    assert text == "path,start_s,end_s,peak,item\n/a,0,2,0.9,\n/a,3,4,0.5,\n"
 
 
 def test_a_formula_stays_text():
-    text = io.StringIO()
-    write_records([result_of([0.1], model="=1+1.npz")], text, "videos", "csv")
-    assert next(csv.DictReader(text.getvalue().splitlines()))["model"] == "'=1+1.npz"
+    text = as_csv(result_of([0.1], model="=1+1.npz"), "videos")
+    assert next(csv.DictReader(text.splitlines()))["model"] == "'=1+1.npz"
 
 
 def test_a_scan_and_its_exports(examples, tmp_path):

@@ -3,6 +3,7 @@ import shutil
 
 import cv2
 import pytest
+from PIL import Image
 
 import faulty_models
 from clips import scene
@@ -75,8 +76,12 @@ def test_images_and_renamed_videos_are_found_on_request(scan):
     shutil.move(scan.add("a.mp4"), scan.folder / "report.doc")
     cv2.imwrite(str(scan.folder / "photo.png"), scene(1))
     (scan.folder / "notes.txt").write_text("notes")
+    first, second = (Image.fromarray(scene(seed)) for seed in (2, 3))
+    for format in ("gif", "png"):
+        first.save(scan.folder / f"{format}.dat", format, save_all=True, append_images=[second])
     assert scan() == {}
-    assert statuses(scan(all_files=True)) == {"report.doc": "ok"}
+    found = dict.fromkeys(["report.doc", "gif.dat", "png.dat"], "ok")
+    assert statuses(scan(all_files=True)) == found
     assert scan.progress.passed_over == 2
     assert scan(images=True)["photo.png"].frames == 1
 

@@ -7,7 +7,8 @@ from collections import Counter
 from typing import Literal, Self
 
 from vidfilter.cli.common import progress_bar, say
-from vidfilter.operations.export import FIELDS, RecordWriter, records
+from vidfilter.operations.export import RecordWriter
+from vidfilter.operations.export_records import FIELDS, records
 from vidfilter.results import VideoResult
 from vidfilter.rules import decide, effective_label
 from vidfilter.scan.options import Progress

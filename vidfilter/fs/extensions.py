@@ -9,8 +9,9 @@ _EXTENSIONS: dict[Kind, str] = {
     "video": """264 265 3g2 3gp 3gpp amv apng asf av1 avi bik dav divx dv dvr-ms f4v flv gif h263
         h264 h265 hevc ivf lrv m1v m2p m2t m2ts m2v m4v mjpeg mjpg mk3d mkv mod mov mp2v mp4 mpe
         mpeg mpg mpv mts mxf nsv nut obu ogm ogv qt rm rmvb tod ts vob vro webm wmv wtv xvid y4m""",
-    "picture": """avif avifs bmp dib heic heics heif heifs hif ico j2k jfif jp2 jpe jpeg jpf jpg jps
-        jpx jxl mpo pam pbm pcx pgm png pnm ppm psd qoi tga thm tif tiff webp
+    "picture": """avif avifs bmp dds dib exr heic heics heif heifs hif icns ico j2k jfif jp2 jpe
+        jpeg jpf jpg jps jpx jxl jxr mpo pam pbm pcx pgm png pnm ppm psd qoi ras sgi tga thm tif
+        tiff webp xcf
         3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw
         x3f""",
     "sound": """aac ac3 aif aiff amr ape au caf dts flac m4a m4b m4r mka mp2 mp3 oga ogg opus wav

@@ -10,9 +10,8 @@ from typing import BinaryIO, Literal, TextIO
 
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
-from vidfilter.operations.export_records import FIELDS, Kind, Record, library_records, records
+from vidfilter.operations.export_records import FIELDS, Kind, Record, library_records
 from vidfilter.operations.record_filter import RecordFilter
-from vidfilter.results import VideoResult
 from vidfilter.text import printable
 
 Format = Literal["csv", "jsonl"]
@@ -45,13 +44,6 @@ def _cell(value: object) -> object:
         text = printable(value)
         return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
     return value
-
-
-def write_records(
-    results: Iterable[VideoResult], stream: TextIO, kind: Kind, format: Format
-) -> int:
-    rows = (row for result in results for row in records(result, kind))
-    return RecordWriter(stream, FIELDS[kind], format).write(rows)
 
 
 def format_for(target: Path) -> Format:

@@ -16,10 +16,14 @@ from vidfilter.media.source import is_media
 
 
 def kind_of_content(path: Path) -> Kind | None:
-    """Sound, and a file that cannot be opened, count as video: reading it tells more."""
+    """Sound, and a file that cannot be opened, count as video: reading it tells more.
+
+    So do GIF and APNG, as they do by their extensions.
+    """
     try:
         if format := picture_format(path) or archive_format(path):
-            return kind_of_format(format)
+            is_animation = format == "GIF picture" or (format == "PNG picture" and is_media(path))
+            return "video" if is_animation else kind_of_format(format)
         return "video" if is_media(path) else None
     except UnreadableError:
         return "video"
