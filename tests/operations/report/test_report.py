@@ -80,6 +80,11 @@ def test_the_timeline_places_each_passage(library, videos, report):
     assert paths == ["M200 0H600V1H200M800 0H1000V1H800"]
 
 
+def test_a_score_below_the_threshold_is_not_rounded_up_to_it(library, videos, report):
+    scanned(library, videos / "a.mp4", (0.398, 0.57))
+    assert all(f"score {shown}" in report().text["f1"] for shown in ("0.39", "0.57"))
+
+
 def test_a_marked_frame_is_listed_though_the_model_found_nothing(library, videos, report):
     sha256 = scanned(library, videos / "a.mp4", CLEAN)
     keyframe = result_for(library, videos / "a.mp4").keyframes[1]
@@ -149,6 +154,7 @@ def test_under_names_nothing_from_outside(library, tmp_path, report):
         begin_scan(library, roots, {}, str(secret / "model.npz"), "ab")
 
     whole = report().text
+    assert "First scanned 20" in whole["flagged"]
     assert f"Same bytes {secret / 'same.mp4'}" in whole["confirmed"]
     assert f"{case / 'flagged.mp4'} Quarantine Moved to {tmp_path / 'held-secret'}" in whole[None]
     page = report(under=[case])

@@ -21,6 +21,7 @@ from vidfilter.operations.report.findings import Basis, Finding, Findings
 from vidfilter.operations.report.pictures import Pictures
 from vidfilter.operations.report.scope import Scope
 from vidfilter.operations.spot_check import estimate
+from vidfilter.results import SCORE_DECIMALS
 from vidfilter.rules import UNREAD
 from vidfilter.text import clock, counted, printable, timestamp
 
@@ -110,6 +111,7 @@ def _environment() -> Environment:
         "clock": clock,
         "counted": counted,
         "number": "{:,}".format,
+        "score": _score,
         "when": lambda time: f"{time[:10]} {time[11:19]} UTC",
         "sentence": lambda text: text[:1].upper() + text[1:],
         "basename": os.path.basename,
@@ -121,6 +123,11 @@ def _environment() -> Environment:
 def _as_text(value: Any) -> Any:
     """Applied to every value, so that no name can hide behind a control or a direction override."""
     return value if isinstance(value, Markup) or not isinstance(value, str) else printable(value)
+
+
+def _score(score: float) -> str:
+    """Rounded down, so that a score below a threshold never seems to reach it."""
+    return f"{score:.{SCORE_DECIMALS}f}"[:4]
 
 
 def _bars(spans: Sequence[Any], duration_s: float) -> str:
