@@ -121,8 +121,8 @@ def picture(form="PNG", colour="red", size=(64, 64)):
     return data.getvalue()
 
 
-def pdf(*pictures, attachments=None):
-    """A page for each picture, which stands small in a corner."""
+def pdf(*pictures, attachments=None, side=30):
+    """A page for each picture, which stands in a corner."""
     document = pypdfium2.PdfDocument.new()
     for data in pictures:
         page, image = document.new_page(600, 800), pypdfium2.PdfImage.new(document)
@@ -130,7 +130,7 @@ def pdf(*pictures, attachments=None):
             image.load_jpeg(io.BytesIO(data), inline=True)
         else:
             image.set_bitmap(pypdfium2.PdfBitmap.from_pil(Image.open(io.BytesIO(data))))
-        image.set_matrix(pypdfium2.PdfMatrix().scale(30, 30))
+        image.set_matrix(pypdfium2.PdfMatrix().scale(side, side))
         page.insert_obj(image)
         page.gen_content()
     for name, member in (attachments or {}).items():

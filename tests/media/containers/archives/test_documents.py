@@ -46,6 +46,14 @@ def test_a_pdf_gives_pages_pictures_and_attachments():
     assert (small.size, small.getpixel((9, 9))) == ((64, 64), pytest.approx((255, 0, 0), abs=5))
 
 
+def test_a_scanned_page_is_one_member():
+    photo = picture("JPEG")
+    result = unpacked(pdf(photo, picture(), side=600))
+    assert list(result.members) == ["page 1", "page 2"]
+    assert result.members["page 1"] == photo
+    assert "page 1" in unpacked(pdf(photo, side=600).replace(photo, bytes(len(photo)))).failures
+
+
 def test_a_pages_hash_follows_the_document_and_not_the_rendering(monkeypatch):
     data = pdf(picture(), picture())
     first, other = unpacked(data).hashes, unpacked(pdf(picture(colour="blue"))).hashes

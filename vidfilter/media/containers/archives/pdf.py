@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from io import BytesIO
+from itertools import islice
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -66,11 +67,14 @@ class _Pages:
         self._seen: set[bytes] = set()
 
     def write(self, name: str, page: pdfium.PdfPage) -> None:
+        if scan := _scan_on(page):
+            return self._write_picture(name, scan)
         self._write_rendered(name, _page_picture(page))
         pictures = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], _MAX_FORM_DEPTH))
         for number, picture in enumerate(pictures, 1):
             self._destination.progress()
-            if min(picture.get_px_size()) >= MIN_PICTURE_SIDE:
+            # A picture may be too small on its page to be judged, or be cropped or covered there.
+            if min(picture.get_px_size()) >= MIN_PICTURE_SIDE and self._is_new(picture):
                 self._write_picture(f"{name} picture {number}", picture)
         for annotation in _annotations(page):
             kind = raw.FPDFAnnot_GetSubtype(annotation)
@@ -79,12 +83,12 @@ class _Pages:
             elif attached := raw.FPDFAnnot_GetFileAttachment(annotation):
                 _write_attachment(self._destination, pdfium.PdfAttachment(attached, page.pdf))
 
+    def _is_new(self, picture: pdfium.PdfImage) -> bool:
+        count = len(self._seen)
+        self._seen.add(hashlib.sha256(picture.get_data()).digest())
+        return len(self._seen) > count
+
     def _write_picture(self, name: str, picture: pdfium.PdfImage) -> None:
-        """A picture may be too small on its page to be judged, or be cropped or covered there."""
-        digest = hashlib.sha256(picture.get_data()).digest()
-        if digest in self._seen:
-            return
-        self._seen.add(digest)
         if math.prod(picture.get_px_size()) > MAX_PICTURE_PIXELS:
             limit = f"it is over the limit of {MAX_PICTURE_PIXELS // 10**6} megapixels"
             self._destination.refuse(name, limit)
@@ -97,6 +101,20 @@ class _Pages:
     def _write_rendered(self, name: str, chunks: Chunks) -> None:
         sha256 = hashlib.sha256(f"{self._document_sha256} {name}".encode()).hexdigest()
         write_member(self._destination, name, chunks, sha256)
+
+
+def _scan_on(page: pdfium.PdfPage) -> pdfium.PdfImage | None:
+    """The upright picture that, text aside, is all of a page.
+
+    It stands for the page, and not the reverse, since a damaged picture renders as a blank.
+    """
+    drawn = list(islice((o for o in page.get_objects() if o.type != raw.FPDF_PAGEOBJ_TEXT), 2))
+    if len(drawn) != 1 or drawn[0].type != raw.FPDF_PAGEOBJ_IMAGE:
+        return None
+    place = drawn[0].get_matrix()
+    is_upright = not (place.b or place.c or page.get_rotation()) and min(place.a, place.d) > 0
+    is_large = place.a * place.d >= math.prod(page.get_size()) / 2
+    return drawn[0] if is_upright and is_large and not raw.FPDFPage_GetAnnotCount(page) else None
 
 
 def _stored_jpeg(picture: pdfium.PdfImage) -> bytes | None:
