@@ -21,6 +21,9 @@ class PathSelection:
             real = os.path.realpath(path) if os.path.isdir(path) else self._real(path)
             for spelling in map(os.path.normcase, (str(path), real)):
                 self._by_spelling.setdefault(spelling, set()).add(path)
+        self._names = {Path(spelling).name for spelling in self._by_spelling}
+        # A null byte is in no real name, so only the folder can match.
+        self._has_folder = lru_cache(1024)(lambda folder: self.includes(Path(folder, "\0")))
 
     def _real(self, path: Path) -> str:
         folder, name = os.path.split(path)
@@ -36,6 +39,13 @@ class PathSelection:
                 spelling, name = os.path.split(spelling)
         self._matched |= found
         return bool(found)
+
+    def covers(self, path: str) -> bool:
+        """As `includes`, and quick for millions of paths, since it tests each folder once."""
+        folder, separator, name = path.rpartition(os.sep)
+        if os.path.normcase(name) in self._names or not name:
+            return self.includes(Path(path))
+        return self._has_folder(folder + separator)
 
     @property
     def unmatched(self) -> list[Path]:

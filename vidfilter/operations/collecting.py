@@ -20,6 +20,7 @@ from vidfilter.fs.moving import (
     numbered_names,
     remove_temp,
 )
+from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.private import create_private_file
 from vidfilter.fs.volumes import volume_of
 from vidfilter.library import Library, journal
@@ -28,7 +29,6 @@ from vidfilter.library.scans import all_scans
 from vidfilter.operations.export import RecordWriter
 from vidfilter.operations.quarantine.move_in import prepare_folder
 from vidfilter.operations.quarantine.transfer import NOT_HASHED, has_content, verified_stamp
-from vidfilter.operations.record_filter import Under
 from vidfilter.rules import Decision
 
 MANIFEST_FIELDS = ("file", "sha256", "size", "path", "decision", "reason", "verdict", "problem")
@@ -121,9 +121,9 @@ def _refuse_overlap(
 
     Another disk that is mounted under a scanned folder, and holds no source, does not count.
     """
-    recorded = Under(roots)
+    recorded = PathSelection(roots)
     # For a file in quarantine, or from a version 1 library, only its own folder is known.
-    scanned = Under([*roots, *{s.parent for s in sources if not recorded.covers(str(s))}])
+    scanned = PathSelection([*roots, *{s.parent for s in sources if not recorded.covers(str(s))}])
     disks = {_disk(path) for path in {*roots, *(source.parent for source in sources)}}
     for path in (Path(os.path.realpath(folder)), *targets):
         if scanned.includes(path) and _disk(path) in disks:

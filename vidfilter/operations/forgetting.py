@@ -19,7 +19,6 @@ from vidfilter.library import Library, erasing, journal
 from vidfilter.library.journal import Entry
 from vidfilter.library.paths import paths_with
 from vidfilter.operations.quarantine.transfer import has_content, locked_and_recovered
-from vidfilter.operations.record_filter import Under
 from vidfilter.training.cache import cache_folder
 
 _PathsByContent = dict[str | None, set[Path]]
@@ -47,7 +46,7 @@ def forget(
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> ForgetReport:
     """Erase every trace of all that is or was at `paths`, and of the items in it."""
-    selection = Under(paths)
+    selection = PathSelection(paths)
     with locked_and_recovered(library):
         to_erase: _PathsByContent = defaultdict(set)
         for listing in (erasing.current_paths, erasing.former_paths):

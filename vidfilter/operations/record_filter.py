@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Generator, Iterable
-from functools import lru_cache
 from pathlib import Path
 
 from vidfilter.fs.path_selection import PathSelection
@@ -11,22 +10,6 @@ from vidfilter.library.changes import changed_since
 from vidfilter.library.erasing import recorded_paths
 from vidfilter.library.lookup import Summary, summaries
 from vidfilter.rules import Decision
-
-
-class Under(PathSelection):
-    """A selection that is quick for millions of paths, since it tests each folder once."""
-
-    def __init__(self, paths: Iterable[Path]) -> None:
-        super().__init__(paths)
-        self._names = {Path(spelling).name for spelling in self._by_spelling}
-        # A null byte is in no real name, so only the folder can match.
-        self._has_folder = lru_cache(1024)(lambda folder: self.includes(Path(folder, "\0")))
-
-    def covers(self, path: str) -> bool:
-        folder, separator, name = path.rpartition(os.sep)
-        if os.path.normcase(name) in self._names or not name:
-            return self.includes(Path(path))
-        return self._has_folder(folder + separator)
 
 
 class RecordFilter:
@@ -41,7 +24,7 @@ class RecordFilter:
         decisions: Collection[Decision] = (),
         since: str | None = None,
     ) -> None:
-        self.under, self.decisions, self.since = Under(under), decisions, since
+        self.under, self.decisions, self.since = PathSelection(under), decisions, since
 
     @property
     def is_empty(self) -> bool:

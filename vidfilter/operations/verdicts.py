@@ -7,13 +7,13 @@ from pathlib import Path
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Problem, Stamp, hash_file
+from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library, journal
 from vidfilter.library.erasing import current_paths, knows_content
 from vidfilter.library.lookup import summaries
 from vidfilter.library.paths import unchanged_hash
 from vidfilter.library.verdicts import set_verdicts
-from vidfilter.operations.record_filter import Under
 from vidfilter.rules import Verdict
 
 
@@ -39,7 +39,7 @@ def judge(
     A folder stands for all that the library holds under it. Items keep their own verdicts. If any
     of `paths` yields nothing that the library knows, no verdict changes.
     """
-    places = Under(paths)
+    places = PathSelection(paths)
     stored = {path: sha256 for path, sha256 in current_paths(library) if places.covers(str(path))}
     named = set(places.given)
     for entry in journal.entries(library):
@@ -59,7 +59,7 @@ def judge(
         except UnreadableError as error:
             causes[path] = str(error)
 
-    judged = Under(places.given)
+    judged = PathSelection(places.given)
     for path in contents:
         judged.covers(str(path))
     for path in judged.unmatched:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.extensions import Kind, kind_of_format
-from vidfilter.fs.files import Stamp
+from vidfilter.fs.files import Stamp, open_regular
 from vidfilter.fs.temporary import temporary_folder
 from vidfilter.media.containers.archives import archive_format, unpack_archive
 from vidfilter.media.containers.destination import Allowance, Destination, Member, UnpackingStopped
@@ -22,11 +22,16 @@ def kind_of_content(path: Path) -> Kind | None:
     """
     try:
         if format := picture_format(path) or archive_format(path):
-            is_animation = format == "GIF picture" or (format == "PNG picture" and is_media(path))
+            is_animation = format == "GIF picture" or (format == "PNG picture" and _is_apng(path))
             return "video" if is_animation else kind_of_format(format)
         return "video" if is_media(path) else None
     except UnreadableError:
         return "video"
+
+
+def _is_apng(path: Path) -> bool:
+    with open_regular(path) as file:
+        return b"acTL" in file.read(1 << 16).partition(b"IDAT")[0]
 
 
 def unpack(path: Path, destination: Destination, *, archives: bool) -> None:
