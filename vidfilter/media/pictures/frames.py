@@ -18,7 +18,7 @@ from vidfilter.errors import UnreadableError
 from vidfilter.media.pictures import jpeg, raw, structure
 from vidfilter.media.pictures.formats import NO_READER, RAW, kind_of
 from vidfilter.media.pictures.picture import DAMAGED, Frame, Picture, check_size, decoding
-from vidfilter.media.pictures.pixels import to_8_bits, views_of, views_of_array
+from vidfilter.media.pictures.pixels import load_what_decodes, to_8_bits, views_of, views_of_array
 
 PAGE_S = 0.04  # a still lasts as long as one frame of a video
 MAX_FRAMES = 100_000
@@ -113,13 +113,7 @@ class PictureFile:
 
     def _decode(self, image: ImageFile.ImageFile) -> list[Picture]:
         check_size(*image.size)
-        try:
-            image.load()
-        except OSError:
-            image.tile = []  # keep the rows that were decoded
-            if not Image.Image.getbbox(image, alpha_only=False):
-                raise
-            self.report(DAMAGED)
+        load_what_decodes(image, self.report)
         return views_of(image)
 
     def _jpeg(self) -> Iterator[_Page]:

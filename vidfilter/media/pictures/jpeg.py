@@ -15,12 +15,13 @@ import simplejpeg
 from PIL import JpegImagePlugin, MpoImagePlugin
 
 from vidfilter.media.pictures.picture import DAMAGED, LAYOUT_SIDE, OnDamage, Picture, check_size
-from vidfilter.media.pictures.pixels import orientation_of, upright
+from vidfilter.media.pictures.pixels import load_what_decodes, orientation_of, upright
 
 MOTION_JPEG_FRAMES = 8  # so many JPEGs in a row are a video
 MAX_JPEG_PIXELS = 210_000_000  # decoded at a fraction of its size, so a phone's 200 million fit
 START, _END = b"\xff\xd8\xff", b"\xff\xd9"
 _BLOCK_BYTES, _MAX_GAP_BYTES, _MAX_SEGMENTS = 1 << 18, 4096, 10_000
+_CLOSE_UP_SIDE = 1920  # enough for a detector's close-ups
 _FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
 _LOSSY_MARKERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _OTHER_FILE = re.compile(rb"PK\x03\x04|ftyp|RIFF|Rar!|7z\xbc\xaf|ustar|%PDF|\x1a\x45\xdf\xa3")
@@ -67,8 +68,9 @@ def end_of(file: BinaryIO, start: int, limit: float = math.inf) -> int | None:
     while place < limit:
         file.seek(place)
         block = file.read(_BLOCK_BYTES + 1)
-        if (found := block.find(_END)) >= 0:
-            return place + found + len(_END)
+        data = np.frombuffer(block, np.uint8)  # much faster than `find`, for two bytes
+        if len(found := np.flatnonzero((data[:-1] == _END[0]) & (data[1:] == _END[1]))):
+            return place + int(found[0]) + len(_END)
         if len(block) <= _BLOCK_BYTES:
             break
         place += _BLOCK_BYTES
@@ -133,11 +135,16 @@ def read(file: BinaryIO, start: int, on_damage: OnDamage, orientation: int = 1) 
     decode = partial(_decode, data, image.size, image.mode, on_damage)
     scaled = lru_cache(maxsize=2)(lambda scale: upright(decode(scale), orientation))
 
-    def at_least(side: float) -> np.ndarray:
-        side = max(side, LAYOUT_SIDE)
-        return scaled(next((scale for scale in (8, 4, 2) if max(image.size) >= scale * side), 1))
+    def scale_for(side: float) -> int:
+        return next((scale for scale in (8, 4, 2) if max(image.size) >= scale * side), 1)
 
-    at_least(LAYOUT_SIDE)
+    # Half the size costs little more than an eighth, and mostly spares a second decode.
+    first = min(scale_for(LAYOUT_SIDE), max(scale_for(_CLOSE_UP_SIDE), 2))
+
+    def at_least(side: float) -> np.ndarray:
+        return scaled(min(scale_for(side), first))
+
+    scaled(first)
     width, height = image.size
     return Picture(height, width, at_least) if orientation > 4 else Picture(width, height, at_least)
 
@@ -156,4 +163,5 @@ def _decode(
             on_damage(DAMAGED)
     image = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
     image.draft("RGB", (max(size[0] // scale, 1), max(size[1] // scale, 1)))
+    load_what_decodes(image, on_damage)
     return np.asarray(image.convert("RGB"))

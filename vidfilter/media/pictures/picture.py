@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -37,7 +38,19 @@ class Picture(NamedTuple):
 
     def within(self, long_side: int) -> np.ndarray:
         side = min(long_side, self.long_side)
-        return fitted(self.at_least(side), self.width, self.height, side)
+        rgb = self.at_least(side)
+        if side < LAYOUT_SIDE:
+            return fitted(rgb, self.width, self.height, side)
+        # Halving, and a last linear step, take a tenth of the time of one exact reduction.
+        while max(rgb.shape[:2]) >= 2 * side and min(rgb.shape[:2]) > 1:
+            height, width = rgb.shape[0] // 2, rgb.shape[1] // 2
+            rgb = cv2.resize(
+                rgb[: 2 * height, : 2 * width], (width, height), None, 0, 0, cv2.INTER_AREA
+            )
+        scale = side / self.long_side
+        return cv2.resize(
+            rgb, (max(round(self.width * scale), 1), max(round(self.height * scale), 1))
+        )
 
 
 class Frame(NamedTuple):

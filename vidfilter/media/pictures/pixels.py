@@ -4,14 +4,25 @@ from contextlib import suppress
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.pictures.picture import Picture, decoding
+from vidfilter.media.pictures.picture import DAMAGED, OnDamage, Picture, decoding
 from vidfilter.media.pictures.transparency import opaque_views
 
 _SAMPLES = 1 << 16
+
+
+def load_what_decodes(image: ImageFile.ImageFile, on_damage: OnDamage) -> None:
+    """Keep the rows before any damage. Raises if there are none."""
+    try:
+        image.load()
+    except OSError:
+        image.tile = []
+        if not image.getbbox(alpha_only=False):
+            raise
+        on_damage(DAMAGED)
 
 
 def views_of(image: Image.Image) -> list[Picture]:

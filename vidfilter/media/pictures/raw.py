@@ -47,7 +47,9 @@ def holds_sensor_data(file: BinaryIO) -> bool:
         below = [directory(file, offset) for offset in offsets[:_MAX_SUBDIRECTORIES]]
         if any(tags.get(Tag.PhotometricInterpretation) in _SENSOR_DATA for tags in (first, *below)):
             return True
-        is_preview = first.get(Tag.NewSubfileType) == 1 or Tag.ImageWidth not in first
+        is_preview = Tag.ImageWidth not in first or (
+            first.get(Tag.NewSubfileType) == 1 and bool(below)
+        )
         return Tag.DNGVersion in first or (Tag.Make in first and is_preview)
     return False
 

@@ -15,6 +15,7 @@ from vidfilter.media.pictures.tiles import cropped, keyframe_image, tiles
 from vidfilter.results import DEFAULT_MAX_SHOT_S
 
 MAX_KEYFRAMES = 10_000
+_OBSERVED_S = 0.25  # between keyframes, the observer sees a frame this often
 _ROUNDING_S = 1e-6
 _Part = TypeVar("_Part")
 
@@ -57,20 +58,24 @@ class PictureReader:
             self.damage = file.damage
 
     def _keyframes(self, file: PictureFile) -> Iterator[DecodedKeyframe]:
-        chooser = None
+        chooser, observed_s = None, 0.0
         for frame in file.frames():
             shot = self.frames
             self.frames, self.duration_s = self.frames + 1, frame.end_s
             if file.animation_frames:
                 chooser = chooser or FrameChooser(file.animation_frames, self._max_shot)
                 if not chooser.is_keyframe(frame):
+                    if self._observer and frame.start_s // _OBSERVED_S > observed_s // _OBSERVED_S:
+                        observed_s = frame.start_s
+                        rgb = keyframe_image(cropped(frame.views[0])).rgb
+                        self._observer.add_picture(observed_s, rgb)
                     continue
                 shot = chooser.shot
             for start_s, end_s, view in _in_turn(frame.views, frame.start_s, frame.end_s):
                 picture = cropped(view)
                 whole = keyframe_image(picture)
                 if self._observer:
-                    self._observer.add_picture(start_s, whole.rgb)
+                    self._observer.add_picture(observed_s := start_s, whole.rgb)
                 for from_s, to_s, tile in _in_turn(tiles(picture), start_s, end_s):
                     image = whole if tile is picture else keyframe_image(tile)
                     yield DecodedKeyframe(shot, from_s, to_s, frame.number, from_s, image)

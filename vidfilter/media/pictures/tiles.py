@@ -13,6 +13,7 @@ MAX_ASPECT = 3  # a longer picture is scored in tiles
 _TILE_ASPECT = 1.5  # and each overlaps half of the next
 _THINNEST = 16  # pixels; a thinner strip shows nothing
 _EXACT_CROP_SIDE = 3840
+_ENOUGH_DETAIL = 0.75  # with this share of the side that a model asks for, none is decoded again
 
 
 def cropped(picture: Picture) -> Picture:
@@ -26,8 +27,8 @@ def cropped(picture: Picture) -> Picture:
         # Each later size up to this one is made from it, which spares a large resize.
         return picture._replace(at_least=lambda n: layout if n <= side else picture.at_least(n))
     if not is_long and picture.long_side > side:
-        enough = picture.at_least(LAYOUT_SIDE * side / max(box.width, box.height))
-        layout = picture.within(min(max(enough.shape[:2]), _EXACT_CROP_SIDE))
+        enough = 3 * side * side // (2 * max(box.width, box.height))  # for an exact edge
+        layout = picture.within(min(enough, _EXACT_CROP_SIDE))
         box = picture_box(layout)
     return _part(picture, box.rescaled(Box.around(layout), _whole(picture)))
 
@@ -46,8 +47,12 @@ def tiles(picture: Picture) -> list[Picture]:
 
 
 def keyframe_image(picture: Picture) -> KeyframeImage:
-    rgb = fitted(picture.at_least(WORKING_SIDE), picture.width, picture.height, WORKING_SIDE)
-    return KeyframeImage(rgb, picture.within)
+    def render(side: int) -> np.ndarray:
+        side = min(side, picture.long_side)
+        return picture.within(min(side, max(picture.at_least(_ENOUGH_DETAIL * side).shape[:2])))
+
+    rgb = fitted(picture.within(LAYOUT_SIDE), picture.width, picture.height, WORKING_SIDE)
+    return KeyframeImage(rgb, render)
 
 
 def _is_long(picture: Picture) -> bool:

@@ -1,0 +1,202 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from clips import write_clip
+from picture_files import encoded, photo, read, shows, written
+from vidfilter.errors import UnreadableError
+from vidfilter.media.pictures import PictureReader, picture_format
+from vidfilter.media.playback import frames_from
+
+PHOTO, OTHER = photo(1), photo(2)
+NAMES = {"WEBP": "WebP", "JPEG2000": "JPEG 2000", "PPM": "Netpbm"}
+KINDS = "JPEG PNG GIF WEBP TIFF AVIF HEIF BMP JPEG2000 PPM PCX DDS SGI TGA"
+pytestmark = pytest.mark.filterwarnings("ignore")  # Pillow's, of the damage made here
+
+
+def exif(orientation):
+    tags = Image.Exif()
+    tags[0x112] = orientation
+    return tags.tobytes()
+
+
+@pytest.mark.parametrize("kind", KINDS.split())
+def test_each_format_is_named_and_read(tmp_path, kind):
+    reader, (keyframe,) = read(tmp_path, encoded(kind, PHOTO))
+    assert picture_format(tmp_path / "picture") == f"{NAMES.get(kind, kind)} picture"
+    assert keyframe[:5] == (0, 0, 0.1 if kind == "GIF" else 0.04, 0, 0)
+    assert (reader.frames, reader.damage) == (1, None)
+    assert shows(keyframe.rgb, PHOTO)
+
+
+def test_text_videos_and_random_bytes_are_not_pictures(tmp_path):
+    rng = np.random.default_rng(0)
+    texts = [b"", b"BMW parts list\n" * 9, b"P1 is done\n", b"%!PS-Adobe-3.0 EPSF-3.0\n"]
+    boxes = [b"\0\0\1\0ftypisom" + bytes(300), b"\0\0\1\xb3" + bytes(300), bytes(300)]
+    for content in [*texts, *boxes, *(rng.bytes(300) for _ in range(300))]:
+        assert picture_format(written(tmp_path, content)) is None
+    assert picture_format(write_clip(tmp_path / "a.mp4", [PHOTO])) is None
+
+
+def test_motion_jpeg_is_left_to_the_video_reader(tmp_path):
+    assert picture_format(written(tmp_path, encoded("JPEG", PHOTO) * 8)) is None
+    assert read(tmp_path, encoded("JPEG", PHOTO) * 7)[0].frames == 7
+
+
+def test_jpeg_xl_is_named_as_a_missing_reader(tmp_path):
+    with pytest.raises(UnreadableError, match="no reader for JPEG XL"):
+        read(tmp_path, b"\0\0\0\x0cJXL \r\n\x87\n" + bytes(99))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"])
+def test_orientation_is_applied_once(tmp_path, kind):
+    _, (keyframe,) = read(tmp_path, encoded(kind, np.rot90(PHOTO), exif=exif(6)))
+    assert keyframe.rgb.shape == PHOTO.shape
+    assert shows(keyframe.rgb, PHOTO)
+
+
+@pytest.mark.parametrize("orientation", range(10))
+def test_every_exif_orientation_is_as_in_opencv(tmp_path, orientation):
+    _, (keyframe,) = read(tmp_path, encoded("JPEG", PHOTO, exif=exif(orientation)))
+    expected = cv2.imread(str(tmp_path / "picture"))[..., ::-1]
+    assert keyframe.rgb.shape == expected.shape
+    assert shows(keyframe.rgb, expected, 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("JPEG", "CMYK"), ("TIFF", "CMYK"), ("TIFF", "LAB"), ("PNG", "P")]
+)
+def test_colour_modes(tmp_path, kind, mode):
+    reader, (keyframe,) = read(tmp_path, encoded(kind, PHOTO, mode=mode))
+    assert reader.damage is None
+    assert shows(keyframe.rgb, PHOTO, 16)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "kind", "white", "channels"),
+    [
+        (".png", np.uint16, 65535, 0),
+        (".png", np.uint16, 65535, slice(None)),
+        (".tiff", np.uint16, 4095, 0),
+        (".tiff", np.float32, 1, 0),
+        (".tiff", np.float32, 1, slice(None)),
+    ],
+)
+def test_deep_pixels_are_not_clipped(tmp_path, suffix, kind, white, channels):
+    deep = (PHOTO[..., ::-1][..., channels] / 255 * white).astype(kind)
+    plain = [cv2.IMWRITE_TIFF_COMPRESSION, 1] if suffix == ".tiff" else []
+    _, (keyframe,) = read(tmp_path, cv2.imencode(suffix, deep, plain)[1].tobytes())
+    assert np.corrcoef(keyframe.rgb[..., 2].ravel(), PHOTO[..., 2].ravel())[0, 1] > 0.99
+    assert keyframe.rgb.std() > 30
+
+
+def test_a_huge_or_broken_colour_profile_is_ignored(tmp_path):
+    png, chunk = encoded("PNG", PHOTO), b"iCCPname\0\0" + zlib.compress(bytes(5 << 20))
+    for checksum in (zlib.crc32(chunk), 0):
+        whole = (len(chunk) - 4).to_bytes(4) + chunk + checksum.to_bytes(4)
+        reader, (keyframe,) = read(tmp_path, png[:33] + whole + png[33:])
+        assert reader.damage is None
+        assert shows(keyframe.rgb, PHOTO, 1)
+
+
+def raw_file(*previews):
+    """As a NEF: a small RGB picture first, and the sensor's data in a directory below it."""
+    sensor = struct.pack("<HHHIII", 1, 262, 3, 1, 32803, 0)
+    plain = encoded("TIFF", photo(3, 160, 112), tiffinfo={274: 6, 330: 0})
+    start = plain.index(struct.pack("<HH", 330, 4)) + 8
+    return b"".join(
+        [plain[:start], struct.pack("<I", len(plain)), plain[start + 4 :], sensor, *previews]
+    )
+
+
+def test_a_raw_file_is_scored_by_its_largest_preview(tmp_path):
+    previews = encoded("JPEG", OTHER), encoded("JPEG", np.rot90(photo(1, 640, 480)))
+    tiles = encoded("JPEG", photo(4, 1024, 1024)) * 4
+    reader, (keyframe,) = read(tmp_path, raw_file(*previews, tiles))
+    assert picture_format(tmp_path / "picture") == "camera raw picture"
+    assert reader.damage is None
+    assert shows(keyframe.rgb, photo(1, 640, 480))
+    assert "only preview is 112x160" in read(tmp_path, raw_file())[0].damage
+
+
+@pytest.mark.parametrize("head", [b"FUJIFILMCCD-RAW ", b"\0\0\0\x18ftypcrx ", b"IIRO\x08\0\0\0"])
+def test_other_raw_files_need_a_preview(tmp_path, head):
+    assert shows(read(tmp_path, head + bytes(99) + encoded("JPEG", PHOTO))[1][0].rgb, PHOTO)
+    with pytest.raises(UnreadableError, match="without a preview"):
+        read(tmp_path, head + bytes(9999))
+
+
+def damage_of(folder, content):
+    try:
+        return read(folder, content)[0].damage
+    except UnreadableError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("kind", KINDS.split())
+def test_a_cut_picture_is_never_whole_but_bytes_after_it_are_no_damage(tmp_path, kind):
+    data = encoded(kind, PHOTO)
+    for share in (0.1, 0.6, 0.95):
+        assert damage_of(tmp_path, data[: int(len(data) * share)])
+    if kind != "TGA":  # which is known by its last bytes
+        assert damage_of(tmp_path, data + b"PK\3\4" + encoded("JPEG", OTHER)) is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("JPEG", {}), ("JPEG", {"progressive": True}), ("PNG", {}), ("GIF", {"interlace": False})],
+)
+def test_what_is_left_of_a_damaged_picture_is_scored(tmp_path, kind, options):
+    large = photo(1, 960, 720)
+    data = encoded(kind, large, **options)
+    half = data[: len(data) // 2]
+    holed = half.ljust(len(data) * 6 // 10, b"\0") + data[len(data) * 6 // 10 :]
+    for harmed in (half, half.ljust(len(data), b"\0"), holed):
+        reader, keyframes = read(tmp_path, harmed)
+        assert len(keyframes) == 1
+        assert "cut short or damaged" in reader.damage
+        assert shows(
+            next(frames_from(tmp_path / "picture", 0, long_side=960))[1][:200], large[:200], 16
+        )
+
+
+def test_a_jpeg_that_lacks_only_its_end_marker_is_whole(tmp_path):
+    assert damage_of(tmp_path, encoded("JPEG", PHOTO)[:-2]) is None
+
+
+def test_a_picture_past_the_limit_is_refused_by_its_header(tmp_path):
+    jpeg, size = encoded("JPEG", PHOTO), struct.pack(">HH", 240, 320)
+    assert "over the limit" in damage_of(tmp_path, jpeg.replace(size, b"\x70\0\x70\0", 1))
+    for side in (12_000, 60_000):
+        bmp = encoded("BMP", PHOTO).replace(
+            struct.pack("<II", 320, 240), struct.pack("<II", side, side), 1
+        )
+        assert "over the limit" in damage_of(tmp_path, bmp)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "MPO", "PNG", "GIF", "TIFF", "raw"])
+def test_changed_bytes_raise_nothing_but_a_cause(tmp_path, kind):
+    rng, small = np.random.default_rng(0), [photo(1, 32, 32), photo(2, 32, 32)]
+    data = encoded("JPEG", small[0])
+    if kind != "JPEG":
+        data = raw_file(data) if kind == "raw" else encoded(kind, *small)
+    outcomes = set()
+    for _ in range(40):
+        harmed = np.frombuffer(data, np.uint8).copy()
+        harmed[rng.integers(8, min(len(data), 1000), 3)] = rng.integers(0, 256, 3)
+        if picture_format(written(tmp_path, harmed.tobytes())):
+            outcomes.add(damage_of(tmp_path, harmed.tobytes()))
+    assert outcomes - {None}
+
+
+def test_pictures_from_other_projects(real_data):
+    paths = sorted((real_data / "pictures").iterdir())
+    assert len(paths) == 9
+    for path in paths:
+        reader = PictureReader(path)
+        assert list(reader)
+        assert reader.damage is None, path
