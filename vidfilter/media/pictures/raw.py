@@ -105,6 +105,6 @@ def _orientation(file: BinaryIO) -> int:
     base = head.find(b"CMT1") + 4 if head[4:8] == b"ftyp" else 0  # a CR3 has its tags in that box
     with suppress(UnreadableError), decoding():
         if head[base : base + 2] in (b"II", b"MM"):
-            value = directory(file, base=base).get(Tag.Orientation)
+            value = directory(file, base=base).get(Tag.Orientation, 1)
             return value if value in range(1, 9) else 1
     return 1

@@ -13,6 +13,8 @@ _EDGE = 6  # levels between neighbours that count as detail
 _NEW_SHARE = 0.004  # a further view must add detail in this share of the picture
 _NEAR, _OUTLINE = np.ones((3, 3), np.uint8), np.ones((11, 11), np.uint8)
 
+_View = Callable[[np.ndarray], np.ndarray]
+
 
 def opaque_views(rgba: np.ndarray) -> list[Picture]:
     """The picture on a background that it stands out from, then each view that shows more."""
@@ -23,18 +25,19 @@ def opaque_views(rgba: np.ndarray) -> list[Picture]:
     scale = min(WORKING_SIDE / min(height, width), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
 
-    def small(view: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def small(view: _View) -> np.ndarray:
         reduced = cv2.resize(view(rgba), size, interpolation=cv2.INTER_AREA)
         # Blurred, since two pictures may be interleaved pixel by pixel.
         return cv2.blur(cv2.cvtColor(reduced, cv2.COLOR_RGB2GRAY), (2, 2))
 
     on_white, on_black = partial(_composite, level=255), partial(_composite, level=0)
-    greys = {view: small(view) for view in (on_white, on_black, _without_alpha, _alpha)}
+    views: list[_View] = [on_white, on_black, _without_alpha, _alpha]
+    greys = {view: small(view) for view in views}
     # A cut-out's outline shows in every view, and is nothing new.
     alpha = greys[_alpha]
     outline = cv2.morphologyEx(alpha, cv2.MORPH_GRADIENT, _OUTLINE) > 224
     is_pale = 4 * (255 - greys[on_white]).sum() < greys[on_black].sum()
-    chosen: list[Callable[[np.ndarray], np.ndarray]] = [on_black if is_pale else on_white]
+    chosen: list[_View] = [on_black if is_pale else on_white]
     least = _NEW_SHARE * min(alpha.size, 2 * min(alpha.shape) ** 2)
     for view, grey in greys.items():
         new = (_slope(grey) > _EDGE) & ~outline
