@@ -76,6 +76,8 @@ class PictureFile:
             count = getattr(image, "n_frames", 0)
         if count:
             return self._animation(image, count)
+        if kind == "DDS" and structure.is_cut_dds(file):
+            self.report(DAMAGED)
         if kind == "AVIF" and _is_collection(file):
             self.report("it holds several AVIF pictures, and only the first can be read")
         return self._pages(iter([partial(self._decode, image)]), start_s)

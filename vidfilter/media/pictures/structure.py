@@ -1,4 +1,4 @@
-"""The blocks of GIF and PNG files, in which Pillow overlooks damage."""
+"""The structure of GIF, PNG and DDS files, in which Pillow overlooks damage."""
 
 import io
 import struct
@@ -8,6 +8,7 @@ from typing import BinaryIO
 from vidfilter.media.pictures.picture import DAMAGED, OnDamage
 
 _PNG_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT")
+_DDS_RGB = 0x40
 _PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
 
 
@@ -54,3 +55,13 @@ def bare_png(file: BinaryIO, on_damage: OnDamage) -> BinaryIO:
         bare.writelines([len(data).to_bytes(4), kind, data, checksum])
     bare.write(_PNG_END)
     return bare
+
+
+def is_cut_dds(file: BinaryIO) -> bool:
+    """Pillow 11 fills in the missing part of an uncompressed one."""
+    place = file.tell()
+    file.seek(0)
+    height, width, flags, bits = struct.unpack("<12x2I60xI4xI36x", file.read(128))
+    size = file.seek(0, io.SEEK_END)
+    file.seek(place)
+    return bool(flags & _DDS_RGB) and size < 128 + width * height * bits // 8
