@@ -20,7 +20,7 @@ from vidfilter.media.pictures.pixels import load_what_decodes, orientation_of, u
 MOTION_JPEG_FRAMES = 8  # so many JPEGs in a row are a video
 MAX_JPEG_PIXELS = 210_000_000  # decoded at a fraction of its size, so a phone's 200 million fit
 START, _END = b"\xff\xd8\xff", b"\xff\xd9"
-_BLOCK_BYTES, _MAX_GAP_BYTES, _MAX_SEGMENTS = 1 << 18, 4096, 10_000
+_BLOCK_BYTES, _MAX_GAP_BYTES, _MAX_SEGMENTS = 1 << 16, 4096, 10_000
 _CLOSE_UP_SIDE = 1920  # enough for a detector's close-ups
 _FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
 _LOSSY_MARKERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
@@ -69,8 +69,10 @@ def end_of(file: BinaryIO, start: int, limit: float = math.inf) -> int | None:
         file.seek(place)
         block = file.read(_BLOCK_BYTES + 1)
         data = np.frombuffer(block, np.uint8)  # much faster than `find`, for two bytes
-        if len(found := np.flatnonzero((data[:-1] == _END[0]) & (data[1:] == _END[1]))):
-            return place + int(found[0]) + len(_END)
+        is_end = data[:-1] == _END[0]
+        is_end &= data[1:] == _END[1]
+        if is_end.any():
+            return place + int(is_end.argmax()) + len(_END)
         if len(block) <= _BLOCK_BYTES:
             break
         place += _BLOCK_BYTES
