@@ -1,16 +1,18 @@
-"""Export, quarantine, restore and forget."""
+"""Quarantine, restore and forget."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PyQt5.QtWidgets import QWidget
 
 from vidfilter.fs.files import Problem
-from vidfilter.operations.export import Kind, export_to_file
+from vidfilter.rules import Decision
 from vidfilter.text import counted
 from vidfilter_gui.controllers.judging import Judging
 from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.state.columns import URGENCY
 from vidfilter_gui.widgets.dialogs import Dialogs, text_list
 from vidfilter_gui.widgets.job_list import JobContext, JobList
 
@@ -18,7 +20,10 @@ if TYPE_CHECKING:
     from vidfilter.operations.forgetting import ForgetReport
     from vidfilter.operations.quarantine import Move, MoveReport
 
-_CRITERIA = "the videos that you judged explicit, and the flagged ones that you did not judge safe"
+_CRITERIA = {
+    "block": "the blocked files: those judged explicit, and copies or flagged ones not judged safe",
+    "review": "the files that are blocked or due for review",
+}
 
 
 class FileActions:
@@ -26,64 +31,65 @@ class FileActions:
         self._judging = judging
         self._jobs, self._dialogs, self._review = jobs, dialogs, review
 
-    def export(self, kind: Kind) -> None:
-        def write(job: JobContext, target: Path) -> str:
-            count = export_to_file(job.library, target, kind, checkpoint=job.checkpoint)
-            return f"Exported {counted(count, 'record')} to {target}."
-
-        self._dialogs.choose_save_path(
-            f"Export the library's {kind}",
-            "CSV (*.csv);;JSON Lines (*.jsonl)",
-            kind,
-            lambda target: self._jobs.run(
-                f"Exporting {kind}", lambda job: write(job, target), self._jobs.status_message.emit
-            ),
+    def quarantine(self) -> None:
+        self._dialogs.choose_folder(
+            "Quarantine to which folder?", lambda folder: self._plan(folder, ("block",))
         )
 
-    def quarantine(self) -> None:
-        def plan(job: JobContext, folder: Path) -> "tuple[Path, list[Move], list[Problem]]":
+    def _plan(self, folder: Path, decisions: tuple[Decision, ...]) -> None:
+        def plan(job: JobContext) -> "tuple[list[Move], list[Problem]]":
             from vidfilter.operations import quarantine
 
             skipped: list[Problem] = []
             quarantine.recover(job.library)
             moves = quarantine.plan(
-                job.library, folder, checkpoint=job.checkpoint, on_skip=skipped.append
+                job.library,
+                folder,
+                decisions=decisions,
+                checkpoint=job.checkpoint,
+                on_skip=skipped.append,
             )
-            return folder, moves, skipped
+            return moves, skipped
 
-        self._dialogs.choose_folder(
-            "Quarantine to which folder?",
-            lambda folder: self._jobs.run(
-                "Checking what to quarantine",
-                lambda job: plan(job, folder),
-                lambda planned: self._confirm_quarantine(*planned),
-                writes=True,
-            ),
+        self._jobs.run(
+            "Checking what to quarantine",
+            plan,
+            lambda planned: self._confirm_quarantine(folder, decisions, *planned),
+            writes=True,
         )
 
     def _confirm_quarantine(
-        self, folder: Path, moves: "list[Move]", skipped: list[Problem]
+        self,
+        folder: Path,
+        decisions: tuple[Decision, ...],
+        moves: "list[Move]",
+        skipped: list[Problem],
     ) -> None:
         def run(job: JobContext) -> "MoveReport":
             from vidfilter.operations import quarantine
 
-            return job.call(quarantine.run, moves)
+            return job.call(partial(quarantine.run, decisions=decisions), moves)
 
         skipped_list: list[str | QWidget] = (
-            [f"Left out, {len(skipped):,}:", text_list(_causes(skipped))] if skipped else []
+            [f"Left out, {len(skipped):,}:", text_list(causes(skipped))] if skipped else []
         )
+        criteria, others = _CRITERIA[decisions[-1]], {}
+        undecided = self._review.catalog.columns["urgency"] == URGENCY["review"]
+        if "review" not in decisions and undecided.any():
+            others["Also those for &review…"] = partial(self._plan, folder, ("block", "review"))
         if not moves:
-            why = f"Quarantine moves {_CRITERIA}. None is left to move into {folder}."
-            self._dialogs.inform("Nothing to quarantine", why, *skipped_list)
+            why = f"Quarantine moves {criteria}. None is left to move into {folder}."
+            self._dialogs.inform("Nothing to quarantine", why, *skipped_list, others=others)
             return
         self._dialogs.confirm(
             f"Quarantine {counted(len(moves), 'video')}?",
-            f"These are {_CRITERIA}:",
+            f"These are {criteria}:",
             text_list([str(move.source) for move in moves]),
             f"They move to {folder}.",
             "Nothing is overwritten or deleted, and Restore puts them back.",
             *skipped_list,
             accept="Quarantine",
+            others=others,
             callback=lambda: self._jobs.run(
                 "Quarantining", run, lambda report: self._report("Quarantined", report), writes=True
             ),
@@ -122,7 +128,7 @@ class FileActions:
         self._jobs.status_message.emit(f"{summary}.")
         if report.problems:
             failures = f"{counted(len(report.problems), 'video')} could not be moved:"
-            self._dialogs.inform(summary, failures, text_list(_causes(report.problems)))
+            self._dialogs.inform(summary, failures, text_list(causes(report.problems)))
 
     def forget(self) -> None:
         rows = self._review.targets()
@@ -157,5 +163,5 @@ class FileActions:
         )
 
 
-def _causes(problems: list[Problem]) -> list[str]:
+def causes(problems: list[Problem]) -> list[str]:
     return [f"{path.name}: {cause} ({path.parent})" for path, cause in problems]

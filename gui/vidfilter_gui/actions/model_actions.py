@@ -10,25 +10,28 @@ from PyQt5.QtWidgets import QGridLayout
 
 from vidfilter.errors import ModelError
 from vidfilter.results import Verdict
-from vidfilter.rules import Rule
 from vidfilter.text import counted
+from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.scan_actions import ScanActions
+from vidfilter_gui.actions.window_parts import WindowParts
+from vidfilter_gui.state.view import Hit
 from vidfilter_gui.widgets.basic import ElidedLabel, plain_label
-from vidfilter_gui.widgets.dialogs import Dialogs
-from vidfilter_gui.widgets.job_list import JobContext, JobList
+from vidfilter_gui.widgets.job_list import JobContext
 
 if TYPE_CHECKING:
     from vidfilter.operations.learning import Proposal
     from vidfilter.operations.rescoring import RescoreReport
 
 _MODEL_FILES = "vidfilter models (*.npz)"
+_MOST_TEACHING = 200
 
 
 class ModelActions:
     """The core is imported inside each job, so that the GUI thread never waits for it."""
 
-    def __init__(self, jobs: JobList, dialogs: Dialogs, scans: ScanActions) -> None:
-        self._jobs, self._dialogs, self._scans = jobs, dialogs, scans
+    def __init__(self, parts: WindowParts, scans: ScanActions, advice: Advice) -> None:
+        self._jobs, self._dialogs, self._review = parts.jobs, parts.dialogs, parts.review
+        self._scans, self._advice = scans, advice
 
     def learn(self) -> None:
         def run(job: JobContext) -> "Proposal | dict[Verdict, int]":
@@ -39,6 +42,7 @@ class ModelActions:
                 job.library, name=name, checkpoint=job.checkpoint
             )
 
+        self._advice.withdraw("learn")
         self._jobs.run("Learning from your reviews", run, self._show_proposal)
 
     def _show_proposal(self, proposal: "Proposal | dict[Verdict, int]") -> None:
@@ -47,7 +51,6 @@ class ModelActions:
             self._dialogs.inform(
                 "Too few reviews to learn from",
                 f"Give a verdict on {' and '.join(more)}, then try again.",
-                "The order “Least sure first” brings up the videos that teach a model most.",
             )
             return
 
@@ -66,8 +69,31 @@ class ModelActions:
             "Using it rescores the whole library. Your verdicts stay, and you can go back.",
             accept="Use the new model",
             reject="Keep the current one",
-            callback=lambda: self._change("Rescoring with the new model", adopt),
+            callback=lambda: self._change(
+                "Rescoring with the new model", adopt, self._offer_teaching
+            ),
         )
+
+    def _offer_teaching(self) -> None:
+        if self._review.catalog.reviewed < len(self._review.catalog.rows):
+            text = "To improve the model, review next the files that it is least sure of."
+            self._advice.give("teach", text, {"Show them (Ctrl+T)": self.teach})
+
+    def teach(self) -> None:
+        def run(job: JobContext) -> list[str]:
+            from vidfilter.operations.review_order import teaching_order
+
+            return teaching_order(job.library)[:_MOST_TEACHING]
+
+        def show(hashes: list[str]) -> None:
+            rows = filter(None, map(self._review.catalog.place_of, hashes))
+            if hits := [Hit(row.path, caption=f"{row.peak:.2f}") for row in rows]:
+                self._review.show_ranked("Those that teach the model most", hits)
+            else:
+                self._jobs.status_message.emit("No file that the model scored awaits a verdict.")
+
+        self._advice.withdraw("teach")
+        self._jobs.run("Finding what teaches most", run, show)
 
     def go_back(self) -> None:
         def run(job: JobContext) -> "RescoreReport":
@@ -85,11 +111,11 @@ class ModelActions:
     def use(self, source: str) -> None:
         def run(job: JobContext) -> "RescoreReport | str":
             from vidfilter.operations.rescoring import rescore
-            from vidfilter.scan.library_rule import current_model, rule_in_use
+            from vidfilter.scan.library_rule import current_model, rule_in_use, starting_rule
             from vidfilter.scorers.registry import load_model
 
             model, before = load_model(source), current_model(job.library)
-            rule = Rule(model.threshold, rule_in_use(job.library, before).vote)
+            rule = starting_rule(job.library, model, rule_in_use(job.library, before).vote)
             try:
                 return job.call(rescore, model, rule)
             except ModelError:
@@ -99,7 +125,12 @@ class ModelActions:
 
         self._change(f"Rescoring with {Path(source).name}", run)
 
-    def _change(self, title: str, work: Callable[[JobContext], "RescoreReport | str"]) -> None:
+    def _change(
+        self,
+        title: str,
+        work: Callable[[JobContext], "RescoreReport | str"],
+        then: Callable[[], None] = lambda: None,
+    ) -> None:
         """`work` returns the model's source if only a scan can apply it."""
 
         def done(report: "RescoreReport | str") -> None:
@@ -114,6 +145,7 @@ class ModelActions:
                 self._ask_for_rescan(report.summary)
             else:
                 self._jobs.status_message.emit(report.summary)
+            then()
 
         self._jobs.run(title, work, done, writes=True)
 
@@ -121,9 +153,9 @@ class ModelActions:
         self._dialogs.confirm(
             "A rescan is needed",
             reason,
-            accept="Open folder…",
+            accept="Scan again",
             reject="Later",
-            callback=self._scans.choose_folder,
+            callback=self._scans.scan_again,
         )
 
     def save_model(self) -> None:

@@ -1,6 +1,6 @@
 """Messages, questions and file choosers. None runs an event loop of its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,6 @@ from typing import Any
 from PyQt5.QtCore import QSize, Qt
 from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import (
-    QCheckBox,
-    QComboBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
@@ -19,16 +17,15 @@ from PyQt5.QtWidgets import (
     QPlainTextEdit,
     QScrollArea,
     QShortcut,
-    QSlider,
     QWidget,
 )
 
-from vidfilter.media.blur import STRENGTHS
 from vidfilter.text import printable
-from vidfilter_gui.state.preferences import THEMES, Preferences
+from vidfilter_gui.state.preferences import Preferences
 from vidfilter_gui.tasks.threads import error_message
-from vidfilter_gui.widgets.basic import STRETCH, hbox, panel, plain_label, vbox
+from vidfilter_gui.widgets.basic import hbox, panel, plain_label, vbox
 from vidfilter_gui.widgets.menus import MenuActions, key_names
+from vidfilter_gui.widgets.settings_form import settings_form
 
 Part = str | QWidget | QLayout
 OnPath = Callable[[Path], Any]
@@ -38,7 +35,7 @@ _MAX_LISTED = 1000
 
 class Dialog(QDialog):
     """A heading, a body and buttons. Enter and Space reject it and Ctrl+Enter accepts, since it
-    may open while the reviewer is typing."""
+    may open while the reviewer is typing. Each of the `others` closes it and makes a call."""
 
     def __init__(
         self,
@@ -48,6 +45,7 @@ class Dialog(QDialog):
         accept: str | None = None,
         reject: str = "Close",
         grow: QWidget | None = None,
+        others: Mapping[str, Callable[[], object]] | None = None,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("vidfilter")
@@ -58,8 +56,12 @@ class Dialog(QDialog):
         if accept:
             self.accept_button = buttons.addButton(accept, ButtonRole.AcceptRole)
             for key in ("Ctrl+Return", "Ctrl+Enter"):
-                QShortcut(QKeySequence(key), self, self.accept)
+                QShortcut(QKeySequence(key), self, self.accept_button.click)
             self.accept_button.setToolTip("Ctrl+Enter")
+        self.others = {text: buttons.addButton(text, ButtonRole.ResetRole) for text in others or ()}
+        for text, callback in (others or {}).items():
+            self.others[text].clicked.connect(self.reject)
+            self.others[text].clicked.connect(lambda checked, callback=callback: callback())
         default = buttons.addButton(reject, ButtonRole.RejectRole)
         parts = [_paragraph(part) if isinstance(part, str) else part for part in body]
         title = plain_label(printable(heading), wrap=True, bold=1.2)
@@ -100,9 +102,20 @@ class Dialogs:
         dialog.open()
         return dialog
 
-    def confirm(self, heading: str, *body: Part, callback: Callable[[], Any], **texts: str) -> None:
-        """`texts` label the buttons: `accept`, and `reject` if it is not Cancel."""
-        self.inform(heading, *body, **{"reject": "Cancel"} | texts).accepted.connect(callback)
+    def confirm(
+        self, heading: str, *body: Part, callback: Callable[[], Any], **buttons: Any
+    ) -> Dialog:
+        """`buttons` are as in Dialog: `accept`, and `reject` if it is not Cancel."""
+        dialog = self.inform(heading, *body, **{"reject": "Cancel"} | buttons)
+        dialog.accepted.connect(callback)
+        return dialog
+
+    def ask(self, heading: str, form: QFormLayout, *body: Part, **options: Any) -> Dialog:
+        """As `confirm`, for a form that a key has just opened: Enter accepts it."""
+        dialog = self.confirm(heading, form, *body, **options)
+        dialog.accept_button.setDefault(True)
+        form.itemAt(0, QFormLayout.ItemRole.FieldRole).widget().setFocus()
+        return dialog
 
     def error(self, error: BaseException) -> None:
         text = error_message(error)
@@ -140,37 +153,7 @@ class Dialogs:
         return chooser
 
     def settings(self, current: Preferences, callback: Callable[[Preferences], None]) -> None:
-        """Each change takes effect at once."""
-        blur = QSlider(Qt.Orientation.Horizontal)
-        blur.setRange(STRENGTHS[0], STRENGTHS[-1])
-        blur.setPageStep(1)
-        blur.setValue(current.blur)
-        theme = QComboBox()
-        theme.addItems(["As the desktop", "Light", "Dark"])
-        theme.setCurrentIndex(THEMES.index(current.theme))
-        boxes = {
-            "greyscale": QCheckBox("In &greyscale, even when revealed"),
-            "fast": QCheckBox("&Fast: read only the codec's key frames; may miss short passages"),
-            "images": QCheckBox("Include still &images"),
-            "all_files": QCheckBox("Find videos by &content, whatever their names"),
-        }
-
-        def apply() -> None:
-            checked = {name: box.isChecked() for name, box in boxes.items()}
-            callback(Preferences(blur=blur.value(), theme=THEMES[theme.currentIndex()], **checked))
-
-        for name, box in boxes.items():
-            box.setChecked(getattr(current, name))
-            box.toggled.connect(apply)
-        blur.valueChanged.connect(apply)
-        theme.currentIndexChanged.connect(apply)
-        form = QFormLayout()
-        form.setSpacing(10)
-        form.addRow("Blur", hbox(plain_label("Light"), blur, plain_label("Heavy")))
-        form.addRow("Pictures", boxes["greyscale"])
-        form.addRow("Colours", hbox(theme, STRETCH))
-        form.addRow("Scans", vbox(boxes["fast"], boxes["images"], boxes["all_files"]))
-        self.inform("Settings", form)
+        self.inform("Settings", settings_form(current, callback))
 
     def keys(self, menus: MenuActions) -> None:
         columns = [QFormLayout() for _ in range(3)]

@@ -8,6 +8,7 @@ from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QProgressBar, QPushButton, QWidget
 
 from vidfilter.errors import Cancelled
+from vidfilter.extractors.store import megabytes
 from vidfilter.library import Library
 from vidfilter.text import counted
 from vidfilter_gui.controllers.library_sync import LibrarySync
@@ -30,8 +31,11 @@ def time_left(fraction: float, elapsed_s: float) -> str:
 
 
 class JobRow(QWidget):
-    def __init__(self, title: str) -> None:
+    """An `endless` job has a bar only while it has work."""
+
+    def __init__(self, title: str, endless: bool) -> None:
         super().__init__()
+        self.endless = endless
         self.title, self.text, self.estimate = (
             title,
             ElidedLabel(f"Waiting: {title}"),
@@ -41,7 +45,7 @@ class JobRow(QWidget):
         self.bar.setRange(0, 0)
         self.bar.setTextVisible(False)
         self.bar.setFixedSize(200, 10)
-        self.button = QPushButton("Cancel")
+        self.button = QPushButton("Stop" if endless else "Cancel")
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         parts = self.text, self.estimate, self.bar, self.button
         self.setLayout(hbox(*parts, grow=self.text, spacing=10))
@@ -51,11 +55,12 @@ class JobRow(QWidget):
         if self.button.isEnabled():
             # The rate counts from the first step, so that start-up does not inflate the estimate.
             self._first = self._first or ((time.monotonic(), fraction) if fraction else None)
-            if self._first and self._first[1] < 1:
+            if self._first and self._first[1] < 1 and not self.endless:
                 since, done = self._first
                 self.estimate.setText(
                     time_left((fraction - done) / (1 - done), time.monotonic() - since)
                 )
+            self.bar.setVisible(fraction < 1 or not self.endless)
             self.bar.setRange(0, _STEPS)
             self.bar.setValue(round(_STEPS * fraction))
             self.text.show_text(f"{self.title}: {detail}" if detail else self.title)
@@ -67,6 +72,7 @@ class JobContext:
     def __init__(self, library: Library, task: Task, row: JobRow) -> None:
         self.library, self.checkpoint, self.post = library, task.checkpoint, task.post
         self._row, self._reported = row, 0.0
+        self._shown: tuple[float, str] | None = None
 
     def call(self, operation: Callable[..., Result], *arguments: object) -> Result:
         """Run an operation on the library, with this job's cancellation and progress."""
@@ -75,9 +81,18 @@ class JobContext:
         )
 
     def progress(self, fraction: float, detail: str = "") -> None:
-        if time.monotonic() > self._reported + _REPORT_EVERY_S:
-            self._reported = time.monotonic()
+        if time.monotonic() > self._reported + _REPORT_EVERY_S and self._shown != (
+            fraction,
+            detail,
+        ):
+            self._reported, self._shown = time.monotonic(), (fraction, detail)
             self.post(self._row.display, fraction, detail)
+
+    def byte_progress(self, done: int, total: int) -> None:
+        """For a download or a copy, which has no checkpoint of its own."""
+        self.checkpoint()
+        total = max(total, done, 1)
+        self.progress(done / total, f"{done // 10**6:,} of {megabytes(total)}")
 
 
 class JobList(QWidget):
@@ -107,8 +122,9 @@ class JobList(QWidget):
         done: Callable[[Any], None],
         *,
         writes: bool = False,
+        endless: bool = False,
     ) -> JobRow:
-        row = JobRow(title)
+        row = JobRow(title, endless)
 
         def run_job(task: Task) -> Any:
             self._runner.wait_for_queue(task)  # the work must see every verdict given before it
@@ -146,7 +162,7 @@ class JobList(QWidget):
         if task := self.rows[row]:
             task.cancel()
             row.button.setEnabled(False)
-            row.text.show_text(f"Cancelling: {row.title}")
+            row.text.show_text(f"{'Stopping' if row.endless else 'Cancelling'}: {row.title}")
         else:
             self._remove(row)
 

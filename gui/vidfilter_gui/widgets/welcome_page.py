@@ -2,7 +2,7 @@
 
 from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtGui import QPainter, QPaintEvent, QPen
-from PyQt5.QtWidgets import QLabel, QWidget
+from PyQt5.QtWidgets import QCheckBox, QLabel, QWidget
 
 from vidfilter_gui.widgets.basic import STRETCH, action_button, hbox, plain_label, vbox
 from vidfilter_gui.widgets.menus import MenuActions
@@ -23,18 +23,32 @@ class WelcomePage(QWidget):
         for label in (icon, self.heading, self._text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._button = action_button(actions["open"], "Open folder…")
-        button = hbox(STRETCH, self._button, STRETCH)
-        self.setLayout(vbox(STRETCH, icon, self.heading, self._text, button, STRETCH, spacing=16))
+        self.everything = box = QCheckBox("Everything: also pictures, archives and renamed files")
+        box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        switch, self._watching = actions["everything"], actions["stop_watching"]
+        box.setToolTip(switch.toolTip())
+        box.clicked.connect(switch.trigger)
+        switch.toggled.connect(box.setChecked)
+        self._state = {"loaded": False, "scanning": False}
+        self._watching.changed.connect(lambda: self.display(**self._state))
+        controls = (hbox(STRETCH, control, STRETCH) for control in (self._button, box))
+        parts = icon, self.heading, self._text, *controls
+        self.setLayout(vbox(STRETCH, *parts, STRETCH, spacing=16))
 
     def display(self, *, loaded: bool, scanning: bool) -> None:
+        self._state = {"loaded": loaded, "scanning": scanning}
+        watching = self._watching.isEnabled()
         heading, text = "Drop a folder of videos here", _PRIVACY_NOTE
         if scanning:
             heading, text = "Scanning…", "Each video appears as soon as it is read."
+        elif watching:
+            heading, text = "Watching…", "Each video appears as soon as it has arrived."
         elif not loaded:
             heading, text = "Opening the library…", ""
         self.heading.setText(heading)
         self._text.setText(text)
-        self._button.setVisible(loaded and not scanning)
+        for control in (self._button, self.everything):
+            control.setVisible(loaded and not scanning and not watching)
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:

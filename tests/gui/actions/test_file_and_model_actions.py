@@ -53,7 +53,7 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
     app.settle()
     assert (model.text(), app.labels) == ("Model: mine.npz", learnt)
 
-    app.press("Ctrl+Shift+V")
+    app.press("Ctrl+E Return")
     app.choose(tmp_path / "out")
     app.settle()
     with (tmp_path / "out.csv").open() as stream:
@@ -85,7 +85,7 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
 def test_an_export_agrees_with_a_slider_that_has_just_moved(add, start, tmp_path):
     add("a.mp4", 0.3, 0.1)
     app = start()
-    app.press("Ctrl+Shift+F")
+    app.press("Ctrl+E Down Return")
     app.window.rules.slider.setValue(20)
     app.choose(tmp_path / "frames.jsonl")
     app.settle()

@@ -1,0 +1,148 @@
+"""Ranking the files by a description, a picture or the chosen keyframe."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from PyQt5.QtWidgets import QLineEdit
+
+from vidfilter.extractors import embedding
+from vidfilter.library.vectors import count_videos_lacking, has_any_vector
+from vidfilter.text import clock, counted
+from vidfilter_gui.actions.advice import Advice
+from vidfilter_gui.actions.embedder_actions import EMBED_BUTTON, EmbedderActions
+from vidfilter_gui.actions.window_parts import WindowParts
+from vidfilter_gui.state.view import Hit
+from vidfilter_gui.widgets.fields import form
+from vidfilter_gui.widgets.job_list import JobContext, JobRow
+
+if TYPE_CHECKING:
+    from vidfilter.operations.search import Match
+
+_FILES = 200
+_KEYFRAMES = 600  # many of them will be from the same few files
+
+
+class _Found(NamedTuple):
+    matches: "list[Match]"
+    embedded: bool
+    lacking: int  # videos without embeddings
+
+
+class SearchActions:
+    def __init__(self, parts: WindowParts, advice: Advice, embedder: EmbedderActions) -> None:
+        self._parts, self._review, self._jobs = parts, parts.review, parts.jobs
+        self._advice, self._embedder = advice, embedder
+        self._latest: JobRow | None = None
+        parts.search.submitted.connect(self._submit)
+        parts.search.picture_dropped.connect(self.search_like)
+        parts.search.textChanged.connect(lambda: advice.withdraw("describe"))
+
+    def _submit(self, text: str) -> None:
+        """Words that are in a path go on filtering by path."""
+        describe = partial(self.describe, text)
+        if not self._review.catalog.shown:
+            describe()
+        elif self._embedder.embedded:
+            line = f"These files have “{text}” in their paths."
+            self._advice.give("describe", line, {"Search what they show instead (F3)": describe})
+
+    def ask_description(self) -> None:
+        if text := self._parts.search.text().strip():
+            self.describe(text)
+            return
+        field = QLineEdit()
+        field.setPlaceholderText("a person on a beach")
+        self._parts.dialogs.ask(
+            "Search by description",
+            form(("&Description", field)),
+            "You can also type it in the search box, and press Enter.",
+            accept="Search",
+            callback=lambda: self.describe(field.text().strip()),
+        )
+
+    def describe(self, text: str) -> None:
+        def search(job: JobContext) -> "list[Match] | None":
+            from vidfilter.operations.search import search_text
+
+            if has_any_vector(job.library, embedding.EMBEDDER) and embedding.is_installed():
+                return search_text(job.library, text, limit=_FILES)
+            return None
+
+        self._advice.withdraw("describe")
+        self._search(f"Showing “{text}”", search, partial(self.describe, text))
+
+    def choose_picture(self) -> None:
+        self._parts.dialogs.choose_file("Search with a picture or a video", "", self.search_like)
+
+    def search_like(self, path: Path) -> None:
+        def search(job: JobContext) -> "list[Match] | None":
+            from vidfilter.operations.search import search_like
+
+            if has_any_vector(job.library, embedding.EMBEDDER) and not embedding.is_installed():
+                return None
+            return search_like(job.library, path, limit=_FILES)
+
+        self._search(f"Similar to {path.name}", search, partial(self.search_like, path))
+
+    def similar(self) -> None:
+        review, row = self._review, self._review.current
+        if not (row and review.keyframes and (query := row.thumbnail(review.keyframe))):
+            return
+
+        def search(job: JobContext) -> "list[Match]":
+            from vidfilter.operations.search import find_similar
+
+            matches = job.call(partial(find_similar, limit=_KEYFRAMES), *query[:2])
+            return [match for match in matches if match.sha256 != query.sha256]
+
+        time = clock(review.keyframes[review.keyframe].time_s)
+        self._search(f"Similar to {row.name} at {time}", search, lambda: None)
+
+    def _search(
+        self,
+        title: str,
+        search: "Callable[[JobContext], list[Match] | None]",
+        again: Callable[[], None],
+    ) -> None:
+        """`search` gives None if it needs the embedder; `again` is called once that has run."""
+
+        def run(job: JobContext) -> _Found | None:
+            if (matches := search(job)) is None:
+                return None
+            job.checkpoint()
+            embedded = has_any_vector(job.library, embedding.EMBEDDER)
+            lacking = count_videos_lacking(job.library, embedding.EMBEDDER) if embedded else 0
+            return _Found(matches, embedded, lacking)
+
+        def done(found: _Found | None) -> None:
+            if row is self._latest:  # a slow search must not replace a later one
+                self._show(title, found, again)
+
+        row = self._latest = self._jobs.run("Searching", run, done)
+
+    def _show(self, title: str, found: _Found | None, again: Callable[[], None]) -> None:
+        self._advice.withdraw("embed")
+        embed = {EMBED_BUTTON: partial(self._embedder.offer, again)}
+        if found is None:
+            self._advice.give("embed", "Searching what the files show needs the embedder.", embed)
+            return
+        if not found.matches:
+            self._jobs.status_message.emit("The library holds no other file.")
+            return
+        hits = [
+            Hit(match.path, match.sha256, match.keyframe_index, f"{match.similarity:.2f}")
+            for match in found.matches
+        ]
+        self._review.show_ranked(title, hits)
+        if found.lacking:
+            text = f"Not searched, for want of embeddings: {counted(found.lacking, 'video')}."
+            self._advice.give("embed", text, embed, "review")
+        elif (
+            not found.embedded
+            and self._parts.settings.preferences.suggest
+            and "embed" not in self._advice.dismissed
+        ):
+            text = "These are alike in texture. The embedder compares what the files show."
+            self._advice.give("embed", text, embed)

@@ -1,0 +1,51 @@
+"""What was not examined, as a row for each reason that opens into its files."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from PyQt5.QtCore import QLocale, Qt, pyqtSignal
+from PyQt5.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
+
+from vidfilter_gui.widgets.basic import vbox
+from vidfilter_gui.widgets.fields import table, table_row
+from vidfilter_gui.widgets.theme import scaled_font
+
+if TYPE_CHECKING:
+    from vidfilter.operations.unexamined import Group
+
+_PATH = Qt.ItemDataRole.UserRole
+_OPEN_AT_FIRST = 8  # a group of no more files
+
+
+class UnexaminedTree(QWidget):
+    file_chosen = pyqtSignal(object)  # its path
+
+    def __init__(self, groups: "Sequence[Group]") -> None:
+        super().__init__()
+        self._groups, self.tree = groups, table("File", "Cause or size")
+        self.tree.setRootIsDecorated(True)
+        self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.tree.itemExpanded.connect(self._fill)
+        self.tree.itemActivated.connect(self._activate)
+        for group in groups:
+            row = table_row(self.tree, [f"{group.count:,} \N{MULTIPLICATION SIGN} {group.reason}"])
+            row.setFont(0, scaled_font(self.font(), 1, bold=True))
+            row.setFirstColumnSpanned(True)
+            row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+            row.setExpanded(group.count <= _OPEN_AT_FIRST)
+        self.setLayout(vbox(self.tree))
+
+    def _fill(self, parent: QTreeWidgetItem) -> None:
+        if parent.childCount():
+            return
+        group = self._groups[self.tree.indexOfTopLevelItem(parent)]
+        for entry in group.entries:
+            name = entry.path if entry.item is None else f"{entry.path} ▸ {entry.item}"
+            size = "" if entry.size is None else QLocale().formattedDataSize(entry.size, 1)
+            table_row(parent, [name, entry.cause or size]).setData(0, _PATH, entry)
+        if more := group.count - len(group.entries):
+            table_row(parent, [f"… and {more:,} more; an export names them all"])
+
+    def _activate(self, row: QTreeWidgetItem) -> None:
+        if entry := row.data(0, _PATH):
+            self.file_chosen.emit(entry.path)
