@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PyQt5.QtCore import Qt
-from PyQt5.QtGui import QShowEvent
+from PyQt5.QtGui import QPalette, QShowEvent
 from PyQt5.QtWidgets import QGridLayout, QSlider, QWidget
 
 from vidfilter.library import Library
@@ -15,7 +15,7 @@ from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.bands import lower_threshold
 from vidfilter_gui.tasks.background_reading import BackgroundReading
 from vidfilter_gui.tasks.threads import Task, error_message
-from vidfilter_gui.widgets.basic import ComboBox, Notice, plain_label, vbox
+from vidfilter_gui.widgets.basic import STRETCH, ComboBox, Notice, plain_label, vbox
 from vidfilter_gui.widgets.histogram import Histogram
 from vidfilter_gui.widgets.theme import theme_colour
 
@@ -48,11 +48,10 @@ class ThresholdPanel(QWidget):
         self._review_threshold.setMinimumWidth(
             self.fontMetrics().horizontalAdvance("Review from 0.0000")
         )
-        self._legend = plain_label()
-        self._legend.setTextFormat(Qt.TextFormat.RichText)
+        self._legend = {name: plain_label(f"▮ judged {name}") for name in ("explicit", "safe")}
         self._grid = grid = QGridLayout()
         grid.setVerticalSpacing(1)
-        grid.addWidget(self._legend, 0, 0, Qt.AlignmentFlag.AlignBottom)
+        grid.addLayout(vbox(STRETCH, *self._legend.values(), spacing=0), 0, 0)
         grid.addWidget(self.histogram, 0, 1)
         grid.addWidget(self._threshold, 1, 0)
         grid.addWidget(self.slider, 1, 1)
@@ -127,12 +126,10 @@ class ThresholdPanel(QWidget):
         if self._model is not None:  # another model's scores are on another scale
             scored &= np.array([row.model == self._model for row in columns.rows], bool)
         self.histogram.display(columns["peak"][scored], rule)
-        self._legend.setText(
-            "<br>".join(
-                f'<span style="color: {theme_colour(verdict).name()}">▮</span> judged {verdict}'
-                for verdict in ("explicit", "safe")
-            )
-        )
+        for verdict, label in self._legend.items():
+            palette = label.palette()
+            palette.setColor(QPalette.ColorRole.WindowText, theme_colour(verdict))
+            label.setPalette(palette)
         if self._evidence and rule:
             misses = self._evidence.misses(rule)
             self.misses.show_lines(misses.summary, kind="review" if misses.caveats else "accent")
