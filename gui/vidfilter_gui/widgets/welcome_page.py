@@ -29,15 +29,15 @@ class WelcomePage(QWidget):
         box.setToolTip(switch.toolTip())
         box.clicked.connect(switch.trigger)
         switch.toggled.connect(box.setChecked)
-        self._state = {"loaded": False, "scanning": False}
-        self._watching.changed.connect(lambda: self.display(**self._state))
+        self._scanning: bool | None = None  # until the library is loaded
+        self._watching.changed.connect(self._follow_watching)
         controls = (hbox(STRETCH, control, STRETCH) for control in (self._button, box))
         parts = icon, self.heading, self._text, *controls
         self.setLayout(vbox(STRETCH, *parts, STRETCH, spacing=16))
 
     def display(self, *, loaded: bool, scanning: bool) -> None:
-        self._state = {"loaded": loaded, "scanning": scanning}
-        watching = self._watching.isEnabled()
+        self._scanning = scanning if loaded else None
+        watching = loaded and self._watching.isEnabled()
         heading, text = "Drop a folder of videos here", _PRIVACY_NOTE
         if scanning:
             heading, text = "Scanning…", "Each video appears as soon as it is read."
@@ -50,6 +50,10 @@ class WelcomePage(QWidget):
         for control in (self._button, self.everything):
             control.setVisible(loaded and not scanning and not watching)
         self.update()
+
+    def _follow_watching(self) -> None:
+        if self._scanning is not None:
+            self.display(loaded=True, scanning=self._scanning)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if self._button.isVisible():

@@ -45,7 +45,8 @@ def installs(monkeypatch):
 
 def test_a_description_offers_the_embedder_and_is_then_searched(installs, library, start, tmp_path):
     def add(name, colour):
-        vectors = library_fixtures.signatures(1)
+        (tmp_path / name).write_text(name)
+        vectors = library_fixtures.signatures(1, 0)
         library_fixtures.record(library, tmp_path / name, name * 64, [0.1], vectors, [jpeg(colour)])
 
     for name, colour in zip("abc", COLOURS, strict=True):
