@@ -9,6 +9,7 @@ from contextlib import suppress
 import av
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from av.stream import Disposition
 from PIL import Image
@@ -218,6 +219,20 @@ def test_a_samsung_motion_photo(samples, saved, parts):
     members = parts(saved(samples["jpeg"] + trailer))
     assert [member.name for member in members] == ["motion photo"]
     assert contents(members) == [samples["mp4"]]
+
+
+def test_a_heic_pictures_clip_or_track(samples, saved, parts):
+    pillow_heif.from_pillow(Image.fromarray(scene(1, 96, 64))).save(data := io.BytesIO())
+    photo, film = data.getvalue(), samples["mp4"]
+    assert not holds_parts(saved(photo))
+    assert contents(parts(saved(photo + box(b"mpvd", film)))) == [film]
+    both = bytearray(photo + film.replace(b"ftyp", b"skip"))
+    count = int.from_bytes(both[(table := both.rindex(b"stco") + 12) - 4 : table])
+    np.frombuffer(both, ">u4", count, table)[:] += len(photo)
+    assert holds_parts(path := saved(both))
+    (member,) = parts(path)
+    assert pixels(member.file) == pixels(saved(film))
+    assert not read(member.file).holds_parts
 
 
 def test_thumbnails_gain_maps_and_depth_maps_are_no_parts(samples, saved, parts):

@@ -10,7 +10,7 @@ import numpy as np
 from av.stream import Disposition, Stream
 
 from vidfilter.media.embedded.lengths import end_of
-from vidfilter.media.embedded.signatures import ALL, PICTURES, VIDEOS, kind_at
+from vidfilter.media.embedded.signatures import ALL, PICTURES, RECURRING, VIDEOS, kind_at
 from vidfilter.media.embedded.spans import Region, Span, find_spans
 from vidfilter.media.embedded.transport_stream import runs
 from vidfilter.media.integrity.mp4_boxes import boxes, child
@@ -20,8 +20,6 @@ _EXACT_POSITIONS = ("avi", "flv", "matroska", "mov", "mpegts")  # elsewhere, pac
 _PICTURE_CODECS = ("gif", "mjpeg", "mjpegb", "png", "webp")
 _FONT_STARTS = (b"\0\1\0\0", b"OTTO", b"ttcf", b"true", b"wOFF", b"wOF2")
 _MIN_GAP_BYTES = 256
-# What a file of each format repeats all through itself.
-_RECURRING = {"mov": {"quicktime", "quicktime_index"}, "mpeg": {"mpeg"}, "mpegts": {"mpegts"}}
 
 
 class Attachment(NamedTuple):
@@ -133,7 +131,7 @@ class Contents:
 
     def _regions(self) -> Iterator[Region]:
         media, bounds = self._media, self._places.bounds
-        kinds = ALL - _RECURRING.get(media.format, set())
+        kinds = ALL - RECURRING.get(media.format, set())
         if media.is_still:
             yield Region(1, self._size, kinds - PICTURES)
             return

@@ -49,6 +49,8 @@ _WEAK = {
 }
 VIDEOS, PICTURES, ARCHIVES = frozenset(_VIDEOS), frozenset(_PICTURES), frozenset(_ARCHIVES)
 ALL = VIDEOS | PICTURES | ARCHIVES
+# What a file of each format repeats all through itself.
+RECURRING = {"mov": {"quicktime", "quicktime_index"}, "mpeg": {"mpeg"}, "mpegts": {"mpegts"}}
 
 _STRONG = _VIDEOS | _PICTURES | _ARCHIVES
 _PATTERNS = {kind: pattern for kind, (_, pattern) in _STRONG.items()}

@@ -4,21 +4,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import open_regular
 from vidfilter.media.containers.destination import Destination
-from vidfilter.media.containers.parts.photos import name_of, spans_in_picture
+from vidfilter.media.containers.parts.photos import name_of, sequence_patches, spans_in_picture
 from vidfilter.media.containers.parts.tracks import TrackSurvey, unpack_tracks
 from vidfilter.media.embedded.contents import Contents
-from vidfilter.media.embedded.signatures import ALL, PICTURES
+from vidfilter.media.embedded.signatures import ALL, PICTURES, RECURRING
 from vidfilter.media.embedded.spans import Region, Span, find_spans
 from vidfilter.media.pictures import picture_format
 from vidfilter.media.source import FileAdapter, open_media, shown_stream
 
 _BLOCK_BYTES = 1 << 20
-_RECURRING = {"mpeg", "mpegts", "quicktime", "quicktime_index"}
 
 
 class _Found(NamedTuple):
@@ -26,6 +25,7 @@ class _Found(NamedTuple):
     spans: Iterable[tuple[str, Span]]
     contents: Contents | None = None
     survey: TrackSurvey | None = None
+    sequence: dict[int, bytes] | None = None
 
 
 def holds_parts(path: Path, on_progress: Callable[[], None] = lambda: None) -> bool:
@@ -34,7 +34,7 @@ def holds_parts(path: Path, on_progress: Callable[[], None] = lambda: None) -> b
         if found.contents is not None and (found.contents.attachments or found.contents.tracks):
             return True
         try:
-            return any(found.spans) or bool(found.file.error)
+            return any(found.spans) or bool(found.sequence or found.file.error)
         except UnreadableError:
             return True  # unpacking will say why
     return False
@@ -42,20 +42,30 @@ def holds_parts(path: Path, on_progress: Callable[[], None] = lambda: None) -> b
 
 def unpack_parts(path: Path, destination: Destination) -> None:
     """Raises UnreadableError for what is wrong with it as a whole; members before that count."""
-    with _searched(path, destination.progress) as (file, spans, contents, survey):
+    with _searched(path, destination.progress) as (file, spans, contents, survey, sequence):
         if contents is not None and survey:
             unpack_tracks(path, contents.tracks, survey, destination)
             for name, data, is_cover in contents.attachments:
                 if member := destination.member(name, is_cover=is_cover):
                     with member as target:
                         target.write(data)
+        if sequence and (member := destination.member("image sequence")):
+            with member as target:
+                _copy(file, 0, file.size, target)
+                for offset, data in sequence.items():
+                    target.seek(offset)
+                    target.write(data)
         for name, span in spans:
             if member := destination.member(name):
                 with member as target:
-                    for offset in range(span.start, span.end, _BLOCK_BYTES):
-                        target.write(file.peek(offset, min(_BLOCK_BYTES, span.end - offset)))
-                    file.raise_read_error()
+                    _copy(file, span.start, span.end, target)
         file.raise_read_error()
+
+
+def _copy(file: FileAdapter, start: int, end: int, target: BinaryIO) -> None:
+    for offset in range(start, end, _BLOCK_BYTES):
+        target.write(file.peek(offset, min(_BLOCK_BYTES, end - offset)))
+    file.raise_read_error()
 
 
 @contextmanager
@@ -74,9 +84,10 @@ def _searched(path: Path, on_progress: Callable[[], None]) -> Iterator[_Found]:
         file = FileAdapter(stream := stack.enter_context(open_regular(path)))
         if is_picture:
             spans = spans_in_picture(stream, file.peek, file.size, on_progress)
-            yield _Found(file, _named(spans, partial(name_of, file.peek)))
+            named = _named(spans, partial(name_of, file.peek))
+            yield _Found(file, named, sequence=sequence_patches(file.peek, file.size))
         else:  # a damaged video, whose own frames may be pictures
-            region = Region(1, file.size, ALL - PICTURES - _RECURRING)
+            region = Region(1, file.size, ALL.difference(PICTURES, *RECURRING.values()))
             yield _Found(file, _named(find_spans(file.peek, file.size, [region], on_progress)))
 
 

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from vidfilter.media.embedded.jpeg import Companions
 from vidfilter.media.embedded.lengths import end_of
-from vidfilter.media.embedded.signatures import ALL, PICTURES, VIDEOS, kind_at
+from vidfilter.media.embedded.signatures import ALL, PICTURES, RECURRING, VIDEOS, kind_at
 from vidfilter.media.embedded.spans import MAX_SPANS, Region, Span, find_spans
 from vidfilter.media.integrity.mp4_boxes import boxes
 from vidfilter.media.integrity.padding import Peek
@@ -32,6 +32,16 @@ def spans_in_picture(
     )
 
 
+def sequence_patches(peek: Peek, size: int) -> dict[int, bytes]:
+    """What to overwrite, by offset, to make a video of a HEIF picture that has tracks as well."""
+    if peek(4, 4) != b"ftyp" or peek(8, 4) in (b"avis", b"crx "):  # read as an animation; raw
+        return {}
+    starts = {box.kind: box.start for box in boxes(peek, 0, size)}
+    if b"moov" not in starts:
+        return {}
+    return {8: b"isom"} | ({starts[b"meta"] - 4: b"free"} if b"meta" in starts else {})
+
+
 def name_of(peek: Peek, span: Span) -> str | None:
     is_clip = span.kind == "mp4" and peek(span.start + 8, 4) not in (b"avif", b"heic", b"mif1")
     return "motion photo" if is_clip and _kind(peek) in ("jpeg", "mp4") else None
@@ -43,9 +53,9 @@ def _kind(peek: Peek) -> str | None:
 
 def _regions(peek: Peek, kind: str | None, end: int | None, size: int) -> Iterator[Region]:
     """The pictures within a picture's own bytes are its thumbnails, previews and tiles."""
-    videos = VIDEOS - {"quicktime", "quicktime_index"}
+    videos = VIDEOS - RECURRING["mov"]
     if end is None:
-        yield Region(1, size, ALL - PICTURES - (VIDEOS - videos))
+        yield Region(1, size, ALL - PICTURES - RECURRING["mov"])
         return
     if kind == "mp4":
         for box in boxes(peek, 0, end):
