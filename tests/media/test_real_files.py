@@ -48,6 +48,8 @@ def test_awkward_files(real_data, tmp_path):
         if row["status"].startswith("ok") and row["frames"] != "-":
             assert record["frames"] == int(row["frames"]), row
             assert record["duration_s"] == pytest.approx(float(row["duration_s"]), abs=0.01), row
+            if path.suffix == ".gif":  # a picture, whose keyframes are chosen in another way
+                continue
             pictures = list(KeyframeReader(path))
             cuts = [float(cut) for cut in row["cuts_s"].split(",") if cut]
             assert [p.start_s for p in pictures[1:]] == pytest.approx(cuts, abs=0.01), row

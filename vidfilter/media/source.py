@@ -1,6 +1,7 @@
 """Opening a file of unknown content so that nothing but that file is read."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ _FORMATS = [
     *_SOUND_FORMATS.split(),
 ]
 _HEAD_BYTES = 1 << 16
+_TEXT = re.compile(rb"(?!YUV4MPEG|P7\s|#!AMR)[\t-\r -\xff]*")
 # PyAV 18 raises at a tag that is not UTF-8; 19 never does, and has dropped the option.
 _TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 
@@ -200,6 +202,10 @@ def _is_unknown(stream: av.stream.Stream) -> bool:
 def is_media(path: Path) -> bool:
     """Whether FFmpeg finds video or sound in a file, whatever its name."""
     try:
+        with open_regular(path) as stream:
+            head = FileAdapter(stream).read(_HEAD_BYTES)
+        if 0 < len(head) < _HEAD_BYTES and _TEXT.fullmatch(head):  # spares asking FFmpeg
+            return False
         with open_source(path):
             return True
     except NotMediaError:

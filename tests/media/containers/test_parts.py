@@ -229,7 +229,8 @@ def test_a_heic_pictures_clip_or_track(samples, saved, parts):
     both = bytearray(photo + film.replace(b"ftyp", b"skip"))
     count = int.from_bytes(both[(table := both.rindex(b"stco") + 12) - 4 : table])
     np.frombuffer(both, ">u4", count, table)[:] += len(photo)
-    assert holds_parts(path := saved(both))
+    path = saved(both)
+    assert holds_parts(path)
     (member,) = parts(path)
     assert pixels(member.file) == pixels(saved(film))
     assert not read(member.file).holds_parts

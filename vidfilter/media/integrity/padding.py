@@ -11,9 +11,11 @@ TS_STRIDES = (188, 192, 204)
 
 def unpadded_size(peek: Peek, size: int) -> int:
     """Where the padding begins. Zeros that cut a packet short are a broken download, and stay."""
+    if peek(size - 1, 1) != b"\0":
+        return size
     head = peek(0, 1024)
     strides = [n for n in TS_STRIDES if b"GGGG" in b" ".join(head[i::n] for i in range(n))]
-    if not (head.startswith(b"FLV\x01") or strides) or peek(size - 1, 1) != b"\0":
+    if not (head.startswith(b"FLV\x01") or strides):
         return size
     end = _end_of_data(peek, size)
     whole = _end_of_ts_packet(peek, end, strides[0]) if strides else _end_of_flv_tag(peek, end)
