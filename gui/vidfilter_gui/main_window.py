@@ -9,10 +9,13 @@ from PyQt5.QtWidgets import QMainWindow, QSplitter, QStackedWidget
 from vidfilter.library import Library
 from vidfilter.text import counted, printable
 from vidfilter_gui.actions import review_entries
+from vidfilter_gui.actions.inspection_entries import add_context_menu, add_inspection_entries
 from vidfilter_gui.actions.install import install_actions
+from vidfilter_gui.actions.similar_order import SimilarOrder
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.controllers.arrivals import Arrivals
 from vidfilter_gui.controllers.blur import Blur
+from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.judging import Judging
 from vidfilter_gui.controllers.library_sync import LibrarySync
 from vidfilter_gui.controllers.review import Review
@@ -23,6 +26,7 @@ from vidfilter_gui.tasks.thumbnails import Thumbnails
 from vidfilter_gui.widgets.basic import ElidedLabel, panel, plain_label, vbox
 from vidfilter_gui.widgets.browser import Browser
 from vidfilter_gui.widgets.cover_page import CoverPage
+from vidfilter_gui.widgets.details_panel import DetailsPanel
 from vidfilter_gui.widgets.dialogs import Dialogs
 from vidfilter_gui.widgets.dropping import accept_copy, local_paths
 from vidfilter_gui.widgets.filter_bar import FilterBar
@@ -31,8 +35,6 @@ from vidfilter_gui.widgets.menus import MenuActions, MenuEntry
 from vidfilter_gui.widgets.offer_bar import OfferBar
 from vidfilter_gui.widgets.theme import apply_theme, program_icon
 from vidfilter_gui.widgets.video_pane import VideoPane
-from vidfilter_gui.widgets.video_table import VideoTable
-from vidfilter_gui.widgets.wall import Wall
 from vidfilter_gui.widgets.welcome_page import WelcomePage
 
 
@@ -53,10 +55,12 @@ class MainWindow(QMainWindow):
         self.menu_actions, self.dialogs = MenuActions(self), Dialogs(self)
         self.jobs = JobList(library, self.runner, self.sync)
         self.filters, self.offers = FilterBar(review), OfferBar()
-        self.wall, self.table = Wall(review, self.thumbnails), VideoTable(review)
+        self.inspection = Inspection(review, self.judging)
+        self.browser = Browser(review, self.thumbnails, self.inspection, self.menu_actions)
+        self.wall, self.table = self.browser.wall, self.browser.table
+        self.pane = VideoPane(review, self.thumbnails, self.inspection, self.menu_actions)
+        self.details = DetailsPanel(review, self.inspection)
         self._add_actions()
-        self.browser = Browser(review, self.wall, self.table, self.menu_actions, self.rules)
-        self.pane = VideoPane(review, self.thumbnails, self.menu_actions)
         self.welcome, self.cover = WelcomePage(self.menu_actions), CoverPage(review.blur)
         self.message, self.review_count, self.model = ElidedLabel(), plain_label(), ElidedLabel()
         self._lay_out()
@@ -75,16 +79,12 @@ class MainWindow(QMainWindow):
         )
         review_entries.add_review_entries(parts, self.wall, self.arrivals)
         review_entries.add_exposure_entries(parts, self._set_preferences)
-        play = MenuEntry(
-            "play",
-            "Play or pause",
-            "Space P",
-            lambda: self.pane.toggle_play(),
-            lambda: review.keyframes,
-        )
-        menus.add("View", play)
+        add_inspection_entries(parts, self.inspection, self.browser, self.pane, self.details)
         review_entries.add_layout_entries(parts)
-        review_entries.add_list_entries(parts, self.filters)
+        review_entries.add_list_entries(parts, self.filters, self.browser)
+        self._similar_order = SimilarOrder(review, self.jobs)
+        for view in (self.wall, self.table):
+            add_context_menu(parts, view)
         self.installed = install_actions(parts)
         self.scans, self.rules = self.installed.scans, self.installed.rules
 
@@ -104,12 +104,15 @@ class MainWindow(QMainWindow):
         )
 
     def _lay_out(self) -> None:
+        self.browser.add_rules(self.rules)
         self.splitter = QSplitter()
         self.splitter.addWidget(self.browser)
         self.splitter.addWidget(self.pane)
+        self.splitter.addWidget(self.details)
+        self.details.hide()
         self.splitter.setChildrenCollapsible(False)
         self.splitter.setHandleWidth(10)
-        self.splitter.setSizes([6700, 3300])
+        self.splitter.setSizes([6700, 3300, 3000])
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(panel(vbox(self.filters, self.splitter, grow=self.splitter)))
@@ -143,6 +146,8 @@ class MainWindow(QMainWindow):
         self.filters.search.finished.connect(self.browser.focus)
         review.keyframe_chosen.connect(self.browser.focus)
         review.blur.changed.connect(self._show_or_hide)
+        for changed in (self.inspection.changed, self.browser.view_replaced):
+            changed.connect(self._enable_actions)
         self.judging.page = self.wall.page
         self.judging.page_turned.connect(self.wall.start_page_at)
         self.arrivals.changed.connect(self._announce_arrivals)
@@ -225,6 +230,7 @@ class MainWindow(QMainWindow):
         self.settings.set_layout("pane", self.pane.splitter.saveState())
         self.hide()  # closing may have to wait for a lock
         self.pane.player.close()
+        self.browser.zoom.player.close()
         self.thumbnails.close()
         self.sync.close()
         self.runner.close()

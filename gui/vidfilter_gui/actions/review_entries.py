@@ -10,7 +10,7 @@ from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.controllers.arrivals import Arrivals
 from vidfilter_gui.state.preferences import Preferences
 from vidfilter_gui.state.view import CELL_WIDTHS, GROUPS
-from vidfilter_gui.widgets.browser import ORDER_NAMES
+from vidfilter_gui.widgets.browser import ORDER_NAMES, Browser
 from vidfilter_gui.widgets.filter_bar import FilterBar
 from vidfilter_gui.widgets.menus import MenuEntry
 from vidfilter_gui.widgets.wall import Wall
@@ -63,7 +63,7 @@ def add_review_entries(parts: WindowParts, wall: Wall, arrivals: Arrivals) -> No
             "Rest of the page safe",
             "A",
             judging.rest_of_page_safe,
-            lambda: review.catalog.view.wall and listed(),
+            lambda: wall.isVisible() and listed(),
         ),
         MenuEntry("undo", "Undo", "U Ctrl+Z", judging.undo, lambda: judging.history),
     )
@@ -82,7 +82,7 @@ def add_review_entries(parts: WindowParts, wall: Wall, arrivals: Arrivals) -> No
             "Add to the selection",
             "X",
             wall.toggle_selected,
-            lambda: review.current and review.catalog.view.wall,
+            lambda: review.current and wall.isVisible(),
         ),
     )
     forward, back = partial(keyframe_by, 1), partial(keyframe_by, -1)
@@ -163,7 +163,7 @@ def add_layout_entries(parts: WindowParts) -> None:
     )
 
 
-def add_list_entries(parts: WindowParts, filters: FilterBar) -> None:
+def add_list_entries(parts: WindowParts, filters: FilterBar, browser: Browser) -> None:
     review, add = parts.review, partial(parts.menus.add, "List")
     catalog, change = review.catalog, review.change_view
 
@@ -190,10 +190,10 @@ def add_list_entries(parts: WindowParts, filters: FilterBar) -> None:
         MenuEntry("search", "Search", "/ Ctrl+F", parts.search.start, filled),
         MenuEntry(
             "back",
-            "Back to the whole list",
+            "Back",
             "Backspace Alt+Left",
-            review.leave_ranked,
-            lambda: catalog.ranked,
+            browser.go_back,
+            lambda: browser.can_go_back,
         ),
     )
     add(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from PyQt5.QtCore import QObject, pyqtSignal
@@ -16,9 +17,9 @@ from vidfilter_gui.state.row import Row
 
 
 class _Undo(NamedTuple):
-    change: VerdictChange
+    take_back: Callable[[], None]
     what: str
-    path: str
+    path: str  # this, the keyframe and the page are where the reviewer returns to
     keyframe: int | None = None
     page_start: str | None = None
 
@@ -115,8 +116,9 @@ class Judging(QObject):
         page_start: str | None = None,
     ) -> None:
         previous = {row.sha256: row.own_verdict for row in rows if row.sha256}
-        what = counted(len(rows), "file")
-        self.history.append(_Undo(VerdictChange(previous), what, go_back_to.path, None, page_start))
+        what = f"the verdict on {counted(len(rows), 'file')}"
+        take_back = partial(self._review.sync.save, VerdictChange(previous))
+        self.history.append(_Undo(take_back, what, go_back_to.path, None, page_start))
         self._review.sync.save(VerdictChange(dict.fromkeys(previous, verdict), note=note))
 
     def set_item_verdict(self, verdict: Verdict | None) -> None:
@@ -138,18 +140,23 @@ class Judging(QObject):
         self, before: VerdictChange, verdict: Verdict | None, what: str, subject: str
     ) -> None:
         review = self._review
-        if review.current:
-            self.history.append(_Undo(before, what, review.current.path, review.keyframe))
-            review.sync.save(before._replace(verdicts=dict.fromkeys(before.verdicts, verdict)))
-            review.reload()
-            self._say(f"{subject}: {verdict or 'verdict cleared'}.")
+        take_back = partial(review.sync.save, before)
+        self.remember(take_back, f"the verdict on {what}")
+        review.sync.save(before._replace(verdicts=dict.fromkeys(before.verdicts, verdict)))
+        review.reload()
+        self._say(f"{subject}: {verdict or 'verdict cleared'}.")
+
+    def remember(self, take_back: Callable[[], None], what: str) -> None:
+        """Let `undo` take back a change that concerns the current keyframe."""
+        if row := self._review.current:
+            self.history.append(_Undo(take_back, what, row.path, self._review.keyframe))
 
     def undo(self) -> None:
         if self.history:
             undo, review = self.history.pop(), self._review
-            review.sync.save(undo.change)
+            undo.take_back()
             review.reload()
             review.go_to(undo.path, undo.keyframe)
             if start := self._catalog.rows.get(undo.page_start or ""):
                 self.page_turned.emit(self._catalog.cell_of(start) or review.current)
-            self._say(f"Undid the verdict on {undo.what}.")
+            self._say(f"Undid {undo.what}.")

@@ -51,6 +51,7 @@ class LibrarySync(QObject):
     became_urgent = pyqtSignal(list)  # rows that have just become blocked or due for review
     failed = pyqtSignal(object)
     saved = pyqtSignal()  # a verdict has reached the library
+    reread = pyqtSignal()
     recovered = pyqtSignal()  # polling works again
 
     def __init__(self, runner: TaskRunner) -> None:
@@ -129,6 +130,7 @@ class LibrarySync(QObject):
             self.catalog.relabel(self._unsaved_rule, self._model)
         was_loaded, self.loaded = self.loaded, True
         self.changed.emit()
+        self.reread.emit()
         if urgent and was_loaded:
             self.became_urgent.emit(urgent)
 

@@ -112,7 +112,7 @@ class Review(QObject):
         row = self.catalog.same_video(before) if before else None
         self.catalog.sort_and_filter(keep=row)
         if not before and was_empty:
-            self._show_first()
+            self.show_first()
         elif not before or not row:
             self.show(None)  # a pending key press must not judge another video
         elif row.path != before.path:
@@ -131,7 +131,7 @@ class Review(QObject):
                 start = places.stop
         return None
 
-    def _show_first(self) -> None:
+    def show_first(self) -> None:
         self.show(self.catalog.next_unreviewed(None) or next(iter(self.catalog.shown), None))
 
     def change_view(self, **fields: Any) -> None:
@@ -144,7 +144,7 @@ class Review(QObject):
         elif self.current and (cell := catalog.cell_of(self.current)):
             self.show(cell)
         else:
-            self._show_first()
+            self.show_first()
         self.view_changed.emit()
 
     def clear_filters(self) -> None:
@@ -179,7 +179,7 @@ class Review(QObject):
             self._before_ranked = None
             self.catalog.set_view(view)
             self.catalog.sort_and_filter(keep=(row := self.catalog.rows.get(path)))
-            self.show(row) if row else self._show_first()
+            self.show(row) if row else self.show_first()
             self.view_changed.emit()
 
     def go_to(self, path: str, keyframe: int | None = None) -> None:

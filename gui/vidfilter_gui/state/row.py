@@ -94,13 +94,13 @@ class Row:
             self.verdict = with_items(self, self.items)["verdict"]
 
     def most_suspicious(self) -> int:
-        """An index into `scores`. An item's verdict outranks its scores."""
+        """An index into `scores`. An item's verdict, or its being a copy, outranks its scores."""
         if not self.items:
             return self.scores.index(self.peak) if self.scores else 0
         if self._most_suspicious is None:
-            weights = {"explicit": 1, None: 0, "safe": -1}
+            weights = {"explicit": 2, None: 0, "safe": -2}
             ranked = [
-                (weights[part.verdict] * (part is not self), score)
+                (0 if part is self else weights[part.verdict] + part.copy_share, score)
                 for part in self.parts
                 for score in part.own_scores
             ]

@@ -38,10 +38,10 @@ class Player(QObject):
     def playing(self) -> bool:
         return self._task is not None
 
-    def play(self, path: Path, start_s: float, long_side: int) -> None:
+    def play(self, path: Path, start_s: float, long_side: int, item: str | None = None) -> None:
         self.stop()
         task = self._task = self._runner.new_task()
-        work = partial(self._stream, task, StreamFrames(path, start_s, long_side))
+        work = partial(self._stream, task, StreamFrames(path, start_s, long_side, item))
         self._thread.submit(partial(task.run, work, self._finish, self._finish))
         self.changed.emit()
 

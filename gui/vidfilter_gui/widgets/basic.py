@@ -100,10 +100,14 @@ def action_button(action: QAction, text: str) -> QPushButton:
     """A button that takes no focus, and is enabled when its action is."""
     button = QPushButton(text)
     button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    button.setToolTip(action.toolTip())
-    button.setEnabled(action.isEnabled())
+
+    def follow() -> None:
+        button.setToolTip(action.toolTip())
+        button.setEnabled(action.isEnabled())
+
+    follow()
     button.clicked.connect(action.trigger)
-    action.changed.connect(lambda: button.setEnabled(action.isEnabled()))
+    action.changed.connect(follow)
     return button
 
 

@@ -54,13 +54,18 @@ class MenuActions(dict[str, QAction]):
         self._menus = {title: window.menuBar().addMenu(f"&{title}") for title in MENUS}
         self._entries: dict[str, list[MenuEntry]] = {title: [] for title in MENUS}
 
+    def __missing__(self, name: str) -> QAction:
+        """A button may be made before its entry is added."""
+        return self.setdefault(name, QAction(self._window))
+
     def add(self, menu: str, *entries: MenuEntry) -> None:
         """Add a section to the end of one of MENUS."""
         if self._entries[menu]:
             self._menus[menu].addSeparator()
         self._entries[menu] += entries
         for entry in entries:
-            action = self[entry.name] = QAction(entry.text, self._window)
+            action = self[entry.name]
+            action.setText(entry.text)
             self._menus[menu].addAction(action)
             action.setShortcuts([QKeySequence(key) for key in entry.keys.split()])
             action.setAutoRepeat(entry.repeats)

@@ -30,6 +30,19 @@ def paint_detection(painter: QPainter, picture: QRectF, detection: Detection) ->
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 
 
+def paint_hint(painter: QPainter, area: QRectF) -> None:
+    text, metrics = "Blurred · R reveals", painter.fontMetrics()
+    height = metrics.height() + 8
+    hint = QRectF(0, 0, metrics.horizontalAdvance(text) + height, height)
+    hint.moveCenter(area.center())
+    hint.moveBottom(area.bottom() - 8)
+    painter.setOpacity(0.85)
+    fill_rounded(painter, hint, PICTURE_BACKGROUND.lighter(250), height / 2)
+    painter.setOpacity(1)
+    painter.setPen(PICTURE_TEXT)
+    painter.drawText(hint, Qt.AlignmentFlag.AlignCenter, text)
+
+
 class PictureView(QWidget):
     """Shows an image, or a placeholder text without one. A click toggles the blur."""
 
@@ -73,15 +86,4 @@ class PictureView(QWidget):
             if self.detection:
                 paint_detection(painter, shown, self.detection)
             if not self._blur.revealed:
-                self._paint_hint(painter, area, "Blurred · R reveals")
-
-    def _paint_hint(self, painter: QPainter, area: QRectF, text: str) -> None:
-        height = self.fontMetrics().height() + 8
-        hint = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + height, height)
-        hint.moveCenter(area.center())
-        hint.moveBottom(area.bottom() - 8)
-        painter.setOpacity(0.85)
-        fill_rounded(painter, hint, PICTURE_BACKGROUND.lighter(250), height / 2)
-        painter.setOpacity(1)
-        painter.setPen(PICTURE_TEXT)
-        painter.drawText(hint, Qt.AlignmentFlag.AlignCenter, text)
+                paint_hint(painter, area)

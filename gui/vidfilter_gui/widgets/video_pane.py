@@ -13,6 +13,7 @@ from vidfilter.library.paths import unchanged_hash
 from vidfilter.library.scores import detections
 from vidfilter.results import Keyframe
 from vidfilter.text import clock, printable
+from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.review import Review, keyframe_at
 from vidfilter_gui.state.explanation import explain
 from vidfilter_gui.state.row import Row, Thumbnail
@@ -27,6 +28,7 @@ from vidfilter_gui.widgets.basic import (
     hbox,
     panel,
     plain_label,
+    toggle_button,
     vbox,
 )
 from vidfilter_gui.widgets.keyframe_grid import KeyframeGrid, Tile
@@ -40,7 +42,9 @@ _STATUS = {"partial": "Read in part", "failed": "Not read", "no_video": "No pict
 
 
 class VideoPane(QStackedWidget):
-    def __init__(self, review: Review, thumbnails: Thumbnails, actions: MenuActions) -> None:
+    def __init__(
+        self, review: Review, thumbnails: Thumbnails, inspection: Inspection, actions: MenuActions
+    ) -> None:
         super().__init__()
         self._review, self._runner, self._actions = review, review.sync.runner, actions
         self.player = Player(self._runner)
@@ -51,7 +55,9 @@ class VideoPane(QStackedWidget):
         self._file_warning: str | None = None
         self.name, self._time = ElidedLabel(), plain_label()
         self._folder, self.facts = ElidedLabel(muted=True), ElidedLabel(muted=True)
-        self.why = Notice()
+        self.why, self.copy_line, self._inspection = Notice(), ElidedLabel(), inspection
+        compare = toggle_button(actions["compare"], "Compare (M)")
+        self._copy_panel = panel(hbox(self.copy_line, compare, grow=self.copy_line))
         self.name.setFont(scaled_font(self.font(), 1.2, bold=True))
         self.notice = Notice()
         self.picture, self.timeline = PictureView(review.blur), Timeline()
@@ -86,7 +92,17 @@ class VideoPane(QStackedWidget):
         self._placeholder.setEnabled(False)
         self.addWidget(self._placeholder)
         self.addWidget(
-            panel(vbox(heading, self.why, self.notice, self.splitter, footer, grow=self.splitter))
+            panel(
+                vbox(
+                    heading,
+                    self.why,
+                    self.notice,
+                    self.splitter,
+                    self._copy_panel,
+                    footer,
+                    grow=self.splitter,
+                )
+            )
         )
 
     def _connect(self) -> None:
@@ -94,6 +110,7 @@ class VideoPane(QStackedWidget):
         review.video_changed.connect(self._show_video)
         review.changed.connect(self._refresh)
         review.keyframe_chosen.connect(self._show_keyframe)
+        self._inspection.changed.connect(self._explain)
         review.blur.changed.connect(self._label_buttons)
         self.strip.pressed.connect(lambda index: review.choose_keyframe(index.row()))
         self.strip.doubleClicked.connect(lambda: self.play_from(self._resume_s))
@@ -132,7 +149,7 @@ class VideoPane(QStackedWidget):
             return
         self.name.show_text(row.name)
         self._folder.show_text(str(Path(row.path).parent))
-        self.why.show_lines(explain(row, review.catalog), kind=review.catalog.decision_of(row))
+        self._explain()
         cause = f"{_STATUS[row.status]}: {row.message}" if row.status != "ok" else None
         note = review.result.note if review.result else None
         self.notice.show_lines(cause, FAST_SCAN * row.fast, note, self._file_warning)
@@ -144,6 +161,17 @@ class VideoPane(QStackedWidget):
         self.strip.setVisible(len(keyframes) > 1)
         self._show_part()
         self._label_buttons()
+
+    def _explain(self) -> None:
+        catalog, row, details = self._review.catalog, self._review.current, self._inspection.details
+        if row:
+            note = row.verdict and details and details.in_force and details.in_force.note
+            lines = explain(row, catalog), f"Note: {note}" if note else None
+            self.why.show_lines(*lines, kind=catalog.decision_of(row))
+        self._copy_panel.setVisible(bool(copies := self._inspection.copies))
+        if copies:
+            more = f" and {len(copies) - 1:,} more" * (len(copies) > 1)
+            self.copy_line.show_text(f"Matches {Path(copies[0].other_path).name}{more}")
 
     def _show_part(self) -> None:
         """The timeline is that of the file or item that the chosen keyframe is from."""
@@ -210,7 +238,8 @@ class VideoPane(QStackedWidget):
             if not self.player.playing and seconds != self._resume_s:
                 review.choose_keyframe(self._keyframe_at(seconds))
             self._set_position(seconds)
-            self.player.play(Path(review.current.path), seconds, self.picture.long_side())
+            item = review.keyframes[review.keyframe].item
+            self.player.play(Path(review.current.path), seconds, self.picture.long_side(), item)
 
     def toggle_play(self) -> None:
         if self.player.playing:

@@ -1,0 +1,103 @@
+"""The panel that lists what is known of the current file."""
+
+import html
+from collections.abc import Iterator, Sequence
+
+from PyQt5.QtCore import Qt
+from PyQt5.QtGui import QTextOption
+from PyQt5.QtWidgets import QTextBrowser
+
+from vidfilter.text import clock, printable
+from vidfilter_gui.controllers.inspection import Inspection
+from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.state.details import (
+    Details,
+    history_text,
+    local_time,
+    place_text,
+    shared_text,
+    size_text,
+)
+from vidfilter_gui.state.row import Row
+from vidfilter_gui.widgets.theme import theme_colour
+
+_MOST_LINES = 100
+
+
+def _escaped(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _section(title: str, lines: Sequence[str], count: int | None = None) -> str:
+    """`lines` are HTML, and `count` is how many there would be in all."""
+    if not lines:
+        return ""
+    shown = list(lines[:_MOST_LINES])
+    if (more := (count or len(lines)) - len(shown)) > 0:
+        shown.append(f"… and {more:,} more")
+    heading = f'<p style="margin: 8px 0 0 0; color: {theme_colour("muted").name()}">{title}</p>'
+    style = "margin: 0 0 2px 0; white-space: pre-wrap"
+    return heading + "".join(f'<p style="{style}">{line}</p>' for line in shown)
+
+
+class DetailsPanel(QTextBrowser):
+    def __init__(self, review: Review, inspection: Inspection) -> None:
+        super().__init__()
+        self._review, self._inspection, self._html = review, inspection, ""
+        self.setAccessibleName("Details")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setOpenLinks(False)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.setMinimumWidth(30 * self.fontMetrics().averageCharWidth())
+        self.document().setDocumentMargin(8)
+        self.anchorClicked.connect(lambda url: review.choose_keyframe(int(url.fragment())))
+        for changed in (review.changed, inspection.changed):
+            changed.connect(self._refresh)
+
+    def showEvent(self, event: object) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        row, details = self._review.current, self._inspection.details
+        if self.isVisible():
+            text = "".join(self._sections(row, details)) if row and details else ""
+            if text != self._html:
+                self._html = text
+                self.setHtml(text)
+
+    def _sections(self, row: Row, details: Details) -> Iterator[str]:
+        result, subject = self._review.result, details.subject
+        size, modified_at, created_at = details.size_and_dates
+        facts = {
+            "Path": row.path,
+            "SHA-256": row.sha256,
+            "Size": size_text(size),
+            "Real format": details.format,
+            "Length": clock(row.duration_s) if row.duration_s else None,
+            "Modified": local_time(modified_at),
+            "Created": local_time(created_at),
+            "First scanned": local_time(row.arrived_at),
+            "Model and label": result and f"{result.model}: {row.label or 'none'}",
+            "Chosen item": subject.item,
+            "Its SHA-256": subject.item and subject.chosen_sha256,
+        }
+        yield from (_section(title, [_escaped(text)]) for title, text in facts.items() if text)
+        history = [history_text(entry, subject) for entry in reversed(details.history)]
+        copies = [
+            f"{place_text(copy.other_path, copy.other_item)}: {shared_text(copy)}"
+            for copy in details.copies
+        ]
+        lists = {"History": history, "Other paths": details.identical, "Copies": copies}
+        for title, lines in lists.items():
+            yield _section(title, list(map(_escaped, lines[:_MOST_LINES])), len(lines))
+        items = sorted(row.items, key=lambda item: (item.status == "ok", -item.peak))
+        lines = [_item_line(row, item) for item in items[:_MOST_LINES]]
+        yield _section("Items", lines, len(items))
+
+
+def _item_line(row: Row, item: Row) -> str:
+    name, keyframe = _escaped(item.item or ""), row.index_of(item.sha256, item.most_suspicious())
+    facts = (item.verdict or item.decision, item.scores and f"{item.peak:.2f}", item.message)
+    if keyframe is not None:
+        name = f'<a href="#{keyframe}" style="color: {theme_colour("accent").name()}">{name}</a>'
+    return f"{name}: {_escaped(', '.join(fact for fact in facts if fact))}"
