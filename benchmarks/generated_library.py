@@ -1,10 +1,11 @@
-"""A large library of made-up videos, for the benchmarks. At full size it takes about 3.5 GB.
+"""A large library of made-up videos, for the benchmarks. At full size it takes about 4.5 GB.
 
 python benchmarks/generated_library.py FILE [--videos N]
 """
 
 import argparse
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -33,7 +34,7 @@ def random_signatures(count: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _thumbnail(rng: np.random.Generator) -> bytes:
-    picture = cv2.resize(rng.integers(0, 256, (2, 3, 3), np.uint8), (64, 36))
+    picture = cv2.resize(rng.integers(0, 256, (2, 3, 3), np.uint8), (320, 180))
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 50])[1].tobytes()
 
 
@@ -55,7 +56,7 @@ def _analysis(
     )
 
 
-def generate_library(path: Path, videos: int = 50_000) -> None:
+def generate_library(path: Path, videos: int = 50_000, *, with_signatures: bool = True) -> None:
     """Write a library of `videos` videos with ten keyframes each. None of their files exists."""
     rng, rule = np.random.default_rng(0), Rule(_MODEL.threshold)
     signatures = random_signatures(4096, rng)
@@ -68,6 +69,11 @@ def generate_library(path: Path, videos: int = 50_000) -> None:
                     file = Path(f"/archive/{number // 500:03}/video {number:05}.mp4")
                     sha256 = hashlib.sha256(str(number).encode()).hexdigest()
                     analysis = _analysis(number, signatures, thumbnails, rng)
+                    if not with_signatures:
+                        analysis = replace(
+                            analysis,
+                            outputs={_MODEL.fingerprint: analysis.outputs[_MODEL.fingerprint]},
+                        )
                     record_analysis(library, file, sha256, analysis, ReadSettings(), stored, rule)
                     record_file(library, file, Stamp(10**7, 0, 0, number), sha256)
 

@@ -14,12 +14,16 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
-RUNS, REPEATS = 5, 20
+RUNS, REPEATS = 3, 20
+SCROLLED_FRAMES, FAR_PAGES = 150, 60
+SCROLLING = ("a frame of scrolling", "a far page, until its pictures are loaded")
 KEYS = {
     "next video": "J",
     "verdict, then next video": "S",
     "undo": "U",
+    "next page": "PgDown",
     "threshold step": "+",
     "other order": "O",
     "select all": "Ctrl+A",
@@ -48,6 +52,7 @@ def measure(library_path: Path | None) -> None:
 
     with Library(library_path) as library:
         window = MainWindow(library)
+        window.resize(1280, 720)
         window.show()
         while not window.review.current:
             QTest.qWait(5)
@@ -62,15 +67,45 @@ def measure(library_path: Path | None) -> None:
             for _ in range(REPEATS):
                 QTest.qWait(30)
                 started, cpu = time.perf_counter(), time.thread_time()
-                QTest.keySequence(window.table, QKeySequence(key))
+                QTest.keySequence(window.wall, QKeySequence(key))
                 window.repaint()
                 figures[name].append((time.perf_counter() - started, time.thread_time() - cpu))
                 megabytes.append(psutil.Process().memory_info().rss / 1e6)
             if key == "S":
                 assert window.sync.catalog.reviewed == REPEATS, "the keys did not arrive"
+        figures |= scroll(window, megabytes)
         window.sync.choose_rule(rule)
         window.close()
     print(json.dumps(figures | {"megabytes": max(megabytes)}))
+
+
+def scroll(window: Any, megabytes: list[float]) -> dict[str, list]:
+    """A third of a row a frame, and then whole pages, revealed, until the cache is full."""
+    import psutil
+    from PyQt5.QtTest import QTest
+
+    wall, bar = window.wall, window.wall.verticalScrollBar()
+    frames, pages = [], []
+    for _ in range(SCROLLED_FRAMES):
+        QTest.qWait(10)
+        started, cpu = time.perf_counter(), time.thread_time()
+        bar.setValue(bar.value() + bar.singleStep())
+        wall.viewport().repaint()
+        frames.append((time.perf_counter() - started, time.thread_time() - cpu))
+    window.review.blur.toggle_all()
+    for page in range(FAR_PAGES):
+        started, cpu = time.perf_counter(), time.process_time()
+        bar.setValue(bar.maximum() * page // FAR_PAGES)
+        while not wall.is_loaded():
+            QTest.qWait(5)
+        pages.append((time.perf_counter() - started, time.process_time() - cpu))
+        megabytes.append(psutil.Process().memory_info().rss / 1e6)
+    window.sync.refresh()  # as when another program writes: for a moment, two lists are held
+    first = window.review.current
+    while window.review.current is first:
+        QTest.qWait(5)
+        megabytes.append(psutil.Process().memory_info().rss / 1e6)
+    return dict(zip(SCROLLING, (frames, pages), strict=True))
 
 
 def launch(*arguments: object) -> dict:
@@ -95,7 +130,7 @@ def report(library: Path) -> None:
     print(f"launch to first video: {opened:.2f} s (CPU {cpu:.2f} s)")
     print(f"an empty Qt window: {bare:.2f} s, so {opened / bare:.1f}x")
     print(f"most memory: {max(run['megabytes'] for run in runs):.0f} MB")
-    for name in KEYS:
+    for name in (*KEYS, *SCROLLING):
         walls, cpus = zip(*(pair for run in runs for pair in run[name]), strict=True)
         wall, worst, cpu = (
             1000 * s for s in (statistics.median(walls), max(walls), statistics.median(cpus))
@@ -117,7 +152,7 @@ def main() -> None:
         from generated_library import generate_library
 
         with tempfile.TemporaryDirectory() as folder:
-            generate_library(Path(folder, "library.db"), arguments.videos)
+            generate_library(Path(folder, "library.db"), arguments.videos, with_signatures=False)
             report(Path(folder, "library.db"))
 
 

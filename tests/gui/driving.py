@@ -1,6 +1,7 @@
 """Working the real window as a reviewer would."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -48,6 +49,7 @@ class Driver:
         self.window = window = MainWindow(library)
         self.review, self.pane, self.table = window.review, window.pane, window.table
         self.wall = window.wall
+        window.settings.set_preferences(replace(window.settings.preferences, suggest=False))
         if wall is not None:
             self.review.change_view(wall=wall)
         window.show()

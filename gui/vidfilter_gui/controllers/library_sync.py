@@ -62,6 +62,7 @@ class LibrarySync(QObject):
         self.model_names: list[str] = []  # the current model, then the one before it
         self.unsaved: list[VerdictChange] = []
         self.runner = runner
+        self.reviewer: Callable[[], str] = str  # the name on verdicts; empty for the login name
         self._change_mark: int | None = None  # used by the library thread only
         self._model: int | None = None
         self._unsaved_rule: Rule | None = None  # set while the library may still hold another rule
@@ -135,16 +136,18 @@ class LibrarySync(QObject):
             self.became_urgent.emit(urgent)
 
     def save(self, change: VerdictChange) -> None:
+        by, note = self.reviewer() or None, change.note
+
         def write(library: Library) -> list[Path]:
             with library.writing():
                 before = derived_findings(library)
                 # A verdict would bring back the hash of what has just been forgotten.
                 known = {h: v for h, v in change.verdicts.items() if knows_content(library, h)}
                 if change.keyframe is None:
-                    set_verdicts(library, known, note=change.note)
+                    set_verdicts(library, known, by=by, note=note)
                 else:
                     for sha256, verdict in known.items():
-                        set_keyframe_verdict(library, sha256, change.keyframe, verdict)
+                        set_keyframe_verdict(library, sha256, change.keyframe, verdict, by=by)
             return dependent_paths(library, known, before)
 
         def on_success(dependents: list[Path]) -> None:

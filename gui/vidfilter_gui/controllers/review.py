@@ -208,7 +208,7 @@ class Review(QObject):
     def targets(self) -> list[Row]:
         """The rows that a verdict applies to: the selection, if it holds the current file, with
         the copies in its cells."""
-        if not self.current:
+        if not self.current or self.catalog.rows.get(self.current.path) is not self.current:
             return []
         if len(self.selected) < 2 or self.current.path not in self.selected:
             return self.catalog.with_copies([self.current])

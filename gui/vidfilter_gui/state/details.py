@@ -7,10 +7,10 @@ from typing import NamedTuple
 from vidfilter.fs.files import SizeAndDates
 from vidfilter.library import Library
 from vidfilter.library.history import Entry, entry_in_force, history_of
-from vidfilter.library.readings import format_of
 from vidfilter.library.scans import stored_size_and_dates
 from vidfilter.operations.copies import CopyRecord, copies_of
 from vidfilter.text import clock, counted
+from vidfilter_gui.state.row import SHORTEST_SPAN_S
 
 
 class Subject(NamedTuple):
@@ -25,7 +25,6 @@ class Subject(NamedTuple):
 class Details(NamedTuple):
     subject: Subject
     size_and_dates: SizeAndDates
-    format: str | None
     in_force: Entry | None  # behind the file's verdict
     history: list[Entry]  # of the file and of the chosen item
     identical: list[str]  # the other places of the chosen content
@@ -49,7 +48,6 @@ def read_details(library: Library, subject: Subject) -> Details:
         return Details(
             subject,
             stored_size_and_dates(library, Path(path)),
-            format_of(library, sha256),
             entry_in_force(library, sha256 or ""),
             sorted(history, key=lambda entry: entry.time or ""),
             [place_text(*place) for place in places],
@@ -77,7 +75,7 @@ def size_text(size: int | None) -> str | None:
 
 
 def shared_text(copy: CopyRecord) -> str:
-    if copy.end_s <= copy.start_s:
+    if copy.end_s - copy.start_s < SHORTEST_SPAN_S:
         return "the same picture"
     here = f"{clock(copy.start_s)} to {clock(copy.end_s)}"
     return f"{here} here, {clock(copy.other_start_s)} to {clock(copy.other_end_s)} there"

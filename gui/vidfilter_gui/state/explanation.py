@@ -32,7 +32,8 @@ def explain(row: Row, catalog: Catalog) -> str:
         case "unread":
             why = "it could not be read in full, so it cannot be called clean"
         case "second_opinion":
-            why = f"the learnt model passes {subject}, but the detector that it replaced does not"
+            why = f"the learnt model passes {subject}, but the detector that it replaced finds"
+            why += " something there, or has not scored it yet"
         case "no_video":
             why = "it has no picture to check"
         case _:

@@ -1,6 +1,7 @@
 """A file in the list, or one of its items."""
 
 import os
+import sys
 from copy import copy
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from typing import NamedTuple
 from vidfilter.library.lookup import Summary
 from vidfilter.results import with_items
 from vidfilter.rules import Decision, Label, Reason, decide, label_of
+
+SHORTEST_SPAN_S = 0.5  # anything shorter is shown without times
 
 
 class Thumbnail(NamedTuple):
@@ -26,7 +29,7 @@ class Row:
         *("arrived_at", "copy_of", "copy_share", "duration_s", "fast", "is_cover", "item", "items"),
         *("message", "model", "number", "own_scores", "own_verdict", "path", "peak", "reading"),
         *("rule", "score", "scores", "second_opinion", "sha256", "status", "verdict"),
-        "_most_suspicious",
+        *("format", "_most_suspicious"),
     )
 
     def __init__(self, summary: Summary) -> None:
@@ -38,6 +41,7 @@ class Row:
         self.copy_of, self.copy_share = summary.copy_of, summary.copy_share
         self.second_opinion = bool(summary.second_opinion)
         self.item, self.is_cover = summary.item, bool(summary.is_cover)
+        self.format = summary.format and sys.intern(summary.format)
         self.own_scores = scores = summary.own_scores
         self.items: tuple[Row, ...] = ()
         if summary.items:
@@ -55,6 +59,11 @@ class Row:
     @property
     def folder(self) -> str:
         return str(Path(self.path).parent)
+
+    @property
+    def is_moving(self) -> bool:
+        """A still picture is given the length of one frame."""
+        return (self.duration_s or 0) >= SHORTEST_SPAN_S
 
     @property
     def parts(self) -> tuple["Row", ...]:

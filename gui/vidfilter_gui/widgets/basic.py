@@ -134,12 +134,18 @@ class ComboBox(QComboBox):
         super().__init__()
         for key, text in texts.items():
             self.addItem(text, key)
+        self._choices = len(texts)
         self.setToolTip(tip)
         self.setAccessibleName(tip)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.activated.connect(lambda index: on_chosen(self.itemData(index)))
 
-    def display(self, key: str) -> None:
+    def display(self, key: str, otherwise: str = "") -> None:
+        """A key that is not among the choices is shown as one more, named `otherwise`."""
+        if self.itemData(self._choices) != key or self.itemText(self._choices) != otherwise:
+            self.removeItem(self._choices)
+        if self.findData(key) < 0:
+            self.addItem(otherwise, key)
         self.setCurrentIndex(self.findData(key))
 
 

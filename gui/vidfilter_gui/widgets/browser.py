@@ -97,8 +97,7 @@ class Browser(QWidget):
             self.title.show_text(self._closer.title)
         elif ranked:
             self.title.show_text(f"{ranked.title} · {counted(len(ranked.hits), 'file')}")
-        self._order.setPlaceholderText("As ranked" if view.order == RANKED else "By column")
-        self._order.display(view.order)
+        self._order.display(view.order, "As ranked" if view.order == RANKED else f"By {view.order}")
         if self._views.currentWidget() is not shown:
             self._views.setCurrentWidget(shown)
             self.focus()

@@ -57,12 +57,12 @@ class _Side(QWidget):
         source = Thumbnail(place.sha256 or "", keyframe)
         self.picture.display(stored_image(self._library, source), "No thumbnail")
         length_s = place.duration_s or 0
-        self._bar.setVisible(end_s > start_s and length_s > 0)
+        self._bar.setVisible(place.is_moving)
         start, end, mark = (min(s / (length_s or 1), 1) for s in (start_s, end_s, at_s))
         self._bar.shares = start, end, mark
         self._bar.update()
         shared = f"Shared: {clock(start_s)} to {clock(end_s)} of {clock(length_s)} ({coverage:.0%})"
-        self.span.show_text(shared if end_s > start_s else "")
+        self.span.show_text(shared if place.is_moving else "")
 
     def clear(self, text: str) -> None:
         for label in (self.name, self._folder, self.span):

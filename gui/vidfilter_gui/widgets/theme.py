@@ -46,6 +46,11 @@ def apply_theme(theme: str) -> None:
     else:
         palette.resolve(0)  # set nothing, so that the desktop's own colours return
     QApplication.setPalette(palette)
+    boxes = QApplication.palette()
+    if boxes.color(Role.Window).lightness() < 128:  # or an unchecked box would be invisible
+        boxes.setColor(Role.Base, QColor("#50555d"))
+    for kind in ("QCheckBox", "QRadioButton"):
+        QApplication.setPalette(boxes, kind)
 
 
 def theme_colour(name: str | None, alpha: int = 255) -> QColor:

@@ -77,7 +77,7 @@ def _facts(row: Row) -> str:
         return _STATUS["partial"]
     if row.items:
         return counted(len(row.items), "item")
-    return " ".join(["fast"] * row.fast + [clock(row.duration_s or 0)] * bool(row.duration_s))
+    return " ".join(["fast"] * row.fast + [clock(row.duration_s or 0)] * row.is_moving)
 
 
 def _paint_tag(painter: QPainter, picture: QRectF, text: str, *, top: bool) -> None:

@@ -74,6 +74,12 @@ class WallView(QAbstractScrollArea):
         missing = {row for row, image in images.items() if image is not None and image.isNull()}
         return Page(rows, seen, missing)
 
+    def is_loaded(self) -> bool:
+        """Whether every cell in view has its picture, as it is to be shown."""
+        rows = (self.rows[position] for position in self.positions(wholly=False))
+        pictures = (self._pictures(row, self.catalog.keyframe_to_show(row))[:1] for row in rows)
+        return all(self._thumbnails.get(one) is not None for some in pictures for one in some)
+
     def _key(self, row: Row) -> tuple[str, Any]:
         return row.path, row.thumbnail(self.catalog.keyframe_to_show(row))
 

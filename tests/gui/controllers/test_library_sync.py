@@ -23,7 +23,7 @@ def test_the_window_works_while_another_program_holds_the_lock(app, library):
 
 
 def test_a_verdict_that_cannot_be_saved_is_taken_back_aloud(app, monkeypatch):
-    def refuse(library, verdicts, note):
+    def refuse(library, verdicts, by, note):
         raise LibraryError("the disk is full")
 
     monkeypatch.setattr("vidfilter_gui.controllers.library_sync.set_verdicts", refuse)
