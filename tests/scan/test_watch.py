@@ -1,15 +1,17 @@
 import json
+import os
 import queue
 import shutil
 import signal
+import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
-from cli_runner import started, vidfilter
+from cli_runner import eventually, started, vidfilter
 from clips import numbered_shots, write_clip
-from vidfilter.fs import arrivals
+from vidfilter.fs import arrivals, temporary
 from vidfilter.fs.arrivals import Arrivals
 
 
@@ -61,22 +63,98 @@ def test_each_upload_and_each_new_decision_is_answered_once(tmp_path):
     assert "notes.txt" in vidfilter("export", "skipped", *db).stdout
 
 
-def test_a_file_is_taken_once_it_has_stopped_growing(tmp_path, monkeypatch):
+def test_no_name_escapes_and_no_move_is_answered_twice(tmp_path):
+    (uploads := tmp_path / "uploads").mkdir()
+    db = ("--db", uploads / "library")
+    clip = write_clip(tmp_path / "clip.mp4", numbered_shots([8], 0, 160, 90))
+    first = shutil.copy(clip, uploads / "first.mp4")
+    (uploads / "third.mp4.part").touch()
+    with watching(uploads, "--threshold", 1, *db) as answer:
+
+        def upload(name):
+            """Whatever was to be answered before it comes first."""
+            shutil.copy(clip, tmp_path / name).rename(uploads / name)
+            assert answer()["path"] == str(uploads / name)
+
+        assert answer()["path"] == str(first)
+        vidfilter("verdict", "explicit", first, *db)
+        assert answer()["decision"] == "block"
+        vidfilter("quarantine", "--to", tmp_path / "held", *db)
+        vidfilter("restore", *db)
+        assert answer()["path"] == str(first)
+        upload("library.mp4")
+        first.chmod(0o600)
+        (uploads / "third.mp4.part").unlink()
+        upload(f"{temporary.PREFIX}1.mp4")
+    assert "third" not in vidfilter("export", "skipped", *db).stdout
+
+
+def arrivals_in(folder, *, poll):
+    return Arrivals([folder], poll=poll, ignores=lambda _: False, checkpoint=lambda: None)
+
+
+@pytest.fixture
+def a_second_later(tmp_path, monkeypatch):
+    """The uploads that are ready by then."""
     now = [0.0]
     monkeypatch.setattr(arrivals, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
     (tmp_path / "old.mp4").touch()
-    folder = Arrivals([tmp_path], poll=True, ignores=lambda _: False, checkpoint=lambda: None)
+    folder = arrivals_in(tmp_path, poll=True)
 
-    def a_second_later():
+    def take():
         now[0] += 1
-        return [path.name for path in folder.take(10)]
+        return [path.name for path, is_upload in folder.take(10).items() if is_upload]
 
+    return take
+
+
+def test_a_file_is_taken_once_it_has_stopped_growing(tmp_path, a_second_later):
     for size in range(1, 5):
         (tmp_path / "new.mp4").write_bytes(bytes(size))
         (tmp_path / "given up.mp4").write_bytes(bytes(size))
         assert a_second_later() == []
     (tmp_path / "given up.mp4").unlink()
     assert [a_second_later() for _ in range(4)] == [[], ["new.mp4"], [], []]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells")
+def test_an_open_file_is_waited_for_but_not_for_ever(tmp_path, a_second_later):
+    with (tmp_path / "paused.ts").open("wb") as paused, (tmp_path / "left open.ts").open("wb"):
+        if arrivals.is_on_network(tmp_path) or not has_leases(paused.name):
+            pytest.skip("this file system does not tell")
+        assert not any(a_second_later() for _ in range(20))
+        paused.close()
+        taken = [name for _ in range(20) for name in a_second_later()]
+    assert taken == ["paused.ts", "left open.ts"]
+
+
+def has_leases(open_file):
+    import fcntl
+
+    with open(open_file) as stream, pytest.raises(OSError) as refusal:  # noqa: PTH123
+        fcntl.fcntl(stream, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    return refusal.type is BlockingIOError
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
+def test_a_link_to_nothing_is_an_upload_and_a_chmod_is_none(tmp_path, a_second_later):
+    (tmp_path / "link.mp4").symlink_to("nowhere")
+    (tmp_path / "old.mp4").chmod(0o600)
+    assert [name for _ in range(5) for name in a_second_later()] == ["link.mp4"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a watched folder cannot be renamed")
+@pytest.mark.parametrize("remove", [os.rmdir, lambda path: path.rename(f"{path}.old")])
+def test_a_folder_that_is_made_anew_is_still_watched(tmp_path, monkeypatch, remove):
+    monkeypatch.setattr(arrivals, "_CHECK_S", 1e9)
+    monkeypatch.setattr(arrivals, "QUIET_S", 0)
+    (uploads := tmp_path / "uploads").mkdir()
+    with closing(arrivals_in(uploads, poll=False)) as folder:
+        remove(uploads)
+        uploads.mkdir()
+        eventually(lambda: not folder.take(10) and folder._pause_s < 1)
+        (uploads / "a.mp4").touch()
+        eventually(lambda: uploads / "a.mp4" in folder.take(10))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import math
 import os
+import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
@@ -10,10 +11,11 @@ from pathlib import Path
 
 from vidfilter.errors import Cancelled
 from vidfilter.fs import temporary
-from vidfilter.fs.arrivals import QUIET_S, Arrivals
+from vidfilter.fs.arrivals import OPEN_QUIET_S, QUIET_S, Arrivals, is_open_for_writing
+from vidfilter.fs.folders import real_name
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import Listing, existing, find_files, listing_of
-from vidfilter.library import Library, changes, lookup, recording, scans
+from vidfilter.library import Library, changes, lookup, recording, scans, skipped
 from vidfilter.results import VideoResult
 from vidfilter.rules import UNREAD
 from vidfilter.scan.batch import Scan, begin_scan, with_current_model
@@ -23,6 +25,7 @@ from vidfilter.scan.record import ModelChanged
 _LOOK_EVERY_S = 0.1
 _PAUSED_UPLOAD_S = 5.0  # so long, a file that seems damaged may be an upload that has paused
 _MOST_AT_ONCE = 200
+_TIDY_EVERY_S = 60.0
 
 
 def watch_files(
@@ -41,11 +44,7 @@ def watch_files(
     """
     roots = existing(paths)
     wanted = {"images": options.images, "archives": options.archives, "all_files": all_files}
-    own_files = str(library.path), str(library.path.resolve())
-
-    def is_ours(path: str) -> bool:
-        return path.startswith(own_files) or temporary.PREFIX in path
-
+    is_ours = _own_files(library)
     options = replace(options, idle_s=math.inf)
     with closing(Arrivals(roots, poll=poll, ignores=is_ours, checkpoint=checkpoint)) as arrivals:
         listing = find_files(roots, **wanted, checkpoint=checkpoint)
@@ -58,7 +57,24 @@ def watch_files(
                         yield from watch.results(scan)
                 except ModelChanged:
                     options = with_current_model(library, options)
+        watch.tidy()
         scans.end_scan(library, scan_id)
+
+
+def _own_files(library: Library) -> Callable[[str], bool]:
+    """A test for the library's files and unpacked items, by their place: uploaders choose names."""
+    bases = real_name(library.path), library.path.resolve()
+    files = {f"{base}{end}" for base in bases for end in ("", "-wal", "-shm", "-journal", "-lock")}
+    names = tuple(base.name for base in bases)
+    unpacked = str(Path(tempfile.gettempdir()).resolve() / temporary.PREFIX)
+
+    def is_ours(path: str) -> bool:
+        if not (path.rpartition(os.sep)[2].startswith(names) or temporary.PREFIX in path):
+            return False
+        real = str(real_name(Path(path)))
+        return real in files or real.startswith(unpacked)
+
+    return is_ours
 
 
 class _Watch:
@@ -70,12 +86,15 @@ class _Watch:
         self._latest_change = changes.latest_change(library)
         self._given: dict[Path, str | None] = {}  # `changed_at`, since changes were last asked for
         self._doubtful: dict[Path, float] = {}  # when each one's result is given after all
-        self._unanswered: set[Path] = set()
+        self._reading: dict[Path, bool] = {}  # with the scan now, and whether each is an upload
+        self._changed: dict[Path, None] = {}  # records that wait for a newer result, in order
+        self._tidy_at = time.monotonic() + _TIDY_EVERY_S
 
     def results(self, scan: Scan) -> Iterator[VideoResult]:
         """Raises ModelChanged, and may then be called again."""
-        while self._unanswered:
-            self._arrivals.wait_for(self._unanswered.pop())
+        while self._reading:
+            path, is_upload = self._reading.popitem()
+            self._arrivals.wait_for(path, is_upload=is_upload)
         scan.dispatcher.warm_up()
         if self._first:
             yield from self._catch_up(scan, self._first)
@@ -87,47 +106,65 @@ class _Watch:
                 yield from self._look(scan)
                 look_at = time.monotonic() + _LOOK_EVERY_S
 
+    def tidy(self) -> None:
+        """An unfinished upload is passed over under one name, and then gets another."""
+        for root in self._like.roots:
+            skipped.drop_deleted(self._library, root)
+        self._tidy_at = time.monotonic() + _TIDY_EVERY_S
+
     def _catch_up(self, scan: Scan, listing: Listing) -> Iterator[VideoResult]:
         scan.clear_gone(listing)
         quiet = []
         for found in listing.files:
-            if _age_s(found.path) < QUIET_S:
+            age_s = _age_s(found.path)
+            if age_s < QUIET_S or (age_s < OPEN_QUIET_S and is_open_for_writing(found.path)):
                 self._arrivals.wait_for(found.path)
             else:
                 quiet.append(found)
-                self._unanswered.add(found.path)
+                self._reading[found.path] = True
+        self._first = replace(listing, files=[], problems=[])  # after a change of model
         yield from self._given_now(scan.add(replace(listing, files=quiet)))
 
     def _look(self, scan: Scan) -> Iterator[VideoResult]:
         ready = []
-        for path in self._arrivals.take(_MOST_AT_ONCE):
-            self._doubtful.pop(path, None)
-            if path in self._unanswered:
-                self._arrivals.wait_for(path)
+        for path, is_upload in self._arrivals.take(_MOST_AT_ONCE).items():
+            needs_answer = self._doubtful.pop(path, None) is not None or is_upload
+            if path in self._reading:
+                self._arrivals.wait_for(path, is_upload=needs_answer)
             else:
                 ready.append(path)
-                self._unanswered.add(path)
+                self._reading[path] = needs_answer
         yield from self._given_now(scan.add(listing_of(ready, self._like)))
         now = time.monotonic()
         for path in [path for path, until in self._doubtful.items() if until < now]:
             del self._doubtful[path]
             if not os.path.lexists(path):  # an unfinished upload, since renamed or removed
                 recording.drop_paths(self._library, [path])
-            elif not self._arrivals.is_changing(path):
+            elif self._arrivals.is_changing(path):
+                self._arrivals.wait_for(path)
+            else:
                 yield from self._stored(path)
         yield from self._changed_elsewhere()
         if not scan.dispatcher.busy:
             self._first = None
-            self._unanswered.clear()  # what is left was passed over
+            self._reading.clear()  # what is left was passed over
             scan.recorder.forget_work_done()
+        if now > self._tidy_at:
+            self.tidy()
 
     def _given_now(self, results: Iterator[VideoResult]) -> Iterator[VideoResult]:
+        """A file that is no upload is given only if its record has changed, as any other is."""
         for result in results:
-            self._unanswered.discard(result.path)
-            if result.status in UNREAD and _age_s(result.path) < _PAUSED_UPLOAD_S:
-                self._doubtful[result.path] = time.monotonic() + _PAUSED_UPLOAD_S - QUIET_S
+            path = result.path
+            is_upload = self._reading.pop(path, True)
+            if self._arrivals.is_changing(path):  # the result may be of what was there before
+                self._arrivals.wait_for(path, is_upload=is_upload)
+            elif not is_upload and os.path.lexists(path):
+                continue
+            elif result.status in UNREAD and _age_s(path) < _PAUSED_UPLOAD_S:
+                self._doubtful[path] = time.monotonic() + _PAUSED_UPLOAD_S - QUIET_S
             else:
-                self._given[result.path] = result.changed_at
+                self._given[path] = result.changed_at
                 yield result
 
     def _changed_elsewhere(self) -> Iterator[VideoResult]:
@@ -135,10 +172,20 @@ class _Watch:
             paths = changes.changed_since(self._library, self._latest_change)
             latest = changes.latest_change(self._library)
         self._latest_change = latest
-        for path in paths:
-            if path not in self._doubtful and self._selection.includes(path):
+        for path in filter(self._selection.includes, paths):
+            self._arrivals.notice(path)  # it may have just been moved in, by `restore`
+            self._changed[path] = None
+        for path in list(self._changed):
+            if not (
+                path in self._reading or path in self._doubtful or self._arrivals.is_changing(path)
+            ):
+                del self._changed[path]
                 yield from self._stored(path, unless_given=True)
-        self._given = {path: at for path, at in self._given.items() if (at or "") > (latest or "")}
+        self._given = {
+            path: at
+            for path, at in self._given.items()
+            if (at or "") > (latest or "") or path in self._changed
+        }
 
     def _stored(self, path: Path, *, unless_given: bool = False) -> Iterator[VideoResult]:
         result = lookup.result_for(self._library, path)
