@@ -41,7 +41,9 @@ def test_the_command_takes_files_and_folders(library, videos):
     assert "Judged 3 videos explicit (1 no longer there)" in done.stderr
     assert "new.mp4: it is not in the library" in done.stderr
     assert list(by_path(library, "verdict").values()) == ["explicit"] * 3 + [None]
-    vidfilter("verdict", "none", "in/deep/gone.mp4", "in/../in/a.mp4", cwd=videos)
+    assert "earlier" not in done.stderr
+    done = vidfilter("verdict", "none", "in/deep/gone.mp4", "in/../in/a.mp4", cwd=videos)
+    assert "removes 2 earlier verdicts. `vidfilter undo`" in done.stderr
     assert list(by_path(library, "verdict").values()) == [None, None, "explicit", None]
 
 

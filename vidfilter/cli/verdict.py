@@ -47,6 +47,9 @@ def verdict(
         say(f"Left out {path}: {cause}")
     for path in report.still_explicit:
         say(f"{path} still counts as explicit, since an item in it was judged so.")
+    if report.replaced and report.files > 1:
+        earlier = counted(report.replaced, "earlier verdict")
+        say(f"This removes {earlier}. `vidfilter undo` takes it back.")
     videos = counted(report.files, "video")
     done = f"Cleared the verdict of {videos}" if verdict == "none" else f"Judged {videos} {verdict}"
     say(f"{done} ({report.gone:,} no longer there)." if report.gone else f"{done}.")

@@ -7,6 +7,7 @@ renamed, which one process alone can do. Only a move's own temporary names are r
 import ctypes
 import errno
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -32,6 +33,12 @@ _renameat2 = sys.platform == "linux" and getattr(
 
 def new_temp_name(purpose: str) -> str:
     return f"{TEMP_PREFIX}{purpose}-{secrets.token_hex(8)}.part"
+
+
+def is_temp_name(name: str) -> bool:
+    """The whole form counts, since anyone can give a video a name with the prefix."""
+    form = rf"{re.escape(TEMP_PREFIX)}[a-z]+-[0-9a-f]{{16}}\.(part|whole)"
+    return re.fullmatch(form, name) is not None
 
 
 class FileMove:

@@ -23,6 +23,7 @@ class JudgingReport:
     gone: int  # of `files`, those judged by their stored path
     left_out: list[Problem]  # files in the folders that could not be given the verdict
     still_explicit: list[Path]  # files without a verdict of their own that hold an explicit item
+    replaced: int  # earlier verdicts that were cleared or reversed
 
 
 def judge(
@@ -68,11 +69,12 @@ def judge(
     judged.require_matches()
     first_paths = {sha256: path for path, sha256 in reversed(contents.items())}
     verdicts = dict.fromkeys(contents.values(), verdict)
-    set_verdicts(library, verdicts, by=by, note=note, paths=first_paths)
+    previous = set_verdicts(library, verdicts, by=by, note=note, paths=first_paths)
+    replaced = sum(one not in (None, verdict) for one in previous.values())
     left_out = [Problem(path, cause) for path, cause in causes.items() if path not in contents]
     cleared = summaries(library, contents) if verdict is None else []
     still_explicit = [Path(file.path) for file in cleared if file.verdict == "explicit"]
-    return JudgingReport(len(contents), gone, left_out, still_explicit)
+    return JudgingReport(len(contents), gone, left_out, still_explicit, replaced)
 
 
 def _known_content(

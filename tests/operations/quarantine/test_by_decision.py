@@ -1,5 +1,6 @@
 from cli_runner import vidfilter
 from library_fixtures import CLEAN, REVIEW, contents, stock
+from vidfilter.fs.moving import new_temp_name
 from vidfilter.library.recording import record_file
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import quarantine
@@ -25,3 +26,13 @@ def test_the_decision_is_checked_again_as_a_file_moves(library, videos, tmp_path
     set_verdicts(library, {sha256: "safe"})
     report = quarantine.run(library, moves, decisions=["review"])
     assert report.problems == [(videos / "a.mp4", "its decision has changed")]
+
+
+def test_no_name_keeps_a_flagged_file_in_place_unnoticed(library, videos, tmp_path):
+    unfinished = videos / new_temp_name("quarantine")
+    stock(library, unfinished)
+    stock(library, videos / ".vidfilter-upload.mp4")
+    left = []
+    moves = quarantine.plan(library, tmp_path / "held", on_skip=left.append)
+    assert [move.source.name for move in moves] == [".vidfilter-upload.mp4"]
+    assert [problem.path for problem in left] == [unfinished]

@@ -1,7 +1,10 @@
+import shutil
+
 from cli_runner import vidfilter
 from clips import numbered_shots, write_clip
 from report_fixtures import Page
-from vidfilter.fs.files import hash_file
+from vidfilter.fs.files import Stamp, hash_file
+from vidfilter.library.recording import record_file
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import quarantine
 from vidfilter.operations.collecting import collect
@@ -33,3 +36,9 @@ def test_a_copy_is_reported_collected_and_quarantined(library, videos, tmp_path)
     for decisions, sources in (((), [original]), (["block"], [copy, original])):
         moves = quarantine.plan(library, tmp_path / "held", decisions=decisions)
         assert [move.source for move in moves] == sources
+
+    twin = shutil.copy(copy, videos / "twin.mp4")
+    record_file(library, twin, Stamp.of(twin), hash_file(twin))
+    write_report(library, tmp_path / "report.html")
+    text = Page(tmp_path / "report.html").text["confirmed"]
+    assert f"{copy} (finding 2)" in text and f"{twin} (finding 3)" in text

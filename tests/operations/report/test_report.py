@@ -164,8 +164,10 @@ def test_under_names_nothing_from_outside(library, tmp_path, report):
     assert "The last of 2 such scans" in page.text["scanned"]
     assert str(case / "a.zip") in page.text["gaps"]
     assert str(case) not in report(under=[tmp_path / "held-secret"]).source
-    with pytest.raises(VidfilterError, match="no results under"):
-        report(under=[tmp_path / "mistyped"])
+    assert report(under=[case, tmp_path / "held-secret", case / "a.zip"])
+    for others in ([], [case]):
+        with pytest.raises(VidfilterError, match=r"no results under \S*mistyped$"):
+            report(under=[*others, tmp_path / "mistyped"])
 
 
 def test_pictures_are_blurred_in_their_bytes(library, videos, report):

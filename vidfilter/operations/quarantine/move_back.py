@@ -9,7 +9,7 @@ from pathlib import Path
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
 from vidfilter.fs.folders import make_folder, real_name
-from vidfilter.fs.moving import TEMP_PREFIX
+from vidfilter.fs.moving import is_temp_name
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.volumes import is_mounted, looks_unmounted, mount_point
 from vidfilter.fs.walk import existing, paths_under
@@ -163,7 +163,7 @@ def _find_moved(
     for path in map(Path, sorted(paths_under(existing(roots) if by_hash else (), checkpoint))):
         if len(found) == len(missing):
             break
-        if path.is_symlink() or path.name.startswith(TEMP_PREFIX) or real_name(path) in in_use:
+        if path.is_symlink() or is_temp_name(path.name) or real_name(path) in in_use:
             continue
         with suppress(UnreadableError):
             if waiting := by_hash.get(hash_file(path, checkpoint)):

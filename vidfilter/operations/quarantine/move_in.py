@@ -9,7 +9,7 @@ from pathlib import Path
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Problem, absolute
 from vidfilter.fs.folders import nearest_existing, real_name
-from vidfilter.fs.moving import TEMP_PREFIX, numbered_names
+from vidfilter.fs.moving import is_temp_name, numbered_names
 from vidfilter.fs.private import create_private_folder
 from vidfilter.fs.volumes import mount_point
 from vidfilter.library import Library, journal
@@ -53,7 +53,10 @@ def plan(
     for source, sha256 in sources:
         checkpoint()
         real = real_name(source)
-        if real in handled or real.is_relative_to(real_folder) or real.name.startswith(TEMP_PREFIX):
+        if real in handled or real.is_relative_to(real_folder):
+            continue
+        if is_temp_name(real.name):
+            on_skip(Problem(source, "it has the hidden name of an unfinished move"))
             continue
         if not sha256:
             on_skip(Problem(source, NOT_HASHED))

@@ -134,12 +134,13 @@ class Findings:
         times = {entry.time_s for entry in history if marks and entry.time_s is not None}
         in_force = (entry_in_force(library, sha256, time_s) for time_s in sorted(times))
         markers = {(e.by, e.note): e for e in in_force if e and e.verdict == "explicit"}
-        copies = [
-            (self._place_of(other.sha256), side, other)
-            for side, other in (matching_pairs(library, sha256) if sha256 else ())
-            if scope.holders(other.sha256)
-        ]
-        copies.sort(key=lambda copy: -copy[1].coverage)
+        pairs = matching_pairs(library, sha256) if sha256 else ()
+        pairs = sorted(pairs, key=lambda pair: -pair[0].coverage)
+        copies = (
+            (self._place(holder), side, other)
+            for side, other in pairs
+            for holder in scope.holders(other.sha256)
+        )
         holders = scope.holders(sha256)
         others = (one for one in holders if (one.path, one.item) != (part.path, part.item))
         return Part(
@@ -155,8 +156,8 @@ class Findings:
             pictures=self._pictures_of(result) if show or basis else [],
             identical=[self._place(other) for other in islice(others, MOST_RELATED)],
             identical_count=max(len(holders) - 1, 0),
-            copies=copies[:MOST_RELATED],
-            copy_count=len(copies),
+            copies=list(islice(copies, MOST_RELATED)),
+            copy_count=sum(len(scope.holders(other.sha256)) for _, other in pairs),
         )
 
     def _judged(self, part: Summary) -> Entry | None:

@@ -13,7 +13,6 @@ from typing import Any, BinaryIO
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from vidfilter.errors import VidfilterError
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
 from vidfilter.operations.report import coverage
@@ -42,10 +41,10 @@ def write_report(
     """Report on the library, or on what lies `under` some paths. Return the number of findings."""
     with open_output(target, OutputKind("a report", _is_report)) as stream, library.reading():
         scope = Scope(library, under)
+        skipped = coverage.skipped_files(library, scope, checkpoint)
+        scope.require_matches()
         findings = Findings(library, scope, pictures)
         scans = coverage.scan_series(library, scope)
-        skipped = coverage.skipped_files(library, scope, checkpoint)
-        _require_matches(scope, skipped)
 
         def details(basis: Basis) -> Iterator[Finding]:
             for finding in findings.details(basis):
@@ -81,12 +80,6 @@ def write_report(
 
 def _is_report(stream: BinaryIO) -> bool:
     return _MARK in stream.read(256)
-
-
-def _require_matches(scope: Scope, skipped: coverage.SkippedFiles) -> None:
-    """A mistyped folder must not give a report that nothing was found."""
-    if scope.under and not scope.files and not skipped.named:
-        raise VidfilterError(f"the library has no results under {', '.join(scope.under)}")
 
 
 def _other_files(scope: Scope, findings: Findings) -> Counter[str]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from vidfilter.errors import VidfilterError
 from vidfilter.fs.files import absolute
 from vidfilter.library import Library, journal
 from vidfilter.library.lookup import Summary, summaries
@@ -15,7 +16,8 @@ class Scope:
 
     def __init__(self, library: Library, under: Sequence[Path]) -> None:
         self.under = [str(absolute(path)) for path in under]
-        self.covers = RecordFilter(under).covers
+        self._filter = RecordFilter(under)
+        self.covers = self._filter.covers
         self._origins = {str(e.quarantined): str(e.original) for e in journal.entries(library)}
         files = [file for file in summaries(library) if self.name(file.path)]
         self.files = sorted(files, key=lambda file: self.name(file.path) or "")
@@ -27,9 +29,16 @@ class Scope:
 
     def name(self, path: str) -> str | None:
         """Where a file was found, or else where it is. None if both lie outside."""
-        if (origin := self._origins.get(path)) and self.covers(origin):
-            return origin
-        return path if self.covers(path) else None
+        places = [one for one in (self._origins.get(path), path) if one and self.covers(one)]
+        return places[0] if places else None
+
+    def require_matches(self) -> None:
+        """A mistyped folder must not give a report that nothing was found in it.
+
+        Call it when `covers` has been asked about the skipped files too, and nothing else.
+        """
+        if missing := self._filter.under.unmatched:
+            raise VidfilterError(f"the library has no results under {', '.join(map(str, missing))}")
 
     def is_quarantined(self, path: str) -> bool:
         return path in self._origins
