@@ -14,6 +14,7 @@ from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.embedder_actions import EMBED_BUTTON, EmbedderActions
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.state.view import Hit
+from vidfilter_gui.tasks.text_embedder import TextEmbedder
 from vidfilter_gui.widgets.fields import form
 from vidfilter_gui.widgets.job_list import JobContext, JobRow
 
@@ -35,6 +36,7 @@ class SearchActions:
         self._parts, self._review, self._jobs = parts, parts.review, parts.jobs
         self._advice, self._embedder = advice, embedder
         self._latest: JobRow | None = None
+        self._texts: TextEmbedder | None = None
         parts.search.submitted.connect(self._submit)
         parts.search.picture_dropped.connect(self.search_like)
         parts.search.textChanged.connect(lambda: advice.withdraw("describe"))
@@ -64,12 +66,16 @@ class SearchActions:
 
     def describe(self, text: str) -> None:
         def search(job: JobContext) -> "list[Match] | None":
-            from vidfilter.operations.search import search_text
+            from vidfilter.operations.search import nearest_videos
 
-            if has_any_vector(job.library, embedding.EMBEDDER) and embedding.is_installed():
-                return search_text(job.library, text, limit=_FILES)
-            return None
+            if not (has_any_vector(job.library, embedding.EMBEDDER) and embedding.is_installed()):
+                return None
+            query = texts.embed(text, job.checkpoint)
+            return nearest_videos(job.library, embedding.EMBEDDER, query[None], limit=_FILES)
 
+        if not text:
+            return
+        texts = self._texts = self._texts or TextEmbedder(self._parts.runner)
         self._advice.withdraw("describe")
         self._search(f"Showing “{text}”", search, partial(self.describe, text))
 

@@ -1,43 +1,24 @@
 from dataclasses import replace
 
-import cv2
-import numpy as np
 import pytest
 from PyQt5.QtWidgets import QApplication
 
 import library_fixtures
-from colour_embedder import ColourEmbedder
 from gui.actions.advice_line import advice
+from gui.actions.colour_words import COLOURS, ColourWords, jpeg
 from vidfilter.extractors import embedding
 from vidfilter.library.settings import get_setting
 from vidfilter.operations import embedding as embedding_operations
 from vidfilter.operations import search
 from vidfilter_gui.actions.embedder_actions import EMBED_BUTTON
 
-COLOURS = {"red": (255, 0, 0), "green": (0, 255, 0), "blue": (0, 0, 255)}
-
-
-def jpeg(colour):
-    return cv2.imencode(".jpg", np.full((180, 320, 3), COLOURS[colour][::-1], np.uint8))[
-        1
-    ].tobytes()
-
-
-class NamesOfColours:
-    def __init__(self, threads):
-        pass
-
-    def embed_text(self, text):
-        return ColourEmbedder().from_thumbnails([jpeg(text)])[0].astype(np.float32)
-
 
 @pytest.fixture
 def installs(monkeypatch):
     """Puts the embedder of colours in SigLIP 2's place, and lists the sources it came from."""
-    sources, colours = [], ColourEmbedder()
+    sources, colours = [], ColourWords()
     for module in (embedding, embedding_operations, search):
         monkeypatch.setattr(module, "EMBEDDER", colours)
-    monkeypatch.setattr(search, "Embedder", NamesOfColours)
     monkeypatch.setattr(embedding, "is_installed", lambda: bool(sources))
     monkeypatch.setattr(embedding, "install", lambda source, on_progress: sources.append(source))
     return sources
