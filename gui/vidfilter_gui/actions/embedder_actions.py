@@ -30,6 +30,7 @@ class EmbedderActions:
         self._parts, self._jobs, self._advice = parts, parts.jobs, advice
         self.embedded = self.in_later_scans = False
         self._row: JobRow | None = None
+        self.on_embedded: Callable[[], None] = lambda: None
         parts.sync.changed.connect(self._read_state)
 
     @property
@@ -46,13 +47,11 @@ class EmbedderActions:
     def _set_state(self, state: tuple[bool, bool]) -> None:
         if state != (self.embedded, self.in_later_scans):
             self.embedded, self.in_later_scans = state
-            subject = "paths, describe a scene or drop a picture" if self.embedded else "paths"
-            self._parts.search.setPlaceholderText(f"Search {subject}  ( / )")
+            hint = "Path, description or dropped picture" if self.embedded else "Search paths"
+            self._parts.search.setPlaceholderText(f"{hint}  ( / )")
             self._jobs.changed.emit()
 
-    def offer(self, then: Callable[[], None] = lambda: None) -> None:
-        """`then` is called when the library is embedded."""
-
+    def offer(self) -> None:
         def check(job: JobContext) -> bool:
             job.library.require_writable()  # before the download
             return embedding.is_installed()
@@ -60,14 +59,14 @@ class EmbedderActions:
         if self.running:
             self._jobs.status_message.emit("The library is being embedded.")
         else:
-            self._jobs.run("Looking for the embedder", check, partial(self._confirm, then))
+            self._jobs.run("Looking for the embedder", check, self._confirm)
 
-    def _confirm(self, then: Callable[[], None], installed: bool) -> None:
-        dialogs, embed = self._parts.dialogs, partial(self._embed, then)
+    def _confirm(self, installed: bool) -> None:
+        dialogs, embed = self._parts.dialogs, self._embed
         if installed:
             dialogs.confirm("Embed the library?", _USES, _COST, accept="Embed", callback=embed)
             return
-        size, install = store.megabytes(embedding.DOWNLOAD_BYTES), partial(self._install, embed)
+        size, install = store.megabytes(embedding.DOWNLOAD_BYTES), self._install
         title = f"Which folder holds {' and '.join(embedding.MAKERS_FILES)}?"
         dialogs.confirm(
             f"Download the embedder ({size})?",
@@ -81,15 +80,15 @@ class EmbedderActions:
             callback=lambda: install(None),
         )
 
-    def _install(self, then: Callable[[], None], source: Path | None) -> None:
+    def _install(self, source: Path | None) -> None:
         self._advice.withdraw("embed", "learn")
         self._row = self._jobs.run(
             f"{'Copying' if source else 'Downloading'} the embedder",
             lambda job: embedding.install(source, job.byte_progress),
-            lambda nothing: then(),
+            lambda nothing: self._embed(),
         )
 
-    def _embed(self, then: Callable[[], None]) -> None:
+    def _embed(self) -> None:
         def run(job: JobContext) -> "EmbedReport":
             from vidfilter.operations.embedding import embed_library
 
@@ -105,7 +104,7 @@ class EmbedderActions:
                 )
             self._jobs.status_message.emit(text)
             self._read_state()
-            then()
+            self.on_embedded()
 
         self._advice.withdraw("embed", "learn")
         self._row = self._jobs.run("Embedding the library", run, done)

@@ -37,6 +37,8 @@ class SearchActions:
         self._advice, self._embedder = advice, embedder
         self._latest: JobRow | None = None
         self._texts: TextEmbedder | None = None
+        self._again: Callable[[], None] | None = None  # the search that wanted embeddings
+        embedder.on_embedded = self._offer_again
         parts.search.submitted.connect(self._submit)
         parts.search.picture_dropped.connect(self.search_like)
         parts.search.textChanged.connect(lambda: advice.withdraw("describe"))
@@ -104,15 +106,15 @@ class SearchActions:
             return [match for match in matches if match.sha256 != query.sha256]
 
         time = clock(review.keyframes[review.keyframe].time_s)
-        self._search(f"Similar to {row.name} at {time}", search, lambda: None)
+        self._search(f"Similar to {row.name} at {time}", search, None)
 
     def _search(
         self,
         title: str,
         search: "Callable[[JobContext], list[Match] | None]",
-        again: Callable[[], None],
+        again: Callable[[], None] | None,
     ) -> None:
-        """`search` gives None if it needs the embedder; `again` is called once that has run."""
+        """`search` gives None if it needs the embedder; `again` repeats it."""
 
         def run(job: JobContext) -> _Found | None:
             if (matches := search(job)) is None:
@@ -124,15 +126,26 @@ class SearchActions:
 
         def done(found: _Found | None) -> None:
             if row is self._latest:  # a slow search must not replace a later one
-                self._show(title, found, again)
+                self._again = None if found and found.embedded and not found.lacking else again
+                self._show(title, found)
 
         row = self._latest = self._jobs.run("Searching", run, done)
 
-    def _show(self, title: str, found: _Found | None, again: Callable[[], None]) -> None:
+    def _offer_again(self) -> None:
+        """Not at once: the list must not change under a reviewer who has gone on."""
+        if self._again:
+            self._advice.withdraw("embed")
+            self._advice.give("embed", "The library is embedded.", {"Search again": self._again})
+
+    def _show(self, title: str, found: _Found | None) -> None:
         self._advice.withdraw("embed")
-        embed = {EMBED_BUTTON: partial(self._embedder.offer, again)}
+        embed = {EMBED_BUTTON: self._embedder.offer}
         if found is None:
-            self._advice.give("embed", "Searching what the files show needs the embedder.", embed)
+            text = "Searching what the files show needs the embedder."
+            if self._parts.search.text() and not self._review.catalog.shown:
+                text = f"No listed file has “{self._parts.search.text()}” in its path. {text}"
+                self._parts.search.clear()
+            self._advice.give("embed", text, embed)
             return
         if not found.matches:
             self._jobs.status_message.emit("The library holds no other file.")

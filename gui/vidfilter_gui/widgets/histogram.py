@@ -40,9 +40,9 @@ class Histogram(QWidget):
             return []
         below, between, above = count_bands(self.peaks, rule)
         return [
-            f"Allow {below:,}",
-            f"Review {between:,}" * (lower_threshold(rule) < rule.threshold),
-            f"{'Block' if rule.vote == 'any' else 'Block or review'} {above:,}",
+            f"Low score: {below:,}",
+            f"For review: {between:,}" * (lower_threshold(rule) < rule.threshold),
+            f"Positive: {above:,}",
         ]
 
     def paintEvent(self, event: QPaintEvent | None) -> None:

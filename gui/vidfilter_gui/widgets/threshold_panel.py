@@ -58,7 +58,8 @@ class ThresholdPanel(QWidget):
         grid.addWidget(self._review_threshold, 2, 0)
         grid.addWidget(self.review_slider, 2, 1)
         grid.setColumnStretch(1, 1)
-        self.setLayout(vbox(grid, self.misses, spacing=3))
+        # The text is on top, so that a change in its length moves no slider.
+        self.setLayout(vbox(self.misses, grid, spacing=3))
         review.changed.connect(self._refresh)
         sync.saved.connect(self.read_again)
 

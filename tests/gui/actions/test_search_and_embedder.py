@@ -42,8 +42,11 @@ def test_a_description_offers_the_embedder_and_is_then_searched(installs, librar
     assert installs == []
     app.press("Ctrl+Return")
     app.settle()
+    assert (app.review.catalog.ranked, len(app.names)) == (None, 3)
+    app.window.offers.offers["advice"].buttons["Search again"].click()
+    app.settle()
     assert (installs, advice(app), app.names[0]) == ([None], "", "c")
-    assert "describe a scene" in app.window.filters.search.placeholderText()
+    assert "description" in app.window.filters.search.placeholderText()
     app.press("E")
     assert app.verdicts() == {"c": "explicit"}
 

@@ -21,12 +21,12 @@ def test_the_bands_and_the_misses_follow_both_sliders(add, start):
     panel.slider.setValue(50)
     app.press("Shift+T")
     app.wait(lambda: "1 of the 2 that you judged" in panel.misses.text())
-    assert panel.histogram.captions == ["Allow 4", "", "Block or review 2"]
+    assert panel.histogram.captions == ["Low score: 4", "", "Positive: 2"]
     assert sorted(panel.histogram.marks["explicit"]) == [0.3, 0.9]
 
     panel.review_slider.setValue(31)
     app.press("Ctrl+- V")
-    assert panel.histogram.captions == ["Allow 2", "Review 2", "Block 2"]
+    assert panel.histogram.captions == ["Low score: 2", "For review: 2", "Positive: 2"]
     assert "0 of the 2 that you judged" in panel.misses.text()
     assert not panel.grab().isNull()
     app.press("+")
