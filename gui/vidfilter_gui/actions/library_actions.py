@@ -61,8 +61,9 @@ class LibraryActions:
             tree = table("Result", "Subject", "Detail")
             for finding in sorted(findings, key=lambda finding: finding.status == "ok"):
                 table_row(tree, finding)
+            tree.resizeColumnToContents(1)
             faults = sum(finding.status != "ok" for finding in findings)
             heading = f"{counted(faults, 'check')} did not pass" if faults else "All is in order"
-            self._dialogs.inform(heading, tree, grow=tree)
+            self._dialogs.inform(heading, tree, grow=tree, size=self._dialogs.window.size() * 0.8)
 
         self._jobs.run("Checking the installation and the library", run, show)

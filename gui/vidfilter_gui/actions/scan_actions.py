@@ -82,7 +82,7 @@ class ScanActions:
                     "Scan with Everything": partial(self.scan, paths, everything=True),
                     "List them (F8)": self._menus["unexamined"].trigger,
                 }
-                text = f"Not examined in {subject}: {counted(count, 'file')} not named as a video."
+                text = f"Not examined in {subject}: {counted(count, 'other file')}."
                 self._advice.withdraw("passed_over")
                 self._advice.give("passed_over", text, buttons, "review")
 

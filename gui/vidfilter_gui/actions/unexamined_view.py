@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PyQt5.QtCore import QSize
-
 from vidfilter_gui.actions.output_actions import OutputActions
 from vidfilter_gui.actions.scan_actions import ScanActions
 from vidfilter_gui.actions.window_parts import WindowParts
@@ -32,9 +30,10 @@ def show_unexamined(parts: WindowParts, scans: ScanActions, outputs: OutputActio
             others["&Scan with Everything"] = partial(scans.scan_again, everything=True)
             note = f"A scan with Everything would look at {curable:,} of these. {note}"
         others["&Export the skipped files…"] = partial(outputs.export_kind, "skipped")
-        dialog = parts.dialogs.inform("Not examined", tree, note, grow=tree, others=others)
-        window = parts.dialogs.window.size()
-        dialog.resize(QSize(3 * window.width() // 4, 3 * window.height() // 4))
+        size = parts.dialogs.window.size() * 0.8
+        dialog = parts.dialogs.inform(
+            "Not examined", tree, note, grow=tree, others=others, size=size
+        )
         tree.tree.setFocus()
 
         def go_to(path: str) -> None:

@@ -46,6 +46,7 @@ class Dialog(QDialog):
         reject: str = "Close",
         grow: QWidget | None = None,
         others: Mapping[str, Callable[[], object]] | None = None,
+        size: QSize | None = None,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("vidfilter")
@@ -71,7 +72,7 @@ class Dialog(QDialog):
         default.setDefault(True)
         default.setFocus()
         width = max(84 * self.fontMetrics().averageCharWidth(), layout.minimumSize().width())
-        self.resize(width, layout.totalHeightForWidth(width))
+        self.resize(size or QSize(width, layout.totalHeightForWidth(width)))
 
 
 def _paragraph(text: str) -> QLabel:
@@ -169,9 +170,8 @@ class Dialogs:
         table, area = panel(hbox(*columns, spacing=24), margin=8), QScrollArea()
         area.setWidget(table)
         note = "On the wall, the arrows move from cell to cell. With Shift, they select."
-        dialog = self.inform("Keys", area, note, grow=area)
         wanted = table.sizeHint() + QSize(64, 150)
-        dialog.resize(wanted.boundedTo(self.window.size()))
+        self.inform("Keys", area, note, grow=area, size=wanted.boundedTo(self.window.size()))
 
     def about(self, library_path: Path) -> None:
         self.inform(

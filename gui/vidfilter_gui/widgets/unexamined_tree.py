@@ -28,7 +28,9 @@ class UnexaminedTree(QWidget):
         self.tree.itemExpanded.connect(self._fill)
         self.tree.itemActivated.connect(self._activate)
         for group in groups:
-            row = table_row(self.tree, [f"{group.count:,} \N{MULTIPLICATION SIGN} {group.reason}"])
+            row = table_row(
+                self.tree, [f"{group.reason[0].upper()}{group.reason[1:]} ({group.count:,})"]
+            )
             row.setFont(0, scaled_font(self.font(), 1, bold=True))
             row.setFirstColumnSpanned(True)
             row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)

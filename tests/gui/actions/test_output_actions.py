@@ -93,12 +93,12 @@ def test_what_was_not_examined_is_counted_and_listed_up_to_a_limit(add, start, l
     assert "would look at 1,007 of these" in app.dialog_text()
     tree = QApplication.activeModalWidget().findChild(UnexaminedTree).tree
     groups = [tree.topLevelItem(number) for number in range(tree.topLevelItemCount())]
-    assert [group.text(0).replace("\N{MULTIPLICATION SIGN}", "x") for group in groups] == [
-        "1 x a scan that was stopped, or is still running",
-        "1 x a file that was read only in part",
-        "1 x a file that a fast scan only sampled",
-        "1,005 x a picture",
-        "1 x a disk image; mount it and scan that",
+    assert [group.text(0) for group in groups] == [
+        "A scan that was stopped, or is still running (1)",
+        "A file that was read only in part (1)",
+        "A file that a fast scan only sampled (1)",
+        "A picture (1,005)",
+        "A disk image; mount it and scan that (1)",
     ]
     assert groups[0].child(0).text(0) == str(tmp_path / "stopped")
     assert groups[3].childCount() == 0

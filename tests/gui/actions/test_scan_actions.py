@@ -57,7 +57,7 @@ def test_what_a_scan_passed_over_can_be_scanned_with_everything(start, examples,
     app = start()
     app.drop(folder)
     app.settle()
-    assert advice(app) == "Not examined in drive: 2 files not named as a video."
+    assert advice(app) == "Not examined in drive: 2 other files."
     app.press("F8")
     assert "would look at 2 of these" in app.dialog_text()
     QApplication.activeModalWidget().others["&Scan with Everything"].click()
