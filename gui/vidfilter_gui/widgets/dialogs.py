@@ -31,6 +31,13 @@ Part = str | QWidget | QLayout
 OnPath = Callable[[Path], Any]
 ButtonRole = QDialogButtonBox.ButtonRole
 _MAX_LISTED = 1000
+# The core's errors name commands and options.
+_IN_THE_WINDOW = {
+    "`vidfilter embed`": "Embed the library, in the Model menu",
+    "`vidfilter models ": "Choose a model, in the Model menu",
+    " --as ": "the Name in Add a classifier",
+    " --positive-label": "the Positive labels in Add a classifier",
+}
 
 
 class Dialog(QDialog):
@@ -122,7 +129,8 @@ class Dialogs:
         text = error_message(error)
         if text not in self._open_errors:
             self._open_errors.add(text)
-            dialog = self.inform("That did not work", text)
+            hints = (f"Here, use {use}." for key, use in _IN_THE_WINDOW.items() if key in text)
+            dialog = self.inform("That did not work", text, *hints)
             dialog.finished.connect(lambda: self._open_errors.discard(text))
 
     def choose_folder(self, title: str, callback: OnPath) -> None:

@@ -1,6 +1,7 @@
 """The body of the Settings dialog."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSlider
@@ -36,7 +37,8 @@ def settings_form(current: Preferences, callback: Callable[[Preferences], None])
     everything.setChecked(current.everything)
 
     def apply() -> None:
-        chosen = Preferences(
+        chosen = replace(
+            current,
             blur=blur.value(),
             theme=THEMES[theme.currentIndex()],
             reviewer=reviewer.text().strip(),

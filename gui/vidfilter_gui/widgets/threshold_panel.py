@@ -33,7 +33,8 @@ class ThresholdPanel(QWidget):
         self._sync = sync = review.sync
         self._evidence: Evidence | None = None
         self._model: int | None = None
-        self._read_for: object = None
+        self._model_names: list[str] = []
+        self._read_for: object = None  # the catalog's columns, which are new when its files are
         self._reading = BackgroundReading(
             sync.runner, review.library, _gather, self._take_evidence, self._show_failure
         )
@@ -120,8 +121,12 @@ class ThresholdPanel(QWidget):
 
     def _show_figures(self) -> None:
         columns, rule = self._sync.catalog.columns, self._sync.rule
-        if self._read_for != (read_for := (columns, self._sync.model_names)):
-            self._read_for = read_for
+        if self._model_names != self._sync.model_names:
+            self._model_names, self._read_for = self._sync.model_names, None
+            self._model, self._evidence, self.histogram.marks = None, None, {}
+            self.misses.show_lines("Estimating the misses…", kind="accent")
+        if self._read_for is not columns:
+            self._read_for = columns
             self._reading.request()
         scored = columns["peak"] >= 0
         if self._model is not None:  # another model's scores are on another scale
@@ -134,8 +139,6 @@ class ThresholdPanel(QWidget):
         if self._evidence and rule:
             misses = self._evidence.misses(rule)
             self.misses.show_lines(misses.summary, kind="review" if misses.caveats else "accent")
-        elif not self.misses.text():
-            self.misses.show_lines("Estimating the misses…", kind="accent")
 
 
 def _gather(library: Library, task: Task) -> "tuple[int, Evidence]":
