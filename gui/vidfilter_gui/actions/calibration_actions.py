@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from vidfilter.operations.spot_check import Estimate
 
 _SPOT_CHECK = "Spot check"
+_JUDGE_ALL = "Judge every file of this list, to see how many explicit ones were allowed."
 _USUAL_SAMPLE = 60  # if none of them is explicit, under about 5% of the allowed files are
 
 
@@ -121,13 +122,16 @@ class CalibrationActions:
             self._advice.withdraw("spot_check")
             return
         if self._advice.topic != "spot_check":  # at once, so that the wall does not move later
-            self._advice.give("spot_check", "Judge every file of this list.", {})
+            self._advice.give("spot_check", _JUDGE_ALL, {})
         self._estimate.request()
 
     def _show_estimate(self, estimate: "Estimate | None") -> None:
-        if estimate and self._checking:
-            buttons = {} if estimate.pending else {"Calibrate… (F9)": self.calibrate}
-            self._advice.give("spot_check", estimate.summary, buttons)
+        if not (estimate and self._checking):
+            return
+        if estimate.pending:
+            self._advice.give("spot_check", f"{_JUDGE_ALL} {estimate.pending:,} left.", {})
+        else:
+            self._advice.give("spot_check", estimate.summary, {"Calibrate… (F9)": self.calibrate})
 
 
 def _read_estimate(library: Library, task: Task | None = None) -> "Estimate | None":

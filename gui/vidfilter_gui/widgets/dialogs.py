@@ -15,6 +15,7 @@ from PyQt5.QtWidgets import (
     QLabel,
     QLayout,
     QPlainTextEdit,
+    QPushButton,
     QScrollArea,
     QShortcut,
     QWidget,
@@ -62,12 +63,14 @@ class Dialog(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         if accept:
-            self.accept_button = buttons.addButton(accept, ButtonRole.AcceptRole)
+            self.accept_button = QPushButton(accept)
+            buttons.addButton(self.accept_button, ButtonRole.AcceptRole)
             for key in ("Ctrl+Return", "Ctrl+Enter"):
                 QShortcut(QKeySequence(key), self, self.accept_button.click)
             self.accept_button.setToolTip("Ctrl+Enter")
-        self.others = {text: buttons.addButton(text, ButtonRole.ResetRole) for text in others or ()}
+        self.others = {text: QPushButton(text) for text in others or ()}
         for text, callback in (others or {}).items():
+            buttons.addButton(self.others[text], ButtonRole.ResetRole)
             self.others[text].clicked.connect(self.reject)
             self.others[text].clicked.connect(lambda checked, callback=callback: callback())
         default = buttons.addButton(reject, ButtonRole.RejectRole)

@@ -32,8 +32,8 @@ class WelcomePage(QWidget):
         self._scanning: bool | None = None  # until the library is loaded
         self._watching.changed.connect(self._follow_watching)
         controls = (hbox(STRETCH, control, STRETCH) for control in (self._button, box))
-        parts = icon, self.heading, self._text, *controls
-        self.setLayout(vbox(STRETCH, *parts, STRETCH, spacing=16))
+        texts = icon, self.heading, self._text
+        self.setLayout(vbox(STRETCH, *texts, *controls, STRETCH, spacing=16))
 
     def display(self, *, loaded: bool, scanning: bool) -> None:
         self._scanning = scanning if loaded else None
