@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vidfilter.extractors.hash_track import CUT, ENTRY, SAMPLE, TICKS_PER_S, key_words
-from vidfilter.features.pdq import SIDE, pdq_hashes, pdq_quality
+from vidfilter.features.pdq import SIDE, pdq_hashes, pdq_qualities
 from vidfilter.media.box import Box
 from vidfilter.media.conversion import FrameConverter
 from vidfilter.media.shots import ShotFrame
@@ -57,7 +57,9 @@ class FrameHasher:
             return b""
         track = np.zeros(len(self._ticks), ENTRY)
         track["tick"], track["flags"] = self._ticks, self._flags
-        track["ticks"] = np.minimum(np.diff([*self._ticks, self._ticks[-1] + 1]), _MAX_HOLD_TICKS)
+        gaps = np.diff(self._ticks).tolist()
+        last = sorted(gaps)[(len(gaps) - 1) // 2] if gaps else 1
+        track["ticks"] = np.minimum([*gaps, last], _MAX_HOLD_TICKS)
         track["hashes"] = np.concatenate(self._hashes).view("<u8")
         track["words"] = np.concatenate(self._words)
         return track.tobytes()
@@ -78,17 +80,20 @@ class FrameHasher:
     def _hash_waiting(self, count: int, borders: tuple[Box, Box] | None) -> None:
         if count <= 0:
             return
-        squares = np.zeros((count, 2, SIDE, SIDE), np.uint8)
-        shape = None
-        for grey, (whole, cropped) in zip(self._waiting, squares, strict=False):
+        squares = np.empty((2, count, SIDE, SIDE), np.uint8)
+        large, shape = np.empty((2 * SIDE, 2 * SIDE), np.uint8), None
+        for grey, whole, cropped in zip(self._waiting, *squares, strict=False):
             if grey.shape != shape:
                 shape, (box, inner) = grey.shape, _boxes(grey, borders)
-            if pdq_quality(_square(box.cut(grey), whole)) >= _MIN_QUALITY:
-                _square(inner.cut(grey), cropped)
-            else:
-                whole[:] = 0
-        self._hashes.append(pdq_hashes(squares))
-        self._words.append(key_words(squares))
+                inner = inner.rescaled(box, Box.around(large))
+            # Two steps are ten times as quick as averaging over areas of any size.
+            cv2.resize(box.cut(grey), large.shape, large)
+            cv2.resize(large, whole.shape, whole)
+            cv2.resize(inner.cut(large), cropped.shape, cropped)
+        hashes = pdq_hashes(squares).swapaxes(0, 1)
+        hashes[pdq_qualities(squares[0]) < _MIN_QUALITY] = 0
+        self._hashes.append(hashes)
+        self._words.append(key_words(squares).swapaxes(0, 1))
         del self._waiting[:count]
 
 
@@ -112,8 +117,3 @@ def _dark_ends(grey: np.ndarray, axis: int) -> tuple[int, int]:
     lit = cv2.reduce(grey, axis, cv2.REDUCE_AVG).ravel() > _DARK
     first, last = int(lit.argmax()), int(lit[::-1].argmax())
     return first * (first < _MAX_DARK * len(lit)), last * (last < _MAX_DARK * len(lit))
-
-
-def _square(grey: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """In two steps, which are ten times as quick as averaging over areas of any size."""
-    return cv2.resize(cv2.resize(grey, (2 * SIDE, 2 * SIDE)), (SIDE, SIDE), out)

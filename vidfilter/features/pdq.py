@@ -22,7 +22,10 @@ def pdq_hashes(pictures: np.ndarray) -> np.ndarray:
     return np.packbits(spectrum > median, axis=-1, bitorder="little")
 
 
-def pdq_quality(picture: np.ndarray) -> int:
-    """From 0 for a flat picture to 100, by the steps between neighbouring bytes."""
-    steps = cv2.absdiff(picture[1:], picture[:-1]), cv2.absdiff(picture[:, 1:], picture[:, :-1])
-    return min(int(sum(cv2.sumElems(cv2.LUT(step, _PERCENT))[0] for step in steps)) // 90, 100)
+def pdq_qualities(pictures: np.ndarray) -> np.ndarray:
+    """For (n, 64, 64) bytes: from 0 for a flat picture to 100, by the steps between neighbours."""
+    rows, lines = pictures.reshape(len(pictures), -1), pictures.reshape(-1, SIDE)
+    steps = cv2.absdiff(rows[:, SIDE:], rows[:, :-SIDE]), cv2.absdiff(lines[:, 1:], lines[:, :-1])
+    percents = (cv2.LUT(step, _PERCENT).reshape(len(pictures), -1) for step in steps)
+    down, across = (cv2.reduce(one, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for one in percents)
+    return np.minimum((down + across).ravel() // 90, 100)

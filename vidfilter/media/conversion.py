@@ -20,7 +20,7 @@ from vidfilter.media.source import Source
 
 _CUT_DETECTION_SIZE = (128, 72)
 _EXACT_CROP_SIDE = 3840
-_HASHING_SIDE = 400
+_HASHING_SIZE = (240, 160)  # at least
 _PLAIN_LUMA = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 _MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # the colour matrices that swscale accepts
 
@@ -41,13 +41,15 @@ class FrameConverter:
 
     def for_hashing(self, frame: av.VideoFrame) -> np.ndarray:
         """A small, upright, grey picture, whose pixels need not be square."""
-        if frame.format.name not in _PLAIN_LUMA or frame.planes[0].line_size < 0:
-            size = _size_within(frame, _HASHING_SIDE)
+        width, height, plane = frame.width, frame.height, frame.planes[0]
+        x, y = max(width // _HASHING_SIZE[0], 1), max(height // _HASHING_SIZE[1], 1)
+        if frame.format.name in _PLAIN_LUMA and plane.line_size > 0:
+            grey = np.ndarray((height, width), np.uint8, plane, 0, (plane.line_size, 1))
+            grey = grey[y // 2 :: y, x // 2 :: x]
+        else:
+            size = width // x, height // y
             grey = self._convert("hashes", frame, size, "gray", "POINT").to_ndarray()
-            return self._upright(grey, frame)
-        plane, step = frame.planes[0], max(max(frame.width, frame.height) // _HASHING_SIDE, 1)
-        rows = np.frombuffer(plane, np.uint8).reshape(frame.height, -1)
-        return self._upright(rows[::step, : frame.width : step], frame)
+        return self._upright(grey, frame) if x * y > 1 or any(self._orientation_of(frame)) else grey
 
     def borders(self, frame: av.VideoFrame) -> tuple[Box, Box]:
         """The picture inside its borders, and the whole frame, both upright and at some scale."""

@@ -1,0 +1,264 @@
+"""Finding altered copies: python benchmarks/copies.py DATA [--clips N] [--hours H] [--only PART]
+
+`recall` needs ffmpeg, and DATA/../tools/make_altered_copies.sh; the copies are kept between runs.
+`pictures` alters photos. `time` is the share of a scan. `scale` is a library of made-up hashes,
+which is kept too and takes 2 GB for each 1,000 hours. Times are CPU times.
+"""
+
+import argparse
+import hashlib
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import combinations
+from pathlib import Path
+from unittest import mock
+
+import cv2
+import numpy as np
+from footage import FOLDER
+from generated_hashes import altered, generate_library, track
+from threadpoolctl import threadpool_limits
+
+from vidfilter import load_model
+from vidfilter.extractors.frame_hashes import FrameHasher
+from vidfilter.extractors.signature import SIGNATURE
+from vidfilter.library import Library
+from vidfilter.library.copies import listing, record_frame_hashes
+from vidfilter.media.keyframes import KeyframeReader
+from vidfilter.operations.copies import all_copies, copy_groups
+from vidfilter.results import ReadSettings
+from vidfilter.scan import read
+from vidfilter.scan.needs import Needs
+
+PICTURE_EDITS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "squeezed": lambda rgb: cv2.imdecode(
+        cv2.imencode(".jpg", cv2.resize(rgb, None, fx=0.5, fy=0.5), [1, 30])[1], 1
+    ),
+    "mirrored": lambda rgb: rgb[:, ::-1],
+    "turned": np.rot90,
+    "cropped": lambda rgb: rgb[
+        len(rgb) // 20 : -len(rgb) // 20, rgb.shape[1] // 20 : -rgb.shape[1] // 20
+    ],
+    "graded": lambda rgb: cv2.convertScaleAbs(rgb, alpha=1.2, beta=5),
+    "logo": lambda rgb: cv2.rectangle(
+        rgb.copy(),
+        (rgb.shape[1] // 25, int(0.84 * len(rgb))),
+        (int(0.29 * rgb.shape[1]), int(0.94 * len(rgb))),
+        (230, 230, 230),
+        -1,
+    ),
+}
+# Found by this benchmark: the first is a part of the second.
+SAME_FOOTAGE = {("v_BasketballDunk_g01_c07", "v_BasketballDunk_g11_c02")}
+
+
+@contextmanager
+def new_library() -> Iterator[Library]:
+    with tempfile.TemporaryDirectory() as folder, Library(Path(folder, "l"), create=True) as new:
+        yield new
+
+
+def judge(library: Library, contents: list[str]) -> None:
+    with library.writing() as db:
+        db.executemany("INSERT INTO verdicts VALUES (?, 'explicit')", [(c,) for c in contents])
+
+
+def shares(library: Library) -> dict[str, tuple[str, float]]:
+    with library.reading() as db:
+        return {row[0]: row[1:] for row in db.execute("SELECT * FROM explicit_copies")}
+
+
+def video_hashes(path: Path) -> bytes:
+    hasher = FrameHasher()
+    for _ in KeyframeReader(path, observer=hasher):
+        pass
+    return hasher.packed()
+
+
+def picture_hashes(rgb: np.ndarray) -> bytes:
+    hasher = FrameHasher()
+    hasher.add_picture(0.0, cv2.resize(np.ascontiguousarray(rgb), (320, 240), interpolation=3))
+    return hasher.packed()
+
+
+def report(originals: dict[str, bytes], copies: dict[str, bytes]) -> None:
+    """Copies are named ORIGINAL.KIND."""
+    kinds, others = Counter(name.rpartition(".")[2] for name in copies), set()
+    for order, hashes in (("after", originals | copies), ("before", copies | originals)):
+        with new_library() as library:
+            for name, packed in hashes.items():
+                record_frame_hashes(library, name, packed, fast=False)
+            judge(library, list(originals))
+            found, pairs = shares(library), list(listing.matching_pairs(library))
+        matched = {tuple(sorted(side.sha256 for side in pair)) for pair in pairs}
+        named = [name for name in copies if (name.rpartition(".")[0], name) in matched]
+        blocked = Counter(
+            name.rpartition(".")[2] for name in named if found.get(name, ("", 0))[1] >= 0.5
+        )
+        print(f"Scanned {order} their originals: {len(named)} of {len(copies)} found, ", end="")
+        print(f"{blocked.total()} blocked:", ", ".join(f"{k} {blocked[k]}" for k in kinds))
+        sources = {name: name if name in originals else name.rpartition(".")[0] for name in hashes}
+        others |= {
+            pair
+            for pair in matched
+            if sources[pair[0]] != sources[pair[1]]
+            and not originals.keys().isdisjoint(pair)
+            and tuple(sorted(map(sources.get, pair))) not in SAME_FOOTAGE
+        }
+    possible = len(list(combinations(originals, 2))) + len(copies) * (len(originals) - 1)
+    print(f"Other pairs that matched: {len(others)} of {possible:,}", *sorted(others)[:20])
+
+
+def recall(data: Path, count: int, offset: int) -> None:
+    clips, folder = sorted(data.glob("actions/*/*.avi")), FOLDER / "altered"
+    script, filler = data.parent / "tools/make_altered_copies.sh", data / "films/bikes.mp4"
+    copies = {}
+    for clip in clips[offset :: max(len(clips) // count, 1)][:count]:
+        if not (folder / f"{clip.stem}.compiled.mp4").exists():
+            subprocess.run(["bash", script, clip, filler, folder], check=True)
+        copies |= {path.stem: video_hashes(path) for path in sorted(folder.glob(f"{clip.stem}.*"))}
+    report({clip.stem: video_hashes(clip) for clip in clips}, copies)
+
+
+def pictures(data: Path) -> None:
+    originals, copies = {}, {}
+    for number, path in enumerate(sorted(data.glob("sports/*/*.jpg"))):
+        name, rgb = f"{path.parent.name}/{path.stem}", cv2.imread(str(path))
+        originals[name] = picture_hashes(rgb)
+        for kind, edit in PICTURE_EDITS.items() if number % 6 == 0 else ():
+            copies[f"{name}.{kind}"] = picture_hashes(edit(rgb))
+    report(originals, copies)
+
+
+def scan_time(name: str, paths: list[Path]) -> None:
+    """The hasher's calls are timed inside a real read, and the timer's own cost is taken off."""
+    needs, spent, calls = Needs([load_model()], [SIGNATURE]), 0.0, 0
+
+    def timed(method: Callable) -> Callable:
+        def call(*arguments):
+            nonlocal spent, calls
+            start = time.thread_time()
+            result = method(*arguments)
+            spent, calls = spent + time.thread_time() - start, calls + 1
+            return result
+
+        return call
+
+    read.read_file(paths[0], needs, ReadSettings(fast=True))  # loads the model
+    for _ in range(10_000):
+        timed(int)()
+    timer_s, spent, calls, matching = spent / calls, 0.0, 0, 0.0
+    methods = {
+        one: timed(getattr(FrameHasher, one)) for one in ("add_frame", "add_picture", "packed")
+    }
+    with new_library() as library, mock.patch.multiple(FrameHasher, **methods):
+        start = time.process_time()
+        for path in paths:
+            packed = read.read_file(path, needs, ReadSettings()).frame_hashes
+            matching += cpu(record_frame_hashes, library, str(path), packed, fast=False)
+        hashing = spent - calls * timer_s
+        rest = time.process_time() - start - spent - matching
+    print(
+        f"{name}: hashing adds {hashing / rest:.1%}, and matching and storing "
+        f"{matching / rest:.1%}, to {1000 * rest / len(paths):.0f} ms a file"
+    )
+
+
+def cpu(function: Callable, *arguments, **options) -> float:
+    start = time.process_time()
+    function(*arguments, **options)
+    return time.process_time() - start
+
+
+COLD = """import sys, time, psutil, numpy, pathlib
+from vidfilter.library import Library, copies
+packed, start = sys.stdin.buffer.read(), time.process_time()
+with Library(pathlib.Path(sys.argv[1])) as library, library.writing() as db:
+    copies.record_frame_hashes(library, "upload", packed, fast=False)
+    library.refresh_derived()
+    row = db.execute("SELECT share FROM explicit_copies WHERE sha256 = 'upload'").fetchone()
+    megabytes = psutil.Process().memory_info().rss / 1e6
+    print(f"{time.process_time() - start:.3f} s, {megabytes:.0f} MB, share {row[0] if row else 0:.2f}")
+    db.execute("DELETE FROM hashed WHERE sha256 = 'upload'")
+"""
+
+
+def scale(data: Path, hours: int) -> None:
+    path = FOLDER / f"hashes-{hours}h.db"
+    if not path.exists():
+        generate_library(path, hours, data)
+    rng = np.random.default_rng(1)
+    with Library(path) as library, library.reading() as db:
+        first = db.execute("SELECT packed FROM frame_hashes WHERE content = 1").fetchone()[0]
+    uploads = {
+        f"a new video of {seconds} s": track(4 * seconds, rng, data) for seconds in (5, 600, 3600)
+    }
+    uploads["a copy of a judged hour"] = altered(first, rng)
+    for name, packed in uploads.items():
+        print(f"{hours:,} hours, in a new process, {name}: ", end="", flush=True)
+        subprocess.run([sys.executable, "-c", COLD, path], input=packed, check=True)
+    with Library(path) as library:
+        print(f"Listing: {cpu(lambda: list(all_copies(library))):.2f} s", end=" ")
+        print(f"for {sum(1 for _ in all_copies(library)):,} pairs;", end=" ")
+        print(f"groups: {cpu(copy_groups, library):.2f} s")
+        with library.writing() as db:
+            query = "DELETE FROM verdicts WHERE sha256 = (SELECT sha256 FROM hashed WHERE id = 1)"
+            judged = [sha256 for (sha256,) in db.execute(f"{query} RETURNING sha256")]
+        print(f"A verdict: {1000 * cpu(judge, library, judged):.1f} ms")
+
+
+def crowds(data: Path) -> None:
+    rng = np.random.default_rng(2)
+    clip = track(40, rng, data)
+    makers = {
+        "copies of one clip": lambda: altered(clip, rng),
+        "videos with one intro": lambda: track(120, rng, data, intro=altered(clip, rng)),
+    }
+    for name, make in makers.items():
+        names = [hashlib.sha256(bytes(number)).hexdigest() for number in range(500)]
+        with new_library() as library:
+            times = [cpu(record_frame_hashes, library, one, make(), fast=False) for one in names]
+            verdict, found = cpu(judge, library, names[-1:]), len(shares(library))
+            print(
+                f"500 {name}: {10 * sum(times[100:200]):.0f} ms each for the second hundred, "
+                f"{10 * sum(times[400:]):.0f} for the last; a verdict takes {verdict:.2f} s and "
+                f"finds {found}; judging the rest takes {cpu(judge, library, names[:-1]):.2f} s"
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--clips", type=int, default=6, help="how many to copy, of 93")
+    parser.add_argument("--offset", type=int, default=0, help="the first of them")
+    parser.add_argument("--hours", type=int, default=1000)
+    parser.add_argument("--only", choices=["recall", "pictures", "time", "scale", "crowds"])
+    given = parser.parse_args()
+    cv2.setNumThreads(1)
+    FOLDER.mkdir(exist_ok=True)
+
+    def times() -> None:
+        scan_time("Small clips", sorted(given.data.glob("actions/*/*.avi"))[::2])
+        scan_time("Photos", sorted(given.data.glob("sports/*/*.jpg"))[::10])
+        scan_time("720p", [given.data / "films/bbb_0_30.webm"])
+
+    parts = {
+        "recall": lambda: recall(given.data, given.clips, given.offset),
+        "pictures": lambda: pictures(given.data),
+        "time": times,
+        "scale": lambda: scale(given.data, given.hours),
+        "crowds": lambda: crowds(given.data),
+    }
+    with threadpool_limits(1):
+        for name, part in parts.items():
+            if given.only in (None, name):
+                part()
+
+
+if __name__ == "__main__":
+    main()
