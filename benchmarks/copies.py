@@ -3,6 +3,7 @@
 `recall` needs ffmpeg, and DATA/../tools/make_altered_copies.sh; the copies are kept between runs.
 `pictures` alters photos. `time` is the share of a scan. `scale` is a library of made-up hashes,
 which is kept too and takes 2 GB for each 1,000 hours. Times are CPU times.
+`crowds` is 500 copies of a clip, and 500 videos with one intro.
 """
 
 import argparse
@@ -53,8 +54,11 @@ PICTURE_EDITS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         -1,
     ),
 }
-# Found by this benchmark: the first is a part of the second.
-SAME_FOOTAGE = {("v_BasketballDunk_g01_c07", "v_BasketballDunk_g11_c02")}
+# The data sets hold these twice.
+SAME_FOOTAGE = {
+    ("v_BasketballDunk_g01_c07", "v_BasketballDunk_g11_c02"),
+    ("tennis/00000748", "tennis/00000771"),
+}
 
 
 @contextmanager

@@ -18,7 +18,8 @@ from vidfilter.library.copies.spans import Spans
 from vidfilter.library.copies.track import Track
 from vidfilter.rules import BLOCKING_COPY_SHARE
 
-CROWD = 12  # comparisons for each second of a track, and as many with what is judged explicit
+CROWD = 32  # comparisons for each second of a track, and as many with what is judged explicit
+_CONCLUSIVE = 8  # an intro counts as so many of them, and so does a copy that is one of a crowd
 
 
 def add_track(db: sqlite3.Connection, sha256: str, packed: bytes, fast: bool) -> int:
@@ -92,14 +93,13 @@ def _compare(
     """Store the matches, and return with whom. With `every_copy`, only misses are limited."""
     _, seconds = np.unique(track.starts // TICKS_PER_S, return_inverse=True)
     compared = np.zeros(seconds[-1] + 1, int)
-    matched, skipped = [], []
-    for other, seeds in _candidates(hits):
-        shown = seconds[seeds[:, 0]]
+    matched, skipped, candidates = [], [], list(_candidates(hits))
+    for other, seeds in candidates:
+        shown, count = seconds[seeds[:, 0]], 1
         if compared[shown].min() >= CROWD:
             skipped.append(other)
             continue
-        theirs = _load(db, other)
-        if sides := match(track, theirs, seeds):
+        if sides := match(track, _load(db, other), seeds):
             _store(db, content, other, sides[0])
             _store(db, other, content, sides[1])
             matched.append(other)
@@ -107,7 +107,9 @@ def _compare(
                 continue
             spans = np.searchsorted(track.starts, sides[0].spans or sides[0].intro)
             shown = np.concatenate([shown, *(seconds[start:end] for start, end in spans)])
-        compared[shown] += 1
+            in_crowd = len(candidates) > CROWD and min(side.coverage for side in sides) >= 0.5
+            count = _CONCLUSIVE if in_crowd or not sides[0].spans else 1
+        compared[shown] += count
     if skipped:
         _mark_crowded(db, [content, *skipped])
     return matched
