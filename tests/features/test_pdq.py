@@ -20,7 +20,9 @@ def assert_like_the_reference(greys):
 @pytest.mark.parametrize("contrast", [1, 0.3, 0.15])
 def test_hashes_and_qualities_are_the_reference_librarys(contrast):
     rng = np.random.default_rng(0)
-    greys = [scene(seed, 64, 64)[..., 0] * 0.9 + rng.integers(0, 25, (64, 64)) for seed in range(20)]
+    greys = [
+        scene(seed, 64, 64)[..., 0] * 0.9 + rng.integers(0, 25, (64, 64)) for seed in range(20)
+    ]
     qualities = assert_like_the_reference([(grey * contrast).astype(np.uint8) for grey in greys])
     assert (qualities == {100}) == (contrast == 1)
 

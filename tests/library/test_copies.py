@@ -94,6 +94,15 @@ def test_an_excerpt_of_slow_footage_matches_only_for_as_long_as_it_lasts(library
     assert share_of(library, slow, slow[30:50]) == pytest.approx(0.25, abs=0.03)
 
 
+def test_rapid_action_between_matching_frames_counts(library):
+    """Sampled a moment apart, such action gives unrelated pictures."""
+
+    def with_action(seed):
+        return BODY[:12] + [picture(seed + number) for number in range(20)] + BODY[12:24]
+
+    assert share_of(library, with_action(100) + shot(5, 9), with_action(200)) >= 0.5
+
+
 def fixed_camera(seed):
     frames = [picture(9).copy() for _ in range(40)]
     for frame, rgb in zip(frames, shot(seed, 10), strict=True):

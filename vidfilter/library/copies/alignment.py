@@ -12,12 +12,13 @@ from vidfilter.extractors.hash_track import TICKS_PER_S, distance
 from vidfilter.library.copies.track import ORIENTATIONS, Track, oriented
 
 # In bits of 256. Frames of unrelated videos differ by 128, and seldom by less than 90.
+_UNRELATED_BITS = 104
 _FRAME_BITS = 76  # a frame within a passage
 _PICTURE_BITS = 50  # frames that have no motion to confirm them
 _STILL_BITS = 10  # less change than this is no motion
 
 _MIN_TICKS = TICKS_PER_S
-_MAX_GAP_TICKS = 5
+_MAX_GAP_TICKS, _RAPID_WEIGHT = 5, 0.2
 _MIN_AGREEMENT = 0.3
 _MAX_FAILURES = 16
 _SPEEDS = np.array([1.0, *(s**power for s in (1.04, 1.1, 1.25, 1.5, 2) for power in (1, -1))])
@@ -132,14 +133,14 @@ class _Aligner:
         # Two copies are seldom sampled at the same moments, so a neighbour may stand in.
         near = self._other_positions(other_ticks + np.array([[0], [-1], [1]]))
         bits = np.where(near >= 0, _closest(self._turned[way][mine], other.hashes[near]), 256)
-        theirs, bits = near[0], bits.min(axis=0)
+        theirs, bits = near[0], np.where(bits[0] < _UNRELATED_BITS, bits.min(axis=0), 256)
         hit = (mine >= 0) & (theirs >= 0) & (bits <= _FRAME_BITS)
         hits = np.flatnonzero(hit)
         if not len(hits):
             return hits, hits, None
         if one.is_sparse:  # a key frame stands for the time up to the next
             hit = np.isin(one.at(ticks), mine[hits])
-        missed = np.cumsum(~hit & ((one.at(ticks) >= 0) | (other.at(other_ticks) >= 0)))
+        missed = np.cumsum(~hit * self._miss_weights(ticks, other_ticks))
         runs = np.cumsum(np.diff(missed[hits], prepend=missed[hits[0]]) > _MAX_GAP_TICKS)
         hits = hits[runs == runs[np.abs(ticks[hits] - tick).argmin()]]
         mine, theirs = mine[hits], theirs[hits]
@@ -156,8 +157,32 @@ class _Aligner:
         end = int(one.ends[mine[-1]] if one.is_sparse else ticks[hits[-1]] + 1)
         first = int(other_ticks[hits[0]])
         other_span = first, min(first + max(round((end - start) * speed), 1), other.end)
-        is_static = not few and all(map(_is_static, (one.hashes[mine], other.hashes[theirs])))
-        return mine, theirs, Passage((start, end), other_span, is_static)
+        if few or not all(map(_is_static, (one.hashes[mine], other.hashes[theirs]))):
+            return mine, theirs, Passage((start, end), other_span, False)
+        # Any line fits a picture that stays, so take all of it.
+        mine, theirs = _held(one, mine), _held(other, theirs)
+        return mine, theirs, Passage(_span(one, mine), _span(other, theirs), True)
+
+    def _miss_weights(self, ticks: np.ndarray, other_ticks: np.ndarray) -> np.ndarray:
+        """A miss says nothing where both are black, and little in action so rapid that frames a
+        tenth of a second apart are unrelated."""
+        mine, theirs = self._one.at(ticks), self._other.at(other_ticks)
+        weights = ((mine >= 0) | (theirs >= 0)).astype(float)
+        if not self._one.is_sparse:
+            change = np.minimum(self._one.changes[mine], self._other.changes[theirs])
+            weights[(mine >= 0) & (theirs >= 0) & (change >= _UNRELATED_BITS)] = _RAPID_WEIGHT
+        return weights
+
+
+def _held(track: Track, positions: np.ndarray) -> np.ndarray:
+    """These positions, and those on either side for as long as they show the same picture."""
+    change = distance(track.hashes[:, 0], track.hashes[positions[len(positions) // 2], 0])
+    others = np.concatenate([[-1], np.flatnonzero(change > _STILL_BITS), [len(track)]])
+    return np.arange(others[others < positions[0]][-1] + 1, others[others > positions[-1]][0])
+
+
+def _span(track: Track, positions: np.ndarray) -> tuple[int, int]:
+    return int(track.starts[positions[0]]), int(track.ends[positions[-1]])
 
 
 def _motion(mine: np.ndarray, theirs: np.ndarray) -> tuple[float, float]:

@@ -98,7 +98,10 @@ def _is_cut(track: Track, tick: float) -> bool:
     near = track.at(int(tick) + np.arange(-2, 3))
     if track.is_sparse or (near < 0).any() or (track.flags[near] & CUT).any():
         return True
-    steps = track.at(int(tick) + np.array([-9, -3, 3, 9]))
-    first, before, after, last = track.hashes[steps, 0]
-    beside = min(distance(first, before), distance(after, last))
-    return bool(distance(before, after) >= max(_CUT_BITS, 2.5 * beside))
+    hashes = track.hashes[track.at(np.clip(int(tick) + np.arange(-9, 10), 0, track.end - 1)), 0]
+    # The picture changes wholly, and far less on either side: in a tick, or in six of a dissolve.
+    steps, strides = distance(hashes[5:-4], hashes[4:-5]), distance(hashes[6::6], hashes[:-6:6])
+    return bool(
+        steps[3:-3].max() >= max(_CUT_BITS, 1.8 * np.median(steps))
+        or strides[1] >= max(_CUT_BITS, 2.5 * min(strides[0], strides[2]))
+    )

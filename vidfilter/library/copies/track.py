@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vidfilter.extractors.hash_track import ENTRY, SAMPLE
+from vidfilter.extractors.hash_track import ENTRY, SAMPLE, distance
 from vidfilter.library.copies.spans import Spans
 
 ORIENTATIONS = 8  # the bits of one say: mirror, flip, and before those, transpose
@@ -47,6 +47,12 @@ class Track:
         """The position of the entry that shows at each tick, or -1."""
         positions = np.searchsorted(self.starts, ticks, "right") - 1
         return np.where(ticks < self.ends[positions], positions, -1)
+
+    @cached_property
+    def changes(self) -> np.ndarray:
+        """By how many bits each entry differs from the less similar of its neighbours."""
+        steps = np.concatenate([[0], distance(self.hashes[1:, 0], self.hashes[:-1, 0]), [0]])
+        return np.maximum(steps[1:], steps[:-1])
 
     @cached_property
     def footage(self) -> Spans:
