@@ -187,7 +187,8 @@ with Library(pathlib.Path(sys.argv[1])) as library, library.writing() as db:
     library.refresh_derived()
     row = db.execute("SELECT share FROM explicit_copies WHERE sha256 = 'upload'").fetchone()
     megabytes = psutil.Process().memory_info().rss / 1e6
-    print(f"{time.process_time() - start:.3f} s, {megabytes:.0f} MB, share {row[0] if row else 0:.2f}")
+    seconds = time.process_time() - start
+    print(f"{seconds:.3f} s, {megabytes:.0f} MB, share {row[0] if row else 0:.2f}")
     db.execute("DELETE FROM hashed WHERE sha256 = 'upload'")
 """
 

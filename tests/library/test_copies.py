@@ -1,6 +1,7 @@
 import sqlite3
 import subprocess
 import sys
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -8,10 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moving_pictures import BLACK, add, picture, shot
+from moving_pictures import BLACK, add, hashes_of, picture, shot
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library, erasing, lookup
 from vidfilter.library.copies import index, search, spans
+from vidfilter.library.copies.matches import match
+from vidfilter.library.copies.track import Track
 from vidfilter.operations.copies import all_copies, copies_of, copy_groups, reject_match
 
 BODY, INTRO = shot(1, 12), shot(2, 4)
@@ -279,10 +282,38 @@ def test_a_group_holds_only_what_is_wholly_the_same(library):
 def test_a_commit_does_not_load_the_search(library):
     share_of(library, BODY, BODY)
     code = f"""import sys, pathlib; from vidfilter.library import Library
-with Library(pathlib.Path({str(library.path)!r})).writing() as db: db.execute("DELETE FROM verdicts")
+with Library(pathlib.Path({str(library.path)!r})).writing() as db:
+    db.execute("DELETE FROM verdicts")
 sys.exit("vidfilter.library.copies.search" in sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
     assert summary(library, "copy").copy_of is None
+
+
+def test_damaged_hashes_give_a_clear_error(library):
+    add(library, "original", BODY)
+    with library.writing() as db:
+        db.execute("UPDATE frame_hashes SET packed = substr(packed, 2)")
+    with pytest.raises(VidfilterError, match="damaged"):
+        add(library, "copy", BODY)
+
+
+def test_any_splice_gives_spans_inside_its_own_footage():
+    rng = np.random.default_rng(0)
+    pieces = [BODY[:20], BODY[30:33], INTRO, SLIDE, [BLACK] * 7, [picture(7)]]
+
+    def spliced():
+        chosen = rng.integers(len(pieces), size=rng.integers(1, 5))
+        pictures = [rgb for number in chosen for rgb in pieces[number]]
+        return Track(hashes_of(pictures, every=rng.choice([1, 1, 2, 9])))
+
+    matched = 0
+    for tracks in combinations(filter(len, [spliced() for _ in range(16)]), 2):
+        seeds = rng.integers(list(map(len, tracks)), size=(20, 2))
+        for track, side in zip(tracks, match(*tracks, seeds) or (), strict=False):
+            matched += 1
+            assert 0 < side.coverage <= 1
+            assert spans.without(side.spans + side.intro, [(0, track.end)]) == []
+    assert matched > 40
 
 
 SPANS = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)).map(sorted), max_size=6)

@@ -52,7 +52,8 @@ class FrameHasher:
 
     def packed(self) -> bytes:
         """The track. Call it when the reader has finished."""
-        self._hash_waiting(len(self._waiting), self._converter and self._converter.keyframe_borders)
+        if self._converter:
+            self._hash_waiting(len(self._waiting), self._converter.keyframe_borders)
         if not self._ticks:
             return b""
         track = np.zeros(len(self._ticks), ENTRY)

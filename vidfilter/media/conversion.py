@@ -44,7 +44,8 @@ class FrameConverter:
         width, height, plane = frame.width, frame.height, frame.planes[0]
         x, y = max(width // _HASHING_SIZE[0], 1), max(height // _HASHING_SIZE[1], 1)
         if frame.format.name in _PLAIN_LUMA and plane.line_size > 0:
-            grey = np.ndarray((height, width), np.uint8, plane, 0, (plane.line_size, 1))
+            luma = cast(bytes, plane)
+            grey = np.ndarray((height, width), np.uint8, luma, 0, (plane.line_size, 1))
             grey = grey[y // 2 :: y, x // 2 :: x]
         else:
             size = width // x, height // y

@@ -16,7 +16,7 @@ def record_frame_hashes(library: Library, sha256: str, packed: bytes, *, fast: b
         return
     from vidfilter.library.copies import search
 
-    with library.writing() as db:
+    with library.writing() as db, library.reading():
         if db.execute(
             """SELECT 1 FROM hashed JOIN frame_hashes ON content = id
             WHERE sha256 = ? AND (fast < ? OR packed = ?)""",
@@ -38,7 +38,7 @@ def record_frame_hashes(library: Library, sha256: str, packed: bytes, *, fast: b
 
 def refresh(library: Library) -> None:
     """Called before each commit."""
-    with library.writing() as db:
+    with library.writing() as db, library.reading():
         pending = _ids(db, "SELECT DISTINCT content FROM pending_copies")
         if not pending:
             return
