@@ -28,6 +28,7 @@ class Installed(NamedTuple):
 
 
 def install_actions(parts: WindowParts) -> Installed:
+    parts.sync.reviewer = lambda: parts.settings.preferences.reviewer
     advice = Advice(parts.offers)
     scans, embedder = ScanActions(parts, advice), EmbedderActions(parts, advice)
     models = ModelActions(parts, scans, advice)

@@ -46,6 +46,8 @@ class LearningOffer:
             self._reading.request()
 
     def _show(self, sentence: str | None) -> None:
+        if self._reading.pending:  # it is out of date, or the reviewer is in mid-flow
+            return
         if not sentence:
             self._advice.withdraw("learn")
         elif self._wanted and all(row.endless for row in self._parts.jobs.rows):

@@ -1,7 +1,7 @@
 import csv
 
 from PyQt5.QtCore import QDate
-from PyQt5.QtWidgets import QApplication, QCheckBox, QDateTimeEdit
+from PyQt5.QtWidgets import QApplication, QCheckBox, QDateTimeEdit, QLineEdit
 
 from gui.actions.advice_line import advice
 from vidfilter.fs.walk import OtherFile
@@ -108,3 +108,15 @@ def test_what_was_not_examined_is_counted_and_listed_up_to_a_limit(add, start, l
     assert (row.text(0), row.text(1)) == (str(cut), "<b>it ends early")
     tree.itemActivated.emit(row, 0)
     assert (QApplication.activeModalWidget(), app.current_name) == (None, "cut.mp4")
+
+
+def test_the_history_has_the_name_from_the_settings(app, tmp_path):
+    app.press("Ctrl+,")
+    QApplication.activeModalWidget().findChild(QLineEdit).setText(" Desk 4 ")
+    app.press("Esc E Ctrl+E End Return")
+    app.choose(tmp_path / "history.csv")
+    app.settle()
+    with (tmp_path / "history.csv").open() as stream:
+        assert [(row["by"], row["verdict"]) for row in csv.DictReader(stream)] == [
+            ("Desk 4", "explicit")
+        ]

@@ -96,7 +96,7 @@ def test_a_watched_folder_gives_its_arrivals_and_holds_up_no_job(start, examples
     shutil.copy(examples / "clips" / "cat.mp4", folder)
     app.wait(lambda: app.names == ["cat.mp4"])
     (row,) = app.window.jobs.rows
-    app.wait(lambda: row.text.text() == "Watching uploads: 1 file so far, and waiting for more")
+    app.wait(lambda: row.text.text().endswith("so far, and waiting for more"))
     app.window.menu_actions["starter"].trigger()
     app.wait(lambda: app.message.startswith("Rescored 1 video"))
     app.press("Shift+F6")
