@@ -89,7 +89,8 @@ class FrameConverter:
         )
 
     def for_display(self, frame: av.VideoFrame, long_side: int) -> np.ndarray:
-        """The whole picture, as a player shows it."""
+        """The whole picture, as a player shows it, and never enlarged."""
+        long_side = min(long_side, round(max(frame.width * self._pixel_aspect, frame.height)))
         rgb = self._rgb("first", frame, long_side)
         square = fitted(rgb, frame.width * self._pixel_aspect, frame.height, long_side)
         return self._upright(square, frame)
