@@ -1,6 +1,7 @@
 """vidfilter scan"""
 
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Annotated, Literal
@@ -12,6 +13,8 @@ from vidfilter.cli.paths import Paths
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S
 from vidfilter.rules import Vote
+
+_STOP_WITHIN_S = 30
 
 
 def scan(
@@ -87,7 +90,7 @@ def scan(
 ) -> None:
     """Label the videos in files and folders.
 
-    Exits 1 if any is flagged, blocked or needs review, else 3 if any file failed, else 0.
+    Exits 1 if any is labelled flagged or review, or is blocked, else 3 if any file failed, else 0.
     """
     stop_if_asked = _cancelled_by_sigterm() if watch else lambda: None
     from vidfilter.cli.scan_report import ScanReport
@@ -157,7 +160,13 @@ def scan(
 def _cancelled_by_sigterm() -> Callable[[], None]:
     """A checkpoint, so that the signal never falls inside a transaction or a record."""
     signals: list[int] = []
-    signal.signal(signal.SIGTERM, lambda number, frame: signals.append(number))
+
+    def on_signal(number: int, frame: object) -> None:
+        signals.append(number)
+        if sys.platform != "win32":  # a reader that has stalled keeps us from the checkpoint
+            signal.alarm(_STOP_WITHIN_S)
+
+    signal.signal(signal.SIGTERM, on_signal)
 
     def checkpoint() -> None:
         if signals:

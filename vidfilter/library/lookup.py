@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -141,12 +142,19 @@ def _with_items(library: Library, file: Summary) -> Summary:
     return file._replace(**with_items(file, items, checked(missing, str | None)))
 
 
+def each_summary(library: Library) -> Generator[Summary, None, None]:
+    """Every file's summary in order of path, one at a time."""
+    with library.reading() as db:
+        db.execute("PRAGMA cache_size = -32000")  # in KB; hashes lead all over their index
+        for row in db.execute(f"{_FILES} ORDER BY path"):
+            yield _file(library, row)
+
+
 def summaries(library: Library, paths: Iterable[Path] | None = None) -> list[Summary]:
     """Every file's summary in order of path, or those of the `paths` that the library holds."""
+    if paths is None:
+        return list(each_summary(library))
     with library.reading() as db:
-        if paths is None:
-            db.execute("PRAGMA cache_size = -32000")  # in KB; hashes lead all over their index
-            return [_file(library, row) for row in db.execute(f"{_FILES} ORDER BY path").fetchall()]
         one = f"{_FILES} WHERE path = ?"
         rows = (row for path in paths for row in db.execute(one, (os.fsencode(path),)))
         return [_file(library, row) for row in rows]
@@ -176,9 +184,9 @@ def unchanged_result(
 
 def all_results(library: Library) -> Generator[VideoResult, None, None]:
     """Every file's result in order of path, one at a time."""
-    with library.reading() as db:
-        for row in db.execute(f"{_FILES} ORDER BY path"):
-            yield result_of(library, _file(library, row))
+    with closing(each_summary(library)) as files:
+        for summary in files:
+            yield result_of(library, summary)
 
 
 def result_of(library: Library, summary: Summary, path: Path | None = None) -> VideoResult:
