@@ -15,6 +15,8 @@ import pytest
 import library_fixtures
 from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.library import Library
+from vidfilter.library.items import Item, Opening, record_items
+from vidfilter.library.recording import drop_paths
 
 os.environ["PYTEST_QT_API"] = "pyqt5"
 WITHOUT_QT = {"test_catalog.py", "test_app.py"}
@@ -66,7 +68,7 @@ def add(library, tmp_path):
     checks = np.where(red[..., None], (0, 0, 255), 255).astype(np.uint8)
     jpeg = cv2.imencode(".jpg", checks)[1].tobytes()
 
-    def record(name, *scores, status="ok", message=None, thumbnails=True, content=None, fast=False):
+    def record(name, *scores, status="ok", message=None, thumbnails=True, content=None, **fields):
         content = os.fsencode(content or name)
         path, sha256 = tmp_path / name, hashlib.sha256(content).hexdigest()
         path.write_bytes(content)
@@ -74,9 +76,25 @@ def add(library, tmp_path):
         vectors = np.zeros((len(scores), 2816), VECTOR_TYPE)
         vectors[:, 0], vectors[:, 1] = np.cos(scores), np.sin(scores)
         pictures = [jpeg] * len(scores) * thumbnails
-        fields = {"status": status, "message": message, "fast": fast}
+        fields |= {"status": status, "message": message}
         library_fixtures.record(library, path, sha256, scores, vectors, pictures, **fields)
         return path
+
+    return record
+
+
+@pytest.fixture
+def add_archive(add, library, tmp_path):
+    """Records a made-up archive, given the scores of each item by its name."""
+
+    def record(name, **members):
+        items = []
+        for item, scores in members.items():
+            drop_paths(library, [add(f"{item}.tmp", *scores, content=item)])
+            items.append(Item(item, hashlib.sha256(item.encode()).hexdigest()))
+        with library.writing():
+            record_items(library, hashlib.sha256(name.encode()).hexdigest(), Opening(True), items)
+            return add(name, status="no_video", message="an archive", holds_items=True)
 
     return record
 
@@ -87,6 +105,7 @@ def start(qtbot, library, monkeypatch, tmp_path):
     from gui.driving import Driver
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("vidfilter_gui.widgets.wall_view.SEEN_AFTER_S", 0)
     drivers = []
 
     def open_window(wall=False):

@@ -91,7 +91,7 @@ class Driver:
 
         def seen():
             page = self.wall.page()
-            return all(row in page.seen for row in page.rows)
+            return page.rows and self.wall.is_loaded() and len(page.seen) == len(page.rows)
 
         self.wait(seen)
 

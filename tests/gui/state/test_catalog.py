@@ -1,5 +1,7 @@
 """The list's logic and queries, which need no Qt."""
 
+from pathlib import Path
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +13,7 @@ from vidfilter.library.thumbnails import thumbnail
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.rules import Rule
 from vidfilter_gui.state.catalog import Catalog
+from vidfilter_gui.state.folders import subfolders
 from vidfilter_gui.state.row import Row
 from vidfilter_gui.state.view import GROUPS, View
 
@@ -104,3 +107,59 @@ def test_the_change_mark_follows_only_other_connections(library):
     with Library(library.path) as other:
         set_verdicts(other, {"b": "safe"})
     assert library.change_count() != mark
+
+
+parts = st.builds(
+    lookup.Summary,
+    path=st.just(""),
+    own_scores=st.lists(tenths, max_size=3).map(tuple),
+    sha256=st.just(""),
+    status=st.sampled_from(["ok", "partial"]),
+    message=st.none(),
+    verdict=st.none(),
+    model=st.just(1),
+    threshold=st.just(0.5),
+    vote=st.just("majority"),
+    copy_share=st.sampled_from([0.0, 0.0, 0.2, 0.9]),
+    second_opinion=st.booleans(),
+)
+verdicts = st.sampled_from([None, "explicit", "safe"])
+
+
+@given(st.lists(st.tuples(parts, st.lists(parts, max_size=2), verdicts), max_size=4), tenths)
+def test_the_groups_are_the_decisions_of_the_rules(files, review_threshold):
+    summaries, judged = [], {}
+    for name, (own, items, verdict) in zip("abcd", files, strict=False):
+        summaries.append(own._replace(path=name, sha256=name, items=tuple(items)))
+        judged[name] = verdict
+    catalog = catalog_of(*map(Row, summaries))
+    catalog.relabel(Rule(0.5, review_threshold=review_threshold), 1)
+    catalog.set_verdicts(judged)
+
+    def expected(file):
+        items = tuple(item._replace(review_threshold=review_threshold) for item in file.items)
+        changed = {"items": items, "verdict": judged[file.path]}
+        return file._replace(review_threshold=review_threshold, **changed).decision
+
+    for group in GROUPS[1:4]:
+        catalog.set_view(View(group=group, order="name"))
+        catalog.sort_and_filter()
+        assert [each.path for each in catalog.shown] == [
+            file.path for file in summaries if expected(file) == group
+        ]
+
+
+def test_a_cell_hides_no_copy_that_stands_otherwise():
+    rows = row("a", 0.3), row("b", 0.2), row("c", 0.1), row("d", 0.1, status="partial")
+    catalog = catalog_of(*rows)
+    for members, cells in (("abc", "da"), ("abcd", "dabc")):
+        catalog.set_copy_groups(dict.fromkeys(members, "a"))
+        catalog.sort_and_filter()
+        assert [each.path for each in catalog.shown] == list(cells)
+
+
+def test_the_folder_filter_passes_through_folders_with_one_way_on():
+    paths = [str(Path("top/one", path)) for path in ("a/x", "a/deep/y", "ab/z")]
+    inside = {str(Path("top/one/a")): 2, str(Path("top/one/ab")): 1}
+    assert subfolders(paths, "") == subfolders(paths, "top") == inside
+    assert subfolders(paths, str(Path("top/one/a"))) == {str(Path("top/one/a/deep")): 1}
