@@ -37,4 +37,5 @@ def test_embeddings_are_used_where_they_are_stored_and_else_signatures(tmp_path)
         order = np.array(similarity_order(library, [*keyframes, (999, 0)]))
         assert similarity_order(library, []) == []
     assert (sorted(order[:12]), sorted(order)) == (list(range(12)), list(range(24)))
-    assert changes(order[:12] % 2) == changes(order[12:] % 2) == 1
+    for part in (order[:12], order[12:]):
+        assert np.ptp(np.flatnonzero(part % 2)) == 5  # the six that are alike lie side by side

@@ -46,9 +46,9 @@ def add_inspection_entries(
     def copy_text() -> None:
         if details.isVisible() and details.textCursor().hasSelection():
             details.copy()
-        else:
+        elif clipboard := QApplication.clipboard():
             paths = [row.path for row in review.targets()]
-            QApplication.clipboard().setText("\n".join(paths))
+            clipboard.setText("\n".join(paths))
             review.status_message.emit(f"Copied {counted(len(paths), 'path')}.")
 
     parts.menus.add(

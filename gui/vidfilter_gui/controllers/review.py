@@ -94,7 +94,7 @@ class Review(QObject):
             for change in self.sync.unsaved:
                 if change.keyframe and keyframes and part.sha256 in change.verdicts:
                     index = keyframe_at(keyframes, change.keyframe.time_s)
-                    verdict = change.verdicts[part.sha256]
+                    verdict = change.verdicts[part.sha256 or ""]
                     keyframes[index] = replace(keyframes[index], verdict=verdict)
             self.keyframes += keyframes
 

@@ -23,6 +23,8 @@ class Catalog:
         self.pinned: set[str] = set()  # paths that are shown although the filters hide them
         self._copy_groups: Mapping[str, Hashable] = {}
         self._similarity: Mapping[str, int] = {}
+        self._order: np.ndarray | None = None
+        self._found: np.ndarray | None = None
         self._rebuild()
         self.sort_and_filter()
 
@@ -56,8 +58,7 @@ class Catalog:
         self._contents, self._first_of = np.fromiter(contents, int, len(rows)), first
         self._containers = [row for row in rows if row.items]
         self.set_copy_groups(self._copy_groups)
-        self._order: np.ndarray | None = None
-        self._found: np.ndarray | None = None
+        self._order = self._found = None
 
     def set_copy_groups(self, groups: Mapping[str, Hashable]) -> None:
         """By hash: what has the same key shows the same footage."""

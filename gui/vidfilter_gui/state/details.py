@@ -82,7 +82,7 @@ def shared_text(copy: CopyRecord) -> str:
 
 
 def history_text(entry: Entry, subject: Subject) -> str:
-    what = entry.verdict or "cleared"
+    what: str = entry.verdict or "cleared"
     if entry.time_s is not None:
         what = f"keyframe at {clock(entry.time_s)} {what}"
     if entry.sha256 != subject.sha256:

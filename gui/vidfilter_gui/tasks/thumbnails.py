@@ -37,7 +37,7 @@ def with_look(image: QImage, look: Look, long_side: int) -> QImage:
     """Blurred, or else reduced if it is much too large, since a painter would skip pixels."""
     if look.blur:
         image = image.convertToFormat(QImage.Format.Format_RGB32)
-        bits = image.constBits().asstring(image.sizeInBytes())
+        bits = image.constBits().asstring(image.sizeInBytes())  # type: ignore[union-attr]
         small = blur(np.frombuffer(bits, np.uint8).reshape(image.height(), -1, 4), look.blur)
         height, width, _ = small.shape
         image = QImage(small.tobytes(), width, height, QImage.Format.Format_RGB32).copy()

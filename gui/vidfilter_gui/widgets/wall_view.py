@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from PyQt5.QtCore import QPoint, QRect, QRectF, Qt
@@ -24,7 +25,8 @@ def desktop() -> QRegion | None:
     """What the screens cover, unless Qt draws on none."""
     if QGuiApplication.platformName() == "offscreen":
         return None
-    return sum((QRegion(screen.geometry()) for screen in QGuiApplication.screens()), QRegion())
+    screens = (QRegion(screen.geometry()) for screen in QGuiApplication.screens())
+    return reduce(QRegion.united, screens, QRegion())
 
 
 class WallView(QAbstractScrollArea):
@@ -166,7 +168,8 @@ class WallView(QAbstractScrollArea):
         return next((image for image in images if image is not None), None) if images else QImage()
 
     def paintEvent(self, event: Any) -> None:
-        whole, painted, wanted = self.positions(wholly=True), {}, []
+        whole, painted = self.positions(wholly=True), {}
+        wanted: list[Picture] = []
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             for position in self.positions(wholly=False):
