@@ -88,11 +88,14 @@ class LibrarySync(QObject):
         previous, self._change_mark = self._change_mark, None  # if this fails, a poll reads all
         with library.reading():
             mark = library.change_count() if paths is None else previous
-            found, models = lookup.summaries(library, paths), recent_models(library)
+            found = (
+                lookup.each_summary(library) if paths is None else lookup.summaries(library, paths)
+            )
+            rows, models = list(map(Row, found)), recent_models(library)
             model = models[0][0] if models else None
             rule = commonest_rule(library, model)
             groups = copy_groups(library) if paths is None else None
-        rows, self._change_mark = [Row(summary) for summary in found], mark
+        self._change_mark = mark
         return _Snapshot(rows, paths is None, model, [name for _, name in models], rule, groups)
 
     def _poll(self) -> None:

@@ -83,11 +83,7 @@ class Catalog:
         self.pinned.clear()
 
     def relabel(self, rule: Rule, model: int | None) -> None:
-        rows = [row for row in self.rows.values() if row.model == model or row.items]
-        for row in (*rows, *(item for file in self._containers for item in file.items)):
-            if row.model == model:
-                row.rule = rule
-        self.columns.label(rows)
+        self.columns.relabel(rule, model)
         self._order = None
 
     def set_verdicts(self, verdicts: Mapping[str, Verdict | None]) -> None:

@@ -19,7 +19,7 @@ _URGENCIES = np.array([URGENCY[decision] + (why == "no_video") for decision, why
 _STORED = np.dtype(
     [(name, float) for name in ("score", "peak", "length", "copy_share")]
     + [(name, bool) for name in ("unreadable", "unread", "second_opinion", "has_items")]
-    + [("verdict", int), ("keyframes", int)],
+    + [(name, int) for name in ("verdict", "keyframes", "model")],
     align=True,
 )
 _DERIVED = np.dtype(
@@ -37,7 +37,7 @@ def _stored(row: Row) -> tuple[float, ...]:
     return (
         *(row.score, row.peak, row.duration_s or 0.0, row.copy_share),
         *(row.status != "ok", row.status in UNREAD, row.second_opinion, bool(row.items)),
-        *(_verdict(row), len(row.scores)),
+        *(_verdict(row), len(row.scores), row.model or 0),
     )
 
 
@@ -65,15 +65,27 @@ class Columns:
         self.label([new for _, new in pairs])
 
     def label(self, rows: Iterable[Row]) -> None:
-        """Call it when their rule has changed."""
-        keyframes = self["keyframes"]
         for rule, numbers in _by_rule(rows):
-            found = np.flatnonzero(rule.is_positive(self._scores))
-            positives = np.diff(np.searchsorted(found, keyframes.cumsum()), prepend=0)
-            self["label"][numbers] = rule.label_index(positives, keyframes, self["unread"])[numbers]
-            self["threshold"][numbers] = rule.threshold
-            self["by_peak"][numbers] = rule.vote == "any"
-            self._decide(rule, numbers)
+            self._label(rule, numbers)
+
+    def relabel(self, rule: Rule, model: int | None) -> None:
+        """Give a rule to the files and items that a model scored."""
+        numbers = np.flatnonzero(self["model"] == (model or 0))
+        for row in self.rows[numbers].tolist():
+            row.rule = rule
+        containers = self.rows[self["has_items"]].tolist()
+        for item in (item for file in containers for item in file.items if item.model == model):
+            item.rule = rule
+        self._label(rule, numbers)
+        self.label(file for file in containers if file.model != model)
+
+    def _label(self, rule: Rule, numbers: np.ndarray) -> None:
+        keyframes, found = self["keyframes"], np.flatnonzero(rule.is_positive(self._scores))
+        positives = np.diff(np.searchsorted(found, keyframes.cumsum()), prepend=0)
+        self["label"][numbers] = rule.label_index(positives, keyframes, self["unread"])[numbers]
+        self["threshold"][numbers] = rule.threshold
+        self["by_peak"][numbers] = rule.vote == "any"
+        self._decide(rule, numbers)
 
     def judge(self, rows: Sequence[Row]) -> None:
         """Call it when their verdicts have changed."""

@@ -34,7 +34,11 @@ class Row:
 
     def __init__(self, summary: Summary) -> None:
         self.path, self.sha256, self.model = summary.path, summary.sha256, summary.model
-        self.status, self.message, self.reading = summary.status, summary.message, summary.video
+        self.status, self.message, self.reading = (
+            sys.intern(summary.status),
+            summary.message,
+            summary.video,
+        )
         self.verdict, self.own_verdict = summary.verdict, summary.own_verdict
         self.duration_s, self.arrived_at = summary.duration_s, summary.arrived_at
         self.fast, self.rule = bool(summary.fast), summary.rule

@@ -18,7 +18,7 @@ from vidfilter.media.blur import blur
 from vidfilter_gui.state.row import Thumbnail
 from vidfilter_gui.tasks.threads import SerialThread, TaskRunner
 
-_CACHE_BYTES = 64_000_000
+_CACHE_BYTES = 40_000_000
 _ENTRY_BYTES = 1000  # so that missing pictures count too
 
 

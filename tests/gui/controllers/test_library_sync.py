@@ -77,7 +77,7 @@ def test_a_threshold_meant_for_one_model_does_not_fall_on_the_next(add, start, l
     assert app.stored()["a.mp4"].rule == Rule(0.5)
 
 
-@pytest.mark.parametrize(("home", "query"), [(Library, "change_count"), (lookup, "summaries")])
+@pytest.mark.parametrize(("home", "query"), [(Library, "change_count"), (lookup, "each_summary")])
 def test_polling_outlasts_errors_and_reports_them_once(add, start, monkeypatch, home, query):
     monkeypatch.setattr("vidfilter_gui.controllers.library_sync._POLL_S", 0.01)
     add("a.mp4", 0.9)
