@@ -147,6 +147,11 @@ def gather_evidence(library: Library, *, checkpoint: Checkpoint = no_checkpoint)
             Coverage.at(threshold, _of(its_peaks, verdicts), _of(its_peaks, unjudged))
             for threshold, its_peaks in ((rule.threshold, peak), *_earlier_peaks(library, model))
         ]
+    if held_out:
+        notes.append(
+            "For a learnt model this comes from cross-validation, so the true rate can be"
+            " somewhat higher, above all if the model is weak."
+        )
     if unscored := sum(one not in peak for one in explicit):
         notes.append(
             f"Left out {counted(unscored, 'explicit video')} that {printable(model.name)} has not"
