@@ -83,10 +83,13 @@ def test_no_name_escapes_and_no_move_is_answered_twice(tmp_path):
         vidfilter("restore", *db)
         assert answer()["path"] == str(first)
         upload("library.mp4")
+        if os.name != "nt":
+            (tmp_path / "link").symlink_to(uploads)
+            vidfilter("scan", tmp_path / "link", "--threshold", 1, *db)
         first.chmod(0o600)
         (uploads / "third.mp4.part").unlink()
         upload(f"{temporary.PREFIX}1.mp4")
-    assert "third" not in vidfilter("export", "skipped", *db).stdout
+    assert str(uploads / "third") not in vidfilter("export", "skipped", *db).stdout
 
 
 def arrivals_in(folder, *, poll):

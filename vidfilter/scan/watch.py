@@ -13,7 +13,6 @@ from vidfilter.errors import Cancelled
 from vidfilter.fs import temporary
 from vidfilter.fs.arrivals import OPEN_QUIET_S, QUIET_S, Arrivals, is_open_for_writing
 from vidfilter.fs.folders import real_name
-from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import Listing, existing, find_files, listing_of
 from vidfilter.library import Library, changes, lookup, recording, scans, skipped
 from vidfilter.results import VideoResult
@@ -81,7 +80,6 @@ class _Watch:
     def __init__(self, library: Library, listing: Listing, arrivals: Arrivals) -> None:
         self._library, self._arrivals = library, arrivals
         self._like = replace(listing, files=[], problems=[], notes=[], others=[])
-        self._selection = PathSelection(listing.roots)
         self._first: Listing | None = listing
         self._latest_change = changes.latest_change(library)
         self._given: dict[Path, str | None] = {}  # `changed_at`, since changes were last asked for
@@ -172,9 +170,11 @@ class _Watch:
             paths = changes.changed_since(self._library, self._latest_change)
             latest = changes.latest_change(self._library)
         self._latest_change = latest
-        for path in filter(self._selection.includes, paths):
-            self._arrivals.notice(path)  # it may have just been moved in, by `restore`
-            self._changed[path] = None
+        for path in paths:
+            # As spelt, since a scan through a link gives the same files further records.
+            if any(map(path.is_relative_to, self._like.roots)):
+                self._arrivals.notice(path)  # it may have just been moved in, by `restore`
+                self._changed[path] = None
         for path in list(self._changed):
             if not (
                 path in self._reading or path in self._doubtful or self._arrivals.is_changing(path)

@@ -134,8 +134,8 @@ class Findings:
         times = {entry.time_s for entry in history if marks and entry.time_s is not None}
         in_force = (entry_in_force(library, sha256, time_s) for time_s in sorted(times))
         markers = {(e.by, e.note): e for e in in_force if e and e.verdict == "explicit"}
-        pairs = matching_pairs(library, sha256) if sha256 else ()
-        pairs = sorted(pairs, key=lambda pair: -pair[0].coverage)
+        pairs = list(matching_pairs(library, sha256)) if sha256 else []
+        pairs.sort(key=lambda pair: -pair[0].coverage)
         copies = (
             (self._place(holder), side, other)
             for side, other in pairs
