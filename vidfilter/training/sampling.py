@@ -16,7 +16,7 @@ def class_weights(labels: np.ndarray) -> np.ndarray:
 def least_certain_first(peaks: ArrayLike, threshold: float) -> np.ndarray:
     """Videos' indices by how near their peaks are to the threshold.
 
-    It beat random order, and orders by diversity, in benchmarks/learning_curves.py.
+    In benchmarks/learning_curves.py it is a little better than random order; diversity is worse.
     """
     return np.argsort(np.abs(np.asarray(peaks) - threshold), kind="stable")
 
