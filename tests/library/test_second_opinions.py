@@ -98,9 +98,9 @@ def test_forgetting_a_safe_video_brings_the_doubt_back_and_leaves_no_trace(libra
     safe, alike = add("safe", [0.9], [0]), add("alike", [0.9], [0])
     set_verdicts(library, {safe: "safe"})
     rescore(library, LEARNT, Rule(0.5))
-    erase(library, {safe: [tmp_path / "safe"]})
+    erase(library, {safe: [tmp_path / "safe"]}, lambda done: None)
     assert doubted(library) == {"alike"}
-    erase(library, {alike: [tmp_path / "alike"]})
+    erase(library, {alike: [tmp_path / "alike"]}, lambda done: None)
     with library.reading() as db:
         for table in ("second_opinions", "false_alarms", "fallback_findings", "stale_opinions"):
             assert db.execute(f"SELECT * FROM {table}").fetchall() == []

@@ -192,7 +192,7 @@ def test_forgetting_leaves_no_hash(library, videos, add):
     first, *_ = add([0.1] * 3)
     spot_check.draw(library, 3)
     peaks.record_held_out_peaks(library, 1, {first: 0.5})
-    erase(library, {first: [videos / "000.mp4"]})
+    erase(library, {first: [videos / "000.mp4"]}, lambda done: None)
     assert (peaks.held_out_peaks(library, 1), len(spot_checks.population(library))) == ({}, 2)
 
 
