@@ -14,7 +14,7 @@ from vidfilter.library.models import model_id
 from vidfilter.library.recording import drop_paths
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import learning, spot_check
-from vidfilter.operations.calibration import calibrate, estimated_misses, parse_share
+from vidfilter.operations.calibration import calibrate, parse_share
 from vidfilter.operations.miss_evidence import gather_evidence
 from vidfilter.operations.rescoring import rescore
 from vidfilter.rules import Rule
@@ -75,7 +75,9 @@ def test_the_command_sets_the_threshold_and_states_the_cost(library, add):
     assert "costs no more reviewing" in calibrate(library, 0.5).summary
     assert library_rule(library, STARTER).review_threshold == 0.4
 
-    estimates = [estimated_misses(library, Rule(0.4, "any", low)) for low in (None, 0.25, 0.9)]
+    estimates = [
+        gather_evidence(library).misses(Rule(0.4, "any", low)) for low in (None, 0.25, 0.9)
+    ]
     assert [(one.missed, one.share) for one in estimates] == [(5, 5 / 19), (2, 2 / 19), (5, 5 / 19)]
 
 
@@ -114,7 +116,7 @@ def test_verdicts_on_flagged_files_alone_are_refused_also_after_learning(library
         result = calibrate(library, 0.05)
         assert (result.review_threshold, result.flagged_only) == (None, True)
         assert "flagged files alone say nothing about misses" in result.summary
-        assert estimated_misses(library, Rule(0.4)).share is None
+        assert gather_evidence(library).misses(Rule(0.4)).share is None
         learning.adopt(library, learning.learn_from_reviews(library, name="mine"))
     judge(library, spot_check.draw(library, 5))
     assert calibrate(library, 0.05).applied

@@ -38,6 +38,16 @@ Threshold = Annotated[
         help="The score from which a keyframe is positive.",
     ),
 ]
+ReviewThreshold = Annotated[
+    float | None,
+    typer.Option(
+        min=0,
+        max=1,
+        callback=finite,
+        metavar="P",
+        help="Send a video to review if a keyframe's score reaches this; 1 turns that off.",
+    ),
+]
 MaxShot = Annotated[
     float,
     typer.Option(

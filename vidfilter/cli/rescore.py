@@ -5,7 +5,7 @@ from typing import Annotated, get_args
 
 import typer
 
-from vidfilter.cli.common import Db, Threshold, finite, progress_bar, say
+from vidfilter.cli.common import Db, ReviewThreshold, Threshold, progress_bar, say
 from vidfilter.errors import VidfilterError
 from vidfilter.rules import Label, Vote
 
@@ -24,16 +24,7 @@ def rescore(
         Vote | None,
         typer.Option(help="Flag when most keyframes are positive (the default), or any is."),
     ] = None,
-    review_threshold: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=1,
-            callback=finite,
-            metavar="P",
-            help="Send a video to review if a keyframe's score reaches this; 1 turns that off.",
-        ),
-    ] = None,
+    review_threshold: ReviewThreshold = None,
 ) -> None:
     """Label the library with another model or rule, without reading any video."""
     from vidfilter.library import Library

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from vidfilter.cli.common import Db, Jobs, MaxShot, Threshold, finite, say
+from vidfilter.cli.common import Db, Jobs, MaxShot, ReviewThreshold, Threshold, finite, say
 from vidfilter.cli.paths import Paths
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S
@@ -28,16 +28,7 @@ def scan(
         ),
     ] = None,
     threshold: Threshold = None,
-    review_threshold: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=1,
-            callback=finite,
-            metavar="P",
-            help="The peak from which a video goes to review. Default: the library's, if any.",
-        ),
-    ] = None,
+    review_threshold: ReviewThreshold = None,
     vote: Annotated[
         Vote | None,
         typer.Option(

@@ -12,11 +12,10 @@ from vidfilter.library.models import model_id
 from vidfilter.operations.miss_evidence import (
     FLAGGED_ONLY,
     Evidence,
-    MissEstimate,
     gather_evidence,
 )
 from vidfilter.results import SCORE_DECIMALS
-from vidfilter.rules import Rule, decide
+from vidfilter.rules import decide
 from vidfilter.text import counted, printable
 from vidfilter.training import conformal
 from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
@@ -58,11 +57,6 @@ def _checked(share: float, given: object) -> float:
             f"the share of misses must be above 0 and below 1, such as 0.05 or 5%, not {given}"
         )
     return share
-
-
-def estimated_misses(library: Library, rule: Rule) -> MissEstimate:
-    """For any rule of the current model. For many rules, keep what `gather_evidence` returns."""
-    return gather_evidence(library).misses(rule)
 
 
 def calibrate(
