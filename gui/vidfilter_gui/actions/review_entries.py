@@ -15,6 +15,13 @@ from vidfilter_gui.widgets.filter_bar import FilterBar
 from vidfilter_gui.widgets.menus import MenuEntry
 from vidfilter_gui.widgets.wall import Wall
 
+_SHOW = {
+    "all": "Show all",
+    "block": "Show what is blocked",
+    "review": "Show what is to review",
+    "allow": "Show what is allowed",
+    "unreadable": "Show what is unreadable",
+}
 _VERDICT_KEYS: dict[Verdict | None, str] = {"explicit": "E", "safe": "S", None: "C"}
 
 
@@ -198,7 +205,7 @@ def add_list_entries(parts: WindowParts, filters: FilterBar, browser: Browser) -
     )
     add(
         *(
-            MenuEntry(f"show_{group}", f"Show {group}", str(key), partial(change, group=group))
+            MenuEntry(f"show_{group}", _SHOW[group], str(key), partial(change, group=group))
             for key, group in enumerate(GROUPS, 1)
         ),
         MenuEntry("unreviewed", "Hide or show reviewed", "T", toggle_reviewed),

@@ -16,7 +16,7 @@ from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.review import Review, keyframe_at
 from vidfilter_gui.state.explanation import explain
-from vidfilter_gui.state.row import Row, Thumbnail
+from vidfilter_gui.state.row import SHORTEST_SPAN_S, Row, Thumbnail
 from vidfilter_gui.tasks.player import Player
 from vidfilter_gui.tasks.threads import Task
 from vidfilter_gui.tasks.thumbnails import Thumbnails, stored_image
@@ -176,7 +176,7 @@ class VideoPane(QStackedWidget):
     def _show_part(self) -> None:
         """The timeline is that of the file or item that the chosen keyframe is from."""
         review, found = self._review, self._review.part()
-        self._transport.setVisible(bool(found and (found[0].frames > 1 or len(found[1]) > 1)))
+        self._transport.setVisible(bool(found and (found[0].duration_s or 0) >= SHORTEST_SPAN_S))
         self.facts.setVisible(bool(found))
         if not (found and review.current):
             return
@@ -259,12 +259,14 @@ def _tiles(row: Row, keyframes: list[Keyframe]) -> list[Tile]:
 
 def _tile(part: Row, thumbnail: Thumbnail, keyframe: Keyframe) -> Tile:
     positive, verdict = part.rule.is_positive(keyframe.score), keyframe.verdict
-    caption = clock(keyframe.time_s)
-    where = f"Shot {keyframe.shot + 1}, {clock(keyframe.start_s)} to {clock(keyframe.end_s)}"
+    caption = where = f"{thumbnail.keyframe + 1} of {len(part.own_scores):,}"  # pages or tiles
+    if part.is_moving:
+        caption = clock(keyframe.time_s)
+        where = f"Shot {keyframe.shot + 1}, {clock(keyframe.start_s)} to {clock(keyframe.end_s)}"
     if part.item:
-        is_still, name = len(part.own_scores) == 1, part.item.rpartition("/")[2]
-        caption = printable(name if is_still else f"{name} {caption}")
-        where, verdict = part.item if is_still else f"{part.item}: {where}", verdict or part.verdict
+        name = printable(part.item.rpartition("/")[2])
+        caption = name if len(part.own_scores) == 1 else f"{name} {caption}"
+        where, verdict = f"{part.item}: {where}", verdict or part.verdict
     description = f"{where}, score {keyframe.score:.3f}" + ", positive" * positive
     return Tile(thumbnail, caption, f"{keyframe.score:.2f}", description, positive, verdict)
 

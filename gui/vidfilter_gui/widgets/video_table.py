@@ -33,7 +33,7 @@ def label_text(row: Row) -> str:
 
 
 def _length_text(row: Row) -> str:
-    return clock(row.duration_s or 0) if row.scores else ""
+    return clock(row.duration_s or 0) if row.is_moving else ""
 
 
 class Column(NamedTuple):
