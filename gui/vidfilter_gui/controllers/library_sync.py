@@ -91,7 +91,9 @@ class LibrarySync(QObject):
             found = (
                 lookup.each_summary(library) if paths is None else lookup.summaries(library, paths)
             )
-            rows, models = list(map(Row, found)), recent_models(library)
+            held = self.catalog.rows  # the GUI thread replaces it, and never changes it
+            rows = [Row(summary).sharing(held.get(summary.path)) for summary in found]
+            models = recent_models(library)
             model = models[0][0] if models else None
             rule = commonest_rule(library, model)
             groups = copy_groups(library) if paths is None else None

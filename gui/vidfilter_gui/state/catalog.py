@@ -1,6 +1,8 @@
 """The list of files: their order, which are shown, and which share a cell of the wall."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -28,27 +30,26 @@ class Catalog:
         self._rebuild()
         self.sort_and_filter()
 
-    def update(self, rows: Collection[Row], *, complete: bool) -> list[Row]:
+    def update(self, rows: Sequence[Row], *, complete: bool) -> list[Row]:
         """Add or replace rows; if they are `complete`, drop all others.
 
         Returns those that await a verdict and have just become blocked or due for review.
         """
-        before, urgencies = self.rows, self.columns["urgency"].tolist()
-        pairs = [(before.get(row.path), row) for row in rows]
-        was = [
-            urgencies[old.number] if old and old.sha256 == new.sha256 else 0 for old, new in pairs
-        ]
-        alike = [(old, new) for old, new in pairs if old and _same_content(old, new)]
-        self.rows = ({} if complete else before) | {row.path: row for row in rows}
-        if not complete and len(alike) == len(rows):
-            self.columns.replace(alike)
+        before, count = self.rows, len(rows)
+        olds = [before.get(row.path) for row in rows]
+        pairs = partial(zip, olds, rows, strict=True)  # a list of them would take megabytes
+        numbers = (old.number if old and old.sha256 == new.sha256 else -1 for old, new in pairs())
+        was = np.append(self.columns["urgency"], 0)[np.fromiter(numbers, int, count)]
+        self.rows = {row.path: row for row in chain(() if complete else before.values(), rows)}
+        if not complete and all(old and _same_content(old, new) for old, new in pairs()):
+            self.columns.replace([(before[row.path], row) for row in rows])
             self._containers = self.columns.rows[self.columns["has_items"]].tolist()
             self._order = None
         else:
             self._rebuild()
-        now = self.columns["urgency"][[row.number for row in rows]]
-        risen = np.flatnonzero((now > np.array(was)) & (now >= URGENCY["review"]))
-        return [pairs[index][1] for index in risen if pairs[index][1].awaits_verdict]
+        now = self.columns["urgency"][np.fromiter((row.number for row in rows), int, count)]
+        risen = np.flatnonzero((now > was) & (now >= URGENCY["review"]))
+        return [rows[index] for index in risen if rows[index].awaits_verdict]
 
     def _rebuild(self) -> None:
         rows = [self.rows[path] for path in sorted(self.rows)]

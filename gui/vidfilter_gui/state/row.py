@@ -2,6 +2,7 @@
 
 import os
 import sys
+from array import array
 from copy import copy
 from pathlib import Path
 from typing import NamedTuple
@@ -46,15 +47,28 @@ class Row:
         self.second_opinion = bool(summary.second_opinion)
         self.item, self.is_cover = summary.item, bool(summary.is_cover)
         self.format = summary.format and sys.intern(summary.format)
-        self.own_scores = scores = summary.own_scores
+        self.own_scores = scores = array("d", summary.own_scores)  # half the size of a tuple
         self.items: tuple[Row, ...] = ()
         if summary.items:
-            self.items, scores = tuple(map(Row, summary.items)), summary.scores
+            self.items, scores = tuple(map(Row, summary.items)), array("d", summary.scores)
         self.scores = scores
         self.score = sum(scores) / len(scores) if scores else -1.0
         self.peak = max(scores) if scores else -1.0
         self.number = 0  # its place in the catalog's columns
         self._most_suspicious: int | None = None
+
+    def sharing(self, old: "Row | None") -> "Row":
+        """Point to an earlier row's equal values, or a re-read would double the list's memory."""
+        if old and (old.sha256, old.scores, old.arrived_at) == (
+            self.sha256,
+            self.scores,
+            self.arrived_at,
+        ):
+            self.path, self.sha256, self.arrived_at = old.path, old.sha256, old.arrived_at
+            self.scores, self.score, self.peak = old.scores, old.score, old.peak
+            if not self.items:
+                self.own_scores = old.scores
+        return self
 
     @property
     def name(self) -> str:

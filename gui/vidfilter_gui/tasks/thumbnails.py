@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict, deque
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from vidfilter.media.blur import blur
 from vidfilter_gui.state.row import Thumbnail
 from vidfilter_gui.tasks.threads import SerialThread, TaskRunner
 
-_CACHE_BYTES = 40_000_000
+_CACHE_BYTES = 16_000_000
 _ENTRY_BYTES = 1000  # so that missing pictures count too
 
 
@@ -57,7 +58,10 @@ def stored_image(library: Library, source: Thumbnail) -> QImage:
 
 
 class Thumbnails(QObject):
-    """A cache of bounded size, from which the pictures that were used longest ago go first."""
+    """A cache of bounded size, from which the pictures that were used longest ago go first.
+
+    What the views want now is always kept, or a large screen would reload it without end.
+    """
 
     arrived = pyqtSignal()
 
@@ -69,6 +73,7 @@ class Thumbnails(QObject):
         self._cache: OrderedDict[Picture, QImage] = OrderedDict()
         self.bytes = 0
         self._wanted: dict[int, deque[Picture]] = {}
+        self._kept: dict[int, list[Picture]] = {}
         self._thread = SerialThread("vidfilter thumbnails", self._close_library)
 
     def get(self, picture: Picture) -> QImage | None:
@@ -81,7 +86,8 @@ class Thumbnails(QObject):
     def want(self, asker: object, pictures: Iterable[Picture]) -> None:
         """Load these in order, in place of what the asker wanted before."""
         with self._lock:
-            missing = deque(picture for picture in pictures if picture not in self._cache)
+            kept = self._kept[id(asker)] = list(pictures)
+            missing = deque(picture for picture in kept if picture not in self._cache)
             self._wanted[id(asker)] = missing
         if missing:
             self._thread.submit(self._load_wanted)
@@ -108,8 +114,12 @@ class Thumbnails(QObject):
         with self._lock:
             self._cache[picture] = image
             self.bytes += image.sizeInBytes() + _ENTRY_BYTES
-            while self.bytes > _CACHE_BYTES:
-                self.bytes -= self._cache.popitem(last=False)[1].sizeInBytes() + _ENTRY_BYTES
+            while self.bytes > _CACHE_BYTES and (old := self._oldest_unwanted()):
+                self.bytes -= self._cache.pop(old).sizeInBytes() + _ENTRY_BYTES
+
+    def _oldest_unwanted(self) -> Picture | None:
+        kept = set(chain.from_iterable(self._kept.values()))
+        return next((picture for picture in self._cache if picture not in kept), None)
 
     def _close_library(self) -> None:
         if self._library:

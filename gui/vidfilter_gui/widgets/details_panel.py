@@ -97,7 +97,7 @@ class DetailsPanel(QTextBrowser):
 
 def _item_line(row: Row, item: Row) -> str:
     name, keyframe = _escaped(item.item or ""), row.index_of(item.sha256, item.most_suspicious())
-    facts = (item.verdict or item.decision, item.scores and f"{item.peak:.2f}", item.message)
+    facts = (item.verdict or item.decision, f"{item.peak:.2f}" * bool(item.scores), item.message)
     if keyframe is not None:
         name = f'<a href="#{keyframe}" style="color: {theme_colour("accent").name()}">{name}</a>'
     return f"{name}: {_escaped(', '.join(fact for fact in facts if fact))}"

@@ -133,14 +133,14 @@ def test_a_newly_blocked_file_moves_no_cell_and_is_announced_and_comes_next(many
     assert (app.current_name, app.page[0], app.window.offers.offers) == ("new.mp4", "new.mp4", {})
 
 
-def test_the_cache_of_thumbnails_is_bounded(many, monkeypatch):
+def test_the_cache_of_thumbnails_keeps_to_its_bound_or_to_what_is_in_view(many, monkeypatch):
     app, cache = many, many.window.thumbnails
-    limit = 3 * cache.bytes
-    monkeypatch.setattr("vidfilter_gui.tasks.thumbnails._CACHE_BYTES", limit)
-    for key in ("]", "[", "[", "[", "[", "G", "]", "]"):
+    monkeypatch.setattr("vidfilter_gui.tasks.thumbnails._CACHE_BYTES", 1)
+    one_page = cache.bytes
+    for key in ("G", "]", "G", "]", "G"):
         app.press(key)
         app.see_page()
-    assert limit / 2 < cache.bytes <= limit
+    assert cache.bytes < 3 * one_page  # this page, the next and the keyframes
 
 
 def test_the_folder_filter_from_its_menu_and_from_the_context_menu(add, start, tmp_path):
