@@ -15,13 +15,14 @@ from clips import numbered_shots, write_clip
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.library.lookup import result_for
+from vidfilter.library.skipped import skipped_counts
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.media.containers.destination import MAX_DEPTH
 from vidfilter.media.containers.opening import unpacked_item
 from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan import content
-from vidfilter.scan.tasks import ReadFile
+from vidfilter.scan.tasks import ReadFile, Unpack
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +130,56 @@ def test_nested_bombs_are_refused_within_the_limits(scan, clips):
     assert "over the limit" in results["many.zip"].message
     assert len(results["many.zip"].items) < 10_000 + len(many)
     assert (results["many.zip"].decision, results["large.zip"].status) == ("review", "failed")
+
+
+def test_a_limit_loses_nothing_that_was_read(scan, clips):
+    header = tarfile.TarInfo("zeros")
+    header.size = 1 << 32
+    bomb = zipped({"a.tar": header.tobuf() + bytes(1 << 20)})
+    inner = zipped({"a.mp4": clips[0], "bomb": bomb})
+    many = zipped(dict.fromkeys(map(str, range(4000)), ""))
+    counted = zipped({"a.mp4": clips[0], **{str(n): many + bytes(n) for n in range(9)}})
+    (scan.folder / "size.zip").write_bytes(zipped({"inner": inner}))
+    (scan.folder / "members.zip").write_bytes(zipped({"inner": zipped({"inner": counted})}))
+    for result in scan(rule=Rule(0), archives=True).values():
+        assert (result.status, result.label) == ("partial", "flagged")
+        assert "over the limit" in result.message
+
+
+def test_text_under_an_extension_that_source_code_shares_is_no_failure(scan, clips):
+    texts = {"go.mod": b"module a\n", "a.ts": b"export {}\n" * 9999, "en.msg": b"hello"}
+    files = texts | {"source.zip": zipped(texts), "video.ts": clips[0], "sealed.ts": b"\1" * 999}
+    files["sealed.zip"] = zipped({"sealed.ts": files["sealed.ts"]})
+    for name, stored in files.items():
+        (scan.folder / name).write_bytes(stored)
+    results = scan(archives=True, all_files=True)
+    assert {name: result.status for name, result in results.items()} == {
+        "source.zip": "no_video",
+        "video.ts": "ok",
+        "sealed.ts": "failed",
+        "sealed.zip": "failed",
+    }
+    assert skipped_counts(scan.library) == {SKIP_REASONS["content"]: len(texts)}
+
+
+def test_a_missing_temporary_folder_is_not_replaced_by_another(scan, clips, temporary):
+    (scan.folder / "a.zip").write_bytes(zipped({"a.mp4": clips[0]}))
+    temporary.rmdir()
+    result = scan(archives=True)["a.zip"]
+    assert (result.status, "TMPDIR" in result.message) == ("failed", True)
+    temporary.mkdir()
+    assert scan(archives=True)["a.zip"].status == "ok"
+
+
+def test_an_inner_archive_that_met_a_full_disk_is_tried_again(scan, clips, monkeypatch):
+    def full_inside(path, folder, *rest):
+        return Unpack(path, folder / "absent" if path.parent == folder else folder, *rest)
+
+    (scan.folder / "a.zip").write_bytes(zipped({"b.zip": zipped({"a.mp4": clips[0]})}))
+    monkeypatch.setattr(content, "Unpack", full_inside)
+    assert "temporary folder" in scan(archives=True)["a.zip"].message
+    monkeypatch.setattr(content, "Unpack", Unpack)
+    assert scan(archives=True)["a.zip"].status == "ok"
 
 
 def test_an_archive_is_not_opened_unasked(scan, clips):

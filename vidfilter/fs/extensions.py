@@ -1,6 +1,7 @@
 """What a file's extension says of its content."""
 
 import os
+import re
 from typing import Literal
 
 Kind = Literal["video", "picture", "sound", "archive", "document", "disk image"]
@@ -30,6 +31,10 @@ _EITHER = {  # extensions that are used for more than one kind
     **dict.fromkeys((".apng", ".gif", ".mjpeg", ".mjpg"), "picture"),
     **dict.fromkeys((".avif", ".avifs", ".heics", ".heifs", ".ogg"), "video"),
 }
+# Source code and other text use these too: TypeScript, go.mod, Tcl's messages, dictionaries.
+_ALSO_TEXT = {".aff", ".dd", ".doc", ".img", ".mod", ".msg", ".mts", ".pam", ".thm", ".ts"}
+_TEXT = re.compile(rb"[\t-\r\x1b -\xff]*")
+TEXT_HEAD_BYTES = 4096
 
 # Why a scan passed a file over. The library stores the keys.
 SKIP_REASONS = {
@@ -50,6 +55,19 @@ def suffix_of(name: str) -> str:
 
 def kind_by_name(name: str) -> Kind | None:
     return _KINDS.get(suffix_of(name))
+
+
+def may_name_text(name: str) -> bool:
+    return suffix_of(name) in _ALSO_TEXT
+
+
+def is_text(data: bytes) -> bool:
+    return bool(_TEXT.fullmatch(data))
+
+
+def claimed_kind(name: str, head: bytes) -> Kind | None:
+    """What a file of no known format should have been, by its name and its first bytes."""
+    return None if may_name_text(name) and is_text(head) else kind_by_name(name)
 
 
 def wanted_kinds(*, images: bool, archives: bool) -> frozenset[Kind]:

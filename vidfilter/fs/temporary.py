@@ -7,11 +7,12 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
+from vidfilter.errors import UnreadableError
 from vidfilter.fs.private import create_private_folder
 
 PREFIX = "vidfilter-items-"
@@ -32,7 +33,24 @@ os.unlink(sys.argv[1] + ".lock")
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    folder = Path(tempfile.gettempdir(), f"{PREFIX}{uuid.uuid4().hex}")
+    """Raises UnreadableError if it cannot be made, since what needs it then cannot be read."""
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(_folder_in(_parent().resolve(strict=True)))
+        except OSError as error:
+            cause = f"the temporary folder cannot be made: {error.strerror}; see TMPDIR"
+            raise UnreadableError(cause) from error
+        yield folder
+
+
+def _parent() -> Path:
+    """Python would replace a missing or full TMPDIR with a folder that the user did not choose."""
+    return Path(os.environ.get("TMPDIR") or tempfile.gettempdir())
+
+
+@contextmanager
+def _folder_in(parent: Path) -> Iterator[Path]:
+    folder = parent / f"{PREFIX}{uuid.uuid4().hex}"
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
@@ -54,7 +72,7 @@ def temporary_folder() -> Iterator[Path]:
 
 def remove_abandoned_folders() -> None:
     """Those that a power cut left, or a kill that took their cleaner too."""
-    for folder in Path(tempfile.gettempdir()).glob(PREFIX + "[0-9a-f]" * 32):
+    for folder in _parent().glob(PREFIX + "[0-9a-f]" * 32):
         with suppress(OSError):  # it is in use, or another user's
             with _lock(folder) as lock:
                 shutil.rmtree(folder)

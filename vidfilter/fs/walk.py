@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.extensions import SKIP_REASONS, Kind, kind_by_name, wanted_kinds
+from vidfilter.fs.extensions import SKIP_REASONS, Kind, kind_by_name, may_name_text, wanted_kinds
 from vidfilter.fs.files import Problem, Stamp, absolute
 
 _BATCH_FILES = 500
@@ -109,7 +109,7 @@ def listing_of(files: Iterable[Path], like: Listing) -> Listing:
     walk = _Walk(like.kinds)
     walk.listing.all_files = like.all_files
     for path in files:
-        if kind_by_name(path.name) in like.kinds or path in like.roots:
+        if walk.is_wanted(path.name) or path in like.roots:
             walk.add_file(path)
         else:
             walk.add_others(path.parent, [(path.name, walk.size_of(path))])
@@ -156,13 +156,19 @@ class _Walk:
         if others:
             self.add_others(folder, others)
 
+    def is_wanted(self, name: str) -> bool:
+        """Whether the name alone gets a file read."""
+        if kind_by_name(name) not in self.listing.kinds:
+            return False
+        return not (self.listing.all_files and may_name_text(name))
+
     def _takes(self, entry: os.DirEntry[str]) -> bool:
         if entry.is_dir(follow_symlinks=False):
             self.folders.appendleft(Path(entry.path))
         elif entry.is_symlink() and os.path.isdir(entry.path):
             # Last, so that a folder goes by its real name if it can.
             self.folders.append(Path(entry.path))
-        elif kind_by_name(entry.name) in self.listing.kinds:
+        elif self.is_wanted(entry.name):
             self.add_file(Path(entry.path))
         else:
             return entry.path in self._added

@@ -1,12 +1,13 @@
 """The steps that bring some content, and the items in it, into the library."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from vidfilter.errors import UnreadableError
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library.items import Item, Opening
 from vidfilter.library.readings import Reading
@@ -21,12 +22,14 @@ from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.plan import Plan
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Recorder
-from vidfilter.scan.tasks import Incomplete, ReadFile, ReadThumbnails, Unpack
+from vidfilter.scan.tasks import ReadFile, ReadThumbnails, Unpack, Unpacked
 from vidfilter.workers.scheduler import Event, Scheduler, Steps
 from vidfilter.workers.tasks import Run, TaskFailure
 
 # Unpacking waits while so much of a container is on disk and not yet read.
 _MEMBERS_PER_CORE, _WAITING_BYTES = 4, 2 << 30
+_REMEMBERED_FAILURES = 10_000
+Value = TypeVar("Value")
 
 
 @dataclass(eq=False)
@@ -37,6 +40,7 @@ class FileJob:
     fraction: float = 0.0
     decoded: bool = False
     stopped: str | None = None  # the limit that unpacking has reached
+    retry: bool = False  # something in it failed for a cause that may pass
     allowance: Allowance = field(init=False)
 
     def __post_init__(self) -> None:
@@ -79,6 +83,7 @@ class _Container:
 
     def __init__(self, most_members: int) -> None:
         self.items: list[list[Item]] = []  # for each member, itself and what it holds
+        self.contents: set[str | None] = set()
         self.retry = False
         self.member_read = Event()
         self.waiting = self._waiting_bytes = 0
@@ -113,19 +118,29 @@ class ContentReader:
         self.closed = False
         self._recorder, self._pools, self._scheduler = recorder, pools, scheduler
         self._options, self._progress, self._threads_for = options, progress, threads_for
-        self._decoding: dict[str, Event] = {}
+        self._busy: dict[Hashable, Event] = {}
+        self._not_media: dict[str, Failure] = {}
 
     def read(self, content: Content) -> Steps[Failure | None]:
         """Raises UnreadableError if a file on disk changes meanwhile."""
-        while other := self._decoding.get(content.sha256):
-            yield other
-        self._decoding[content.sha256] = Event()
-        try:
-            reading = yield from self._decoded(content)
-        finally:
-            self._scheduler.notify(self._decoding.pop(content.sha256))
+        reading = yield from self._alone(content.sha256, self._decoded(content))
         if isinstance(reading, Failure):
             return reading
+        # By depth too, or an archive that holds itself would wait for itself.
+        key = content.sha256, content.depth
+        return (yield from self._alone(key, self._opened(content, reading)))
+
+    def _alone(self, key: Hashable, steps: Steps[Value]) -> Steps[Value]:
+        """Take turns with others of the same key, which then find the work done."""
+        while other := self._busy.get(key):
+            yield other
+        self._busy[key] = Event()
+        try:
+            return (yield from steps)
+        finally:
+            self._scheduler.notify(self._busy.pop(key))
+
+    def _opened(self, content: Content, reading: Reading) -> Steps[Failure | None]:
         if self._recorder.has_items(reading, content.sha256):
             return None
         if content.depth and (
@@ -142,6 +157,8 @@ class ContentReader:
     def _decoded(self, content: Content) -> Steps[Reading | Failure]:
         recorder, sha256 = self._recorder, content.sha256
         content.confirm()
+        if content.depth and (known := self._not_media.get(sha256)):
+            return known
         while isinstance(plan := recorder.plan(sha256), Plan):
             pool = self._pools.for_items if content.depth else self._pools.for_files
             if plan.thumbnails_of:
@@ -159,7 +176,12 @@ class ContentReader:
             if isinstance(outcome, TaskFailure):
                 return Failure(outcome.cause, may_pass=True)
             if outcome.status == "failed" and not outcome.holds_items:
-                return Failure(outcome.message, is_media=outcome.format is not None)
+                failure = Failure(outcome.message, is_media=outcome.format is not None)
+                if not failure.is_media:
+                    if len(self._not_media) >= _REMEMBERED_FAILURES:
+                        self._not_media.clear()
+                    self._not_media[sha256] = failure
+                return failure
             if not (reading := recorder.analysed(content.job.found.path, sha256, outcome)):
                 return Failure(outcome.message, may_pass=True)
             content.job.decoded = True
@@ -180,21 +202,26 @@ class ContentReader:
             )
 
         archives = self._recorder.opens_archives(content.sha256)
-        task = Unpack(content.path, self._pools.folder, job.allowance, archives)
         job.fraction = job.fraction if content.depth else 0.0
         pool = self._pools.for_unpacking(content.depth)
-        outcome = yield Run(pool, task, content.report, on_member)
+        try:
+            task = Unpack(content.path, self._pools.folder, job.allowance, archives)
+            outcome = yield Run(pool, task, content.report, on_member)
+        except UnreadableError as no_folder:
+            outcome = TaskFailure(str(no_folder))
         if isinstance(outcome, TaskFailure):
-            outcome = Incomplete(outcome.cause, may_pass=True)
-        if outcome and outcome.is_limit:
+            outcome = Unpacked(outcome.cause, may_pass=True)
+        job.charge(*outcome.passed_over)
+        job.retry |= outcome.may_pass
+        if outcome.is_limit:
             job.stopped = outcome.cause
         while container.waiting:
             yield container.member_read
         content.confirm()
-        retry = container.retry or bool(outcome and outcome.may_pass)
+        retry = container.retry or outcome.may_pass or (job.retry and not content.depth)
         # A limit is the whole file's, so inner content may get further in another file.
         retry |= bool(content.depth and job.stopped)
-        opening = Opening(archives, outcome.cause if outcome else job.stopped, retry)
+        opening = Opening(archives, outcome.cause or job.stopped, retry)
         items = [item for of_member in container.items for item in of_member]
         self._recorder.record_items(content.sha256, opening, items)
 
@@ -216,8 +243,11 @@ class ContentReader:
             member.file.unlink(missing_ok=True)
         if sha256 or cause:
             items.append(Item(member.name, sha256, cause, member.is_cover))
-            if parent.job.allowance.members:
-                items += [item._replace(name=f"{member.name}/{item.name}") for item in inner]
+            for item in inner:
+                # Past the limit, each content is listed once, so that no finding is lost.
+                if parent.job.allowance.members or item.sha256 not in container.contents:
+                    items.append(item._replace(name=f"{member.name}/{item.name}"))
+                    container.contents.add(item.sha256)
             self._progress.items_done += 1
         container.count(-1, -member.size)
         self._scheduler.notify(container.member_read)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.extensions import Kind, wanted_kinds
+from vidfilter.fs.extensions import Kind, may_name_text, wanted_kinds
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
 from vidfilter.results import VideoResult
@@ -122,8 +122,12 @@ class Dispatcher:
                 continue
             if file.path in known:
                 recorder.not_a_video(Path(file.path))
-            by_name = file.reason if file.reason not in ("extension", "picture") else "content"
-            passed.append(file._replace(reason=kind or by_name))
+            is_ruled_out = file.size is not None and (
+                file.reason in ("extension", "picture") or may_name_text(file.path)
+            )
+            passed.append(
+                file._replace(reason=kind or ("content" if is_ruled_out else file.reason))
+            )
         recorder.pass_over(passed)
         self._progress.passed_over += len(passed)
         self._progress.others_left -= len(files)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def scan_video(
     reader = _Reader(model, ReadSettings(max_shot, fast, thumbnails=False), unread)
     try:
         stamp, sha256 = Stamp.of(file), hash_file(file)
-        result, items, failure = reader.read(file, 0)
+        result, items, failure = reader.read(file, Allowance.for_file(stamp.size))
         stamp.confirm(file)
     except UnreadableError as error:
         return replace(unread, message=str(error))
@@ -77,13 +77,18 @@ class _Reading(NamedTuple):
     failure: str | None = None  # why some items may be missing
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Reader:
     model: Scorer
     settings: ReadSettings
     unread: VideoResult
+    allowance: Allowance = field(init=False)  # what all levels share
 
-    def read(self, path: Path, depth: int, name: str | None = None) -> _Reading:
+    def read(self, path: Path, allowance: Allowance) -> _Reading:
+        self.allowance = allowance
+        return self._read(path, 0, None)
+
+    def _read(self, path: Path, depth: int, name: str | None) -> _Reading:
         analysis = read_file(
             path, Needs([self.model, *filter(None, [fallback_of(self.model)])]), self.settings
         )
@@ -95,12 +100,12 @@ class _Reader:
         items: list[VideoResult] = []
 
         def on_member(member: Member) -> None:
+            self.allowance = self.allowance.less(1, member.size)
             items.extend(self._items(member, depth + 1, f"{name}/" if name else ""))
 
         try:
             with temporary_folder() as folder:
-                allowance = Allowance.for_file(Stamp.of(path).size)
-                unpack(path, Destination(folder, allowance, on_member), archives=False)
+                unpack(path, Destination(folder, self.allowance, on_member), archives=False)
         except (UnreadableError, UnpackingStopped) as error:
             return _Reading(result, items, str(error))
         return _Reading(result, items)
@@ -109,7 +114,7 @@ class _Reader:
         name = prefix + member.name
         if not member.file:
             return [replace(self.unread, item=name, message=member.failure)]
-        item, inner, failure = self.read(member.file, depth, name)
+        item, inner, failure = self._read(member.file, depth, name)
         member.file.unlink()
         item = replace(item, sha256=member.sha256, is_cover=member.is_cover)
         if cause := member.failure or failure:

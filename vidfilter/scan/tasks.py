@@ -68,12 +68,13 @@ class ReadFile:
         )
 
 
-class Incomplete(NamedTuple):
-    """Why some of a file's members may be missing."""
+class Unpacked(NamedTuple):
+    """`cause` says why some of a file's members may be missing."""
 
-    cause: str
+    cause: str | None = None
     is_limit: bool = False
     may_pass: bool = False
+    passed_over: Allowance = Allowance(0, 0)  # what the members that were not streamed took
 
 
 @dataclass(frozen=True)
@@ -85,19 +86,21 @@ class Unpack:
     allowance: Allowance
     archives: bool
 
-    def __call__(self, context: Context) -> Incomplete | None:
+    def __call__(self, context: Context) -> Unpacked:
         context.loading()
+        from vidfilter.media.containers.archives.formats import holds_nothing
         from vidfilter.media.containers.opening import unpack
 
         context.progress()
-        destination = Destination(self.folder, self.allowance, context.send, context.progress)
+        destination = Destination(
+            self.folder, self.allowance, context.send, context.progress, holds_nothing=holds_nothing
+        )
         try:
             unpack(self.path, destination, archives=self.archives)
         except (UnpackingStopped, UnreadableError) as error:
-            return Incomplete(
-                str(error), isinstance(error, UnpackingStopped), isinstance(error, NoRoom)
-            )
-        return None
+            is_limit, may_pass = isinstance(error, UnpackingStopped), isinstance(error, NoRoom)
+            return Unpacked(str(error), is_limit, may_pass, destination.passed_over)
+        return Unpacked(passed_over=destination.passed_over)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.extensions import kind_by_name
+from vidfilter.fs.extensions import TEXT_HEAD_BYTES, claimed_kind
 from vidfilter.fs.files import hash_file
 from vidfilter.text import printable
 
@@ -58,7 +58,10 @@ class Allowance(NamedTuple):
 
 
 class Member(NamedTuple):
-    """`file` is for the receiver to delete. With a `failure`, it holds what could be unpacked."""
+    """`file` is for the receiver to delete. With a `failure`, it holds what could be unpacked.
+
+    With `must_be_read`, its name makes content of no known format a failure, as for a file on disk.
+    """
 
     name: str
     file: Path | None = None
@@ -66,11 +69,11 @@ class Member(NamedTuple):
     sha256: str | None = None
     failure: str | None = None
     is_cover: bool = False
+    must_be_read: bool = False
 
-    @property
-    def must_be_read(self) -> bool:
-        """Whether its name makes content of no known format a failure, as for a file on disk."""
-        return self.size > 0 and kind_by_name(self.name) not in (None, "sound")
+
+def _must_be_read(name: str, head: bytes) -> bool:
+    return bool(head) and claimed_kind(name, head[:TEXT_HEAD_BYTES]) not in (None, "sound")
 
 
 class Destination:
@@ -86,11 +89,14 @@ class Destination:
         on_member: Callable[[Member], None],
         on_progress: Callable[[float], None] = lambda fraction: None,
         wanted: Callable[[str], bool] = lambda name: True,
+        holds_nothing: Callable[[bytes], bool] = lambda data: False,
     ) -> None:
+        self.passed_over = Allowance(0, 0)
+        self._holds_nothing = holds_nothing
         self._folder, self._allowance, self._wanted = folder, allowance, wanted
         self._on_member, self._on_progress = on_member, on_progress
         self._names: Counter[str] = Counter()
-        self._fraction = 0.0
+        self._fraction, self._unchecked_bytes = 0.0, 0
 
     def announce(self, members: int, size: int) -> None:
         """Refuse at once what an index declares to be past the limits."""
@@ -113,6 +119,17 @@ class Destination:
         if not self._wanted(name):
             return None
         return self._written(Member(name, sha256=sha256, is_cover=is_cover))
+
+    def passes_over(self, name: str, data: bytes) -> bool:
+        """Count a whole member instead of writing it, if there is plainly nothing in it to read."""
+        if _must_be_read(name, data) or not self._holds_nothing(data):
+            return False
+        self._allowance = self._allowance.less(1, len(data))
+        self.passed_over = Allowance(
+            self.passed_over.members + 1, self.passed_over.size + len(data)
+        )
+        self.progress()
+        return True
 
     def refuse(self, name: str, cause: str) -> None:
         """Name a member that cannot be unpacked."""
@@ -140,12 +157,15 @@ class Destination:
             path.unlink(missing_ok=True)
             raise
         sha256 = member.sha256 or hash_file(path, self.progress)
-        self._on_member(member._replace(file=path, size=path.stat().st_size, sha256=sha256))
+        with path.open("rb") as written:
+            must_be_read = _must_be_read(member.name, written.read(TEXT_HEAD_BYTES))
+        member = member._replace(file=path, sha256=sha256, must_be_read=must_be_read)
+        self._on_member(member._replace(size=path.stat().st_size))
 
     def _count(self, size: int) -> None:
-        before, self._allowance = self._allowance.size, self._allowance.less(0, size)
+        self._allowance = self._allowance.less(0, size)
         self.progress()
-        is_due = before // _CHECK_DISK_BYTES != self._allowance.size // _CHECK_DISK_BYTES
+        is_due, self._unchecked_bytes = divmod(self._unchecked_bytes + size, _CHECK_DISK_BYTES)
         if is_due and shutil.disk_usage(self._folder).free < _SPARE_DISK_BYTES:
             raise NoRoom("the temporary folder is nearly full; set TMPDIR to a larger one")
 
@@ -156,12 +176,19 @@ class NoRoom(UnpackingStopped):
 
 class _CountedFile(io.FileIO):
     def __init__(self, path: Path, count: Callable[[int], None]) -> None:
-        super().__init__(path, "x+")
+        with _needing_room():
+            super().__init__(path, "x+")
         self._count = count
 
     def write(self, data: Any) -> int:
         self._count(memoryview(data).nbytes)
-        try:
+        with _needing_room():
             return super().write(data)
-        except OSError as error:
-            raise NoRoom(f"the temporary folder cannot be written: {error.strerror}") from error
+
+
+@contextmanager
+def _needing_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NoRoom(f"the temporary folder cannot be written: {error.strerror}") from error

@@ -5,14 +5,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.extensions import Kind, kind_of_format
+from vidfilter.fs.extensions import (
+    TEXT_HEAD_BYTES,
+    Kind,
+    claimed_kind,
+    kind_of_format,
+    may_name_text,
+)
 from vidfilter.fs.files import Stamp, open_regular
 from vidfilter.fs.temporary import temporary_folder
 from vidfilter.media.containers.archives import archive_format, unpack_archive
 from vidfilter.media.containers.destination import Allowance, Destination, Member, UnpackingStopped
 from vidfilter.media.containers.parts import unpack_parts
 from vidfilter.media.pictures import picture_format
-from vidfilter.media.source import is_media
+from vidfilter.media.source import FileAdapter, is_media
 
 
 def kind_of_content(path: Path) -> Kind | None:
@@ -24,14 +30,20 @@ def kind_of_content(path: Path) -> Kind | None:
         if format := picture_format(path) or archive_format(path):
             is_animation = format == "GIF picture" or (format == "PNG picture" and _is_apng(path))
             return "video" if is_animation else kind_of_format(format)
-        return "video" if is_media(path) else None
+        if is_media(path):
+            return "video"
+        return claimed_kind(path.name, _head(path)) if may_name_text(path.name) else None
     except UnreadableError:
         return "video"
 
 
 def _is_apng(path: Path) -> bool:
+    return b"acTL" in _head(path, 1 << 16).partition(b"IDAT")[0]
+
+
+def _head(path: Path, size: int = TEXT_HEAD_BYTES) -> bytes:
     with open_regular(path) as file:
-        return b"acTL" in file.read(1 << 16).partition(b"IDAT")[0]
+        return FileAdapter(file).read(size)
 
 
 def unpack(path: Path, destination: Destination, *, archives: bool) -> None:

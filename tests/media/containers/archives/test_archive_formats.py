@@ -15,6 +15,7 @@ from py7zr.compressor import zstd
 from archive_samples import MEMBERS, content, format_of, seven_zipped, tarred, unpacked, zipped
 from rar_writer import rar_4, rar_5
 from vidfilter.media.containers.archives import decompression, tar
+from vidfilter.media.containers.archives.formats import holds_nothing
 from vidfilter.media.containers.archives.unpacking import PASSWORD, TRUNCATED
 from vidfilter.media.containers.destination import Allowance, UnpackingStopped
 
@@ -93,6 +94,21 @@ def test_zip_after_a_prefix(is_absolute):
         data = stream.getvalue()
     assert unpacked(data).is_whole({"data at byte 0": PROGRAM} | MEMBERS)
     assert unpacked(data[len(PROGRAM) :]).is_whole()
+
+
+def test_a_zips_comment_is_a_member():
+    with zipfile.ZipFile(data := io.BytesIO(zipped()), "a") as archive:
+        archive.comment = ONE
+    assert list(unpacked(data.getvalue()).members.values()) == [*MEMBERS.values(), ONE]
+
+
+def test_members_that_plainly_hold_nothing_are_counted_and_not_written():
+    kept = {"a.mp4": b"text", "b": ONE, "c": b"P1 1 1 1", "d": b"From: a\nTo: b\n\nc"}
+    passed = {"e.mp4": b"", "f.ts": b"export {}", "g": bytes(999)}
+    data = zipped(kept | passed)
+    assert unpacked(data, holds_nothing=holds_nothing).is_whole(kept)
+    with pytest.raises(UnpackingStopped, match="members"):
+        unpacked(tarred(passed), Allowance(2, 1 << 20), holds_nothing=holds_nothing)
 
 
 def test_a_zip_before_a_zip_is_a_member():

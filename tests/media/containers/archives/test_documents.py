@@ -156,8 +156,35 @@ def test_bitmaps_in_metafiles():
     for data in emf(emf_bitmap(bmp)), wmf(bmp):
         assert unpacked(data).is_whole({"picture 1": bmp})
     assert unpacked(emf()).is_whole({})
-    plus = struct.pack("<III4sHHI", 70, 2016, 2004, b"EMF+", 0x4008, 0x0500, 2000) + bytes(1992)
-    assert "no reader" in unpacked(emf(plus)).error
+
+
+def test_pictures_in_emf_plus():
+    def comment(data, flags=0x0500):
+        record = struct.pack("<HHII", 0x4008, flags, 12 + len(data), len(data)) + data
+        return struct.pack("<III4s", 70, 16 + len(record), 4 + len(record), b"EMF+") + record
+
+    def bitmap(stride, layout, is_file, data):
+        return struct.pack("<7I", 0, 1, 32, 32, stride, layout, is_file) + data
+
+    file = bitmap(0, 0, 1, LONG)
+    assert unpacked(emf(comment(file))).is_whole({"picture 1": LONG})
+    parts = [comment(len(file).to_bytes(4, "little") + p, 0x8500) for p in (file[:96], file[96:])]
+    assert unpacked(emf(*parts)).is_whole({"picture 1": LONG})
+    pixels = unpacked(emf(comment(bitmap(128, 0x26200A, 0, b"\0\0\xff\xff" * 32 + bytes(3968)))))
+    assert opened(pixels.members["picture 1"]).getpixel((0, 0)) == (255, 0, 0)
+    assert "no reader" in unpacked(emf(comment(bitmap(32, 0x30803, 0, bytes(2048))))).error
+
+
+def test_joined_pdfs_are_both_members():
+    first, second = pdf(picture()), pdf(picture(colour="blue"))
+    assert list(unpacked(first + second).members.values()) == [first, second]
+
+
+def test_a_message_without_a_sender_and_a_fragment_of_html():
+    message = mail()
+    del message["From"], message["Subject"], message["MIME-Version"]
+    assert unpacked(message.as_bytes()).is_whole()
+    assert unpacked(html(LONG).removeprefix(b"<html>")).is_whole({"embedded 1": LONG})
 
 
 def test_office_documents():
@@ -167,4 +194,3 @@ def test_office_documents():
     assert format_of(data) == "Office document"
     assert unpacked(data).is_whole(held)
     assert all(map(format_of, held.values()))
-    assert unpacked(compound + "EncryptedPackage".encode("utf-16-le")).error == PASSWORD

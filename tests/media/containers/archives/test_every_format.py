@@ -12,6 +12,7 @@ import pytest
 
 import archive_samples as samples
 from archive_samples import CHECKED, MEMBERS, UNCHECKED, format_of, picture, unpacked
+from compound_writer import compound_file, drawing, word
 from rar_writer import rar_5
 from vidfilter.errors import Cancelled
 from vidfilter.media.containers.destination import Allowance, UnpackingStopped
@@ -22,6 +23,8 @@ DOCUMENTS = {
     "emf": lambda: samples.emf(samples.emf_bitmap(picture("BMP", size=(20, 20)))),
     "wmf": lambda: samples.wmf(picture("BMP", size=(20, 20))),
     "html": lambda: samples.html(picture()),
+    "doc": lambda: compound_file(word(drawing(picture())) | {"a/Package": MEMBERS["three"]}),
+    "rtf": lambda: rb"{\rtf1{\pict\pngblip %s}}" % picture().hex().encode(),
     "mbox": lambda: samples.mail().as_bytes(unixfrom=True) * 2,
 }
 MAIL_HEADER = b"""From: a@example.org
@@ -148,7 +151,7 @@ def test_cancelling_passes_through(kind):
 
 @pytest.mark.parametrize("kind", [*CHECKED, "tar"])
 def test_what_is_appended_to_an_archive_is_a_member(kind):
-    appended = b"\0\0\0\x20ftypisom" + samples.content(9)
+    appended = b"\0\0\0\x20ftypisom" + samples.content(9, 70_000)
     result = unpacked(ARCHIVES[kind]() + appended)
     assert list(result.members.values()) == [*MEMBERS.values(), appended]
 
@@ -166,8 +169,6 @@ def test_what_is_appended_to_an_archive_is_a_member(kind):
         (b"MSCF" + bytes(40), "CAB archive"),
         (b"PK\7\x08" + samples.zipped()[:99], "split ZIP archive"),
         (b"!BDN1234SM", "Outlook mail archive"),
-        (rb"{\rtf1 {\pict\pngblip 8950}}", "RTF document"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Microsoft compound document"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,9 +1,11 @@
 """Telling archives, documents and disk images by their content."""
 
+import io
 import re
 import struct
 from typing import NamedTuple
 
+from vidfilter.fs.extensions import is_text
 from vidfilter.media.containers.archives import zip_index
 from vidfilter.media.containers.archives.unpacking import ArchiveFile
 
@@ -95,10 +97,11 @@ _MAGICS = {
     rb"|\x00{1024}(H[+X]\x00[\x04\x05]|.{56}\x53\xef)|\x3a\xff\x26\xed": Format("raw disk image"),
 }
 _FORMATS = [(_pattern(magic), found) for magic, found in _MAGICS.items()]
-_MARKUP = _pattern(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|!--|html|head|body|meta|div|svg)")
+_MARKUP = _pattern(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|!--|[a-z][\w:-]*[\s/>])")
 _MAIL_FIELD = _pattern(
     rb"(?im)^(from|to|date|subject|received|message-id|mime-version|return-path|content-type):"
 )
+_MAIL_ONLY_FIELDS = {b"from", b"received", b"mime-version", b"subject"}
 
 
 def recognise(file: ArchiveFile) -> Format | None:
@@ -120,6 +123,13 @@ def recognise(file: ArchiveFile) -> Format | None:
     if zip_index.find_directory(file):
         return Format("ZIP archive", "zip")
     return _text_document(file, head)
+
+
+def holds_nothing(data: bytes) -> bool:
+    """Whether a whole file is zeros, or text that no reader would take."""
+    if not data.strip(b"\0"):
+        return True
+    return is_text(data) and not (_MEDIA.match(data) or recognise(ArchiveFile(io.BytesIO(data))))
 
 
 def archive_start(file: ArchiveFile) -> int:
@@ -163,12 +173,13 @@ def _text_document(file: ArchiveFile, head: bytes) -> Format | None:
         return Format("HTML or XML document", "markup") if holds else None
     if head.startswith(b"{\\rtf"):
         holds = is_long or re.search(rb"\\(pict|objdata)", file.read_at(0, file.size))
-        return Format("RTF document") if holds else None
+        return Format("RTF document", "rtf") if holds else None
     start = next(MAIL_START.finditer(head))
     if re.match(rb"[A-Za-z][\w.-]*:[ \t\r\n]", head[start.end() :]):
         header = re.split(rb"\n\r?\n", file.read_at(start.end(), 1 << 16), maxsplit=1)[0]
         fields = {field.lower() for field in _MAIL_FIELD.findall(header)}
-        if len(fields) > 1 and fields & {b"from", b"received", b"mime-version", b"subject"}:
+        is_multipart = re.search(rb"(?im)^content-type:\s*multipart/", header)
+        if is_multipart or (len(fields) > 1 and fields & _MAIL_ONLY_FIELDS):
             is_mailbox = start[0].startswith(b"From ")
             return Format("mailbox archive" if is_mailbox else "e-mail document", "mail")
     if re.search(rb"%PDF-\d\.\d[\r\n]", head[:1024]) and re.search(rb"\d 0 obj", head):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from io import BytesIO
-from itertools import islice
+from itertools import islice, pairwise
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -17,7 +17,9 @@ from vidfilter.media.containers.archives.unpacking import (
     PASSWORD,
     TRUNCATED,
     ArchiveFile,
+    ChunkReader,
     Chunks,
+    drain,
     no_reader,
     write_member,
 )
@@ -29,10 +31,17 @@ MAX_PICTURE_PIXELS = 100_000_000
 _MAX_PAGE_SIDE = 16_384
 _MAX_FORM_DEPTH = 64
 _END = b"%%EOF"
+_JOIN = re.compile(rb"%%EOF\s{0,8}(?=%PDF-\d)")
+_MAX_JOINED = 1000
 _PLAYERS = (raw.FPDF_ANNOT_MOVIE, raw.FPDF_ANNOT_SCREEN, raw.FPDF_ANNOT_RICHMEDIA)
 
 
 def unpack(file: ArchiveFile, destination: Destination) -> None:
+    # PDFium shows only one of two documents that were joined.
+    if starts := _joined_documents(file):
+        for start, end in pairwise([0, *starts, file.size]):
+            write_member(destination, f"data at byte {start}", file.chunks(start, end))
+        return
     digest = hashlib.sha256()
     for chunk in file.chunks():
         digest.update(chunk)
@@ -50,6 +59,17 @@ def unpack(file: ArchiveFile, destination: Destination) -> None:
         for index in range(document.count_attachments()):
             _write_attachment(destination, document.get_attachment(index))
     _check_end(file, destination)
+
+
+def _joined_documents(file: ArchiveFile) -> list[int]:
+    """Where further documents start, right after the end of one."""
+    text, starts = ChunkReader(file.chunks()), []
+    while len(starts) < _MAX_JOINED:
+        drain(text.until(_JOIN))
+        if not text.match(_JOIN):
+            break
+        starts.append(text.position)
+    return starts
 
 
 def _opened(file: ArchiveFile) -> pdfium.PdfDocument:

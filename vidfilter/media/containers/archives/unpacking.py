@@ -4,7 +4,7 @@ import io
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import BinaryIO
 
@@ -15,6 +15,7 @@ from vidfilter.text import printable
 CHUNK = 1 << 18
 MAX_MATCH = 1024
 _SEARCH_BYTES = 1 << 14
+_SMALL_BYTES = 1 << 16
 PASSWORD = "protected by a password"
 TRUNCATED = "damaged: it ends early"
 _APPLE_DOUBLE = b"\x00\x05\x16\x07\x00\x02\x00\x00"
@@ -174,20 +175,19 @@ class Skipping:
 def write_member(
     destination: Destination, name: str, chunks: Iterable[bytes], sha256: str | None = None
 ) -> None:
-    """What the chunks raise is the member's failure. They are not read if it is not wanted."""
-    chunks = iter(chunks)
-    if "._" in name:
-        reader = ChunkReader(chunks)
-        try:
-            head = reader.read_some()
-        except UnreadableError as error:
-            return destination.refuse(name, str(error))
-        if head.startswith(_APPLE_DOUBLE):
-            return
-        chunks = chain([head], reader.rest())
+    """What the chunks raise is the member's failure. Little is read of one that is not wanted."""
+    reader, head = ChunkReader(chunks), b""
+    if not sha256:  # such a member is rendered, which takes time
+        with suppress(UnreadableError):  # the next read raises it again
+            while len(head) < _SMALL_BYTES and (more := reader.read_some()):
+                head += more
+            if len(head) < _SMALL_BYTES and destination.passes_over(name, head):
+                return
+    if "._" in name and head.startswith(_APPLE_DOUBLE):
+        return
     if member := destination.member(name, sha256=sha256):
-        with member as file, as_damage():
-            for chunk in chunks:
+        with member as file:
+            for chunk in chain([head], reader.rest()):
                 file.write(chunk)
 
 

@@ -34,7 +34,7 @@ _MAX_DESCRIPTOR = 24
 
 
 def unpack(file: ArchiveFile, destination: Destination) -> None:
-    directory = zip_index.find_directory(file)
+    directory = zip_index.find_directory(file) or _directory_after_members(file, destination)
     # The directory near the end of a truncated ZIP may be that of a ZIP stored in it.
     if directory is None or _is_inside_member(file, directory):
         _unpack_unlisted(file, destination)
@@ -60,10 +60,22 @@ def unpack(file: ArchiveFile, destination: Destination) -> None:
         if done > directory.start:  # a wrong size must not cost the members after it
             done = start
     _write_gap(file, destination, done, directory.start)
+    _write_gap(file, destination, directory.end - directory.comment_size, directory.end)
     _write_gap(file, destination, directory.end, file.size)
     # Some programs let the count wrap instead of using Zip64.
     if (len(places) - directory.members) % 0x10000:
         raise UnreadableError("damaged: its list of members is incomplete")
+
+
+def _directory_after_members(file: ArchiveFile, destination: Destination) -> Directory | None:
+    """So much may be appended to a ZIP that its directory is not near the end."""
+    at = 0
+    while (at := file.find(zip_index.END, at) + 1) < file.size:
+        destination.progress()
+        directory = zip_index.directory_ending_at(file, at - 1)
+        if directory and not directory.shift:
+            return directory
+    return None
 
 
 def _survey(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from vidfilter.errors import UnreadableError
 from vidfilter.media.containers.archives.unpacking import TRUNCATED, ArchiveFile
 
-LOCAL, _CENTRAL, _END = b"PK\x03\x04", b"PK\x01\x02", b"PK\x05\x06"
+LOCAL, _CENTRAL, END = b"PK\x03\x04", b"PK\x01\x02", b"PK\x05\x06"
 _END_64, _LOCATOR_64 = b"PK\x06\x06", b"PK\x06\x07"
 _LOCAL_HEADER = struct.Struct("<4s2xHH4xIIIHH")
 _CENTRAL_HEADER = struct.Struct("<4sxB2xHH4xIIIHHHH2xII")
@@ -27,6 +27,7 @@ class Directory(NamedTuple):
     shift: int
     disk: int
     end: int
+    comment_size: int
 
 
 class Entry(NamedTuple):
@@ -53,18 +54,28 @@ class Entry(NamedTuple):
 def find_directory(file: ArchiveFile) -> Directory | None:
     start = max(0, file.size - _END_RECORD.size - 0xFFFF)
     tail = file.read_at(start, file.size)
-    at = len(tail) - _END_RECORD.size + len(_END)
-    while (at := tail.rfind(_END, 0, max(at, 0))) >= 0:
-        _, disk, members, size, offset, comment = _END_RECORD.unpack_from(tail, at)
-        after, end = start + at, start + at + _END_RECORD.size + comment
-        if file.read_at(after - 20, 4) == _LOCATOR_64:
-            after -= 20 + _END_RECORD_64.size
-            record = file.read_at(after, _END_RECORD_64.size)
-            if not record.startswith(_END_64):
-                continue
-            _, disk, members, size, offset = _END_RECORD_64.unpack(record)
-        if file.read_at(after - size, 4) == _CENTRAL or after == size == members == 0:
-            return Directory(after - size, size, members, after - size - offset, disk, end)
+    at = len(tail) - _END_RECORD.size + len(END)
+    while (at := tail.rfind(END, 0, max(at, 0))) >= 0:
+        if directory := directory_ending_at(file, start + at):
+            return directory
+    return None
+
+
+def directory_ending_at(file: ArchiveFile, after: int) -> Directory | None:
+    """The directory, if there is one before the end record that starts here."""
+    if len(record := file.read_at(after, _END_RECORD.size)) < _END_RECORD.size:
+        return None
+    _, disk, members, size, offset, comment = _END_RECORD.unpack(record)
+    end = min(after + _END_RECORD.size + comment, file.size)
+    comment = end - after - _END_RECORD.size
+    if file.read_at(after - 20, 4) == _LOCATOR_64:
+        after -= 20 + _END_RECORD_64.size
+        record = file.read_at(after, _END_RECORD_64.size)
+        if not record.startswith(_END_64):
+            return None
+        _, disk, members, size, offset = _END_RECORD_64.unpack(record)
+    if file.read_at(after - size, 4) == _CENTRAL or after == size == members == 0:
+        return Directory(after - size, size, members, after - size - offset, disk, end, comment)
     return None
 
 
