@@ -211,6 +211,7 @@ class ContentReader:
             outcome = TaskFailure(str(no_folder))
         if isinstance(outcome, TaskFailure):
             outcome = Unpacked(outcome.cause, may_pass=True)
+        outcome = outcome or Unpacked()  # on_member has declined more
         job.charge(*outcome.passed_over)
         job.retry |= outcome.may_pass
         if outcome.is_limit:
