@@ -14,8 +14,9 @@ from cli_runner import eventually, records, started, vidfilter
 from clips import numbered_shots, write_clip
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.extensions import SKIP_REASONS
+from vidfilter.library import Library
 from vidfilter.library.lookup import result_for
-from vidfilter.library.skipped import skipped_counts
+from vidfilter.library.skipped import all_skipped, skipped_counts
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.media.containers.destination import MAX_DEPTH
 from vidfilter.media.containers.opening import unpacked_item
@@ -180,6 +181,14 @@ def test_an_inner_archive_that_met_a_full_disk_is_tried_again(scan, clips, monke
     assert "temporary folder" in scan(archives=True)["a.zip"].message
     monkeypatch.setattr(content, "Unpack", Unpack)
     assert scan(archives=True)["a.zip"].status == "ok"
+
+
+@pytest.mark.parametrize("all_files", [False, True])
+def test_a_library_does_not_list_its_own_files(scan, all_files):
+    (scan.folder / "a.db.txt").touch()
+    with Library(scan.folder / "a.db", create=True) as scan.library:
+        scan(all_files=all_files)
+        assert [one.path for one in all_skipped(scan.library)] == [str(scan.folder / "a.db.txt")]
 
 
 def test_an_archive_is_not_opened_unasked(scan, clips):

@@ -44,6 +44,13 @@ def test_a_large_model_keeps_its_process_and_a_leak_does_not():
         assert worker.run(faulty_tasks.process_id) != first
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="no process can ignore it there")
+def test_a_worker_leaves_sigterm_to_its_parent():
+    with new_worker() as worker:
+        psutil.Process(first := worker.run(faulty_tasks.process_id)).terminate()
+        assert worker.run(faulty_tasks.process_id) == first
+
+
 def test_an_idle_process_ends_and_is_replaced():
     with new_worker(idle_s=1) as worker:
         first = psutil.Process(worker.run(faulty_tasks.process_id))

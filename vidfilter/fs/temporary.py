@@ -36,14 +36,14 @@ def temporary_folder() -> Iterator[Path]:
     """Raises UnreadableError if it cannot be made, since what needs it then cannot be read."""
     with ExitStack() as stack:
         try:
-            folder = stack.enter_context(_folder_in(_parent().resolve(strict=True)))
+            folder = stack.enter_context(_folder_in(parent_folder().resolve(strict=True)))
         except OSError as error:
             cause = f"the temporary folder cannot be made: {error.strerror}; see TMPDIR"
             raise UnreadableError(cause) from error
         yield folder
 
 
-def _parent() -> Path:
+def parent_folder() -> Path:
     """Python would replace a missing or full TMPDIR with a folder that the user did not choose."""
     return Path(os.environ.get("TMPDIR") or tempfile.gettempdir())
 
@@ -72,7 +72,7 @@ def _folder_in(parent: Path) -> Iterator[Path]:
 
 def remove_abandoned_folders() -> None:
     """Those that a power cut left, or a kill that took their cleaner too."""
-    for folder in _parent().glob(PREFIX + "[0-9a-f]" * 32):
+    for folder in parent_folder().glob(PREFIX + "[0-9a-f]" * 32):
         with suppress(OSError):  # it is in use, or another user's
             with _lock(folder) as lock:
                 shutil.rmtree(folder)

@@ -37,6 +37,8 @@ _FORMATS = [
     *_SOUND_FORMATS.split(),
 ]
 _HEAD_BYTES = 1 << 16
+_CHANCE_BYTES = 1 << 20  # a longer file is more likely a stream that has lost its start
+_NOT_MEDIA = "not a video in any known format, or its start is damaged"
 _TEXT = re.compile(rb"(?!YUV4MPEG|P7\s|#!AMR)[\t-\r -\xff]*")
 # PyAV 18 raises at a tag that is not UTF-8; 19 never does, and has dropped the option.
 _TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
@@ -89,7 +91,7 @@ class Media:
     whole_file: FileAdapter
     opening_log: Log
 
-    @cached_property
+    @property
     def format(self) -> str:
         return self.container.format.name.partition(",")[0]
 
@@ -127,7 +129,23 @@ def open_media(path: Path) -> Iterator[Media]:
         with capture_errors(enabled=True) as log:
             container = _open_container(file, head)
         with container:
-            yield Media(container, file.size, head, file, whole, log)
+            media = Media(container, file.size, head, file, whole, log)
+            if _is_chance_match(media):
+                raise NotMediaError(_NOT_MEDIA)
+            yield media
+
+
+def _is_chance_match(media: Media) -> bool:
+    """FFmpeg takes some programs and tables for a stream that has no container."""
+    has_start_code, is_short = media.head.startswith(b"\0\0"), media.size < _CHANCE_BYTES
+    if media.format == "mp3":
+        return media.size < _HEAD_BYTES and not media.head.startswith((b"ID3", b"\xff", b"\0\0"))
+    if media.format in ("cavsvideo", "h261", "h263", "m4v") and is_short:
+        return not (has_start_code or media.head.startswith(b"\0\1")) or media.size < 64
+    if media.format in ("h264", "hevc", "mpegvideo", "vvc") and not has_start_code:
+        decoders = [stream.codec_context for stream in media.container.streams.video]
+        return is_short and not any(decoder and decoder.width for decoder in decoders)
+    return False
 
 
 @contextmanager
@@ -172,7 +190,7 @@ def _open_container(file: FileAdapter, head: bytes) -> InputContainer:
             raise UnreadableError("an MP4 or MOV file whose index is missing or damaged") from error
         if head.startswith((b"\x1a\x45\xdf\xa3", b"FLV\x01")) or head[8:12] == b"AVI ":
             raise UnreadableError("a video whose header is damaged") from error
-        raise NotMediaError("not a video in any known format, or its start is damaged") from error
+        raise NotMediaError(_NOT_MEDIA) from error
 
 
 def moving_streams(container: InputContainer) -> list[VideoStream]:

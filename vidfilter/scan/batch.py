@@ -112,8 +112,8 @@ class Scan:
             if listing.all_files:
                 self.dispatcher.add_others(others)
             else:
-                recorder.pass_over(others.unpacked())
-                progress.passed_over += len(others.sizes)
+                recorder.pass_over(passed := recorder.not_ours(others))
+                progress.passed_over += len(passed)
                 self.tick()
 
     def tick(self) -> None:

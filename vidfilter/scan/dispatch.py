@@ -108,7 +108,7 @@ class Dispatcher:
         self._results.append(result)
 
     def _others(self, batch: OtherFiles) -> Steps[None]:
-        recorder, files = self._recorder, list(batch.unpacked())
+        recorder, files = self._recorder, self._recorder.not_ours(batch)
         known = recorder.known_paths(files)
         unchanged = {path for path in known if self._is_unchanged(Path(path))}
         unknown = [file.path for file in files if file.size and file.path not in unchanged]
@@ -130,7 +130,7 @@ class Dispatcher:
             )
         recorder.pass_over(passed)
         self._progress.passed_over += len(passed)
-        self._progress.others_left -= len(files)
+        self._progress.others_left -= len(batch.sizes)
 
     def _kinds(self, paths: Sequence[str]) -> Steps[list[Kind | None]]:
         outcome = (yield Run(self._pools.for_files, Identify(paths))) if paths else []

@@ -10,7 +10,7 @@ import numpy as np
 
 from vidfilter.fs.files import Stamp, absolute
 from vidfilter.fs.volumes import is_deleted
-from vidfilter.fs.walk import FoundFile, OtherFile
+from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
 from vidfilter.library import Library, items, lookup, paths, readings, recording, skipped
 from vidfilter.library.models import recent_models
 from vidfilter.library.settings import get_setting
@@ -20,6 +20,7 @@ from vidfilter.results import Analysis, VideoResult
 from vidfilter.rules import UNREAD, effective_label
 from vidfilter.scan.library_rule import library_rule, make_current
 from vidfilter.scan.options import ScanOptions
+from vidfilter.scan.own_files import own_files
 from vidfilter.scan.plan import Plan, Planner, needs_of
 
 
@@ -30,6 +31,7 @@ class ModelChanged(Exception):
 class Recorder:
     def __init__(self, library: Library, options: ScanOptions) -> None:
         self._library, self._options, self._rule = library, options, options.rule
+        self._is_ours = own_files(library)
         # Hashes, so that one scan does nothing twice.
         self._read: set[str] = set()
         self._opened: set[str] = set()
@@ -55,6 +57,9 @@ class Recorder:
             and (os.path.isdir(path) or is_deleted(path, volume))
         ]
         recording.drop_paths(self._library, stale)
+
+    def not_ours(self, others: OtherFiles) -> list[OtherFile]:
+        return [file for file in others.unpacked() if not self._is_ours(file.path)]
 
     def pass_over(self, files: Iterable[OtherFile]) -> None:
         skipped.record_skipped(self._library, files)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
@@ -10,15 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidfilter.errors import Cancelled
-from vidfilter.fs import temporary
 from vidfilter.fs.arrivals import OPEN_QUIET_S, QUIET_S, Arrivals, is_open_for_writing
-from vidfilter.fs.folders import real_name
 from vidfilter.fs.walk import Listing, existing, find_files, listing_of
 from vidfilter.library import Library, changes, lookup, recording, scans, skipped
 from vidfilter.results import VideoResult
 from vidfilter.rules import UNREAD
 from vidfilter.scan.batch import Scan, begin_scan, with_current_model
 from vidfilter.scan.options import Progress, ScanOptions
+from vidfilter.scan.own_files import own_files
 from vidfilter.scan.record import ModelChanged
 
 _LOOK_EVERY_S = 0.1
@@ -43,7 +41,7 @@ def watch_files(
     """
     roots = existing(paths)
     wanted = {"images": options.images, "archives": options.archives, "all_files": all_files}
-    is_ours = _own_files(library)
+    is_ours = own_files(library)
     options = replace(options, idle_s=math.inf)
     with closing(Arrivals(roots, poll=poll, ignores=is_ours, checkpoint=checkpoint)) as arrivals:
         listing = find_files(roots, **wanted, checkpoint=checkpoint)
@@ -58,22 +56,6 @@ def watch_files(
                     options = with_current_model(library, options)
         watch.tidy()
         scans.end_scan(library, scan_id)
-
-
-def _own_files(library: Library) -> Callable[[str], bool]:
-    """A test for the library's files and unpacked items, by their place: uploaders choose names."""
-    bases = real_name(library.path), library.path.resolve()
-    files = {f"{base}{end}" for base in bases for end in ("", "-wal", "-shm", "-journal", "-lock")}
-    names = tuple(base.name for base in bases)
-    unpacked = str(Path(tempfile.gettempdir()).resolve() / temporary.PREFIX)
-
-    def is_ours(path: str) -> bool:
-        if not (path.rpartition(os.sep)[2].startswith(names) or temporary.PREFIX in path):
-            return False
-        real = str(real_name(Path(path)))
-        return real in files or real.startswith(unpacked)
-
-    return is_ours
 
 
 class _Watch:

@@ -1,5 +1,6 @@
 """Whatever a media file holds besides its own picture is found, and comes out whole."""
 
+import gzip
 import io
 import random
 import struct
@@ -172,6 +173,12 @@ def test_a_video_that_ffmpeg_may_read_on_into_is_read_once(samples, saved, parts
     with suppress(UnreadableError):
         frames += read(path).frames
     assert frames == (60 if host in VIDEOS else 30)
+
+
+@pytest.mark.parametrize("host", ["jpeg", "mp3"])
+def test_a_compressed_file_that_does_not_follow_at_once(samples, saved, parts, host):
+    packed = gzip.compress(samples["mp4"], mtime=0)
+    assert contents(parts(saved(samples[host] + b"\r\n" + packed))) == [packed]
 
 
 def test_many_joined_files_are_parts_side_by_side(samples, saved, parts):

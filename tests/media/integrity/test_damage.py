@@ -135,6 +135,14 @@ def test_text_and_playlists_fail(tmp_path, monkeypatch, name, content, cause):
     assert not is_media(tmp_path / name)
 
 
+def test_tables_that_ffmpeg_takes_for_a_bare_stream_are_no_video(tmp_path):
+    path = tmp_path / "table"
+    path.write_bytes(bytes.fromhex("1eabd8ad0000000080cabcd000000000"))
+    with av.open(str(path)) as container:
+        assert container.format.name == "h263"
+    assert not is_media(path)
+
+
 def test_a_lost_index_is_named_and_still_counts_as_a_video(tmp_path):
     path = write_clip(tmp_path / "a.mp4", numbered_shots([50]))
     path.write_bytes(truncated(path.read_bytes()))

@@ -34,6 +34,7 @@ _ARCHIVES = {
     "zip": (b"PK\x03", rb"PK\x03\x04[\x0a-\x3f][\0-\x03]..[\0\x08\x09\x0c\x0e\x5d\x5f\x62\x63]\0"),
     "sevenzip": (b"7z\xbc", rb"7z\xbc\xaf\x27\x1c\0"),
     "rar": (b"Rar", rb"Rar!\x1a\x07[\0\x01]"),
+    "usual_gzip": (b"\x1f\x8b\x08", rb"\x1f\x8b\x08[\0\x08]....[\0\x02\x04][\0\x03\x0b\x13\xff]"),
     "xz": (b"7zX", rb"\xfd7zXZ\0\0"),
     "bzip2": (b"BZh", rb"BZh[1-9]1AY&SY"),
     "pdf": (b"%PD", rb"%PDF-[12]\.\d"),

@@ -25,6 +25,8 @@ from vidfilter.media.containers.destination import Destination
 _WORD, _EXCEL, _POWERPOINT = "WordDocument", "Workbook", "PowerPoint Document"
 _NATIVE, _ATTACHMENT = "\1Ole10Native", "__substg1.0_37010102"
 _ATTACHMENT_NAME = "__substg1.0_3707001F"
+_PROPERTIES = ("\1", "\3", "\5", "__substg1.0_", "__properties")
+_MAIL_CONTENT = (_ATTACHMENT, "__substg1.0_1013")  # and the body in HTML
 # A storage with one of these streams is of a kind whose pictures are all found.
 _KNOWN = {_WORD, _EXCEL, _POWERPOINT, _NATIVE, "Package", "package_stream", "Equation Native"}
 _KNOWN |= {"__properties_version1.0", "Catalog", "PROJECT"}
@@ -104,7 +106,7 @@ def _write_stream(destination: Destination, name: str, label: str, data: ChunkRe
     elif name == _NATIVE:
         data.read(4)
         write_native(destination, label, data)
-    elif not name.startswith(("\1", "\3", "\5")):  # properties
+    elif name.startswith(_MAIL_CONTENT) or not name.startswith(_PROPERTIES):
         data.match(_BEFORE_THUMBNAIL)
         write_member(destination, label, data.rest())
 
