@@ -48,7 +48,7 @@ class Catalog:
         else:
             self._rebuild()
         now = self.columns["urgency"][np.fromiter((row.number for row in rows), int, count)]
-        risen = np.flatnonzero((now > was) & (now >= URGENCY["review"]))
+        risen = np.flatnonzero((now > was) & (now >= URGENCY["review"])).tolist()
         return [rows[index] for index in risen if rows[index].awaits_verdict]
 
     def _rebuild(self) -> None:

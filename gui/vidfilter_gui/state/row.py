@@ -5,11 +5,11 @@ import sys
 from array import array
 from copy import copy
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from vidfilter.library.lookup import Summary
 from vidfilter.results import with_items
-from vidfilter.rules import Decision, Label, Reason, decide, label_of
+from vidfilter.rules import Decision, Label, Reason, Status, decide, label_of
 
 SHORTEST_SPAN_S = 0.5  # anything shorter is shown without times
 
@@ -35,11 +35,8 @@ class Row:
 
     def __init__(self, summary: Summary) -> None:
         self.path, self.sha256, self.model = summary.path, summary.sha256, summary.model
-        self.status, self.message, self.reading = (
-            sys.intern(summary.status),
-            summary.message,
-            summary.video,
-        )
+        self.status = cast(Status, sys.intern(summary.status))
+        self.message, self.reading = summary.message, summary.video
         self.verdict, self.own_verdict = summary.verdict, summary.own_verdict
         self.duration_s, self.arrived_at = summary.duration_s, summary.arrived_at
         self.fast, self.rule = bool(summary.fast), summary.rule

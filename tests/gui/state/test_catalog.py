@@ -110,7 +110,7 @@ def test_the_change_mark_follows_only_other_connections(library):
 
 
 parts = st.builds(
-    lookup.Summary,
+    lambda **fields: lookup.Summary(**fields),  # else Hypothesis fills in the other fields too
     path=st.just(""),
     own_scores=st.lists(tenths, max_size=3).map(tuple),
     sha256=st.just(""),
