@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import cv2
 import pytest
@@ -9,7 +10,7 @@ import faulty_models
 from clips import scene
 from vidfilter.errors import VidfilterError
 from vidfilter.fs.files import absolute
-from vidfilter.fs.walk import find_files
+from vidfilter.fs.walk import find_files, listing_of, paths_under
 from vidfilter.library.lookup import all_results
 
 
@@ -57,6 +58,8 @@ def test_an_unreadable_folder_fails_until_it_can_be_read(scan, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", refuse)
         listing = find_files([scan.folder])
+        watched = map(Path, paths_under([scan.folder], lambda: None))
+        assert listing_of(watched, listing).problems == listing.problems
     assert scan(listing=listing)["locked"].message == "cannot list folder: Permission denied"
     scan()
     assert [result.status for result in all_results(scan.library)] == ["ok"]

@@ -119,13 +119,13 @@ class Arrivals:
         self._walk_at = started + (self._walked_at - started) / _WALKING_SHARE
 
     def _look_at(self, path: str) -> bool:
-        """Wait for a file if it has changed, and say whether it is there."""
+        """Wait for a file or an unlistable folder if it has changed, and say if it is there."""
         if self._ignores(path) or not (info := _stat(path)):
             self._states.pop(hash(path), None)
             self._changing.pop(path, None)
             return False
         state = hash((info.st_size, info.st_mtime_ns, info.st_ino)), info.st_ctime_ns
-        if not stat.S_ISDIR(info.st_mode) and (before := self._states.get(hash(path))) != state:
+        if (before := self._states.get(hash(path))) != state:
             self._states[hash(path)] = state
             self.wait_for(Path(path), is_upload=not before or before[0] != state[0])
         return True

@@ -97,10 +97,11 @@ def existing(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 
 def paths_under(roots: Iterable[Path], checkpoint: Callable[[], None]) -> Iterator[str]:
-    """Every file's path, whatever its name."""
+    """Every file's path, whatever its name, and that of each folder that cannot be listed."""
     walk = _Walk(frozenset())
     walk.run(roots, checkpoint)
     yield from (str(found.path) for found in walk.listing.files)
+    yield from (str(path) for path, _ in walk.listing.problems if os.path.isdir(path))
     yield from (path for batch in walk.listing.others for path in batch.paths())
 
 
@@ -109,7 +110,9 @@ def listing_of(files: Iterable[Path], like: Listing) -> Listing:
     walk = _Walk(like.kinds)
     walk.listing.all_files = like.all_files
     for path in files:
-        if walk.is_wanted(path.name) or path in like.roots:
+        if os.path.isdir(path):
+            walk.check_folder(path)
+        elif walk.is_wanted(path.name) or path in like.roots:
             walk.add_file(path)
         else:
             walk.add_others(path.parent, [(path.name, walk.size_of(path))])
@@ -152,9 +155,18 @@ class _Walk:
                     if len(others) == _BATCH_FILES:
                         self.add_others(folder, others)
         except OSError as error:
-            self.listing.problems.append(Problem(folder, f"cannot list folder: {error.strerror}"))
+            self._cannot_list(folder, error)
         if others:
             self.add_others(folder, others)
+
+    def check_folder(self, folder: Path) -> None:
+        try:
+            os.scandir(folder).close()
+        except OSError as error:
+            self._cannot_list(folder, error)
+
+    def _cannot_list(self, folder: Path, error: OSError) -> None:
+        self.listing.problems.append(Problem(folder, f"cannot list folder: {error.strerror}"))
 
     def is_wanted(self, name: str) -> bool:
         """Whether the name alone gets a file read."""

@@ -63,7 +63,8 @@ def unpack(file: ArchiveFile, destination: Destination) -> None:
 
 def _joined_documents(file: ArchiveFile) -> list[int]:
     """Where further documents start, right after the end of one."""
-    text, starts = ChunkReader(file.chunks()), []
+    text = ChunkReader(file.chunks())
+    starts: list[int] = []
     while len(starts) < _MAX_JOINED:
         drain(text.until(_JOIN))
         if not text.match(_JOIN):
