@@ -147,9 +147,11 @@ def test_a_limit_loses_nothing_that_was_read(scan, clips):
         assert "over the limit" in result.message
 
 
-def test_text_under_an_extension_that_source_code_shares_is_no_failure(scan, clips):
+def test_ordinary_files_with_a_misleading_name_are_no_failures(scan, clips):
     texts = {"go.mod": b"module a\n", "a.ts": b"export {}\n" * 9999, "en.msg": b"hello"}
+    texts |= {"._a.mp4": b"\0\5\x16\7\0\2\0\0" + bytes(999), "~$a.docx": b"\2me".ljust(162, b"\0")}
     files = texts | {"source.zip": zipped(texts), "video.ts": clips[0], "sealed.ts": b"\1" * 999}
+    files["._hidden.mp4"] = clips[1]
     files["sealed.zip"] = zipped({"sealed.ts": files["sealed.ts"]})
     for name, stored in files.items():
         (scan.folder / name).write_bytes(stored)
@@ -157,6 +159,7 @@ def test_text_under_an_extension_that_source_code_shares_is_no_failure(scan, cli
     assert {name: result.status for name, result in results.items()} == {
         "source.zip": "no_video",
         "video.ts": "ok",
+        "._hidden.mp4": "ok",
         "sealed.ts": "failed",
         "sealed.zip": "failed",
     }

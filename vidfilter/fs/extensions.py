@@ -33,6 +33,10 @@ _EITHER = {  # extensions that are used for more than one kind
 }
 # Source code and other text use these too: TypeScript, go.mod, Tcl's messages, dictionaries.
 _ALSO_TEXT = {".aff", ".dd", ".doc", ".img", ".mod", ".msg", ".mts", ".pam", ".thm", ".ts"}
+_ALSO_TEXT |= {".xls"}  # many programs export HTML or CSV under this name
+# What macOS and Office put beside a file, under its name: attributes, and who has it open.
+_COMPANION = re.compile(r"(?:^|[/\\])(?:\._|~\$)[^/\\]*\Z")
+APPLE_DOUBLE, _OWNER_FILE_BYTES = b"\x00\x05\x16\x07\x00\x02\x00\x00", 165
 _TEXT = re.compile(rb"[\t-\r\x1b -\xff]*")
 TEXT_HEAD_BYTES = 4096
 
@@ -57,8 +61,9 @@ def kind_by_name(name: str) -> Kind | None:
     return _KINDS.get(suffix_of(name))
 
 
-def may_name_text(name: str) -> bool:
-    return suffix_of(name) in _ALSO_TEXT
+def may_mislead(name: str) -> bool:
+    """Whether ordinary files of no kind that is read have such a name too."""
+    return suffix_of(name) in _ALSO_TEXT or bool(_COMPANION.search(name))
 
 
 def is_text(data: bytes) -> bool:
@@ -67,7 +72,13 @@ def is_text(data: bytes) -> bool:
 
 def claimed_kind(name: str, head: bytes) -> Kind | None:
     """What a file of no known format should have been, by its name and its first bytes."""
-    return None if may_name_text(name) and is_text(head) else kind_by_name(name)
+    if suffix_of(name) in _ALSO_TEXT and is_text(head):
+        return None
+    if _COMPANION.search(name) and (
+        head.startswith(APPLE_DOUBLE) or len(head) <= _OWNER_FILE_BYTES
+    ):
+        return None
+    return kind_by_name(name)
 
 
 def wanted_kinds(*, images: bool, archives: bool) -> frozenset[Kind]:

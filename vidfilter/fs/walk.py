@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.extensions import SKIP_REASONS, Kind, kind_by_name, may_name_text, wanted_kinds
+from vidfilter.fs.extensions import SKIP_REASONS, Kind, kind_by_name, may_mislead, wanted_kinds
 from vidfilter.fs.files import Problem, Stamp, absolute
 
 _BATCH_FILES = 500
@@ -172,7 +172,7 @@ class _Walk:
         """Whether the name alone gets a file read."""
         if kind_by_name(name) not in self.listing.kinds:
             return False
-        return not (self.listing.all_files and may_name_text(name))
+        return not (self.listing.all_files and may_mislead(name))
 
     def _takes(self, entry: os.DirEntry[str]) -> bool:
         if entry.is_dir(follow_symlinks=False):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.extensions import Kind, may_name_text, wanted_kinds
+from vidfilter.fs.extensions import Kind, may_mislead, wanted_kinds
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
 from vidfilter.results import VideoResult
@@ -123,7 +123,7 @@ class Dispatcher:
             if file.path in known:
                 recorder.not_a_video(Path(file.path))
             is_ruled_out = file.size is not None and (
-                file.reason in ("extension", "picture") or may_name_text(file.path)
+                file.reason in ("extension", "picture") or may_mislead(file.path)
             )
             passed.append(
                 file._replace(reason=kind or ("content" if is_ruled_out else file.reason))

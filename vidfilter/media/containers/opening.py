@@ -10,7 +10,7 @@ from vidfilter.fs.extensions import (
     Kind,
     claimed_kind,
     kind_of_format,
-    may_name_text,
+    may_mislead,
 )
 from vidfilter.fs.files import Stamp, open_regular
 from vidfilter.fs.temporary import temporary_folder
@@ -32,7 +32,7 @@ def kind_of_content(path: Path) -> Kind | None:
             return "video" if is_animation else kind_of_format(format)
         if is_media(path):
             return "video"
-        return claimed_kind(path.name, _head(path)) if may_name_text(path.name) else None
+        return claimed_kind(path.name, _head(path)) if may_mislead(path.name) else None
     except UnreadableError:
         return "video"
 

@@ -177,9 +177,14 @@ def test_a_format_without_a_reader_is_named(data, name):
     assert unpacked(data).error.startswith(f"there is no reader for {name}s")
 
 
+@pytest.mark.parametrize("text", [rb"{\rtf1 hi}", b"<?xml?><office:document a='b'/>"])
+def test_a_document_without_pictures_is_read_whole(text):
+    assert unpacked(text).is_whole({})
+
+
 def test_other_files_are_not_claimed():
     chance = random.Random(0)
-    others = [b"", b"PK", bytes(70_000), b"From: me\nto you", b"<html>hi", rb"{\rtf1 hi}"]
+    others = [b"", b"PK", bytes(70_000), b"From: me\nto you", b"<html>hi"]
     others += [b"MZ" + bytes(99), b"See %PDF-1.4\n", b"Date: today\nContent-Type: text/html\n\n"]
     others += [chance.randbytes(2000) for _ in range(100)]
     others += [picture(form) + samples.zipped() for form in ("JPEG", "PNG", "GIF", "TIFF", "BMP")]

@@ -166,14 +166,13 @@ def _disk_image(file: ArchiveFile, head: bytes) -> Format | None:
 
 
 def _text_document(file: ArchiveFile, head: bytes) -> Format | None:
-    """Markup and RTF count only if they hold a file, or are too long to search quickly."""
-    is_long = file.size > _SEARCHED_BYTES
+    """Markup counts only if it holds a file, is too long to search quickly, or is OpenDocument."""
     if _MARKUP.match(head):
-        holds = is_long or EMBEDDED.search(file.read_at(0, file.size))
+        holds = file.size > _SEARCHED_BYTES or b"<office:document " in head
+        holds = holds or bool(EMBEDDED.search(file.read_at(0, file.size)))
         return Format("HTML or XML document", "markup") if holds else None
     if head.startswith(b"{\\rtf"):
-        holds = is_long or re.search(rb"\\(pict|objdata)", file.read_at(0, file.size))
-        return Format("RTF document", "rtf") if holds else None
+        return Format("RTF document", "rtf")
     start = next(MAIL_START.finditer(head))
     if re.match(rb"[A-Za-z][\w.-]*:[ \t\r\n]", head[start.end() :]):
         header = re.split(rb"\n\r?\n", file.read_at(start.end(), 1 << 16), maxsplit=1)[0]

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import BinaryIO
 
 from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.extensions import APPLE_DOUBLE
 from vidfilter.media.containers.destination import Destination
 from vidfilter.text import printable
 
@@ -18,7 +19,6 @@ _SEARCH_BYTES = 1 << 14
 _SMALL_BYTES = 1 << 16
 PASSWORD = "protected by a password"
 TRUNCATED = "damaged: it ends early"
-_APPLE_DOUBLE = b"\x00\x05\x16\x07\x00\x02\x00\x00"
 
 Chunks = Iterator[bytes]
 
@@ -183,7 +183,7 @@ def write_member(
                 head += more
             if len(head) < _SMALL_BYTES and destination.passes_over(name, head):
                 return
-    if "._" in name and head.startswith(_APPLE_DOUBLE):
+    if "._" in name and head.startswith(APPLE_DOUBLE):
         return
     if member := destination.member(name, sha256=sha256):
         with member as file:
