@@ -94,7 +94,7 @@ class VideoResult:
     copy_of: str | None = None
     copy_share: float = 0.0  # how much it shows of what is explicit in `copy_of`
     second_opinion: bool = False
-    changed_at: str | None = None
+    changed_at: str | None = field(default=None, compare=False)
     format: str | None = None
 
     def holding(self, items: Sequence["VideoResult"]) -> "VideoResult":

@@ -9,7 +9,7 @@ from vidfilter.library.lookup import all_results
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
-from vidfilter.scan import batch as batch
+from vidfilter.scan import pools
 from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 
@@ -22,7 +22,7 @@ def test_an_unchanged_file_starts_no_worker_even_for_a_new_rule(scan, monkeypatc
     path = scan.add("a.mp4")
     first = scan()
     assert first["a.mp4"] == scan_video(path, threshold=0.9)
-    monkeypatch.delattr(batch, "LocalPool")
+    monkeypatch.delattr(pools, "LocalPool")
     assert scan() == first
     assert (first["a.mp4"].label, scan(rule=Rule(0))["a.mp4"].label) == ("clean", "flagged")
 

@@ -19,6 +19,7 @@ from vidfilter.features import EncoderSettings
 from vidfilter.library import Library
 from vidfilter.library.database import library_path
 from vidfilter.media.keyframes import KeyframeReader
+from vidfilter.media.pictures import PictureReader, picture_format
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training import cache as cache_module
@@ -44,7 +45,11 @@ def vectors(reader, examples, extractor=SIGNATURE):
 def test_both_ways_give_the_vectors_of_the_keyframes_that_a_scan_reads(
     examples, tmp_path, monkeypatch
 ):
-    pictures = [picture.rgb for example in examples for picture in KeyframeReader(example.path)]
+    readers = [
+        (PictureReader if picture_format(one.path) else KeyframeReader)(one.path, max_shot=5)
+        for one in examples
+    ]
+    pictures = [picture.rgb for reader in readers for picture in reader]
     expected, reader = SIGNATURE.extract(pictures), reader_here(tmp_path)
     np.testing.assert_array_equal(vectors(reader, examples), expected)
     assert not any(b"\x89PNG" in path.read_bytes() for path in tmp_path.glob("*.npz"))

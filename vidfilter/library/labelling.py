@@ -12,7 +12,7 @@ _SCORED = "EXISTS (SELECT 1 FROM scores WHERE video = readings.id AND scores.mod
 def relabel(library: Library, model: int, rule: Rule) -> tuple[int, int]:
     """Label by a model all content that has its scores, and note the rules that this replaces.
 
-    Of the files that have keyframes, returns how many it labels and how many it does not.
+    Of the files and items that have keyframes, returns how many it labels and how many it does not.
     """
     values = {"model": model}
     with library.writing() as db:
@@ -36,7 +36,7 @@ def relabel(library: Library, model: int, rule: Rule) -> tuple[int, int]:
             label_with(library, reading_id, model, rule)
         change_rule(library, model, rule)
         labelled, total = db.execute(
-            """SELECT total(model = :model), count(*) FROM files JOIN videos USING (sha256)
+            """SELECT total(model = :model), count(*) FROM places JOIN videos USING (sha256)
             WHERE failure IS NULL AND EXISTS (SELECT 1 FROM keyframes WHERE video = videos.id)""",
             values,
         ).fetchone()

@@ -1,6 +1,7 @@
 """Where a container's members are unpacked to, and the limits on that."""
 
 import io
+import os
 import shutil
 import uuid
 from collections import Counter
@@ -17,11 +18,12 @@ from vidfilter.text import printable
 MAX_DEPTH = 8
 MAX_MEMBERS = 1_000_000
 # A file may unpack to so much whatever its size, and to more for each byte that it has.
-FREE_MEMBERS, BYTES_PER_MEMBER = 10_000, 4
+FREE_MEMBERS, BYTES_PER_MEMBER = 10_000, 64
 FREE_EXPANSION_BYTES, MAX_EXPANSION = 1 << 30, 100
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
 _SPARE_DISK_BYTES = 512 << 20
 _CHECK_DISK_BYTES = 64 << 20
+_HOLE_BYTES = 1 << 16
 _MAX_NAME = 1024
 
 
@@ -181,9 +183,15 @@ class _CountedFile(io.FileIO):
         self._count = count
 
     def write(self, data: Any) -> int:
-        self._count(memoryview(data).nbytes)
+        self._count(size := memoryview(data).nbytes)
         with _needing_room():
+            if size >= _HOLE_BYTES and bytes(data) == bytes(size) and self._is_at_end():
+                self.truncate(self.seek(size, os.SEEK_CUR))  # a hole, so a bomb fills no disk
+                return size
             return super().write(data)
+
+    def _is_at_end(self) -> bool:
+        return self.tell() == os.fstat(self.fileno()).st_size
 
 
 @contextmanager
