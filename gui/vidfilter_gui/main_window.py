@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtWidgets import QMainWindow, QSplitter, QStackedWidget
+from PyQt5.QtWidgets import QApplication, QMainWindow, QSplitter, QStackedWidget
 
 from vidfilter.library import Library
 from vidfilter.text import counted, printable
@@ -52,7 +52,8 @@ class MainWindow(QMainWindow):
         self.arrivals = Arrivals(review)
         self.judging = Judging(review, self.arrivals)
         self.thumbnails = Thumbnails(self.runner, library.path)
-        self.menu_actions, self.dialogs = MenuActions(self), Dialogs(self)
+        self.menu_actions = MenuActions(self)
+        self.dialogs = Dialogs(self, review.blur.hide_if_revealed)
         self.jobs = JobList(library, self.runner, self.sync)
         self.filters, self.offers = FilterBar(review), OfferBar()
         self.inspection = Inspection(review, self.judging)
@@ -144,6 +145,7 @@ class MainWindow(QMainWindow):
         self.sync.failed.connect(self._show_failure)
         self.sync.recovered.connect(lambda: self.message.show_text(""))
         self.filters.search.finished.connect(self.browser.focus)
+        self.filters.search.escaped.connect(review.blur.hide_if_revealed)
         review.keyframe_chosen.connect(self.browser.focus)
         review.blur.changed.connect(self._show_or_hide)
         for changed in (self.inspection.changed, self.browser.view_replaced):
@@ -171,6 +173,9 @@ class MainWindow(QMainWindow):
             self.statusBar().setVisible(not hidden)
             self.pane.player.stop()
             self.cover.setFocus() if hidden else self.browser.focus()
+            for window in QApplication.topLevelWidgets() if hidden else ():
+                if isinstance(window, MainWindow) and window.isVisible():
+                    window.review.blur.set_hidden(True)
         self._enable_actions()
 
     def _announce_arrivals(self) -> None:

@@ -106,6 +106,7 @@ def start(qtbot, library, monkeypatch, tmp_path):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("vidfilter_gui.widgets.wall_view.SEEN_AFTER_S", 0)
+    monkeypatch.setattr("vidfilter_gui.controllers.arrivals.FRESH_S", 0)
     drivers = []
 
     def open_window(wall=False):

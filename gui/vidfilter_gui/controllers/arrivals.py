@@ -1,9 +1,13 @@
 """Files that became blocked or due for review where the reviewer would not come to them."""
 
+import time
+
 from PyQt5.QtCore import QObject, pyqtSignal
 
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.row import Row
+
+FRESH_S = 3.0  # a reviewer who has looked over the page may already be reaching for the key
 
 
 class Arrivals(QObject):
@@ -15,13 +19,21 @@ class Arrivals(QObject):
         super().__init__()
         self._review, self._catalog = review, review.catalog
         self._paths: set[str] = set()
+        self._arrived_at: dict[str, float] = {}
         self.waiting: list[Row] = []  # the most urgent first
         self.blocked = 0  # how many of them are
         review.sync.became_urgent.connect(self._add)
         review.changed.connect(self._refresh)
 
+    def is_fresh(self, row: Row) -> bool:
+        """Whether it became blocked or due for review only a moment ago."""
+        arrived_at = self._arrived_at.get(row.path)
+        return arrived_at is not None and time.monotonic() - arrived_at < FRESH_S
+
     def _add(self, rows: list[Row]) -> None:
-        catalog = self._catalog
+        catalog, now = self._catalog, time.monotonic()
+        recent = {path: at for path, at in self._arrived_at.items() if now - at < FRESH_S}
+        self._arrived_at = recent | {row.path: now for row in rows}
         if catalog.view.order == "likeliest" and not catalog.view.reverse:
             # What lies ahead in this order is less urgent than what the reviewer is at.
             here = catalog.position(self._review.current) or 0

@@ -42,6 +42,11 @@ class Blur(QObject):
         self.hidden = hidden
         self._set(False, False)
 
+    def hide_if_revealed(self) -> None:
+        """For where the hide key has another use too."""
+        if self.revealed:
+            self.set_hidden(True)
+
     @property
     def blurred(self) -> Look:
         return Look(self.preferences.blur, self.preferences.greyscale)

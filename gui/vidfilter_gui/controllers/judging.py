@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from PyQt5.QtCore import QObject, pyqtSignal
@@ -81,6 +80,8 @@ class Judging(QObject):
     def rest_of_page_safe(self) -> None:
         """Only the file that a cell shows is judged; its copies then get cells of their own."""
         page, catalog = self.page(), self._catalog
+        seen = {row for row in page.rows if row in page.seen and not self._arrivals.is_fresh(row)}
+        page = page._replace(seen=seen)
         reasons = {
             row: why_not_safe(row, catalog.keyframe_to_show(row), page)
             for row in page.rows
@@ -117,9 +118,9 @@ class Judging(QObject):
     ) -> None:
         previous = {row.sha256: row.own_verdict for row in rows if row.sha256}
         what = f"the verdict on {counted(len(rows), 'file')}"
-        take_back = partial(self._review.sync.save, VerdictChange(previous))
+        change = VerdictChange(dict.fromkeys(previous, verdict), note=note)
+        take_back = self._review.sync.save_undoably(change, VerdictChange(previous))
         self.history.append(_Undo(take_back, what, go_back_to.path, None, page_start))
-        self._review.sync.save(VerdictChange(dict.fromkeys(previous, verdict), note=note))
 
     def set_item_verdict(self, verdict: Verdict | None) -> None:
         row, found = self._review.current, self._review.part()
@@ -140,9 +141,8 @@ class Judging(QObject):
         self, before: VerdictChange, verdict: Verdict | None, what: str, subject: str
     ) -> None:
         review = self._review
-        take_back = partial(review.sync.save, before)
-        self.remember(take_back, f"the verdict on {what}")
-        review.sync.save(before._replace(verdicts=dict.fromkeys(before.verdicts, verdict)))
+        change = before._replace(verdicts=dict.fromkeys(before.verdicts, verdict))
+        self.remember(review.sync.save_undoably(change, before), f"the verdict on {what}")
         review.reload()
         self._say(f"{subject}: {verdict or 'verdict cleared'}.")
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from vidfilter.operations.copies import copy_groups
 from vidfilter.results import Keyframe, Verdict
 from vidfilter.rules import Rule
 from vidfilter_gui.state.catalog import Catalog
+from vidfilter_gui.state.receipt import Receipt
 from vidfilter_gui.state.row import Row
 from vidfilter_gui.tasks.threads import TaskRunner, error_message
 
@@ -140,12 +142,24 @@ class LibrarySync(QObject):
         if urgent and was_loaded:
             self.became_urgent.emit(urgent)
 
-    def save(self, change: VerdictChange) -> None:
+    def save_undoably(self, change: VerdictChange, before: VerdictChange) -> Callable[[], None]:
+        """`before` holds the verdicts that it replaces. Returns what takes it back."""
+        differing = (h for h, verdict in change.verdicts.items() if verdict != before.verdicts[h])
+        sha256 = next(differing, None) or next(iter(change.verdicts))
+        receipt = Receipt(sha256, change.keyframe.time_s if change.keyframe else None)
+        self.save(change, receipt=receipt)
+        return partial(self.save, before, undoes=receipt)
+
+    def save(
+        self, change: VerdictChange, receipt: Receipt | None = None, undoes: Receipt | None = None
+    ) -> None:
         by, note = self.reviewer() or None, change.note
 
         def write(library: Library) -> list[Path]:
-            with library.writing():
-                before = derived_findings(library)
+            before = derived_findings(library)
+            if undoes and undoes.undo(library, by):
+                return dependent_paths(library, change.verdicts, before)
+            with library.writing(), receipt.recording(library) if receipt else nullcontext():
                 # A verdict would bring back the hash of what has just been forgotten.
                 known = {h: v for h, v in change.verdicts.items() if knows_content(library, h)}
                 if change.keyframe is None:

@@ -96,9 +96,14 @@ class Notice(QLabel):
         super().paintEvent(event)
 
 
+class _SingleClickButton(QPushButton):
+    def mouseDoubleClickEvent(self, event: Any) -> None:
+        """A verdict moves on, so the second click would judge a file that has not been seen."""
+
+
 def action_button(action: QAction, text: str) -> QPushButton:
-    """A button that takes no focus, and is enabled when its action is."""
-    button = QPushButton(text)
+    """A button that takes no focus, acts once on a double click, and is enabled with its action."""
+    button = _SingleClickButton(text)
     button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def follow() -> None:

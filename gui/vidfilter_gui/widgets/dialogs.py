@@ -5,7 +5,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtCore import QSize, Qt
+from PyQt5.QtCore import QSize, Qt, pyqtSignal
 from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import (
     QDialog,
@@ -44,6 +44,8 @@ _IN_THE_WINDOW = {
 class Dialog(QDialog):
     """A heading, a body and buttons. Enter and Space reject it and Ctrl+Enter accepts, since it
     may open while the reviewer is typing. Each of the `others` closes it and makes a call."""
+
+    escaped = pyqtSignal()
 
     def __init__(
         self,
@@ -84,6 +86,11 @@ class Dialog(QDialog):
         width = max(84 * self.fontMetrics().averageCharWidth(), layout.minimumSize().width())
         self.resize(size or QSize(width, layout.totalHeightForWidth(width)))
 
+    def keyPressEvent(self, event: Any) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.escaped.emit()
+        super().keyPressEvent(event)
+
 
 def _paragraph(text: str) -> QLabel:
     label = plain_label(printable(text), wrap=True)
@@ -104,12 +111,13 @@ def text_list(lines: Sequence[str]) -> QPlainTextEdit:
 
 
 class Dialogs:
-    def __init__(self, window: QWidget) -> None:
-        self.window = window
+    def __init__(self, window: QWidget, on_escape: Callable[[], None]) -> None:
+        self.window, self._on_escape = window, on_escape
         self._open_errors: set[str] = set()
 
     def inform(self, heading: str, *body: Part, **buttons: Any) -> Dialog:
         dialog = Dialog(self.window, heading, *body, **buttons)
+        dialog.escaped.connect(self._on_escape)
         dialog.open()
         return dialog
 

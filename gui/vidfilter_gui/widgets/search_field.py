@@ -10,6 +10,7 @@ from vidfilter_gui.widgets.dropping import accept_copy, local_paths
 
 class SearchField(QLineEdit):
     finished = pyqtSignal()  # by Enter or Esc
+    escaped = pyqtSignal()
     submitted = pyqtSignal(str)  # by Enter, unless it is blank
     picture_dropped = pyqtSignal(object)  # the Path of any one file
 
@@ -38,6 +39,8 @@ class SearchField(QLineEdit):
             self.finished.emit()
             if text := self.text().strip():
                 self.submitted.emit(text)
+        if event.key() == Qt.Key.Key_Escape:
+            self.escaped.emit()
 
     def dragEnterEvent(self, event: Any) -> None:
         if len(local_paths(event.mimeData())) == 1:

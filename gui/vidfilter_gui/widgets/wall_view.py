@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from PyQt5.QtCore import QPoint, QRect, QRectF, Qt
+from PyQt5.QtCore import QEvent, QPoint, QRect, QRectF, Qt
 from PyQt5.QtGui import QGuiApplication, QImage, QPainter, QRegion
 from PyQt5.QtWidgets import QAbstractScrollArea
 
@@ -150,6 +150,11 @@ class WallView(QAbstractScrollArea):
         self._place(page[0] if page else 0, QPoint())
         if position is not None and (position in page or not page):
             self.scroll_to(position)
+
+    def event(self, event: Any) -> bool:
+        if event.type() == QEvent.Type.WindowActivate:  # another window may have covered the wall
+            self._painted_at = dict.fromkeys(self._painted_at, time.monotonic())
+        return super().event(event)
 
     def hideEvent(self, event: Any) -> None:
         self._painted_at = {}

@@ -1,0 +1,84 @@
+from unittest.mock import Mock
+
+import pytest
+from PyQt5.QtCore import QEvent, Qt
+from PyQt5.QtTest import QTest
+from PyQt5.QtWidgets import QApplication
+
+from vidfilter.library.history import entry_in_force
+from vidfilter.library.undoing import undo
+from vidfilter.library.verdicts import set_verdicts
+
+
+def test_undo_brings_back_the_earlier_author_and_note(app, library):
+    sha256 = app.review.current.sha256
+    set_verdicts(library, {sha256: "explicit"}, by="first reviewer", note="exhibit 4")
+    app.wait(lambda: app.review.current.verdict)
+    before = entry_in_force(library, sha256)
+    app.press("S K C U U")
+    assert app.verdicts() == {"a.mp4": "explicit"}
+    assert entry_in_force(library, sha256) == before
+
+
+@pytest.mark.parametrize("keys", ["E U", "Shift+E U", "E K E U U"])
+def test_what_the_window_undid_is_not_left_for_the_undo_command(app, library, keys):
+    app.press(keys)
+    assert app.verdicts() == {}
+    assert undo(library) is None
+
+
+def test_undo_leaves_a_later_verdict_of_another_program(app, library):
+    app.press("E")
+    app.settle()
+    set_verdicts(library, {app.review.current.sha256: "safe"})
+    other = app.current_name
+    app.press("U")
+    assert app.verdicts() == {other: "safe"}
+
+
+def test_a_file_flagged_a_moment_ago_is_not_cleared_with_the_page(add, start, monkeypatch):
+    add("old.mp4", 0.1)
+    app = start(wall=True)
+    monkeypatch.setattr("vidfilter_gui.controllers.arrivals.FRESH_S", 10_000)
+    add("new.mp4", 0.9)
+    app.wait(lambda: "new.mp4" in app.page)
+    app.see_page()
+    app.press("A")
+    assert (app.verdicts(), app.current_name) == ({"old.mp4": "safe"}, "new.mp4")
+
+
+def test_a_double_click_on_a_verdict_judges_one_file(app):
+    button = app.pane.buttons["safe"]
+    QTest.mouseClick(button, Qt.LeftButton)
+    QTest.mouseDClick(button, Qt.LeftButton)  # on a widget, this sends only the second click
+    QTest.mouseRelease(button, Qt.LeftButton)
+    assert app.verdicts() == {"a.mp4": "safe"}
+
+
+def test_the_hide_key_hides_every_window(app, start):
+    other = start()
+    other.press("Shift+R")
+    app.press("Esc")
+    assert other.window.cover.isVisible()
+    assert not other.review.blur.all_revealed
+
+
+@pytest.mark.parametrize("opening", ["Ctrl+F", "Ctrl+N"])
+def test_the_hide_key_works_in_a_text_field_once_a_picture_is_revealed(app, opening):
+    app.press(f"{opening} Esc")
+    assert not app.window.cover.isVisible()
+    app.press(f"R {opening} Esc")
+    assert app.window.cover.isVisible()
+
+
+def test_a_page_has_to_be_seen_again_after_another_window_was_in_front(add, start, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("vidfilter_gui.widgets.wall_view.time", Mock(monotonic=lambda: now[0]))
+    add("a.mp4", 0.1)
+    app = start(wall=True)
+    app.see_page()
+    monkeypatch.setattr("vidfilter_gui.widgets.wall_view.SEEN_AFTER_S", 1)
+    now[0] = 5.0
+    assert app.wall.page().seen
+    QApplication.sendEvent(app.window, QEvent(QEvent.WindowActivate))
+    assert not app.wall.page().seen
