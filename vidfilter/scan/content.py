@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -241,7 +242,8 @@ class ContentReader:
                 container.retry |= opening.retry and not parent.job.stopped
                 cause, inner = cause or opening.failure, self._recorder.items_of(sha256)
                 parent.job.charge(len(inner), 0)
-            member.file.unlink(missing_ok=True)
+            with suppress(OSError):  # on Windows a virus scanner may hold it; the folder goes later
+                member.file.unlink()
         if sha256 or cause:
             items.append(Item(member.name, sha256, cause, member.is_cover))
             for item in inner:
