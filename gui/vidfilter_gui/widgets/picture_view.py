@@ -51,6 +51,7 @@ class PictureView(QWidget):
         self._blur = blur
         self.image, self.placeholder = QImage(), ""
         self.detection: Detection | None = None
+        self.fired = False  # a weak guess, drawn over a blurred picture, would only alarm
         self.setMinimumHeight(90)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAccessibleName("Picture")
@@ -83,7 +84,7 @@ class PictureView(QWidget):
                 painter.drawText(area.adjusted(16, 0, -16, 0), flags, self.placeholder)
                 return
             shown = self._blur.paint(painter, area, self.image)
-            if self.detection:
+            if self.detection and self.fired:
                 paint_detection(painter, shown, self.detection)
             if not self._blur.revealed:
                 paint_hint(painter, area)

@@ -182,9 +182,14 @@ class VideoPane(QStackedWidget):
             return
         part, self._places = found
         keyframes = review.keyframes[self._places.start : self._places.stop]
-        self.timeline.set_scores(keyframes, review.current.rule)
+        rule, score = review.current.rule, review.keyframes[review.keyframe].score
+        self.timeline.set_scores(keyframes, rule)
+        self.picture.fired = rule.is_positive(score) or (
+            rule.review_threshold is not None and score >= rule.review_threshold
+        )
+        self.picture.update()
         facts = [f"Item {part.item}"] if part.item else []
-        facts.append(f"score {review.keyframes[review.keyframe].score:.2f}")
+        facts.append(f"score {score:.2f}")
         if len(keyframes) > 1:
             facts += [f"mean {part.score:.2f}", f"peak {part.peak:.2f}"]
         if [part.model] != review.sync.model_names[:1]:

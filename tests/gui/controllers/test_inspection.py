@@ -6,7 +6,7 @@ import pytest
 from PyQt5.QtWidgets import QApplication, QRadioButton
 
 from clips import numbered_shots, write_clip
-from gui.driving import sharp_pixels
+from gui.driving import pixels, sharp_pixels
 from vidfilter.library.history import history_of
 from vidfilter.library.scores import record_scores
 
@@ -135,3 +135,18 @@ def test_the_orders_by_similarity_and_by_arrival(add, start):
     add("new.mp4", 0.0)
     app.press("Y")
     app.wait(lambda: app.names[0] == "new.mp4")
+
+
+def test_a_box_is_drawn_only_if_its_score_reaches_a_threshold(add, start, library):
+    add("a.mp4", 0.9, 0.1)
+    record_scores(library, 1, 1, [0.9, 0.1], [("FACE_MALE", (0.1, 0.2, 0.5, 0.6))] * 2)
+    app = start()
+
+    def has_box():
+        return (pixels(app.pane.picture) == (0xFF, 0xD5, 0x4A)).all(axis=2).any()
+
+    assert has_box()
+    app.press("L")
+    assert not has_box()
+    app.window.sync.choose_rule(app.window.sync.rule.overridden(review_threshold=0.05))
+    assert has_box()
