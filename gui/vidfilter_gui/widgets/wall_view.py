@@ -38,6 +38,7 @@ class WallView(QAbstractScrollArea):
         self.scrubbed: tuple[Row, int] | None = None
         self._current_path: str | None = None
         self._painted_at: dict[tuple[str, Any], float] = {}  # by path and thumbnail
+        self._exposed = True  # not so while the window is on another desktop, say
         self.setAccessibleName("Wall")
         self.setFont(scaled_font(self.font(), 0.85))
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -61,7 +62,7 @@ class WallView(QAbstractScrollArea):
         return QRect(x, y - self.top, self.grid.cell_width, self.grid.cell_height)
 
     def page(self) -> Page:
-        if not self.isVisible():
+        if not (self.isVisible() and self._exposed):
             return Page()
         screens, origin = desktop(), self.viewport().mapToGlobal(QPoint())
         rows = [
@@ -153,8 +154,20 @@ class WallView(QAbstractScrollArea):
 
     def event(self, event: Any) -> bool:
         if event.type() == QEvent.Type.WindowActivate:  # another window may have covered the wall
-            self._painted_at = dict.fromkeys(self._painted_at, time.monotonic())
+            self._see_again()
         return super().event(event)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.Expose and watched.isExposed() != self._exposed:
+            self._exposed = watched.isExposed()
+            self._see_again()
+        return super().eventFilter(watched, event)
+
+    def _see_again(self) -> None:
+        self._painted_at = dict.fromkeys(self._painted_at, time.monotonic())
+
+    def showEvent(self, event: Any) -> None:
+        self.window().windowHandle().installEventFilter(self)
 
     def hideEvent(self, event: Any) -> None:
         self._painted_at = {}
