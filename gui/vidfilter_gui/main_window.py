@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtWidgets import QApplication, QMainWindow, QSplitter, QStackedWidget
+from PyQt5.QtWidgets import QMainWindow, QSplitter, QStackedWidget
 
 from vidfilter.library import Library
 from vidfilter.text import counted, printable
@@ -18,6 +18,7 @@ from vidfilter_gui.controllers.blur import Blur
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.judging import Judging
 from vidfilter_gui.controllers.library_sync import LibrarySync
+from vidfilter_gui.controllers.other_windows import OtherWindows
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.controllers.settings_file import SettingsFile
 from vidfilter_gui.state.preferences import Preferences
@@ -49,6 +50,7 @@ class MainWindow(QMainWindow):
         self.sync = LibrarySync(self.runner)
         self.sync.catalog.set_view(self.settings.view())
         review = self.review = Review(library, self.sync, Blur(self.settings.preferences))
+        self._others = OtherWindows(self.settings.folder / "gui.hide")
         self.arrivals = Arrivals(review)
         self.judging = Judging(review, self.arrivals)
         self.thumbnails = Thumbnails(self.runner, library.path)
@@ -148,6 +150,8 @@ class MainWindow(QMainWindow):
         self.filters.search.escaped.connect(review.blur.hide_if_revealed)
         review.keyframe_chosen.connect(self.browser.focus)
         review.blur.changed.connect(self._show_or_hide)
+        review.blur.hide_pressed.connect(self._others.hide)
+        self._others.hid.connect(partial(review.blur.set_hidden, True))
         for changed in (self.inspection.changed, self.browser.view_replaced):
             changed.connect(self._enable_actions)
         self.judging.page = self.wall.page
@@ -173,9 +177,7 @@ class MainWindow(QMainWindow):
             self.statusBar().setVisible(not hidden)
             self.pane.player.stop()
             self.cover.setFocus() if hidden else self.browser.focus()
-            for window in QApplication.topLevelWidgets() if hidden else ():
-                if isinstance(window, MainWindow) and window.isVisible():
-                    window.review.blur.set_hidden(True)
+            self.dialogs.set_hidden(hidden)
         self._enable_actions()
 
     def _announce_arrivals(self) -> None:
@@ -211,7 +213,7 @@ class MainWindow(QMainWindow):
         self._enable_actions()
 
     def _enable_actions(self) -> None:
-        self.menu_actions.refresh(only=("quit",) if self.review.blur.hidden else None)
+        self.menu_actions.refresh(only=("hide", "quit") if self.review.blur.hidden else None)
 
     def showEvent(self, event: Any) -> None:
         self.windowHandle().installEventFilter(self.menu_actions.repeat_filter)
@@ -234,6 +236,7 @@ class MainWindow(QMainWindow):
         self.settings.set_layout("browser", self.splitter.saveState())
         self.settings.set_layout("pane", self.pane.splitter.saveState())
         self.hide()  # closing may have to wait for a lock
+        self._others.close()
         self.pane.player.close()
         self.browser.zoom.player.close()
         self.thumbnails.close()

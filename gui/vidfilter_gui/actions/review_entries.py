@@ -124,7 +124,7 @@ def add_exposure_entries(parts: WindowParts, use: Callable[[Preferences], None])
             blur.toggle_all,
             checked=lambda: blur.all_revealed,
         ),
-        MenuEntry("hide", "Hide everything", "Esc", partial(blur.set_hidden, True)),
+        MenuEntry("hide", "Hide everything", "Esc", blur.hide),
         MenuEntry("less_blur", "Lighter blur", "[", partial(blur_by, -1)),
         MenuEntry("more_blur", "Heavier blur", "]", partial(blur_by, 1)),
         MenuEntry(

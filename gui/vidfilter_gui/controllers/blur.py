@@ -11,6 +11,7 @@ class Blur(QObject):
     """None of `revealed`, `all_revealed` and `hidden` outlasts the window."""
 
     changed = pyqtSignal()
+    hide_pressed = pyqtSignal()
 
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
@@ -42,10 +43,15 @@ class Blur(QObject):
         self.hidden = hidden
         self._set(False, False)
 
+    def hide(self) -> None:
+        """This window, and all others."""
+        self.set_hidden(True)
+        self.hide_pressed.emit()
+
     def hide_if_revealed(self) -> None:
         """For where the hide key has another use too."""
         if self.revealed:
-            self.set_hidden(True)
+            self.hide()
 
     @property
     def blurred(self) -> Look:

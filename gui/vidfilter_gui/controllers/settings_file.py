@@ -25,8 +25,8 @@ class SettingsFile:
     """An INI file, in which a value that makes no sense counts as not set."""
 
     def __init__(self) -> None:
-        path = platformdirs.user_config_path("vidfilter", appauthor=False) / "gui.ini"
-        self._file = QSettings(str(path), QSettings.Format.IniFormat)
+        self.folder = platformdirs.user_config_path("vidfilter", appauthor=False)
+        self._file = QSettings(str(self.folder / "gui.ini"), QSettings.Format.IniFormat)
         self.preferences: Preferences = self._read("settings", Preferences())
 
     def set_preferences(self, preferences: Preferences) -> None:

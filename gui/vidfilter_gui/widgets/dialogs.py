@@ -1,6 +1,7 @@
 """Messages, questions and file choosers. None runs an event loop of its own."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -114,11 +115,28 @@ class Dialogs:
     def __init__(self, window: QWidget, on_escape: Callable[[], None]) -> None:
         self.window, self._on_escape = window, on_escape
         self._open_errors: set[str] = set()
+        self._unanswered: list[QDialog] = []
+        self._hidden = False
+
+    def set_hidden(self, hidden: bool) -> None:
+        """Dialogs name files, so they wait out of sight while the window is hidden."""
+        self._hidden = hidden
+        for dialog in self._unanswered:
+            dialog.hide() if hidden else dialog.open()
+
+    def _open(self, dialog: QDialog) -> None:
+        self._unanswered.append(dialog)
+        dialog.finished.connect(partial(self._forget, dialog))
+        if not self._hidden:
+            dialog.open()
+
+    def _forget(self, dialog: QDialog) -> None:
+        self._unanswered = [other for other in self._unanswered if other is not dialog]
 
     def inform(self, heading: str, *body: Part, **buttons: Any) -> Dialog:
         dialog = Dialog(self.window, heading, *body, **buttons)
         dialog.escaped.connect(self._on_escape)
-        dialog.open()
+        self._open(dialog)
         return dialog
 
     def confirm(
@@ -147,10 +165,10 @@ class Dialogs:
     def choose_folder(self, title: str, callback: OnPath) -> None:
         chooser = self._chooser(title, "", callback, QFileDialog.FileMode.Directory)
         chooser.setOption(QFileDialog.Option.ShowDirsOnly)
-        chooser.open()
+        self._open(chooser)
 
     def choose_file(self, title: str, kinds: str, callback: OnPath) -> None:
-        self._chooser(title, kinds, callback, QFileDialog.FileMode.ExistingFile).open()
+        self._open(self._chooser(title, kinds, callback, QFileDialog.FileMode.ExistingFile))
 
     def choose_save_path(self, title: str, kinds: str, name: str, callback: OnPath) -> None:
         """`kinds` is like "CSV (*.csv);;JSON Lines (*.jsonl)"; the chosen one gives the suffix."""
@@ -163,7 +181,7 @@ class Dialogs:
         chooser.filterSelected.connect(use)
         use(chooser.selectedNameFilter())
         chooser.selectFile(f"vidfilter-{name}")  # plain "videos" is often a folder, which Qt enters
-        chooser.open()
+        self._open(chooser)
 
     def _chooser(self, title: str, kinds: str, callback: OnPath, mode: Any) -> QFileDialog:
         chooser = QFileDialog(self.window, title, "", kinds)

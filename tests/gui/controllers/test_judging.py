@@ -1,7 +1,10 @@
+import subprocess
+import sys
 from unittest.mock import Mock
 
 import pytest
 from PyQt5.QtCore import QEvent, Qt
+from PyQt5.QtGui import QExposeEvent, QRegion, QWindow
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication
 
@@ -57,10 +60,38 @@ def test_a_double_click_on_a_verdict_judges_one_file(app):
 
 def test_the_hide_key_hides_every_window(app, start):
     other = start()
-    other.press("Shift+R")
+    for _ in range(2):  # the second time, from a window that is hidden already
+        other.press("Shift+R")
+        app.press("Esc")
+        app.wait(other.window.cover.isVisible)
+        assert not other.review.blur.all_revealed
+        other.press("Return")
+        assert not other.window.cover.isVisible()
+
+
+def test_a_window_is_hidden_by_another_process_and_not_by_its_own_echo(app):
+    app.press("Esc Return")
+    app.window._others._check()
+    assert not app.window.cover.isVisible()
+    script = (
+        "import pathlib, sys; from PyQt5.QtCore import QCoreApplication;"
+        "from vidfilter_gui.controllers.other_windows import OtherWindows;"
+        "qt = QCoreApplication([]); OtherWindows(pathlib.Path(sys.argv[1])).hide()"
+    )
+    path = app.window.settings.folder / "gui.hide"
+    subprocess.run([sys.executable, "-c", script, path], check=True)
+    app.wait(app.window.cover.isVisible)
+
+
+def test_dialogs_wait_out_of_sight_while_the_window_is_hidden(app):
+    app.press("Ctrl+N")
+    app.review.blur.set_hidden(True)
+    app.window.dialogs.inform("A job has ended")
+    assert not QApplication.activeModalWidget()
+    app.press("Return")
+    assert "A job has ended" in app.dialog_text()
     app.press("Esc")
-    assert other.window.cover.isVisible()
-    assert not other.review.blur.all_revealed
+    assert "Verdict on a.mp4" in app.dialog_text()
 
 
 @pytest.mark.parametrize("opening", ["Ctrl+F", "Ctrl+N"])
@@ -69,9 +100,13 @@ def test_the_hide_key_works_in_a_text_field_once_a_picture_is_revealed(app, open
     assert not app.window.cover.isVisible()
     app.press(f"R {opening} Esc")
     assert app.window.cover.isVisible()
+    app.press("Return")
+    assert not QApplication.activeModalWidget()
 
 
-def test_a_page_has_to_be_seen_again_after_another_window_was_in_front(add, start, monkeypatch):
+@pytest.fixture
+def long_seen(add, start, monkeypatch):
+    """The window, with a page that has been on screen for long, and its clock."""
     now = [0.0]
     monkeypatch.setattr("vidfilter_gui.widgets.wall_view.time", Mock(monotonic=lambda: now[0]))
     add("a.mp4", 0.1)
@@ -80,5 +115,27 @@ def test_a_page_has_to_be_seen_again_after_another_window_was_in_front(add, star
     monkeypatch.setattr("vidfilter_gui.widgets.wall_view.SEEN_AFTER_S", 1)
     now[0] = 5.0
     assert app.wall.page().seen
+    return app, now
+
+
+def test_a_page_has_to_be_seen_again_after_another_window_was_in_front(long_seen):
+    app, _ = long_seen
     QApplication.sendEvent(app.window, QEvent(QEvent.WindowActivate))
     assert not app.wall.page().seen
+
+
+def test_time_on_another_desktop_does_not_count_as_seeing(long_seen, monkeypatch):
+    app, now = long_seen
+
+    def expose(exposed):
+        monkeypatch.setattr(QWindow, "isExposed", lambda window: exposed)
+        QApplication.sendEvent(app.window.windowHandle(), QExposeEvent(QRegion()))
+
+    expose(False)
+    now[0] += 5
+    assert not app.wall.page().seen
+    expose(True)
+    assert not app.wall.page().seen
+    now[0] += 5
+    expose(True)  # as when a tooltip goes
+    assert app.wall.page().seen
