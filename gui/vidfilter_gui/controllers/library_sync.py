@@ -19,7 +19,7 @@ from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
 from vidfilter.operations.copies import copy_groups
 from vidfilter.results import Keyframe, Verdict
 from vidfilter.rules import Rule
-from vidfilter_gui.state.catalog import Catalog
+from vidfilter_gui.state.catalog import Catalog, Replacement
 from vidfilter_gui.state.receipt import Receipt
 from vidfilter_gui.state.row import Row
 from vidfilter_gui.tasks.threads import TaskRunner, error_message
@@ -37,12 +37,10 @@ class VerdictChange(NamedTuple):
 
 
 class _Snapshot(NamedTuple):
-    rows: list[Row]
-    complete: bool
+    rows: list[Row] | Replacement  # some, or all
     model: int | None
     model_names: list[str]
     rule: Rule | None
-    copy_groups: Mapping[str, str] | None  # only if it is complete
 
 
 class LibrarySync(QObject):
@@ -93,14 +91,15 @@ class LibrarySync(QObject):
             found = (
                 lookup.each_summary(library) if paths is None else lookup.summaries(library, paths)
             )
-            held = self.catalog.rows  # the GUI thread replaces it, and never changes it
+            held = self.catalog.rows
             rows = [Row(summary).sharing(held.get(summary.path)) for summary in found]
             models = recent_models(library)
             model = models[0][0] if models else None
             rule = commonest_rule(library, model)
             groups = copy_groups(library) if paths is None else None
+        read = rows if groups is None else self.catalog.prepare(rows, groups)
         self._change_mark = mark
-        return _Snapshot(rows, paths is None, model, [name for _, name in models], rule, groups)
+        return _Snapshot(read, model, [name for _, name in models], rule)
 
     def _poll(self) -> None:
         started = time.monotonic()
@@ -129,9 +128,10 @@ class LibrarySync(QObject):
         if snapshot.model != self._model:
             self._model, self._unsaved_rule = snapshot.model, None
         self.model_names, self.rule = snapshot.model_names, self._unsaved_rule or snapshot.rule
-        urgent = self.catalog.update(snapshot.rows, complete=snapshot.complete)
-        if snapshot.copy_groups is not None:
-            self.catalog.set_copy_groups(snapshot.copy_groups)
+        if isinstance(snapshot.rows, Replacement):
+            urgent = self.catalog.replace(snapshot.rows)
+        else:
+            urgent = self.catalog.update(snapshot.rows)
         for change in self.unsaved:
             self._apply_change(change)
         if self._unsaved_rule:

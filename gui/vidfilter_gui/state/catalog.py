@@ -1,8 +1,7 @@
 """The list of files: their order, which are shown, and which share a cell of the wall."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from functools import partial
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,65 +9,77 @@ from vidfilter.rules import Rule, Verdict
 from vidfilter_gui.state.columns import UNREVIEWED, URGENCY, VERDICTS, Columns
 from vidfilter_gui.state.folders import as_prefix
 from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.row_index import RowIndex
 from vidfilter_gui.state.view import RANKED, RankedList, View
 
 _DECISIONS = {urgency: decision for decision, urgency in URGENCY.items()}
+
+
+class Replacement(NamedTuple):
+    index: RowIndex
+    earlier: RowIndex
+    earlier_numbers: np.ndarray  # of each row of `index`
 
 
 class Catalog:
     """After any change, `sort_and_filter` brings `shown` and the counts up to date."""
 
     def __init__(self) -> None:
-        self.rows: dict[str, Row] = {}
+        self._index = RowIndex((), {})
         self.view = View()
         self.ranked: RankedList | None = None
         self.pinned: set[str] = set()  # paths that are shown although the filters hide them
-        self._copy_groups: Mapping[str, Hashable] = {}
         self._similarity: Mapping[str, int] = {}
         self._order: np.ndarray | None = None
         self._found: np.ndarray | None = None
-        self._rebuild()
         self.sort_and_filter()
 
-    def update(self, rows: Sequence[Row], *, complete: bool) -> list[Row]:
-        """Add or replace rows; if they are `complete`, drop all others.
+    @property
+    def rows(self) -> dict[str, Row]:
+        """By path. It is replaced and never changed, so other threads may read it."""
+        return self._index.by_path
+
+    @property
+    def columns(self) -> Columns:
+        return self._index.columns
+
+    def prepare(self, rows: Iterable[Row], copy_groups: Mapping[str, Hashable]) -> Replacement:
+        """The slow part of `replace`, for another thread. The rows must be new."""
+        index, earlier = RowIndex(rows, copy_groups), self._index
+        return Replacement(index, earlier, earlier.numbers_of(index.columns.rows))
+
+    def replace(self, replacement: Replacement) -> list[Row]:
+        """Take these rows in place of all others. Returns as `update` does."""
+        index, earlier, numbers = replacement
+        if earlier is not self._index:  # files came meanwhile, and the rows have other numbers
+            numbers = self._index.numbers_of(index.columns.rows)
+        was = self._urgencies(numbers)
+        self._index, self._order, self._found = index, None, None
+        return self._risen(np.arange(len(was)), was)
+
+    def update(self, rows: Sequence[Row]) -> list[Row]:
+        """Add or replace rows.
 
         Returns those that await a verdict and have just become blocked or due for review.
         """
-        before, count = self.rows, len(rows)
-        olds = [before.get(row.path) for row in rows]
-        pairs = partial(zip, olds, rows, strict=True)  # a list of them would take megabytes
-        numbers = (old.number if old and old.sha256 == new.sha256 else -1 for old, new in pairs())
-        was = np.append(self.columns["urgency"], 0)[np.fromiter(numbers, int, count)]
-        self.rows = {row.path: row for row in chain(() if complete else before.values(), rows)}
-        if not complete and all(old and _same_content(old, new) for old, new in pairs()):
-            self.columns.replace([(before[row.path], row) for row in rows])
-            self._containers = self.columns.rows[self.columns["has_items"]].tolist()
-            self._order = None
+        index, before = self._index, self.rows
+        was = self._urgencies(index.numbers_of(rows))
+        after = before | {row.path: row for row in rows}
+        if all((old := before.get(row.path)) and _same_content(old, row) for row in rows):
+            index.columns.replace([(before[row.path], row) for row in rows])
+            index.by_path = after
         else:
-            self._rebuild()
-        now = self.columns["urgency"][np.fromiter((row.number for row in rows), int, count)]
-        risen = np.flatnonzero((now > was) & (now >= URGENCY["review"])).tolist()
-        return [rows[index] for index in risen if rows[index].awaits_verdict]
+            self._index, self._found = RowIndex(after.values(), index.copy_groups), None
+        self._order = None
+        return self._risen(np.array([row.number for row in rows], int), was)
 
-    def _rebuild(self) -> None:
-        rows = [self.rows[path] for path in sorted(self.rows)]
-        self.columns = Columns(rows)
-        first: dict[str, int] = {}
-        contents = (first.setdefault(row.sha256 or row.path, row.number) for row in rows)
-        self._contents, self._first_of = np.fromiter(contents, int, len(rows)), first
-        self._containers = [row for row in rows if row.items]
-        self.set_copy_groups(self._copy_groups)
-        self._order = self._found = None
+    def _urgencies(self, numbers: np.ndarray) -> np.ndarray:
+        return np.append(self.columns["urgency"], 0)[numbers]  # so that -1 gives 0
 
-    def set_copy_groups(self, groups: Mapping[str, Hashable]) -> None:
-        """By hash: what has the same key shows the same footage."""
-        self._copy_groups = groups
-        numbers, leaders = np.arange(len(self.rows)), dict[Hashable, int]()
-        for sha256, key in groups.items():
-            if (number := self._first_of.get(sha256)) is not None:
-                numbers[number] = leaders.setdefault(key, number)
-        self._footage = numbers[self._contents]
+    def _risen(self, numbers: np.ndarray, was: np.ndarray) -> list[Row]:
+        now = self.columns["urgency"][numbers]
+        risen = self.columns.rows[numbers[(now > was) & (now >= URGENCY["review"])]]
+        return [row for row in risen if row.awaits_verdict]
 
     def set_similarity(self, hashes: Iterable[str]) -> None:
         """Content in an order in which neighbours look alike."""
@@ -92,7 +103,7 @@ class Catalog:
         changed = self.holding(verdicts)
         for row in changed:
             row.own_verdict = verdicts[row.sha256 or ""]
-        for file in self._containers:
+        for file in self._index.containers:
             if items := [item for item in file.items if item.sha256 in verdicts]:
                 changed.append(file)
             for item in items:
@@ -103,14 +114,15 @@ class Catalog:
 
     def holding(self, hashes: Iterable[str]) -> list[Row]:
         """The files that have this content, in order of path."""
-        numbers = [self._first_of[sha256] for sha256 in hashes if sha256 in self._first_of]
-        return self.columns.rows[np.isin(self._contents, numbers)].tolist()
+        first_of = self._index.first_of
+        numbers = [first_of[sha256] for sha256 in hashes if sha256 in first_of]
+        return self.columns.rows[np.isin(self._index.contents, numbers)].tolist()
 
     def place_of(self, sha256: str | None) -> Row | None:
         """A file, or else an item, that has this content."""
-        if (number := self._first_of.get(sha256 or "")) is not None:
+        if (number := self._index.first_of.get(sha256 or "")) is not None:
             return self.columns.rows[number]
-        items = (item for file in self._containers for item in file.items)
+        items = (item for file in self._index.containers for item in file.items)
         return next((item for item in items if sha256 and item.sha256 == sha256), None)
 
     def sort_and_filter(self, keep: Row | None = None) -> None:
@@ -157,12 +169,12 @@ class Catalog:
 
     def _collapse(self, listed: np.ndarray, keep: Row | None) -> np.ndarray:
         """Copies share a cell while they stand alike, so that a cell hides nothing that differs."""
-        columns, count, footage = self.columns, len(self.rows), self._footage[listed]
+        columns, count, footage = self.columns, len(self.rows), self._index.footage[listed]
         standing = (8 * columns["verdict"] + 2 * columns["urgency"] + columns["unreadable"])[listed]
         sample, mixed = np.zeros(count, int), np.zeros(count, bool)
         sample[footage] = standing
         mixed[footage[sample[footage] != standing]] = True
-        keys = np.where(mixed[footage], self._contents[listed], footage)
+        keys = np.where(mixed[footage], self._index.contents[listed], footage)
         places, first = np.arange(len(listed)), np.full(count, len(listed))
         np.minimum.at(first, keys, places)
         leaders = listed[first[keys]]

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from PyQt5.QtWidgets import QApplication
 
@@ -9,6 +11,21 @@ from vidfilter.library.models import use_model
 from vidfilter.library.scores import record_scores
 from vidfilter.operations.forgetting import forget
 from vidfilter.rules import Rule
+from vidfilter_gui.state import row_index
+from vidfilter_gui.state.columns import Columns
+
+
+def test_an_outside_change_is_indexed_off_the_gui_thread(app, add, monkeypatch):
+    threads = set()
+
+    def columns(rows):
+        threads.add(threading.current_thread().name)
+        return Columns(rows)
+
+    monkeypatch.setattr(row_index, "Columns", columns)
+    add("e.mp4", 0.3)
+    app.wait(lambda: "e.mp4" in app.names)
+    assert threads == {"vidfilter library"}
 
 
 def test_the_window_works_while_another_program_holds_the_lock(app, library):

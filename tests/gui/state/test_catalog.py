@@ -27,7 +27,7 @@ def row(name, *scores, status="ok", model=1, sha256=None):
 
 def catalog_of(*rows, **view):
     catalog = Catalog()
-    catalog.update(rows, complete=True)
+    catalog.replace(catalog.prepare(rows, {}))
     catalog.set_view(View(**view))
     catalog.sort_and_filter()
     return catalog
@@ -50,11 +50,22 @@ def test_rows_are_labelled_as_by_counting(videos, threshold, vote):
     assert [each.label for each in rows] == expected
     for updated in (False, True):
         if updated:
-            catalog.update([], complete=False)
+            catalog.update([])
         for group in GROUPS[1:4]:
             catalog.set_view(View(group=group, order="name"))
             catalog.sort_and_filter()
             assert catalog.shown == [each for each in rows if each.decision == group]
+
+
+@given(st.booleans())
+def test_a_reading_names_what_became_urgent_even_if_files_came_while_it_was_made(came):
+    catalog = catalog_of(row("b", 0.9), row("c", 0.1), row("d", 0.9))
+    rows = [row("a", 0.9), row("b", 0.9), row("c", 0.9), row("d", 0.9, sha256="other")]
+    replacement = catalog.prepare(rows, {})
+    assert list(catalog.rows) == ["b", "c", "d"]
+    if came:
+        assert [each.path for each in catalog.update([row("a", 0.9)])] == ["a"]
+    assert [each.path for each in catalog.replace(replacement)] == ["a", "c", "d"][came:]
 
 
 def test_what_was_not_read_comes_before_what_is_clean():
@@ -153,7 +164,7 @@ def test_a_cell_hides_no_copy_that_stands_otherwise():
     rows = row("a", 0.3), row("b", 0.2), row("c", 0.1), row("d", 0.1, status="partial")
     catalog = catalog_of(*rows)
     for members, cells in (("abc", "da"), ("abcd", "dabc")):
-        catalog.set_copy_groups(dict.fromkeys(members, "a"))
+        catalog.replace(catalog.prepare(catalog.rows.values(), dict.fromkeys(members, "a")))
         catalog.sort_and_filter()
         assert [each.path for each in catalog.shown] == list(cells)
 
