@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from PyQt5.QtCore import QAbstractListModel, QModelIndex, QRectF, QSize, Qt
-from PyQt5.QtGui import QImage, QPainter, QPen
+from PyQt5.QtGui import QFontMetrics, QImage, QPainter, QPen
 from PyQt5.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
 from vidfilter.results import Verdict
@@ -158,12 +158,13 @@ class _TileDelegate(QStyledItemDelegate):
 
 
 def _paint_caption(painter: QPainter, area: QRectF, tile: Tile) -> None:
-    metrics = painter.fontMetrics()
-    available = round(area.width()) - metrics.horizontalAdvance(tile.score_text) - 8
-    painter.drawText(area, MIDDLE_LEFT, metrics.elidedText(tile.caption, ELIDE_MIDDLE, available))
-    painter.setFont(scaled_font(painter.font(), 1, bold=tile.positive))
+    score_font = scaled_font(painter.font(), 1, bold=tile.positive)
+    left = area.right() - QFontMetrics(score_font).horizontalAdvance(tile.score_text)
+    available = round(left - area.left()) - (17 if tile.positive else 8)  # room for the triangle
+    caption = painter.fontMetrics().elidedText(tile.caption, ELIDE_MIDDLE, available)
+    painter.drawText(area, MIDDLE_LEFT, caption)
+    painter.setFont(score_font)
     painter.setPen(theme_colour("flagged" if tile.positive else "muted"))
-    left = area.right() - painter.fontMetrics().horizontalAdvance(tile.score_text)
     painter.drawText(
         QRectF(left, area.top(), area.width(), area.height()), MIDDLE_LEFT, tile.score_text
     )

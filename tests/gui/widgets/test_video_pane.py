@@ -1,7 +1,23 @@
-from PyQt5.QtCore import Qt
+from PyQt5.QtCore import QRectF, Qt
+from PyQt5.QtGui import QImage, QPainter
 
 from gui.driving import drag, pixels, sharp_pixels
 from vidfilter.library.recording import record_file
+from vidfilter_gui.widgets.keyframe_grid import Tile, _paint_caption
+
+
+def test_a_long_caption_stops_short_of_the_score_and_its_mark(qtbot):
+    def painted(caption, width):
+        image = QImage(width, 20, QImage.Format_RGB32)
+        image.fill(Qt.white)
+        with QPainter(image) as painter:
+            _paint_caption(painter, QRectF(image.rect()), Tile(None, caption, "0.81", "", True))
+        return pixels(image)
+
+    for width in range(100, 130):
+        bare = painted("", width)
+        mark = (bare < 255).any(axis=(0, 2)).argmax()
+        assert (painted("H" * 80, width)[:, mark:] == bare[:, mark:]).all()
 
 
 def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
