@@ -82,7 +82,7 @@ class FileActions:
             self._dialogs.inform("Nothing to quarantine", why, *skipped_list, others=others)
             return
         self._dialogs.confirm(
-            f"Quarantine {counted(len(moves), 'video')}?",
+            f"Quarantine {counted(len(moves), 'file')}?",
             f"These are {criteria}:",
             text_list([str(move.source) for move in moves]),
             f"They move to {folder}.",
@@ -111,10 +111,10 @@ class FileActions:
             return job.call(quarantine.restore)
 
         if not moves:
-            self._dialogs.inform("Nothing to restore", "No video of this library is in quarantine.")
+            self._dialogs.inform("Nothing to restore", "No file of this library is in quarantine.")
             return
         self._dialogs.confirm(
-            f"Restore {counted(len(moves), 'video')}?",
+            f"Restore {counted(len(moves), 'file')}?",
             "They go back to these places. Nothing is overwritten.",
             text_list([str(move.target) for move in moves]),
             accept="Restore",
@@ -124,10 +124,10 @@ class FileActions:
         )
 
     def _report(self, done: str, report: "MoveReport") -> None:
-        summary = f"{done} {counted(len(report.moved), 'video')}"
+        summary = f"{done} {counted(len(report.moved), 'file')}"
         self._jobs.status_message.emit(f"{summary}.")
         if report.problems:
-            failures = f"{counted(len(report.problems), 'video')} could not be moved:"
+            failures = f"{counted(len(report.problems), 'file')} could not be moved:"
             self._dialogs.inform(summary, failures, text_list(causes(report.problems)))
 
     def forget(self) -> None:
@@ -136,7 +136,7 @@ class FileActions:
         folders = tuple(row.path + os.sep for row in rows if not row.sha256)
         under = [path for path in self._review.catalog.rows if path.startswith(folders)]
         paths = list(map(Path, dict.fromkeys([*(row.path for row in rows), *under])))
-        videos = counted(len(paths), "video")
+        files = counted(len(paths), "file")
 
         def run(job: JobContext) -> "ForgetReport":
             from vidfilter.operations.forgetting import forget
@@ -144,17 +144,17 @@ class FileActions:
             return job.call(forget, paths)
 
         def done(report: "ForgetReport") -> None:
-            self._judging.history.clear()  # some of it is about videos that have gone
-            self._jobs.status_message.emit(f"Forgot {videos}.")
+            self._judging.history.clear()  # some of it is about files that have gone
+            self._jobs.status_message.emit(f"Forgot {files}.")
             kept = [f"{path.name}: identical to {copy}" for path, copy in report.kept.items()]
             kept += [f"{path.name}: its name, for Restore" for path in report.in_quarantine]
             if kept:
                 self._dialogs.inform(
-                    f"Forgot {videos}", "The library still needs these:", text_list(kept)
+                    f"Forgot {files}", "The library still needs these:", text_list(kept)
                 )
 
         self._dialogs.confirm(
-            f"Forget {videos}?",
+            f"Forget {files}?",
             "Results, thumbnails and verdicts are erased from the library, which cannot be undone."
             " The files themselves are not touched.",
             text_list([str(path) for path in paths]),

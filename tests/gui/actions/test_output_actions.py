@@ -71,9 +71,9 @@ def test_collect_asks_first_and_quarantine_can_take_the_doubtful(app, tmp_path_f
     held = tmp_path_factory.mktemp("held")
     app.press("Ctrl+M")
     app.choose(held)
-    assert "Quarantine 2 videos?" in app.dialog_text()
+    assert "Quarantine 2 files?" in app.dialog_text()
     QApplication.activeModalWidget().others["Also those for &review…"].click()
-    assert "Quarantine 3 videos?" in app.dialog_text()
+    assert "Quarantine 3 files?" in app.dialog_text()
     app.press("Ctrl+Return")
     app.settle()
     assert [path.name for path in tmp_path.glob("*.mp4")] == ["d.mp4"]
