@@ -106,21 +106,19 @@ def _ask_for_note(parts: WindowParts, inspection: Inspection) -> None:
     note = QLineEdit(details.in_force.note if details and details.in_force else "")
     note.setPlaceholderText("Note")
     note.setAccessibleName("Note")
-    explicit, safe = QRadioButton("&Explicit"), QRadioButton("&Safe")
+    explicit, safe = QRadioButton("&Explicit (Alt+E)"), QRadioButton("&Safe (Alt+S)")
     subject = row.name if len(targets) == 1 else counted(len(targets), "file")
     dialog = parts.dialogs.inform(
         f"Verdict on {subject}",
         hbox(explicit, safe, STRETCH, spacing=16),
         note,
-        "The note is kept in the history, with your name and the time.",
+        "A note needs a verdict. The history keeps both, with your name and the time.",
         accept="Save",
         reject="Cancel",
     )
 
     def save() -> None:
-        if not (explicit.isChecked() or safe.isChecked()):
-            review.status_message.emit("The note was not saved: choose explicit or safe.")
-        elif targets != [target.sha256 for target in review.targets()]:
+        if targets != [target.sha256 for target in review.targets()]:
             review.status_message.emit("The note was not saved: the files changed meanwhile.")
         else:
             verdict = "explicit" if explicit.isChecked() else "safe"

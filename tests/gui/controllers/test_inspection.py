@@ -36,7 +36,8 @@ def test_a_note_and_the_details_stay_plain_text(add, start, library):
     app.window.sync.reviewer = lambda: "Sam"
     app.press("I Ctrl+N")
     app.type("<b>see</b> case 7")
-    app.press("Return")
+    app.press("Return Ctrl+Return")
+    assert "A note needs a verdict" in app.dialog_text()
     dialog = QApplication.activeModalWidget()  # still open, for want of a verdict
     dialog.findChild(QRadioButton).click()
     app.press("Return")
