@@ -16,9 +16,9 @@ _DECISIONS = {urgency: decision for decision, urgency in URGENCY.items()}
 
 
 class Replacement(NamedTuple):
-    index: RowIndex
+    later: RowIndex
     earlier: RowIndex
-    earlier_numbers: np.ndarray  # of each row of `index`
+    earlier_numbers: np.ndarray  # of each row of `later`
 
 
 class Catalog:
