@@ -16,7 +16,7 @@ from vidfilter.errors import UnreadableError
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.library import Library
 from vidfilter.library.lookup import result_for
-from vidfilter.library.skipped import all_skipped, skipped_counts
+from vidfilter.library.skipped import all_skipped
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.media.containers.destination import MAX_DEPTH
 from vidfilter.media.containers.opening import unpacked_item
@@ -163,7 +163,8 @@ def test_ordinary_files_with_a_misleading_name_are_no_failures(scan, clips):
         "sealed.ts": "failed",
         "sealed.zip": "failed",
     }
-    assert skipped_counts(scan.library) == {SKIP_REASONS["content"]: len(texts)}
+    reasons = [one.reason for one in all_skipped(scan.library)]
+    assert reasons == [SKIP_REASONS["content"]] * len(texts)
 
 
 def test_a_missing_temporary_folder_is_not_replaced_by_another(scan, clips, temporary):

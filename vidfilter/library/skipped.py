@@ -53,10 +53,3 @@ def all_skipped(library: Library) -> Generator[Skipped, None, None]:
     with library.reading() as db:
         for path, size, reason, seen_at in db.execute("SELECT * FROM skipped ORDER BY path"):
             yield Skipped(os.fsdecode(path), size, SKIP_REASONS.get(reason, reason), seen_at)
-
-
-def skipped_counts(library: Library) -> dict[str, int]:
-    """How many there are for each reason."""
-    with library.reading() as db:
-        rows = db.execute("SELECT reason, count(*) FROM skipped GROUP BY reason")
-        return {SKIP_REASONS.get(reason, reason): count for reason, count in rows}

@@ -164,6 +164,14 @@ def test_an_appended_file_comes_out_as_it_went_in(samples, saved, parts, host):
         assert contents(parts(path)) == [samples[guest]], guest
 
 
+@pytest.mark.parametrize("at_end", [False, True])
+def test_a_picture_is_found_after_a_gif_with_a_zero_between_blocks(samples, saved, parts, at_end):
+    gif = samples["gif"]
+    place = len(gif) - 1 if at_end else 13 + (6 << (gif[10] & 7))
+    path = saved(gif[:place] + b"\0" + gif[place:] + samples["jpeg"])
+    assert contents(parts(path)) == [samples["jpeg"]]
+
+
 @pytest.mark.parametrize(
     ("host", "guest"), [("ts", "ts"), ("m2ts", "ts"), ("flv", "flv"), ("mp3", "ts")]
 )

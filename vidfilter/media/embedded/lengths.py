@@ -6,6 +6,7 @@ from functools import partial
 from vidfilter.media.embedded.jpeg import jpeg_end
 from vidfilter.media.embedded.signatures import kind_at
 from vidfilter.media.embedded.transport_stream import stride_at, unbroken
+from vidfilter.media.integrity.gif_blocks import gif_extent
 from vidfilter.media.integrity.mp4_boxes import boxes
 from vidfilter.media.integrity.padding import TS_BYTES, Peek, ends_flv_tag
 
@@ -98,25 +99,7 @@ def _png(peek: Peek, start: int, size: int) -> int | None:
 
 
 def _gif(peek: Peek, start: int, size: int) -> int | None:
-    def palette_bytes(flags_at: int) -> int:
-        flags = int.from_bytes(peek(flags_at, 1))
-        return 6 << (flags & 7) if flags & 0x80 else 0
-
-    end = start + 13 + palette_bytes(start + 10)
-    while (kind := peek(end, 1)) in (b",", b"!"):
-        end = _after_gif_blocks(peek, end + (11 + palette_bytes(end + 9) if kind == b"," else 2))
-    return end + 1 if kind == b";" else None
-
-
-def _after_gif_blocks(peek: Peek, offset: int) -> int:
-    while data := peek(offset, 4096):
-        at = 0
-        while at < len(data):
-            if not data[at]:
-                return offset + at + 1
-            at += data[at] + 1
-        offset += at
-    return offset
+    return gif_extent(peek, start).end
 
 
 def _stated_at(offset: int, peek: Peek, start: int, size: int) -> int:

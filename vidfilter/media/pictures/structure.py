@@ -5,6 +5,7 @@ import struct
 import zlib
 from typing import BinaryIO
 
+from vidfilter.media.integrity.gif_blocks import gif_extent
 from vidfilter.media.pictures.picture import DAMAGED, OnDamage
 
 _PNG_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT")
@@ -15,25 +16,12 @@ _PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
 def gif_frames(file: BinaryIO, on_damage: OnDamage) -> int:
     """How many frames begin before the end, or before the first damage."""
 
-    def skip_palette(flags: bytes) -> None:
-        if flags and flags[0] & 0x80:
-            file.seek(6 << (flags[0] & 7), io.SEEK_CUR)
+    def peek(offset: int, size: int) -> bytes:
+        file.seek(offset)
+        return file.read(size)
 
-    file.seek(10)
-    skip_palette(file.read(3))
-    frames = 0
-    while (block := file.read(1)) in (b",", b"!", b"\0"):
-        if block == b"\0":  # some encoders leave one between blocks
-            block = file.read(1)
-            if block not in (b",", b"!"):
-                break
-        if block == b",":
-            frames += 1
-            skip_palette(file.read(9)[8:])
-        file.read(1)  # the code size, or the extension's label
-        while length := int.from_bytes(file.read(1)):
-            file.seek(length, io.SEEK_CUR)
-    if block != b";":
+    frames, end = gif_extent(peek, 0)
+    if end is None:
         on_damage(DAMAGED)
     return frames
 
