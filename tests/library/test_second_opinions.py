@@ -145,3 +145,7 @@ def test_without_a_library_any_positive_keyframe_is_doubted():
     assert fallback_doubts(LEARNT, outputs)
     assert not fallback_doubts(LEARNT, {})
     assert not fallback_doubts(ALONE, outputs)
+
+
+def test_the_first_model_of_a_library_loses_no_second_opinion(library):
+    assert "second opinion" not in rescore(library, ALONE, Rule(0.5)).summary

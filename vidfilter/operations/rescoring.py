@@ -81,7 +81,8 @@ def rescore(
 
 def _no_fallback_note(library: Library, model: Scorer) -> str | None:
     current = [stored for stored, _ in recent_models(library)[:1]]
-    if not model.extractor or fallback_of(model) or model_id(library, model.fingerprint) in current:
+    replaces = current and model_id(library, model.fingerprint) not in current
+    if not replaces or not model.extractor or fallback_of(model):
         return None
     return f"{printable(model.name)} keeps no detector beside it, so there is no second opinion."
 
