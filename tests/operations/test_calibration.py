@@ -81,6 +81,13 @@ def test_the_command_sets_the_threshold_and_states_the_cost(library, add):
     assert [(one.missed, one.share) for one in estimates] == [(5, 5 / 19), (2, 2 / 19), (5, 5 / 19)]
 
 
+def test_no_miss_among_two_verdicts_is_not_shown_as_safety(library, add):
+    add([0.8, 0.9], "explicit")
+    add([0.1], "safe")
+    summary = gather_evidence(library).misses(Rule(0.4)).summary
+    assert "(0 of the 2 that you judged), and up to 78% with" in summary  # 0.22 ** 2 < 0.05
+
+
 def test_too_few_verdicts_set_nothing(library, add):
     add(SPREAD[:12], "explicit")
     done = run("--max-misses", "0.05")

@@ -150,13 +150,12 @@ def _cost(library: Library, model: int, threshold: float) -> tuple[int, int]:
 
 def _promise(evidence: Evidence, max_misses: float, threshold: float) -> str:
     count = len(evidence.explicit)
-    limit = conformal.miss_limit(int(np.sum(evidence.explicit < threshold)), count)
     text = f"On average, at most {_percent(max_misses)} of new explicit videos are then allowed."
-    if evidence.spot_weight > 1:  # the limit holds only for unweighted verdicts
+    if (limit := evidence.percent_limit(threshold)) is None:
         return f"{text} That rests on {counted(count, 'explicit verdict')} and the spot check."
     return (
         f"{text} From {counted(count, 'explicit verdict')}, your own rate is under"
-        f" {math.ceil(100 * limit)}% with 95% confidence."
+        f" {limit}% with 95% confidence."
     )
 
 

@@ -1,5 +1,6 @@
 """What a library's verdicts show of the current model's misses."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import current_model, rule_in_use
 from vidfilter.scorers.protocol import Scorer, fallback_of
 from vidfilter.text import counted, printable
+from vidfilter.training.conformal import miss_limit
 from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 
 FLAGGED_ONLY = (
@@ -54,21 +56,23 @@ class MissEstimate:
     """`missed` of the `explicit` videos judged would have been allowed.
 
     `share` counts a spot check's finds for the files that they stand for. It is None if the
-    verdicts say nothing.
+    verdicts say nothing. `limit` is as `Evidence.percent_limit`.
     """
 
     missed: int
     explicit: int
     share: float | None
     caveats: list[str]
+    limit: int | None = None
 
     @property
     def summary(self) -> str:
         if self.share is None:
             return " ".join(self.caveats)
+        limit = f", and up to {self.limit}% with 95% confidence" if self.limit else ""
         text = (
             f"About {self.share:.0%} of explicit videos would be allowed"
-            f" ({self.missed:,} of the {self.explicit:,} that you judged)."
+            f" ({self.missed:,} of the {self.explicit:,} that you judged){limit}."
         )
         return " ".join([text, *self.caveats])
 
@@ -111,6 +115,13 @@ class Evidence:
             " to the explicit videos, more are missed than this says."
         )
 
+    def percent_limit(self, threshold: float) -> int | None:
+        """The most that is missed, with 95% confidence. It holds only for unweighted verdicts."""
+        if self.spot_weight > 1:
+            return None
+        missed = int(np.sum(self.explicit < threshold))
+        return math.ceil(100 * miss_limit(missed, len(self.explicit)))
+
     def misses(self, rule: Rule) -> MissEstimate:
         """It reads nothing, so it can follow a slider."""
         review = rule.review_threshold
@@ -123,7 +134,8 @@ class Evidence:
             return MissEstimate(*counts, None, ["No video is judged explicit yet.", *self.notes])
         warning = None if self.spot_check_covers(threshold) else self.bias_warning(threshold)
         share = float(np.average(missed, weights=self.weights))
-        return MissEstimate(*counts, share, [*filter(None, [warning]), *self.notes])
+        caveats = [*filter(None, [warning]), *self.notes]
+        return MissEstimate(*counts, share, caveats, self.percent_limit(threshold))
 
 
 def gather_evidence(library: Library, *, checkpoint: Checkpoint = no_checkpoint) -> Evidence:

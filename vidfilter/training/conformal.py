@@ -8,6 +8,7 @@ stands for w others has weight w, and the new score is given the largest weight 
 import math
 
 import numpy as np
+from scipy.special import betaincinv
 
 _ROUNDING = 1e-9  # 1 / 20 must count as within 0.05
 
@@ -34,6 +35,4 @@ def highest_threshold(
 
 def miss_limit(missed: int, count: int, confidence: float = 0.95) -> float:
     """The rate that a threshold stays within, with this confidence, if it missed so many."""
-    from scipy.special import betaincinv
-
     return float(betaincinv(missed + 1, count - missed, confidence)) if missed < count else 1.0
