@@ -13,6 +13,7 @@ from vidfilter.text import printable
 if TYPE_CHECKING:
     from PyQt5.QtWidgets import QApplication
 
+_GL_VARIABLE = "QT_XCB_GL_INTEGRATION"
 _PACKAGES = """libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libx11-xcb1 libxkbcommon-x11-0
     libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0
     libxcb-xfixes0 libxcb-xinerama0 libxcb-xkb1 fonts-dejavu-core"""
@@ -65,10 +66,21 @@ def start_application() -> "QApplication":
     QtCore.qInstallMessageHandler(on_message)
     application = QtWidgets.QApplication(["vidfilter"])
     QtCore.qInstallMessageHandler(None)
+    if application.platformName() == "xcb" and _GL_VARIABLE not in os.environ:
+        _leave_out_opengl()
     # Qt gives up the interpreter lock in every call, and would wait this long to get it back.
     sys.setswitchinterval(0.0005)
     gc.set_threshold(100_000)  # else reading a large library spends much of its time collecting
     return application
+
+
+def _leave_out_opengl() -> None:
+    """Qt would load the driver, 50 MB that nothing here uses, for its first window."""
+    from PyQt5.QtWidgets import QWidget
+
+    os.environ[_GL_VARIABLE] = "none"
+    QWidget().winId()
+    del os.environ[_GL_VARIABLE]  # a browser that we start may need OpenGL
 
 
 def _diagnosis(messages: list[str], plugins: Path) -> str:

@@ -102,7 +102,9 @@ def test_it_scans_under_xcb_and_closes_on_ctrl_c(command, display, library, exam
                 assert time.monotonic() < deadline
                 time.sleep(0.05)
             process = psutil.Process(gui.pid)
-            assert any("libqxcb" in mapped.path for mapped in process.memory_maps())
+            loaded = " ".join(mapped.path for mapped in process.memory_maps())
+            assert "libqxcb" in loaded
+            assert "xcbglintegrations" not in loaded
             workers = process.children(recursive=True)
             os.killpg(gui.pid, signal.SIGINT)  # as a terminal does
             _, said = gui.communicate(timeout=60)
