@@ -43,6 +43,7 @@ def encode(data: Path, name: str, files, encoder, cache: Path) -> tuple[np.ndarr
     if not (stored := cache / f"{name}-{extractor.key}.npz").exists():
         rows = [(path, one.rgb) for path in files for one in KeyframeReader(path)]
         paths = [path.relative_to(data).as_posix() for path, _ in rows]
+        cache.mkdir(parents=True, exist_ok=True)
         np.savez(stored, path=paths, vector=extractor.extract([rgb for _, rgb in rows]))
     with np.load(stored) as arrays:
         return arrays["vector"], arrays["path"]
