@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from cli_runner import records, started, vidfilter
+from cli_runner import COMMAND, records, started, vidfilter
 from vidfilter import Keyframe, VideoResult
 from vidfilter.cli import app
 from vidfilter.operations import export_records
@@ -123,6 +123,25 @@ def test_a_closed_pipe_is_not_mistaken_for_a_finding(tmp_path):
     with started("scan", tmp_path, "--format", "csv") as scan:
         scan.stdout.close()
         assert (scan.wait(timeout=60), "Error" in scan.stderr.read()) == (2, False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize("closing", [">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_closed_stream_changes_nothing_else(tmp_path, closing):
+    (tmp_path / "a.mp4").write_text("not a video")
+    shell = ["sh", "-c", f'exec "$@" {closing}', "sh", *COMMAND]
+    with started("scan", tmp_path / "a.mp4", "--format=jsonl", command=shell) as scan:
+        output, messages = scan.communicate(timeout=300)
+    assert (scan.returncode, "Traceback" in messages) == (3, False)
+    assert len(output.splitlines()) == (1 if closing == "2>&-" else 0)
+    (record,) = records(vidfilter("export", "videos", "--format=jsonl"))
+    assert record["message"].startswith("not a video")
+
+
+def test_embed_refuses_a_missing_folder_before_it_makes_a_library(tmp_path):
+    done = vidfilter("embed", "--from", tmp_path / "typo", "--db", tmp_path / "new.db")
+    assert (done.returncode, "is not a folder" in done.stderr) == (2, True)
+    assert not (tmp_path / "new.db").exists()
 
 
 def test_help_imports_nothing_heavy():

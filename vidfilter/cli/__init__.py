@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -96,7 +97,17 @@ def _options(
     """Its one option acts through its callback."""
 
 
+def _open_closed_streams() -> None:
+    """Python leaves them None, and `print` then sends messages to standard output."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            stream = Path(os.devnull).open("w" if descriptor else "r", errors="backslashreplace")  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)  # workers need it too
+            setattr(sys, name, stream)
+
+
 def main() -> None:
+    _open_closed_streams()
     # Python's exit status for any exception is 1, which scripts would read as "flagged".
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -33,6 +33,8 @@ def embed(
 
     if off and source:
         raise VidfilterError("--from cannot go with --off")
+    if source and not source.is_dir():
+        raise VidfilterError(f"cannot take the embedder from {source}: it is not a folder")
     with Library(db, create=not off) as library:
         if off:
             set_embedding(library, False)
