@@ -164,3 +164,37 @@ def test_a_scan_with_parts_leaves_the_next_plain_scan_its_model(library, videos,
         assert model_for_scan(library).name == "svm"
     scan_with_parts(library, videos / "a.mp4", "--model", "starter")
     assert model_for_scan(library).name == "starter"
+
+
+@pytest.mark.parametrize("from_another_model", [False, True])
+def test_a_rule_reaches_what_either_version_of_the_starter_scored(
+    library, videos, svm, from_another_model
+):
+    first = Starter(version=1)
+    for name in ("both.mp4", "old.mp4", "read_otherwise.mp4"):
+        stock(library, videos / name, [0.25], model=first)
+    for name in ("both.mp4", "new.mp4"):
+        stock(library, videos / name, [0.3])
+    stock(library, videos / "read_otherwise.mp4", [0.3], span=3.0)
+    if from_another_model:
+        rescoring.rescore(library, svm, Rule(0.5))
+
+    for model, rule, peaks in (
+        (STARTER, Rule(0.2), [0.3, 0.3, 0.25, 0.3]),
+        (first, Rule(0.1, "any"), [0.25, 0.3, 0.25, 0.25]),
+    ):
+        report = rescoring.rescore(library, model, rule)
+        assert (report.rescored, report.need_rescan) == (4, 0)
+        assert list(by_path(library, "peak").values()) == peaks
+        assert list(by_path(library, "rule").values()) == [rule] * 4
+
+
+def test_messages_do_not_call_a_photo_a_video(library, videos):
+    for name, format, rescored, needed in (
+        ("a.mp4", "MP4 video", "Rescored 1 video ", "5 more safe videos"),
+        ("b.jpg", "JPEG picture", "Rescored 2 files ", "5 more safe files"),
+    ):
+        stock(library, videos / name, format=format)
+        assert rescoring.rescore(library, STARTER, Rule(0.4)).summary.startswith(rescored)
+        with pytest.raises(VidfilterError, match=needed):
+            learning.learn_from_reviews(library, name="mine")

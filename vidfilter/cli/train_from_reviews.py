@@ -36,10 +36,10 @@ def train_from_reviews(
 
 
 def _compare(proposal: "Proposal") -> None:
-    new = proposal.new
+    new, noun = proposal.new, proposal.noun
     print(
         f"Learnt from {counted(proposal.keyframes, 'keyframe')} of {new.explicit:,} explicit and"
-        f" {new.safe:,} safe videos, judged here by the vote '{proposal.rule.vote}'.\n"
+        f" {new.safe:,} safe {noun}s, judged here by the vote '{proposal.rule.vote}'.\n"
         f"{proposal.method}\n"
     )
     rows = [("Model", "Threshold", "Misses", "False alarms")]
@@ -53,6 +53,8 @@ def _compare(proposal: "Proposal") -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
-    print("\nA miss is an explicit video that is not flagged; a false alarm is a safe one that is.")
+    print(
+        f"\nA miss is an explicit {noun} that is not flagged; a false alarm is a safe one that is."
+    )
     for caveat in proposal.caveats:
         print(caveat)

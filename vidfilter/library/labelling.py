@@ -9,38 +9,52 @@ _RULE = "threshold, vote, review_threshold"
 _SCORED = "EXISTS (SELECT 1 FROM scores WHERE video = readings.id AND scores.model = :model)"
 
 
-def relabel(library: Library, model: int, rule: Rule) -> tuple[int, int]:
+def relabel(
+    library: Library, model: int, rule: Rule, other_version: int | None = None
+) -> tuple[int, int]:
     """Label by a model all content that has its scores, and note the rules that this replaces.
 
+    Content without them is labelled by the model's `other_version`, if it has that one's scores.
     Of the files and items that have keyframes, returns how many it labels and how many it does not.
     """
-    values = {"model": model}
     with library.writing() as db:
         db.execute(  # the commonest rule comes last, and so stays
             f"""INSERT OR REPLACE INTO former_rules SELECT model, {_RULE} FROM videos
             GROUP BY model, {_RULE} ORDER BY count(*), max(id)"""
         )
         db.execute(
-            """INSERT OR IGNORE INTO scores (video, model, scores) SELECT id, :model, x''
+            """INSERT OR IGNORE INTO scores (video, model, scores) SELECT id, ?, x''
             FROM videos WHERE NOT EXISTS (SELECT 1 FROM keyframes WHERE video = videos.id)""",
+            (model,),
+        )
+        for version in (model,) if other_version is None else (model, other_version):
+            _label_scored(library, version, rule, preferred=model)
+        labelled, total = db.execute(
+            """SELECT total(model IN (?, ?)), count(*) FROM places JOIN videos USING (sha256)
+            WHERE failure IS NULL AND EXISTS (SELECT 1 FROM keyframes WHERE video = videos.id)""",
+            (model, other_version),
+        ).fetchone()
+    return int(labelled), total - int(labelled)
+
+
+def _label_scored(library: Library, model: int, rule: Rule, *, preferred: int) -> None:
+    """Label by a model the content that has its scores, unless `preferred` labels it."""
+    values = {"model": model, "preferred": preferred}
+    with library.writing() as db:
+        db.execute(
+            f"""UPDATE readings SET model = :model
+            WHERE is_current AND model != :preferred AND {_SCORED}""",
             values,
         )
-        db.execute(f"UPDATE readings SET model = :model WHERE is_current AND {_SCORED}", values)
         earlier = db.execute(
             f"""SELECT readings.id FROM readings JOIN videos USING (sha256)
-            WHERE NOT readings.is_current AND videos.model != :model AND {_SCORED}
+            WHERE NOT readings.is_current AND videos.model NOT IN (:model, :preferred) AND {_SCORED}
             ORDER BY readings.fast DESC, readings.id""",
             values,
         )
         for (reading_id,) in earlier.fetchall():
             label_with(library, reading_id, model, rule)
         change_rule(library, model, rule)
-        labelled, total = db.execute(
-            """SELECT total(model = :model), count(*) FROM places JOIN videos USING (sha256)
-            WHERE failure IS NULL AND EXISTS (SELECT 1 FROM keyframes WHERE video = videos.id)""",
-            values,
-        ).fetchone()
-    return int(labelled), total - int(labelled)
 
 
 def change_rule(library: Library, model: int, rule: Rule) -> None:

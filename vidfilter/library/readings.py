@@ -77,3 +77,10 @@ def keyframe_positions(library: Library, reading_id: int) -> list[KeyframePositi
             )
             for shot, start_s, end_s, frame, time_s in rows
         ]
+
+
+def noun_for_files(library: Library) -> str:
+    """What messages call the library's files: "video", unless it holds a picture."""
+    with library.reading() as db:
+        picture = db.execute("SELECT 1 FROM videos WHERE format LIKE '% picture'").fetchone()
+    return "file" if picture else "video"

@@ -14,6 +14,7 @@ from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.features import FrameEncoder
 from vidfilter.library import Library, peaks
 from vidfilter.library.models import model_id, reserve_model
+from vidfilter.library.readings import noun_for_files
 from vidfilter.library.settings import set_setting
 from vidfilter.library.vectors import has_vectors, vectors_at
 from vidfilter.library.verdicts import Review, reviews
@@ -55,6 +56,7 @@ class Proposal:
     current: Mistakes
     keyframes: int  # those learnt from
     caveats: list[str]  # sentences on what was left out, or makes the comparison less than fair
+    noun: str
 
     @property
     def method(self) -> str:
@@ -135,7 +137,8 @@ def learn_from_reviews(
     rule = starting_rule(library, model, current_rule.vote)
     new = _mistakes(examples, trained.held_out_scores, rule)
     old = _mistakes(examples, current_scores, current_rule)
-    return Proposal(model, rule, new, current.name, current_rule, old, len(vectors), caveats)
+    noun = noun_for_files(library)
+    return Proposal(model, rule, new, current.name, current_rule, old, len(vectors), caveats, noun)
 
 
 def _train(
@@ -167,9 +170,10 @@ def cross_validated_peaks(
     if not isinstance(model, SvmModel):
         return {}
     name, extractor = printable(model.name), stored_extractor(model)
-    flattered = "the miss rate is too hopeful. Judge videos that it has not seen."
+    noun = noun_for_files(library)
+    flattered = f"the miss rate is too hopeful. Judge {noun}s that it has not seen."
     if extractor is None:
-        caveats.append(f"If {name} was trained on any of these videos, {flattered}")
+        caveats.append(f"If {name} was trained on any of these {noun}s, {flattered}")
         return {}
     with library.reading():
         reviewed = [one for one in reviews(library) if has_vectors(library, extractor, one.video)]
@@ -180,10 +184,10 @@ def cross_validated_peaks(
     if not _was_trained_on(model, vectors):
         return {}
     if min(groups_per_class(examples.explicit, examples.groups)) < MIN_GROUPS_PER_CLASS:
-        caveats.append(f"{name} was trained on some of these videos, so {flattered}")
+        caveats.append(f"{name} was trained on some of these {noun}s, so {flattered}")
         return {}
     caveats.append(
-        f"{name} was trained on some of these videos, so their scores were estimated by"
+        f"{name} was trained on some of these {noun}s, so their scores were estimated by"
         " cross-validation on your verdicts."
     )
     held_out = _train(model.encoder, vectors, examples, name, checkpoint).held_out_scores
@@ -200,15 +204,18 @@ def _choose_encoder(
             f"--encoder must be bossanova or {EMBEDDER.name} with --from-reviews, which learns from"
             " the vectors that the library has stored"
         )
+    noun = noun_for_files(library)
     if needed := _shortfall(reviewed):
-        more = " and ".join(counted(count, f"more {kind} video") for kind, count in needed.items())
+        more = " and ".join(counted(left, f"more {kind} {noun}") for kind, left in needed.items())
         raise VidfilterError(
             f"too few reviews to learn from: give a verdict on {more}"
             f" (each class needs {MIN_GROUPS_PER_CLASS})"
         )
     embedded = [review for review in reviewed if has_vectors(library, EMBEDDER, review.video)]
     lacking = len(reviewed) - len(embedded)
-    advice = f"{counted(lacking, 'reviewed video')} without embeddings; `vidfilter embed` adds them"
+    advice = (
+        counted(lacking, f"reviewed {noun}") + " without embeddings; `vidfilter embed` adds them"
+    )
     if name == EMBEDDER.name and _shortfall(embedded):
         raise VidfilterError(f"too few reviews to learn from with {name}: {advice}")
     if name == "bossanova" or _shortfall(embedded) or (not name and lacking > len(embedded)):
@@ -257,6 +264,7 @@ def _current_scores(
 ) -> np.ndarray:
     """The stored scores, and any others that stored vectors give; NaN for the rest."""
     name, scores = printable(model.name), examples.stored_scores
+    noun = noun_for_files(library)
     if extractor := stored_extractor(model):
         readings = np.unique(examples.readings).tolist()
         usable = [one for one in readings if has_vectors(library, extractor, one)]
@@ -268,11 +276,11 @@ def _current_scores(
             scores[rows[missing[chunk]]] = model.score(vectors[missing[chunk]])
         if _was_trained_on(model, vectors):
             caveats.append(
-                f"{name} was trained on some of these videos, so its figures flatter it."
+                f"{name} was trained on some of these {noun}s, so its figures flatter it."
             )
     if unscored := len(np.unique(examples.videos[np.isnan(scores)])):
         caveats.append(
-            f"{name} has no scores for {counted(unscored, 'reviewed video')};"
+            f"{name} has no scores for {counted(unscored, f'reviewed {noun}')};"
             " its figures cover only the rest."
         )
     return scores

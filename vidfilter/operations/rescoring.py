@@ -8,6 +8,7 @@ from vidfilter.errors import ModelError, VidfilterError
 from vidfilter.extractors.protocol import ReadsThumbnails
 from vidfilter.library import Library, labelling, second_opinions
 from vidfilter.library.models import model_id, recent_model, recent_models, reserve_model
+from vidfilter.library.readings import noun_for_files
 from vidfilter.library.scores import record_scores, unscored_videos
 from vidfilter.library.vectors import keyframe_ids, unscored_vectors
 from vidfilter.rules import Rule
@@ -16,6 +17,7 @@ from vidfilter.scan.library_rule import make_current, review_threshold_note, ver
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.protocol import Scorer, fallback_of, stored_extractor
 from vidfilter.scorers.registry import unpack_model
+from vidfilter.scorers.starter import Starter
 from vidfilter.text import counted, printable
 
 
@@ -27,13 +29,14 @@ class RescoreReport:
     rule: Rule
     rescored: int
     need_rescan: int
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+    noun: str
 
     @property
     def summary(self) -> str:
         review = self.rule.review_threshold
         sentences = [
-            f"Rescored {counted(self.rescored, 'video')} with {printable(self.model)}"
+            f"Rescored {counted(self.rescored, self.noun)} with {printable(self.model)}"
             f" (threshold {self.rule.threshold:g}, vote {self.rule.vote}"
             f"{'' if review is None else f', review threshold {review:g}'})."
         ]
@@ -63,20 +66,30 @@ def rescore(
             _score_thumbnails(library, scorer, checkpoint, on_progress)
     _score_missing(library, model, checkpoint, on_progress)
     checkpoint()
+    noun = noun_for_files(library)
     with library.writing():
         _score_missing(library, model, checkpoint)  # what a running scan has added meanwhile
         notes = [review_threshold_note(library, model, rule), _no_fallback_note(library, model)]
-        rescored, need_rescan = labelling.relabel(library, make_current(library, model), rule)
+        stored, other = make_current(library, model), _other_version(library, model)
+        rescored, need_rescan = labelling.relabel(library, stored, rule, other)
         if need_rescan and not rescored and stored_extractor(model):
             raise ModelError(f"{model.name} needs embeddings; run `vidfilter embed` first")
         if need_rescan and not rescored:
             raise ModelError(
                 f"a rescan is needed: {model.name} has to see the pictures, and the library holds"
-                " no scores from it. Scan the videos again with this model"
+                f" no scores from it. Scan the {noun}s again with this model"
             )
-        notes.append(_unscored_note(library, model))
+        notes.append(_unscored_note(library, model, noun))
     on_progress(1.0)
-    return RescoreReport(model.name, rule, rescored, need_rescan, tuple(filter(None, notes)))
+    return RescoreReport(model.name, rule, rescored, need_rescan, tuple(filter(None, notes)), noun)
+
+
+def _other_version(library: Library, model: Scorer) -> int | None:
+    """After an upgrade, files have scores by either version of the starter, on the same scale."""
+    if not isinstance(model, Starter):
+        return None
+    other = Starter(model.parts) if model.version == 1 else Starter(model.parts, version=1)
+    return model_id(library, other.fingerprint)
 
 
 def _no_fallback_note(library: Library, model: Scorer) -> str | None:
@@ -87,12 +100,12 @@ def _no_fallback_note(library: Library, model: Scorer) -> str | None:
     return f"{printable(model.name)} keeps no detector beside it, so there is no second opinion."
 
 
-def _unscored_note(library: Library, model: Scorer) -> str | None:
+def _unscored_note(library: Library, model: Scorer, noun: str) -> str | None:
     fallback = fallback_of(model)
     if not fallback or not (count := second_opinions.count_unscored(library)):
         return None
     return (
-        f"{printable(fallback.name)} has not seen {counted(count, 'video')}, which will not be"
+        f"{printable(fallback.name)} has not seen {counted(count, noun)}, which will not be"
         " allowed until a scan adds its second opinion."
     )
 
