@@ -194,3 +194,73 @@ def test_office_documents():
     assert format_of(data) == "Office document"
     assert unpacked(data).is_whole(held)
     assert all(map(format_of, held.values()))
+
+
+PHOTOS = [picture("JPEG") + LONG, picture("JPEG", "blue") + LONG[:1001]]
+
+
+def card(field, photo):
+    folded = encodebytes(photo).strip().replace(b"\n", b"\r\n ")
+    return b"BEGIN:VCARD\r\n%s%s\r\nX-NOTE:hello\r\nEND:VCARD\r\n" % (field, folded)
+
+
+@pytest.mark.parametrize(
+    "field",
+    [b"PHOTO;ENCODING=BASE64;JPEG:\r\n ", b"PHOTO;ENCODING=b:", b"PHOTO:data:image/jpeg;base64,"],
+    ids=["2.1", "3.0", "4.0"],
+)
+def test_photos_in_vcards(field):
+    cards = b"".join(card(field, photo) for photo in PHOTOS)
+    assert format_of(cards) == "vCard or iCalendar document"
+    assert unpacked(cards).is_whole({"embedded 1": PHOTOS[0], "embedded 2": PHOTOS[1]})
+    assert format_of(b"BEGIN:VCARD\r\nFN:A\r\nEND:VCARD\r\n") is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b'<?xml?><smses><part ct="image/jpeg" data="%s"/></smses>',
+        b"<?xml?><plist><data>\n\t%s\n\t</data></plist>",
+        b"<html><img src='data:image/jpeg; base64,%s'>",
+        b"BEGIN:VCALENDAR\nATTACH;ENCODING=BASE64:%s\nEND:VCALENDAR\n",
+    ],
+    ids=["attribute", "element", "loose address", "calendar"],
+)
+def test_base64_is_told_by_the_start_of_its_file(text):
+    assert unpacked(text % b64encode(PHOTOS[0])).is_whole({"embedded 1": PHOTOS[0]})
+    assert format_of(text % b64encode(LONG)) is None
+    assert format_of(text % b"/9j/4AAQ...") is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_markup_in_utf_16(encoding):
+    text = "\ufeff<p>\u4e00\u00e9</p>"
+    assert unpacked((text + html(LONG).decode()).encode(encoding)).is_whole({"embedded 1": LONG})
+    assert format_of(text.encode(encoding)) is None
+
+
+@pytest.mark.parametrize("escape", [b"&#%d;", b"&#x%X;", b"\\u%04x"])
+def test_escaped_base64_digits(escape):
+    digits = b64encode(LONG)
+    for digit in b"+/=":
+        digits = digits.replace(bytes([digit]), escape % digit)
+    assert unpacked(b"<p a=&#34;data:;base64,%s&#34;>" % digits).is_whole({"embedded 1": LONG})
+
+
+@pytest.mark.parametrize("line", [b"From \r\n", b"From - \n"])
+def test_a_mailbox_without_senders_and_dates(line):
+    data = b"\n".join(line + mail({"x": photo}).as_bytes() for photo in PHOTOS)
+    assert unpacked(data).is_whole({"message 1/x": PHOTOS[0], "message 2/x": PHOTOS[1]})
+
+
+def test_what_follows_a_messages_last_part():
+    first, own = mail({"x": LONG}).as_bytes(), {"x": LONG}
+    second = mail({"y": PHOTOS[0]}).as_bytes()
+    assert unpacked(first + b"\nThe list's footer\n").is_whole(own)
+    assert unpacked(first + second).is_whole(own | {"data after part 2/y": PHOTOS[0]})
+    assert unpacked(first + PHOTOS[0]).is_whole(own | {"data after part 2": PHOTOS[0]})
+
+
+def test_a_message_pasted_into_another():
+    pasted = HEADER + b"\nSee below.\n" + mail({"x": PHOTOS[0]}).as_bytes()
+    assert unpacked(pasted).is_whole({"part 1/embedded 1": PHOTOS[0]})

@@ -7,17 +7,27 @@ from typing import NamedTuple
 
 from vidfilter.fs.extensions import is_text
 from vidfilter.media.containers.archives import zip_index
-from vidfilter.media.containers.archives.unpacking import ArchiveFile
+from vidfilter.media.containers.archives.unpacking import ArchiveFile, Chunks
 
 TAR_BLOCK = 512
 _HEAD = 4096
 _SEARCHED_BYTES = 1 << 20
-MBOX_LINE = rb"From [^\n]{0,300}\d\d:\d\d[^\n]{0,40}\n"
+# Thunderbird may leave out the sender and the date.
+MBOX_LINE = rb"From (?:[^\n]{0,300}\d\d:\d\d[^\n]{0,40}\n|[- ]{0,2}\r?\n(?=[\w-]{2,76}: ))"
 # What may precede a message's header: a byte-order mark, a mailbox's line, or Apple Mail's count.
 MAIL_START = re.compile(rb"(?:%s|\xef\xbb\xbf|\d{1,12} {0,12}\n|[\r\n]{0,4})" % MBOX_LINE)
-EMBEDDED = re.compile(
-    rb"data:[\w.+/\\;=-]{0,200};(?i:base64),|<(?:office:binary-data|w:binData|pkg:binaryData)[^<>]{0,500}>"
+# In Base64, the start of a JPEG, PNG, GIF, WebP, AVI, MP4, HEIF, Matroska or PDF file.
+_BASE64_FILE = (
+    rb"/9j/(?:[4-7]|2w)|iVBORw0KGg|R0lGOD[dl]h|UklGR.{6}(?:XRUJQ|BVkkg)"
+    rb"|AAAA.GZ0eX|GkXf|JVBERi0"
 )
+# A file in Base64 follows a label that says so, or begins a value or a paragraph.
+EMBEDDED = re.compile(
+    rb"data:[\w.+/\\;=-]{0,200};(?i:base64),"
+    rb"|<(?:office:binary-data|w:binData|pkg:binaryData)[^<>]{0,500}>"
+    rb"""|(?:["'>:,]|\n\r?\n)\s{0,80}+(?=%s)(?=[A-Za-z0-9+/\s&#;]{256})""" % _BASE64_FILE
+)
+_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 class Format(NamedTuple):
@@ -98,6 +108,11 @@ _MAGICS = {
 }
 _FORMATS = [(_pattern(magic), found) for magic, found in _MAGICS.items()]
 _MARKUP = _pattern(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|!--|[a-z][\w:-]*[\s/>])")
+_CARD = _pattern(rb"(?i)(?:\xef\xbb\xbf)?\s*BEGIN:V(?:CARD|CALENDAR)\s")
+_WITH_BASE64 = {
+    _MARKUP: Format("HTML or XML document", "markup"),
+    _CARD: Format("vCard or iCalendar document", "markup"),
+}
 _MAIL_FIELD = _pattern(
     rb"(?im)^(from|to|date|subject|received|message-id|mime-version|return-path|content-type):"
 )
@@ -108,6 +123,8 @@ def recognise(file: ArchiveFile) -> Format | None:
     head = file.read_at(0, _HEAD)
     if is_tar_header(head[:TAR_BLOCK]):
         return Format("TAR archive", "tar")
+    if head.startswith(_UTF_16_MARKS):  # one of which could begin an MP3 frame
+        return _base64_document(file, head[2:].replace(b"\0", b""))
     if _MEDIA.match(head):
         return None
     if head.startswith((zip_index.LOCAL, b"PK00" + zip_index.LOCAL)):
@@ -165,12 +182,23 @@ def _disk_image(file: ArchiveFile, head: bytes) -> Format | None:
     return None
 
 
+def _base64_document(file: ArchiveFile, head: bytes) -> Format | None:
+    """It counts only if it holds a file, is too long to search quickly, or is OpenDocument."""
+    found = next((found for start, found in _WITH_BASE64.items() if start.match(head)), None)
+    if not found or file.size > _SEARCHED_BYTES or b"<office:document " in head:
+        return found
+    return found if EMBEDDED.search(b"".join(narrow_text(file))) else None
+
+
+def narrow_text(file: ArchiveFile) -> Chunks:
+    """UTF-16 without its zeros, which keeps all ASCII. Other text as it is."""
+    is_wide = file.read_at(0, 2) in _UTF_16_MARKS
+    return (chunk.replace(b"\0", b"") if is_wide else chunk for chunk in file.chunks())
+
+
 def _text_document(file: ArchiveFile, head: bytes) -> Format | None:
-    """Markup counts only if it holds a file, is too long to search quickly, or is OpenDocument."""
-    if _MARKUP.match(head):
-        holds = file.size > _SEARCHED_BYTES or b"<office:document " in head
-        holds = holds or bool(EMBEDDED.search(file.read_at(0, file.size)))
-        return Format("HTML or XML document", "markup") if holds else None
+    if any(start.match(head) for start in _WITH_BASE64):
+        return _base64_document(file, head)
     if head.startswith(b"{\\rtf"):
         return Format("RTF document", "rtf")
     start = next(MAIL_START.finditer(head))

@@ -28,6 +28,7 @@ MAX_HEADER_BYTES = 1 << 20
 MAX_NESTING = 40
 _NEXT_MESSAGE = re.compile(rb"\n" + MBOX_LINE)
 _LINE_END = re.compile(rb"[^\n]*\n")
+_BLANK_LINES = re.compile(rb"[\r\n]*")
 _HEADER_START = re.compile(rb"[!-9;-~]+[ \t]*:")
 _HEADER_END = re.compile(rb"\n\r?\n")
 _UUENCODED = re.compile(rb"\nbegin [0-7]{3,4} ([^\r\n]{1,255})\r?\n(?=M[ -`]{60})")
@@ -103,10 +104,20 @@ class _Parts:
             if not (found := body.match(line)):
                 raise UnreadableError(TRUNCATED)
             if found[1]:
-                return
+                return self._write_epilogue(
+                    body, f"{prefix}data after part {parent}{number - 1}", depth
+                )
             part = ChunkReader(body.until(line))
             part.match(_LINE_END)
             self.write_or_refuse(part, prefix, f"{parent}{number}", depth + 1)
+
+    def _write_epilogue(self, rest: ChunkReader, name: str, depth: int) -> None:
+        """What follows the last part: mostly nothing, but also a joined message or file."""
+        rest.match(_BLANK_LINES)
+        if b"\0" in rest.peek(512):
+            write_member(self._destination, name, rest.rest())
+        elif rest.peek(1):
+            self._write_plain(ChunkReader(chain([b"\n"], rest.rest())), f"{name}/", name, depth)
 
     def _write_plain(self, text: ChunkReader, prefix: str, name: str, depth: int) -> None:
         if _HEADER_START.match(text.peek(MAX_MATCH), 1) and b"\nContent-Type:" in text.peek(8192):

@@ -1,4 +1,4 @@
-"""Files that HTML, SVG and XML documents hold in Base64."""
+"""Files that HTML, SVG, XML, vCard and iCalendar documents hold in Base64."""
 
 import binascii
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import count
 from urllib.parse import unquote_to_bytes
 
-from vidfilter.media.containers.archives.formats import EMBEDDED
+from vidfilter.media.containers.archives.formats import EMBEDDED, narrow_text
 from vidfilter.media.containers.archives.unpacking import (
     ArchiveFile,
     ChunkReader,
@@ -17,14 +17,17 @@ from vidfilter.media.containers.archives.unpacking import (
 )
 from vidfilter.media.containers.destination import Destination
 
-_END = re.compile(rb"""["'<>),]|&(?!#(?:1[03]|x0?[aAdD]);)""")
-_LINE_BREAK = re.compile(rb"&#\w+;|\\[nr]")
-_CUT_ESCAPE = re.compile(rb"(&#?\w{0,3}|%\w?|\\)?\Z")
+# Punctuation, a vCard's next field, a MIME boundary, or an entity other than a space, +, / or =.
+_END = re.compile(
+    rb"""["'<>),]|\n[\w.-]{1,64}[:;]|\n--|&(?!#(?:9|1[03]|4[37]|61|(?i:x0?[9ad]|x2[bf]|x3d));)"""
+)
+_ESCAPE = re.compile(rb"&#(\d+);|(?:&#[xX]|\\u00)([0-9A-Fa-f]{1,2});?|\\[nr]")
+_CUT_ESCAPE = re.compile(rb"(&#?\w{0,3}|%\w?|\\(u\w{0,3})?)?\Z")
 _NOT_BASE64 = bytes(set(range(256)) - set(f"{string.ascii_letters}{string.digits}+/=".encode()))
 
 
 def unpack(file: ArchiveFile, destination: Destination) -> None:
-    write_embedded(ChunkReader(file.chunks()), destination, "")
+    write_embedded(ChunkReader(narrow_text(file)), destination, "")
 
 
 def write_embedded(text: ChunkReader, destination: Destination, prefix: str) -> None:
@@ -57,5 +60,10 @@ def _unescaped(chunks: Iterable[bytes]) -> Chunks:
     for chunk in chunks:
         data = kept + chunk
         cut = next(_CUT_ESCAPE.finditer(data, max(0, len(data) - 5))).start()
-        yield unquote_to_bytes(_LINE_BREAK.sub(b"", data[:cut]))
+        yield unquote_to_bytes(_ESCAPE.sub(_character, data[:cut]))
         kept = data[cut:]
+
+
+def _character(escape: re.Match[bytes]) -> bytes:
+    decimal, hexadecimal = escape.groups()
+    return bytes([int(decimal) if decimal else int(hexadecimal or b"0A", 16)])
