@@ -247,3 +247,13 @@ def test_everything_that_is_passed_over_is_listed(tmp_path, clips):
         name: SKIP_REASONS[key] for name, key in reasons.items()
     }
     assert drive.stat().st_mtime_ns == before
+
+
+def test_a_member_behind_junk_is_read(scan, clips):
+    for name, junk in ("header.zip", 99), ("much.zip", 100_000):
+        (scan.folder / name).write_bytes(zipped({"blob": b"\1" * junk + clips[0]}))
+    results = scan(archives=True)
+    header, much = results["header.zip"], results["much.zip"]
+    assert (header.status, much.status) == ("ok", "partial")
+    assert (header.items[-1].item, header.items[-1].frames) == ("blob/appended at byte 99", 8)
+    assert (much.items[-1].item, much.items[-1].frames) == ("blob/appended at byte 100000", 8)

@@ -39,6 +39,7 @@ _FORMATS = [
 _HEAD_BYTES = 1 << 16
 _CHANCE_BYTES = 1 << 20  # a longer file is more likely a stream that has lost its start
 _NOT_MEDIA = "not a video in any known format, or its start is damaged"
+_PAM = re.compile(rb"P7\n.{,1000}?\nENDHDR\n", re.DOTALL)
 _TEXT = re.compile(rb"(?!YUV4MPEG|P7\s|#!AMR)[\t-\r -\xff]*")
 # PyAV 18 raises at a tag that is not UTF-8; 19 never does, and has dropped the option.
 _TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
@@ -175,6 +176,7 @@ def _open_container(file: FileAdapter, head: bytes) -> InputContainer:
         return av.open(
             cast(Any, file),
             "r",
+            format="pam_pipe" if _PAM.match(head) else None,  # the probe misses most of these
             buffer_size=1 << 17,
             options={"max_pixels": str(MAX_PIXELS)},  # opening decodes a few frames too
             container_options={

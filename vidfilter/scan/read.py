@@ -12,7 +12,7 @@ import numpy as np
 from vidfilter.errors import NotMediaError, NoVideoError, UnreadableError
 from vidfilter.extractors.frame_hashes import FrameHasher
 from vidfilter.media.containers.archives import archive_format
-from vidfilter.media.containers.parts import holds_parts
+from vidfilter.media.containers.parts import holds_parts, wrapped
 from vidfilter.media.conversion import thumbnail
 from vidfilter.media.fast_keyframes import FastReader
 from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
@@ -79,7 +79,14 @@ def read_file(
             return read(partial(KeyframeReader, threads=threads))
         return read(KeyframeReader)
     except NotMediaError as error:
-        return Analysis(status="failed", message=str(error))
+        if not (held := wrapped(path, report)):
+            return Analysis(status="failed", message=str(error))
+        return Analysis(
+            status="no_video" if held.is_all else "failed",
+            message="it holds no video or picture" if held.is_all else str(error),
+            format=held.format,
+            holds_items=True,
+        )
     except UnreadableError as error:
         no_video = isinstance(error, NoVideoError)
         return Analysis(

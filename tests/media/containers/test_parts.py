@@ -19,7 +19,8 @@ from clips import numbered_shots, scene, write_clip
 from vidfilter import scan_video
 from vidfilter.errors import UnreadableError
 from vidfilter.media.containers.destination import Allowance, Destination, UnpackingStopped
-from vidfilter.media.containers.parts import holds_parts, unpack_parts
+from vidfilter.media.containers.opening import kind_of_content
+from vidfilter.media.containers.parts import holds_parts, unpack_parts, wrapped
 from vidfilter.media.embedded import signatures
 from vidfilter.media.fast_keyframes import FastReader
 from vidfilter.media.keyframes import KeyframeReader
@@ -380,3 +381,26 @@ def test_mangled_files_raise_nothing_else(tmp_path, samples, saved, parts):
             with suppress(UnreadableError):
                 unpacked += len(parts(path))
     assert unpacked > 100
+
+
+def test_a_jpeg_2000_is_not_taken_for_an_appended_mp4(samples, saved, parts):
+    jp2 = picture("jpeg2000")
+    assert not holds_parts(saved(jp2))
+    assert contents(parts(saved(jp2 + samples["png"]))) == [samples["png"]]
+    assert contents(parts(saved(samples["png"] + jp2))) == [jp2]
+
+
+@pytest.mark.parametrize("guest", ["mp4", "mkv", "avi", "wmv", "png", "gif", "webp"])
+def test_a_file_behind_a_header_of_no_known_format(samples, saved, parts, guest):
+    path = saved(b"\1cache\0" * 9 + samples[guest] + b"\1trailer")
+    kind = "video" if guest in VIDEOS else "picture"
+    assert wrapped(path) == (f"wrapped {kind}", True)
+    assert kind_of_content(path) == kind
+    assert contents(parts(path)) == [samples[guest]]
+
+
+def test_deep_in_unknown_data_a_video_counts_and_an_icon_does_not(samples, saved):
+    noise = random.Random(0).randbytes(100_000)
+    assert wrapped(saved(noise[:99] + samples["png"] + noise)) is None
+    assert wrapped(path := saved(noise + samples["mp4"])) == ("wrapped video", False)
+    assert wrapped(path, near_start=True) is None

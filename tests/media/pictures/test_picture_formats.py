@@ -9,6 +9,7 @@ from PIL import Image
 from clips import write_clip
 from picture_files import encoded, photo, read, shows, written
 from vidfilter.errors import UnreadableError
+from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.media.pictures import PictureReader, picture_format
 from vidfilter.media.playback import frames_from
 
@@ -47,9 +48,45 @@ def test_motion_jpeg_is_left_to_the_video_reader(tmp_path):
     assert read(tmp_path, encoded("JPEG", PHOTO) * 7)[0].frames == 7
 
 
-def test_jpeg_xl_is_named_as_a_missing_reader(tmp_path):
-    with pytest.raises(UnreadableError, match="no reader for JPEG XL"):
-        read(tmp_path, b"\0\0\0\x0cJXL \r\n\x87\n" + bytes(99))
+UNREAD = {
+    "JPEG XL": b"\0\0\0\x0cJXL \r\n\x87\n",
+    "DPX": b"SDPX\0\0\x20\0V2.0",
+    "Cineon": b"\x80\x2a\x5f\xd7",
+    "Radiance": b"#?RADIANCE\n",
+    "colour PFM": b"PF\n320 240\n-1.0\n",
+    "DCX": struct.pack("<II", 987654321, 4100),
+    "MNG": b"\x8aMNG\r\n\x1a\n",
+    "PICT": bytes(512) + struct.pack(">9H", 0, 0, 0, 240, 320, 0x11, 0x2FF, 0xC00, 0xFFFE),
+    "XWD": struct.pack(">6I", 107, 7, 2, 24, 320, 240),
+}
+
+
+@pytest.mark.parametrize("kind", UNREAD)
+def test_a_missing_reader_is_named(tmp_path, kind):
+    with pytest.raises(UnreadableError, match=f"no reader for {kind}"):
+        read(tmp_path, UNREAD[kind] + bytes(99))
+
+
+def test_a_pam_file_is_read_by_ffmpeg(tmp_path):
+    head = b"P7\nWIDTH 320\nHEIGHT 240\nDEPTH 3\nMAXVAL 255\nTUPLTYPE RGB\nENDHDR\n"
+    (keyframe,) = reader = KeyframeReader(written(tmp_path, head + PHOTO.tobytes()))
+    assert (reader.format, reader.damage) == ("Netpbm picture", None)
+    assert shows(keyframe.rgb, PHOTO, 1)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_tiff_in_planes_of_16_bits(tmp_path, order):
+    planes = (PHOTO.transpose(2, 0, 1).astype(int) * 256 + 7).astype(f"{order}u2")
+    size = planes[0].nbytes
+    lists = struct.pack(f"{order}9I", 16, 16, 16, 44, 44 + size, 44 + 2 * size, size, size, size)
+    tags = [(256, 1, 320), (257, 1, 240), (258, 3, 8), (262, 1, 2), (273, 3, 20), (277, 1, 3)]
+    tags += [(279, 3, 32), (284, 1, 2)]
+    table = b"".join(struct.pack(f"{order}HHII", tag, 4, *rest) for tag, *rest in tags)
+    head = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HI", 42, 44 + 3 * size)
+    directory = struct.pack(f"{order}H", len(tags)) + table + bytes(4)
+    reader, (keyframe,) = read(tmp_path, head + lists + planes.tobytes() + directory)
+    assert reader.damage is None
+    assert shows(keyframe.rgb, PHOTO, 1)
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"])

@@ -16,7 +16,7 @@ from vidfilter.fs.files import Stamp, open_regular
 from vidfilter.fs.temporary import temporary_folder
 from vidfilter.media.containers.archives import archive_format, unpack_archive
 from vidfilter.media.containers.destination import Allowance, Destination, Member, UnpackingStopped
-from vidfilter.media.containers.parts import unpack_parts
+from vidfilter.media.containers.parts import unpack_parts, wrapped
 from vidfilter.media.pictures import picture_format
 from vidfilter.media.source import FileAdapter, is_media
 
@@ -32,6 +32,8 @@ def kind_of_content(path: Path) -> Kind | None:
             return "video" if is_animation else kind_of_format(format)
         if is_media(path):
             return "video"
+        if held := wrapped(path, near_start=True):
+            return kind_of_format(held.format)
         return claimed_kind(path.name, _head(path)) if may_mislead(path.name) else None
     except UnreadableError:
         return "video"

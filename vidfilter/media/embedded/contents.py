@@ -17,7 +17,7 @@ from vidfilter.media.integrity.mp4_boxes import boxes, child
 from vidfilter.media.source import Media, moving_streams
 
 _EXACT_POSITIONS = ("avi", "flv", "matroska", "mov", "mpegts")  # elsewhere, packets are scattered
-_PICTURE_CODECS = ("gif", "mjpeg", "mjpegb", "png", "webp")
+_PICTURE_CODECS = ("gif", "jpeg2000", "mjpeg", "mjpegb", "png", "webp")
 _FONT_STARTS = (b"\0\1\0\0", b"OTTO", b"ttcf", b"true", b"wOFF", b"wOF2")
 _MIN_GAP_BYTES = 256
 

@@ -42,7 +42,7 @@ def _mp4(peek: Peek, start: int, size: int) -> int | None:
     for box in boxes(peek, start, size):
         end = box.end
         kinds.add(box.kind)
-    return end if kinds & {b"moov", b"meta"} else None
+    return end if kinds & {b"moov", b"meta", b"jp2c"} else None
 
 
 def _matroska(peek: Peek, start: int, size: int) -> int | None:
@@ -114,6 +114,7 @@ _ENDS: dict[str, Callable[[Peek, int, int], int | None]] = {
     "flv": _flv,
     "gif": _gif,
     "jpeg": jpeg_end,
+    "jpeg2000": _mp4,
     "matroska": _matroska,
     "mp4": _mp4,
     "mpegts": _mpegts,

@@ -9,7 +9,7 @@ from vidfilter.media.integrity.padding import Peek
 
 # For each kind, three bytes within the first eight, and a pattern too long to occur by chance.
 _VIDEOS = {
-    "mp4": (b"fty", rb"\0\0[\0\x01].ftyp[\w ]{4}"),
+    "mp4": (b"fty", rb"(?<!\r\n\x87\n)\0\0[\0\x01].ftyp[\w ]{4}"),  # not a JPEG 2000's or XL's
     "quicktime": (b"wid", rb"\0\0\0\x08wide....mdat"),
     "quicktime_index": (b"moo", rb"[\0-\x0f]...moov\0\0\0[lx]mvhd"),
     "matroska": (b"\x1a\x45\xdf", rb"\x1a\x45\xdf\xa3.{1,48}?(?:matroska|webm)"),
@@ -29,6 +29,8 @@ _PICTURES = {
     "png": (b"PNG", rb"\x89PNG\r\n\x1a\n"),
     "gif": (b"GIF", rb"GIF8[79]a.[\0-\x3f].[\0-\x3f]"),
     "webp": (b"RIF", rb"RIFF....WEBPVP8"),
+    "jpeg2000": (b"jP ", rb"\0\0\0\x0cjP  \r\n\x87\n"),
+    "jpeg_xl": (b"JXL", rb"\0\0\0\x0cJXL \r\n\x87\n"),
 }
 _ARCHIVES = {
     "zip": (b"PK\x03", rb"PK\x03\x04[\x0a-\x3f][\0-\x03]..[\0\x08\x09\x0c\x0e\x5d\x5f\x62\x63]\0"),

@@ -1,16 +1,19 @@
 """Whole files that lie in the bytes which another file does not use."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.embedded.jpeg import has_scan
 from vidfilter.media.embedded.lengths import end_of
-from vidfilter.media.embedded.signatures import ALL, kind_at, search
+from vidfilter.media.embedded.signatures import ALL, PICTURES, kind_at, search
 from vidfilter.media.embedded.transport_stream import stride_at
 from vidfilter.media.integrity.padding import Peek
 
 MAX_SPANS = 1000
+_MAX_TRIES = 64
+_WRAPPED_VIDEOS = ("asf", "avi", "flv", "matroska", "mp4")  # FFmpeg itself finds MPEG streams
 
 
 class Region(NamedTuple):
@@ -61,6 +64,23 @@ def find_spans(
                     start -= stride  # its programme table need not come first
                 done, follows_file = end or region.end, bool(end)
                 yield Span(kind, start, done)
+
+
+def wrapped_file(peek: Peek, size: int, end: int, on_progress: Callable[[], None]) -> Span | None:
+    """In data of no known format, the first whole video, or a picture that is most of the data.
+
+    It begins before `end`. Smaller pictures are the icons of programs and the like.
+    """
+    for start, kind in islice(search(peek, 1, min(end, size), on_progress), _MAX_TRIES):
+        on_progress()
+        is_large = kind in PICTURES and 2 * start < size
+        if kind in _WRAPPED_VIDEOS or (
+            is_large and (kind != "jpeg" or has_scan(peek, start, size))
+        ):
+            stop = end_of(kind, peek, start, size)
+            if stop and (kind in _WRAPPED_VIDEOS or 2 * (stop - start) > size):
+                return Span(kind, start, stop)
+    return None
 
 
 def _next_signature(

@@ -18,7 +18,7 @@ class Box(NamedTuple):
 
 def boxes(peek: Peek, offset: int, end: int) -> Iterator[Box]:
     """The boxes from `offset` on, until they give way to something else."""
-    first = offset
+    first = offset + (12 if peek(offset + 4, 4) == b"jP  " else 0)  # JPEG 2000's signature
     while offset + 8 <= end:
         header = peek(offset, 16).ljust(16, b"\0")
         short_size, kind, long_size = struct.unpack(">I4sQ", header)

@@ -9,8 +9,7 @@ from vidfilter.fs.files import open_regular
 from vidfilter.media.pictures import jpeg, raw
 
 RAW = "camera raw"
-NO_READER = ("JPEG XL", "JPEG XR", "OpenEXR", "GIMP")
-_HEAD_BYTES = 256
+_HEAD_BYTES = 1024
 # Stricter than Pillow's own tests, several of which pass text, videos and random bytes.
 _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
@@ -34,12 +33,24 @@ _SIGNATURES = {
     "SGI": rb"\x01\xda[\0\x01][\x01\x02]\0[\x01-\x03]",
     "Sun raster": rb"\x59\xa6\x6a\x95\0\0",
     "TGA": rb".[\0\x01][\x01-\x03\x09-\x0b].{4}[\0\x0f\x10\x18\x20].{8}[\x08\x10\x18\x20]",
+}
+NO_READER = {
     "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n",
     "JPEG XR": rb"II\xbc\x01",
     "OpenEXR": rb"\x76\x2f\x31\x01\x02",
     "GIMP": rb"gimp xcf ",
+    "DPX": rb"(SDPX|XPDS)....[Vv][12]\.\d",
+    "Cineon": rb"\x80\x2a\x5f\xd7\0\0",
+    "Radiance": rb"#\?(RADIANCE|RGBE)\n",
+    "colour PFM": rb"PF\n\d+\s\d+\n-?\d",
+    "DCX": rb"\xb1\x68\xde\x3a..\0\0",
+    "MNG": rb"\x8aMNG\r\n\x1a\n",
+    "PICT": rb"(\0{512})?.{10}\0\x11\x02\xff\x0c\0\xff[\xfe\xff]",
+    "XWD": rb"\0\0[\0\x01].\0\0\0\x07\0\0\0\x02\0\0\0[\x01-\x20]\0\0..\0\0..\0\0\0\0",
 }
-_PATTERNS = {name: re.compile(pattern, re.DOTALL) for name, pattern in _SIGNATURES.items()}
+_PATTERNS = {
+    name: re.compile(start, re.DOTALL) for name, start in (_SIGNATURES | NO_READER).items()
+}
 _TGA_FOOTER = b"TRUEVISION-XFILE.\0"
 
 

@@ -155,6 +155,7 @@ class PictureFile:
             except Exception as error:
                 yield partial(_raise, error)
             else:
+                _widen_planes(image)
                 yield partial(self._decode, image)
         if image.tag_v2.next:
             self.report("its list of pages is cut short or damaged")
@@ -177,6 +178,16 @@ class PictureFile:
 
 def _open(file: BinaryIO, pillow_format: str) -> ImageFile.ImageFile:
     return Image.open(file, formats=[pillow_format])
+
+
+def _widen_planes(image: TiffImagePlugin.TiffImageFile) -> None:
+    """Pillow takes uncompressed planes of 16 bits for planes of 8, and gives noise."""
+    tags = image.tag_v2
+    if tags.get(Tag.PlanarConfiguration) == 2 and 16 in tags.get(Tag.BitsPerSample, ()):
+        depth = ";16L" if tags.prefix == b"II" else ";16B"
+        for index, tile in enumerate(image.tile):
+            if tile.codec_name == "raw" and isinstance(tile.args, tuple) and image.mode[0] != "I":
+                image.tile[index] = tile._replace(args=(tile.args[0] + depth, *tile.args[1:]))
 
 
 def _is_collection(avif: BinaryIO) -> bool:

@@ -13,11 +13,19 @@ from vidfilter.media.containers.parts.photos import name_of, sequence_patches, s
 from vidfilter.media.containers.parts.tracks import TrackSurvey, unpack_tracks
 from vidfilter.media.embedded.contents import Contents
 from vidfilter.media.embedded.signatures import ALL, PICTURES, RECURRING
-from vidfilter.media.embedded.spans import Region, Span, find_spans
+from vidfilter.media.embedded.spans import Region, Span, find_spans, wrapped_file
 from vidfilter.media.pictures import picture_format
 from vidfilter.media.source import FileAdapter, open_media, shown_stream
 
 _BLOCK_BYTES = 1 << 20
+_WRAPPER_BYTES = 1 << 16
+
+
+class Wrapped(NamedTuple):
+    """`is_all` means that the rest is a mere header and trailer."""
+
+    format: str
+    is_all: bool
 
 
 class _Found(NamedTuple):
@@ -38,6 +46,20 @@ def holds_parts(path: Path, on_progress: Callable[[], None] = lambda: None) -> b
         except UnreadableError:
             return True  # unpacking will say why
     return False
+
+
+def wrapped(
+    path: Path, on_progress: Callable[[], None] = lambda: None, *, near_start: bool = False
+) -> Wrapped | None:
+    """The video or picture in a file of no known format, if it holds one."""
+    with suppress(UnreadableError), open_regular(path) as stream:
+        file = FileAdapter(stream)
+        end = _WRAPPER_BYTES if near_start else file.size
+        if span := wrapped_file(file.peek, file.size, end, on_progress):
+            length = span.end - span.start
+            format = "wrapped picture" if span.kind in PICTURES else "wrapped video"
+            return Wrapped(format, is_all=file.size - length <= min(length, _WRAPPER_BYTES))
+    return None
 
 
 def unpack_parts(path: Path, destination: Destination) -> None:
@@ -86,8 +108,11 @@ def _searched(path: Path, on_progress: Callable[[], None]) -> Iterator[_Found]:
             spans = spans_in_picture(stream, file.peek, file.size, on_progress)
             named = _named(spans, partial(name_of, file.peek))
             yield _Found(file, named, sequence=sequence_patches(file.peek, file.size))
-        else:  # a damaged video, whose own frames may be pictures
-            region = Region(1, file.size, ALL.difference(PICTURES, *RECURRING.values()))
+        else:  # a wrapped file, or a damaged video, whose own frames may be pictures
+            kinds = ALL.difference(*RECURRING.values())
+            span = wrapped_file(file.peek, file.size, file.size, on_progress)
+            is_wrapped_picture = span and span.kind in PICTURES
+            region = Region(1, file.size, kinds if is_wrapped_picture else kinds - PICTURES)
             yield _Found(file, _named(find_spans(file.peek, file.size, [region], on_progress)))
 
 
