@@ -64,7 +64,7 @@ def read_file(
         )
         if isinstance(reader, KeyframeReader):
             return replace(analysis, format=reader.format, holds_items=reader.holds_parts)
-        return replace(analysis, format=format, holds_items=holds_parts(path))
+        return replace(analysis, format=format, holds_items=holds_parts(path, shown=reader.sketch))
 
     try:
         if format := picture_format(path):

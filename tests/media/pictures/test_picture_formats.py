@@ -201,6 +201,21 @@ def test_what_is_left_of_a_damaged_picture_is_scored(tmp_path, kind, options):
         )
 
 
+@pytest.mark.parametrize("mode", ["1", "L", "RGB", "I;16"])
+def test_a_second_netpbm_picture_is_not_passed_over(tmp_path, mode):
+    data = encoded("PPM", PHOTO[:, :301, 0], mode=mode)
+    assert damage_of(tmp_path, data) is None
+    assert "several Netpbm" in damage_of(tmp_path, data * 2)
+
+
+@pytest.mark.parametrize("is_reduced", [False, True])
+def test_a_picture_in_a_tiff_subdirectory_is_not_passed_over(tmp_path, is_reduced):
+    data = encoded("TIFF", PHOTO, tiffinfo={330: 0x12345678})
+    below = struct.pack("<H" + "HHII" * 2 + "I", 2, 254, 4, 1, is_reduced, 256, 4, 1, 640, 0)
+    data = data.replace(struct.pack("<I", 0x12345678), struct.pack("<I", len(data)), 1) + below
+    assert (damage_of(tmp_path, data) is None) == is_reduced
+
+
 def test_a_jpeg_that_lacks_only_its_end_marker_is_whole(tmp_path):
     assert damage_of(tmp_path, encoded("JPEG", PHOTO)[:-2]) is None
 

@@ -30,6 +30,10 @@ class Span(NamedTuple):
     start: int
     end: int
 
+    @property
+    def name(self) -> str:
+        return f"appended at byte {self.start}"
+
 
 def find_spans(
     peek: Peek,

@@ -9,6 +9,8 @@ from vidfilter.fs.files import open_regular
 from vidfilter.media.pictures import jpeg, raw
 
 RAW = "camera raw"
+# These hold no file of another format as a preview, a tile or an icon.
+BARE_PIXELS = ("BMP", "Netpbm", "PCX", "DDS", "QOI", "SGI", "Sun raster", "TGA")
 _HEAD_BYTES = 1024
 # Stricter than Pillow's own tests, several of which pass text, videos and random bytes.
 _SIGNATURES = {

@@ -15,7 +15,7 @@ from PIL import Image, ImageFile, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.pictures import jpeg, raw, structure
+from vidfilter.media.pictures import jpeg, raw, structure, tiff
 from vidfilter.media.pictures.formats import NO_READER, RAW, kind_of
 from vidfilter.media.pictures.picture import DAMAGED, Frame, Picture, check_size, decoding
 from vidfilter.media.pictures.pixels import load_what_decodes, to_8_bits, views_of, views_of_array
@@ -78,6 +78,8 @@ class PictureFile:
             return self._animation(image, count)
         if kind == "DDS" and structure.is_cut_dds(file):
             self.report(DAMAGED)
+        if kind == "Netpbm" and structure.has_next_netpbm(file, image):
+            self.report("it holds several Netpbm pictures, and only the first can be read")
         if kind == "AVIF" and _is_collection(file):
             self.report("it holds several AVIF pictures, and only the first can be read")
         return self._pages(iter([partial(self._decode, image)]), start_s)
@@ -156,13 +158,15 @@ class PictureFile:
                 yield partial(_raise, error)
             else:
                 _widen_planes(image)
+                if tiff.has_picture_below(self._file, image.tag_v2):
+                    self.report("it holds a picture in a subdirectory, which cannot be read")
                 yield partial(self._decode, image)
         if image.tag_v2.next:
             self.report("its list of pages is cut short or damaged")
 
     def _deep_colour_tiff(self) -> list[Picture]:
         """Pillow has no mode for colour in floats or in 32 bits."""
-        tags, pixels = raw.directory(self._file), None
+        tags, pixels = tiff.directory(self._file), None
         if Tag.ImageWidth in tags and Tag.ImageLength in tags:
             check_size(tags[Tag.ImageWidth], tags[Tag.ImageLength])
             self._file.seek(0)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from PIL import Image, TiffImagePlugin
+from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
@@ -15,24 +15,11 @@ from vidfilter.media.keyframe_image import WORKING_SIDE
 from vidfilter.media.pictures import jpeg
 from vidfilter.media.pictures.picture import OnDamage, Picture, check_size, decoding
 from vidfilter.media.pictures.pixels import views_of
+from vidfilter.media.pictures.tiff import directory, subdirectories
 
 _SENSOR_DATA = (32803, 34892)  # the photometric interpretations "CFA" and "linear raw"
 _JPEG_START = re.compile(rb"\xff\xd8\xff[\xc0-\xc4\xdb\xdd\xe0-\xef\xfe]")
-_BLOCK_BYTES, _MAX_SUBDIRECTORIES, _MAX_JPEGS = 1 << 20, 16, 4096
-
-
-def directory(
-    file: BinaryIO, offset: int | None = None, base: int = 0
-) -> TiffImagePlugin.ImageFileDirectory_v2:
-    """A TIFF directory, by default the first. Some cameras change the header's magic number."""
-    file.seek(base)
-    head = file.read(8)
-    tags = TiffImagePlugin.ImageFileDirectory_v2(
-        (b"II*\0" if head[:2] == b"II" else b"MM\0*") + head[4:]
-    )
-    file.seek(base + (offset or tags.next))
-    tags.load(file)
-    return tags
+_BLOCK_BYTES, _MAX_JPEGS = 1 << 20, 4096
 
 
 def holds_sensor_data(file: BinaryIO) -> bool:
@@ -42,9 +29,7 @@ def holds_sensor_data(file: BinaryIO) -> bool:
         if b"*" not in file.read(4):
             return False
         first = directory(file)
-        offsets = first.get(Tag.SubIFDs, ())
-        offsets = offsets if isinstance(offsets, tuple) else (offsets,)
-        below = [directory(file, offset) for offset in offsets[:_MAX_SUBDIRECTORIES]]
+        below = subdirectories(file, first)
         if any(tags.get(Tag.PhotometricInterpretation) in _SENSOR_DATA for tags in (first, *below)):
             return True
         is_preview = Tag.ImageWidth not in first or (

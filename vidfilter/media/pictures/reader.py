@@ -10,6 +10,7 @@ from vidfilter.fs.files import open_regular
 from vidfilter.media.keyframes import DecodedKeyframe, FrameObserver
 from vidfilter.media.pictures.animation import FrameChooser
 from vidfilter.media.pictures.frames import PictureFile
+from vidfilter.media.pictures.likeness import sketch
 from vidfilter.media.pictures.picture import Frame, Picture
 from vidfilter.media.pictures.tiles import cropped, keyframe_image, tiles
 from vidfilter.results import DEFAULT_MAX_SHOT_S
@@ -37,6 +38,7 @@ class PictureReader:
         self.frames = 0
         self.duration_s = 0.0
         self.damage: str | None = None
+        self.sketch: np.ndarray | None = None  # of the first page or frame
         self._path, self._max_shot = Path(path), max_shot
         self._observer, self._on_progress = observer, on_progress
 
@@ -60,7 +62,8 @@ class PictureReader:
     def _keyframes(self, file: PictureFile) -> Iterator[DecodedKeyframe]:
         chooser, observed_s = None, 0.0
         for frame in file.frames():
-            shot = self.frames
+            if not (shot := self.frames):
+                self.sketch = sketch(frame.views[0])
             self.frames, self.duration_s = self.frames + 1, frame.end_s
             if file.animation_frames:
                 chooser = chooser or FrameChooser(file.animation_frames, self._max_shot)

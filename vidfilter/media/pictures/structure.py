@@ -1,9 +1,12 @@
-"""The structure of GIF, PNG and DDS files, in which Pillow overlooks damage."""
+"""The structure of GIF, PNG, DDS and Netpbm files, in which Pillow overlooks things."""
 
 import io
+import re
 import struct
 import zlib
 from typing import BinaryIO
+
+from PIL import ImageFile
 
 from vidfilter.media.integrity.gif_blocks import gif_extent
 from vidfilter.media.pictures.picture import DAMAGED, OnDamage
@@ -53,3 +56,13 @@ def is_cut_dds(file: BinaryIO) -> bool:
     size = file.seek(0, io.SEEK_END)
     file.seek(place)
     return bool(flags & _DDS_RGB) and size < 128 + width * height * bits // 8
+
+
+def has_next_netpbm(file: BinaryIO, image: ImageFile.ImageFile) -> bool:
+    """Whether another header follows a binary picture of 1, 8 or 16 bits."""
+    row = (image.width + 7) // 8 if image.mode == "1" else image.width * len(image.getbands())
+    for sample_bytes in (1, 2):
+        file.seek(image.tile[0].offset + sample_bytes * row * image.height)
+        if re.match(rb"\s*P[4-6]\s+(#|\d+\s+\d+\s)", file.read(64)):
+            return True
+    return False

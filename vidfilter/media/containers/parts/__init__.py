@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+
+import numpy as np
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import open_regular
 from vidfilter.media.containers.destination import Destination
-from vidfilter.media.containers.parts.photos import name_of, sequence_patches, spans_in_picture
+from vidfilter.media.containers.parts.photos import parts_of_picture, sequence_patches
 from vidfilter.media.containers.parts.tracks import TrackSurvey, unpack_tracks
 from vidfilter.media.embedded.contents import Contents
 from vidfilter.media.embedded.signatures import ALL, PICTURES, RECURRING
@@ -36,9 +37,14 @@ class _Found(NamedTuple):
     sequence: dict[int, bytes] | None = None
 
 
-def holds_parts(path: Path, on_progress: Callable[[], None] = lambda: None) -> bool:
-    """For a file that no KeyframeReader has read whole: a picture, sound, or a damaged file."""
-    with suppress(UnreadableError), _searched(path, on_progress) as found:
+def holds_parts(
+    path: Path, on_progress: Callable[[], None] = lambda: None, *, shown: np.ndarray | None = None
+) -> bool:
+    """For a file that no KeyframeReader has read whole: a picture, sound, or a damaged file.
+
+    `shown` is a PictureReader's sketch, which spares decoding the picture again.
+    """
+    with suppress(UnreadableError), _searched(path, on_progress, shown) as found:
         if found.contents is not None and (found.contents.attachments or found.contents.tracks):
             return True
         try:
@@ -91,10 +97,12 @@ def _copy(file: FileAdapter, start: int, end: int, target: BinaryIO) -> None:
 
 
 @contextmanager
-def _searched(path: Path, on_progress: Callable[[], None]) -> Iterator[_Found]:
+def _searched(
+    path: Path, on_progress: Callable[[], None], shown: np.ndarray | None = None
+) -> Iterator[_Found]:
     with ExitStack() as stack:
         media = None
-        if not (is_picture := picture_format(path)):
+        if not (picture := picture_format(path)):
             with suppress(UnreadableError):
                 media = stack.enter_context(open_media(path))
         if media:
@@ -104,9 +112,8 @@ def _searched(path: Path, on_progress: Callable[[], None]) -> Iterator[_Found]:
             yield _Found(media.whole_file, _named(contents.find_spans()), contents, survey)
             return
         file = FileAdapter(stream := stack.enter_context(open_regular(path)))
-        if is_picture:
-            spans = spans_in_picture(stream, file.peek, file.size, on_progress)
-            named = _named(spans, partial(name_of, file.peek))
+        if picture:
+            named = parts_of_picture(stream, file, picture, shown, on_progress)
             yield _Found(file, named, sequence=sequence_patches(file.peek, file.size))
         else:  # a wrapped file, or a damaged video, whose own frames may be pictures
             kinds = ALL.difference(*RECURRING.values())
@@ -116,7 +123,5 @@ def _searched(path: Path, on_progress: Callable[[], None]) -> Iterator[_Found]:
             yield _Found(file, _named(find_spans(file.peek, file.size, [region], on_progress)))
 
 
-def _named(
-    spans: Iterable[Span], special_name: Callable[[Span], str | None] = lambda span: None
-) -> Iterator[tuple[str, Span]]:
-    return ((special_name(span) or f"appended at byte {span.start}", span) for span in spans)
+def _named(spans: Iterable[Span]) -> Iterator[tuple[str, Span]]:
+    return ((span.name, span) for span in spans)
