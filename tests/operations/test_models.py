@@ -184,5 +184,5 @@ def test_a_damaged_model_is_reported_and_can_be_removed(source):
     assert [(model.name, model.kind) for model in list_models()][1:] == [("colours", "damaged")]
     remove_model("colours")
     assert stored() == []
-    with pytest.raises(ModelError, match="nor one of starter"):
+    with pytest.raises(ModelError, match=r"nor a model's name \(starter\)"):
         load_model("colours")

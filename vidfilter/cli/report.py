@@ -8,6 +8,7 @@ import typer
 from vidfilter.cli.common import Db, progress_bar, say
 from vidfilter.cli.filters import Under
 from vidfilter.cli.paths import named_path
+from vidfilter.errors import VidfilterError
 from vidfilter.text import counted
 
 
@@ -33,6 +34,8 @@ def report(
     from vidfilter.library import Library
     from vidfilter.operations.report import write_report
 
+    if output == Path("-"):
+        raise VidfilterError("a report cannot go to standard output; give -o a file's name")
     with Library(db) as library, progress_bar() as bar:
         task = bar.add_task("Writing", total=1)
         count = write_report(

@@ -30,7 +30,7 @@ def load_model(
         if not os.path.lexists(source) and not source.endswith(".npz"):
             known = ", ".join([starter.NAME, *classifier.added_names()])
             raise ModelError(
-                f"cannot read the model {source}: it is not a file, nor one of {known}; "
+                f"cannot read the model {source}: it is not a file, nor a model's name ({known}); "
                 "`vidfilter models add` adds a published classifier"
             )
     from vidfilter.scorers.model_file import read_model  # late: the features take time to import

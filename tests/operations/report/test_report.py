@@ -255,3 +255,5 @@ def test_the_command(library, videos, tmp_path):
     page = Page(tmp_path / "r.html")
     assert ("Case 7" in page.text[None], page.pictures) == (True, [])
     assert (tmp_path / "r.html").stat().st_mode & 0o777 == 0o600
+    done = vidfilter("report", "-o", "-", cwd=videos)
+    assert (done.returncode, (videos / "-").exists()) == (2, False)
