@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 from itertools import filterfalse, islice
 from typing import BinaryIO
 
@@ -38,13 +39,14 @@ def parts_of_picture(
     peek, size = file.peek, file.size
     kind = "jpeg" if peek(0, 3) == jpeg.START else kind_at(peek, 0)
     end = end_of(kind, peek, 0, size)
+    sketch_at = cache(partial(_whole_jpeg, stream))
 
     def repeats_picture(span: Span) -> bool:
         nonlocal shown
         if span.kind != "jpeg" or span.end - span.start > _THUMBNAIL_BYTES:
             return False
         shown = _first_page(stream, on_progress) if shown is None else shown
-        thumbnail = _whole_jpeg(stream, span.start)
+        thumbnail = sketch_at(span.start)
         return thumbnail is not None and adds_nothing(thumbnail, shown)
 
     if kind == "jpeg":
@@ -54,7 +56,7 @@ def parts_of_picture(
     for span in find_spans(peek, size, [Region(1, searched, _IN_METADATA)], on_progress):
         if span.kind != "jpeg":
             yield span.name, span
-        elif not repeats_picture(span) and _whole_jpeg(stream, span.start) is not None:
+        elif not repeats_picture(span) and sketch_at(span.start) is not None:
             yield f"thumbnail at byte {span.start}", span
     if end is None:
         kinds, own = ALL - RECURRING["mov"], _own_pictures_end(stream, format, size)
