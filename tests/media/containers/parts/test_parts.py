@@ -1,146 +1,32 @@
 """Whatever a media file holds besides its own picture is found, and comes out whole."""
 
 import gzip
-import io
-import lzma
 import random
-import struct
-import zipfile
 from contextlib import suppress
 
-import av
-import cv2
-import numpy as np
-import pillow_heif
 import pytest
-from av.stream import Disposition
-from PIL import Image
 
-from clips import numbered_shots, scene, write_clip
-from picture_files import encoded, photo
+from part_files import (
+    PICTURES,
+    SOUNDS,
+    VIDEOS,
+    add_cover,
+    box,
+    clip,
+    contents,
+    picture,
+    pixels,
+    read,
+    sound,
+    together,
+)
 from vidfilter import scan_video
 from vidfilter.errors import UnreadableError
-from vidfilter.media.containers.destination import Allowance, Destination, UnpackingStopped
+from vidfilter.media.containers.destination import UnpackingStopped
 from vidfilter.media.containers.opening import kind_of_content
-from vidfilter.media.containers.parts import holds_parts, unpack_parts, wrapped
+from vidfilter.media.containers.parts import holds_parts, wrapped
 from vidfilter.media.embedded import signatures
 from vidfilter.media.fast_keyframes import FastReader
-from vidfilter.media.keyframes import KeyframeReader
-
-VIDEOS = {
-    "mp4": {},
-    "mkv": {},
-    "ts": {},
-    "m2ts": {},
-    "flv": {},
-    "avi": {"codec": "mpeg4", "bf": 2},
-    "wmv": {"codec": "wmv2"},
-}
-PICTURES = ["jpeg", "png", "gif", "webp", "bmp"]
-SOUNDS = {"mp3": "libmp3lame", "wav": "pcm_s16le", "flac": "flac", "m4a": "aac"}
-
-
-def picture(format, seed=1, **options):
-    Image.fromarray(scene(seed, 96, 64)).save(data := io.BytesIO(), format, **options)
-    return data.getvalue()
-
-
-def clip(path, count=30, seed=0, **settings):
-    noise = np.random.default_rng(seed).integers(0, 40, (count, 64, 96, 3), np.uint8)
-    frames = map(cv2.add, numbered_shots([count], seed, 96, 64), noise)
-    return write_clip(path, frames, g=12, **VIDEOS.get(path.suffix[1:], {}) | settings)
-
-
-def add_cover(container):
-    stream = container.add_stream("mjpeg")
-    stream.width, stream.height, stream.pix_fmt = 96, 64, "yuvj420p"
-    stream.disposition = Disposition.attached_pic
-    packet = av.Packet(picture("jpeg", 7))
-    packet.stream, packet.pts, packet.dts = stream, 0, 0
-    return packet
-
-
-def sound(path, *, cover=False):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(SOUNDS.get(path.suffix[1:], "aac"), rate=44100, layout="mono")
-        container.mux([add_cover(container)] if cover else [])
-        samples = np.random.default_rng(0).integers(-60, 60, (1, 44100), np.int16)
-        frame = av.AudioFrame.from_ndarray(samples, "s16", "mono")
-        frame.sample_rate, frame.pts = 44100, 0
-        container.mux([*stream.encode(frame), *stream.encode(None)])
-    return path
-
-
-def together(path, clips, prepare=lambda container: []):
-    """The clips as tracks of one file; players show the first."""
-    sources = [av.open(str(one)) for one in clips]
-    with av.open(str(path), "w") as container:
-        streams = [container.add_stream_from_template(s.streams[0], True) for s in sources]
-        streams[0].disposition = Disposition.default
-        packets = prepare(container)
-        for source, stream in zip(sources, streams, strict=True):
-            with source:
-                for number, packet in enumerate(p for p in source.demux() if p.size):
-                    packet.stream, packet.opaque = stream, number
-                    packets.append(packet)
-        container.mux(sorted(packets, key=lambda packet: packet.opaque or 0))
-    return path
-
-
-def box(kind, content):
-    return struct.pack(">I4s", 8 + len(content), kind) + content
-
-
-def segment(marker, content):
-    return struct.pack(">BBH", 0xFF, marker, 2 + len(content)) + content
-
-
-def read(path, kind=KeyframeReader):
-    list(reader := kind(path))
-    return reader
-
-
-def pixels(path):
-    with av.open(str(path)) as container:
-        frames = container.decode(container.streams.best("video"))
-        return [frame.to_ndarray().tobytes() for frame in frames]
-
-
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("samples")
-    with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
-        writer.writestr("a.jpg", picture("jpeg"))
-    return (
-        {name: clip(folder / f"a.{name}").read_bytes() for name in VIDEOS}
-        | {name: sound(folder / f"a.{name}").read_bytes() for name in SOUNDS}
-        | {name: picture(name) for name in [*PICTURES, "tiff"]}
-        | {"zip": archive.getvalue()}
-    )
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(data):
-        (tmp_path / "file").write_bytes(data)
-        return tmp_path / "file"
-
-    return save
-
-
-@pytest.fixture
-def parts(tmp_path):
-    def unpack(path, size=1 << 30, **options):
-        members = []
-        unpack_parts(path, Destination(tmp_path, Allowance(5000, size), members.append, **options))
-        return members
-
-    return unpack
-
-
-def contents(members):
-    assert not any(member.failure for member in members)
-    return [member.file.read_bytes() for member in members]
 
 
 def test_ordinary_files_hold_no_parts(samples, saved):
@@ -230,98 +116,6 @@ def test_a_scan_reads_an_appended_video_or_says_that_it_could_not(samples, saved
 def test_motion_jpeg_is_one_video(saved):
     reader = read(saved(b"".join(picture("jpeg", seed) for seed in range(9))))
     assert (reader.frames, reader.format, reader.holds_parts) == (9, "Motion-JPEG video", False)
-
-
-def test_a_samsung_motion_photo(samples, saved, parts):
-    trailer = b"\0\0\x30\x0a\x10\0\0\0MotionPhoto_Data" + samples["mp4"] + b"SEFHk\0\0\0SEFT"
-    members = parts(saved(samples["jpeg"] + trailer))
-    assert [member.name for member in members] == ["motion photo"]
-    assert contents(members) == [samples["mp4"]]
-
-
-def test_a_heic_pictures_clip_or_track(samples, saved, parts):
-    pillow_heif.from_pillow(Image.fromarray(scene(1, 96, 64))).save(data := io.BytesIO())
-    still, film = data.getvalue(), samples["mp4"]
-    assert not holds_parts(saved(still))
-    assert contents(parts(saved(still + box(b"mpvd", film)))) == [film]
-    both = bytearray(still + film.replace(b"ftyp", b"skip"))
-    count = int.from_bytes(both[(table := both.rindex(b"stco") + 12) - 4 : table])
-    np.frombuffer(both, ">u4", count, table)[:] += len(still)
-    path = saved(both)
-    assert holds_parts(path)
-    (member,) = parts(path)
-    assert pixels(member.file) == pixels(saved(film))
-    assert not read(member.file).holds_parts
-
-
-def test_thumbnails_gain_maps_and_depth_maps_are_no_parts(samples, saved, parts):
-    gain, depth, other = (picture("jpeg", 2, quality=quality) for quality in (50, 70, 90))
-    index = struct.pack(">4sIHHHIII", b"MM\0*", 8, 1, 0xB002, 7, 32, 26, 0)
-    index += bytes(16) + struct.pack(">4xII4x", len(gain), 0)
-    xmp = b'http://ns.adobe.com/xap/1.0/\0<Container:Item Item:Semantic="Depth" Item:Length="%d"/>'
-    headers = segment(0xE1, b"Exif\0\0" + samples["jpeg"]) + segment(0xE1, xmp % len(depth))
-    still = b"\xff\xd8" + headers + segment(0xE2, b"MPF\0" + index) + samples["jpeg"][2:]
-    assert not holds_parts(saved(still + gain + depth))
-    assert contents(parts(saved(still + gain + depth + other))) == [other]
-
-
-def with_metadata(kind, own, data):
-    if kind == "JPEG":
-        return own[:2] + segment(0xE1, b"Exif\0\0" + data) + own[2:]
-    return own[:-12] + len(data).to_bytes(4) + b"prVt" + data + bytes(4) + own[-12:]
-
-
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
-def test_a_thumbnail_is_a_part_only_if_it_shows_something_else(saved, parts, kind):
-    wide = cv2.resize(photo(1), (640, 360))
-    small = cv2.resize(wide, (160, 90), interpolation=cv2.INTER_AREA)
-    barred = cv2.copyMakeBorder(small, 15, 15, 0, 0, cv2.BORDER_CONSTANT)
-    for same in (small, barred, np.rot90(barred), cv2.resize(small, (160, 120)), 0 * small):
-        data = with_metadata(kind, encoded(kind, wide), encoded("JPEG", same))
-        assert not holds_parts(saved(data))
-    covered = wide.copy()
-    covered[120:240, 220:420] = 0
-    thumbnail = encoded("JPEG", small)
-    for edited in (wide[:180, :320], covered, photo(2)):
-        path = saved(with_metadata(kind, encoded(kind, edited), thumbnail))
-        assert contents(parts(path)) == [thumbnail]
-    (item,) = scan_video(path).items
-    assert item.item.startswith("thumbnail at byte")
-
-
-def test_the_thumbnail_of_a_ruined_photo_is_a_part(saved, parts):
-    thumbnail = encoded("JPEG", photo(1, 160, 128))
-    data = with_metadata("JPEG", encoded("JPEG", photo(1)), thumbnail)
-    assert contents(parts(saved(data[: len(thumbnail) + 700]))) == [thumbnail]
-
-
-def test_a_preview_split_over_segments_does_not_hide_an_appended_video(samples, saved, parts):
-    preview, own = encoded("JPEG", photo(2)), samples["jpeg"]
-    halves = segment(0xE2, preview[:3000]) + segment(0xE2, preview[3000:])
-    assert contents(parts(saved(own[:2] + halves + own[2:] + samples["mkv"]))) == [samples["mkv"]]
-
-
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
-def test_an_archive_in_metadata_is_a_part(samples, saved, parts, kind):
-    path = saved(with_metadata(kind, samples[kind.lower()], samples["zip"]))
-    assert contents(parts(path))[0].startswith(samples["zip"])
-    assert scan_video(path).status == "partial"
-
-
-@pytest.mark.parametrize("kind", ["TIFF", "BMP", "PPM", "PCX"])
-@pytest.mark.parametrize("appended", ["jpeg", "png"])
-def test_a_picture_after_one_of_unknown_length(samples, saved, parts, kind, appended):
-    own = encoded(kind, photo(2))
-    assert not holds_parts(saved(own))
-    assert contents(parts(saved(own + samples[appended]))) == [samples[appended]]
-
-
-@pytest.mark.parametrize("big_tiff", [False, True])
-def test_a_tiffs_own_strips_are_no_parts(samples, saved, parts, big_tiff):
-    strips = np.frombuffer(samples["jpeg"] + lzma.compress(b"pixels"), np.uint8)[None]
-    own = encoded("TIFF", photo(1), strips, big_tiff=big_tiff)
-    own += encoded("JPEG", cv2.resize(photo(1), (160, 120)))  # as Photoshop's thumbnail does
-    assert contents(parts(saved(own + samples["png"]))) == [samples["png"]]
 
 
 @pytest.mark.parametrize("name", ["mp3", "flac", "mp4"])
