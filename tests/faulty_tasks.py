@@ -3,6 +3,7 @@
 import ctypes
 import faulthandler
 import os
+import subprocess
 import sys
 import time
 from importlib import import_module
@@ -68,3 +69,9 @@ def fail_to_load(context):
 def report_and_hang(context):
     Path(context.shared).write_text(str(os.getpid()))
     hang()
+
+
+def start_program(context):
+    """As a library may do. The program shares the worker's standard error and outlives it."""
+    command = [sys.executable, "-c", "import time; time.sleep(120)"]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, stderr=2).pid

@@ -67,6 +67,13 @@ def test_a_hung_worker_dies_with_its_parent(tmp_path):
         eventually(lambda: has_ended(worker), patience_s=30)
 
 
+def test_closing_does_not_wait_for_a_program_that_the_worker_started():
+    with new_worker() as worker:
+        program = psutil.Process(worker.run(faulty_tasks.start_program))
+    assert not has_ended(program)
+    program.kill()
+
+
 def test_a_crash_in_a_task_is_the_files_fault_and_is_logged():
     with new_worker() as worker:
         worker.run(faulty_tasks.process_id)

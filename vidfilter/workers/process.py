@@ -22,6 +22,8 @@ STOPPED = "the scan was stopped"
 _TICK_S = 0.1
 _LOADING_LIMIT_S = 600
 _LOADING_WITHOUT_CPU_S = 10  # a cold disk can leave an import idle for this long
+# A program that the worker started can keep its stderr open long after the worker has ended.
+_LAST_STDERR_WAIT_S = 5
 _STDERR_TAIL_BYTES = 1 << 15
 _SMALLEST_PIPE_BYTES = 4096
 _THREAD_CAPS = (
@@ -107,7 +109,7 @@ class WorkerProcess:
         how = _explain(self._process.wait())
         if cause := self._killed_for:
             return SetupFailure(cause) if self.loading and cause != STOPPED else TaskFailure(cause)
-        self._stderr_reader.join(5)
+        self._stderr_reader.join(_LAST_STDERR_WAIT_S)
         write_log(f"worker {self._process.pid}", f"crashed ({how})")
         _, dumped, printed = self._stderr_tail.decode(errors="replace").rpartition(_CRASH_DUMP)
         if dumped and (module := _IMPORT_IN_CRASH_DUMP.search(printed)):
@@ -119,11 +121,13 @@ class WorkerProcess:
 
     def _log_stderr(self) -> None:
         assert self._process.stderr
-        while chunk := os.read(self._process.stderr.fileno(), _STDERR_TAIL_BYTES):
-            self._stderr_tail = (self._stderr_tail + chunk)[-_STDERR_TAIL_BYTES:]
-            write_log(f"worker {self._process.pid}", chunk.decode(errors="replace"))
-            if len(chunk) < _SMALLEST_PIPE_BYTES:  # gather a crash dump's many writes in one entry
-                self._ended.wait(_TICK_S)
+        # Closed here, since on Windows another thread's close would wait for this read.
+        with self._process.stderr as stderr:
+            while chunk := os.read(stderr.fileno(), _STDERR_TAIL_BYTES):
+                self._stderr_tail = (self._stderr_tail + chunk)[-_STDERR_TAIL_BYTES:]
+                write_log(f"worker {self._process.pid}", chunk.decode(errors="replace"))
+                if len(chunk) < _SMALLEST_PIPE_BYTES:  # gather a crash dump's writes in one entry
+                    self._ended.wait(_TICK_S)
 
     def _watch(self) -> None:
         timeout_s, memory = self._limits.timeout_s, self._limits.memory_bytes
@@ -161,12 +165,15 @@ class WorkerProcess:
         self._process.kill()
 
     def close(self) -> None:
+        assert self._process.stdin and self._process.stdout
         self.kill("closed")
         self._ended.set()
         self._watchdog.join()
-        self._stderr_reader.join()
-        with suppress(OSError), self._process:  # closes the pipes and waits
-            pass
+        self._process.wait()
+        self._stderr_reader.join(_LAST_STDERR_WAIT_S)
+        self._process.stdout.close()
+        with suppress(OSError):  # the rest of a request cannot be flushed
+            self._process.stdin.close()
 
 
 def _start() -> subprocess.Popen[bytes]:
