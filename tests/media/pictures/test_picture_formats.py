@@ -131,6 +131,43 @@ def test_deep_pixels_are_not_clipped(tmp_path, suffix, kind, white, channels):
     assert keyframe.rgb.std() > 30
 
 
+@pytest.mark.parametrize("white", [255, 1023, 4095])
+@pytest.mark.parametrize("has_alpha", [False, True])
+@pytest.mark.parametrize(("suffix", "compression"), [(".png", 0), (".tiff", 1), (".tiff", 5)])
+def test_colour_in_the_low_bits_of_16_is_stretched(tmp_path, suffix, compression, has_alpha, white):
+    options = [cv2.IMWRITE_TIFF_COMPRESSION, compression] if compression else []
+    deep = (PHOTO[..., ::-1] / 255 * white).astype(np.uint16)
+    deep[0, 0] = 65535
+    if has_alpha:
+        deep = np.dstack([deep, np.full_like(deep[..., 0], 65535)])
+    reader, (keyframe,) = read(tmp_path, cv2.imencode(suffix, deep, options)[1].tobytes())
+    assert reader.damage is None
+    assert np.corrcoef(keyframe.rgb.ravel(), PHOTO.ravel())[0, 1] > 0.99
+
+
+def test_grey_with_alpha_in_the_low_bits_of_16_is_stretched(tmp_path):
+    pixels = np.dstack([PHOTO[..., 0].astype(int) * 4, np.full((240, 320), 65535)]).astype(">u2")
+    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
+    chunks = b"IHDR" + struct.pack(">IIBB3x", 320, 240, 16, 4), b"IDAT" + rows, b"IEND"
+    body = b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+    _, (keyframe,) = read(tmp_path, b"\x89PNG\r\n\x1a\n" + body)
+    assert np.corrcoef(keyframe.rgb[..., 0].ravel(), PHOTO[..., 0].ravel())[0, 1] > 0.99
+
+
+def test_each_dim_page_of_a_tiff_is_stretched(tmp_path):
+    pages = [one[..., ::-1].astype(np.uint16) for one in (PHOTO, OTHER)]
+    cv2.imwritemulti(str(tmp_path / "pages.tiff"), pages)
+    _, keyframes = read(tmp_path, (tmp_path / "pages.tiff").read_bytes())
+    for keyframe, page in zip(keyframes, (PHOTO, OTHER), strict=True):
+        assert np.corrcoef(keyframe.rgb.ravel(), page.ravel())[0, 1] > 0.99
+
+
+def test_a_tiff_of_signed_bytes(tmp_path):
+    grey = PHOTO[..., 0]
+    _, (keyframe,) = read(tmp_path, encoded("TIFF", grey ^ 128, tiffinfo={339: 2}))
+    assert np.corrcoef(keyframe.rgb[..., 0].ravel(), grey.ravel())[0, 1] > 0.99
+
+
 def test_a_huge_or_broken_colour_profile_is_ignored(tmp_path):
     png, chunk = encoded("PNG", PHOTO), b"iCCPname\0\0" + zlib.compress(bytes(5 << 20))
     for checksum in (zlib.crc32(chunk), 0):

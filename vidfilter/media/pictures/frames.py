@@ -15,7 +15,7 @@ from PIL import Image, ImageFile, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.pictures import jpeg, raw, structure, tiff
+from vidfilter.media.pictures import deep_colour, jpeg, raw, structure, tiff
 from vidfilter.media.pictures.formats import NO_READER, RAW, kind_of
 from vidfilter.media.pictures.picture import DAMAGED, Frame, Picture, check_size, decoding
 from vidfilter.media.pictures.pixels import load_what_decodes, to_8_bits, views_of, views_of_array
@@ -71,7 +71,8 @@ class PictureFile:
         count = structure.gif_frames(file, self.report) if kind == "GIF" else 0
         if kind == "PNG":
             file = structure.bare_png(file, self.report)
-        image = _open(file, _PILLOW_NAMES.get(kind, kind.upper()))
+        reopen = partial(_open, file, _PILLOW_NAMES.get(kind, kind.upper()))
+        image = reopen()
         if kind in ("PNG", "WebP", "AVIF") and getattr(image, "is_animated", False):
             count = getattr(image, "n_frames", 0)
         if count:
@@ -82,7 +83,7 @@ class PictureFile:
             self.report("it holds several Netpbm pictures, and only the first can be read")
         if kind == "AVIF" and _is_collection(file):
             self.report("it holds several AVIF pictures, and only the first can be read")
-        return self._pages(iter([partial(self._decode, image)]), start_s)
+        return self._pages(iter([partial(self._decode, image, reopen)]), start_s)
 
     def _pages(self, pages: Iterator[_Page], start_s: float) -> Iterator[Frame]:
         bad, skipped = 0, None
@@ -115,9 +116,14 @@ class PictureFile:
             start_ms, now_ms = now_ms, now_ms + (shown_ms if shown_ms > 10 else _DEFAULT_FRAME_MS)
             yield Frame(number, round(start_ms / 1000, 6), round(now_ms / 1000, 6), views)
 
-    def _decode(self, image: ImageFile.ImageFile) -> list[Picture]:
+    def _decode(
+        self, image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile] | None = None
+    ) -> list[Picture]:
         check_size(*image.size)
+        is_deep = deep_colour.has_deep_colour(image)
         load_what_decodes(image, self.report)
+        if reopen and is_deep and deep_colour.is_dim(image):
+            return deep_colour.stretched_views(image, reopen())
         return views_of(image)
 
     def _jpeg(self) -> Iterator[_Page]:
@@ -160,7 +166,7 @@ class PictureFile:
                 _widen_planes(image)
                 if tiff.has_picture_below(self._file, image.tag_v2):
                     self.report("it holds a picture in a subdirectory, which cannot be read")
-                yield partial(self._decode, image)
+                yield partial(self._decode, image, partial(_tiff_page, self._file, number))
         if image.tag_v2.next:
             self.report("its list of pages is cut short or damaged")
 
@@ -182,6 +188,13 @@ class PictureFile:
 
 def _open(file: BinaryIO, pillow_format: str) -> ImageFile.ImageFile:
     return Image.open(file, formats=[pillow_format])
+
+
+def _tiff_page(file: BinaryIO, number: int) -> ImageFile.ImageFile:
+    image = cast(TiffImagePlugin.TiffImageFile, _open(file, "TIFF"))
+    image.seek(number)
+    _widen_planes(image)
+    return image
 
 
 def _widen_planes(image: TiffImagePlugin.TiffImageFile) -> None:

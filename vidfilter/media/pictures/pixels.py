@@ -12,6 +12,7 @@ from vidfilter.media.pictures.picture import DAMAGED, OnDamage, Picture, decodin
 from vidfilter.media.pictures.transparency import opaque_views
 
 _SAMPLES = 1 << 16
+_SIGNED = 2
 
 
 def load_what_decodes(image: ImageFile.ImageFile, on_damage: OnDamage) -> None:
@@ -30,6 +31,8 @@ def views_of(image: Image.Image) -> list[Picture]:
     image.load()  # first, since it turns a TIFF upright and drops the tag
     if image.mode.startswith(("I", "F")):
         pixels = to_8_bits(np.asarray(image))
+    elif image.mode == "L" and getattr(image, "tag_v2", {}).get(Tag.SampleFormat) == (_SIGNED,):
+        pixels = to_8_bits(np.asarray(image).view(np.int8))  # Pillow takes them for unsigned
     else:
         mode = "RGBA" if image.has_transparency_data else "RGB"
         pixels = np.asarray(image if image.mode == mode else image.convert(mode))
