@@ -64,7 +64,8 @@ def read_file(
         )
         if isinstance(reader, KeyframeReader):
             return replace(analysis, format=reader.format, holds_items=reader.holds_parts)
-        return replace(analysis, format=format, holds_items=holds_parts(path, shown=reader.sketch))
+        holds_items = holds_parts(path, report, shown=reader.sketch)
+        return replace(analysis, format=format, holds_items=holds_items)
 
     try:
         if format := picture_format(path):
@@ -93,5 +94,5 @@ def read_file(
             status="no_video" if no_video else "failed",
             message=str(error),
             format="sound" if no_video else format or "video",
-            holds_items=holds_parts(path),
+            holds_items=holds_parts(path, report),
         )

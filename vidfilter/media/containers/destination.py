@@ -15,6 +15,7 @@ from vidfilter.fs.extensions import TEXT_HEAD_BYTES, claimed_kind
 from vidfilter.fs.files import hash_file
 from vidfilter.text import printable
 
+MIN_PICTURE_SIDE = 48  # for the many pictures that a page or a drawing is built from
 MAX_DEPTH = 8
 MAX_MEMBERS = 1_000_000
 # A file may unpack to so much whatever its size, and to more for each byte that it has.

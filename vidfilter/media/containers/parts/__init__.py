@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -10,8 +11,9 @@ import numpy as np
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import open_regular
 from vidfilter.media.containers.destination import Destination
-from vidfilter.media.containers.parts.photos import parts_of_picture, sequence_patches
+from vidfilter.media.containers.parts.photos import first_page, parts_of_picture, sequence_patches
 from vidfilter.media.containers.parts.tracks import TrackSurvey, unpack_tracks
+from vidfilter.media.containers.parts.unshown import Unshown, unshown_pictures, write_unshown
 from vidfilter.media.embedded.contents import Contents
 from vidfilter.media.embedded.signatures import ALL, PICTURES, RECURRING
 from vidfilter.media.embedded.spans import Region, Span, find_spans, wrapped_file
@@ -35,6 +37,7 @@ class _Found(NamedTuple):
     contents: Contents | None = None
     survey: TrackSurvey | None = None
     sequence: dict[int, bytes] | None = None
+    unshown: Iterable[Unshown] = ()
 
 
 def holds_parts(
@@ -48,7 +51,9 @@ def holds_parts(
         if found.contents is not None and (found.contents.attachments or found.contents.tracks):
             return True
         try:
-            return any(found.spans) or bool(found.sequence or found.file.error)
+            return (
+                any(found.spans) or any(found.unshown) or bool(found.sequence or found.file.error)
+            )
         except UnreadableError:
             return True  # unpacking will say why
     return False
@@ -70,7 +75,8 @@ def wrapped(
 
 def unpack_parts(path: Path, destination: Destination) -> None:
     """Raises UnreadableError for what is wrong with it as a whole; members before that count."""
-    with _searched(path, destination.progress) as (file, spans, contents, survey, sequence):
+    with _searched(path, destination.progress) as found:
+        file, spans, contents, survey, sequence, unshown = found
         if contents is not None and survey:
             unpack_tracks(path, contents.tracks, survey, destination)
             for name, data, is_cover in contents.attachments:
@@ -87,6 +93,8 @@ def unpack_parts(path: Path, destination: Destination) -> None:
             if member := destination.member(name):
                 with member as target:
                     _copy(file, span.start, span.end, target)
+        for name, image in unshown:
+            write_unshown(destination, name, image)
         file.raise_read_error()
 
 
@@ -113,8 +121,13 @@ def _searched(
             return
         file = FileAdapter(stream := stack.enter_context(open_regular(path)))
         if picture:
-            named = parts_of_picture(stream, file, picture, shown, on_progress)
-            yield _Found(file, named, sequence=sequence_patches(file.peek, file.size))
+            sketch = cache(lambda: first_page(stream, on_progress) if shown is None else shown)
+            yield _Found(
+                file,
+                parts_of_picture(stream, file, picture, sketch, on_progress),
+                sequence=sequence_patches(file.peek, file.size),
+                unshown=unshown_pictures(stream, picture, sketch, on_progress),
+            )
         else:  # a wrapped file, or a damaged video, whose own frames may be pictures
             kinds = ALL.difference(*RECURRING.values())
             span = wrapped_file(file.peek, file.size, file.size, on_progress)

@@ -32,22 +32,20 @@ def parts_of_picture(
     stream: BinaryIO,
     file: FileAdapter,
     format: str,
-    shown: np.ndarray | None,
+    shown: Callable[[], np.ndarray],
     on_progress: Callable[[], None],
 ) -> Iterator[tuple[str, Span]]:
-    """Each after its name. `shown` is the picture's sketch, if that is at hand."""
+    """Each after its name. `shown` gives the picture's sketch."""
     peek, size = file.peek, file.size
     kind = "jpeg" if peek(0, 3) == jpeg.START else kind_at(peek, 0)
     end = end_of(kind, peek, 0, size)
     sketch_at = cache(partial(_whole_jpeg, stream))
 
     def repeats_picture(span: Span) -> bool:
-        nonlocal shown
         if span.kind != "jpeg" or span.end - span.start > _THUMBNAIL_BYTES:
             return False
-        shown = _first_page(stream, on_progress) if shown is None else shown
         thumbnail = sketch_at(span.start)
-        return thumbnail is not None and adds_nothing(thumbnail, shown)
+        return thumbnail is not None and adds_nothing(thumbnail, shown())
 
     if kind == "jpeg":
         searched = header.data if (header := jpeg.header_at(stream, 0)) else 1
@@ -110,7 +108,7 @@ def _whole_jpeg(stream: BinaryIO, start: int) -> np.ndarray | None:
     return None
 
 
-def _first_page(stream: BinaryIO, on_progress: Callable[[], None]) -> np.ndarray:
+def first_page(stream: BinaryIO, on_progress: Callable[[], None]) -> np.ndarray:
     """Its sketch, or a blank one if it does not decode."""
     with suppress(UnreadableError):
         return sketch(next(PictureFile(stream, "", lambda _: on_progress()).frames()).views[0])
