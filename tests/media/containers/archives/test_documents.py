@@ -1,6 +1,7 @@
 import binascii
 import io
 import random
+import re
 import struct
 from base64 import b64encode, encodebytes
 from email.policy import SMTP
@@ -52,6 +53,16 @@ def test_a_scanned_page_is_one_member():
     assert list(result.members) == ["page 1", "page 2"]
     assert result.members["page 1"] == photo
     assert "page 1" in unpacked(pdf(photo, side=600).replace(photo, bytes(len(photo)))).failures
+
+
+def test_a_jpeg_that_no_page_draws_is_a_member():
+    kept, removed, tiny = picture("JPEG"), picture("JPEG", "blue"), picture("JPEG", size=(9, 9))
+    data = pdf(kept, removed, tiny)
+    kids = re.search(rb"/Kids\s*\[\s*\d+ 0 R(.*?)]", data)[1]
+    result = unpacked(data.replace(kids, b" " * len(kids)).replace(b"/Count 3", b"/Count 1"))
+    undrawn = f"data at byte {data.index(removed)}"
+    assert list(result.members) == ["page 1", "page 1 picture 1", undrawn]
+    assert result.members[undrawn] == removed
 
 
 def test_a_pages_hash_follows_the_document_and_not_the_rendering(monkeypatch):
@@ -141,6 +152,14 @@ def test_a_message_that_cannot_be_read_fails(rest, cause):
 )
 def test_base64_in_markup(text):
     assert unpacked(text).is_whole({"embedded 1": LONG})
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "GIF"])
+def test_a_file_after_markup_is_a_member_and_a_quoted_signature_is_not(form):
+    text = b"<html>A GIF89a is a picture, and %PDF-1.4 is not." + html(LONG)
+    assert unpacked(text).is_whole({"embedded 1": LONG})
+    members = {"embedded 1": LONG, f"appended at byte {len(text)}": picture(form)}
+    assert unpacked(text + picture(form)).is_whole(members)
 
 
 def test_base64_is_the_same_however_it_is_cut():

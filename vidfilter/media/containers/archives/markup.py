@@ -1,4 +1,4 @@
-"""Files that HTML, SVG, XML, vCard and iCalendar documents hold in Base64."""
+"""Files that HTML, SVG, XML, vCard and iCalendar documents hold in Base64, or after their text."""
 
 import binascii
 import re
@@ -16,6 +16,8 @@ from vidfilter.media.containers.archives.unpacking import (
     write_member,
 )
 from vidfilter.media.containers.destination import Destination
+from vidfilter.media.embedded.signatures import ALL
+from vidfilter.media.embedded.spans import Region, find_spans
 
 # Punctuation, a vCard's next field, a MIME boundary, or an entity other than a space, +, / or =.
 _END = re.compile(
@@ -23,11 +25,17 @@ _END = re.compile(
 )
 _ESCAPE = re.compile(rb"&#(\d+);|(?:&#[xX]|\\u00)([0-9A-Fa-f]{1,2});?|\\[nr]")
 _CUT_ESCAPE = re.compile(rb"(&#?\w{0,3}|%\w?|\\(u\w{0,3})?)?\Z")
+_BEFORE_ZERO_BYTES = 4096
 _NOT_BASE64 = bytes(set(range(256)) - set(f"{string.ascii_letters}{string.digits}+/=".encode()))
 
 
 def unpack(file: ArchiveFile, destination: Destination) -> None:
     write_embedded(ChunkReader(narrow_text(file)), destination, "")
+    # Text may quote a signature, but has no zero byte, which other files have near their start.
+    if (zero := file.find(b"\0", 0)) < file.size:
+        region = Region(max(zero - _BEFORE_ZERO_BYTES, 0), file.size, ALL)
+        for span in find_spans(file.read_at, file.size, [region], destination.progress):
+            write_member(destination, span.name, file.chunks(span.start, span.end))
 
 
 def write_embedded(text: ChunkReader, destination: Destination, prefix: str) -> None:

@@ -1,12 +1,13 @@
-"""PDF: each page as a picture, the pictures on it at their own size, and attachments."""
+"""PDF: each page as a picture, the pictures in it at their own size, and attachments."""
 
 import hashlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from io import BytesIO
 from itertools import islice, pairwise
+from typing import Any
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -23,16 +24,18 @@ from vidfilter.media.containers.archives.unpacking import (
     no_reader,
     write_member,
 )
-from vidfilter.media.containers.destination import Destination
+from vidfilter.media.containers.destination import MIN_PICTURE_SIDE, Destination
+from vidfilter.media.pictures import jpeg
 
 PAGE_PIXELS = 1_000_000
-MIN_PICTURE_SIDE = 48
 MAX_PICTURE_PIXELS = 100_000_000
 _MAX_PAGE_SIDE = 16_384
 _MAX_FORM_DEPTH = 64
 _END = b"%%EOF"
 _JOIN = re.compile(rb"%%EOF\s{0,8}(?=%PDF-\d)")
 _MAX_JOINED = 1000
+_JPEG_STREAM = re.compile(rb"stream\r?\n(?=\xff\xd8\xff)")
+_STREAM_END = re.compile(rb"\r?\n?endstream")
 _PLAYERS = (raw.FPDF_ANNOT_MOVIE, raw.FPDF_ANNOT_SCREEN, raw.FPDF_ANNOT_RICHMEDIA)
 
 
@@ -57,7 +60,8 @@ def unpack(file: ArchiveFile, destination: Destination) -> None:
                 destination.refuse(name, "damaged: the page cannot be loaded")
             destination.progress((index + 1) / len(document))
         for index in range(document.count_attachments()):
-            _write_attachment(destination, document.get_attachment(index))
+            pages.write_attachment(document.get_attachment(index))
+    pages.write_undrawn(file)
     _check_end(file, destination)
 
 
@@ -85,37 +89,67 @@ def _opened(file: ArchiveFile) -> pdfium.PdfDocument:
 class _Pages:
     def __init__(self, destination: Destination, document_sha256: str) -> None:
         self._destination, self._document_sha256 = destination, document_sha256
-        self._seen: set[bytes] = set()
+        self._seen: set[bytes] = set()  # hashes of the streams that are members already
 
     def write(self, name: str, page: pdfium.PdfPage) -> None:
         if scan := _scan_on(page):
+            self._is_new([scan.get_data()])
             return self._write_picture(name, scan)
         self._write_rendered(name, _page_picture(page))
         pictures = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], _MAX_FORM_DEPTH))
         for number, picture in enumerate(pictures, 1):
             self._destination.progress()
             # A picture may be too small on its page to be judged, or be cropped or covered there.
-            if min(picture.get_px_size()) >= MIN_PICTURE_SIDE and self._is_new(picture):
+            if min(picture.get_px_size()) >= MIN_PICTURE_SIDE and self._is_new(
+                [picture.get_data()]
+            ):
                 self._write_picture(f"{name} picture {number}", picture)
         for annotation in _annotations(page):
             kind = raw.FPDFAnnot_GetSubtype(annotation)
             if kind in _PLAYERS:
                 self._destination.refuse(f"{name} video", str(no_reader("videos on PDF pages")))
             elif attached := raw.FPDFAnnot_GetFileAttachment(annotation):
-                _write_attachment(self._destination, pdfium.PdfAttachment(attached, page.pdf))
+                self.write_attachment(pdfium.PdfAttachment(attached, page.pdf))
 
-    def _is_new(self, picture: pdfium.PdfImage) -> bool:
-        count = len(self._seen)
-        self._seen.add(hashlib.sha256(picture.get_data()).digest())
+    def write_attachment(self, attachment: pdfium.PdfAttachment) -> None:
+        def chunks() -> Chunks:
+            with _failing_as("damaged: the attachment cannot be read"):
+                data = memoryview(attachment.get_data())
+            if bytes(data[:3]) == jpeg.START:
+                self._is_new([data])
+            for at in range(0, len(data), CHUNK):
+                yield bytes(data[at : at + CHUNK])
+
+        write_member(self._destination, attachment.get_name() or "attachment", chunks())
+
+    def write_undrawn(self, file: ArchiveFile) -> None:
+        """The JPEGs that no page lists: of deleted pages, stamps, buttons and fill patterns."""
+        text = ChunkReader(file.chunks())
+        while True:
+            drain(text.until(_JPEG_STREAM))
+            if not text.match(_JPEG_STREAM):
+                return
+            start = text.position
+            drain(text.until(_STREAM_END))
+            end, header = text.position, jpeg.header_at(file.stream, start)
+            is_large = not header or min(header.width, header.height) >= MIN_PICTURE_SIDE
+            if is_large and self._is_new(file.chunks(start, end)):
+                write_member(self._destination, f"data at byte {start}", file.chunks(start, end))
+
+    def _is_new(self, stream: Iterable[Any]) -> bool:
+        count, digest = len(self._seen), hashlib.sha256()
+        for chunk in stream:  # line ends left out, since one may precede `endstream` or not
+            digest.update(bytes(chunk).translate(None, b"\r\n"))
+        self._seen.add(digest.digest())
         return len(self._seen) > count
 
     def _write_picture(self, name: str, picture: pdfium.PdfImage) -> None:
         if math.prod(picture.get_px_size()) > MAX_PICTURE_PIXELS:
             limit = f"it is over the limit of {MAX_PICTURE_PIXELS // 10**6} megapixels"
             self._destination.refuse(name, limit)
-        elif jpeg := _stored_jpeg(picture):
+        elif stored := _stored_jpeg(picture):
             # As it is, so that it has the hash of the photo that it was, and damage shows.
-            write_member(self._destination, name, [jpeg])
+            write_member(self._destination, name, [stored])
         else:
             self._write_rendered(name, _embedded_picture(picture))
 
@@ -142,7 +176,7 @@ def _stored_jpeg(picture: pdfium.PdfImage) -> bytes | None:
     if picture.get_filters(skip_simple=True) != ["DCTDecode"]:
         return None
     data = bytes(picture.get_data(decode_simple=True))
-    return data if data.startswith(b"\xff\xd8\xff") else None
+    return data if data.startswith(jpeg.START) else None
 
 
 def _page_picture(page: pdfium.PdfPage) -> Chunks:
@@ -170,16 +204,6 @@ def _annotations(page: pdfium.PdfPage) -> Iterator[object]:
             yield annotation
         finally:
             raw.FPDFPage_CloseAnnot(annotation)
-
-
-def _write_attachment(destination: Destination, attachment: pdfium.PdfAttachment) -> None:
-    def chunks() -> Chunks:
-        with _failing_as("damaged: the attachment cannot be read"):
-            data = memoryview(attachment.get_data())
-        for at in range(0, len(data), CHUNK):
-            yield bytes(data[at : at + CHUNK])
-
-    write_member(destination, attachment.get_name() or "attachment", chunks())
 
 
 @contextmanager
