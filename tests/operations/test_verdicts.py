@@ -47,6 +47,13 @@ def test_the_command_takes_files_and_folders(library, videos):
     assert list(by_path(library, "verdict").values()) == [None, None, "explicit", None]
 
 
+def test_commands_do_not_call_a_photo_a_video(library, videos):
+    stock(library, videos / "in/a.mp4")
+    stock(library, videos / "in/b.jpg", format="JPEG picture")
+    for command in ("verdict explicit in", "quarantine --to held", "restore", "undo"):
+        assert " 2 files" in vidfilter(*command.split(), cwd=videos).stderr, command
+
+
 @pytest.mark.parametrize("command", ["verdict safe", "forget", "quarantine --to", "restore"])
 def test_an_empty_path_is_not_the_current_folder(library, videos, command):
     stock(library, videos / "a.mp4")

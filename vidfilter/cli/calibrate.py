@@ -14,7 +14,7 @@ def calibrate(
         str | None,
         typer.Option(
             metavar="SHARE",
-            help="The share of explicit videos that may be allowed unseen, such as 0.05 or 5%.",
+            help="The share of explicit files that may be allowed unseen, such as 0.05 or 5%.",
         ),
     ] = None,
     spot_check: Annotated[

@@ -26,22 +26,24 @@ def quarantine(
     dry_run: DryRun = False,
     decision: Decisions = None,
 ) -> None:
-    """Move the videos that are flagged or judged explicit into a folder.
+    """Move the files that are flagged or judged explicit into a folder.
 
     One judged safe is left alone. With --decision, the files that have it move instead.
     Nothing is overwritten. Exits 3 if any had to stay.
     """
     from vidfilter.library import Library
+    from vidfilter.library.readings import noun_for_files
     from vidfilter.operations.quarantine import plan, recover, run
 
     decisions = parse_decisions(decision)
     problems: list[Problem] = []
     with Library(db) as library:
+        noun = noun_for_files(library)
         if not dry_run:
             recover(library)
         moves = plan(library, to, decisions=decisions, on_skip=problems.append)
         if dry_run:
-            _list(moves)
+            _list(moves, noun)
         else:
             report = run(library, moves, decisions=decisions, on_move=_show)
             moves = report.moved
@@ -49,13 +51,13 @@ def quarantine(
     _explain(problems)
     if not moves and not problems:
         words = " or ".join(sorted(decisions))
-        wanted = f"file with the decision {words}" if decisions else "flagged or explicit video"
+        wanted = f"file with the decision {words}" if decisions else f"flagged or explicit {noun}"
         say(f"Nothing to move: no {wanted} lies outside {to} and the quarantine.")
     elif not dry_run:
         for link in (move.source for move in moves if os.path.islink(move.target)):
             say(f"{link} is a link: it moved, but that does not move the file that it points to.")
         undo = "; `vidfilter restore` puts them back" if moves else ""
-        say(f"Moved {counted(len(moves), 'video')} to {to}{undo}.")
+        say(f"Moved {counted(len(moves), noun)} to {to}{undo}.")
     if any(os.path.lexists(problem.path) for problem in problems):
         raise typer.Exit(3)
 
@@ -65,22 +67,24 @@ def restore(
     db: Db = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Put quarantined videos back: all of them, or those named.
+    """Put quarantined files back: all of them, or those named.
 
-    A PATH is a file or a folder, in the quarantine or where the videos came from, or the new
+    A PATH is a file or a folder, in the quarantine or where the files came from, or the new
     name of a quarantine folder. Nothing is overwritten.
     Exits 3 if any could not go back.
     """
     from vidfilter.library import Library
+    from vidfilter.library.readings import noun_for_files
     from vidfilter.operations import quarantine
 
     with Library(db) as library:
+        noun = noun_for_files(library)
         if dry_run:
-            _list(quarantine.plan_restore(library, paths or ()))
+            _list(quarantine.plan_restore(library, paths or ()), noun)
             return
         report = quarantine.restore(library, paths or (), on_move=_show)
     _explain(report.problems)
-    say(f"Restored {counted(len(report.moved), 'video')}.")
+    say(f"Restored {counted(len(report.moved), noun)}.")
     if report.problems:
         raise typer.Exit(3)
 
@@ -89,10 +93,10 @@ def _show(move: "Move") -> None:
     print(f"{printable(move.source)} -> {printable(move.target)}", flush=True)
 
 
-def _list(moves: "list[Move]") -> None:
+def _list(moves: "list[Move]", noun: str) -> None:
     for move in moves:
         _show(move)
-    say(f"Would move {counted(len(moves), 'video')}; nothing was changed.")
+    say(f"Would move {counted(len(moves), noun)}; nothing was changed.")
 
 
 def _explain(problems: "list[Problem]") -> None:

@@ -15,6 +15,7 @@ def undo(by: By = None, note: Note = None, db: Db = None) -> None:
     """
     from vidfilter.library import Library, undoing
     from vidfilter.library.history import Change
+    from vidfilter.library.readings import noun_for_files
 
     def subject(change: Change) -> str:
         file = str(change.path or change.sha256)
@@ -24,13 +25,14 @@ def undo(by: By = None, note: Note = None, db: Db = None) -> None:
 
     with Library(db) as library:
         undone = undoing.undo(library, by=by, note=note)
+        noun = noun_for_files(library)
     if undone is None:
         raise VidfilterError("there is no verdict command to undo")
     its_note = f" ({undone.note})" if undone.note else ""
     say(f"Undid the verdict command of {undone.time} by {undone.by}{its_note}.")
     steps = Counter((change.verdict, change.previous) for change in undone.changes)
     for (verdict, previous), count in steps.items():
-        what = counted(count, "video") if undone.changes[1:] else subject(undone.changes[0])
+        what = counted(count, noun) if undone.changes[1:] else subject(undone.changes[0])
         if verdict == previous:
             say(f"Still {verdict}, as before it: {what}")
         else:

@@ -33,16 +33,18 @@ def verdict(
     note: Note = None,
     db: Db = None,
 ) -> None:
-    """Say that scanned videos are explicit or safe, or take that back.
+    """Say that scanned files are explicit or safe, or take that back.
 
     A verdict outranks the label, and follows the content through renames and rescans. Every
     change goes into the history, and `vidfilter undo` takes the command back.
     """
     from vidfilter.library import Library
+    from vidfilter.library.readings import noun_for_files
     from vidfilter.operations.verdicts import judge
 
     with Library(db) as library:
         report = judge(library, paths, None if verdict == "none" else verdict, by=by, note=note)
+        files = counted(report.files, noun_for_files(library))
     for path, cause in report.left_out:
         say(f"Left out {path}: {cause}")
     for path in report.still_explicit:
@@ -50,6 +52,5 @@ def verdict(
     if report.replaced and report.files > 1:
         earlier = counted(report.replaced, "earlier verdict")
         say(f"This removes {earlier}. `vidfilter undo` takes it back.")
-    videos = counted(report.files, "video")
-    done = f"Cleared the verdict of {videos}" if verdict == "none" else f"Judged {videos} {verdict}"
+    done = f"Cleared the verdict of {files}" if verdict == "none" else f"Judged {files} {verdict}"
     say(f"{done} ({report.gone:,} no longer there)." if report.gone else f"{done}.")

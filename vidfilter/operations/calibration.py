@@ -66,7 +66,7 @@ def calibrate(
     dry_run: bool = False,
     checkpoint: Checkpoint = no_checkpoint,
 ) -> Calibration:
-    """Set the review threshold so that on average at most this share of explicit videos is allowed.
+    """Set the review threshold so that on average at most this share of explicit files is allowed.
 
     If the verdicts allow no threshold, nothing changes.
     """
@@ -81,7 +81,7 @@ def calibrate(
         more = counted(needed, "more explicit verdict")
         lacks.append(
             f"A miss rate of {_percent(max_misses)} needs {more}:"
-            f" you have {count:,} of {count + needed:,}, counting copies of a video once."
+            f" you have {count:,} of {count + needed:,}, counting copies of a file once."
         )
     if needed and count > 1 and not evidence.flagged_only:
         lacks.append(f"These allow a rate of {math.ceil(1000 / (count + 1)) / 10:g}% or more.")
@@ -150,7 +150,7 @@ def _cost(library: Library, model: int, threshold: float) -> tuple[int, int]:
 
 def _promise(evidence: Evidence, max_misses: float, threshold: float) -> str:
     count = len(evidence.explicit)
-    text = f"On average, at most {_percent(max_misses)} of new explicit videos are then allowed."
+    text = f"On average, at most {_percent(max_misses)} of new explicit files are then allowed."
     if (limit := evidence.percent_limit(threshold)) is None:
         return f"{text} That rests on {counted(count, 'explicit verdict')} and the spot check."
     return (
@@ -176,7 +176,7 @@ def _basis(evidence: Evidence, max_misses: float, threshold: float) -> tuple[int
     confirmed = covered and _weighted_threshold(evidence, max_misses) is not None
     warning = None if confirmed else evidence.bias_warning(threshold)
     if not warning:
-        return 0, "It holds while new explicit videos are like those that you judged."
+        return 0, "It holds while new explicit files are like those that you judged."
     # Each checked file may stand for as many as the promise lets go unseen.
     weight = evidence.weights.sum() * max_misses / (1 - max_misses)
     done = evidence.spot_checked if covered else 0

@@ -71,7 +71,7 @@ class MissEstimate:
             return " ".join(self.caveats)
         limit = f", and up to {self.limit}% with 95% confidence" if self.limit else ""
         text = (
-            f"About {self.share:.0%} of explicit videos would be allowed"
+            f"About {self.share:.0%} of explicit files would be allowed"
             f" ({self.missed:,} of the {self.explicit:,} that you judged){limit}."
         )
         return " ".join([text, *self.caveats])
@@ -112,7 +112,7 @@ class Evidence:
         return worst and (
             f"You judged {worst.judged_above:,} of {counted(worst.above, 'file')} with high scores,"
             f" but only {worst.judged_below:,} of {worst.below:,} with low ones. If scores led you"
-            " to the explicit videos, more are missed than this says."
+            " to the explicit files, more are missed than this says."
         )
 
     def percent_limit(self, threshold: float) -> int | None:
@@ -131,7 +131,7 @@ class Evidence:
         if self.flagged_only:
             return MissEstimate(*counts, None, [FLAGGED_ONLY])
         if not len(missed):
-            return MissEstimate(*counts, None, ["No video is judged explicit yet.", *self.notes])
+            return MissEstimate(*counts, None, ["No file is judged explicit yet.", *self.notes])
         warning = None if self.spot_check_covers(threshold) else self.bias_warning(threshold)
         share = float(np.average(missed, weights=self.weights))
         caveats = [*filter(None, [warning]), *self.notes]
@@ -166,7 +166,7 @@ def gather_evidence(library: Library, *, checkpoint: Checkpoint = no_checkpoint)
         )
     if unscored := sum(one not in peak for one in explicit):
         notes.append(
-            f"Left out {counted(unscored, 'explicit video')} that {printable(model.name)} has not"
+            f"Left out {counted(unscored, 'explicit file')} that {printable(model.name)} has not"
             " scored."
         )
     lowest: dict[str, float] = {}

@@ -44,7 +44,7 @@ class CalibrationActions:
         self._dialogs.ask(
             "Calibrate the review threshold",
             form(("&Misses that you accept", share)),
-            "This is the share of explicit videos that may be allowed without a review. Your"
+            "This is the share of explicit files that may be allowed without a review. Your"
             " verdicts give the threshold, and you see what it costs before it is set.",
             accept="Work it out",
             callback=lambda: self._calibrate(share.text(), dry_run=True),
