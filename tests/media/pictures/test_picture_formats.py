@@ -74,19 +74,32 @@ def test_a_pam_file_is_read_by_ffmpeg(tmp_path):
     assert shows(keyframe.rgb, PHOTO, 1)
 
 
-@pytest.mark.parametrize("order", "<>")
-def test_a_tiff_in_planes_of_16_bits(tmp_path, order):
-    planes = (PHOTO.transpose(2, 0, 1).astype(int) * 256 + 7).astype(f"{order}u2")
-    size = planes[0].nbytes
+def planar_tiff(pixels, order, *, compressed=False):
+    planes = [plane.astype(f"{order}u2").tobytes() for plane in pixels.transpose(2, 0, 1)]
+    planes = [zlib.compress(plane, 0) for plane in planes] if compressed else planes
+    size = len(planes[0])
     lists = struct.pack(f"{order}9I", 16, 16, 16, 44, 44 + size, 44 + 2 * size, size, size, size)
-    tags = [(256, 1, 320), (257, 1, 240), (258, 3, 8), (262, 1, 2), (273, 3, 20), (277, 1, 3)]
-    tags += [(279, 3, 32), (284, 1, 2)]
+    tags = [(256, 1, 320), (257, 1, 240), (258, 3, 8), (259, 1, 8 if compressed else 1)]
+    tags += [(262, 1, 2), (273, 3, 20), (277, 1, 3), (279, 3, 32), (284, 1, 2)]
     table = b"".join(struct.pack(f"{order}HHII", tag, 4, *rest) for tag, *rest in tags)
     head = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HI", 42, 44 + 3 * size)
     directory = struct.pack(f"{order}H", len(tags)) + table + bytes(4)
-    reader, (keyframe,) = read(tmp_path, head + lists + planes.tobytes() + directory)
+    return b"".join([head, lists, *planes, directory])
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_tiff_in_planes_of_16_bits(tmp_path, order):
+    reader, (keyframe,) = read(tmp_path, planar_tiff(PHOTO.astype(int) * 256 + 7, order))
     assert reader.damage is None
     assert shows(keyframe.rgb, PHOTO, 1)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_dim_planes_are_stretched_or_else_not_whole(tmp_path, order):
+    reader, (keyframe,) = read(tmp_path, planar_tiff(PHOTO, order))
+    assert reader.damage is None
+    assert np.corrcoef(keyframe.rgb.ravel(), PHOTO.ravel())[0, 1] > 0.99
+    assert "low bits" in damage_of(tmp_path, planar_tiff(PHOTO, order, compressed=True))
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"])

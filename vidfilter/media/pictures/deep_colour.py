@@ -5,8 +5,9 @@ import sys
 
 import numpy as np
 from PIL import Image, ImageFile
+from PIL.ExifTags import Base as Tag
 
-from vidfilter.media.pictures.picture import Picture
+from vidfilter.media.pictures.picture import OnDamage, Picture
 from vidfilter.media.pictures.pixels import (
     load_what_decodes,
     orientation_of,
@@ -33,8 +34,13 @@ def is_dim(image: Image.Image) -> bool:
     return bool(1000 * counts[:, _DIM_LEVEL:].sum() <= counts.sum())
 
 
-def stretched_views(image: Image.Image, again: ImageFile.ImageFile) -> list[Picture]:
+def stretched_views(
+    image: Image.Image, again: ImageFile.ImageFile, on_damage: OnDamage
+) -> list[Picture]:
     """`again` is the same picture, not yet loaded. The other byte order gives its low bits."""
+    is_planar = getattr(again, "tag_v2", {}).get(Tag.PlanarConfiguration) == 2
+    if is_planar and again.tile[0].codec_name == "libtiff":  # which ignores the byte order given
+        on_damage("it is very dark, and the low bits of its compressed planes cannot be read")
     is_grey = _raw_mode(again.tile[0].args) == _GREY_WITH_ALPHA
     for index, tile in enumerate(again.tile):
         mode = _DEEP.sub(lambda found: f";16{_OTHER_ORDER[found[1]]}", _raw_mode(tile.args))

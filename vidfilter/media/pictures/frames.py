@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import BinaryIO, cast
 
 import cv2
@@ -123,7 +123,7 @@ class PictureFile:
         is_deep = deep_colour.has_deep_colour(image)
         load_what_decodes(image, self.report)
         if reopen and is_deep and deep_colour.is_dim(image):
-            return deep_colour.stretched_views(image, reopen())
+            return deep_colour.stretched_views(image, reopen(), self.report)
         return views_of(image)
 
     def _jpeg(self) -> Iterator[_Page]:
@@ -155,6 +155,13 @@ class PictureFile:
         except Image.UnidentifiedImageError:
             yield self._deep_colour_tiff
             return
+        second = cache(partial(_open, self._file, "TIFF"))  # kept, as each finds its pages anew
+
+        def page_again(number: int) -> ImageFile.ImageFile:
+            second().seek(number)
+            _widen_planes(cast(TiffImagePlugin.TiffImageFile, second()))
+            return second()
+
         for number in itertools.count():
             try:
                 image.seek(number)
@@ -166,7 +173,7 @@ class PictureFile:
                 _widen_planes(image)
                 if tiff.has_picture_below(self._file, image.tag_v2):
                     self.report("it holds a picture in a subdirectory, which cannot be read")
-                yield partial(self._decode, image, partial(_tiff_page, self._file, number))
+                yield partial(self._decode, image, partial(page_again, number))
         if image.tag_v2.next:
             self.report("its list of pages is cut short or damaged")
 
@@ -188,13 +195,6 @@ class PictureFile:
 
 def _open(file: BinaryIO, pillow_format: str) -> ImageFile.ImageFile:
     return Image.open(file, formats=[pillow_format])
-
-
-def _tiff_page(file: BinaryIO, number: int) -> ImageFile.ImageFile:
-    image = cast(TiffImagePlugin.TiffImageFile, _open(file, "TIFF"))
-    image.seek(number)
-    _widen_planes(image)
-    return image
 
 
 def _widen_planes(image: TiffImagePlugin.TiffImageFile) -> None:

@@ -61,7 +61,10 @@ def _decode(
     file: BinaryIO, mode: str, size: tuple[int, int], places: dict[int, tuple[int, int]]
 ) -> Image.Image:
     check_size(*size)
-    bands = [_channel(file, size, *places[band]) for band in range(Image.getmodebands(mode))]
+    colours = range(Image.getmodebands(mode))
+    if not places.keys() >= set(colours):
+        raise UnreadableError(DAMAGED)
+    bands = [_channel(file, size, *places[band]) for band in colours]
     if mode == "CMYK":
         bands = list(map(ImageOps.invert, bands))
     image = Image.merge(mode, bands).convert("RGB")

@@ -59,10 +59,14 @@ def test_a_jpeg_that_no_page_draws_is_a_member():
     kept, removed, tiny = picture("JPEG"), picture("JPEG", "blue"), picture("JPEG", size=(9, 9))
     data = pdf(kept, removed, tiny)
     kids = re.search(rb"/Kids\s*\[\s*\d+ 0 R(.*?)]", data)[1]
-    result = unpacked(data.replace(kids, b" " * len(kids)).replace(b"/Count 3", b"/Count 1"))
+    data = data.replace(kids, b" " * len(kids)).replace(b"/Count 3", b"/Count 1")
+    result = unpacked(data)
     undrawn = f"data at byte {data.index(removed)}"
     assert list(result.members) == ["page 1", "page 1 picture 1", undrawn]
     assert result.members[undrawn] == removed
+    number = re.findall(rb"(\d+) 0 obj", data[: data.index(removed)])[-1]
+    as_thumbnail = data.replace(b"/MediaBox", b"/Thumb %s 0 R/MediaBox" % number)
+    assert list(unpacked(as_thumbnail).members) == ["page 1", "page 1 picture 1"]
 
 
 def test_a_pages_hash_follows_the_document_and_not_the_rendering(monkeypatch):

@@ -116,3 +116,10 @@ def test_an_icons_size_is_a_part_if_it_shows_something_else(saved, parts, kind, 
     (member,) = parts(saved(data.getvalue()))
     assert member.name == "size 128x128"
     assert (pixels(member) == other).all()
+
+
+def test_an_icons_directory_is_not_trusted_for_a_size(saved, parts):
+    first, other = Image.fromarray(SHOWN[:, :96]), Image.fromarray(HIDDEN[:, :64])
+    first.save(data := io.BytesIO(), "ICO", append_images=[other], sizes=[(96, 96), (64, 64)])
+    (member,) = parts(saved(data.getvalue().replace(b"\x40\x40\0\0", b"\x10\x10\0\0", 1)))
+    assert (member.name, pixels(member).shape) == ("size 16x16", (64, 64, 3))

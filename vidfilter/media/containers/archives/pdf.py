@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from ctypes import create_string_buffer
 from io import BytesIO
 from itertools import islice, pairwise
 from typing import Any
@@ -34,8 +35,8 @@ _MAX_FORM_DEPTH = 64
 _END = b"%%EOF"
 _JOIN = re.compile(rb"%%EOF\s{0,8}(?=%PDF-\d)")
 _MAX_JOINED = 1000
-_JPEG_STREAM = re.compile(rb"stream\r?\n(?=\xff\xd8\xff)")
-_STREAM_END = re.compile(rb"\r?\n?endstream")
+_JPEG_STREAM = re.compile(rb"stream\s{1,4}(?=\xff\xd8\xff)")
+_STREAM_END = re.compile(rb"\s{0,4}endstream")
 _PLAYERS = (raw.FPDF_ANNOT_MOVIE, raw.FPDF_ANNOT_SCREEN, raw.FPDF_ANNOT_RICHMEDIA)
 
 
@@ -89,9 +90,10 @@ def _opened(file: ArchiveFile) -> pdfium.PdfDocument:
 class _Pages:
     def __init__(self, destination: Destination, document_sha256: str) -> None:
         self._destination, self._document_sha256 = destination, document_sha256
-        self._seen: set[bytes] = set()  # hashes of the streams that are members already
+        self._seen: set[bytes] = set()  # hashes of the streams that need no further member
 
     def write(self, name: str, page: pdfium.PdfPage) -> None:
+        self._is_new([_stored_thumbnail(page)])  # it repeats the page
         if scan := _scan_on(page):
             self._is_new([scan.get_data()])
             return self._write_picture(name, scan)
@@ -138,8 +140,8 @@ class _Pages:
 
     def _is_new(self, stream: Iterable[Any]) -> bool:
         count, digest = len(self._seen), hashlib.sha256()
-        for chunk in stream:  # line ends left out, since one may precede `endstream` or not
-            digest.update(bytes(chunk).translate(None, b"\r\n"))
+        for chunk in stream:  # without white space, since some may precede `endstream`
+            digest.update(bytes(chunk).translate(None, b" \t\r\n"))
         self._seen.add(digest.digest())
         return len(self._seen) > count
 
@@ -177,6 +179,12 @@ def _stored_jpeg(picture: pdfium.PdfImage) -> bytes | None:
         return None
     data = bytes(picture.get_data(decode_simple=True))
     return data if data.startswith(jpeg.START) else None
+
+
+def _stored_thumbnail(page: pdfium.PdfPage) -> bytes:
+    data = create_string_buffer(raw.FPDFPage_GetRawThumbnailData(page, None, 0))
+    raw.FPDFPage_GetRawThumbnailData(page, data, len(data))
+    return data.raw
 
 
 def _page_picture(page: pdfium.PdfPage) -> Chunks:

@@ -17,7 +17,7 @@ from vidfilter.media.pictures.pixels import views_of
 
 # A name, and the picture or the cause of its failure.
 Unshown = tuple[str, Image.Image | str]
-_Stored = Iterator[tuple[str, tuple[int, int], Callable[[], Image.Image]]]
+_Stored = Iterator[tuple[str, Callable[[], Image.Image]]]
 
 
 def unshown_pictures(
@@ -32,15 +32,13 @@ def unshown_pictures(
     list_stored, repeats = _FORMATS[format]
     with decoding():
         stored = list(list_stored(file))
-    for name, size, decode in stored:
+    for name, decode in stored:
         on_progress()
-        if min(size) < MIN_PICTURE_SIDE:
-            continue
         try:
             with decoding():
                 image = decode()
                 check_size(*image.size)
-                views = views_of(image)
+                views = views_of(image) if min(image.size) >= MIN_PICTURE_SIDE else []
         except UnreadableError as error:
             yield name, str(error)
         else:
@@ -60,14 +58,16 @@ def write_unshown(destination: Destination, name: str, image: Image.Image | str)
 
 
 def _layers(file: BinaryIO) -> _Stored:
-    return ((f"layer {number}", *layer) for number, layer in enumerate(layers(file), 1))
+    for number, layer in enumerate(layers(file), 1):
+        if min(layer.size) > 0:  # not a group or an adjustment
+            yield f"layer {number}", layer.decode
 
 
 def _ico_sizes(file: BinaryIO) -> _Stored:
     file.seek(0)
     icon = IcoImagePlugin.IcoFile(file)
     for index, entry in enumerate(icon.entry[1:], 1):  # Pillow shows the first
-        yield f"size {entry.width}x{entry.height}", entry.dim, partial(icon.frame, index)
+        yield f"size {entry.width}x{entry.height}", partial(icon.frame, index)
 
 
 def _icns_sizes(file: BinaryIO) -> _Stored:
@@ -76,7 +76,7 @@ def _icns_sizes(file: BinaryIO) -> _Stored:
     for size in icon.itersizes():
         if size != icon.bestsize():
             side = size[0] * size[2]
-            yield f"size {side}x{side}", (side, side), partial(icon.getimage, size)
+            yield f"size {side}x{side}", partial(icon.getimage, size)
 
 
 _FORMATS: dict[str, tuple[Callable[[BinaryIO], _Stored], Callable[..., bool]]] = {
