@@ -20,10 +20,7 @@ from learning_curves import SETS, load
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 from vidfilter.fs.files import Stamp
-from vidfilter.library import Library, spot_checks
-from vidfilter.library.lookup import summaries
-from vidfilter.library.recording import record_analysis, record_file
-from vidfilter.library.verdicts import set_verdicts
+from vidfilter.library import Library
 from vidfilter.operations import learning, spot_check
 from vidfilter.operations.calibration import calibrate
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
@@ -67,20 +64,20 @@ class StandIn:
                 positions = [KeyframePosition(i, i, i + 1, i, i + 0.5) for i in range(len(rows))]
                 analysis = Analysis(status="ok", keyframes=positions, outputs=outputs)
                 sha256 = hashlib.sha256(bytes(path)).hexdigest()
-                record_analysis(library, path, sha256, analysis, ReadSettings(), stored, self.rule)
-                record_file(library, path, Stamp(1, 0, 0, number), sha256)
+                library.record_analysis(path, sha256, analysis, ReadSettings(), stored, self.rule)
+                library.record_file(path, Stamp(1, 0, 0, number), sha256)
                 truth[sha256] = bool(self.positive[file])
         return truth
 
 
 def judge(library: Library, truth: dict[str, bool], hashes, *, only: bool = False) -> None:
     verdicts = {one: "explicit" if truth[one] else "safe" for one in hashes}
-    set_verdicts(library, (dict.fromkeys(truth) if only else {}) | verdicts)
+    library.set_verdicts((dict.fromkeys(truth) if only else {}) | verdicts)
 
 
 def outcome(library: Library, truth: dict[str, bool], threshold: float, among) -> list[float]:
     """The shares of positive files under a threshold, and of the others at or above it."""
-    peaks = {file.sha256: max(file.scores) for file in summaries(library)}
+    peaks = {file.sha256: max(file.scores) for file in library.records()}
     return [
         np.mean([peaks[one] < threshold for one in among if truth[one]]),
         np.mean([peaks[one] >= threshold for one in among if not truth[one]]),
@@ -99,20 +96,20 @@ def random_verdicts(library: Library, truth, share: float, encoder: str | None, 
     threshold = calibrate(library, share, dry_run=True).review_threshold
     if threshold is None:  # by chance, every verdict is on a flagged file
         return [np.nan] * 3
-    fitted = [max(file.scores) for file in summaries(library) if file.verdict == "explicit"]
+    fitted = [max(file.scores) for file in library.records() if file.verdict == "explicit"]
     naive = min(highest_threshold(np.array(fitted), share), 0.5 if encoder else 1)
     return [*outcome(library, truth, threshold, unseen), outcome(library, truth, naive, unseen)[0]]
 
 
 def flagged_and_spot_check(library: Library, truth, share: float, seed: int) -> list[float]:
     """The outcome on all files, and whether the spot check's interval held the true count."""
-    flagged = [one.sha256 for one in summaries(library) if one.label != "clean"]
+    flagged = [one.sha256 for one in library.records() if one.label != "clean"]
     judge(library, truth, flagged, only=True)
-    spot_checks.begin(library, [])
+    library.begin_spot_check([])
     assert calibrate(library, share, dry_run=True).flagged_only
     drawn = spot_check.draw(library, SPOT_CHECK, seed=seed)
-    judge(library, truth, [file.sha256 for file in summaries(library, drawn)])
-    left = sum(truth[file.sha256] for file in summaries(library) if not file.verdict)
+    judge(library, truth, [file.sha256 for file in library.records(drawn)])
+    left = sum(truth[file.sha256] for file in library.records() if not file.verdict)
     estimate, result = spot_check.estimate(library), calibrate(library, share, dry_run=True)
     held = estimate.low <= left <= estimate.high
     return [*outcome(library, truth, result.review_threshold, truth), held]

@@ -11,13 +11,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import generated_library
+from vidfilter.library.labelling import change_rule
 
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library, changes, undoing
 from vidfilter.library.erasing import current_paths
-from vidfilter.library.labelling import change_rule
 from vidfilter.library.models import recent_models
-from vidfilter.library.recording import record_file
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations.export import export_to_stream
 from vidfilter.operations.record_filter import RecordFilter
@@ -34,7 +33,7 @@ def timed(work: Callable[..., object], *arguments: object, **options: object) ->
 
 def commit_files(library: Library, hashes: list[str], folder: str) -> None:
     for sha256 in hashes:
-        record_file(library, Path(folder, sha256), Stamp(1, 0, 0, 0), sha256)
+        library.record_file(Path(folder, sha256), Stamp(1, 0, 0, 0), sha256)
 
 
 def main() -> None:
@@ -65,7 +64,7 @@ def measure_exports(library: Library) -> None:
         "all": RecordFilter(),
         "--under": RecordFilter([Path("/archive/001")]),
         "--decision block": RecordFilter(decisions=["block"]),
-        "--since the last": RecordFilter(since=changes.latest_change(library)),
+        "--since the last": RecordFilter(since=library.latest_change()),
     }
     for name, only in filters.items():
         seconds = timed(
@@ -88,9 +87,9 @@ def measure_writes(library: Library) -> None:
     }
     for name, (function, *arguments) in work.items():
         spent.clear()
-        mark = changes.latest_change(library)
+        mark = library.latest_change()
         seconds = timed(function, library, *arguments)
-        stamped = len(changes.changed_since(library, mark))
+        stamped = len(library.changed_since(mark))
         print(f"{name:29}{seconds:7.3f} s, of which {sum(spent):.3f} s to stamp {stamped:,}")
 
 

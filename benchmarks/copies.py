@@ -29,7 +29,7 @@ from vidfilter import load_model
 from vidfilter.extractors.frame_hashes import FrameHasher
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library import Library
-from vidfilter.library.copies import listing, record_frame_hashes
+from vidfilter.library.copies import record_frame_hashes
 from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.operations.copies import all_copies, copy_groups
 from vidfilter.results import ReadSettings
@@ -96,9 +96,9 @@ def report(originals: dict[str, bytes], copies: dict[str, bytes]) -> None:
     for order, hashes in (("after", originals | copies), ("before", copies | originals)):
         with new_library() as library:
             for name, packed in hashes.items():
-                record_frame_hashes(library, name, packed, fast=False)
+                library.record_frame_hashes(name, packed, fast=False)
             judge(library, list(originals))
-            found, pairs = shares(library), list(listing.matching_pairs(library))
+            found, pairs = shares(library), list(library.matching_pairs())
         matched = {tuple(sorted(side.sha256 for side in pair)) for pair in pairs}
         named = [name for name in copies if (name.rpartition(".")[0], name) in matched]
         blocked = Counter(

@@ -15,7 +15,6 @@ import numpy as np
 from vidfilter.extractors.hash_track import CUT, ENTRY, KEY_BITS, TICKS_PER_S, key_words
 from vidfilter.features.pdq import pdq_hashes
 from vidfilter.library import Library
-from vidfilter.library.copies import record_frame_hashes
 from vidfilter.library.copies.keys import index_keys
 from vidfilter.library.copies.track import Track
 from vidfilter.scan.library_rule import make_current
@@ -131,5 +130,5 @@ def generate_library(path: Path, hours: int, data: Path) -> None:
             with library.writing() as db:
                 db.executemany("INSERT INTO hash_index VALUES (?, ?, ?, ?)", chunk.tolist())
         for number, packed in enumerate(copies):
-            record_frame_hashes(library, add_file(f"copy {number}", 60), packed, fast=False)
+            library.record_frame_hashes(add_file(f"copy {number}", 60), packed, fast=False)
     part.rename(path)

@@ -15,7 +15,6 @@ from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
-from vidfilter.library.recording import record_analysis, record_file
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import make_current
@@ -74,8 +73,8 @@ def generate_library(path: Path, videos: int = 50_000, *, with_signatures: bool 
                             analysis,
                             outputs={_MODEL.fingerprint: analysis.outputs[_MODEL.fingerprint]},
                         )
-                    record_analysis(library, file, sha256, analysis, ReadSettings(), stored, rule)
-                    record_file(library, file, Stamp(10**7, 0, 0, number), sha256)
+                    library.record_analysis(file, sha256, analysis, ReadSettings(), stored, rule)
+                    library.record_file(file, Stamp(10**7, 0, 0, number), sha256)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,6 @@ from generated_library import random_signatures
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
-from vidfilter.library.recording import record_analysis, record_file
-from vidfilter.library.skipped import record_skipped
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.media.conversion import thumbnail
 from vidfilter.operations.export import export_to_file
 from vidfilter.operations.report import write_report
@@ -56,11 +53,11 @@ def fill(library: Library, findings: int, skipped: int) -> None:
                 thumbnails=[jpegs[pick] for pick in rng.integers(len(jpegs), size=_KEYFRAMES)],
                 outputs={model.fingerprint: scores, SIGNATURE.key: signatures},
             )
-            record_analysis(library, path, sha256, analysis, ReadSettings(), stored, rule)
-            record_file(library, path, Stamp(10**7, 0, 0, number), sha256)
-        set_verdicts(library, dict.fromkeys(hashes[::10], "explicit"), note="Seen in full.")
+            library.record_analysis(path, sha256, analysis, ReadSettings(), stored, rule)
+            library.record_file(path, Stamp(10**7, 0, 0, number), sha256)
+        library.set_verdicts(dict.fromkeys(hashes[::10], "explicit"), note="Seen in full.")
         paths = (f"/archive/{number // 500:04}/{number}.txt".encode() for number in range(skipped))
-        record_skipped(library, ((path, 100, "extension") for path in paths))
+        library.record_skipped(((path, 100, "extension") for path in paths))
 
 
 def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:

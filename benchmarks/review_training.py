@@ -19,8 +19,7 @@ from generated_library import generate_library
 from threadpoolctl import threadpool_limits
 
 from vidfilter.extractors.signature import SIGNATURE
-from vidfilter.library import Library, lookup
-from vidfilter.library.verdicts import set_verdicts
+from vidfilter.library import Library
 from vidfilter.training.sampling import MAX_KEYFRAMES
 from vidfilter.training.svm.nystroem import LANDMARKS
 
@@ -55,11 +54,11 @@ def main() -> int:
         path = Path(folder, "library.db")
         generate_library(path, sizes[-1])
         with Library(path) as library:
-            hashes = [result.sha256 for result in lookup.all_results(library)]
+            hashes = [result.sha256 for result in library.records(keyframes=True)]
         verdicts = np.random.default_rng(0).choice(["explicit", "safe", "safe"], len(hashes))
         for size in sizes:
             with Library(path) as library:
-                set_verdicts(library, dict(zip(hashes[:size], verdicts.tolist(), strict=False)))
+                library.set_verdicts(dict(zip(hashes[:size], verdicts.tolist(), strict=False)))
             seconds, gigabytes = train(path)
             ratio = seconds / bare_product()
             figures = f"{seconds:.0f} s of CPU, {ratio:.1f} bare products, {gigabytes:.2f} GB"

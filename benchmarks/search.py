@@ -12,8 +12,7 @@ import numpy as np
 from generated_library import generate_library
 
 from vidfilter.extractors.embedding import EMBEDDER
-from vidfilter.library import Library, vectors
-from vidfilter.library.search_index import build_index
+from vidfilter.library import Library
 from vidfilter.operations.search import nearest_videos
 
 
@@ -29,11 +28,11 @@ def main() -> None:
     if not path.exists():
         generate_library(path)
     with Library(path) as library:
-        lacking = vectors.keyframes_lacking(library, EMBEDDER)
+        lacking = library.keyframes_lacking(EMBEDDER)
         for start in range(0, len(lacking), 10_000):
             group = lacking[start : start + 10_000]
-            vectors.record_vectors(library, EMBEDDER.key, group, unit_vectors(len(group), rng))
-        build_index(library, EMBEDDER)
+            library.record_vectors(EMBEDDER.key, group, unit_vectors(len(group), rng))
+        library.build_index(EMBEDDER)
         searches, reads = [], []
         for _ in range(5):
             start = time.perf_counter()

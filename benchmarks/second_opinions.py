@@ -21,8 +21,7 @@ from learning_curves import SETS, encode, load
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.library import Library
-from vidfilter.library.lookup import summaries
-from vidfilter.library.resemblance import LEAST_COSINE
+from vidfilter.library.vectors import LEAST_COSINE
 from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import calibration, review_order, spot_check
 from vidfilter.operations.rescoring import rescore
@@ -85,17 +84,17 @@ def speed(path: Path, videos: int) -> None:
     rng = np.random.default_rng(0)
     alone = SvmModel.on_signatures(random_signatures(4, rng), np.zeros(4), intercept=-5)
     with Library(path) as library:
-        files = summaries(library)
+        files = library.records()
         positive = [file.sha256 for file in files if file.label != "clean"]
         clean = [file.sha256 for file in files if file.label == "clean"]
-        set_verdicts(library, dict.fromkeys(positive[:100] + clean[:100], "safe"))
-        set_verdicts(library, dict.fromkeys(positive[100:200], "explicit"))
+        library.set_verdicts(dict.fromkeys(positive[:100] + clean[:100], "safe"))
+        library.set_verdicts(dict.fromkeys(positive[100:200], "explicit"))
         timed("calibrate", calibration.calibrate, library, 0.05)
         timed("draw a spot check", spot_check.draw, library, 100)
         timed("teaching order", review_order.teaching_order, library)
         timed("rescore without a fallback", rescore, library, alone, Rule(0.5))
         timed("rescore with one", rescore, library, replace(alone, fallback=Starter()), Rule(0.5))
-        doubted = sum(file.reason == "second_opinion" for file in summaries(library))
+        doubted = sum(file.reason == "second_opinion" for file in library.records())
         print(f"{doubted:,} of {videos:,} videos get a second opinion")
         timed("a verdict on a clean video", set_verdicts, library, {clean[-1]: "safe"})
         timed("a verdict on a false alarm", set_verdicts, library, {positive[-1]: "safe"})

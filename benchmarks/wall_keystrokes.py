@@ -19,8 +19,7 @@ import cv2
 import numpy as np
 
 from vidfilter.fs.files import Stamp
-from vidfilter.library import Library, lookup
-from vidfilter.library.recording import record_analysis, record_file
+from vidfilter.library import Library
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import make_current
@@ -63,8 +62,8 @@ def fill(library: Library, thumbnails: dict[Path, bytes], flagged: tuple[float, 
                 outputs={model.fingerprint: [score]},
             )
             sha256 = hashlib.sha256(jpeg).hexdigest()
-            record_analysis(library, path, sha256, analysis, ReadSettings(), stored, Rule(0.5))
-            record_file(library, path, Stamp.of(path), sha256)
+            library.record_analysis(path, sha256, analysis, ReadSettings(), stored, Rule(0.5))
+            library.record_file(path, Stamp.of(path), sha256)
 
 
 def judge(library: Library, positives: set[str]) -> tuple[Counter[str], int]:
@@ -128,7 +127,7 @@ def main() -> None:
             with Library(Path(folder, f"{number}.db"), create=True) as library:
                 fill(library, thumbnails, flagged)
                 used, cells = judge(library, positives)
-                verdicts = {one.path: one.verdict for one in lookup.summaries(library)}
+                verdicts = {one.path: one.verdict for one in library.records()}
             right = sum(
                 v == ("explicit" if p in positives else "safe") for p, v in verdicts.items()
             )

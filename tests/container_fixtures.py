@@ -4,8 +4,7 @@ import hashlib
 
 from library_fixtures import record, signatures, stock, thumbnail
 from vidfilter.fs.files import Stamp
-from vidfilter.library.items import Item, Opening, record_items
-from vidfilter.library.recording import record_file
+from vidfilter.library.places import Item, Opening
 
 
 def hash_of(content):
@@ -20,8 +19,8 @@ def stock_archive(library, path, members, *, content=None, **scan):
         for item, (_, scores) in zip(items, members.values(), strict=True):
             pictures = [thumbnail(item.sha256)] * len(scores)
             record(library, path, item.sha256, scores, signatures(len(scores), 0), pictures, **scan)
-        record_items(library, archive, Opening(archives=True), items)
-        record_file(library, path, Stamp.of(path), archive)
+        library.record_items(archive, Opening(archives=True), items)
+        library.record_file(path, Stamp.of(path), archive)
         db.execute(  # each item was recorded as if it had been the file
             """DELETE FROM former_files WHERE path = ?1
             AND sha256 IN (SELECT sha256 FROM items WHERE container = ?2 UNION SELECT ?2)""",

@@ -9,9 +9,6 @@ from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
-from vidfilter.library import lookup, recording
-from vidfilter.library.readings import find_reading
-from vidfilter.library.vectors import keyframe_ids, record_vectors
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import make_current
@@ -62,21 +59,21 @@ def record(library, path, sha256, scores, vectors, thumbnails, *, span=2.0, **fi
         outputs={model.fingerprint: scores, SIGNATURE.key: np.asarray(vectors, VECTOR_TYPE)},
     )
     stored = make_current(library, model)
-    recording.record_analysis(library, path, sha256, analysis, ReadSettings(), stored, rule)
-    recording.record_file(library, path, stamp, sha256)
+    library.record_analysis(path, sha256, analysis, ReadSettings(), stored, rule)
+    library.record_file(path, stamp, sha256)
 
 
 def embed(library, sha256, *, explicit):
     """Give a recorded video made-up embeddings, of two kinds that are easy to tell apart."""
-    keyframes = keyframe_ids(library, find_reading(library, sha256, ReadSettings(), None).id)
+    keyframes = library.keyframe_ids(library.find_reading(sha256, ReadSettings(), None).id)
     vectors = np.random.default_rng(int(sha256[:8], 16)).normal(size=(len(keyframes), 768))
     vectors[:, :100] += 3 * explicit
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    record_vectors(library, EMBEDDER.key, keyframes, vectors)
+    library.record_vectors(EMBEDDER.key, keyframes, vectors)
 
 
 def by_path(library, field):
-    return {result.path: getattr(result, field) for result in lookup.all_results(library)}
+    return {result.path: getattr(result, field) for result in library.records(keyframes=True)}
 
 
 def contents(folder):

@@ -1,23 +1,23 @@
-"""What a scan finds out about a video."""
+"""What a scan finds out about a file, and the decision on it."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from vidfilter.fs.extensions import extension_note
 from vidfilter.rules import (
+    BLOCKING_COPY_SHARE,
+    GRAVEST_FIRST,
     UNREAD,
     Decision,
-    Findings,
     Label,
     Reason,
     Rule,
     Status,
     Verdict,
-    decide,
-    label_of,
 )
 
 # Raise it when a change to reading makes stored keyframes stale: scans then read files again.
@@ -67,12 +67,12 @@ class Segment(NamedTuple):
     item: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class VideoResult:
-    """One file's keyframes, scores and label. `message` is the cause of any status but ok.
+    """The record of a file, or of an item in one. `message` is the cause of any status but ok.
 
-    It stands for the file's `items` too, which are results of their own. Only `frames` and
-    `duration_s` are of its own picture alone.
+    It stands for its `items` too, but for `frames` and `duration_s`; `own` is the record without
+    them. A library fills `keyframes` only when it is asked to, and `scores` always.
     """
 
     path: Path
@@ -81,70 +81,173 @@ class VideoResult:
     rule: Rule
     sha256: str | None = None
     message: str | None = None
+    decision: Decision = "review"
+    reason: Reason = "unread"
     keyframes: Sequence[Keyframe] = field(default=(), repr=False)
+    scores: Sequence[float] = field(default=(), repr=False)
+    positive_keyframes: int = 0
     frames: int = 0
     shots: int = 0
     duration_s: float | None = None
     fast: bool = False
+    format: str | None = None
+    size: int | None = None
+
+    by_score: Decision = "allow"  # what its own scores ask for
+    awaits_scan: bool = False  # it was held by options that an upgraded library no longer has
     verdict: Verdict | None = None
-    own_verdict: Verdict | None = None  # without an explicit item's
-    items: Sequence["VideoResult"] = field(default=(), repr=False)
-    item: str | None = None  # its name, if it is itself an item
-    is_cover: bool = False
+    marked: bool = False  # a keyframe of it is judged explicit
+    covers_items: bool = False  # its verdict is from a release that judged containers whole
     copy_of: str | None = None
     copy_share: float = 0.0  # how much it shows of what is explicit in `copy_of`
     second_opinion: bool = False
-    changed_at: str | None = field(default=None, compare=False)
-    format: str | None = None
 
-    def holding(self, items: Sequence["VideoResult"]) -> "VideoResult":
-        """With these items, and their keyframes after its own."""
-        return replace(
-            self,
-            items=items,
-            keyframes=[keyframe for part in (self, *items) for keyframe in part.keyframes],
-            shots=sum(part.shots for part in (self, *items)),
-            fast=any(part.fast for part in (self, *items)),
-        )
+    item: str | None = None  # its name, if it is itself an item
+    is_cover: bool = False
+    items: Sequence["VideoResult"] = field(default=(), repr=False)
+    without_items: "VideoResult | None" = field(default=None, repr=False)
+
+    content: str | None = None  # its key in a library: `sha256`, unless an item gave no bytes
+    reading: int | None = None
+    changed_at: str | None = field(default=None, compare=False)
+    arrived_at: str | None = field(default=None, compare=False)
+
+    def __hash__(self) -> int:
+        return hash(self.location)
+
+    @property
+    def location(self) -> str:
+        """As commands take it: a path, and then any item's name."""
+        return f"{self.path}/{self.item}" if self.item else str(self.path)
+
+    @property
+    def own(self) -> "VideoResult":
+        return self.without_items or self
+
+    @property
+    def parts(self) -> tuple["VideoResult", ...]:
+        return self.own, *self.items
 
     @property
     def note(self) -> str | None:
         return extension_note(self.item or str(self.path), self.format)
 
     @property
-    def own_keyframes(self) -> list[Keyframe]:
-        return [keyframe for keyframe in self.keyframes if keyframe.item == self.item]
-
-    @property
-    def own_scores(self) -> list[float]:
-        return [keyframe.score for keyframe in self.own_keyframes]
-
-    @property
-    def positive_keyframes(self) -> int:
-        return sum(self.rule.is_positive(keyframe.score) for keyframe in self.keyframes)
-
-    @property
-    def label(self) -> Label | None:
-        return label_of(self)
-
-    @property
-    def decision(self) -> Decision:
-        return decide(self)[0]
-
-    @property
-    def reason(self) -> Reason:
-        return decide(self)[1]
-
-    @property
     def score(self) -> float | None:
         """The mean keyframe score."""
-        scores = [keyframe.score for keyframe in self.keyframes]
-        return round(sum(scores) / len(scores), SCORE_DECIMALS) if scores else None
+        return round(sum(self.scores) / len(self.scores), SCORE_DECIMALS) if self.scores else None
 
     @property
     def peak(self) -> float | None:
         """The highest keyframe score."""
-        return max((keyframe.score for keyframe in self.keyframes), default=None)
+        return max(self.scores, default=None)
+
+    @property
+    def label(self) -> Label | None:
+        """The paper's vote: the worst of its own and its items'."""
+        if any(part.by_score == "block" for part in self.parts):
+            return "flagged"
+        if self.positive_keyframes or (self.scores and self.status in UNREAD):
+            return "review"
+        return "clean" if self.scores and self.status == "ok" else None  # a cover clears no song
+
+    @property
+    def is_banned(self) -> bool:
+        return self.verdict == "explicit" or self.marked
+
+    @property
+    def is_finding(self) -> bool:
+        """Whether it is held for what it shows, and not only for being unread."""
+        return self.decision != "allow" and self.reason != "unread"
+
+    @property
+    def is_listed(self) -> bool:
+        """For an item. An inner archive or a song shows nothing, and counts only if banned."""
+        return self.status != "no_video" or self.is_banned
+
+    def unjudged_decision(self) -> tuple[Decision, Reason]:
+        """The decision table from its first line that is not about its own verdicts."""
+        by_score = "review" if self.awaits_scan else self.by_score
+        if self.copy_share >= BLOCKING_COPY_SHARE:
+            return "block", "copy"
+        if by_score == "block":
+            return "block", "score"
+        if self.copy_share:
+            return "review", "copy"
+        if by_score == "review":
+            return "review", "score"
+        if self.second_opinion:
+            return "review", "second_opinion"
+        if self.status in UNREAD:
+            return "review", "unread"
+        return "allow", "no_video" if self.status == "no_video" else "score"
+
+    def decide(self) -> "VideoResult":
+        """Set the decision of a record that has no items, and return the record."""
+        if self.is_banned:
+            self.decision, self.reason = "block", "verdict"
+        elif self.verdict == "safe":
+            self.decision, self.reason = "allow", "verdict"
+        else:
+            self.decision, self.reason = self.unjudged_decision()
+        return self
+
+    def unread(self, cause: str) -> "VideoResult":
+        """The record of an item that could not be got out of its file whole."""
+        return replace(self, status="partial" if self.scores else "failed", message=cause).decide()
+
+    def holding(self, items: Sequence["VideoResult"], failure: str | None = None) -> "VideoResult":
+        """The record that stands for these items too. `failure` says why some may be missing."""
+        own = self
+        if failure:
+            own = self.unread(f"{self.message}; {failure}" if self.status in UNREAD else failure)
+        if not items:
+            return own
+        parts = own, *items
+        file = replace(
+            own,
+            without_items=own,
+            items=tuple(items),
+            keyframes=[keyframe for part in parts for keyframe in part.keyframes],
+            scores=array("d", chain.from_iterable(part.scores for part in parts)),
+            positive_keyframes=sum(part.positive_keyframes for part in parts),
+            shots=sum(part.shots for part in parts),
+            fast=any(part.fast for part in parts),
+        )
+        unread = [item for item in items if item.status in UNREAD]
+        if unread or own.status in UNREAD:
+            causes = [f"{own.message}"] if own.status in UNREAD else []
+            causes += [f"{item.item}: {item.message}" for item in unread[:1]]
+            causes += [f"{len(unread) - 1:,} more not read in full"] if unread[1:] else []
+            file.status, file.message = "partial" if file.scores else "failed", "; ".join(causes)
+        elif any(item.status == "ok" and not item.is_cover for item in items):
+            file.status, file.message = "ok", None
+        return file.decide_by_items()
+
+    def decide_by_items(self) -> "VideoResult":
+        """Set a container's decision, the gravest of its own and its items', and its verdict."""
+        own, items = self.own, self.items
+        if own.covers_items and own.verdict == "safe":
+            items = [item for item in items if item.reason in ("verdict", "copy")]
+        self.decision, self.reason = min(
+            {(part.decision, part.reason) for part in (own, *items)}, key=GRAVEST_FIRST.index
+        )
+        if self.decision == "allow" and (own.verdict or self.status == "no_video"):
+            self.reason = own.reason
+        if any(part.verdict == "explicit" for part in self.parts):
+            self.verdict = "explicit"
+        else:
+            self.verdict = own.verdict if self.decision == "allow" else None
+        self.marked = any(part.marked for part in self.parts)
+        uncleared = (item for item in items if item.verdict != "safe")
+        closest = max((own, *uncleared), key=lambda part: part.copy_share)
+        self.copy_of, self.copy_share = closest.copy_of, closest.copy_share
+        return self
+
+
+def is_within(item: str | None, name: str) -> bool:
+    """Whether an item has this name, or lies in a folder or an archive that has."""
+    return f"{item}/".startswith(f"{name}/")
 
 
 def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[Segment]:
@@ -155,51 +258,6 @@ def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[S
         Segment(run[0].start_s, run[-1].end_s, max(one.score for one in run), run[0].item)
         for run in (list(members) for (positive, _), members in runs if positive)
     ]
-
-
-class _Part(Findings, Protocol):
-    @property
-    def item(self) -> str | None: ...
-    @property
-    def is_cover(self) -> bool: ...
-    @property
-    def message(self) -> str | None: ...
-    @property
-    def copy_of(self) -> str | None: ...
-
-
-def unread_because(item: _Part, cause: str) -> dict[str, Any]:
-    """The fields of an item that could not be got out of its file whole."""
-    return {"status": "partial" if item.own_scores else "failed", "message": cause}
-
-
-def with_items(own: _Part, items: Sequence[_Part], failure: str | None = None) -> dict[str, Any]:
-    """The fields of a file's record that change when it stands for its items too.
-
-    `failure` says why some items may be missing.
-    """
-    status, message = own.status, own.message
-    unread = [item for item in items if item.status in UNREAD]
-    if unread or failure or status in UNREAD:
-        causes = [f"{message}"] if status in UNREAD else []
-        causes += [failure] if failure else []
-        causes += [f"{item.item}: {item.message}" for item in unread[:1]]
-        causes += [f"{len(unread) - 1:,} more not read in full"] if unread[1:] else []
-        message = "; ".join(causes)
-        status = "partial" if any(part.own_scores for part in (own, *items)) else "failed"
-    elif any(item.status == "ok" and not item.is_cover for item in items):
-        status, message = "ok", None
-    uncleared = (item for item in items if item.verdict != "safe")
-    closest = max((own, *uncleared), key=lambda part: part.copy_share)
-    holds_explicit = any(item.verdict == "explicit" for item in items)
-    return {
-        "items": tuple(items),
-        "status": status,
-        "message": message,
-        "verdict": own.verdict or ("explicit" if holds_explicit else None),
-        "copy_of": closest.copy_of,
-        "copy_share": closest.copy_share,
-    }
 
 
 @dataclass(frozen=True)
@@ -236,6 +294,7 @@ class Analysis:
     frame_hashes: bytes = b""
     format: str | None = None  # as in "JPEG picture"; None if it is in no known format
     holds_items: bool = False
+    states_length: bool = False  # so that a file that has not all come would be unread
 
     @property
     def shots(self) -> int:

@@ -1,8 +1,9 @@
-"""The vote, the label and the decision."""
+"""The rule that turns scores into a decision, and the words for what is decided."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol, get_args
+from typing import Any, Literal, get_args
 
 from vidfilter.errors import VidfilterError
 
@@ -13,44 +14,51 @@ Verdict = Literal["explicit", "safe"]
 Decision = Literal["block", "review", "allow"]
 Reason = Literal["verdict", "copy", "score", "unread", "second_opinion", "no_video"]
 
-LABELS: tuple[Label | None, ...] = (None, "clean", "review", "flagged")
 UNREAD = ("partial", "failed")
 DEFAULT_VOTE: Vote = "majority"
 BLOCKING_COPY_SHARE = 0.5
-
-# The lines of the decision table, in the order of the conditions in `Rule.decision_index`.
-DECISIONS: tuple[tuple[Decision, Reason], ...] = (
+GRAVEST_FIRST: tuple[tuple[Decision, Reason], ...] = (
     ("block", "verdict"),
-    ("allow", "verdict"),
     ("block", "copy"),
     ("block", "score"),
     ("review", "copy"),
-    ("review", "unread"),
     ("review", "score"),
     ("review", "second_opinion"),
+    ("review", "unread"),
     ("allow", "score"),
+    ("allow", "verdict"),
     ("allow", "no_video"),
 )
+
+
+def tally(counts: Counter[Decision]) -> str:
+    """As in "2 block, 0 review, 17 allow"."""
+    return ", ".join(f"{counts[decision]:,} {decision}" for decision in get_args(Decision))
 
 
 @dataclass(frozen=True)
 class Rule:
     """A keyframe is positive when its score reaches `threshold`; `vote` says how many must be.
 
-    A video whose peak reaches `review_threshold` goes to a reviewer, whatever its label.
+    A file whose peak reaches `review_threshold` goes to a reviewer, unless the vote blocks it.
     """
 
     threshold: float
     vote: Vote = DEFAULT_VOTE
-    review_threshold: float | None = None
+    review_threshold: float = 1.0
 
     def __post_init__(self) -> None:
-        if not 0 <= self.threshold <= 1:
-            raise VidfilterError(f"the threshold must be from 0 to 1, not {self.threshold}")
-        if not 0 <= (review := self.review_threshold or 0) <= 1:
-            raise VidfilterError(f"the review threshold must be from 0 to 1, not {review}")
+        for name, value in (("", self.threshold), ("review ", self.review_threshold)):
+            if not 0 <= value <= 1:
+                raise VidfilterError(f"the {name}threshold must be from 0 to 1, not {value}")
         if self.vote not in get_args(Vote):
             raise VidfilterError(f"the vote must be 'majority' or 'any', not {self.vote!r}")
+
+    def __str__(self) -> str:
+        return (
+            f"threshold {self.threshold:g}, review threshold {self.review_threshold:g},"
+            f" vote {self.vote}"
+        )
 
     def overridden(
         self,
@@ -63,6 +71,11 @@ class Rule:
         given["review_threshold"] = review_threshold
         return replace(self, **{name: value for name, value in given.items() if value is not None})
 
+    @property
+    def held_from(self) -> float:
+        """The peak from which a file is not allowed."""
+        return min(self.threshold, self.review_threshold)
+
     def is_positive(self, score: Any) -> Any:
         """For one score, or for each in an array."""
         return score >= self.threshold
@@ -71,109 +84,9 @@ class Rule:
         """Whether the vote carries: for one video's counts, or for arrays of them."""
         return positives > (keyframes / 2 if self.vote == "majority" else 0)
 
-    def label(self, positives: int, keyframes: int, *, partial: bool = False) -> Label | None:
-        return LABELS[self.label_index(positives, keyframes, partial)]
-
-    def label_index(self, positives: Any, keyframes: Any, partial: Any) -> Any:
-        """The label's place in LABELS: for one video, or for arrays of them."""
-        doubtful = (positives > 0) | partial
-        return (keyframes > 0) * (1 + doubtful + self.flags(positives, keyframes))
-
-    def decision_index(
-        self,
-        *,
-        explicit: Any,
-        safe: Any,
-        copy_share: Any,
-        label_index: Any,
-        unread: Any,
-        peak: Any,
-        second_opinion: Any,
-    ) -> Any:
-        """The first line of DECISIONS that applies: for one video, or for arrays of them.
-
-        `peak` is negative for a video without keyframes.
-        """
-        near = self.review_threshold is not None and peak >= self.review_threshold
-        conditions = (
-            explicit,
-            safe,
-            copy_share >= BLOCKING_COPY_SHARE,
-            label_index == LABELS.index("flagged"),
-            copy_share > 0,
-            unread,
-            (label_index == LABELS.index("review")) | near,
-            second_opinion,
-            label_index > 0,
-        )
-        index: Any = len(conditions)
-        for line in reversed(range(len(conditions))):
-            index = index + (line - index) * conditions[line]
-        return index
-
-
-class Findings(Protocol):
-    """What is known of a file or an item. `status` and `verdict` already stand for its items."""
-
-    @property
-    def rule(self) -> Rule: ...
-    @property
-    def own_scores(self) -> Sequence[float]: ...
-    @property
-    def status(self) -> Status: ...
-    @property
-    def verdict(self) -> Verdict | None: ...
-    @property
-    def copy_share(self) -> float: ...
-    @property
-    def second_opinion(self) -> bool: ...
-    @property
-    def items(self) -> Sequence["Findings"]: ...
-
-
-def label_of(file: Findings) -> Label | None:
-    """The worst of a file's own label and its items'."""
-    return _worst_label(file, file.items)
-
-
-def effective_label(file: Findings) -> Label | None:
-    """The label to act on: a verdict on the file, or on an item, outranks the model's."""
-    if file.verdict is None:
-        return _worst_label(file, _not_cleared(file))
-    return "flagged" if file.verdict == "explicit" else "clean"
-
-
-def decide(file: Findings) -> tuple[Decision, Reason]:
-    """The first line of the decision table that applies to a file or to one of its items."""
-    line = min(map(_own_line, (file, *([] if file.verdict else _not_cleared(file)))))
-    if DECISIONS[line][0] == "allow" and not file.verdict:
-        return "allow", "no_video" if file.status == "no_video" else "score"
-    return DECISIONS[line]
-
-
-def _not_cleared(file: Findings) -> list[Findings]:
-    return [item for item in file.items if item.verdict != "safe"]
-
-
-def _worst_label(file: Findings, items: Sequence[Findings]) -> Label | None:
-    label = LABELS[max(map(_own_label_index, (file, *items)))]
-    if label == "clean" and file.status != "ok":
-        return None if file.status == "no_video" else "review"  # a cover does not clear a song
-    return label
-
-
-def _own_label_index(part: Findings) -> int:
-    scores, rule = part.own_scores, part.rule
-    return rule.label_index(sum(map(rule.is_positive, scores)), len(scores), part.status in UNREAD)
-
-
-def _own_line(part: Findings) -> int:
-    return part.rule.decision_index(
-        explicit=part.verdict == "explicit",
-        safe=part.verdict == "safe",
-        copy_share=part.copy_share,
-        label_index=_own_label_index(part),
-        unread=part.status in UNREAD,
-        peak=max(part.own_scores, default=-1.0),
-        second_opinion=part.second_opinion,
-    )
+    def weigh(self, scores: Sequence[float]) -> tuple[Decision, int]:
+        """What one picture's or video's scores alone ask for, and how many are positive."""
+        if not scores or max(scores) < self.held_from:
+            return "allow", 0
+        positives = sum(map(self.is_positive, scores))
+        return "block" if self.flags(positives, len(scores)) else "review", positives

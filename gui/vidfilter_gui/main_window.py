@@ -1,7 +1,6 @@
 """The main window, which lays out the parts and connects them."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PyQt5.QtWidgets import QMainWindow, QSplitter, QStackedWidget
@@ -189,14 +188,14 @@ class MainWindow(QMainWindow):
             text = f"{counted(len(arrivals.waiting), 'new file')} to review"
         if arrivals.waiting:
             kind, buttons = "block" if blocked else "review", {"Show (Shift+N)": arrivals.show_next}
-            text += f": {arrivals.waiting[0].name}" + ", …" * (len(arrivals.waiting) > 1)
+            text += f": {arrivals.waiting[0].path.name}" + ", …" * (len(arrivals.waiting) > 1)
             self.offers.offer("arrivals", text, buttons, kind=kind, on_dismiss=arrivals.dismiss)
         else:
             self.offers.withdraw("arrivals")
         self._enable_actions()
 
     def _refresh(self) -> None:
-        catalog, names, source = self.sync.catalog, self.sync.model_names, self.scans.model_source
+        catalog, name = self.sync.catalog, next(iter(self.sync.model_names), "starter")
         if self._pages.currentIndex() != bool(catalog.rows):
             self._pages.setCurrentIndex(int(bool(catalog.rows)))
             self.browser.focus()
@@ -204,12 +203,7 @@ class MainWindow(QMainWindow):
         self.review_count.setText(
             f"{catalog.reviewed:,} of {len(catalog.rows):,} reviewed  " * bool(catalog.rows)
         )
-        upcoming = (
-            Path(source).name if source else names[0] if self.sync.replaced_starter else "starter"
-        )
-        name = names[0] if names else upcoming
-        later = f" (next scan: {upcoming})" * (upcoming != name)
-        self.model.show_text(f"Model: {name}{later}" * self.sync.loaded)
+        self.model.show_text(f"Model: {name}" * self.sync.loaded)
         self._enable_actions()
 
     def _enable_actions(self) -> None:

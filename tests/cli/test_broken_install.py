@@ -8,7 +8,7 @@ from cli_runner import vidfilter
 from vidfilter.errors import LibraryError
 from vidfilter.fs.log import log_path
 from vidfilter.library import Library
-from vidfilter.library.integrity import check_integrity
+from vidfilter.library.database import check_integrity
 from vidfilter.media.integrity import slice_headers
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.tasks import self_test

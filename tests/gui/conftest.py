@@ -15,8 +15,7 @@ import pytest
 import library_fixtures
 from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.library import Library
-from vidfilter.library.items import Item, Opening, record_items
-from vidfilter.library.recording import drop_paths
+from vidfilter.library.places import Item, Opening
 
 os.environ["PYTEST_QT_API"] = "pyqt5"
 WITHOUT_QT = {"test_catalog.py", "test_app.py"}
@@ -90,10 +89,10 @@ def add_archive(add, library, tmp_path):
     def record(name, **members):
         items = []
         for item, scores in members.items():
-            drop_paths(library, [add(f"{item}.tmp", *scores, content=item)])
+            library.drop_paths([add(f"{item}.tmp", *scores, content=item)])
             items.append(Item(item, hashlib.sha256(item.encode()).hexdigest()))
         with library.writing():
-            record_items(library, hashlib.sha256(name.encode()).hexdigest(), Opening(True), items)
+            library.record_items(hashlib.sha256(name.encode()).hexdigest(), Opening(True), items)
             return add(name, status="no_video", message="an archive", holds_items=True)
 
     return record

@@ -10,7 +10,6 @@ from PyQt5.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence, QMous
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication, QLabel, QLineEdit, QPlainTextEdit
 
-from vidfilter.library.lookup import all_results
 from vidfilter_gui.main_window import MainWindow
 
 TIMEOUT_MS = 180_000
@@ -161,7 +160,7 @@ class Driver:
 
     def stored(self):
         self.settle()
-        return {result.path.name: result for result in all_results(self.library)}
+        return {result.path.name: result for result in self.library.records(keyframes=True)}
 
     def verdicts(self):
         return {name: result.verdict for name, result in self.stored().items() if result.verdict}

@@ -12,8 +12,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from vidfilter.library.lookup import all_results
-
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these are Linux's displays")
 _DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM", "XDG_SESSION_TYPE")
 
@@ -97,7 +95,7 @@ def test_it_scans_under_xcb_and_closes_on_ctrl_c(command, display, library, exam
     ) as gui:
         try:
             deadline = time.monotonic() + 300
-            while not any(result.status == "ok" for result in all_results(library)):
+            while not any(result.status == "ok" for result in library.records(keyframes=True)):
                 assert gui.poll() is None, gui.stderr.read()
                 assert time.monotonic() < deadline
                 time.sleep(0.05)

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from moving_pictures import BLACK, add, hashes_of, picture, shot
 from vidfilter.errors import VidfilterError
-from vidfilter.library import Library, erasing, lookup
+from vidfilter.library import Library
 from vidfilter.library.copies import index, search, spans
 from vidfilter.library.copies.matches import match
 from vidfilter.library.copies.track import Track
-from vidfilter.operations.copies import all_copies, copies_of, copy_groups, reject_match
+from vidfilter.operations.copies import all_copies, copies_of, reject_match
 
 BODY, INTRO = shot(1, 12), shot(2, 4)
 SLIDE = [picture(3)] * 20
@@ -39,7 +39,7 @@ def judge(library, sha256, verdict="explicit", at_s=None):
 
 
 def summary(library, name):
-    return lookup.summaries(library, [library.path.parent / name])[0]
+    return library.records([library.path.parent / name])[0]
 
 
 def decisions(library, *names):
@@ -48,7 +48,7 @@ def decisions(library, *names):
 
 def forget(library, name):
     paths = {summary(library, name).sha256: [library.path.parent / name]}
-    erasing.erase(library, paths, lambda _: None)
+    library.erase(paths, lambda _: None)
 
 
 def share_of(library, original, copy, **options):
@@ -131,7 +131,7 @@ def fixed_camera(seed):
 def test_what_is_not_the_footage_itself_does_not_match(library, original, other):
     assert share_of(library, original, other) == 0
     assert summary(library, "copy").copy_of is None
-    assert copy_groups(library) == {}
+    assert library.copy_groups() == {}
 
 
 def test_an_intro_that_others_share_counts_nowhere(library):
@@ -236,7 +236,7 @@ def test_verdicts_reach_a_whole_crowd_though_few_of_its_pairs_are_compared(libra
     names = [f"copy {number}" for number in range(16)]
     hashes = [add(library, name, INTRO) for name in names]
     assert len(list(all_copies(library))) < 2 * len(names)
-    assert copy_groups(library) == dict.fromkeys(hashes, min(hashes))
+    assert library.copy_groups() == dict.fromkeys(hashes, min(hashes))
     judge(library, hashes[12])
     add(library, "late", INTRO)
     judge(library, hashes[9])
@@ -274,9 +274,9 @@ def test_a_group_holds_only_what_is_wholly_the_same(library):
     add(library, "excerpt", BODY[12:])
     add(library, "spliced", BODY[:24] + shot(5, 3) + BODY[24:])
     add(library, "with a dark scene", BODY + [rgb // 32 for rgb in shot(6, 6)])
-    assert copy_groups(library) == dict.fromkeys(whole, min(whole))
+    assert library.copy_groups() == dict.fromkeys(whole, min(whole))
     reject_match(library, whole[2], whole[0])
-    assert copy_groups(library) == dict.fromkeys(whole[:2], min(whole[:2]))
+    assert library.copy_groups() == dict.fromkeys(whole[:2], min(whole[:2]))
 
 
 def test_a_commit_does_not_load_the_search(library):

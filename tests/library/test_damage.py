@@ -9,7 +9,6 @@ from typer.testing import CliRunner
 from library_fixtures import signatures, stock
 from vidfilter.cli import app
 from vidfilter.library import Library
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.scorers.model_file import write_model
 from vidfilter.scorers.svm import SvmModel
 
@@ -47,7 +46,7 @@ def test_a_damaged_value_gives_a_clear_error(tmp_path, monkeypatch, damage, comm
     monkeypatch.chdir(tmp_path)
     write_model(SvmModel.on_signatures(signatures(1, 0), [1]), tmp_path / "svm.npz")
     with Library(create=True) as library:
-        set_verdicts(library, {stock(library, tmp_path / "a.mp4"): "explicit"})
+        library.set_verdicts({stock(library, tmp_path / "a.mp4"): "explicit"})
     with closing(sqlite3.connect(library.path)) as db, db:
         db.execute(damage)
     for command in commands:

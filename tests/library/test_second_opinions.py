@@ -3,19 +3,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from vidfilter.scorers.second_opinion import fallback_doubts
 
 from library_fixtures import STARTER, by_path, signatures, stock
 from vidfilter.extractors.embedding import EMBEDDER
-from vidfilter.library import Library, lookup, resemblance
-from vidfilter.library.erasing import erase
-from vidfilter.library.models import model_id
-from vidfilter.library.scores import record_scores
-from vidfilter.library.vectors import current_reading, keyframe_ids, record_vectors
-from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.library import Library, resemblance
+from vidfilter.library.verdicts import set_keyframe_verdict
 from vidfilter.operations.learning import go_back
 from vidfilter.operations.rescoring import rescore
 from vidfilter.rules import Rule
-from vidfilter.scorers.second_opinion import fallback_doubts
 from vidfilter.scorers.svm import SvmModel
 
 SCENES = signatures(6, 0)
@@ -50,13 +46,13 @@ def test_it_follows_verdicts_and_models(library, add):
     add("song", [], [])
     rescore(library, LEARNT, Rule(0.5))
     assert doubted(library) == {"alarm", "alike", "spliced"}
-    set_verdicts(library, {alarm: "safe", quiet: "safe"})
+    library.set_verdicts({alarm: "safe", quiet: "safe"})
     assert doubted(library) == {"spliced"}
     assert "no second opinion" in rescore(library, ALONE, Rule(0.5)).summary
     assert doubted(library) == set()
     go_back(library)
     assert doubted(library) == {"spliced"}
-    set_verdicts(library, {alarm: "explicit"})
+    library.set_verdicts({alarm: "explicit"})
     assert doubted(library) == {"alike", "spliced"}
 
 
@@ -73,18 +69,18 @@ def test_what_the_detector_has_not_scored_is_not_allowed(library, add):
     add("song", [], [], model=ALONE)
     assert "starter has not seen 1 video" in rescore(library, LEARNT, Rule(0.5)).summary
     assert doubted(library) == {"unseen"}
-    starter = model_id(library, STARTER.fingerprint)
-    record_scores(library, current_reading(library, unseen), starter, [0.1])
+    starter = library.model_id(STARTER.fingerprint)
+    library.record_scores(library.current_reading(unseen), starter, [0.1])
     assert (doubted(library), rescore(library, LEARNT, Rule(0.5)).notes) == (set(), ())
 
 
 def test_embeddings_decide_once_they_are_stored(library, add):
     def embed(sha256, axis):
-        keyframes = keyframe_ids(library, current_reading(library, sha256))
-        record_vectors(library, EMBEDDER.key, keyframes, np.eye(1, EMBEDDER.size, axis))
+        keyframes = library.keyframe_ids(library.current_reading(sha256))
+        library.record_vectors(EMBEDDER.key, keyframes, np.eye(1, EMBEDDER.size, axis))
 
     safe, same, other = add("safe", [0.9], [0]), add("same", [0.9], [1]), add("other", [0.9], [0])
-    set_verdicts(library, {safe: "safe"})
+    library.set_verdicts({safe: "safe"})
     rescore(library, LEARNT, Rule(0.5))
     assert doubted(library) == {"same"}
     embed(same, 0)
@@ -96,11 +92,11 @@ def test_embeddings_decide_once_they_are_stored(library, add):
 
 def test_forgetting_a_safe_video_brings_the_doubt_back_and_leaves_no_trace(library, add, tmp_path):
     safe, alike = add("safe", [0.9], [0]), add("alike", [0.9], [0])
-    set_verdicts(library, {safe: "safe"})
+    library.set_verdicts({safe: "safe"})
     rescore(library, LEARNT, Rule(0.5))
-    erase(library, {safe: [tmp_path / "safe"]}, lambda done: None)
+    library.erase({safe: [tmp_path / "safe"]}, lambda done: None)
     assert doubted(library) == {"alike"}
-    erase(library, {alike: [tmp_path / "alike"]}, lambda done: None)
+    library.erase({alike: [tmp_path / "alike"]}, lambda done: None)
     with library.reading() as db:
         for table in ("second_opinions", "false_alarms", "fallback_findings", "stale_opinions"):
             assert db.execute(f"SELECT * FROM {table}").fetchall() == []
@@ -116,15 +112,15 @@ def test_any_series_of_verdicts_agrees_with_the_literal_rule(library, add, tmp_p
     rescore(library, LEARNT, Rule(0.5))
     outcomes = set()
     for _ in range(150):
-        result = lookup.result_for(library, tmp_path / rng.choice([*positives]))
+        result = library.record_at(tmp_path / rng.choice([*positives]))
         verdict = rng.choice(["safe", "explicit", None, None, None, None])
         if rng.random() < 0.5:
-            set_verdicts(library, {result.sha256: verdict})
+            library.set_verdicts({result.sha256: verdict})
         else:
             set_keyframe_verdict(library, result.sha256, rng.choice(result.keyframes), verdict)
         said = [
             (one, scene, one.keyframes[index].verdict or one.verdict)
-            for one in lookup.all_results(library)
+            for one in library.records(keyframes=True)
             for index, scene in positives[one.path.name].items()
         ]
         safe = {scene for _, scene, verdict in said if verdict == "safe"}

@@ -13,9 +13,6 @@ import pytest
 
 from vidfilter.errors import LibraryError
 from vidfilter.library import Library, migrations, schema
-from vidfilter.library.lookup import all_results
-from vidfilter.library.thumbnails import thumbnail
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import current_model, library_rule
 
@@ -36,9 +33,9 @@ def dump(path):
 
 def shown(path):
     with Library(path) as library:
-        results = list(all_results(library))
+        results = list(library.records(keyframes=True))
         model = current_model(library)
-        pictures = [thumbnail(library, result.sha256, 0) for result in results]
+        pictures = [library.thumbnail(result.sha256, 0) for result in results]
         return results, pictures, model.fingerprint, library_rule(library, model)
 
 
@@ -82,7 +79,7 @@ def test_a_read_only_copy_shows_the_same(old, tmp_path, monkeypatch, upgraded, s
     monkeypatch.setattr(os, "access", lambda *_: False)  # permissions would not stop root
     assert shown(folder / old.name) == expected
     with Library(folder / old.name) as library, pytest.raises(LibraryError, match="read-only"):
-        set_verdicts(library, {"hash": "safe"})
+        library.set_verdicts({"hash": "safe"})
     assert len(list(folder.iterdir())) == 1 + len(side_files)
     assert (folder / old.name).read_bytes() == before
 

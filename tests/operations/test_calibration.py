@@ -8,11 +8,7 @@ from typer.testing import CliRunner
 from library_fixtures import STARTER, by_path, signatures, stock
 from vidfilter.cli import app
 from vidfilter.errors import LibraryError, VidfilterError
-from vidfilter.library import Library, peaks, spot_checks
-from vidfilter.library.erasing import erase
-from vidfilter.library.models import model_id
-from vidfilter.library.recording import drop_paths
-from vidfilter.library.verdicts import set_verdicts
+from vidfilter.library import Library
 from vidfilter.operations import learning, spot_check
 from vidfilter.operations.calibration import calibrate, parse_share
 from vidfilter.operations.miss_evidence import gather_evidence
@@ -41,7 +37,7 @@ def add(library, videos):
                 )
                 for peak, number in zip(scores, numbers, strict=False)
             ]
-            set_verdicts(library, dict.fromkeys(hashes, verdict))
+            library.set_verdicts(dict.fromkeys(hashes, verdict))
         return hashes
 
     return add
@@ -53,7 +49,7 @@ def run(*options):
 
 def judge(library, paths, explicit=()):
     hashes = map(by_path(library, "sha256").get, paths)
-    set_verdicts(library, {one: "explicit" if one in explicit else "safe" for one in hashes})
+    library.set_verdicts({one: "explicit" if one in explicit else "safe" for one in hashes})
 
 
 def test_the_command_sets_the_threshold_and_states_the_cost(library, add):
@@ -157,8 +153,8 @@ def test_a_learnt_model_is_calibrated_out_of_fold(library, add, tmp_path):
     write_model(learning.learn_from_reviews(library, name="mine").model, tmp_path / "mine.npz")
     model = read_model(tmp_path / "mine.npz")
     rescore(library, model, Rule(0.5))
-    stored = model_id(library, model.fingerprint)
-    fitted, held_out = peaks.stored_peaks(library, stored), peaks.held_out_peaks(library, stored)
+    stored = library.model_id(model.fingerprint)
+    fitted, held_out = library.stored_peaks(stored), library.held_out_peaks(stored)
     lowest = min(map(held_out.get, explicit))
     assert calibrate(library, 0.05).review_threshold == lowest < min(map(fitted.get, explicit))
 
@@ -176,11 +172,11 @@ def test_only_the_samples_verdicts_count_and_only_in_order(library, videos, add)
     assert "no spot check" in run("--spot-check", "0").output
     drawn = spot_check.draw(library, 10, seed=1)
     assert run("--spot-check", "10").stdout.splitlines() == [*map(str, drawn)]
-    assert spot_checks.population(library) == set(allowed)
+    assert library.spot_check_population() == set(allowed)
 
     judge(library, drawn[1:], allowed)
     assert spot_check.estimate(library).remaining is None
-    drop_paths(library, drawn[:1])
+    library.drop_paths(drawn[:1])
     judge(library, drawn[4:])
     found = spot_check.estimate(library)
     assert (found.population, found.checked, found.found, found.remaining) == (39, 9, 3, 10)
@@ -194,15 +190,15 @@ def test_only_the_samples_verdicts_count_and_only_in_order(library, videos, add)
     assert "nothing to check" in run("--spot-check", "5").output
     new = add([0.1] * 2)
     spot_check.draw(library, 1)
-    assert spot_checks.population(library) == set(new)
+    assert library.spot_check_population() == set(new)
 
 
 def test_forgetting_leaves_no_hash(library, videos, add):
     first, *_ = add([0.1] * 3)
     spot_check.draw(library, 3)
-    peaks.record_held_out_peaks(library, 1, {first: 0.5})
-    erase(library, {first: [videos / "000.mp4"]}, lambda done: None)
-    assert (peaks.held_out_peaks(library, 1), len(spot_checks.population(library))) == ({}, 2)
+    library.record_held_out_peaks(1, {first: 0.5})
+    library.erase({first: [videos / "000.mp4"]}, lambda done: None)
+    assert (library.held_out_peaks(1), len(library.spot_check_population())) == ({}, 2)
 
 
 def test_the_interval_covers_the_truth_whatever_it_is():

@@ -3,14 +3,11 @@ import random
 from pathlib import Path
 
 import pytest
+from vidfilter.library.labelling import change_rule
 
 from container_fixtures import hash_of, stock_archive
 from library_fixtures import CLEAN, STARTER, by_path, stock
-from vidfilter.library import Library, changes, lookup
-from vidfilter.library.changes import changed_since, latest_change
-from vidfilter.library.labelling import change_rule
-from vidfilter.library.recording import drop_paths, record_file
-from vidfilter.library.verdicts import set_verdicts
+from vidfilter.library import Library, changes
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
 from vidfilter.rules import Rule
@@ -20,7 +17,7 @@ STATE = ("sha256", "status", "label", "verdict", "decision", "reason", "copy_of"
 
 
 def states(library):
-    return {r.path: [getattr(r, field) for field in STATE] for r in lookup.all_results(library)}
+    return {r.path: [getattr(r, field) for field in STATE] for r in library.records(keyframes=True)}
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -50,37 +47,37 @@ def test_exactly_the_records_that_change_are_stamped(library, videos, seed):
         lambda: stock(library, path(), scores(), content=rng.choice(contents)),
         lambda: stock(library, path(), scores(), content=rng.choice(contents), status="partial"),
         lambda: stock_archive(library, path(), members(), content=b"zip"),
-        lambda: set_verdicts(library, verdict()),
+        lambda: library.set_verdicts(verdict()),
         lambda: change_rule(library, model, rule()),
         lambda: change_rule(library, model, Rule(rng.choice(levels))),
         lambda: change_rule(library, model, Rule(1.0, review_threshold=rng.choice(levels))),
-        lambda: record_file(library, path(), None, None, "unreadable"),
-        lambda: drop_paths(library, [path()]),
+        lambda: library.record_file(path(), None, None, "unreadable"),
+        lambda: library.drop_paths([path()]),
     ]
     stamped = 0
     for _ in range(150):
-        before, mark = states(library), latest_change(library)
+        before, mark = states(library), library.latest_change()
         with library.writing():
             rng.choice(steps)()
         expected = {path for path, state in states(library).items() if state != before.get(path)}
-        assert set(changed_since(library, mark)) == expected
-        assert (latest_change(library) != mark) == bool(expected)
+        assert set(library.changed_since(mark)) == expected
+        assert (library.latest_change() != mark) == bool(expected)
         stamped += len(expected)
     assert stamped > 50
 
 
 def test_a_quarantined_file_changes_at_its_new_path(library, videos, held):
     stock(library, videos / "a.mp4")
-    mark = latest_change(library)
+    mark = library.latest_change()
     quarantine.run(library, quarantine.plan(library, held))
-    assert changed_since(library, mark) == changed_since(library, None) == [held / "a.mp4"]
+    assert library.changed_since(mark) == library.changed_since(None) == [held / "a.mp4"]
 
 
 def test_stamps_rise_although_the_clock_goes_back_and_the_latest_is_forgotten(
     library, videos, monkeypatch
 ):
     stock(library, videos / "a")
-    marks = [latest_change(library)]
+    marks = [library.latest_change()]
     forget(library, [videos])
     real = changes.timestamp
     monkeypatch.setattr(
@@ -89,7 +86,7 @@ def test_stamps_rise_although_the_clock_goes_back_and_the_latest_is_forgotten(
     for name in "bc":
         stock(library, videos / name)
         marks.append(by_path(library, "changed_at")[videos / name])
-    assert marks[0] < marks[1] < marks[2] == latest_change(library)
+    assert marks[0] < marks[1] < marks[2] == library.latest_change()
 
 
 def test_only_files_that_may_have_changed_are_examined(library, videos, monkeypatch):
@@ -105,19 +102,19 @@ def test_a_damaged_record_stops_no_write(library, videos):
     good, bad = (stock(library, videos / name) for name in ("good", "bad"))
     with library.writing() as db:
         db.execute("UPDATE readings SET status = 'oj' WHERE sha256 = ?", (bad,))
-    mark = latest_change(library)
-    set_verdicts(library, {good: "safe", bad: "safe"})
-    assert changed_since(library, mark) == [videos / "good"]
+    mark = library.latest_change()
+    library.set_verdicts({good: "safe", bad: "safe"})
+    assert library.changed_since(mark) == [videos / "good"]
 
 
 def test_records_from_version_1_have_no_time_until_they_change(tmp_path):
     frozen = Path(__file__).parents[1] / "releases/1/library.db.gz"
     (tmp_path / "old.db").write_bytes(gzip.decompress(frozen.read_bytes()))
     with Library(tmp_path / "old.db") as library:
-        results = [result for result in lookup.all_results(library) if result.keyframes]
+        results = [result for result in library.records(keyframes=True) if result.keyframes]
         for result in results:
-            record_file(library, result.path, None, result.sha256)
+            library.record_file(result.path, None, result.sha256)
         assert set(by_path(library, "changed_at").values()) == {None}
         unjudged = next(result for result in results if not result.verdict)
-        set_verdicts(library, {unjudged.sha256: "safe"})
-        assert changed_since(library, None) == [unjudged.path]
+        library.set_verdicts({unjudged.sha256: "safe"})
+        assert library.changed_since(None) == [unjudged.path]

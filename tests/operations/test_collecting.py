@@ -13,9 +13,6 @@ from library_fixtures import CLEAN, REVIEW, contents, stock
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs import moving
 from vidfilter.fs.files import Stamp, hash_file
-from vidfilter.library.recording import record_file
-from vidfilter.library.scans import begin_scan
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import quarantine
 from vidfilter.operations.collecting import collect, tree_path
 
@@ -40,7 +37,7 @@ def test_files_keep_their_tree_and_the_sources_are_untouched(library, videos, he
     blocked = [videos / "one" / "a.mp4", videos / "two" / "a.mp4"]
     hashes = [stock(library, path) for path in blocked]
     stock(library, videos / "review.mp4", REVIEW)
-    set_verdicts(library, {stock(library, videos / "safe.mp4"): "safe"})
+    library.set_verdicts({stock(library, videos / "safe.mp4"): "safe"})
     before = state(videos)
 
     done = collect(library, held, ["block"], link=link)
@@ -96,7 +93,7 @@ def test_running_again_adds_only_what_is_new(library, videos, out, file_system):
 def test_files_that_changed_or_went_are_named(library, videos, out):
     for name in ("changed", "gone", "kept"):
         stock(library, videos / f"{name}.mp4", REVIEW)
-    record_file(library, videos / "locked.mp4", None, None, "cannot be read")
+    library.record_file(videos / "locked.mp4", None, None, "cannot be read")
     (videos / "changed.mp4").write_bytes(b"new")
     (videos / "gone.mp4").unlink()
 
@@ -118,7 +115,7 @@ def test_the_hash_is_of_what_was_written(library, videos, out, link):
     stock(library, videos / "a.mp4")
     sha256 = hash_file(videos / "a.mp4")
     (videos / "a.mp4").write_bytes(b"changed, and the stamp does not show it")
-    record_file(library, videos / "a.mp4", Stamp.of(videos / "a.mp4"), sha256)
+    library.record_file(videos / "a.mp4", Stamp.of(videos / "a.mp4"), sha256)
     done = collect(library, out, ["block"], link=link)
     assert (done.files, len(done.problems), sorted(contents(out))) == ([], 1, MANIFESTS)
 
@@ -158,7 +155,7 @@ collect(Library(), out, ["block"], checkpoint=lambda: any(out.glob("*.part")) an
 @pytest.mark.parametrize("target", ["/", "videos", "videos/new", "alias/new", "videos/in/a.mp4"])
 def test_nothing_is_written_among_the_sources(library, videos, tmp_path, target):
     stock(library, videos / "in" / "a.mp4")
-    begin_scan(library, [videos], {}, "starter", "")
+    library.begin_scan([videos], {}, "starter", "")
     (tmp_path / "alias").symlink_to(videos)
     with pytest.raises(VidfilterError, match=r"what was scanned|not a folder"):
         collect(library, tmp_path / target, ["block"], dry_run=target == "/")
@@ -167,7 +164,7 @@ def test_nothing_is_written_among_the_sources(library, videos, tmp_path, target)
 
 def test_another_disk_under_a_scanned_folder_may_be_used(library, videos, other_disk):
     stock(library, videos / "a.mp4")
-    begin_scan(library, [Path("/")], {}, "starter", "")
+    library.begin_scan([Path("/")], {}, "starter", "")
     assert len(collect(library, other_disk, ["block"]).files) == 1
 
 

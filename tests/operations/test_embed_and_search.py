@@ -11,8 +11,6 @@ from library_fixtures import STARTER, signatures, stock
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs.walk import find_files
 from vidfilter.library import search_index, vectors
-from vidfilter.library.lookup import all_results
-from vidfilter.library.recording import drop_paths
 from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.operations import embedding, search
 from vidfilter.operations.forgetting import forget
@@ -117,10 +115,12 @@ def test_videos_are_ranked_as_by_a_full_sort(library, videos, monkeypatch):
     rows = {videos / f"{n}.mp4": signatures(size, n) for n, size in enumerate([3, 11, 1, 2, 6])}
     for path in rows:
         stock(library, path, [0.1] * len(rows[path]), vectors=rows[path])
-    drop_paths(library, [videos / "3.mp4"])
+    library.drop_paths([videos / "3.mp4"])
     queries = signatures(2, 9)
     cosines = {path: (rows[path].astype(float) @ queries.T).max(axis=1) for path in rows}
-    expected = sorted((one.path for one in all_results(library)), key=lambda p: -cosines[p].max())
+    expected = sorted(
+        (one.path for one in library.records(keyframes=True)), key=lambda p: -cosines[p].max()
+    )
     matches = search.nearest_videos(library, search.SIGNATURE, queries, limit=9)
     assert [match[:3:2] for match in matches] == [(p, np.argmax(cosines[p])) for p in expected]
 
@@ -130,7 +130,7 @@ def test_the_search_blocks_follow_the_vectors(library, videos):
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
 
     def assert_searches(count):
-        blocks = list(search_index.cosines(library, COLOURS, rows[:1]))
+        blocks = list(library.cosines(COLOURS, rows[:1]))
         ids, found = (np.concatenate([block[part] for block in blocks]) for part in (0, 1))
         assert ids.tolist() == list(range(1, count + 1))
         assert found == pytest.approx(rows[:count] @ rows[0], abs=0.005)
@@ -138,7 +138,7 @@ def test_the_search_blocks_follow_the_vectors(library, videos):
     for number, name in enumerate(("a.mp4", "b.mp4")):
         stock(library, videos / name, [0.1] * 300)
         added = range(300 * number, 300 * number + 300)
-        vectors.record_vectors(library, COLOURS.key, [id + 1 for id in added], rows[added])
+        library.record_vectors(COLOURS.key, [id + 1 for id in added], rows[added])
         assert_searches(added.stop)
     forget(library, [videos / "b.mp4"])
     with library.reading() as db:

@@ -14,9 +14,6 @@ from library_fixtures import CLEAN, FLAGGED, REVIEW, stock
 from vidfilter.cli import app
 from vidfilter.cli.filters import parse_time
 from vidfilter.fs.extensions import SKIP_REASONS
-from vidfilter.library.changes import latest_change
-from vidfilter.library.skipped import record_skipped
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations.export import FIELDS, export_to_file
 
 REASON = next(iter(SKIP_REASONS))
@@ -42,8 +39,8 @@ def hashes(library, videos, monkeypatch):
     hashes = {Path(name).name: stock(library, videos / name, files[name]) for name in files}
     stock(library, videos / "c/twin", CLEAN, content=(videos / "bc/allow").read_bytes())
     stock_archive(library, videos / "c/zip", {"=x": (b"x", FLAGGED), "y": (b"y", CLEAN)})
-    record_skipped(library, [(bytes(videos / name), 5, REASON) for name in ("b/t", "bc/u")])
-    set_verdicts(library, {hashes["block"]: "explicit"}, by="=ann", note='a "note",\nin two lines')
+    library.record_skipped([(bytes(videos / name), 5, REASON) for name in ("b/t", "bc/u")])
+    library.set_verdicts({hashes["block"]: "explicit"}, by="=ann", note='a "note",\nin two lines')
     monkeypatch.chdir(videos)
     return hashes
 
@@ -119,11 +116,11 @@ def test_decisions(hashes):
 def test_polling_with_the_last_stamp_gives_each_change_once(hashes, library):
     last = max(record["changed_at"] for record in exported("videos"))
     assert exported("videos", "--since", last) == exported("copies", "--since", last) == []
-    set_verdicts(library, {hashes["allow"]: "explicit"})
+    library.set_verdicts({hashes["allow"]: "explicit"})
     assert names("videos", "--since", last) == ["allow", "twin"]
     assert names("videos", "--since", last, "--under", "c", "--decision", "block") == ["twin"]
     assert names("copies", "--since", last) == ["allow"]
-    assert exported("videos", "--since", latest_change(library)) == []
+    assert exported("videos", "--since", library.latest_change()) == []
     for kind in FIELDS:
         assert exported(kind, "--since", "2001-01-01") == exported(kind)
         assert exported(kind, "--since", "2999-01-01") == []

@@ -12,13 +12,8 @@ from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.log import log_path, write_log
-from vidfilter.library import Library, journal, lookup
-from vidfilter.library.history import all_history
-from vidfilter.library.recording import drop_paths, record_file
-from vidfilter.library.scans import all_scans, begin_scan
-from vidfilter.library.skipped import all_skipped, record_skipped
-from vidfilter.library.undoing import undo
-from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.library import Library
+from vidfilter.library.verdicts import set_keyframe_verdict
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
 from vidfilter.training.cache import cache_folder
@@ -37,9 +32,9 @@ def test_the_bytes_are_gone_while_the_library_is_open_elsewhere(library, videos)
     vectors = signatures(2, 1)
     sha256 = stock(library, videos / "secret" / "private.mp4", vectors=vectors)
     other = stock(library, videos / "secret2" / "stays.mp4")
-    record_file(library, videos / "secret" / "unreadable.mp4", None, None, "no")
-    set_verdicts(library, {sha256: "explicit", other: "safe"})
-    keyframe = lookup.result_for(library, videos / "secret" / "private.mp4").keyframes[0]
+    library.record_file(videos / "secret" / "unreadable.mp4", None, None, "no")
+    library.set_verdicts({sha256: "explicit", other: "safe"})
+    keyframe = library.record_at(videos / "secret" / "private.mp4").keyframes[0]
     set_keyframe_verdict(library, sha256, keyframe, "safe")
     names, piece = ("private.mp4", "unreadable.mp4"), vectors[0].tobytes()[:64]
     library.compact()
@@ -104,8 +99,8 @@ def test_a_read_only_library_says_so(tmp_path, videos, monkeypatch, command):
 def test_content_is_found_by_every_name_that_it_had(library, videos):
     old = stock(library, videos / "first.mp4")
     (videos / "first.mp4").rename(videos / "second.mp4")
-    drop_paths(library, [videos / "first.mp4"])
-    record_file(library, videos / "second.mp4", Stamp.of(videos / "second.mp4"), old)
+    library.drop_paths([videos / "first.mp4"])
+    library.record_file(videos / "second.mp4", Stamp.of(videos / "second.mp4"), old)
     new = stock(library, videos / "second.mp4")
     shutil.rmtree(videos)
     forget(library, [videos / "second.mp4"])
@@ -178,16 +173,16 @@ def test_a_deleted_quarantine_is_forgotten_whole(library, videos, held):
     quarantine.run(library, quarantine.plan(library, held))
     shutil.rmtree(held)
     forget(library, [held])
-    assert (lingering(library, sha256, "private.mp4"), journal.entries(library)) == ([], [])
+    assert (lingering(library, sha256, "private.mp4"), library.journal()) == ([], [])
 
 
 @pytest.mark.parametrize("fate", ["unplugged", "renamed"])
 def test_a_quarantine_out_of_reach_is_not_taken_for_deleted(library, videos, tmp_path, fate):
     stock(library, videos / "a.mp4", content=b"video")
     quarantine.run(library, quarantine.plan(library, tmp_path / "disk" / "held"))
-    (entry,) = journal.entries(library)
+    (entry,) = library.journal()
     if fate == "unplugged":
-        journal.update(library, entry, entry._replace(mount=tmp_path / "disk"))
+        library.update_move(entry, entry._replace(mount=tmp_path / "disk"))
         videos.rmdir()
     new = (tmp_path / "disk").rename(tmp_path / "new")
     if fate == "unplugged":
@@ -199,25 +194,25 @@ def test_a_quarantine_out_of_reach_is_not_taken_for_deleted(library, videos, tmp
 
 def test_the_history_goes_with_its_names_and_notes(library, videos):
     secret, other = (stock(library, videos / name) for name in ("private.mp4", "stays.mp4"))
-    set_verdicts(library, {secret: "safe", other: "safe"}, note="both")
-    set_verdicts(library, {secret: "explicit"}, by="Examiner", note="confidential")
-    undo(library, note="second thoughts")
+    library.set_verdicts({secret: "safe", other: "safe"}, note="both")
+    library.set_verdicts({secret: "explicit"}, by="Examiner", note="confidential")
+    library.undo(note="second thoughts")
     words = ("private.mp4", "Examiner", "confidential", "second thoughts")
     assert len(lingering(library, secret, *words)) == 6
     forget(library, [videos / "private.mp4"])
     assert lingering(library, secret, *words) == []
-    assert [(entry.sha256, entry.note) for entry in all_history(library)] == [(other, "both")]
-    undo(library)
+    assert [(entry.sha256, entry.note) for entry in library.all_history()] == [(other, "both")]
+    library.undo()
     assert by_path(library, "verdict") == {videos / "stays.mp4": None}
 
 
 def test_the_history_of_content_that_stays_takes_the_other_path(library, videos):
     for name in ("private.mp4", "twin.mp4"):
         sha256 = stock(library, videos / name, content=b"same")
-    set_verdicts(library, {sha256: "safe"})
+    library.set_verdicts({sha256: "safe"})
     forget(library, [videos / "private.mp4"])
     assert b"private.mp4" not in raw(library)
-    assert [entry.path for entry in all_history(library)] == [str(videos / "twin.mp4")]
+    assert [entry.path for entry in library.all_history()] == [str(videos / "twin.mp4")]
 
 
 def test_items_go_unless_something_else_holds_them(library, videos):
@@ -225,7 +220,7 @@ def test_items_go_unless_something_else_holds_them(library, videos):
     archive = stock_archive(library, videos / "private.zip", members)
     stock_archive(library, videos / "other.zip", {"same": (b"shared", CLEAN)})
     stock(library, videos / "loose.jpg", CLEAN, content=b"loose")
-    set_verdicts(library, {hash_of(b"only"): "explicit", hash_of(b"shared"): "explicit"})
+    library.set_verdicts({hash_of(b"only"): "explicit", hash_of(b"shared"): "explicit"})
     done = vidfilter("forget", videos / "private.zip")
     for holder in ("other.zip", "loose.jpg"):
         assert f"1 item in {videos / 'private.zip'} stay: {videos / holder} holds" in done.stderr
@@ -270,10 +265,10 @@ def test_a_renamed_folder_of_pictures(library, videos):
 
 def test_skipped_files_and_scans(library, videos):
     paths = [videos / name for name in ("secret/disk.img", "secret2/a.txt", "secret2/lone.txt")]
-    record_skipped(library, [(bytes(path), 1, next(iter(SKIP_REASONS))) for path in paths])
+    library.record_skipped([(bytes(path), 1, next(iter(SKIP_REASONS))) for path in paths])
     for roots in (["secret/deep"], ["secret", "secret2"]):
-        begin_scan(library, [videos / root for root in roots], {}, "starter", STARTER.fingerprint)
+        library.begin_scan([videos / root for root in roots], {}, "starter", STARTER.fingerprint)
     assert forget(library, [videos / "secret", paths[2]]).paths == 2
-    assert [file.path for file in all_skipped(library)] == [str(paths[1])]
-    assert [scan.roots for scan in all_scans(library)] == [[videos / "secret2"]]
+    assert [file.path for file in library.all_skipped()] == [str(paths[1])]
+    assert [scan.roots for scan in library.all_scans()] == [[videos / "secret2"]]
     assert [word for word in (b"disk.img", b"lone.txt", b"deep") if word in raw(library)] == []

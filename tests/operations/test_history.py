@@ -10,10 +10,8 @@ from typer.testing import CliRunner
 from container_fixtures import hash_of, stock_archive
 from library_fixtures import CLEAN, by_path, stock
 from vidfilter.cli import app
-from vidfilter.library import Library, lookup
-from vidfilter.library.history import all_history, entry_in_force, history_of
-from vidfilter.library.undoing import undo
-from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.library import Library
+from vidfilter.library.verdicts import set_keyframe_verdict
 from vidfilter.text import timestamp
 
 
@@ -32,10 +30,10 @@ def test_each_change_has_its_time_person_path_and_note(library, videos, monkeypa
         sha256 = stock(library, videos / name, content=b"same")
     start = timestamp()
     run("verdict", "safe", videos / "twin.mp4", "--by", "Zoë", "--note", "line 1\nline 2")
-    keyframe = lookup.result_for(library, videos / "a.mp4").keyframes[1]
+    keyframe = library.record_at(videos / "a.mp4").keyframes[1]
     set_keyframe_verdict(library, sha256, keyframe, "explicit", note=os.fsdecode(b"caf\xc3\xa9"))
     run("verdict", "none", videos)
-    entries = history_of(library, sha256)
+    entries = library.history_of(sha256)
     assert [entry[1:] for entry in entries] == [
         ("Zoë", str(videos / "twin.mp4"), sha256, None, "safe", None, "line 1\nline 2"),
         ("login", str(videos / "a.mp4"), sha256, 3.0, "explicit", None, "café"),
@@ -46,10 +44,10 @@ def test_each_change_has_its_time_person_path_and_note(library, videos, monkeypa
 
 def test_a_repeated_verdict_counts_only_with_a_new_note_or_name(library, videos):
     sha256 = stock(library, videos / "a")
-    set_verdicts(library, {sha256: None}, note="nothing to clear")
+    library.set_verdicts({sha256: None}, note="nothing to clear")
     for by, note in [("ann", None), (None, None), ("ann", "x"), ("ann", "x"), ("bob", None)]:
-        set_verdicts(library, {sha256: "safe"}, by=by, note=note)
-    kept = [(entry.by, entry.note) for entry in all_history(library)]
+        library.set_verdicts({sha256: "safe"}, by=by, note=note)
+    kept = [(entry.by, entry.note) for entry in library.all_history()]
     assert kept == [("ann", None), ("ann", "x"), ("bob", None)]
 
 
@@ -60,8 +58,8 @@ def test_odd_names_and_notes(library, videos, monkeypatch):
     sha256 = stock(library, videos / "a")
     assert run("verdict", "safe", videos, "--by", " ").exit_code == 2
     monkeypatch.setattr(getpass, "getuser", no_entry_in_passwd)
-    set_verdicts(library, {sha256: "safe"}, note="\udcff\x1b[2J")
-    assert [(entry.by, entry.note) for entry in all_history(library)] == [
+    library.set_verdicts({sha256: "safe"}, note="\udcff\x1b[2J")
+    assert [(entry.by, entry.note) for entry in library.all_history()] == [
         ("unknown", "\\udcff\x1b[2J")
     ]
     assert "\x1b" not in run("undo").output
@@ -76,63 +74,63 @@ def test_undo_takes_back_whole_commands_and_says_so(library, videos):
     assert "by cat.\nFrom no verdict back to explicit: 1 video\n" in said
     assert "From no verdict back to safe: 2 videos" in said
     assert list(by_path(library, "verdict").values()) == ["explicit", "safe", "safe"]
-    *_, slip, undoing = history_of(library, a)
+    *_, slip, undoing = library.history_of(a)
     assert (undoing.by, undoing.verdict, undoing.previous) == ("dan", "explicit", None)
     assert undoing.note == f"Undo of the command of {slip.time}: a slip"
-    assert entry_in_force(library, a).by == "bob"
+    assert library.entry_in_force(a).by == "bob"
     assert f"(look again).\nFrom explicit back to safe: {videos / 'a.mp4'}" in run("undo").output
     run("undo")
     assert set(by_path(library, "verdict").values()) == {None}
     done = run("undo")
     assert (done.exit_code, "no verdict command to undo" in done.output) == (2, True)
-    assert len(list(all_history(library))) == 14
+    assert len(list(library.all_history())) == 14
 
 
 def test_undo_retraces_any_series_of_commands(library, videos):
     rng, before = random.Random(0), []
     for _ in range(200):
         sha256 = stock(library, videos / "a", [0.1] * (count := rng.choice([2, 8])), span=8 / count)
-        state, entries = stored_verdicts(library), len(history_of(library, sha256))
+        state, entries = stored_verdicts(library), len(library.history_of(sha256))
         verdict = rng.choice(["explicit", "safe", None])
         if before and rng.random() < 0.25:
-            assert undo(library).overtaken == []
+            assert library.undo().overtaken == []
             assert stored_verdicts(library) == before.pop()
             continue
         if rng.random() < 0.3:
-            set_verdicts(library, {sha256: verdict})
+            library.set_verdicts({sha256: verdict})
         else:
-            keyframe = rng.choice(lookup.result_for(library, videos / "a").keyframes)
+            keyframe = rng.choice(library.record_at(videos / "a").keyframes)
             set_keyframe_verdict(library, sha256, keyframe, verdict)
         changed = stored_verdicts(library) != state
-        assert len(history_of(library, sha256)) == entries + changed
+        assert len(library.history_of(sha256)) == entries + changed
         before += [state] * changed
     while before:
-        undo(library)
+        library.undo()
         assert stored_verdicts(library) == before.pop()
-    assert undo(library) is None
+    assert library.undo() is None
 
 
 @pytest.mark.parametrize("table", ["verdicts", "keyframe_verdicts"])
 def test_undo_leaves_a_later_change_that_is_not_in_the_history(library, videos, table):
     sha256 = stock(library, videos / "a")
     if table == "verdicts":
-        set_verdicts(library, {sha256: "safe"})
+        library.set_verdicts({sha256: "safe"})
     else:
-        keyframe = lookup.result_for(library, videos / "a").keyframes[0]
+        keyframe = library.record_at(videos / "a").keyframes[0]
         set_keyframe_verdict(library, sha256, keyframe, "safe")
     with library.writing() as db:
         db.execute(f"UPDATE {table} SET verdict = 'explicit'")
     later = stored_verdicts(library)
     assert "Left as it is, since its verdict has changed again" in run("undo").output
-    assert (stored_verdicts(library), undo(library)) == (later, None)
+    assert (stored_verdicts(library), library.undo()) == (later, None)
 
 
 def test_a_verdict_on_an_archive_leaves_its_items_verdicts(library, videos):
     stock_archive(library, videos / "a.zip", {"x": (b"x", CLEAN), "y": (b"y", CLEAN)})
-    set_verdicts(library, {hash_of(b"x"): "explicit"})
-    assert history_of(library, hash_of(b"x"))[0].path == str(videos / "a.zip")
+    library.set_verdicts({hash_of(b"x"): "explicit"})
+    assert library.history_of(hash_of(b"x"))[0].path == str(videos / "a.zip")
     run("verdict", "safe", videos)
-    result = lookup.result_for(library, videos / "a.zip")
+    result = library.record_at(videos / "a.zip")
     assert [part.verdict for part in (result, *result.items)] == ["safe", "explicit", None]
     assert "a.zip still counts as explicit" in run("verdict", "none", videos).output
 
@@ -142,7 +140,7 @@ def test_verdicts_from_version_1_say_so_and_are_not_undone(tmp_path, read_only):
     frozen = Path(__file__).parents[1] / "releases/1/library.db.gz"
     (tmp_path / "old.db").write_bytes(gzip.decompress(frozen.read_bytes()))
     with Library(tmp_path / "old.db", read_only=read_only) as library:
-        entries, (whole, keyframes) = list(all_history(library)), stored_verdicts(library)
+        entries, (whole, keyframes) = list(library.all_history()), stored_verdicts(library)
         assert whole
         assert keyframes
         expected = {(sha256, None, verdict) for sha256, verdict in whole} | set(keyframes)
@@ -150,4 +148,4 @@ def test_verdicts_from_version_1_say_so_and_are_not_undone(tmp_path, read_only):
         for entry in entries:
             assert (entry.time, entry.by, "version 1" in entry.note) == (None, None, True)
             assert by_path(library, "sha256")[Path(entry.path)] == entry.sha256
-        assert read_only or undo(library) is None
+        assert read_only or library.undo() is None

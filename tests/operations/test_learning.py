@@ -12,10 +12,7 @@ from vidfilter.errors import VidfilterError
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.walk import find_files
-from vidfilter.library import lookup
-from vidfilter.library.models import model_id
-from vidfilter.library.scores import scores_of
-from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.library.verdicts import set_keyframe_verdict
 from vidfilter.operations import learning, miss_evidence
 from vidfilter.operations.learning import Mistakes
 from vidfilter.operations.review_order import learning_offer, teaching_order
@@ -38,9 +35,9 @@ def review(library, videos):
         rows = [signatures(1, (number, i), explicit=look)[0] for i, look in enumerate(looks)]
         scores = scores or [0.1] * len(looks)
         sha256 = stock(library, path, scores, content=b"%d" % number, vectors=rows, **scan)
-        set_verdicts(library, {sha256: verdict})
+        library.set_verdicts({sha256: verdict})
         for index, said in (own or {}).items():
-            keyframe = lookup.result_for(library, path).keyframes[index]
+            keyframe = library.record_at(path).keyframes[index]
             set_keyframe_verdict(library, sha256, keyframe, said)
         return rows
 
@@ -118,12 +115,12 @@ def test_the_least_certain_unjudged_videos_come_first(library, review):
     for verdict, peak in ((None, 0.9), (None, 0.1), ("safe", 0.4), (None, 0.45), (None, 0.3)):
         review(verdict, [False] * 2, [0.0, peak])
     review(None, [])
-    peaks = {result.sha256: result.peak for result in lookup.all_results(library)}
+    peaks = {result.sha256: result.peak for result in library.records(keyframes=True)}
     assert [peaks[one] for one in teaching_order(library)] == [0.45, 0.3, 0.1, 0.9]
 
 
 def test_copies_share_a_fold_and_count_once(library, review, enough, monkeypatch):
-    explicit = [one.sha256 for one in lookup.summaries(library) if one.verdict == "explicit"]
+    explicit = [one.sha256 for one in library.records() if one.verdict == "explicit"]
     for module in (learning, miss_evidence):
         monkeypatch.setattr(module, "copy_groups", lambda _: dict.fromkeys(explicit[:3], "same"))
     groups, train = [], learning.train_model
@@ -186,7 +183,7 @@ def test_embeddings_are_used_once_most_reviews_have_them(library, review):
     """The signatures are all of one kind, so only the embeddings can give the right labels."""
     for number in range(22):
         review(["explicit", "safe"][number % 2], [False])
-    results = list(lookup.all_results(library))
+    results = list(library.records(keyframes=True))
 
     def learn(embedded, **options):
         for result in results[:embedded]:
@@ -221,8 +218,8 @@ def test_the_replaced_detector_is_kept_through_retraining_and_scans(library, rev
     assert (model.name, model.fallback.fingerprint) == ("second", faces.fingerprint)
 
     (result,) = scan_files(library, find_files([clip]), ScanOptions(model, Rule(0.5), jobs=1))
-    (summary,) = lookup.summaries(library, [clip])
-    stored = scores_of(library, summary.video, model_id(library, faces.fingerprint))
+    (summary,) = library.records([clip])
+    stored = library.scores_of(summary.video, library.model_id(faces.fingerprint))
     assert (result.model, current_model(library).name) == ("second", "second")
     assert stored == pytest.approx([one.score for one in scan_video(clip, faces).keyframes])
     assert max(stored) > faces.threshold
@@ -274,13 +271,13 @@ def test_reviews_of_real_clips_carry_to_other_source_videos(library, real_data, 
     assert (shown.explicit, shown.safe) == (30, 63)
     assert 1 - (shown.misses + shown.false_alarms) / 93 >= 0.78
 
-    clips, right = list(lookup.all_results(library)), 0
+    clips, right = list(library.records(keyframes=True)), 0
     for fold in range(5):
         unseen = clips[fold::5]
-        verdicts = set_verdicts(library, {clip.sha256: None for clip in unseen})
+        verdicts = library.set_verdicts({clip.sha256: None for clip in unseen})
         learning.adopt(library, learning.learn_from_reviews(library, name=f"fold {fold}"))
         labels = by_path(library, "label")
         right += sum((labels[c.path] == "flagged") == (c.verdict == "explicit") for c in unseen)
-        set_verdicts(library, verdicts)
+        library.set_verdicts(verdicts)
     print(f"labelled by adopted models that never saw them: {right} of 93 right")
     assert right / 93 >= 0.78

@@ -1,17 +1,14 @@
 import numpy as np
 import pytest
 from typer.testing import CliRunner
+from vidfilter.library.labelling import change_rule
 
 from cli_runner import vidfilter
 from library_fixtures import CLEAN, STARTER, by_path, signatures, stock
 from vidfilter.cli import app
 from vidfilter.errors import Cancelled, ModelError, VidfilterError
 from vidfilter.library import vectors
-from vidfilter.library.labelling import change_rule
-from vidfilter.library.lookup import summaries
 from vidfilter.library.models import recent_model, reserve_model
-from vidfilter.library.recording import drop_paths
-from vidfilter.library.scores import record_scores
 from vidfilter.operations import learning, rescoring
 from vidfilter.operations.search import find_similar
 from vidfilter.rules import Rule
@@ -123,7 +120,7 @@ def test_the_command(library, stored, svm, tmp_path):
 
 
 def test_similar_keyframes_match_a_full_sort(library, videos, stored):
-    drop_paths(library, [videos / "3.mp4"])
+    library.drop_paths([videos / "3.mp4"])
     del stored[videos / "3.mp4"]
     sha256, query = by_path(library, "sha256")[videos / "1.mp4"], stored[videos / "1.mp4"][5]
     cosines = {
@@ -143,7 +140,7 @@ def scan_with_parts(library, path, *options):
     """Run the command on a file whose scores are stored, so that no worker starts."""
     for model in (STARTER, Starter(["FACE_MALE"])):
         stored = reserve_model(library, model.fingerprint, model.name)
-        record_scores(library, summaries(library, [path])[0].video, stored, CLEAN)
+        library.record_scores(library.records([path])[0].video, stored, CLEAN)
     done = CliRunner().invoke(app, ["scan", str(path), "--parts", "FACE_MALE", *options])
     assert "Model: starter:FACE_MALE" in done.output
     assert done.exit_code == 0

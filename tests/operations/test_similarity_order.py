@@ -3,7 +3,6 @@ import pytest
 
 from library_fixtures import embed, signatures, stock
 from vidfilter.library import Library
-from vidfilter.library.vectors import current_reading
 from vidfilter.operations.similarity_order import path_through, similarity_order
 
 
@@ -33,7 +32,7 @@ def test_embeddings_are_used_where_they_are_stored_and_else_signatures(tmp_path)
             sha256 = stock(library, tmp_path / f"{number}.mp4", [0.1], vectors=vectors)
             if number < 12:
                 embed(library, sha256, explicit=number % 2)
-            keyframes.append((current_reading(library, sha256), 0))
+            keyframes.append((library.current_reading(sha256), 0))
         order = np.array(similarity_order(library, [*keyframes, (999, 0)]))
         assert similarity_order(library, []) == []
     assert (sorted(order[:12]), sorted(order)) == (list(range(12)), list(range(24)))

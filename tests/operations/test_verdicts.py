@@ -3,24 +3,23 @@ import pytest
 from cli_runner import vidfilter
 from library_fixtures import by_path, stock
 from vidfilter.errors import VidfilterError
-from vidfilter.library import lookup
-from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.library.verdicts import set_keyframe_verdict
 from vidfilter.operations import quarantine
 from vidfilter.operations.verdicts import judge
 
 
 def test_the_previous_verdicts_undo_a_change(library, videos):
     a, b = (stock(library, videos / name) for name in "ab")
-    set_verdicts(library, {a: "safe"})
-    previous = set_verdicts(library, {a: "explicit", b: "explicit"})
+    library.set_verdicts({a: "safe"})
+    previous = library.set_verdicts({a: "explicit", b: "explicit"})
     assert previous == {a: "safe", b: None}
-    set_verdicts(library, previous)
+    library.set_verdicts(previous)
     assert by_path(library, "verdict") == {videos / "a": "safe", videos / "b": None}
 
 
 def test_a_keyframe_verdict_replaces_all_in_its_span(library, videos):
     def keyframes():
-        return lookup.result_for(library, videos / "a").keyframes
+        return library.record_at(videos / "a").keyframes
 
     sha256 = stock(library, videos / "a", [0.1] * 4, span=1)
     for keyframe, verdict in zip(keyframes(), ["explicit", "safe", "safe", None], strict=True):

@@ -15,8 +15,6 @@ from cli_runner import records, vidfilter
 from surface import public_surface
 from vidfilter import load_model, scan_video
 from vidfilter.library import Library
-from vidfilter.library.lookup import all_results
-from vidfilter.library.thumbnails import thumbnail
 from vidfilter.operations.search import find_similar
 from vidfilter.scan.library_rule import current_model, model_for_scan
 
@@ -85,13 +83,13 @@ def test_its_model_file_gives_the_same_scores(examples):
 
 def test_thumbnails_signatures_and_keyframe_verdicts_remain(tmp_path):
     with Library(thaw("starter_library.db", tmp_path)) as library:
-        broken, cat, morning = all_results(library)
+        broken, cat, morning = library.records(keyframes=True)
         assert (broken.status, cat.verdict, morning.label) == ("failed", "safe", "clean")
         assert [(k.frame, k.time_s, k.score, k.verdict) for k in morning.keyframes] == [
             (12, 1.0, 0.167916, None),
             (36, 3.0, 0.001825, "explicit"),
         ]
-        assert thumbnail(library, cat.sha256, 0).startswith(b"\xff\xd8")
+        assert library.thumbnail(cat.sha256, 0).startswith(b"\xff\xd8")
         assert current_model(library).name == "starter"
         nearest = find_similar(library, cat.sha256, 0)[0]
         assert (nearest.path, nearest.similarity) == (morning.path, pytest.approx(0.855, abs=1e-3))

@@ -11,7 +11,6 @@ from clips import scene
 from vidfilter.errors import VidfilterError
 from vidfilter.fs.files import absolute
 from vidfilter.fs.walk import find_files, listing_of, paths_under
-from vidfilter.library.lookup import all_results
 
 
 def statuses(results):
@@ -62,7 +61,7 @@ def test_an_unreadable_folder_fails_until_it_can_be_read(scan, monkeypatch):
         assert listing_of(watched, listing).problems == listing.problems
     assert scan(listing=listing)["locked"].message == "cannot list folder: Permission denied"
     scan()
-    assert [result.status for result in all_results(scan.library)] == ["ok"]
+    assert [result.status for result in scan.library.records(keyframes=True)] == ["ok"]
 
 
 def test_files_that_vanish_or_change_fail(scan):

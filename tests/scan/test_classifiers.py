@@ -9,7 +9,6 @@ from classifiers import RED, write_classifier, write_colour_clips
 from cli_runner import records, vidfilter
 from clips import write_clip
 from vidfilter.errors import VidfilterError
-from vidfilter.library import lookup
 from vidfilter.operations.models import add_model, remove_model
 from vidfilter.operations.rescoring import rescore
 from vidfilter.rules import Rule
@@ -22,7 +21,7 @@ def model(scan, tmp_path):
 
 
 def labels(library):
-    return {Path(summary.path).stem: summary.label for summary in lookup.summaries(library)}
+    return {Path(summary.path).stem: summary.label for summary in library.records()}
 
 
 def test_a_scan_of_known_files_uses_their_thumbnails_and_agrees_with_reading(scan, model):

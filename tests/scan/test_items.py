@@ -15,9 +15,6 @@ from clips import numbered_shots, write_clip
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.library import Library
-from vidfilter.library.lookup import result_for
-from vidfilter.library.skipped import all_skipped
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.media.containers.destination import MAX_DEPTH
 from vidfilter.media.containers.opening import unpacked_item
 from vidfilter.results import ReadSettings
@@ -72,10 +69,10 @@ def test_items_are_read_as_files_are_and_keep_their_verdicts(scan, clips, tempor
 
     assert scan(archives=True, rule=Rule(0))["a.zip"].label == "flagged"
     assert (scan(archives=True)["a.zip"].label, scan.progress.items_done) == ("clean", 0)
-    set_verdicts(scan.library, {alone.sha256: "explicit"})
-    assert result_for(scan.library, archive).decision == "block"
-    set_verdicts(scan.library, {result.sha256: "safe"})
-    assert result_for(scan.library, archive).decision == "allow"
+    scan.library.set_verdicts({alone.sha256: "explicit"})
+    assert scan.library.record_at(archive).decision == "block"
+    scan.library.set_verdicts({result.sha256: "safe"})
+    assert scan.library.record_at(archive).decision == "allow"
 
     # Other settings need the bytes again, and a scan without --archives takes nothing away.
     archive.rename(scan.folder / "a.mp4")
@@ -163,7 +160,7 @@ def test_ordinary_files_with_a_misleading_name_are_no_failures(scan, clips):
         "sealed.ts": "failed",
         "sealed.zip": "failed",
     }
-    reasons = [one.reason for one in all_skipped(scan.library)]
+    reasons = [one.reason for one in scan.library.all_skipped()]
     assert reasons == [SKIP_REASONS["content"]] * len(texts)
 
 
@@ -192,7 +189,7 @@ def test_a_library_does_not_list_its_own_files(scan, all_files):
     (scan.folder / "a.db.txt").touch()
     with Library(scan.folder / "a.db", create=True) as scan.library:
         scan(all_files=all_files)
-        assert [one.path for one in all_skipped(scan.library)] == [str(scan.folder / "a.db.txt")]
+        assert [one.path for one in scan.library.all_skipped()] == [str(scan.folder / "a.db.txt")]
 
 
 def test_an_archive_is_not_opened_unasked(scan, clips):

@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 
 from vidfilter import scan_video
-from vidfilter.library.lookup import all_results
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan import pools
@@ -15,7 +13,7 @@ from vidfilter.scorers.svm import SvmModel
 
 
 def stored_names(scan):
-    return [result.path.name for result in all_results(scan.library)]
+    return [result.path.name for result in scan.library.records(keyframes=True)]
 
 
 def test_an_unchanged_file_starts_no_worker_even_for_a_new_rule(scan, monkeypatch):
@@ -32,7 +30,7 @@ def test_copies_are_decoded_once_and_results_follow_a_rename(scan):
     shutil.copy(original, scan.folder / "b.mp4")
     first = scan(jobs=2)
     assert (scan.decoded, first["a.mp4"].keyframes) == (1, first["b.mp4"].keyframes)
-    set_verdicts(scan.library, {first["a.mp4"].sha256: "safe"})
+    scan.library.set_verdicts({first["a.mp4"].sha256: "safe"})
     original.rename(scan.folder / "c.mp4")
     assert (scan()["c.mp4"].verdict, scan.decoded) == ("safe", 0)
     assert stored_names(scan) == ["b.mp4", "c.mp4"]

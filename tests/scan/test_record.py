@@ -13,8 +13,6 @@ from vidfilter.fs import volumes
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, Listing, Problem, find_files
 from vidfilter.library import Library
-from vidfilter.library.recording import record_file
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import rescoring
 from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
@@ -107,7 +105,7 @@ def test_a_failed_second_read_keeps_a_finding_but_is_never_clean(scan):
 )
 def test_a_file_that_cannot_be_opened_keeps_only_a_finding(scan, score, verdict, expected):
     path = scan.folder / "a.mp4"
-    set_verdicts(scan.library, {stock(scan.library, path, [score]): verdict})
+    scan.library.set_verdicts({stock(scan.library, path, [score]): verdict})
     for _ in range(2):
         result = scan(listing=Listing(problems=[Problem(path, "no access")]))["a.mp4"]
         assert (result.status, (result.label, result.verdict)) == ("failed", expected)
@@ -117,7 +115,7 @@ def test_a_file_that_cannot_be_opened_keeps_only_a_finding(scan, score, verdict,
 def test_records_leave_only_a_disk_that_is_there(scan, monkeypatch, disk):
     mount, copy = scan.folder / "mount", scan.folder / "copy.mp4"
     sha256 = stock(scan.library, mount / "a.mp4")
-    record_file(scan.library, mount / "broken.mp4", None, None, "damaged")
+    scan.library.record_file(mount / "broken.mp4", None, None, "damaged")
     shutil.copy2(mount / "a.mp4", copy)
     (mount / "a.mp4").unlink()
     if disk != "unplugged":
@@ -135,7 +133,7 @@ def test_old_failures_are_not_compared_with_every_path_given(scan, monkeypatch):
     paths, calls = [scan.folder / f"{number}.mp4" for number in range(300)], []
     with scan.library.writing():
         for path in paths:
-            record_file(scan.library, path, None, None, "damaged")
+            scan.library.record_file(path, None, None, "damaged")
     (scan.folder / "notes.txt").touch()
     recorder = Recorder(scan.library, ScanOptions(Starter(), Rule(0.4)))
     sys.setprofile(lambda *event: calls.append(None))

@@ -25,8 +25,7 @@ from vidfilter.cli.rescore import rescore
 from vidfilter.cli.scan import scan
 from vidfilter.cli.search import search
 from vidfilter.cli.train import train
-from vidfilter.cli.undo import undo
-from vidfilter.cli.verdict import verdict
+from vidfilter.cli.verdict import undo, verdict
 from vidfilter.errors import VidfilterError, WorkerError
 
 
@@ -51,27 +50,27 @@ class _Commands(TyperGroup):
 
 app = typer.Typer(
     cls=_Commands,
-    help="Find pornographic videos in folders, offline.",
+    help="Find pornographic videos and pictures in folders, offline.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 _SUMMARIES: dict[Callable[..., None], str] = {
-    scan: "Label the videos in files and folders.",
+    scan: "Decide on the videos, pictures and archives in files and folders.",
     export: "Write results as CSV or JSON Lines.",
     train: "Train a model from labelled folders or your reviews.",
     evaluate: "Measure encoders and models on labelled folders.",
-    rescore: "Label the library with another model.",
+    rescore: "Give the library another model or rule.",
     embed: "Embed the library, to search it and to learn from few reviews.",
     search: "Rank the library by a description or a file.",
-    verdict: "Say that videos are explicit or safe.",
+    verdict: "Say that files or items are explicit or safe.",
     undo: "Take back the last verdict command.",
     calibrate: "Set the review threshold from your verdicts.",
     report: "Write the findings as one HTML page.",
     collect: "Copy the files with a decision into a folder.",
-    quarantine: "Move flagged and explicit videos into a folder.",
-    restore: "Put quarantined videos back.",
+    quarantine: "Move the blocked files into a folder.",
+    restore: "Put quarantined files back.",
     forget: "Erase what the library holds about files or folders.",
     doctor: "Check the install, and a library.",
 }
@@ -108,7 +107,7 @@ def _open_closed_streams() -> None:
 
 def main() -> None:
     _open_closed_streams()
-    # Python's exit status for any exception is 1, which scripts would read as "flagged".
+    # Python's exit status for any exception is 1, which scripts would read as "held".
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

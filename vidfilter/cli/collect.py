@@ -26,7 +26,8 @@ def collect(
 ) -> None:
     """Copy the files with a decision into a folder, with their tree and a manifest of hashes.
 
-    The sources stay as they are, and nothing is overwritten. Exits 3 if any file was left out.
+    The sources stay as they are, and nothing is overwritten. A copy from an earlier run goes if its
+    decision has changed. Exits 3 if any file was left out, or any such copy had to stay.
     """
     from vidfilter.library import Library
     from vidfilter.operations import collecting
@@ -40,6 +41,10 @@ def collect(
         done = collecting.collect(library, to, decisions, link=link, dry_run=dry_run, on_file=show)
     for path, cause in done.problems:
         say(f"Not collected: {path}: {cause}")
+    for path in done.outdated:
+        say(f"{'Would remove' if dry_run else 'Removed'} {path}, since its decision has changed.")
+    for path, cause in done.stuck:
+        say(f"Still in the folder: {path}: {cause}")
     new = sum(file.is_new for file in done.files)
     amount = f"{counted(new, 'file')} to {to}"
     if new < len(done.files):
@@ -50,5 +55,5 @@ def collect(
         say(f"Would {'link' if link else 'copy'} {amount}; nothing was written.")
     else:
         say(f"{'Linked' if link else 'Copied'} {amount}. The manifest is {done.manifest}")
-    if done.problems:
+    if done.problems or done.stuck:
         raise typer.Exit(3)

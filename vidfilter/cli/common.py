@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vidfilter.rules import Vote
 from vidfilter.text import printable
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ Threshold = Annotated[
         max=1,
         callback=finite,
         metavar="P",
-        help="The score from which a keyframe is positive.",
+        help="The score from which a keyframe is positive. It is kept as the library's.",
     ),
 ]
 ReviewThreshold = Annotated[
@@ -45,7 +46,14 @@ ReviewThreshold = Annotated[
         max=1,
         callback=finite,
         metavar="P",
-        help="Send a video to review if a keyframe's score reaches this; 1 turns that off.",
+        help="Send a file to review if a keyframe's score reaches this; 1 turns that off.",
+    ),
+]
+VoteOption = Annotated[
+    Vote | None,
+    typer.Option(
+        help="Block when more than half the keyframes are positive, or any is."
+        " Default: the library's, at first majority."
     ),
 ]
 MaxShot = Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vidfilter.cli.common import Db, progress_bar, say
+from vidfilter.cli.common import Db, Jobs, progress_bar, say
 from vidfilter.cli.paths import named_path
 from vidfilter.errors import VidfilterError
 from vidfilter.text import counted
@@ -23,13 +23,14 @@ def embed(
         ),
     ] = None,
     off: Annotated[bool, typer.Option("--off", help="Stop later scans from embedding.")] = False,
+    jobs: Jobs = None,
 ) -> None:
     """Embed the library's keyframes with SigLIP 2, which is downloaded the first time.
 
     Embeddings let you search by description and learn from few reviews. Later scans add theirs.
     """
     from vidfilter.library import Library
-    from vidfilter.operations.embedding import embed_library, set_embedding
+    from vidfilter.operations.embedding import embed_library
 
     if off and source:
         raise VidfilterError("--from cannot go with --off")
@@ -37,7 +38,7 @@ def embed(
         raise VidfilterError(f"cannot take the embedder from {source}: it is not a folder")
     with Library(db, create=not off) as library:
         if off:
-            set_embedding(library, False)
+            library.set_setting("embed", False)
             say("Later scans will not embed, unless their model needs it. Stored embeddings stay.")
             return
         library.require_writable()  # before the download
@@ -45,11 +46,11 @@ def embed(
         with progress_bar() as bar:
             task = bar.add_task("Embedding", total=1)
             report = embed_library(
-                library, on_progress=lambda done: bar.update(task, completed=done)
+                library, jobs=jobs, on_progress=lambda done: bar.update(task, completed=done)
             )
     say(f"Embedded {counted(report.keyframes, 'keyframe')}. Later scans embed as they go.")
     if report.videos_left:
-        say(f"No thumbnails to embed for {counted(report.videos_left, 'video')}: scan again.")
+        say(f"No thumbnails to embed for {counted(report.videos_left, 'file')}: scan again.")
 
 
 def _install(source: Path | None) -> None:

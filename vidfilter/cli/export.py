@@ -28,6 +28,12 @@ def export(
     ] = None,
     under: Under = None,
     decision: Decisions = None,
+    verdict: Annotated[
+        Literal["explicit", "safe", "none"] | None,
+        typer.Option(
+            case_sensitive=False, help="Only this verdict. With history, explicit lists every ban."
+        ),
+    ] = None,
     since: Since = None,
 ) -> None:
     """Write the library's keyframe scores, videos, positive segments, items inside files,
@@ -36,8 +42,9 @@ def export(
     from vidfilter.operations.export import export_to_file, export_to_stream
     from vidfilter.operations.record_filter import RecordFilter
 
-    only = RecordFilter(under or (), parse_decisions(decision), since)
+    decisions = parse_decisions(decision)
     with Library(db) as library:
+        only = RecordFilter(library, under or (), decisions, since, verdict)
         if output is None or output == Path("-"):
             export_to_stream(library, sys.stdout, kind, format or "csv", only=only)
         else:
@@ -46,5 +53,5 @@ def export(
     for path in only.under.unmatched:
         if not os.path.lexists(path):
             say(f"No record lies under {path}, which does not exist.")
-    if kind == "skipped" and decision:
-        say("Skipped files have no decision, so --decision leaves none of them.")
+    if kind == "skipped" and (decision or verdict):
+        say("Skipped files have no decision or verdict, so that filter leaves none of them.")

@@ -59,7 +59,9 @@ def parse_decisions(words: Iterable[str] | None) -> frozenset[Decision]:
 
 Under = Annotated[
     list[Path] | None,
-    typer.Option(metavar="PATH", parser=named_path, help="Only this file or folder. Repeatable."),
+    typer.Option(
+        metavar="PATH", parser=named_path, help="Only this file, folder or item. Repeatable."
+    ),
 ]
 Decisions = Annotated[
     list[str] | None,

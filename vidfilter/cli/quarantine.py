@@ -26,24 +26,24 @@ def quarantine(
     dry_run: DryRun = False,
     decision: Decisions = None,
 ) -> None:
-    """Move the files that are flagged or judged explicit into a folder.
+    """Move the blocked files into a folder, or those with the --decision that you give.
 
-    One judged safe is left alone. With --decision, the files that have it move instead.
     Nothing is overwritten. Exits 3 if any had to stay.
     """
     from vidfilter.library import Library
-    from vidfilter.library.readings import noun_for_files
     from vidfilter.operations.quarantine import plan, recover, run
+    from vidfilter.scan.library_rule import rule_note
 
-    decisions = parse_decisions(decision)
+    decisions = parse_decisions(decision or ["block"])
     problems: list[Problem] = []
     with Library(db) as library:
-        noun = noun_for_files(library)
+        if note := rule_note(library):
+            say(note)
         if not dry_run:
             recover(library)
         moves = plan(library, to, decisions=decisions, on_skip=problems.append)
         if dry_run:
-            _list(moves, noun)
+            _list(moves)
         else:
             report = run(library, moves, decisions=decisions, on_move=_show)
             moves = report.moved
@@ -51,13 +51,15 @@ def quarantine(
     _explain(problems)
     if not moves and not problems:
         words = " or ".join(sorted(decisions))
-        wanted = f"file with the decision {words}" if decisions else f"flagged or explicit {noun}"
-        say(f"Nothing to move: no {wanted} lies outside {to} and the quarantine.")
+        say(
+            f"Nothing to move: no file with the decision {words} lies outside {to}"
+            " and the quarantine."
+        )
     elif not dry_run:
         for link in (move.source for move in moves if os.path.islink(move.target)):
             say(f"{link} is a link: it moved, but that does not move the file that it points to.")
         undo = "; `vidfilter restore` puts them back" if moves else ""
-        say(f"Moved {counted(len(moves), noun)} to {to}{undo}.")
+        say(f"Moved {counted(len(moves), 'file')} to {to}{undo}.")
     if any(os.path.lexists(problem.path) for problem in problems):
         raise typer.Exit(3)
 
@@ -74,17 +76,20 @@ def restore(
     Exits 3 if any could not go back.
     """
     from vidfilter.library import Library
-    from vidfilter.library.readings import noun_for_files
     from vidfilter.operations import quarantine
 
     with Library(db) as library:
-        noun = noun_for_files(library)
         if dry_run:
-            _list(quarantine.plan_restore(library, paths or ()), noun)
-            return
-        report = quarantine.restore(library, paths or (), on_move=_show)
+            report = quarantine.MoveReport(quarantine.plan_restore(library, paths or ()))
+            _list(report.moved)
+        else:
+            report = quarantine.restore(library, paths or (), on_move=_show)
+        for move in quarantine.banned(library, report.moved):
+            say(f"Banned, and {'would be' if dry_run else 'now'} back in place: {move.target}")
+    if dry_run:
+        return
     _explain(report.problems)
-    say(f"Restored {counted(len(report.moved), noun)}.")
+    say(f"Restored {counted(len(report.moved), 'file')}.")
     if report.problems:
         raise typer.Exit(3)
 
@@ -93,10 +98,10 @@ def _show(move: "Move") -> None:
     print(f"{printable(move.source)} -> {printable(move.target)}", flush=True)
 
 
-def _list(moves: "list[Move]", noun: str) -> None:
+def _list(moves: "list[Move]") -> None:
     for move in moves:
         _show(move)
-    say(f"Would move {counted(len(moves), noun)}; nothing was changed.")
+    say(f"Would move {counted(len(moves), 'file')}; nothing was changed.")
 
 
 def _explain(problems: "list[Problem]") -> None:

@@ -1,13 +1,12 @@
 """vidfilter rescore"""
 
-from collections import Counter
-from typing import Annotated, get_args
+from typing import Annotated
 
 import typer
 
-from vidfilter.cli.common import Db, ReviewThreshold, Threshold, progress_bar, say
+from vidfilter.cli.common import Db, Jobs, ReviewThreshold, Threshold, VoteOption, progress_bar, say
 from vidfilter.errors import VidfilterError
-from vidfilter.rules import Label, Vote
+from vidfilter.rules import tally
 
 
 def rescore(
@@ -17,20 +16,17 @@ def rescore(
     ] = None,
     back: Annotated[
         bool,
-        typer.Option("--back", help="Return to the model before, with its thresholds and vote."),
+        typer.Option("--back", help="Return to the model before, with its thresholds."),
     ] = False,
     threshold: Threshold = None,
-    vote: Annotated[
-        Vote | None,
-        typer.Option(help="Flag when most keyframes are positive (the default), or any is."),
-    ] = None,
+    vote: VoteOption = None,
     review_threshold: ReviewThreshold = None,
+    jobs: Jobs = None,
 ) -> None:
-    """Label the library with another model or rule, without reading any video."""
+    """Give the whole library another model or rule, without reading any file."""
     from vidfilter.library import Library
-    from vidfilter.library.lookup import summaries
     from vidfilter.operations import rescoring
-    from vidfilter.scan.library_rule import current_model, named_model, rule_in_use, starting_rule
+    from vidfilter.scan.library_rule import current_model, named_model, rule_for
 
     scorer = None if back else named_model(model)
     new_rule = (threshold, vote, review_threshold) != (None, None, None)
@@ -39,18 +35,18 @@ def rescore(
             "give --model NAME|FILE, --back, or a --threshold, --vote or --review-threshold"
         )
     with Library(db) as library, progress_bar() as bar:
-        if scorer:
-            usual = starting_rule(library, scorer)
-        elif back:
-            scorer, usual = rescoring.previous_model(library)
-        else:
-            scorer = current_model(library)
-            usual = rule_in_use(library, scorer)
-        rule = usual.overridden(threshold, vote, review_threshold)
+        if back:
+            scorer = rescoring.previous_model(library)
+        scorer = scorer or current_model(library)
+        rule = rule_for(library, scorer).overridden(threshold, vote, review_threshold)
         task = bar.add_task("Rescoring", total=1)
         report = rescoring.rescore(
-            library, scorer, rule, on_progress=lambda done: bar.update(task, completed=done)
+            library,
+            scorer,
+            rule,
+            jobs=jobs,
+            on_progress=lambda done: bar.update(task, completed=done),
         )
-        labels = Counter(summary.label for summary in summaries(library))
+        decisions = library.count_decisions()
     say(report.summary)
-    say(f"Labels: {', '.join(f'{labels[label]:,} {label}' for label in get_args(Label))}.")
+    say(f"Decisions: {tally(decisions)}.")

@@ -8,11 +8,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from vidfilter.cli.common import Db, Jobs, MaxShot, ReviewThreshold, Threshold, finite, say
+from vidfilter.cli.common import (
+    Db,
+    Jobs,
+    MaxShot,
+    ReviewThreshold,
+    Threshold,
+    VoteOption,
+    finite,
+    say,
+)
 from vidfilter.cli.paths import Paths
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S
-from vidfilter.rules import Vote
 
 _STOP_WITHIN_S = 30
 
@@ -24,18 +32,12 @@ def scan(
         str | None,
         typer.Option(
             metavar="NAME|FILE",
-            help="Default: VIDFILTER_MODEL, then the library's last model, then the starter.",
+            help="Default: VIDFILTER_MODEL, then the library's model, at first the starter.",
         ),
     ] = None,
     threshold: Threshold = None,
     review_threshold: ReviewThreshold = None,
-    vote: Annotated[
-        Vote | None,
-        typer.Option(
-            help="Flag when more than half the keyframes are positive, or any is."
-            " Default: the library's, else majority."
-        ),
-    ] = None,
+    vote: VoteOption = None,
     max_shot: MaxShot = DEFAULT_MAX_SHOT_S,
     parts: Annotated[
         str | None,
@@ -44,15 +46,11 @@ def scan(
     fast: Annotated[
         bool, typer.Option("--fast", help="Triage: score only the codec's own key frames.")
     ] = False,
-    images: Annotated[bool, typer.Option("--images", help="Scan still images too.")] = False,
-    all_files: Annotated[
-        bool, typer.Option("--all-files", help="Go by content, which finds renamed videos.")
-    ] = False,
-    archives: Annotated[
-        bool, typer.Option("--archives", help="Open archives, documents and e-mail.")
-    ] = False,
+    images: Annotated[bool, typer.Option(help="Read still pictures.")] = True,
+    archives: Annotated[bool, typer.Option(help="Open archives, documents and e-mail.")] = True,
+    all_files: Annotated[bool, typer.Option(help="Go by content, not only by names.")] = True,
     everything: Annotated[
-        bool, typer.Option("--everything", help="The same as --images --all-files --archives.")
+        bool, typer.Option("--everything", help="Leave nothing out, whatever else is given.")
     ] = False,
     jobs: Jobs = None,
     timeout: Annotated[
@@ -79,21 +77,23 @@ def scan(
     ] = False,
     format: Annotated[Literal["table", "jsonl", "csv"], typer.Option()] = "table",
 ) -> None:
-    """Label the videos in files and folders.
+    """Decide on the videos, pictures, archives and documents in files and folders.
 
-    Exits 1 if any is labelled flagged or review, or is blocked, else 3 if any file failed, else 0.
+    The model, thresholds and vote that you give become the rule of the whole library.
+    Exits 0 if all are allowed, 3 if some are held only for being unread, and else 1.
     """
     stop_if_asked = _cancelled_by_sigterm() if watch else lambda: None
     from vidfilter.cli.scan_report import ScanReport
-    from vidfilter.fs.walk import existing, find_files
+    from vidfilter.fs.walk import existing
     from vidfilter.library import Library
     from vidfilter.results import ReadSettings
     from vidfilter.scan.batch import scan_files
     from vidfilter.scan.library_rule import (
-        library_rule,
-        model_for_scan,
+        current_model,
         named_model,
-        review_threshold_note,
+        rule_for,
+        rule_note,
+        set_rule,
     )
     from vidfilter.scan.options import ScanOptions
 
@@ -104,23 +104,22 @@ def scan(
         raise VidfilterError("--poll goes with --watch")
     roots = existing(paths)
     with Library(db, create=True) as library:
-        scorer = named or model_for_scan(library)
-        rule = library_rule(library, scorer).overridden(threshold, vote, review_threshold)
+        scorer = named or current_model(library)
+        rule = rule_for(library, scorer).overridden(threshold, vote, review_threshold)
+        change = set_rule(library, scorer, rule)
         reading = ReadSettings(max_shot, fast, thumbnails=not no_thumbnails)
-        once = parts is not None and model is None
         options = ScanOptions(
-            scorer, rule, reading, images, jobs, timeout, scheduler, rescan, once, archives
+            scorer, reading, images, archives, all_files, jobs, timeout, scheduler, rescan
         )
-        review = "" if rule.review_threshold is None else f", review from {rule.review_threshold:g}"
-        say(f"Model: {scorer.name} (threshold {rule.threshold:g}, vote {rule.vote}{review})")
+        say(f"Model: {scorer.name} ({rule})")
         say(f"Library: {library.path}")
         if (trained_with := getattr(scorer, "max_shot", None)) not in (None, max_shot):
             say(
                 f"Note: {scorer.name} was trained with --max-shot {trained_with:g}, and this scan"
                 f" uses {max_shot:g}, so it sees other keyframes than it learnt from."
             )
-        if note := review_threshold_note(library, scorer, rule):
-            say(f"Note: {note}")
+        for note in filter(None, (change, rule_note(library))):
+            say(note)
         report = ScanReport(format, flush_each=watch)
         if watch:
             from vidfilter.scan.watch import watch_files
@@ -129,22 +128,26 @@ def scan(
                 library,
                 roots,
                 options,
-                all_files=all_files,
                 poll=poll,
                 on_progress=report.show_progress,
                 checkpoint=stop_if_asked,
             )
             say("Watching. Stop with Ctrl-C or SIGTERM.")
         else:
-            listing = find_files(roots, images=images, archives=archives, all_files=all_files)
+            listing = options.list_files(roots, stop_if_asked)
             for path, note in listing.notes:
                 say(f"Note: {path}: {note}")
             results = scan_files(library, listing, options, on_progress=report.show_progress)
-        with report, closing(results), suppress(Cancelled):
-            for result in results:
-                report.add(result)
+        try:
+            with report, closing(results), suppress(Cancelled):
+                for result in results:
+                    report.add(result)
+        except BrokenPipeError:
+            if watch:
+                say("Error: the program that read the records has gone, so the watch has ended.")
+            raise
     if not watch:
-        report.summarise(hint=not (images and all_files and archives))
+        report.summarise()
         raise typer.Exit(report.exit_code)
 
 

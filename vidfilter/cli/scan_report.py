@@ -7,26 +7,16 @@ from collections import Counter
 from typing import Literal, Self
 
 from vidfilter.cli.common import progress_bar, say
+from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.operations.export import RecordWriter
-from vidfilter.operations.export_records import FIELDS, records
+from vidfilter.operations.export_records import FIELDS, video_record
 from vidfilter.results import VideoResult
-from vidfilter.rules import decide, effective_label
+from vidfilter.rules import Decision, tally
 from vidfilter.scan.options import Progress
 from vidfilter.text import clock, counted, printable
 
 _FLUSH_EVERY_S = 0.2
-_ROW = "{:<9} {:>5} {:>5} {:>9} {:>8}  {}\n"
-_SUSPECT = ("flagged", "review")
-_OUTCOMES = {
-    "flagged": "flagged",
-    "review": "to review",
-    "clean": "clean",
-    "copy": "showing footage judged explicit",
-    "explicit": "judged explicit",
-    "safe": "judged safe",
-    "failed": "failed",
-    "no_video": "without video",
-}
+_ROW = "{:<8} {:<14} {:>5} {:>5} {:>9} {:>8}  {}\n"
 
 
 class ScanReport:
@@ -36,9 +26,8 @@ class ScanReport:
         self._writer = (
             None if format == "table" else RecordWriter(self._pending, FIELDS["videos"], format)
         )
-        self._outcomes: Counter[str] = Counter()
+        self._decisions: Counter[Decision] = Counter()
         self._counts: Counter[str] = Counter()
-        self._needs_attention = False
         self._progress = Progress(0, 0)
         self._started = self._flushed = time.monotonic()
         self._bar = progress_bar()
@@ -57,14 +46,15 @@ class ScanReport:
 
     def add(self, result: VideoResult) -> None:
         if self._writer:
-            self._writer.write(records(result, "videos"))
+            self._writer.write([video_record(result)])
         else:
-            if not self._outcomes:
-                heads = ("RESULT", "SCORE", "PEAK", "POSITIVE", "LENGTH", "FILE")
+            if not self._decisions:
+                heads = ("DECISION", "REASON", "SCORE", "PEAK", "POSITIVE", "LENGTH", "FILE")
                 self._pending.write(_ROW.format(*heads))
             self._pending.write(_row(result))
-        self._outcomes[_outcome(result)] += 1
-        self._needs_attention |= effective_label(result) in _SUSPECT or result.decision == "block"
+        self._decisions[result.decision] += 1
+        self._counts["findings"] += result.is_finding
+        self._counts["unread"] += result.reason == "unread"
         self._counts[result.status] += 1
         self._counts["fast"] += result.fast
         if self._flush_each:
@@ -89,51 +79,41 @@ class ScanReport:
         self._pending.truncate()
         print(text, end="", flush=True)
 
-    def summarise(self, *, hint: bool) -> None:
-        total, decoded = self._outcomes.total(), self._progress.decoded
+    def summarise(self) -> None:
+        total, counts, left = self._decisions.total(), self._counts, self._progress.not_examined
         if total:
-            counts = [f"{n:,} {s}" for key, s in _OUTCOMES.items() if (n := self._outcomes[key])]
             took = time.monotonic() - self._started
-            say(f"{counted(total, 'file')} in {took:.1f} s: {', '.join(counts)}.")
+            say(f"{tally(self._decisions)}, of {counted(total, 'file')} in {took:.1f} s.")
         else:
-            say("No videos found.")
-        if (known := total - decoded - self._counts["failed"]) > 0:
+            say("No video, picture or archive was found.")
+        if (known := total - self._progress.decoded - counts["failed"]) > 0:
             say(f"{known:,} known already and not decoded again.")
-        if self._counts["partial"]:
-            say(f"{self._counts['partial']:,} could be read only in part.")
-        if self._counts["fast"]:
-            say(f"{self._counts['fast']:,} judged by key frames alone, which can miss passages.")
-        if passed_over := self._progress.passed_over:
-            advice = "; see --everything" if hint else ""
-            files = counted(passed_over, "other file")
-            say(f"Passed over {files}, which `vidfilter export skipped` lists{advice}.")
+        if counts["fast"]:
+            say(f"{counts['fast']:,} judged by key frames alone, which can miss passages.")
+        for status, words in (("failed", "could not be read"), ("partial", "read only in part")):
+            if counts[status]:
+                say(f"Not examined in full: {counted(counts[status], 'file')} {words}.")
+        for reason, count in left.most_common():
+            say(f"Not examined: {counted(count, 'file')} ({SKIP_REASONS[reason]}).")
+        if left:
+            say("`vidfilter export skipped` names those that were not examined.")
 
     @property
     def exit_code(self) -> int:
-        if self._needs_attention:
-            return 1
-        return 3 if self._counts["failed"] else 0
-
-
-def _outcome(result: VideoResult) -> str:
-    decision, reason = decide(result)
-    if reason == "copy":
-        return reason
-    if decision == "review" and result.label == "clean":
-        return decision
-    return result.verdict or effective_label(result) or result.status
+        return 1 if self._counts["findings"] else 3 if self._counts["unread"] else 0
 
 
 def _row(result: VideoResult) -> str:
-    scored = bool(result.keyframes)
-    figures = (
-        (f"{result.score:.2f}", f"{result.peak:.2f}") if scored else ("-", "-"),
-        f"{result.positive_keyframes}/{len(result.keyframes)}" if scored else "-",
-        clock(result.duration_s or 0) if result.frames else "-",
-    )
+    figures = ["-"] * 3
+    if result.scores:
+        positives = f"{result.positive_keyframes}/{len(result.scores)}"
+        figures = [f"{result.score:.2f}", f"{result.peak:.2f}", positives]
+    length = clock(result.duration_s or 0) if result.frames > 1 else "-"
     cause = f"partial: {result.message}" if result.status == "partial" else result.message
     items = result.items and counted(len(result.items), "item")
+    if held := sum(item.decision != "allow" for item in result.items):
+        items = f"{items}, {held:,} held"
     remarks = (items, cause, result.note, result.fast and "fast")
     notes = "".join(f"  ({note})" for note in remarks if note)
     name = printable(f"{result.path}{notes}")
-    return _ROW.format(_outcome(result), *figures[0], *figures[1:], name)
+    return _ROW.format(result.decision, result.reason, *figures, length, name)

@@ -32,7 +32,6 @@ def search(
     """
     from vidfilter.extractors.signature import SIGNATURE
     from vidfilter.library import Library
-    from vidfilter.library.vectors import count_videos_lacking
     from vidfilter.operations.export import RecordWriter
     from vidfilter.operations.search import best_extractor, search_like, search_text
 
@@ -45,8 +44,8 @@ def search(
             matches = search_text(library, text or "", limit=limit)
         if (extractor := best_extractor(library)) is SIGNATURE:
             say("Compared by signatures. After `vidfilter embed`, searches are far better.")
-        elif left_out := count_videos_lacking(library, extractor):
-            videos = counted(left_out, "video")
+        elif left_out := library.count_readings_lacking(extractor):
+            videos = counted(left_out, "file")
             say(f"Not searched in full, for lack of embeddings: {videos}. Run `vidfilter embed`.")
     if format == "table":
         print("SIMILARITY      TIME  FILE")

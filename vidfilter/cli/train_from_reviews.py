@@ -28,18 +28,17 @@ def train_from_reviews(
     _compare(proposal)
 
     rescore = ["vidfilter", "rescore", *(["--db", str(db)] if db else [])]
-    vote = ["--vote", "any"] if proposal.rule.vote == "any" else []
     file = "./starter" if output == Path("starter") else str(output)
     say(f"Wrote {output}. The library still uses {proposal.current_name}.")
-    say(f"To adopt the new model: {shlex.join([*rescore, '--model', file, *vote])}")
+    say(f"To adopt the new model: {shlex.join([*rescore, '--model', file])}")
     say(f"To go back afterwards:  {shlex.join([*rescore, '--back'])}")
 
 
 def _compare(proposal: "Proposal") -> None:
-    new, noun = proposal.new, proposal.noun
+    new = proposal.new
     print(
         f"Learnt from {counted(proposal.keyframes, 'keyframe')} of {new.explicit:,} explicit and"
-        f" {new.safe:,} safe {noun}s, judged here by the vote '{proposal.rule.vote}'.\n"
+        f" {new.safe:,} safe files, judged here by the vote '{proposal.rule.vote}'.\n"
         f"{proposal.method}\n"
     )
     rows = [("Model", "Threshold", "Misses", "False alarms")]
@@ -53,8 +52,6 @@ def _compare(proposal: "Proposal") -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
-    print(
-        f"\nA miss is an explicit {noun} that is not flagged; a false alarm is a safe one that is."
-    )
+    print("\nA miss is an explicit file that is not flagged; a false alarm is a safe one that is.")
     for caveat in proposal.caveats:
         print(caveat)

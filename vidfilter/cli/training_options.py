@@ -149,12 +149,12 @@ def open_reader(
     import sklearn  # noqa: F401 (the limit holds only for libraries that are loaded)
     from threadpoolctl import threadpool_limits
 
-    from vidfilter.library.database import Library, library_path
+    from vidfilter.library import Library, library_path
     from vidfilter.training.cache import open_cache
     from vidfilter.training.reader import ExampleReader
     from vidfilter.workers.local import usable_cores
 
-    cores = min(jobs or usable_cores(), usable_cores())
+    cores = jobs or usable_cores()
     with ExitStack() as stack:
         library = None
         try:
@@ -168,7 +168,7 @@ def open_reader(
         bar = stack.enter_context(progress_bar())
         bar.add_task("Working", total=None)
         track = functools.partial(_track, bar)
-        stack.enter_context(threadpool_limits(jobs and cores))
+        stack.enter_context(threadpool_limits(jobs and min(cores, usable_cores())))
         try:
             with closing(ExampleReader(cache, library, max_shot, cores, say, track)) as reader:
                 yield reader

@@ -1,12 +1,15 @@
-"""vidfilter verdict"""
+"""vidfilter verdict and vidfilter undo"""
 
+from collections import Counter
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from vidfilter.cli.common import Db, say
-from vidfilter.cli.paths import Paths
-from vidfilter.text import counted
+from vidfilter.cli.paths import named_path
+from vidfilter.errors import VidfilterError
+from vidfilter.text import clock, counted
 
 
 def _named(name: str | None) -> str | None:
@@ -28,29 +31,90 @@ def verdict(
         Literal["explicit", "safe", "none"],
         typer.Argument(metavar="explicit|safe|none", case_sensitive=False),
     ],
-    paths: Paths,
+    targets: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="TARGET",
+            parser=named_path,
+            help="A file, a folder, an item as in backup.zip/holiday/a.jpg, or a SHA-256.",
+        ),
+    ],
     by: By = None,
     note: Note = None,
     db: Db = None,
 ) -> None:
-    """Say that scanned files are explicit or safe, or take that back.
+    """Say that scanned files or items are explicit or safe, or take that back.
 
-    A verdict outranks the label, and follows the content through renames and rescans. Every
-    change goes into the history, and `vidfilter undo` takes the command back.
+    A verdict follows the content through renames and rescans. On a folder or an archive, `safe` and
+    `none` leave out what is banned, a copy of a ban, or unread. `vidfilter undo` takes it back.
     """
     from vidfilter.library import Library
-    from vidfilter.library.readings import noun_for_files
-    from vidfilter.operations.verdicts import judge
+    from vidfilter.operations.verdicts import earlier_bans, judge
 
     with Library(db) as library:
-        report = judge(library, paths, None if verdict == "none" else verdict, by=by, note=note)
-        files = counted(report.files, noun_for_files(library))
-    for path, cause in report.left_out:
-        say(f"Left out {path}: {cause}")
-    for path in report.still_explicit:
-        say(f"{path} still counts as explicit, since an item in it was judged so.")
-    if report.replaced and report.files > 1:
-        earlier = counted(report.replaced, "earlier verdict")
-        say(f"This removes {earlier}. `vidfilter undo` takes it back.")
-    done = f"Cleared the verdict of {files}" if verdict == "none" else f"Judged {files} {verdict}"
-    say(f"{done} ({report.gone:,} no longer there)." if report.gone else f"{done}.")
+        earlier = earlier_bans(library, targets) if verdict != "explicit" else {}
+        for sha256, path in earlier.items():
+            say(
+                f"A file that was at {path} stays banned."
+                f" To lift that: vidfilter verdict none {sha256}"
+            )
+        done = judge(library, targets, None if verdict == "none" else verdict, by=by, note=note)
+    for location, cause in done.left_out.items():
+        say(f"Left out {location}: {cause}")
+    if done.left_out:
+        say("Each of those that the library knows can be judged by naming it.")
+    for ban in done.overturned:
+        given = f" that {ban.by} gave at {ban.time}" if ban.time else ""
+        say(
+            f"Warning: this ends the ban on {ban.path or ban.sha256}{given}."
+            " `vidfilter undo` restores it."
+        )
+    items = sum(bool(part.item) for part in done.judged.values())
+    what = counted(len(done.judged) - items, "file") + f" and {counted(items, 'item')}" * bool(
+        items
+    )
+    if verdict != "none":
+        say(f"Judged {what} {verdict}.")
+    elif done.command:
+        say(f"Cleared the verdict of {what}.")
+    elif earlier:
+        raise VidfilterError("no verdict was cleared")
+    else:
+        say("No verdict was cleared.")
+
+
+def undo(
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", callback=_named, help="Take back this person's last command."),
+    ] = None,
+    note: Note = None,
+    db: Db = None,
+) -> None:
+    """Take back the last verdict command as a whole, given here or in the window.
+
+    Repeat it to go further back. The history keeps both the command and its undoing.
+    """
+    from vidfilter.library import Library
+    from vidfilter.library.verdicts import HistoryEntry
+
+    def subject(entry: HistoryEntry) -> str:
+        file = entry.path or entry.sha256
+        return file if entry.time_s is None else f"the keyframe at {clock(entry.time_s)} of {file}"
+
+    with Library(db) as library:
+        undone = library.undo(by=by, note=note)
+    if undone is None:
+        raise VidfilterError(f"there is no verdict command{f' by {by}' if by else ''} to undo")
+    first = (undone.changes + undone.overtaken)[0]
+    its_note = f" ({first.note})" if first.note else ""
+    say(f"Undid the verdict command of {first.time} by {first.by}{its_note}.")
+    steps = Counter((change.verdict, change.previous) for change in undone.changes)
+    for (verdict, previous), count in steps.items():
+        what = counted(count, "file") if undone.changes[1:] else subject(first)
+        if verdict == previous:
+            say(f"Still {verdict}, as before it: {what}")
+        else:
+            say(f"From {verdict or 'no verdict'} back to {previous or 'no verdict'}: {what}")
+    for entry in undone.overtaken:
+        say(f"Left as it is, since a later command has judged it: {subject(entry)}")

@@ -40,17 +40,18 @@ APPLE_DOUBLE, _OWNER_FILE_BYTES = b"\x00\x05\x16\x07\x00\x02\x00\x00", 165
 _TEXT = re.compile(rb"[\t-\r\x1b -\xff]*")
 TEXT_HEAD_BYTES = 4096
 
-# Why a scan passed a file over. The library stores the keys.
+# Why a scan did not examine a file. The library stores the keys.
 SKIP_REASONS = {
-    "picture": "a picture; see --images",
-    "archive": "an archive that was not opened; see --archives",
-    "document": "a document that was not opened; see --archives",
+    "picture": "a picture, which the scan was told to leave out",
+    "archive": "an archive, which the scan was told to leave out",
+    "document": "a document, which the scan was told to leave out",
+    "extension": "another extension, which the scan was told to leave out",
     "disk image": "a disk image; mount it and scan that",
-    "extension": "its extension is not that of a video; see --all-files",
     "content": "its content is not a video, a picture or an archive",
     "link": "a broken or looping link",
     "special": "not a regular file (a pipe, socket or device)",
 }
+LEFT_OUT = ("picture", "archive", "document", "extension")  # a plain scan examines these
 
 
 def suffix_of(name: str) -> str:

@@ -79,6 +79,11 @@ class Problem(NamedTuple):
     message: str
 
 
+def cause_of(error: Exception) -> str:
+    """Without the path, which an OSError would add."""
+    return getattr(error, "strerror", None) or str(error)
+
+
 def absolute(path: str | os.PathLike[str]) -> Path:
     """The path as the library knows it: absolute, without "..", in the disk's own letter case.
 

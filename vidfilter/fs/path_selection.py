@@ -40,6 +40,11 @@ class PathSelection:
         self._matched |= found
         return bool(found)
 
+    def names(self, path: Path) -> bool:
+        """Whether a path is itself one of those given."""
+        spellings = map(os.path.normcase, (str(path), self._real(path)))
+        return not self._by_spelling.keys().isdisjoint(spellings)
+
     def covers(self, path: str) -> bool:
         """As `includes`, and quick for millions of paths, since it tests each folder once."""
         folder, separator, name = path.rpartition(os.sep)

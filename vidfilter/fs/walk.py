@@ -65,20 +65,16 @@ class Listing:
     all_files: bool = False
     kinds: frozenset[Kind] = frozenset()  # of the `files`, by their names
 
-    @property
-    def passed_over(self) -> int:
-        return sum(len(batch.sizes) for batch in self.others)
-
 
 def find_files(
     paths: Iterable[str | os.PathLike[str]],
     *,
-    images: bool = False,
-    archives: bool = False,
-    all_files: bool = False,
+    images: bool = True,
+    archives: bool = True,
+    all_files: bool = True,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Listing:
-    """Walk folders by extension, following links, and list each path once."""
+    """Walk folders, following links, and list each path once."""
     walk = _Walk(wanted_kinds(images=images, archives=archives))
     walk.listing.all_files, walk.listing.roots = all_files, existing(paths)
     walk.run(walk.listing.roots, checkpoint)

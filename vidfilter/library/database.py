@@ -1,4 +1,4 @@
-"""Opening the library, and its transactions."""
+"""Opening and upgrading the library's file, and its transactions."""
 
 import os
 import sqlite3
@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import UnionType
 from typing import Any, Self
@@ -21,9 +22,10 @@ from vidfilter.fs.private import (
     make_private,
     share_permissions,
 )
-from vidfilter.library import migrations, schema
+from vidfilter.library import schema
 
 _LOCK_WAIT_S = 300
+_LOG_BYTES = 4 << 20  # past this, the log is folded into the file
 _WITHOUT_LOCKS = f"mode=ro&vfs={'win32' if sys.platform == 'win32' else 'unix'}-none"
 _CAUSES = {
     sqlite3.SQLITE_NOTADB: "it is not a vidfilter library",
@@ -54,25 +56,59 @@ def checked(value: Any, kind: type | UnionType) -> Any:
     return value
 
 
-def require_sqlite() -> None:
+def require_sqlite() -> str:
+    """Its version."""
     if sqlite3.sqlite_version_info < (3, 35):
         raise LibraryError(
             f"vidfilter needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version};"
             " install vidfilter into a Python that has a newer one"
         )
+    return sqlite3.sqlite_version
 
 
-class Library:
-    """A connection, for the thread that made it. Any number may use one file at once.
+def check_integrity(path: Path) -> int:
+    """The library's format version. Raises LibraryError for the first fault found."""
+    if not path.is_file():
+        raise LibraryError(f"there is no library at {path}")
+    # A plain read-only connection would leave side files behind.
+    options = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(sqlite_uri(path, options), uri=True)) as db:
+            if db.execute("PRAGMA application_id").fetchone() != (schema.APPLICATION_ID,):
+                raise LibraryError(f"{path} is not a vidfilter library")
+            (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+            if finding != "ok":
+                raise LibraryError(f"{path} is damaged: {finding.splitlines()[-1]}")
+            if orphan := db.execute("PRAGMA foreign_key_check").fetchone():
+                raise LibraryError(f"{path} is damaged: {orphan[0]} refers to missing {orphan[2]}")
+            return int(db.execute("PRAGMA user_version").fetchone()[0])
+    except sqlite3.Error as error:
+        raise LibraryError(f"{path} cannot be read: {error}") from error
 
-    The queries are functions in this package's other modules.
-    """
+
+@dataclass
+class Touched:
+    """What the open transaction has changed, so that what follows from it can be worked out."""
+
+    contents: set[str] = field(default_factory=set)  # whose decision may differ
+    opinions: set[str] = field(default_factory=set)  # whose second opinion may
+    footage: set[str] = field(default_factory=set)  # whose copies may
+    containers: set[str] = field(default_factory=set)  # that have a new list of items
+    paths: set[bytes] = field(default_factory=set)
+
+    def add(self, sha256: str) -> None:
+        for hashes in (self.contents, self.opinions, self.footage):
+            hashes.add(sha256)
+
+
+class Database:
+    """A connection, for the thread that made it. Any number may use one file at once."""
 
     def __init__(
         self, path: Path | None = None, *, create: bool = False, read_only: bool = False
     ) -> None:
         require_sqlite()
-        self.path = library_path(path)
+        self.path, self._touched = library_path(path), Touched()
         with self._as_library_errors():
             if not self.path.exists():
                 if not create:
@@ -86,6 +122,7 @@ class Library:
 
     def _open(self, read_only: bool) -> None:
         real = self.path.resolve()
+        self._log = Path(f"{real}-wal")
         permitted = all(os.access(path, os.W_OK) for path in (real, real.parent))
         self.writable = permitted and not read_only
         logged, indexed = (Path(f"{real}-{suffix}").exists() for suffix in ("wal", "shm"))
@@ -111,6 +148,7 @@ class Library:
                 _retry_while_locked(self._connection, "PRAGMA journal_mode = WAL").fetchall()
                 self._version(self._connection)  # reading makes the side files
                 share_permissions(self.path)
+                self._connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
             for setting in ("foreign_keys = ON", "synchronous = NORMAL"):
                 self._connection.execute(f"PRAGMA {setting}")
         except BaseException:
@@ -127,6 +165,7 @@ class Library:
         if options == _WITHOUT_LOCKS:  # this keeps the log's index in memory
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
         db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA wal_autocheckpoint = 0")  # see _fold_log
         if in_memory:
             db.execute("ATTACH ? AS stored", (uri,))
         return db
@@ -150,18 +189,25 @@ class Library:
             version = self._version(db)  # another program may have got here first
             if version == 0:
                 make_private(self.path)
-            migrations.migrate(db, version)
-            if version == 1:
-                from vidfilter.library.changes import record_first_states
-
-                record_first_states(self)
+            if version < len(schema.MIGRATIONS):
+                schema.migrate(db, version)
+                self._finish_upgrade()
 
     def _migrate_in_memory(self, options: str, version: int) -> None:
         self._connection.close()
         self._connection = self._connect(options, in_memory=True)
         with self._transaction("BEGIN") as db:
-            migrations.migrate_in_memory(db, version)
+            schema.migrate_in_memory(db, version)
+            self._finish_upgrade()
         db.execute("PRAGMA query_only = ON")
+
+    def _finish_upgrade(self) -> None:
+        """Work out what the new tables lack, in the upgrade's own transaction."""
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Bring up to date what follows from the transaction's changes. Each commit does so."""
+        raise NotImplementedError
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -181,32 +227,54 @@ class Library:
         with self.reading() as db:
             return int(db.execute("PRAGMA data_version").fetchone()[0])
 
+    def _column(self, query: str, *values: object) -> list[Any]:
+        with self.reading() as db:
+            return [value for (value,) in db.execute(query, values)]
+
+    def _value(self, query: str, *values: object) -> Any:
+        """That of the first row, or None if there is none."""
+        with self.reading() as db:
+            return next(db.execute(query, values), [None])[0]
+
+    def _write(self, statement: str, *values: object) -> None:
+        with self.writing() as db:
+            db.execute(statement, values)
+
     @contextmanager
-    def writing(self, *, refresh: bool = True) -> Iterator[sqlite3.Connection]:
+    def writing(self) -> Iterator[sqlite3.Connection]:
         """All or nothing. It may enclose other transactions, but a `reading` may not enclose it."""
-        outermost = not self._connection.in_transaction
+        if self._connection.in_transaction:
+            yield self._connection
+            return
+        self._touched = Touched()
         with self._transaction("BEGIN IMMEDIATE") as db:
             yield db
-            if outermost and refresh:
-                self.refresh_derived()
+            self.refresh()
+        self._fold_log()
 
-    def refresh_derived(self) -> None:
-        """Update the tables that follow from others. Each commit does so unless it is told not
-        to, and so may a writer that wants to read results before its transaction ends."""
-        from vidfilter.library import changes, copies, second_opinions  # they import this module
+    def _fold_log(self) -> None:
+        """Checkpoint a long log while a second connection keeps every writer out.
 
-        for tables in (copies, second_opinions, changes):
-            tables.refresh(self)
+        Up to 3.51.2, SQLite can lose pages if one process commits as another begins a checkpoint:
+        its "WAL-reset bug". If this fails, the next commit tries again.
+        """
+        with suppress(OSError, sqlite3.Error):
+            if self._log.stat().st_size > _LOG_BYTES:
+                with closing(self._connect("mode=rw")) as guard:
+                    guard.execute("PRAGMA busy_timeout = 0")
+                    guard.execute("BEGIN IMMEDIATE")
+                    self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     @contextmanager
     def writing_durably(self) -> Iterator[sqlite3.Connection]:
         """As `writing`, and slower, but it outlasts a power cut. It cannot be nested."""
-        self._connection.execute("PRAGMA synchronous = FULL")
+        # On macOS only `fullfsync` flushes the drive.
+        self._connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
         try:
             with self.writing() as db:
                 yield db
         finally:
-            self._connection.execute("PRAGMA synchronous = NORMAL")
+            self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF")
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
@@ -244,11 +312,14 @@ class Library:
         """Rewrite the file and empty its log, so that nothing deleted lingers in either."""
         with self._as_library_errors(), self.temp_files_beside():
             _retry_while_locked(self._connection, "VACUUM")
-            for _ in range(60):
-                busy, *_ = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-                if not busy:
-                    return
-        raise self._error("another program is reading it, so deleted data lingers until that ends")
+            # It holds the write lock, unless its wait ends first; see _fold_log.
+            with closing(self._connect("mode=rw")) as patient:
+                patient.execute("PRAGMA busy_timeout = 30000")
+                busy, *_ = patient.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if busy:
+            raise self._error(
+                "another program is reading it, so deleted data lingers until that ends"
+            )
 
     @contextmanager
     def _as_library_errors(

@@ -1,99 +1,105 @@
-"""The models that a library was scored with."""
+"""The models that a library was scored with, its rule, and its other settings."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from vidfilter.library.database import Library, checked
-from vidfilter.library.settings import get_setting, set_setting
+from vidfilter.library.database import Database, checked
+from vidfilter.rules import Rule, Vote
+from vidfilter.scorers.protocol import Scorer, fallback_of
 from vidfilter.text import printable
 
+Setting = Literal["embed", "learnt_from"]
+# The arguments of a Rule, in a query that joins `models` and `rule`.
+RULE = """coalesce(threshold, default_threshold), vote,
+    coalesce(review_threshold, default_review_threshold)"""
 # Older models keep their name and their scores, but not their megabytes.
 _CONTENTS_KEPT = 5
 
 
 class StoredModel(NamedTuple):
+    """`rule` has the model's thresholds and the library's vote."""
+
     id: int
     name: str
-    content: bytes
+    fingerprint: str
+    rule: Rule
 
 
-def model_id(library: Library, fingerprint: str) -> int | None:
-    with library.reading() as db:
-        row = db.execute("SELECT id FROM models WHERE fingerprint = ?", (fingerprint,)).fetchone()
-    return row[0] if row else None
+class Models(Database):
+    def model(self) -> StoredModel | None:
+        """The library's model, unless nothing was ever scanned."""
+        return next(iter(self._models("id = rule.model")), None)
 
+    def model_before(self) -> StoredModel | None:
+        before = "last_use AND id != rule.model ORDER BY last_use DESC LIMIT 1"
+        return next(iter(self._models(before)), None)
 
-def reserve_model(library: Library, fingerprint: str, name: str) -> int:
-    """The id under which to store a model's scores, whether or not it is ever the current one."""
-    with library.writing() as db:
-        return db.execute(
-            """INSERT INTO models (fingerprint, name, last_use) VALUES (?, ?, 0)
-            ON CONFLICT (fingerprint) DO UPDATE SET last_use = last_use RETURNING id""",
-            (fingerprint, printable(name)),
-        ).fetchone()[0]
+    def stored_model(self, fingerprint: str) -> StoredModel | None:
+        return next(iter(self._models("fingerprint = ?", fingerprint)), None)
 
+    def models_named(self, name: str) -> list[StoredModel]:
+        return self._models("name = ? ORDER BY last_use DESC", printable(name))
 
-def use_model(
-    library: Library, fingerprint: str, name: str, content: bytes, *, for_one_scan: bool = False
-) -> int:
-    """Make a model the current one and, unless `for_one_scan`, the standing one. Return its id."""
-    with library.writing() as db:
-        model = reserve_model(library, fingerprint, name)
-        kept = standing_model(library) if for_one_scan else None
-        standing = kept.id if kept else model
-        set_setting(library, "standing_model", standing)
-        db.execute(
-            """UPDATE models SET name = ?, last_use = (SELECT max(last_use) + 1 FROM models)
-            WHERE id = ?""",
-            (printable(name), model),
-        )
-        db.execute("INSERT OR IGNORE INTO model_contents VALUES (?, ?)", (model, content))
-        db.execute(
-            """DELETE FROM model_contents WHERE model != ? AND model NOT IN
-            (SELECT id FROM models ORDER BY last_use DESC LIMIT ?)""",
-            (standing, _CONTENTS_KEPT),
-        )
-    return model
+    def _models(self, condition: str, *values: str) -> list[StoredModel]:
+        with self.reading() as db:
+            query = f"SELECT id, name, fingerprint, {RULE} FROM models, rule WHERE {condition}"
+            return [
+                StoredModel(model, checked(name, str), fingerprint, Rule(*rule))
+                for model, name, fingerprint, *rule in db.execute(query, values)
+            ]
 
+    def model_id(self, fingerprint: str) -> int | None:
+        return self._value("SELECT id FROM models WHERE fingerprint = ?", fingerprint)
 
-def set_fallback(library: Library, model: int, fallback: int, threshold: float) -> None:
-    """Name the detector that gives second opinions on what a model labels."""
-    with library.writing() as db:
-        db.execute(
-            """UPDATE models SET fallback = :fallback, fallback_threshold = :threshold
-            WHERE id = :model AND (fallback, fallback_threshold) IS NOT (:fallback, :threshold)""",
-            {"model": model, "fallback": fallback, "threshold": threshold},
-        )
+    def model_content(self, model: int) -> bytes | None:
+        with self.reading():
+            query = "SELECT content FROM model_contents WHERE model = ?"
+            return checked(self._value(query, model), bytes | None)
 
+    def vote(self) -> Vote:
+        return self._value("SELECT vote FROM rule")
 
-def recent_model(library: Library, steps_back: int = 0) -> StoredModel | None:
-    """The model last scanned or rescored with, or one of those before it."""
-    with library.reading() as db:
-        row = db.execute(
-            """SELECT id, name, content FROM models JOIN model_contents ON model = id
-            WHERE id = (SELECT id FROM models ORDER BY last_use DESC LIMIT 1 OFFSET ?)""",
-            (steps_back,),
-        ).fetchone()
-        return _stored(row)
+    def reserve_model(self, model: Scorer) -> int:
+        """The id under which to store a model's scores, whether or not it is ever the library's."""
+        with self.writing() as db:
+            fallback = fallback_of(model)
+            row = model.fingerprint, printable(model.name), model.threshold, model.review_threshold
+            return db.execute(
+                """INSERT INTO models
+                    (fingerprint, name, default_threshold, default_review_threshold, fallback)
+                VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (fingerprint) DO UPDATE
+                SET default_threshold = ?3, default_review_threshold = ?4, fallback = ?5
+                RETURNING id""",
+                (*row, fallback and self.reserve_model(fallback)),
+            ).fetchone()[0]
 
+    def renew_model(self, model: int, fingerprint: str) -> None:
+        """A model has a new version, as after an upgrade. It keeps its thresholds."""
+        with self.writing() as db:
+            db.execute("UPDATE models SET fingerprint = ? WHERE id = ?", (fingerprint, model))
+            db.execute("UPDATE scores SET outdated = 1 WHERE model = ?", (model,))
 
-def standing_model(library: Library) -> StoredModel | None:
-    """The model that a plain scan uses: the last one that was not chosen for one scan alone."""
-    with library.reading() as db:
-        row = db.execute(
-            "SELECT id, name, content FROM models JOIN model_contents ON model = id WHERE id = ?",
-            (get_setting(library, "standing_model"),),
-        ).fetchone()
-        return _stored(row) or recent_model(library)
+    def use_model(self, model: Scorer, content: bytes) -> int:
+        """Make a model the library's, keep a copy of it, and return its id. See `set_rule`."""
+        with self.writing() as db:
+            stored = self.reserve_model(model)
+            db.execute("UPDATE rule SET model = ?", (stored,))
+            db.execute(
+                """UPDATE models SET name = ?, last_use = (SELECT max(last_use) + 1 FROM models)
+                WHERE id = ?""",
+                (printable(model.name), stored),
+            )
+            db.execute("REPLACE INTO model_contents VALUES (?, ?)", (stored, content))
+            db.execute(
+                """DELETE FROM model_contents WHERE model NOT IN
+                (SELECT id FROM models ORDER BY last_use DESC LIMIT ?)""",
+                (_CONTENTS_KEPT,),
+            )
+        return stored
 
+    def get_setting(self, name: Setting) -> int | None:
+        with self.reading():
+            value = self._value("SELECT value FROM settings WHERE name = ?", name)
+            return checked(value, int | None)
 
-def _stored(row: tuple[int, str, bytes] | None) -> StoredModel | None:
-    return StoredModel(row[0], checked(row[1], str), bytes(row[2])) if row else None
-
-
-def recent_models(library: Library) -> list[tuple[int, str]]:
-    """The id and name of the current model and the one before it, without loading either."""
-    with library.reading() as db:
-        rows = db.execute(
-            "SELECT id, name FROM models WHERE last_use > 0 ORDER BY last_use DESC LIMIT 2"
-        )
-        return [(model, checked(name, str)) for model, name in rows]
+    def set_setting(self, name: Setting, value: int) -> None:
+        self._write("REPLACE INTO settings VALUES (?, ?)", name, value)

@@ -1,159 +1,293 @@
-"""Stored verdicts on videos and keyframes."""
+"""Verdicts on content and on keyframes, their history, and undoing them.
 
-import math
+A verdict is always that of the latest entry of the history that is no undo and was not undone.
+Only `forget` ever removes an entry.
+"""
+
+import getpass
+import os
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from vidfilter.library.database import Library, checked
-from vidfilter.library.history import Change, record_command
-from vidfilter.library.scores import unpack_scores
-from vidfilter.results import Keyframe
+from vidfilter.library.database import checked
+from vidfilter.library.readings import Readings, unpack_scores
 from vidfilter.rules import Verdict
+from vidfilter.text import timestamp
+
+# The hashes of all that is banned, as SQL.
+BANNED = """SELECT sha256 FROM verdicts WHERE verdict = 'explicit'
+    UNION ALL SELECT sha256 FROM keyframe_verdicts WHERE verdict = 'explicit'"""
+_REVIEWED = "sha256 IN (SELECT sha256 FROM verdicts UNION SELECT sha256 FROM keyframe_verdicts)"
+_IN_FORCE = """commands.undoes IS NULL
+    AND NOT EXISTS (SELECT 1 FROM verdict_commands WHERE undoes = commands.id)"""
+
+
+class HistoryEntry(NamedTuple):
+    """One change of a verdict: on a keyframe if it has a `time_s`.
+
+    `path` is where the content was at the time; for an item, the file that held it. Verdicts from
+    library version 1 have no `time` or `by`, and a `note` that says so.
+    """
+
+    time: str | None
+    by: str | None
+    path: str | None
+    sha256: str
+    time_s: float | None
+    verdict: Verdict | None
+    previous: Verdict | None
+    note: str | None
+    command: int
+    through: str | None  # the container with which it was banned
+
+
+class Change(NamedTuple):
+    """A verdict to give. Without a `path`, the history takes any that holds the content."""
+
+    sha256: str
+    verdict: Verdict | None
+    time_s: float | None = None
+    path: str | None = None
+    through: str | None = None
+
+
+class Undone(NamedTuple):
+    """The entries of a command that was taken back. Later commands had replaced `overtaken`."""
+
+    changes: list[HistoryEntry]
+    overtaken: list[HistoryEntry]
 
 
 class Review(NamedTuple):
     """A video with a verdict on itself or on some of its keyframes."""
 
+    sha256: str
     verdict: Verdict | None
     own: dict[int, Verdict]  # by keyframe index
     keyframes: list[int]  # ids
-    scores: tuple[float, ...] | None  # by the model asked about
+    scores: Sequence[float]  # by the model asked about
     max_shot: float
-    video: int
+    reading: int
 
 
-def keyframe_verdicts(library: Library, sha256: str, starts: Sequence[float]) -> dict[int, Verdict]:
-    """Verdicts by the index of the keyframe whose span holds their time.
-
-    A rescan with other settings can bring two into one span; then explicit wins.
-    """
-    with library.reading() as db:
-        rows = db.execute(
-            "SELECT time_s, verdict FROM keyframe_verdicts WHERE sha256 = ? ORDER BY verdict DESC",
-            (sha256,),
-        )
-        return {
-            max(bisect_right(starts, time_s) - 1, 0): checked(verdict, str)
-            for time_s, verdict in rows
-        }
+def span_at(starts: Sequence[float], time_s: float) -> int:
+    """The index of the keyframe whose span holds a time."""
+    return max(bisect_right(starts, time_s) - 1, 0)
 
 
-def set_verdicts(
-    library: Library,
-    verdicts: Mapping[str, Verdict | None],
-    *,
-    by: str | None = None,
-    note: str | None = None,
-    paths: Mapping[str, Path] | None = None,
-) -> dict[str, Verdict | None]:
-    """Set or clear verdicts by content hash, all or none, and return those that they replace.
+class Verdicts(Readings):
+    def keyframe_starts(self, sha256: str) -> list[float]:
+        query = """SELECT start_s FROM readings JOIN keyframes ON reading = readings.id
+            WHERE sha256 = ? AND is_current ORDER BY keyframes.id"""
+        return self._column(query, sha256)
 
-    One call is one command in the history. `paths` says by which path each hash was named.
-    """
-    with library.writing():
-        changes = [
-            Change(sha256, verdict, _replace(library, sha256, verdict), (paths or {}).get(sha256))
-            for sha256, verdict in verdicts.items()
-        ]
-        record_command(library, changes, by, note)
-    return {change.sha256: change.previous for change in changes}
+    def _timed_verdicts(self, sha256: str) -> dict[float, Verdict]:
+        """The explicit ones last."""
+        with self.reading() as db:
+            query = """SELECT time_s, verdict FROM keyframe_verdicts WHERE sha256 = ?
+                ORDER BY verdict DESC"""
+            return {time_s: checked(said, str) for time_s, said in db.execute(query, (sha256,))}
 
+    def keyframe_verdicts(self, sha256: str) -> dict[int, Verdict]:
+        """By keyframe index. A rescan can bring two into one span; then explicit wins."""
+        with self.reading():
+            timed = self._timed_verdicts(sha256)
+            starts = self.keyframe_starts(sha256) if timed else []
+            return {span_at(starts, time_s): verdict for time_s, verdict in timed.items()}
 
-def _verdict_of(library: Library, sha256: str) -> Verdict | None:
-    with library.reading() as db:
-        row = db.execute("SELECT verdict FROM verdicts WHERE sha256 = ?", (sha256,)).fetchone()
-    return row[0] if row else None
+    def knows_content(self, sha256: str) -> bool:
+        tables = ("readings", "files", "items", "verdicts", "keyframe_verdicts")
+        query = " UNION ALL ".join(f"SELECT 1 FROM {table} WHERE sha256 = ?1" for table in tables)
+        return bool(self._value(query, sha256))
 
+    def is_banned(self, sha256: str | None) -> bool:
+        return bool(self._value(f"SELECT 1 FROM ({BANNED}) WHERE sha256 = ?", sha256))
 
-def _replace(library: Library, sha256: str, verdict: Verdict | None) -> Verdict | None:
-    previous = _verdict_of(library, sha256)
-    if verdict != previous:
-        with library.writing() as db:
-            db.execute("DELETE FROM verdicts WHERE sha256 = ?", (sha256,))
-            if verdict is not None:
-                db.execute("INSERT INTO verdicts VALUES (?, ?)", (sha256, verdict))
-    return previous
+    def content_verdicts(self) -> dict[str, Verdict]:
+        """By hash. An explicit keyframe makes a video explicit."""
+        with self.reading() as db:
+            verdicts = dict(db.execute("SELECT sha256, verdict FROM verdicts"))
+            return verdicts | dict.fromkeys(self._column(BANNED), "explicit")
 
+    def count_reviewed(self) -> int:
+        """The pictures and videos that have a verdict on themselves or on a keyframe."""
+        return self._value(f"SELECT count(*) FROM readings WHERE is_current AND {_REVIEWED}")
 
-def set_keyframe_verdict(
-    library: Library,
-    sha256: str,
-    keyframe: Keyframe,
-    verdict: Verdict | None,
-    *,
-    by: str | None = None,
-    note: str | None = None,
-) -> Verdict | None:
-    """Replace every verdict in a keyframe's span, and return the one that it showed before."""
-    with library.writing() as db:
-        rows = db.execute(
-            """SELECT start_s FROM videos JOIN keyframes ON video = videos.id
-            WHERE sha256 = ? ORDER BY keyframes.id""",
-            (sha256,),
-        )
-        starts = [start for (start,) in rows]
-        index = max(bisect_right(starts, keyframe.time_s) - 1, 0)
-        previous = keyframe_verdicts(library, sha256, starts).get(index)
-        edges = [-math.inf, *starts[1:], math.inf]
-        replaced = db.execute(
-            """DELETE FROM keyframe_verdicts WHERE sha256 = ? AND time_s >= ? AND time_s < ?
-            RETURNING time_s, verdict""",
-            (sha256, edges[index], edges[index + 1]),
-        ).fetchall()
-        if verdict is not None:
-            row = (sha256, keyframe.time_s, verdict)
-            db.execute("INSERT INTO keyframe_verdicts VALUES (?, ?, ?)", row)
-        change = Change(sha256, verdict, previous, time_s=keyframe.time_s, replaced=replaced)
-        record_command(library, [change], by, note)
-    return previous
-
-
-def take_back(library: Library, change: Change) -> bool:
-    """Put back what a change replaced, unless something else has since taken its place.
-
-    The caller records it.
-    """
-    sha256 = change.sha256
-    with library.writing() as db:
-        if change.time_s is None:
-            if intact := _verdict_of(library, sha256) == change.verdict:
-                _replace(library, sha256, change.previous)
-            return intact
-        times = {change.time_s, *(time_s for time_s, _ in change.replaced)}
-        rows = db.execute("SELECT * FROM keyframe_verdicts WHERE sha256 = ?", (sha256,))
-        found = [row for row in rows if row[1] in times]
-        if found != ([(sha256, change.time_s, change.verdict)] if change.verdict else []):
-            return False
-        db.execute(
-            "DELETE FROM keyframe_verdicts WHERE sha256 = ? AND time_s = ?", (sha256, change.time_s)
-        )
-        restored = [(sha256, *row) for row in change.replaced]
-        db.executemany("INSERT INTO keyframe_verdicts VALUES (?, ?, ?)", restored)
-    return True
-
-
-def reviews(library: Library, model: int | None = None) -> Iterator[Review]:
-    """Every reviewed video that has keyframes, in order of hash."""
-    with library.reading() as db:
-        reviewed = db.execute(
-            """SELECT id, sha256, verdict, scores, max_shot
-            FROM videos LEFT JOIN verdicts USING (sha256)
-            LEFT JOIN scores ON video = id AND scores.model = ?
-            WHERE sha256 IN (SELECT sha256 FROM verdicts UNION SELECT sha256 FROM keyframe_verdicts)
-            ORDER BY sha256""",
-            (model,),
-        )
-        for video, sha256, verdict, packed, max_shot in reviewed:
-            rows = db.execute(
-                "SELECT id, start_s FROM keyframes WHERE video = ? ORDER BY id", (video,)
-            ).fetchall()
-            if rows:
-                own = keyframe_verdicts(library, sha256, [start for _, start in rows])
-                scores = unpack_scores(packed) or None
-                if scores and len(scores) != len(rows):
+    def reviews(self, model: int | None = None) -> Iterator[Review]:
+        """Every reviewed video that has keyframes, in order of hash."""
+        with self.reading() as db:
+            for reading, sha256, verdict, packed, max_shot in db.execute(
+                f"""SELECT id, sha256, verdict, scores, max_shot
+                FROM readings LEFT JOIN verdicts USING (sha256)
+                LEFT JOIN scores ON reading = id AND scores.model = ?
+                WHERE is_current AND {_REVIEWED} ORDER BY sha256""",
+                (model,),
+            ):
+                keyframes, scores = self.keyframe_ids(reading), unpack_scores(packed)
+                if scores and len(scores) != len(keyframes):
                     raise ValueError("a video has not one score for each keyframe")
-                yield Review(
-                    verdict, own, [keyframe for keyframe, _ in rows], scores, max_shot, video
+                if keyframes:
+                    own = self.keyframe_verdicts(sha256)
+                    yield Review(sha256, verdict, own, keyframes, scores, max_shot, reading)
+
+    def set_verdicts(
+        self,
+        verdicts: Mapping[str, Verdict | None],
+        *,
+        by: str | None = None,
+        note: str | None = None,
+    ) -> int | None:
+        """As `give`, by hash."""
+        return self.give([Change(*pair) for pair in verdicts.items()], by=by, note=note)
+
+    def give(
+        self, changes: Sequence[Change], *, by: str | None = None, note: str | None = None
+    ) -> int | None:
+        """Make the changes as one command, and return its id unless it adds nothing.
+
+        A keyframe's verdict replaces every one in its span, and any but `explicit` on the whole
+        ends the bans on its keyframes. A repeated verdict needs a new note or name to count.
+        """
+        by, note = _storable(by), _storable(note)
+        with self.writing():
+            # A verdict would bring back the hash of what has just been forgotten.
+            changes = [change for change in changes if self.knows_content(change.sha256)]
+            every = (one for change in changes for one in (*self._displaced(change), change))
+            news = [change for change in every if self._is_news(change, by, note)]
+            return self._record(news, by, note) if news else None
+
+    def _displaced(self, change: Change) -> list[Change]:
+        timed, at = self._timed_verdicts(change.sha256), change.time_s
+        if at is None:
+            times = [one for one in timed if timed[one] == "explicit" != change.verdict]
+        else:
+            starts = self.keyframe_starts(change.sha256)
+            times = [
+                one for one in timed.keys() - {at} if span_at(starts, one) == span_at(starts, at)
+            ]
+        return [change._replace(verdict=None, time_s=time_s) for time_s in times]
+
+    def _is_news(self, change: Change, by: str | None, note: str | None) -> bool:
+        last = self.entry_in_force(change.sha256, change.time_s)
+        if not (last and last.verdict and change.verdict == last.verdict):
+            return change.verdict != self._verdict(change)
+        if change.through:  # an item that is banned already does not come to depend on a container
+            return False
+        return bool(last.through) or by not in (None, last.by) or note not in (None, last.note)
+
+    def _verdict(self, change: Change) -> Verdict | None:
+        if change.time_s is None:
+            return self._value("SELECT verdict FROM verdicts WHERE sha256 = ?", change.sha256)
+        return self._timed_verdicts(change.sha256).get(change.time_s)
+
+    def _record(
+        self, changes: Sequence[Change], by: str | None, note: str | None, undoes: int | None = None
+    ) -> int:
+        with self.writing() as db:
+            (command,) = db.execute(
+                "INSERT INTO verdict_commands VALUES (NULL, ?, ?, ?, ?) RETURNING id",
+                (timestamp(), by or _storable(_login_name()), note, undoes),
+            ).fetchone()
+            for change in changes:
+                row = change._asdict() | {"command": command, "previous": self._verdict(change)}
+                row["path"] = change.path and os.fsencode(change.path)
+                db.execute(
+                    """INSERT INTO history
+                        (command, path, sha256, time_s, verdict, previous, through)
+                    VALUES (:command, coalesce(:path,
+                        (SELECT path FROM places WHERE sha256 = :sha256 ORDER BY item NOT NULL, 1),
+                        (SELECT first_path FROM readings WHERE sha256 = :sha256)
+                    ), :sha256, :time_s, :verdict, :previous, :through)""",
+                    row,
                 )
+                if change.time_s is None:
+                    db.execute("DELETE FROM verdicts WHERE sha256 = :sha256", row)
+                    insert = "verdicts (sha256, verdict) SELECT :sha256, :verdict"
+                else:
+                    same = "sha256 = :sha256 AND time_s = :time_s"
+                    db.execute(f"DELETE FROM keyframe_verdicts WHERE {same}", row)
+                    insert = "keyframe_verdicts SELECT :sha256, :time_s, :verdict"
+                db.execute(f"INSERT INTO {insert} WHERE :verdict NOT NULL", row)
+                self._touched.add(change.sha256)
+        return int(command)
+
+    def undo(
+        self, *, by: str | None = None, note: str | None = None, command: int | None = None
+    ) -> Undone | None:
+        """Take back a command that is in force: this one, or the last of `by`, or the last of all.
+
+        None if there is no such command. Verdicts from library version 1 came from none.
+        """
+        by = _storable(by)
+        with self.writing():
+            command = self._value(
+                f"""SELECT id FROM verdict_commands AS commands WHERE time NOT NULL AND {_IN_FORCE}
+                AND coalesce(id = ?, person = ?, 1) ORDER BY id DESC LIMIT 1""",
+                *(command, by),
+            )
+            entries = list(self._entries("command = ? ORDER BY history.id", command))
+            if not entries:
+                return None
+            undone, reverse = Undone([], []), []
+            for entry in entries:
+                latest, *earlier = self._in_force(entry.sha256, entry.time_s, 2)
+                if latest.command != command:
+                    undone.overtaken.append(entry)
+                    continue
+                before = earlier[0].verdict if earlier else None
+                undone.changes.append(entry._replace(previous=before))
+                reverse.append(Change(entry.sha256, before, entry.time_s, entry.path))
+            what = f"Undo of the command of {entries[0].time}"
+            self._record(reverse, by, _storable(f"{what}: {note}" if note else what), command)
+        return undone
+
+    def history_of(self, sha256: str) -> list[HistoryEntry]:
+        """The oldest first."""
+        return list(self._entries("sha256 = ? ORDER BY command, history.id", sha256))
+
+    def all_history(self) -> Generator[HistoryEntry, None, None]:
+        """The oldest first, one at a time."""
+        return self._entries("1 ORDER BY command, history.id")
+
+    def entry_in_force(self, sha256: str, time_s: float | None = None) -> HistoryEntry | None:
+        """The entry behind the present verdict."""
+        return next(iter(self._in_force(sha256, time_s, 1)), None)
+
+    def bans_of(self, sha256: str) -> list[HistoryEntry]:
+        """The entries behind the explicit verdicts on some content and on its keyframes."""
+        with self.reading():
+            times = (None, *sorted(self._timed_verdicts(sha256)))
+            entries = (self.entry_in_force(sha256, time_s) for time_s in times)
+            return [entry for entry in entries if entry and entry.verdict == "explicit"]
+
+    def _in_force(self, sha256: str, time_s: float | None, most: int) -> list[HistoryEntry]:
+        latest = f"sha256 = ? AND time_s IS ? AND {_IN_FORCE} ORDER BY command DESC LIMIT ?"
+        return list(self._entries(latest, sha256, time_s, most))
+
+    def _entries(self, condition: str, *values: object) -> Generator[HistoryEntry, None, None]:
+        with self.reading() as db:
+            for time, by, path, sha256, time_s, *rest, command, through in db.execute(
+                f"""SELECT time, person, path, sha256, time_s, verdict, previous, note, command,
+                    through
+                FROM history JOIN verdict_commands AS commands ON commands.id = command
+                WHERE {condition}""",
+                values,
+            ):
+                verdict, previous, note = rest
+                for text in (time, by, sha256, *rest):
+                    checked(text, str | None)
+                where = path and os.fsdecode(path), sha256, checked(time_s, float | None)
+                yield HistoryEntry(time, by, *where, verdict, previous, note, command, through)
+
+
+def _storable(text: str | None) -> str | None:
+    """SQLite refuses the surrogates that stand for bytes that are not UTF-8."""
+    return (text or "").strip().encode(errors="backslashreplace").decode() or None
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (ImportError, KeyError, OSError):  # as for a container's user, who may have no name
+        return "unknown"

@@ -18,6 +18,7 @@ from vidfilter.media.decoding import Decoder, TimedFrame, skip_loop_filter
 from vidfilter.media.demuxing import Demuxer
 from vidfilter.media.format_names import format_name
 from vidfilter.media.integrity.container import logs_damage
+from vidfilter.media.integrity.truncation import states_length
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
 from vidfilter.media.middle_frame import TOLERANCE_S, MiddleFrameBuffer
 from vidfilter.media.shots import ShotFrame, mark_cuts
@@ -77,7 +78,7 @@ class KeyframeReader:
         self.duration_s = 0.0
         self.damage: str | None = None
         self.format = "video"
-        self.holds_parts = False
+        self.holds_parts = self.states_length = False
         self._observer = observer
         self._path, self._threads, self._on_progress = Path(path), threads, on_progress
         self._longest_s = max_shot or math.inf
@@ -89,6 +90,7 @@ class KeyframeReader:
             with open_source(self._path, threads=self._threads) as source:
                 yield from self._read(source)
                 self.format = format_name(source, self.frames)
+                self.states_length = states_length(source)
         except av.FFmpegError as error:
             raise UnreadableError(f"its pictures cannot be converted: {error.strerror}") from error
 

@@ -6,16 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vidfilter.errors import VidfilterError
-from vidfilter.library import Library, labelling
-from vidfilter.library.lookup import summaries
-from vidfilter.library.models import model_id
+from vidfilter.library import Library
 from vidfilter.operations.miss_evidence import (
     FLAGGED_ONLY,
     Evidence,
     gather_evidence,
 )
 from vidfilter.results import SCORE_DECIMALS
-from vidfilter.rules import decide
 from vidfilter.text import counted, printable
 from vidfilter.training import conformal
 from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
@@ -31,7 +28,7 @@ class Calibration:
     explicit: int  # the verdicts that it rests on, with copies counted once
     explicit_needed: int  # how many more
     flagged_only: bool
-    to_review: int = 0  # unjudged files that only the review threshold keeps from being allowed
+    to_review: int = 0  # allowed files that it sends to review
     unjudged: int = 0
     spot_check_needed: int = 0  # about how many more files would rule out biased verdicts
     sentences: list[str]
@@ -96,12 +93,14 @@ def calibrate(
         return refusal
 
     threshold = choose_threshold(evidence, max_misses)
-    model = model_id(library, evidence.model.fingerprint)
-    assert model is not None
-    to_review, unjudged = _cost(library, model, threshold)
+    to_review, unjudged = _cost(library, threshold)
     to_check, basis = _basis(evidence, max_misses, threshold)
     if not dry_run:
-        labelling.change_review_threshold(library, model, threshold)
+        with library.writing():
+            if (now := library.model()) and now.id == evidence.model_id:
+                library.set_rule(now.id, now.rule.overridden(review_threshold=threshold))
+            else:
+                raise VidfilterError("the library's model has changed meanwhile; calibrate again")
     return replace(
         refusal,
         review_threshold=threshold,
@@ -121,14 +120,18 @@ def calibrate(
 
 
 def choose_threshold(evidence: Evidence, max_misses: float) -> float:
-    """The lower of two: for verdicts that are a fair sample, and for a spot check's weights."""
+    """The lower of two: for verdicts that are a fair sample, and for a spot check's weights.
+
+    It never lets through what the model's own review threshold would hold.
+    """
     peaks = evidence.explicit
     plain = conformal.highest_threshold(peaks, max_misses)
     assert plain is not None
     weighted = _weighted_threshold(evidence, max_misses)
     if weighted is None:  # the spot check is too small to allow any of its finds to be missed
         weighted = peaks[evidence.from_spot_check].min(initial=1.0)
-    return round(float(min(plain, weighted, evidence.rule.threshold)), SCORE_DECIMALS)
+    highest = min(evidence.rule.threshold, evidence.model.review_threshold)
+    return round(float(min(plain, weighted, highest)), SCORE_DECIMALS)
 
 
 def _weighted_threshold(evidence: Evidence, max_misses: float) -> float | None:
@@ -136,16 +139,14 @@ def _weighted_threshold(evidence: Evidence, max_misses: float) -> float | None:
     return conformal.highest_threshold(evidence.explicit, max_misses, *weights)
 
 
-def _cost(library: Library, model: int, threshold: float) -> tuple[int, int]:
-    """How many files the threshold alone sends to review, and how many have no verdict."""
-    unjudged = [file for file in summaries(library) if file.verdict is None]
-    near = (
-        file
-        for file in unjudged
-        if file.model == model and max(file.scores, default=-1) >= threshold
-    )
-    passing = (("allow", "score"), ("review", "score"))
-    return sum(file.label == "clean" and decide(file) in passing for file in near), len(unjudged)
+def _cost(library: Library, threshold: float) -> tuple[int, int]:
+    """How many allowed files the threshold sends to review, and how many have no verdict."""
+    peaks = [
+        file.peak if file.decision == "allow" else None
+        for file in library.records()
+        if file.reason != "verdict"
+    ]
+    return sum(peak is not None and peak >= threshold for peak in peaks), len(peaks)
 
 
 def _promise(evidence: Evidence, max_misses: float, threshold: float) -> str:
@@ -160,12 +161,12 @@ def _promise(evidence: Evidence, max_misses: float, threshold: float) -> str:
 
 
 def _cost_sentence(evidence: Evidence, threshold: float, to_review: int, unjudged: int) -> str:
-    flagging = evidence.rule.threshold
-    if threshold >= flagging:
-        return f"That costs no more reviewing: the threshold of {flagging:g} is low enough already."
+    held_from = evidence.rule.held_from
+    if threshold >= held_from:
+        return f"That costs no more reviewing: files are held from {held_from:g} already."
     text = f"That sends {to_review:,} more of {counted(unjudged, 'unjudged file')} to review"
     if len(safe := evidence.safe):
-        near = np.sum((safe >= threshold) & (safe < flagging))
+        near = np.sum((safe >= threshold) & (safe < held_from))
         text += f", as it would {near:,} of the {len(safe):,} that you judged safe"
     return f"{text}." if threshold else f"{text}: at this rate the model can allow nothing."
 

@@ -1,17 +1,27 @@
 """Copying or linking the files with a decision into a folder, with a manifest of their hashes."""
 
+import csv
 import io
 import os
+import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.atomic import write_errors
-from vidfilter.fs.files import Problem, absolute, hash_file
-from vidfilter.fs.folders import is_absent, make_folder, nearest_existing, real_name, sync_folder
+from vidfilter.fs.files import Problem, absolute, cause_of, hash_file
+from vidfilter.fs.folders import (
+    is_absent,
+    make_folder,
+    nearest_existing,
+    real_name,
+    sync_file,
+    sync_folder,
+)
 from vidfilter.fs.moving import (
     TEMP_PREFIX,
     add_name,
@@ -23,16 +33,16 @@ from vidfilter.fs.moving import (
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.private import create_private_file
 from vidfilter.fs.volumes import volume_of
-from vidfilter.library import Library, journal
-from vidfilter.library.lookup import Summary, summaries
-from vidfilter.library.scans import all_scans
+from vidfilter.library import Library
 from vidfilter.operations.export import RecordWriter
 from vidfilter.operations.quarantine.move_in import prepare_folder
 from vidfilter.operations.quarantine.transfer import NOT_HASHED, has_content, verified_stamp
+from vidfilter.results import VideoResult
 from vidfilter.rules import Decision
 
 MANIFEST_FIELDS = ("file", "sha256", "size", "path", "decision", "reason", "verdict", "problem")
 _PURPOSE = "collect"
+_ESCAPED = {"n": "\n", "r": "\r"}
 
 
 class Collected(NamedTuple):
@@ -46,10 +56,16 @@ class Collected(NamedTuple):
 
 @dataclass
 class CollectReport:
-    """`problems` are the files that were left out, each with its cause."""
+    """`problems` are the files that were left out, each with its cause.
+
+    An earlier run put the `outdated` ones there, under a decision that they no longer have. They
+    are removed, but for the `stuck` ones, of which there is no other copy.
+    """
 
     files: list[Collected] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    outdated: list[Path] = field(default_factory=list)
+    stuck: list[Problem] = field(default_factory=list)
     manifest: Path | None = None
 
 
@@ -72,15 +88,15 @@ def collect(
     if not os.path.isdir(nearest := nearest_existing(folder)):
         raise VidfilterError(f"cannot collect to {folder}: {nearest} is not a folder")
     with library.reading():
-        files = summaries(library)
-        roots = [root for scan in all_scans(library) for root in scan.roots]
-        originals = {entry.quarantined: entry.original for entry in journal.entries(library)}
+        files = list(library.records())
+        roots = [root for scan in library.all_scans() for root in scan.roots]
+        originals = {entry.quarantined: entry.original for entry in library.journal()}
     chosen = [
-        (file, folder / tree_path(originals.get(Path(file.path), Path(file.path))))
+        (file, folder / tree_path(originals.get(file.path, file.path)))
         for file in files
         if file.decision in decisions
     ]
-    sources = [*(Path(file.path) for file in files), *originals.values()]
+    sources = [*(file.path for file in files), *originals.values()]
     _refuse_overlap(folder, [target for _, target in chosen], sources, roots)
     report = CollectReport()
     if chosen and not dry_run:
@@ -88,14 +104,14 @@ def collect(
         for left_by_a_kill in folder.glob(f"{TEMP_PREFIX}{_PURPOSE}-*.part"):
             with suppress(OSError):
                 remove_temp(left_by_a_kill)
-    outcomes: list[tuple[Summary, Collected | Problem]] = []
+    _clear_outdated(library, folder, decisions, report, dry_run=dry_run)
+    outcomes: list[tuple[VideoResult, Collected | Problem]] = []
     for done, (file, target) in enumerate(chosen, 1):
         checkpoint()
         try:
             placed = _place(library, file, target, folder, link, dry_run, checkpoint)
         except (UnreadableError, OSError) as error:
-            cause = getattr(error, "strerror", None) or str(error)
-            report.problems.append(Problem(Path(file.path), cause))
+            report.problems.append(Problem(file.path, cause_of(error)))
             outcomes.append((file, report.problems[-1]))
         else:
             report.files.append(placed)
@@ -105,6 +121,49 @@ def collect(
     if chosen and not dry_run:
         report.manifest = _write_manifests(folder, outcomes)
     return report
+
+
+def _clear_outdated(
+    library: Library,
+    folder: Path,
+    decisions: Collection[Decision],
+    report: CollectReport,
+    *,
+    dry_run: bool,
+) -> None:
+    for target, (sha256, was) in _collected_before(folder).items():
+        now = library.knows_content(sha256) and library.record_of(sha256).decision
+        if not now or now == was or now in decisions:
+            continue
+        try:
+            if not (target.is_symlink() or has_content(target, sha256)):
+                continue
+            sources = (old.path for old in library.paths_with(sha256))
+            others = (one for one in sources if os.path.realpath(one) != str(real_name(target)))
+            if not (target.is_symlink() or any(has_content(one, sha256) for one in others)):
+                raise UnreadableError("no other copy of it is left, so remove it yourself")
+            if not dry_run:
+                target.unlink()
+            report.outdated.append(target)
+        except (UnreadableError, OSError) as error:
+            report.stuck.append(
+                Problem(target, f"its decision is now {now}, but {cause_of(error)}")
+            )
+
+
+def _collected_before(folder: Path) -> dict[Path, tuple[str, str]]:
+    """The hash and decision of each file in the folder's manifests. The latest counts."""
+    found, inside = {}, os.path.realpath(folder)
+    for table in takewhile(os.path.exists, numbered_names(folder / "manifest.csv")):
+        # The table escapes odd names beyond recovery, and the list for sha256sum does not.
+        with suppress(OSError, csv.Error), table.open(encoding="utf-8", errors="replace") as rows:
+            decisions = {row.get("sha256"): row.get("decision") for row in csv.DictReader(rows)}
+            for line in os.fsdecode(table.with_suffix(".sha256").read_bytes()).split("\n"):
+                sha256, _, name = line.removeprefix("\\").partition("  ")
+                target = folder / re.sub(r"\\(.)", lambda m: _ESCAPED.get(m[1], m[1]), name)
+                if (was := decisions.get(sha256)) and real_name(target).is_relative_to(inside):
+                    found[target] = sha256, was
+    return found
 
 
 def tree_path(path: Path) -> Path:
@@ -139,7 +198,7 @@ def _disk(path: Path) -> str | None:
 
 def _place(
     library: Library,
-    file: Summary,
+    file: VideoResult,
     wanted: Path,
     folder: Path,
     link: bool,
@@ -147,7 +206,7 @@ def _place(
     checkpoint: Callable[[], None],
 ) -> Collected:
     """Put a file at the first free name, unless an earlier run's is found before that."""
-    source, sha256 = Path(file.path), file.sha256
+    source, sha256 = file.path, file.sha256
     if not sha256:
         raise UnreadableError(NOT_HASHED)
     if not real_name(wanted).is_relative_to(os.path.realpath(folder)):
@@ -175,12 +234,14 @@ def _place(
     return Collected(source, target, size, is_new=True)
 
 
-def _write_manifests(folder: Path, outcomes: Sequence[tuple[Summary, Collected | Problem]]) -> Path:
+def _write_manifests(
+    folder: Path, outcomes: Sequence[tuple[VideoResult, Collected | Problem]]
+) -> Path:
     """Write the table and the list for sha256sum, under one number. Return the table's path."""
     table, sums = io.StringIO(), []
     writer = RecordWriter(table, MANIFEST_FIELDS, "csv")
     for file, outcome in outcomes:
-        result = (file.path, file.decision, file.reason, file.verdict)
+        result = (str(file.path), file.decision, file.reason, file.verdict)
         if isinstance(outcome, Problem):
             writer.write([(None, file.sha256, None, *result, outcome.message)])
         else:
@@ -202,7 +263,7 @@ def _write_manifests(folder: Path, outcomes: Sequence[tuple[Summary, Collected |
                 with temp.open("wb") as stream:
                     stream.write(files[path])
                     stream.flush()
-                    os.fsync(stream.fileno())
+                    sync_file(stream.fileno())
                 add_name(temp, path)
             finally:
                 remove_temp(temp)

@@ -1,14 +1,13 @@
-"""Listing and grouping the files that show the same footage, and rejecting a match."""
+"""Listing the files that show the same footage, and rejecting a match."""
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library
-from vidfilter.library.copies import listing
-from vidfilter.library.copies.listing import Place, Side
-from vidfilter.library.erasing import knows_content
+from vidfilter.library.copies.listing import Side
+from vidfilter.library.places import Place
 
 # Of more identical files than this, the others are paired only with these, so the list stays short.
 _PAIRED_PLACES = 8
@@ -40,13 +39,13 @@ def _record(place: Place, other_place: Place, side: Side, other: Side) -> CopyRe
 
 def all_copies(library: Library) -> Iterator[CopyRecord]:
     """Each pair once, judged or not. Identical files are among them, with equal hashes."""
-    places_of = lru_cache(4096)(partial(listing.places_of, library))
+    places_of = lru_cache(4096)(library.places_of)
     with library.reading():
-        for whole in listing.repeated_content(library):
+        for whole in library.repeated_content():
             places = places_of(whole.sha256)
             for number, place in enumerate(places[:_PAIRED_PLACES], 1):
                 yield from (_record(place, later, whole, whole) for later in places[number:])
-        for side, other in listing.matching_pairs(library):
+        for side, other in library.matching_pairs():
             others = places_of(other.sha256)
             for number, place in enumerate(places_of(side.sha256)):
                 paired = others if number < _PAIRED_PLACES else others[:_PAIRED_PLACES]
@@ -56,42 +55,19 @@ def all_copies(library: Library) -> Iterator[CopyRecord]:
 def copies_of(library: Library, sha256: str) -> list[CopyRecord]:
     """From the first place of some content, to its other places and to those of its copies."""
     with library.reading():
-        places = listing.places_of(library, sha256)
+        places = library.places_of(sha256)
         if not places:
             return []
         identical = [
             _record(places[0], there, whole, whole)
-            for whole in listing.repeated_content(library, sha256)
+            for whole in library.repeated_content(sha256)
             for there in places[1:]
         ]
         return identical + [
             _record(places[0], there, side, other)
-            for side, other in listing.matching_pairs(library, sha256)
-            for there in listing.places_of(library, other.sha256)
+            for side, other in library.matching_pairs(sha256)
+            for there in library.places_of(other.sha256)
         ]
-
-
-def copy_groups(library: Library) -> dict[str, str]:
-    """For content that is nearly wholly the same footage as other content, its group's least hash.
-
-    Content whose match with a member was rejected stays out of that group.
-    """
-    with library.reading():
-        pairs, rejected = listing.whole_matches(library), listing.rejections(library)
-    groups = _connected(pairs)
-    apart = {one for one, other in rejected if groups.get(one, one) == groups.get(other, other)}
-    return _connected([pair for pair in pairs if apart.isdisjoint(pair)]) if apart else groups
-
-
-def _connected(pairs: list[tuple[str, str]]) -> dict[str, str]:
-    groups: dict[str, list[str]] = {}
-    for pair in pairs:
-        small, large = sorted((groups.setdefault(one, [one]) for one in pair), key=len)
-        if small is not large:
-            large += small
-            groups.update(dict.fromkeys(small, large))
-    distinct = {id(group): group for group in groups.values()}.values()
-    return {member: key for group in distinct for key in [min(group)] for member in group}
 
 
 def reject_match(library: Library, sha256: str, other_sha256: str, rejected: bool = True) -> None:
@@ -100,6 +76,6 @@ def reject_match(library: Library, sha256: str, other_sha256: str, rejected: boo
         raise VidfilterError("these files are identical, so their match cannot be rejected")
     with library.writing():
         for content in (sha256, other_sha256):
-            if not knows_content(library, content):
+            if not library.knows_content(content):
                 raise VidfilterError(f"the library has no content with the hash {content}")
-        listing.set_rejected(library, sha256, other_sha256, rejected)
+        library.set_rejected(sha256, other_sha256, rejected)

@@ -60,10 +60,8 @@ def _python() -> str:
 
 def _sqlite() -> str:
     from vidfilter.library.database import require_sqlite
-    from vidfilter.library.integrity import sqlite_version
 
-    require_sqlite()
-    return sqlite_version()
+    return require_sqlite()
 
 
 def _dependencies() -> list[str]:
@@ -132,6 +130,6 @@ def _import(modules: tuple[str, ...], context: Context) -> str:
 
 
 def _integrity(db: Path) -> str:
-    from vidfilter.library.integrity import check_integrity
+    from vidfilter.library.database import check_integrity
 
     return f"no damage found (format {check_integrity(db)})"

@@ -71,7 +71,7 @@ def export_to_stream(
     checkpoint: Callable[[], None] = lambda: None,
 ) -> int:
     """Export the whole library, or `only` a part, and return the number of records."""
-    with closing(library_records(library, kind, only or RecordFilter(), checkpoint)) as rows:
+    with closing(library_records(library, kind, only or RecordFilter(library), checkpoint)) as rows:
         return RecordWriter(stream, FIELDS[kind], format).write(rows)
 
 

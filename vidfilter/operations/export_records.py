@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
 from vidfilter.library import Library
-from vidfilter.library.erasing import paths_holding
-from vidfilter.library.history import Entry, all_history
-from vidfilter.library.lookup import result_of, summaries
-from vidfilter.library.skipped import all_skipped
+from vidfilter.library.verdicts import HistoryEntry
 from vidfilter.operations.copies import all_copies
 from vidfilter.operations.record_filter import RecordFilter
 from vidfilter.results import VideoResult, positive_segments
@@ -28,34 +24,46 @@ FIELDS: dict[Kind, tuple[str, ...]] = {
     ),
     "frames": ("path", *_SPAN, "positive", "model", "verdict", "item"),
     "segments": ("path", "start_s", "end_s", "peak", "item"),
-    "items": ("path", "item", "sha256", "status", "label", "score", "peak", "message"),
+    "items": (
+        *("path", "item", "sha256", "status", "label", "score", "peak", "message"),
+        *("decision", "reason", "verdict", "copy_of", "size"),
+    ),
     "skipped": ("path", "size", "reason"),
     "copies": (
         *("path", "other_path", "start_s", "end_s", "other_start_s", "other_end_s"),
         *("coverage", "other_coverage", "item", "other_item"),
     ),
-    "history": Entry._fields,
+    "history": ("time", "by", "path", "sha256", "time_s", "verdict", "previous", "note"),
 }
 
 
-def records(result: VideoResult, kind: Kind) -> Iterator[Record]:
-    """A result's videos, frames, items or segments, with values in the order of FIELDS."""
-    path, threshold = str(result.path), result.rule.threshold
-    if kind == "videos":
-        special = {"path": path, "keyframes": len(result.keyframes), "items": len(result.items)}
-        yield tuple(special[f] if f in special else getattr(result, f) for f in FIELDS[kind])
+def video_record(file: VideoResult) -> Record:
+    special = {"path": str(file.path), "keyframes": len(file.scores), "items": len(file.items)}
+    return tuple(special[f] if f in special else getattr(file, f) for f in FIELDS["videos"])
+
+
+def _part_records(
+    library: Library, file: VideoResult, part: VideoResult, kind: Kind
+) -> Iterator[Record]:
+    """The frames, segments or item record of one picture or video, in the order of FIELDS."""
+    path = str(file.path)
+    if kind == "items":
+        if part.item:
+            yield (path, *(getattr(part, field) for field in FIELDS[kind][1:]))
     elif kind == "frames":
-        for part in (result, *result.items):
-            for keyframe in part.own_keyframes:
-                span = (getattr(keyframe, field) for field in _SPAN)
-                verdict = keyframe.verdict or part.own_verdict or result.own_verdict
-                positive = part.rule.is_positive(keyframe.score)
-                yield (path, *span, positive, part.model, verdict, keyframe.item)
-    elif kind == "items":
-        for item in result.items:
-            yield (path, *(getattr(item, field) for field in FIELDS[kind][1:]))
+        for keyframe in library.with_keyframes(part).keyframes:
+            span = (getattr(keyframe, field) for field in _SPAN)
+            verdict = (
+                keyframe.verdict
+                or part.verdict
+                or (file.own.verdict if file.covers_items else None)
+            )
+            positive = part.rule.is_positive(keyframe.score)
+            yield (path, *span, positive, part.model, verdict, part.item)
     else:
-        for segment in positive_segments(result.keyframes, threshold):
+        for segment in positive_segments(
+            library.with_keyframes(part).keyframes, part.rule.threshold
+        ):
             yield (path, *segment)
 
 
@@ -70,46 +78,48 @@ def library_records(
                 checkpoint()
                 yield tuple(str(one) if isinstance(one, Path) else one for one in values(entry))
         return
-    with library.reading(), closing(only.summaries(library)) as files:
+    with closing(only.files()) as files:
         for file in files:
             checkpoint()
-            if kind != "items" or file.items:
-                yield from records(result_of(library, file), kind)
+            if kind != "videos":
+                for part in only.parts(file):
+                    yield from _part_records(library, file, part, kind)
+            elif only.has_result(file) and only.is_recent(file.changed_at):
+                yield video_record(file)
 
 
 def _skipped(library: Library, only: RecordFilter) -> Generator[object, None, None]:
-    for file in () if only.decisions else all_skipped(library):
+    for file in () if only.decisions or only.verdict else library.all_skipped():
         if only.is_recent(file.seen_at) and only.covers(file.path):
             yield file
 
 
 def _copies(library: Library, only: RecordFilter) -> Generator[object, None, None]:
-    """A pair passes if either of its files does."""
-
-    @lru_cache(4096)
-    def passes(path: str) -> bool:
-        return only.covers(path) and any(map(only.accepts, summaries(library, [Path(path)])))
-
-    for copy in all_copies(library):
-        if only.is_empty or passes(str(copy.path)) or passes(str(copy.other_path)):
-            yield copy
+    """A pair passes if either of its two does."""
+    with library.reading():
+        files = () if only.is_empty else only.files()
+        passing = {(str(file.path), part.item) for file in files for part in only.parts(file)}
+        for copy in all_copies(library):
+            places = (copy.path, copy.item), (copy.other_path, copy.other_item)
+            if only.is_empty or not passing.isdisjoint(places):
+                yield copy
 
 
 def _history(library: Library, only: RecordFilter) -> Generator[object, None, None]:
     """An entry lies where it was made, and wherever its content is now."""
 
-    @lru_cache(4096)
-    def has_decision(path: Path) -> bool:
-        return any(map(only.has_decision, summaries(library, [path])))
-
-    def passes(entry: Entry) -> bool:
-        was_there = entry.path is not None and only.covers(entry.path)
-        if not only.decisions and (was_there or not only.under.given):
+    def passes(entry: HistoryEntry) -> bool:
+        if only.verdict and only.verdict != (entry.verdict or "none"):
+            return False
+        if only.verdict and entry != library.entry_in_force(entry.sha256, entry.time_s):
+            return False
+        if only.decisions and library.record_of(entry.sha256).decision not in only.decisions:
+            return False
+        if not only.under.given or (entry.path and only.covers(entry.path)):
             return True
-        holders = paths_holding(library, entry.sha256)
-        return any(has_decision(path) for path in holders if was_there or only.covers(str(path)))
+        return any(only.covers(*place) for place in library.places_of(entry.sha256))
 
-    for entry in all_history(library):
+    for entry in library.all_history():
         if only.is_recent(entry.time) and passes(entry):
             yield entry
 

@@ -15,13 +15,13 @@ from vidfilter.fs.log import clear_log
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.volumes import is_mounted
 from vidfilter.fs.walk import find_files
-from vidfilter.library import Library, erasing, journal
-from vidfilter.library.journal import Entry
-from vidfilter.library.paths import paths_with
+from vidfilter.library import Library
+from vidfilter.library.journal import JournalEntry
 from vidfilter.operations.quarantine.transfer import has_content, locked_and_recovered
+from vidfilter.operations.record_filter import split_item
 from vidfilter.training.cache import cache_folder
 
-_PathsByContent = dict[str | None, set[Path]]
+_PathsByContent = dict[str | None, set[str]]
 
 
 @dataclass
@@ -33,8 +33,9 @@ class ForgetReport:
     """
 
     paths: int
-    kept: dict[Path, Path] = field(default_factory=dict)
-    kept_items: Counter[tuple[Path, Path]] = field(default_factory=Counter)
+    kept: dict[str, str] = field(default_factory=dict)
+    kept_items: Counter[tuple[str, str]] = field(default_factory=Counter)
+    bans: set[str] = field(default_factory=set)  # the hashes of those that stay, or were lifted
     in_quarantine: list[Path] = field(default_factory=list)
 
 
@@ -42,26 +43,36 @@ def forget(
     library: Library,
     paths: Iterable[Path],
     *,
+    lift_bans: bool = False,
     checkpoint: Callable[[], None] = lambda: None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> ForgetReport:
-    """Erase every trace of all that is or was at `paths`, and of the items in it."""
+    """Erase every trace of all that is or was at `paths`, and of the items in it.
+
+    The hashes of a ban stay, unless it is lifted.
+    """
     selection = PathSelection(paths)
+    for given in selection.given:
+        if inside := split_item(library, given):
+            raise VidfilterError(f"an item cannot be forgotten alone; forget {inside[0]}")
     with locked_and_recovered(library):
         to_erase: _PathsByContent = defaultdict(set)
-        for listing in (erasing.current_paths, erasing.former_paths):
-            for path, sha256 in listing(library):
-                checkpoint()
-                if selection.covers(str(path)):
-                    to_erase[sha256].add(path)
+        for path in filter(selection.covers, library.recorded_paths()):
+            checkpoint()
+            stored = library.stored_path(path)
+            to_erase[stored.sha256 if stored else None].add(path)
+        for path, sha256 in library.former_paths():
+            checkpoint()
+            if selection.covers(path):
+                to_erase[sha256].add(path)
         report = ForgetReport(len(set().union(*to_erase.values())))
         entries = [
             entry
-            for entry in journal.entries(library)
+            for entry in library.journal()
             if selection.includes(entry.original) | selection.includes(entry.quarantined)
         ]
         for entry in entries:
-            to_erase[entry.sha256] |= {entry.original, entry.quarantined}
+            to_erase[entry.sha256] |= {str(entry.original), str(entry.quarantined)}
         report.paths += _add_renamed(library, selection, to_erase, checkpoint)
         as_item = _add_items(library, to_erase)
         deleted = {entry for entry in entries if _was_deleted(entry)}
@@ -73,14 +84,15 @@ def forget(
 
         # All or nothing: a second try would be refused for the paths that had already gone.
         with library.temp_files_beside(), library.writing():
-            report.paths += erasing.erase_skipped(library, selection.covers)
-            erasing.erase_scan_roots(library, selection.covers)
+            report.paths += library.erase_scanned(selection.covers)
             selection.require_matches()
             _clear_training_cache()
             clear_log()  # a traceback may name any file
-            holders = erasing.erase(library, to_erase, progress)
+            bans = [sha256 for sha256 in to_erase if sha256 and library.is_banned(sha256)]
+            library.set_verdicts(dict.fromkeys(bans if lift_bans else ()))
+            holders, report.bans = library.erase(to_erase, progress), set(bans)
             for entry in deleted:
-                journal.drop_entry(library, entry)
+                library.drop_move(entry)
         for sha256, holder in holders.items():
             if as_file := to_erase[sha256] - as_item[sha256]:
                 report.kept[min(as_file)] = holder
@@ -101,14 +113,14 @@ def _add_items(library: Library, to_erase: _PathsByContent) -> _PathsByContent:
     """Add each file's items under its paths, and return these."""
     inside: _PathsByContent = defaultdict(set)
     for sha256, paths in to_erase.items():
-        for item in erasing.items_in(library, sha256):
+        for item in library.items_in(sha256):
             inside[item] |= paths
     for sha256, paths in inside.items():
         to_erase[sha256] |= paths
     return inside
 
 
-def _was_deleted(entry: Entry) -> bool:
+def _was_deleted(entry: JournalEntry) -> bool:
     """Whether a quarantined file is gone, and not on an unplugged disk or in a renamed folder."""
     path = entry.quarantined
     try:
@@ -145,15 +157,17 @@ def _add_renamed(
     """Add, by their content, the files at given paths that the library lacks. Count them."""
     renamed = 0
     unknown = list(filter(os.path.exists, selection.unmatched))
-    sizes = erasing.known_sizes(library) if unknown else set()
-    listing = find_files(unknown, checkpoint=checkpoint)
+    sizes = library.known_sizes() if unknown else set()
+    listing = find_files(unknown, images=False, archives=False, checkpoint=checkpoint)
     others = (other for batch in listing.others for other in batch.unpacked())
     likely = [Path(other.path) for other in others if other.size in sizes]
     for path in [found.path for found in listing.files] + likely:
         with suppress(UnreadableError):
             sha256 = hash_file(path, checkpoint)
-            if erasing.knows_content(library, sha256) and selection.includes(path):
-                old_names = {p for p, *_ in paths_with(library, sha256) if not os.path.lexists(p)}
-                to_erase[sha256] |= {path, *old_names}
+            if library.knows_content(sha256) and selection.includes(path):
+                old_names = {
+                    str(p) for p, *_ in library.paths_with(sha256) if not os.path.lexists(p)
+                }
+                to_erase[sha256] |= {str(path), *old_names}
                 renamed += 1
     return renamed

@@ -1,7 +1,7 @@
 """Learning a model from a library's verdicts, and comparing it with the current one."""
 
 import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,17 +12,11 @@ from vidfilter.extractors.embedding import EMBEDDER, Embedder
 from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.features import FrameEncoder
-from vidfilter.library import Library, peaks
-from vidfilter.library.models import model_id, reserve_model
-from vidfilter.library.readings import noun_for_files
-from vidfilter.library.settings import set_setting
-from vidfilter.library.vectors import has_vectors, vectors_at
-from vidfilter.library.verdicts import Review, reviews
-from vidfilter.operations.copies import copy_groups
-from vidfilter.operations.rescoring import RescoreReport, previous_model, rescore
+from vidfilter.library import Library
+from vidfilter.library.verdicts import Review
 from vidfilter.results import SCORE_DECIMALS
 from vidfilter.rules import Rule, Verdict
-from vidfilter.scan.library_rule import current_model, rule_in_use, starting_rule
+from vidfilter.scan.library_rule import current_model, find_model, reserve_model, rule_for
 from vidfilter.scorers.margins import GaussianTerm, row_chunks
 from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.starter import Starter
@@ -56,7 +50,6 @@ class Proposal:
     current: Mistakes
     keyframes: int  # those learnt from
     caveats: list[str]  # sentences on what was left out, or makes the comparison less than fair
-    noun: str
 
     @property
     def method(self) -> str:
@@ -86,7 +79,7 @@ class _Examples(NamedTuple):
 def reviews_needed(library: Library) -> dict[Verdict, int]:
     """How many more videos must be reviewed, for each class that has too few; empty if none."""
     with library.reading():
-        return _shortfall(reviews(library))
+        return _shortfall(library.reviews())
 
 
 def _shortfall(reviewed: Iterable[Review]) -> dict[Verdict, int]:
@@ -115,12 +108,12 @@ def learn_from_reviews(
     caveats: list[str] = []
     with library.reading():
         current = current_model(library)
-        current_rule = rule_in_use(library, current)
-        reviewed = list(reviews(library, model_id(library, current.fingerprint)))
-        review_count = len(peaks.reviewed_hashes(library))
+        current_rule, known = rule_for(library, current), find_model(library, current)
+        reviewed = list(library.reviews(known and known.id))
+        review_count = library.count_reviewed()
         chosen, reviewed = _choose_encoder(library, reviewed, encoder, caveats)
         examples = _examples(library, reviewed, checkpoint, caveats)
-        vectors = vectors_at(library, extractor_for(chosen), examples.keyframes.tolist())
+        vectors = library.vectors_at(extractor_for(chosen), examples.keyframes.tolist())
         current_scores = _current_scores(library, current, examples, checkpoint, caveats)
     trained = _train(chosen, vectors, examples, name, checkpoint)
     caveats += trained.notes
@@ -131,14 +124,13 @@ def learn_from_reviews(
         fallback=None if alone else detector,
     )
     if library.writable:
-        stored = reserve_model(library, model.fingerprint, name)
-        peaks.record_held_out_peaks(library, stored, _peaks(examples, trained.held_out_scores))
-        set_setting(library, "learnt_from", review_count)
-    rule = starting_rule(library, model, current_rule.vote)
+        stored = reserve_model(library, model)
+        library.record_held_out_peaks(stored, _peaks(examples, trained.held_out_scores))
+        library.set_setting("learnt_from", review_count)
+    rule = rule_for(library, model)
     new = _mistakes(examples, trained.held_out_scores, rule)
     old = _mistakes(examples, current_scores, current_rule)
-    noun = noun_for_files(library)
-    return Proposal(model, rule, new, current.name, current_rule, old, len(vectors), caveats, noun)
+    return Proposal(model, rule, new, current.name, current_rule, old, len(vectors), caveats)
 
 
 def _train(
@@ -170,24 +162,23 @@ def cross_validated_peaks(
     if not isinstance(model, SvmModel):
         return {}
     name, extractor = printable(model.name), stored_extractor(model)
-    noun = noun_for_files(library)
-    flattered = f"the miss rate is too hopeful. Judge {noun}s that it has not seen."
+    flattered = "the miss rate is too hopeful. Judge files that it has not seen."
     if extractor is None:
-        caveats.append(f"If {name} was trained on any of these {noun}s, {flattered}")
+        caveats.append(f"If {name} was trained on any of these files, {flattered}")
         return {}
     with library.reading():
-        reviewed = [one for one in reviews(library) if has_vectors(library, extractor, one.video)]
+        reviewed = [one for one in library.reviews() if library.has_vectors(extractor, one.reading)]
         if not any(map(_keyframe_verdicts, reviewed)):
             return {}
         examples = _examples(library, reviewed, checkpoint, [])
-        vectors = vectors_at(library, extractor, examples.keyframes.tolist())
+        vectors = library.vectors_at(extractor, examples.keyframes.tolist())
     if not _was_trained_on(model, vectors):
         return {}
     if min(groups_per_class(examples.explicit, examples.groups)) < MIN_GROUPS_PER_CLASS:
-        caveats.append(f"{name} was trained on some of these {noun}s, so {flattered}")
+        caveats.append(f"{name} was trained on some of these files, so {flattered}")
         return {}
     caveats.append(
-        f"{name} was trained on some of these {noun}s, so their scores were estimated by"
+        f"{name} was trained on some of these files, so their scores were estimated by"
         " cross-validation on your verdicts."
     )
     held_out = _train(model.encoder, vectors, examples, name, checkpoint).held_out_scores
@@ -204,18 +195,15 @@ def _choose_encoder(
             f"--encoder must be bossanova or {EMBEDDER.name} with --from-reviews, which learns from"
             " the vectors that the library has stored"
         )
-    noun = noun_for_files(library)
     if needed := _shortfall(reviewed):
-        more = " and ".join(counted(left, f"more {kind} {noun}") for kind, left in needed.items())
+        more = " and ".join(counted(left, f"more {kind} file") for kind, left in needed.items())
         raise VidfilterError(
             f"too few reviews to learn from: give a verdict on {more}"
             f" (each class needs {MIN_GROUPS_PER_CLASS})"
         )
-    embedded = [review for review in reviewed if has_vectors(library, EMBEDDER, review.video)]
+    embedded = [review for review in reviewed if library.has_vectors(EMBEDDER, review.reading)]
     lacking = len(reviewed) - len(embedded)
-    advice = (
-        counted(lacking, f"reviewed {noun}") + " without embeddings; `vidfilter embed` adds them"
-    )
+    advice = counted(lacking, "reviewed file") + " without embeddings; `vidfilter embed` adds them"
     if name == EMBEDDER.name and _shortfall(embedded):
         raise VidfilterError(f"too few reviews to learn from with {name}: {advice}")
     if name == "bossanova" or _shortfall(embedded) or (not name and lacking > len(embedded)):
@@ -235,16 +223,15 @@ def _keyframe_verdicts(review: Review) -> dict[int, Verdict]:
 def _examples(
     library: Library, reviewed: Iterable[Review], checkpoint: Checkpoint, caveats: list[str]
 ) -> _Examples:
-    rows, hashes = [], peaks.reviewed_hashes(library)
-    groups = copy_groups(library)
+    rows, groups = [], library.copy_groups()
     for video, review in enumerate(reviewed):
         checkpoint()
-        verdicts, sha256 = _keyframe_verdicts(review), hashes[review.video]
-        source = (review.video, video, sha256, groups.get(sha256, sha256))
-        verdict = review.verdict or ("explicit" if "explicit" in verdicts.values() else "safe")
+        verdicts, sha256 = _keyframe_verdicts(review), review.sha256
+        source = (review.reading, video, sha256, groups.get(sha256, sha256))
+        verdict = "explicit" if "explicit" in (review.verdict, *verdicts.values()) else "safe"
         for index in sorted(verdicts):
             # Of a video judged only in parts, safe parts must not outvote the explicit ones.
-            votes = review.verdict is not None or verdicts[index] == verdict
+            votes = review.verdict == verdict or verdicts[index] == verdict
             score = review.scores[index] if review.scores else np.nan
             truths = (verdicts[index] == "explicit", verdict == "explicit", index in review.own)
             rows.append((review.keyframes[index], *source, *truths, votes, score))
@@ -264,23 +251,20 @@ def _current_scores(
 ) -> np.ndarray:
     """The stored scores, and any others that stored vectors give; NaN for the rest."""
     name, scores = printable(model.name), examples.stored_scores
-    noun = noun_for_files(library)
     if extractor := stored_extractor(model):
         readings = np.unique(examples.readings).tolist()
-        usable = [one for one in readings if has_vectors(library, extractor, one)]
+        usable = [one for one in readings if library.has_vectors(extractor, one)]
         rows = np.flatnonzero(np.isin(examples.readings, usable))
-        vectors = vectors_at(library, extractor, examples.keyframes[rows].tolist())
+        vectors = library.vectors_at(extractor, examples.keyframes[rows].tolist())
         missing = np.flatnonzero(np.isnan(scores[rows]))
         for chunk in row_chunks(len(missing), extractor.size):
             checkpoint()
             scores[rows[missing[chunk]]] = model.score(vectors[missing[chunk]])
         if _was_trained_on(model, vectors):
-            caveats.append(
-                f"{name} was trained on some of these {noun}s, so its figures flatter it."
-            )
+            caveats.append(f"{name} was trained on some of these files, so its figures flatter it.")
     if unscored := len(np.unique(examples.videos[np.isnan(scores)])):
         caveats.append(
-            f"{name} has no scores for {counted(unscored, f'reviewed {noun}')};"
+            f"{name} has no scores for {counted(unscored, 'reviewed file')};"
             " its figures cover only the rest."
         )
     return scores
@@ -305,26 +289,3 @@ def _was_trained_on(model: Scorer, vectors: np.ndarray) -> bool:
     }
     # One match proves nothing: blank frames from any video share a vector.
     return len(support & {hash(vector.tobytes()) for vector in vectors}) > 1
-
-
-def adopt(
-    library: Library,
-    proposal: Proposal,
-    *,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
-) -> RescoreReport:
-    """Label the library by the proposed model."""
-    model, rule = proposal.model, proposal.rule
-    return rescore(library, model, rule, checkpoint=checkpoint, on_progress=on_progress)
-
-
-def go_back(
-    library: Library,
-    *,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
-) -> RescoreReport:
-    """Label the library by the previous model. Going back twice returns to where it started."""
-    model, rule = previous_model(library)
-    return rescore(library, model, rule, checkpoint=checkpoint, on_progress=on_progress)

@@ -8,13 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vidfilter.errors import VidfilterError
-from vidfilter.library import Library, labelling, peaks
-from vidfilter.library.models import model_id, recent_models
-from vidfilter.operations.copies import copy_groups
+from vidfilter.library import Library
 from vidfilter.operations.learning import cross_validated_peaks
 from vidfilter.operations.spot_check import stored_sample
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import current_model, rule_in_use
+from vidfilter.scan.library_rule import current_model
 from vidfilter.scorers.protocol import Scorer, fallback_of
 from vidfilter.text import counted, printable
 from vidfilter.training.conformal import miss_limit
@@ -82,6 +80,7 @@ class Evidence:
     """The current model's peaks. Those of videos that it was learnt from are out of fold."""
 
     model: Scorer
+    model_id: int
     rule: Rule
     explicit: np.ndarray  # one for each video and its copies
     safe: np.ndarray
@@ -124,8 +123,7 @@ class Evidence:
 
     def misses(self, rule: Rule) -> MissEstimate:
         """It reads nothing, so it can follow a slider."""
-        review = rule.review_threshold
-        threshold = rule.threshold if review is None else min(rule.threshold, review)
+        threshold = rule.held_from
         missed = self.explicit < threshold
         counts = int(missed.sum()), len(missed)
         if self.flagged_only:
@@ -141,23 +139,22 @@ class Evidence:
 def gather_evidence(library: Library, *, checkpoint: Checkpoint = no_checkpoint) -> Evidence:
     notes: list[str] = []
     with library.reading():
-        if not recent_models(library):
+        if not (known := library.model()):
             raise VidfilterError("the library is empty; scan something first")
-        model = current_model(library)
-        stored, rule = model_id(library, model.fingerprint), rule_in_use(library, model)
-        held_out = peaks.held_out_peaks(library, stored) or cross_validated_peaks(
+        model, stored, rule = current_model(library), known.id, known.rule
+        held_out = library.held_out_peaks(stored) or cross_validated_peaks(
             library, model, notes, checkpoint
         )
-        peak = peaks.with_item_peaks(library, peaks.stored_peaks(library, stored) | held_out)
-        holders = peaks.holders_of_explicit_items(library)  # their items count in their place
-        verdicts = {h: v for h, v in peaks.content_verdicts(library).items() if h not in holders}
-        unjudged = peaks.file_hashes(library) - verdicts.keys() - holders
+        peak = library.with_item_peaks(library.stored_peaks(stored) | held_out)
+        holders = library.holders_of_bans()  # their items count in their place
+        verdicts = {h: v for h, v in library.content_verdicts().items() if h not in holders}
+        unjudged = library.file_hashes() - verdicts.keys() - holders
         sample = stored_sample(library)
         explicit = [one for one, verdict in verdicts.items() if verdict == "explicit"]
-        groups = {one: one for one in explicit} | copy_groups(library)
+        groups = {one: one for one in explicit} | library.copy_groups()
         coverages = [
             Coverage.at(threshold, _of(its_peaks, verdicts), _of(its_peaks, unjudged))
-            for threshold, its_peaks in ((rule.threshold, peak), *_earlier_peaks(library, model))
+            for threshold, its_peaks in ((rule.held_from, peak), *_earlier_peaks(library, model))
         ]
     if held_out:
         notes.append(
@@ -176,6 +173,7 @@ def gather_evidence(library: Library, *, checkpoint: Checkpoint = no_checkpoint)
     sampled = sample.unjudged if sample.checked else set()
     return Evidence(
         model=model,
+        model_id=stored,
         rule=rule,
         explicit=np.array([*lowest.values()]),
         safe=_of(peak, verdicts.keys() - explicit),
@@ -195,10 +193,7 @@ def _of(peak: Mapping[str, float], hashes: Iterable[str]) -> np.ndarray:
 
 def _earlier_peaks(library: Library, model: Scorer) -> Iterator[tuple[float, dict[str, float]]]:
     """The threshold and peaks of the models that may have chosen what was reviewed."""
-    earlier = {stored for stored, _ in recent_models(library)[1:]}
-    if (fallback := fallback_of(model)) and (stored := model_id(library, fallback.fingerprint)):
-        earlier.add(stored)
-    for stored in earlier:
-        if rule := labelling.commonest_rule(library, stored):
-            own = peaks.stored_peaks(library, stored)
-            yield rule.threshold, peaks.with_item_peaks(library, own)
+    fallback = fallback_of(model)
+    for stored in {library.model_before(), fallback and library.stored_model(fallback.fingerprint)}:
+        if stored:
+            yield stored.rule.held_from, library.with_item_peaks(library.stored_peaks(stored.id))

@@ -1,55 +1,92 @@
-"""Choosing files by their place, their decision, or when their record changed."""
+"""Choosing files and items by their place, decision or verdict, or by when they changed."""
 
 import os
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Collection, Generator
 from pathlib import Path
 
+from vidfilter.fs.folders import real_name
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.library import Library
-from vidfilter.library.changes import changed_since
-from vidfilter.library.erasing import recorded_paths
-from vidfilter.library.lookup import Summary, summaries
+from vidfilter.results import VideoResult, is_within
 from vidfilter.rules import Decision
 
 
-class RecordFilter:
-    """A file passes if it meets every condition that is given.
+def split_item(library: Library, path: Path) -> tuple[Path, str] | None:
+    """The recorded file and the name in it, for a path such as `a.zip/b.jpg`."""
+    if os.path.lexists(path) or library.stored_path(path):
+        return None
+    moved = {entry.original: entry.quarantined for entry in library.journal()}
+    for file in path.parents:
+        for spelling in (file, real_name(file), moved.get(file, file)):
+            if not os.path.isdir(file) and library.stored_path(spelling):
+                return spelling, path.relative_to(file).as_posix()
+    return None
 
-    `since` is in the form of `text.timestamp`, and lets only later times pass.
+
+class RecordFilter:
+    """A file or an item passes if it meets every condition that is given.
+
+    `verdict` may be "none". `since` is in the form of `text.timestamp`, and lets later times pass.
     """
 
     def __init__(
         self,
+        library: Library,
         under: Collection[Path] = (),
         decisions: Collection[Decision] = (),
         since: str | None = None,
+        verdict: str | None = None,
     ) -> None:
-        self.under, self.decisions, self.since = PathSelection(under), decisions, since
+        self.decisions, self.since, self.verdict = decisions, since, verdict
+        self._library, self.under = library, PathSelection(under)
+        self._items: dict[str, dict[str, Path]] = {}  # by file: the names in it, as they were given
+        for path in self.under.given:
+            if inside := split_item(library, path):
+                self._items.setdefault(str(inside[0]), {})[inside[1]] = path
 
     @property
     def is_empty(self) -> bool:
-        return not (self.under.given or self.decisions or self.since)
+        return not (self.under.given or self.decisions or self.since or self.verdict)
 
-    def covers(self, path: str) -> bool:
-        return not self.under.given or self.under.covers(path)
+    def covers(self, path: str, item: str | None = None) -> bool:
+        """Whether a file as a whole, or an item in it, lies under the paths."""
+        if not self.under.given or self.under.covers(path):
+            return True
+        names = self._items.get(path, {}).items() if item else ()
+        return any(self.under.includes(given) for name, given in names if is_within(item, name))
 
     def is_recent(self, time: str | None) -> bool:
         return self.since is None or (time is not None and time > self.since)
 
-    def has_decision(self, file: Summary) -> bool:
-        return not self.decisions or file.decision in self.decisions
-
-    def accepts(self, file: Summary) -> bool:
-        return (
-            self.covers(file.path) and self.is_recent(file.changed_at) and self.has_decision(file)
+    def has_result(self, part: VideoResult) -> bool:
+        verdict = "explicit" if part.is_banned else part.verdict or "none"
+        return self.verdict in (None, verdict) and part.decision in (
+            self.decisions or [part.decision]
         )
 
-    def summaries(self, library: Library) -> Generator[Summary, None, None]:
-        """The files that pass, in order of path, one at a time and in one transaction."""
+    def parts(self, file: VideoResult) -> list[VideoResult]:
+        """Of a file's own picture and its items, those that pass, each by its own decision."""
+        is_recent = self.is_recent(file.changed_at)
+        return [
+            part
+            for part in file.parts
+            if self.covers(str(file.path), part.item) and self.has_result(part)
+            if is_recent or self.is_recent(part.changed_at)
+        ]
+
+    def files(self) -> Generator[VideoResult, None, None]:
+        """Those under the paths, or that hold an item that is, unless they are too old.
+
+        They come in order of path, one at a time and in one transaction.
+        """
+        library = self._library
         with library.reading():
             if self.since is None:
-                paths: Iterable[str] = recorded_paths(library)
+                paths = library.recorded_paths()
             else:
-                paths = sorted(map(str, changed_since(library, self.since)), key=os.fsencode)
-            for path in filter(self.covers, paths):
-                yield from filter(self.has_decision, summaries(library, [Path(path)]))
+                changed = library.changed_since(self.since, items=True)
+                paths = iter(sorted(map(str, changed), key=os.fsencode))
+            for file in library.records(p for p in paths if self.covers(p) or p in self._items):
+                path = str(file.path)
+                if self.covers(path) or any(self.covers(path, one.item) for one in file.items):
+                    yield file

@@ -1,51 +1,26 @@
-"""Labelling a library by another model or rule, without reading any video."""
+"""Giving a library another model or rule, without reading any file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import groupby
+from typing import NamedTuple
 
 from vidfilter.errors import ModelError, VidfilterError
 from vidfilter.extractors.protocol import ReadsThumbnails
-from vidfilter.library import Library, labelling, second_opinions
-from vidfilter.library.models import model_id, recent_model, recent_models, reserve_model
-from vidfilter.library.readings import noun_for_files
-from vidfilter.library.scores import record_scores, unscored_videos
-from vidfilter.library.vectors import keyframe_ids, unscored_vectors
+from vidfilter.library import Library
 from vidfilter.rules import Rule
 from vidfilter.scan.from_thumbnails import compute_from_thumbnails
-from vidfilter.scan.library_rule import make_current, review_threshold_note, version_in
+from vidfilter.scan.library_rule import reserve_model, score_vectors, set_rule, stored_copy
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.protocol import Scorer, fallback_of, stored_extractor
-from vidfilter.scorers.registry import unpack_model
 from vidfilter.scorers.starter import Starter
 from vidfilter.text import counted, printable
 
 
-@dataclass(frozen=True)
-class RescoreReport:
-    """The files in `need_rescan` keep the labels that another model gave them."""
+class RescoreReport(NamedTuple):
+    """The files and items in `need_rescan` keep the decisions that another model gave them."""
 
-    model: str
-    rule: Rule
     rescored: int
     need_rescan: int
-    notes: tuple[str, ...]
-    noun: str
-
-    @property
-    def summary(self) -> str:
-        review = self.rule.review_threshold
-        sentences = [
-            f"Rescored {counted(self.rescored, self.noun)} with {printable(self.model)}"
-            f" (threshold {self.rule.threshold:g}, vote {self.rule.vote}"
-            f"{'' if review is None else f', review threshold {review:g}'})."
-        ]
-        if self.need_rescan:
-            sentences.append(
-                f"A rescan is needed for {self.need_rescan:,} more, which this model cannot"
-                " score from what is stored; until then their old labels stand."
-            )
-        return " ".join([*sentences, *self.notes])
+    summary: str
 
 
 def rescore(
@@ -53,109 +28,73 @@ def rescore(
     model: Scorer,
     rule: Rule,
     *,
+    will_scan: bool = False,
+    jobs: int | None = None,
     checkpoint: Callable[[], None] = lambda: None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> RescoreReport:
-    """Make a model the current one, by its stored scores, or else stored vectors or thumbnails.
+    """Make a model the library's, by its stored scores, or else stored vectors or thumbnails.
 
-    All labels change together at the end, so stopping early changes none.
+    All decisions change together at the end, so stopping early changes none. A model that can
+    score nothing is refused, unless the caller `will_scan` with it or it is the default.
     """
-    model = version_in(library, model)
-    for scorer in (model, fallback_of(model)):
+    name, second = printable(model.name), fallback_of(model)
+    for scorer in (model, second):
         if scorer and isinstance(scorer, ReadsThumbnails):
-            _score_thumbnails(library, scorer, checkpoint, on_progress)
-    _score_missing(library, model, checkpoint, on_progress)
+            _score_thumbnails(library, scorer, jobs, checkpoint, on_progress)
+    score_vectors(library, model, checkpoint, on_progress)
     checkpoint()
-    noun = noun_for_files(library)
     with library.writing():
-        _score_missing(library, model, checkpoint)  # what a running scan has added meanwhile
-        notes = [review_threshold_note(library, model, rule), _no_fallback_note(library, model)]
-        stored, other = make_current(library, model), _other_version(library, model)
-        rescored, need_rescan = labelling.relabel(library, stored, rule, other)
-        if need_rescan and not rescored and stored_extractor(model):
-            raise ModelError(f"{model.name} needs embeddings; run `vidfilter embed` first")
-        if need_rescan and not rescored:
+        before = library.model()
+        is_new = before and before.id != reserve_model(library, model)
+        change = set_rule(library, model, rule)
+        rescored, need_rescan = library.count_scored()
+        is_useless = is_new and need_rescan and not rescored
+        if is_useless and stored_extractor(model):
+            raise ModelError(f"{name} needs embeddings; run `vidfilter embed` first")
+        if is_useless and not (will_scan or model.fingerprint == Starter().fingerprint):
             raise ModelError(
-                f"a rescan is needed: {model.name} has to see the pictures, and the library holds"
-                f" no scores from it. Scan the {noun}s again with this model"
+                f"a rescan is needed: {name} has to see the pictures, and the library holds"
+                " no scores from it. Scan the files again with this model"
             )
-        notes.append(_unscored_note(library, model, noun))
+    sentences = [change, f"Rescored {counted(rescored, 'file')} with {name} ({rule})."]
+    if need_rescan:
+        sentences.append(
+            f"A rescan is needed for {need_rescan:,} more, which this model cannot"
+            " score from what is stored; until then their old decisions stand."
+        )
+    if is_new and model.extractor and not second:
+        sentences.append(f"{name} keeps no detector beside it, so there is no second opinion.")
+    if second and (count := library.count_without_second_opinion()):
+        sentences.append(
+            f"{printable(second.name)} has not seen {counted(count, 'file')}, which will not be"
+            " allowed until a scan adds its second opinion."
+        )
     on_progress(1.0)
-    return RescoreReport(model.name, rule, rescored, need_rescan, tuple(filter(None, notes)), noun)
-
-
-def _other_version(library: Library, model: Scorer) -> int | None:
-    """After an upgrade, files have scores by either version of the starter, on the same scale."""
-    if not isinstance(model, Starter):
-        return None
-    other = Starter(model.parts) if model.version == 1 else Starter(model.parts, version=1)
-    return model_id(library, other.fingerprint)
-
-
-def _no_fallback_note(library: Library, model: Scorer) -> str | None:
-    current = [stored for stored, _ in recent_models(library)[:1]]
-    replaces = current and model_id(library, model.fingerprint) not in current
-    if not replaces or not model.extractor or fallback_of(model):
-        return None
-    return f"{printable(model.name)} keeps no detector beside it, so there is no second opinion."
-
-
-def _unscored_note(library: Library, model: Scorer, noun: str) -> str | None:
-    fallback = fallback_of(model)
-    if not fallback or not (count := second_opinions.count_unscored(library)):
-        return None
-    return (
-        f"{printable(fallback.name)} has not seen {counted(count, noun)}, which will not be"
-        " allowed until a scan adds its second opinion."
-    )
+    return RescoreReport(rescored, need_rescan, " ".join(filter(None, sentences)))
 
 
 def _score_thumbnails(
     library: Library,
     model: Scorer,
+    jobs: int | None,
     checkpoint: Callable[[], None],
     on_progress: Callable[[float], None],
 ) -> None:
     """Each video's scores are stored as they come, so a stopped rescore resumes."""
-    stored = reserve_model(library, model.fingerprint, model.name)
-    reading_ids = {}
-    for reading_id in unscored_videos(library, stored):
+    stored, readings = reserve_model(library, model), {}
+    for reading in library.unscored_readings(stored):
         checkpoint()
-        reading_ids[tuple(keyframe_ids(library, reading_id))] = reading_id
-    total, done = sum(map(len, reading_ids)), 0
-    for group, outputs in compute_from_thumbnails(
-        library, Needs([model]), [*reading_ids], checkpoint
-    ):
-        record_scores(library, reading_ids[tuple(group)], stored, outputs[model.fingerprint])
+        readings[tuple(library.keyframe_ids(reading))] = reading
+    total, done = sum(map(len, readings)), 0
+    scored = compute_from_thumbnails(library, Needs([model]), [*readings], jobs, checkpoint)
+    for group, outputs in scored:
+        library.record_scores(readings[tuple(group)], stored, outputs[model.fingerprint])
         done += len(group)
         on_progress(done / total)
 
 
-def _score_missing(
-    library: Library,
-    model: Scorer,
-    checkpoint: Callable[[], None],
-    on_progress: Callable[[float], None] = lambda fraction: None,
-) -> None:
-    extractor = stored_extractor(model)
-    if extractor is None:
-        return
-    stored = reserve_model(library, model.fingerprint, model.name)
-    for batch in unscored_vectors(library, extractor, stored):
-        checkpoint()
-        scored = zip(batch.reading_ids, model.score(batch.vectors), strict=True)
-        with library.writing():
-            for reading_id, pairs in groupby(scored, lambda pair: pair[0]):
-                record_scores(library, reading_id, stored, (score for _, score in pairs))
-        on_progress(batch.progress)
-
-
-def previous_model(library: Library) -> tuple[Scorer, Rule]:
-    """The model before the current one, with the thresholds and vote that it last had."""
-    with library.reading():
-        stored = recent_model(library, steps_back=1)
-        if stored is None:
-            raise VidfilterError("this library has no earlier model to go back to")
-        rule = labelling.commonest_rule(library, stored.id)
-    model = unpack_model(stored.content, stored.name)
-    return model, rule or Rule(model.threshold)
+def previous_model(library: Library) -> Scorer:
+    if not (model := stored_copy(library, library.model_before())):
+        raise VidfilterError("this library has no earlier model to go back to")
+    return model

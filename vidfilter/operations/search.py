@@ -13,9 +13,7 @@ from vidfilter.extractors.embedding import EMBEDDER, Embedder
 from vidfilter.extractors.protocol import Extractor, ReadsThumbnails
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp, absolute
-from vidfilter.library import Library, vectors
-from vidfilter.library.paths import unchanged_hash
-from vidfilter.library.search_index import cosines
+from vidfilter.library import Library
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.tasks import ReadFile, ReadThumbnails
@@ -37,7 +35,7 @@ class Match(NamedTuple):
 
 def best_extractor(library: Library) -> Extractor:
     """The embedder if the library has embeddings, else the signature."""
-    return EMBEDDER if vectors.has_any_vector(library, EMBEDDER) else SIGNATURE
+    return EMBEDDER if library.has_any_vector(EMBEDDER) else SIGNATURE
 
 
 def search_text(library: Library, text: str, *, limit: int) -> list[Match]:
@@ -62,10 +60,10 @@ def search_like(library: Library, path: Path, *, limit: int) -> list[Match]:
 
 def _vectors_of_file(library: Library, extractor: Extractor, path: Path) -> np.ndarray:
     with library.reading():
-        reading_id = vectors.current_reading(library, unchanged_hash(library, path, Stamp.of(path)))
-        keyframes = vectors.keyframe_ids(library, reading_id) if reading_id else []
-        if reading_id and keyframes and vectors.has_vectors(library, extractor, reading_id):
-            return vectors.vectors_at(library, extractor, _spread(keyframes))
+        reading_id = library.current_reading(library.unchanged_hash(path, Stamp.of(path)))
+        keyframes = library.keyframe_ids(reading_id) if reading_id else []
+        if reading_id and keyframes and library.has_vectors(extractor, reading_id):
+            return library.vectors_at(extractor, _spread(keyframes))
     # Embedding is slow, so the keyframes are chosen first.
     later = isinstance(extractor, ReadsThumbnails)
     keys = frozenset[str]() if later else None
@@ -112,12 +110,12 @@ def find_similar(
 ) -> list[Match]:
     """The other keyframes nearest to one, by embeddings if its video has them."""
     with library.reading():
-        reading_id = vectors.current_reading(library, sha256)
-        keyframes = vectors.keyframe_ids(library, reading_id) if reading_id else []
+        reading_id = library.current_reading(sha256)
+        keyframes = library.keyframe_ids(reading_id) if reading_id else []
         if not (reading_id and 0 <= keyframe_index < len(keyframes)):
             raise VidfilterError("that keyframe is no longer in the library")
-        extractor = EMBEDDER if vectors.has_vectors(library, EMBEDDER, reading_id) else SIGNATURE
-        query = vectors.vectors_at(library, extractor, [keyframes[keyframe_index]])
+        extractor = EMBEDDER if library.has_vectors(EMBEDDER, reading_id) else SIGNATURE
+        query = library.vectors_at(extractor, [keyframes[keyframe_index]])
     ranked = _ranked(library, extractor, query, checkpoint, on_progress)
     return list(islice((one for one in ranked if one[1:3] != (sha256, keyframe_index)), limit))
 
@@ -131,12 +129,13 @@ def _ranked(
 ) -> Iterator[Match]:
     """Keyframes by falling similarity to the nearest query. Identical files count once."""
     keyframes, values = [np.empty(0, int)], [np.empty(0, np.float32)]
-    for block in cosines(library, extractor, queries):
+    for block in library.cosines(extractor, queries):
         checkpoint()
         keyframes.append(block.keyframes)
         values.append(block.values)
         on_progress(block.progress)
     ids, similarities = np.concatenate(keyframes), np.concatenate(values)
     for row in np.argsort(-similarities):
-        if location := vectors.locate_keyframe(library, int(ids[row])):
-            yield Match(*location, round(float(similarities[row]), 6))
+        if found := library.locate_keyframe(int(ids[row])):
+            for path, item in library.places_of(found[0])[:1]:
+                yield Match(Path(path), *found, item, round(float(similarities[row]), 6))

@@ -11,7 +11,7 @@ import numpy as np
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.protocol import Extractor
 from vidfilter.extractors.signature import SIGNATURE
-from vidfilter.library import Library, vectors
+from vidfilter.library import Library
 
 _COMPONENTS = 48
 _BATCH = 500  # keyframes read at a time, and the sample from which the components come
@@ -32,7 +32,7 @@ def similarity_order(
     Those with embeddings come first, then those with only signatures. Any that are no longer
     stored are left out.
     """
-    embedded = vectors.has_any_vector(library, EMBEDDER)
+    embedded = library.has_any_vector(EMBEDDER)
     order: list[int] = []
     waiting = np.random.default_rng(0).permutation(len(keyframes)).tolist()
     for extractor in (EMBEDDER, SIGNATURE)[not embedded :]:
@@ -61,10 +61,10 @@ def _stored(
         ids = {
             number: keyframe
             for number, (reading, index) in keyframes.items()
-            if vectors.has_vectors(library, extractor, reading)
-            for keyframe in vectors.keyframe_ids(library, reading)[index : index + 1]
+            if library.has_vectors(extractor, reading)
+            for keyframe in library.keyframe_ids(reading)[index : index + 1]
         }
-        rows = vectors.vectors_at(library, extractor, list(ids.values()))
+        rows = library.vectors_at(extractor, list(ids.values()))
     return list(ids), rows.astype(np.float32)
 
 

@@ -7,11 +7,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from vidfilter.errors import VidfilterError
-from vidfilter.library import Library, spot_checks
-from vidfilter.library.lookup import summaries
-from vidfilter.library.paths import paths_with
-from vidfilter.library.peaks import content_verdicts, file_hashes, holders_of_explicit_items
-from vidfilter.rules import Verdict, decide
+from vidfilter.library import Library
+from vidfilter.rules import Verdict
 from vidfilter.text import counted
 
 _TAIL = 0.025  # each side of a 95% interval
@@ -67,10 +64,10 @@ class Sample:
 
 def stored_sample(library: Library) -> Sample:
     with library.reading():
-        population, drawn = spot_checks.population(library), spot_checks.sample(library)
-        given: dict[str, Verdict] = dict.fromkeys(holders_of_explicit_items(library), "explicit")
-        given |= content_verdicts(library)
-        places = {one: paths_with(library, one) for one in drawn if one not in given}
+        population, drawn = library.spot_check_population(), library.spot_check_sample()
+        given = library.content_verdicts()
+        given.update(dict.fromkeys(library.holders_of_bans(), "explicit"))
+        places = {one: library.paths_with(one) for one in drawn if one not in given}
     pending = {one: min(place.path for place in found) for one, found in places.items() if found}
     gone = places.keys() - pending.keys()
     checked = takewhile(given.__contains__, (one for one in drawn if one not in gone))
@@ -85,23 +82,23 @@ def draw(library: Library, count: int, *, seed: int | None = None) -> list[Path]
     """
     if count < 1:
         raise VidfilterError(f"a spot check needs 1 or more files, not {count}")
-    files = summaries(library)
-    allowed = {one.sha256 for one in files if one.sha256 and decide(one) == ("allow", "score")}
+    files = (one for one in library.records() if (one.decision, one.reason) == ("allow", "score"))
+    allowed = {one.sha256 or "" for one in files}
     with library.writing():
-        allowed -= content_verdicts(library).keys()
+        allowed -= library.content_verdicts().keys()
         sample = stored_sample(library)
         if not sample.pending and not allowed:
             raise VidfilterError("there is nothing to check: no allowed file lacks a verdict")
         if not sample.pending and allowed != sample.unjudged:
-            spot_checks.begin(library, allowed)
+            library.begin_spot_check(allowed)
             sample = stored_sample(library)
         # Files judged since the start stay in the draw, or it would not be of the population.
-        order = sorted(sample.population - {*spot_checks.sample(library)})
+        order = sorted(sample.population - {*library.spot_check_sample()})
         random.Random(seed).shuffle(order)
-        judgeable = sample.unjudged & file_hashes(library)
+        judgeable = sample.unjudged & library.file_hashes()
         ends = [0, *(end for end, one in enumerate(order, 1) if one in judgeable)]
         wanted = max(count - len(sample.pending), 0)
-        spot_checks.add_to_sample(library, order[: ends[wanted]] if ends[wanted + 1 :] else order)
+        library.add_to_spot_check(order[: ends[wanted]] if ends[wanted + 1 :] else order)
         return pending(library)
 
 

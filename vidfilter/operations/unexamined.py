@@ -6,19 +6,16 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vidfilter.fs.extensions import LEFT_OUT
 from vidfilter.library import Library
-from vidfilter.library.lookup import summaries
-from vidfilter.library.scans import all_scans
-from vidfilter.library.skipped import all_skipped
 from vidfilter.rules import UNREAD
 
 MOST_NAMED = 1000  # for each reason
-_OPTION = "; see --"  # how a reason names the option that would end it
 _STATUS = {"failed": "could not be read", "partial": "was read only in part"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class Gap:
     path: str
     item: str | None = None
     cause: str | None = None
@@ -27,22 +24,22 @@ class Entry:
 
 @dataclass
 class Group:
-    """`curable` says whether a full scan with `--everything` would examine these."""
+    """`curable` says whether a plain scan would examine these."""
 
     reason: str
     curable: bool
     count: int = 0
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Gap] = field(default_factory=list)
 
 
 def unexamined(library: Library, *, checkpoint: Callable[[], None] = lambda: None) -> list[Group]:
-    """Stopped scans, then what was not read in full, then what was passed over."""
+    """Stopped scans, then what was not read in full, then what was left out."""
     groups: dict[str, Group] = {}
 
-    def count(reason: str, curable: bool) -> list[Entry] | None:
+    def count(reason: str, curable: bool) -> list[Gap] | None:
         """The group's entries, while there is room among them."""
         if not (group := groups.get(reason)):
-            group = groups[reason] = Group(reason.partition(_OPTION)[0], curable)
+            group = groups[reason] = Group(reason, curable)
         group.count += 1
         return group.entries if group.count <= MOST_NAMED else None
 
@@ -50,40 +47,39 @@ def unexamined(library: Library, *, checkpoint: Callable[[], None] = lambda: Non
         for reason, curable, entry in (*_unfinished(library), *_unread(library)):
             if (entries := count(reason, curable)) is not None:
                 entries.append(entry)
-        with closing(all_skipped(library)) as skipped:
+        with closing(library.all_skipped()) as skipped:
             for number, file in enumerate(skipped):
                 if number % 10_000 == 0:
                     checkpoint()
-                if (entries := count(file.reason, _OPTION in file.reason)) is not None:
-                    entries.append(Entry(file.path, size=file.size))
+                if (entries := count(file.reason, file.key in LEFT_OUT)) is not None:
+                    entries.append(Gap(file.path, size=file.size))
     return list(groups.values())
 
 
-def _unfinished(library: Library) -> Iterator[tuple[str, bool, Entry]]:
+def _unfinished(library: Library) -> Iterator[tuple[str, bool, Gap]]:
     left: dict[Path, None] = {}
-    for scan in all_scans(library):
+    for scan in library.all_scans():
         if scan.ended_at:
             roots = set(scan.roots)
             left = {root: None for root in left if roots.isdisjoint((root, *root.parents))}
         elif not scan.options.get("watch"):
             left |= dict.fromkeys(scan.roots)
     for root in left:
-        yield "a scan that was stopped, or is still running", True, Entry(str(root))
+        yield "a scan that was stopped, or is still running", True, Gap(str(root))
 
 
-def _unread(library: Library) -> Iterator[tuple[str, bool, Entry]]:
-    for file in summaries(library):
-        if file.status in UNREAD:
-            yield f"a file that {_STATUS[file.status]}", False, Entry(file.path, cause=file.message)
-        for item in file.items:
-            if item.status in UNREAD:
-                entry = Entry(file.path, item.item, item.message)
-                yield f"an item that {_STATUS[item.status]}", False, entry
-        if any(part.fast for part in (file, *file.items)):
-            yield "a file that a fast scan only sampled", True, Entry(file.path)
+def _unread(library: Library) -> Iterator[tuple[str, bool, Gap]]:
+    for file in library.records():
+        path = str(file.path)
+        for part in (file, *file.items):
+            if part.status in UNREAD:
+                reason = f"{'an item' if part.item else 'a file'} that {_STATUS[part.status]}"
+                yield reason, False, Gap(path, part.item, part.message)
+        if file.fast:
+            yield "a file that a fast scan only sampled", True, Gap(path)
 
 
 def scanned_roots(library: Library) -> list[Path]:
     """What scans were given and is still there, without those that lie inside another."""
-    roots = {root for scan in all_scans(library) for root in scan.roots if os.path.lexists(root)}
+    roots = {root for scan in library.all_scans() for root in scan.roots if os.path.lexists(root)}
     return sorted(root for root in roots if roots.isdisjoint(root.parents))

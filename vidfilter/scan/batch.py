@@ -7,13 +7,13 @@ from pathlib import Path
 
 from vidfilter.fs.temporary import remove_abandoned_folders
 from vidfilter.fs.walk import Listing
-from vidfilter.library import Library, scans, skipped
+from vidfilter.library import Library
 from vidfilter.results import VideoResult
 from vidfilter.scan.dispatch import Dispatcher
-from vidfilter.scan.library_rule import current_model, library_rule
+from vidfilter.scan.library_rule import current_model, rule_for, set_rule
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.pools import Pools
-from vidfilter.scan.record import ModelChanged, Recorder
+from vidfilter.scan.record import Doubt, ModelChanged, Recorder
 
 
 def scan_files(
@@ -27,7 +27,7 @@ def scan_files(
     """A result for each file, already recorded, as soon as there is one.
 
     Both callbacks run several times a second, on the caller's thread. Closing the generator, or
-    raising from either, stops every worker. After a rescore, it goes on with that model and rule.
+    raising from either, stops every worker. After a rescore, it goes on with that model.
     """
     done: set[Path] = set()
     scan = begin_scan(library, listing, options)
@@ -38,7 +38,7 @@ def scan_files(
                     if result.path not in done:
                         done.add(result.path)
                         yield result
-            return scans.end_scan(library, scan)
+            return library.end_scan(scan)
         except ModelChanged:
             options = with_current_model(library, options)
 
@@ -47,21 +47,23 @@ def begin_scan(library: Library, listing: Listing, options: ScanOptions, **more:
     """Record a scan, with its options under the names that the command gives them."""
     remove_abandoned_folders()
     settings, model = options.settings, options.model
+    rule = rule_for(library, model)
+    if not library.model():
+        set_rule(library, model, rule)
     named = {
-        **vars(options.rule),
-        **{name: getattr(options, name) for name in ("images", "archives", "rescan")},
-        "all_files": listing.all_files,
+        **vars(rule),
+        **{f"no_{one}": not getattr(options, one) for one in ("images", "archives", "all_files")},
+        "rescan": options.rescan,
         "max_shot": settings.max_shot,
         "fast": settings.fast,
         "no_thumbnails": not settings.thumbnails,
         **more,
     }
-    return scans.begin_scan(library, listing.roots, named, model.name, model.fingerprint)
+    return library.begin_scan(listing.roots, named, model.name, model.fingerprint)
 
 
 def with_current_model(library: Library, options: ScanOptions) -> ScanOptions:
-    model = current_model(library)
-    return replace(options, model=model, rule=library_rule(library, model), rescan=False)
+    return replace(options, model=current_model(library), rescan=False)
 
 
 class Scan:
@@ -74,10 +76,11 @@ class Scan:
         options: ScanOptions,
         on_progress: Callable[[Progress], None],
         checkpoint: Callable[[], None],
+        uploads: Doubt | None = None,
     ) -> None:
         self._library, self._on_progress, self._checkpoint = library, on_progress, checkpoint
         self._progress = Progress(0, 0)
-        self.recorder = Recorder(library, options)
+        self.recorder = Recorder(library, options, uploads)
         self.pools = Pools(options, self.recorder.needs, [found.path for found in listing.files])
         self.dispatcher = Dispatcher(self.recorder, self.pools, options, self._progress)
 
@@ -92,7 +95,7 @@ class Scan:
     def clear_gone(self, listing: Listing) -> None:
         self.recorder.clear_old_failures(listing.roots)
         for root in listing.roots:
-            skipped.drop_deleted(self._library, root)
+            self._library.drop_deleted_skipped(root)
 
     def add(self, listing: Listing) -> Iterator[VideoResult]:
         """Give the results that need no worker, and leave the other files to the dispatcher."""
@@ -100,7 +103,7 @@ class Scan:
         progress.files_total += len(listing.files) + len(listing.problems)
         for path, cause in listing.problems:
             progress.files_done += 1
-            yield recorder.failed(path, None, cause)
+            yield recorder.failed(path, cause)
         for found in listing.files:
             if result := recorder.unchanged(found):
                 progress.files_done += 1
@@ -109,12 +112,7 @@ class Scan:
                 self.dispatcher.add(found)
             self.tick()
         for others in listing.others:
-            if listing.all_files:
-                self.dispatcher.add_others(others)
-            else:
-                recorder.pass_over(passed := recorder.not_ours(others))
-                progress.passed_over += len(passed)
-                self.tick()
+            self.dispatcher.add_others(others)
 
     def tick(self) -> None:
         self._checkpoint()

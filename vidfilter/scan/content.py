@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.walk import FoundFile
-from vidfilter.library.items import Item, Opening
+from vidfilter.library.places import Item, Opening
 from vidfilter.library.readings import Reading
 from vidfilter.media.containers.destination import (
     MAX_DEPTH,
@@ -156,18 +156,18 @@ class ContentReader:
         return None
 
     def _decoded(self, content: Content) -> Steps[Reading | Failure]:
-        recorder, sha256 = self._recorder, content.sha256
+        recorder, library, sha256 = self._recorder, self._recorder.library, content.sha256
         content.confirm()
         if content.depth and (known := self._not_media.get(sha256)):
             return known
         while isinstance(plan := recorder.plan(sha256), Plan):
             pool = self._pools.for_items if content.depth else self._pools.for_files
             if plan.thumbnails_of:
-                task = ReadThumbnails(recorder.thumbnails(plan.thumbnails_of), plan.keys)
-                outcome = yield Run(pool, task, content.report)
+                jpegs = library.thumbnails_at(library.keyframe_ids(plan.thumbnails_of))
+                outcome = yield Run(pool, ReadThumbnails(jpegs, plan.keys), content.report)
                 content.confirm()
-                if not isinstance(outcome, TaskFailure):
-                    recorder.add_outputs(plan.thumbnails_of, outcome)
+                if outcome and not isinstance(outcome, TaskFailure):
+                    library.record_outputs(plan.thumbnails_of, outcome)
                     continue
                 plan = Plan(recorder.needs.keys, self._options.settings)  # a damaged thumbnail
             threads = self._threads_for(content.size)
@@ -231,21 +231,25 @@ class ContentReader:
         container.items.append(items := [])
         parent.job.charge(1, member.size)
         sha256, cause = member.sha256, member.failure
-        inner: list[Item] = []
+        library, inner = self._recorder.library, list[Item]()
         if member.file and sha256:
             content = Content(member.file, member.size, sha256, parent.job, parent.depth + 1)
             if failure := (yield from self.read(content)):
                 container.retry |= failure.may_pass
                 matters = failure.is_media or member.must_be_read
-                sha256, cause = None, cause or (failure.cause if matters else None)
-            elif opening := self._recorder.opening_of(sha256):
+                cause = cause or (failure.cause if matters else None)
+                sha256 = cause and sha256
+            elif opening := library.opening_of(sha256):
                 container.retry |= opening.retry and not parent.job.stopped
-                cause, inner = cause or opening.failure, self._recorder.items_of(sha256)
+                cause, inner = cause or opening.failure, library.items_of(sha256)
                 parent.job.charge(len(inner), 0)
             with suppress(OSError):  # on Windows a virus scanner may hold it; the folder goes later
                 member.file.unlink()
         if sha256 or cause:
-            items.append(Item(member.name, sha256, cause, member.is_cover))
+            # Different members that are cut short can give the same bytes, or none.
+            sha256 = sha256 if not member.failure or library.current_reading(sha256) else None
+            size = member.size if sha256 else None
+            items.append(Item(member.name, sha256, cause, member.is_cover, size))
             for item in inner:
                 # Past the limit, each content is listed once, so that no finding is lost.
                 if parent.job.allowance.members or item.sha256 not in container.contents:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.extensions import Kind, may_mislead, wanted_kinds
+from vidfilter.fs.extensions import LEFT_OUT, SKIP_REASONS, Kind, may_mislead, wanted_kinds
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
 from vidfilter.results import VideoResult
@@ -47,7 +47,7 @@ class Dispatcher:
         self._progress.bytes_total += found.stamp.size
 
     def add_others(self, others: OtherFiles) -> None:
-        """Files that are read if their content is of a wanted kind."""
+        """Files whose names are not of a wanted kind."""
         self._waiting.append(others)
         self._progress.others_left += len(others.sizes)
 
@@ -95,41 +95,58 @@ class Dispatcher:
             if isinstance(sha256, TaskFailure):
                 raise UnreadableError(sha256.cause)
             content = Content(path, job.found.stamp.size, sha256, job)
-            if failure := (yield from self._contents.read(content)):
-                result = recorder.failed(path, sha256, failure.cause)
+            failure = yield from self._contents.read(content)
+            if not failure and recorder.library.lacks_readings(sha256):  # forgotten meanwhile
+                failure = yield from self._contents.read(content)
+            if failure:
+                result = recorder.failed(path, failure.cause, job.found.stamp, sha256)
             else:
                 result = recorder.record_path(job.found, sha256)
                 progress.decoded += job.decoded and result.status != "failed"
         except UnreadableError as error:
-            result = recorder.failed(path, None, str(error))
+            result = recorder.failed(path, str(error))
         self._running.discard(job)
         self._bytes_finished += job.found.stamp.size
         progress.files_done += 1
         self._results.append(result)
 
     def _others(self, batch: OtherFiles) -> Steps[None]:
-        recorder, files = self._recorder, self._recorder.not_ours(batch)
-        known = recorder.known_paths(files)
-        unchanged = {path for path in known if self._is_unchanged(Path(path))}
-        unknown = [file.path for file in files if file.size and file.path not in unchanged]
+        recorder, options, files = self._recorder, self._options, self._recorder.not_ours(batch)
+        known = {file.path: recorder.is_unchanged(Path(file.path)) for file in files}
+        is_narrowed = not (options.images and options.archives)
+        unknown = [
+            file.path
+            for file in files
+            if options.all_files and file.size and (is_narrowed or not known[file.path])
+        ]
         kinds = dict(zip(unknown, (yield from self._kinds(unknown)), strict=True))
-        wanted = wanted_kinds(images=self._options.images, archives=self._options.archives)
-        passed: list[OtherFile] = []
+        wanted = wanted_kinds(images=options.images, archives=options.archives)
+        left: list[OtherFile] = []
         for file in files:
-            kind = "video" if file.path in unchanged else kinds.get(file.path)
-            if kind in wanted:
-                self._take(Path(file.path))
-                continue
-            if file.path in known:
-                recorder.not_a_video(Path(file.path))
+            path, kind, is_unchanged = Path(file.path), kinds.get(file.path), known[file.path]
             is_ruled_out = file.size is not None and (
                 file.reason in ("extension", "picture") or may_mislead(file.path)
             )
-            passed.append(
-                file._replace(reason=kind or ("content" if is_ruled_out else file.reason))
-            )
-        recorder.pass_over(passed)
-        self._progress.passed_over += len(passed)
+            if options.all_files:
+                file = file._replace(reason=kind or ("content" if is_ruled_out else file.reason))
+            if is_unchanged is None:
+                is_read = bool(recorder.uploads) and file.reason not in LEFT_OUT
+            elif is_unchanged:
+                is_read = bool(recorder.uploads) or (options.all_files and not is_narrowed)
+            else:  # no switch leaves a record to stand for other bytes
+                is_read = (
+                    bool(recorder.uploads) or file.reason != "content" or recorder.is_judged(path)
+                )
+            if is_read or kind in wanted:
+                self._take(path)
+            elif recorder.uploads:
+                cause = f"it was not examined: {SKIP_REASONS[file.reason]}"
+                self._results.append(recorder.failed(path, cause))
+            elif not is_unchanged:
+                left.append(file)
+        recorder.library.drop_paths(Path(one.path) for one in left if known[one.path] is False)
+        recorder.library.record_skipped(left)
+        self._progress.not_examined.update(file.reason for file in left)
         self._progress.others_left -= len(batch.sizes)
 
     def _kinds(self, paths: Sequence[str]) -> Steps[list[Kind | None]]:
@@ -140,12 +157,6 @@ class Dispatcher:
             return ["video"]
         half = len(paths) // 2
         return (yield from self._kinds(paths[:half])) + (yield from self._kinds(paths[half:]))
-
-    def _is_unchanged(self, path: Path) -> bool:
-        try:
-            return bool(self._recorder.known_hash(FoundFile(path, Stamp.of(path))))
-        except UnreadableError:
-            return False
 
     def _take(self, path: Path) -> None:
         self._progress.files_total += 1

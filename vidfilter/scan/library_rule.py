@@ -1,24 +1,16 @@
-"""The model, thresholds and vote that a library is scanned with."""
+"""A library's one rule: its model, thresholds and vote."""
 
 import os
-from collections.abc import Iterable
+import shlex
+from collections.abc import Callable, Iterable
+from itertools import groupby
 
-from vidfilter.library import Library, labelling
-from vidfilter.library.models import (
-    model_id,
-    recent_model,
-    recent_models,
-    reserve_model,
-    set_fallback,
-    standing_model,
-    use_model,
-)
-from vidfilter.library.settings import get_setting
-from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
-from vidfilter.scorers.protocol import Scorer, fallback_of
+from vidfilter.library import Library, library_path
+from vidfilter.library.models import StoredModel
+from vidfilter.rules import Rule
+from vidfilter.scorers.protocol import Scorer, default_rule, fallback_of, stored_extractor
 from vidfilter.scorers.registry import load_model, pack_model, unpack_model
 from vidfilter.scorers.starter import Starter
-from vidfilter.text import printable
 
 
 def named_model(source: str | None, parts: Iterable[str] | None = None) -> Scorer | None:
@@ -29,69 +21,89 @@ def named_model(source: str | None, parts: Iterable[str] | None = None) -> Score
     return load_model("starter" if source is None else source, parts=parts)
 
 
+def stored_copy(library: Library, stored: StoredModel | None) -> Scorer | None:
+    content = stored and library.model_content(stored.id)
+    return unpack_model(content, stored.name) if stored and content else None
+
+
 def current_model(library: Library) -> Scorer:
-    """The model that the library was last scanned or rescored with, else the starter."""
-    stored = recent_model(library)
-    return unpack_model(stored.content, stored.name) if stored else Starter()
+    """The library's model, which at first is the starter."""
+    return stored_copy(library, library.model()) or Starter()
 
 
-def model_for_scan(library: Library) -> Scorer:
-    """As `current_model`, but `--parts` holds only for the scan that names it."""
-    stored = standing_model(library)
-    model = unpack_model(stored.content, stored.name) if stored else Starter()
-    return Starter() if isinstance(model, Starter) else model
+def find_model(library: Library, model: Scorer) -> StoredModel | None:
+    """What the library has of a model, or of an earlier version whose copy now loads as it."""
+    earlier = (
+        stored
+        for stored in library.models_named(model.name)
+        if (copy := stored_copy(library, stored)) and copy.fingerprint == model.fingerprint
+    )
+    return library.stored_model(model.fingerprint) or next(earlier, None)
 
 
-def version_in(library: Library, model: Scorer) -> Scorer:
-    """The model, or version 1 of the starter if the library has scores by that version alone."""
-    if isinstance(model, Starter) and model_id(library, model.fingerprint) is None:
-        first = Starter(model.parts, version=1)
-        return model if model_id(library, first.fingerprint) is None else first
-    return model
-
-
-def make_current(library: Library, model: Scorer, *, for_one_scan: bool = False) -> int:
-    """Keep a copy of the model as the library's current one, and return its id there."""
-    content = pack_model(model)
+def reserve_model(library: Library, model: Scorer) -> int:
+    """The id under which to store a model's scores."""
     with library.writing():
-        stored = use_model(
-            library, model.fingerprint, model.name, content, for_one_scan=for_one_scan
-        )
-        if fallback := fallback_of(model):
-            detector = reserve_model(library, fallback.fingerprint, fallback.name)
-            set_fallback(library, stored, detector, rule_in_use(library, fallback).threshold)
-    return stored
+        for one in filter(None, (fallback_of(model), model)):
+            if (stored := find_model(library, one)) and stored.fingerprint != one.fingerprint:
+                library.renew_model(stored.id, one.fingerprint)
+        return library.reserve_model(model)
 
 
-def library_rule(library: Library, model: Scorer) -> Rule:
-    """What the user has set, else the defaults. A scan's options go over it."""
-    # The starter keeps its thresholds when an upgrade changes its fingerprint.
-    name = model.name if isinstance(model, Starter) else None
-    threshold, review_threshold = labelling.chosen_thresholds(library, model.fingerprint, name)
-    vote = get_setting(library, "vote")
-    return Rule(model.threshold).overridden(threshold, vote, review_threshold)
+def rule_for(library: Library, model: Scorer) -> Rule:
+    """The thresholds that a model last had here, or else its own, and the library's vote."""
+    stored = find_model(library, model)
+    return stored.rule if stored else default_rule(model, library.vote())
 
 
-def starting_rule(library: Library, model: Scorer, vote: Vote = DEFAULT_VOTE) -> Rule:
-    """The rule for a change to a model: its own threshold, and any review threshold that it had."""
-    return Rule(model.threshold, vote, library_rule(library, model).review_threshold)
+def set_rule(library: Library, model: Scorer, rule: Rule) -> str | None:
+    """Make them the library's, for all that the model has scored or can score from its vectors.
 
-
-def review_threshold_note(library: Library, model: Scorer, rule: Rule) -> str | None:
-    """What to tell the user if making a model current, with this rule, ends a review threshold."""
-    current, name = next(iter(recent_models(library)), (None, ""))
-    if rule.review_threshold is not None or current == model_id(library, model.fingerprint):
+    Returns a sentence on what has changed, if anything has.
+    """
+    before, stored = library.model(), reserve_model(library, model)
+    if before and (before.id, before.rule) == (stored, rule):
         return None
-    before = labelling.commonest_rule(library, current)
-    if before is None or before.review_threshold is None:
-        return None
-    return (
-        f"The review threshold of {before.review_threshold:g} belongs to {printable(name)}, whose"
-        f" scores are on another scale. {printable(model.name)} has none until you calibrate again."
+    score_vectors(library, model)
+    with library.writing():
+        score_vectors(library, model)  # what a running scan has added meanwhile
+        library.set_rule(library.use_model(model, pack_model(model)), rule)
+    return before and (
+        f"The rule of the whole library has changed from {before.name} ({before.rule})"
+        f" to {model.name} ({rule})."
     )
 
 
-def rule_in_use(library: Library, model: Scorer) -> Rule:
-    """What labels most of a model's videos, which a scan's options may have set."""
-    stored = model_id(library, model.fingerprint)
-    return labelling.commonest_rule(library, stored) or library_rule(library, model)
+def score_vectors(
+    library: Library,
+    model: Scorer,
+    checkpoint: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+) -> None:
+    """Add a model's scores wherever stored vectors give them."""
+    if not (extractor := stored_extractor(model)):
+        return
+    stored = reserve_model(library, model)
+    for batch in library.unscored_vectors(extractor, stored):
+        checkpoint()
+        scored = zip(batch.reading_ids, model.score(batch.vectors), strict=True)
+        with library.writing():
+            for reading, pairs in groupby(scored, lambda pair: pair[0]):
+                library.record_scores(reading, stored, (score for _, score in pairs))
+        on_progress(batch.progress)
+
+
+def rule_note(library: Library, *, command: bool = True) -> str | None:
+    """Sentences on the library's rule and the way back, unless it is the default one."""
+    now, starter = library.model(), Starter()
+    default, rule = default_rule(starter), rule_for(library, starter)
+    if not now or (now.name, now.rule) == (starter.name, default):
+        return None
+    note = f"This library's rule is not the default: it is {now.name} ({now.rule})."
+    if not command:
+        return f"{note} To go back, choose the starter among the models, with {default}."
+    words = ["vidfilter", "rescore", "--model", starter.name]
+    for name, value in vars(default).items():
+        words += [f"--{name.replace('_', '-')}", str(value)] * (getattr(rule, name) != value)
+    words += ["--db", str(library.path)] * (library.path != library_path())
+    return f"{note} To go back: {shlex.join(words)}"

@@ -1,9 +1,12 @@
 """What a batch scan is asked to do, and how far it has got."""
 
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from vidfilter.fs.walk import Listing, find_files
 from vidfilter.results import DEFAULT_TIMEOUT_S, ReadSettings
-from vidfilter.rules import Rule
 from vidfilter.scorers.protocol import Scorer
 from vidfilter.text import counted
 from vidfilter.workers.local import usable_cores
@@ -12,21 +15,24 @@ from vidfilter.workers.tasks import Limits
 
 @dataclass(frozen=True)
 class ScanOptions:
-    model: Scorer
-    rule: Rule
+    model: Scorer  # the library's; a scan goes on with any other that takes its place
     settings: ReadSettings = field(default_factory=ReadSettings)
-    images: bool = False  # whether a file found by content may be a still image
+    images: bool = True
+    archives: bool = True
+    all_files: bool = True  # whether files of other names are looked into
     jobs: int | None = None
     timeout_s: float = DEFAULT_TIMEOUT_S
     scheduler: str | None = None
     rescan: bool = False
-    for_one_scan: bool = False  # whether the next plain scan returns to the library's own model
-    archives: bool = False
     idle_s: float = Limits.idle_s
 
     @property
     def cores(self) -> int:
         return self.jobs or usable_cores()
+
+    def list_files(self, paths: Iterable[Path], checkpoint: Callable[[], None]) -> Listing:
+        wanted = {"images": self.images, "archives": self.archives, "all_files": self.all_files}
+        return find_files(paths, **wanted, checkpoint=checkpoint)
 
 
 @dataclass
@@ -39,7 +45,7 @@ class Progress:
     bytes_done: int = 0
     items_done: int = 0
     decoded: int = 0
-    passed_over: int = 0
+    not_examined: Counter[str] = field(default_factory=Counter)  # by the keys of SKIP_REASONS
     others_left: int = 0  # files of other names that are still to be looked at
 
     def __str__(self) -> str:

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import SIGNATURE
-from vidfilter.library import Library, readings, vectors
-from vidfilter.library.models import reserve_model
-from vidfilter.library.scores import has_scores, record_scores
-from vidfilter.library.settings import get_setting
+from vidfilter.library import Library
+from vidfilter.library.readings import Reading
 from vidfilter.results import ReadSettings
+from vidfilter.scan.library_rule import reserve_model
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.protocol import Scorer, fallback_of, stored_extractor
 
@@ -23,19 +22,19 @@ class Plan(NamedTuple):
 
 
 def needs_of(library: Library, model: Scorer) -> Needs:
-    """What a scan with a model stores. The first scorer labels the videos."""
+    """What a scan with a model stores. The first scorer is the library's."""
     scorers = [model, *filter(None, [fallback_of(model)])]
     extractors = [SIGNATURE, *filter(None, map(stored_extractor, scorers))]
-    extractors += [EMBEDDER] if get_setting(library, "embed") else []
+    extractors += [EMBEDDER] if library.get_setting("embed") else []
     return Needs(scorers, list({extractor.key: extractor for extractor in extractors}.values()))
 
 
 class Planner:
     def __init__(self, library: Library, needs: Needs, settings: ReadSettings) -> None:
         self._library, self._needs, self._settings = library, needs, settings
-        self._models = [reserve_model(library, one.fingerprint, one.name) for one in needs.scorers]
+        self.models = [reserve_model(library, one) for one in needs.scorers]
 
-    def plan(self, sha256: str, *, rescan: bool) -> Plan | readings.Reading:
+    def plan(self, sha256: str, *, rescan: bool) -> Plan | Reading:
         """The work that some content needs or, if it needs no worker, its complete reading.
 
         Scores that stored vectors can give are computed and stored here.
@@ -43,7 +42,7 @@ class Planner:
         library, settings, everything = self._library, self._settings, self._needs.keys
         if rescan:
             return Plan(everything, settings)
-        reading = readings.find_reading(library, sha256, settings, self._models[0])
+        reading = library.find_reading(sha256, settings, self.models[0])
         missing = self.complete(reading.id) if reading else everything
         if reading and not missing:
             return reading
@@ -52,35 +51,33 @@ class Planner:
         if reading and reading.has_thumbnails and direct <= self._needs.thumbnail_readers.keys():
             return Plan(direct, settings, reading.id)
         # A fast result never replaces a full one by the same model.
-        if settings.fast and readings.scored_in_full(library, sha256, self._models[0]):
+        if settings.fast and library.scored_in_full(sha256, self.models[0]):
             settings = replace(settings, fast=False)
         same_keyframes = reading and reading.fast == settings.fast
         labelling = {self._needs.scorers[0].fingerprint, SIGNATURE.key}  # every reading has these
         return Plan(missing | labelling if same_keyframes else everything, settings)
 
-    def has_extras(self, reading_id: int) -> bool:
-        """Whether a reading has all that is needed beyond the first scorer and signatures."""
+    def has_all(self, reading_id: int) -> bool:
+        """Whether a reading has all that is needed. Each has its signatures."""
         library = self._library
-        return all(has_scores(library, reading_id, model) for model in self._models[1:]) and all(
-            vectors.has_vectors(library, one, reading_id) for one in self._needs.extractors[1:]
+        return all(library.has_scores(reading_id, model) for model in self.models) and all(
+            library.has_vectors(one, reading_id) for one in self._needs.extractors[1:]
         )
 
     def complete(self, reading_id: int) -> frozenset[str]:
         """Score what stored vectors allow, and return the keys that a reading still lacks."""
         library, needs = self._library, self._needs
-        keyframes = vectors.keyframe_ids(library, reading_id)
-        missing = {
-            one.key for one in needs.extractors if not vectors.has_vectors(library, one, reading_id)
-        }
-        for scorer, model in zip(needs.scorers, self._models, strict=True):
-            if has_scores(library, reading_id, model):
+        keyframes = library.keyframe_ids(reading_id)
+        missing = {one.key for one in needs.extractors if not library.has_vectors(one, reading_id)}
+        for scorer, model in zip(needs.scorers, self.models, strict=True):
+            if library.has_scores(reading_id, model):
                 continue
             extractor = stored_extractor(scorer)
             if not keyframes:
-                record_scores(library, reading_id, model, ())
+                library.record_scores(reading_id, model, ())
             elif extractor and extractor.key not in missing:
-                stored = vectors.vectors_at(library, extractor, keyframes)
-                record_scores(library, reading_id, model, scorer.score(stored))
+                stored = library.vectors_at(extractor, keyframes)
+                library.record_scores(reading_id, model, scorer.score(stored))
             else:
                 missing.add(scorer.fingerprint)
         return frozenset(missing)

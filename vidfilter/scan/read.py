@@ -21,6 +21,10 @@ from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.scan.needs import Needs
 
 _BATCH_KEYFRAMES = 4
+_OPEN_ENDED_PICTURES = ("GIF picture",)
+_INDEXED_ARCHIVES = (  # their index, without which they are unread, comes last
+    *("ZIP archive", "7z archive", "Office document", "OpenDocument document", "PDF document"),
+)
 
 
 def read_file(
@@ -63,16 +67,19 @@ def read_file(
             frame_hashes=hasher.packed(),
         )
         if isinstance(reader, KeyframeReader):
-            return replace(analysis, format=reader.format, holds_items=reader.holds_parts)
+            analysis = replace(analysis, format=reader.format, holds_items=reader.holds_parts)
+            return replace(analysis, states_length=reader.states_length)
         holds_items = holds_parts(path, report, shown=reader.sketch)
-        return replace(analysis, format=format, holds_items=holds_items)
+        analysis = replace(analysis, format=format, holds_items=holds_items)
+        return replace(analysis, states_length=format not in _OPEN_ENDED_PICTURES)
 
     try:
         if format := picture_format(path):
             return read(PictureReader)
         if format := archive_format(path):
             message = "it holds no video or picture"
-            return Analysis(status="no_video", message=message, format=format, holds_items=True)
+            analysis = Analysis(status="no_video", message=message, format=format, holds_items=True)
+            return replace(analysis, states_length=format in _INDEXED_ARCHIVES)
         if settings.fast:
             with suppress(FullReadRequired):
                 return read(FastReader)

@@ -25,15 +25,12 @@ from vidfilter.results import (
     Keyframe,
     ReadSettings,
     VideoResult,
-    unread_because,
-    with_items,
 )
-from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
+from vidfilter.rules import DEFAULT_VOTE, Vote
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.read import read_file
-from vidfilter.scorers.protocol import Scorer, fallback_of
+from vidfilter.scorers.protocol import Scorer, default_rule, fallback_of
 from vidfilter.scorers.registry import load_model
-from vidfilter.scorers.second_opinion import fallback_doubts
 
 
 def scan_video(
@@ -45,7 +42,7 @@ def scan_video(
     max_shot: float = DEFAULT_MAX_SHOT_S,
     fast: bool = False,
 ) -> VideoResult:
-    """Label a video or a still image, in this process, without touching any library.
+    """Scan a video or a still image, in this process, without touching any library.
 
     `model` comes from `load_model`, and defaults to the starter. A file that cannot be read gives
     a result with the status "failed", not an exception. Its items are read too, but archives are
@@ -56,7 +53,7 @@ def scan_video(
     if isinstance(model, str | os.PathLike):
         raise VidfilterError("model must be what load_model returns, not a name")
     model = model or load_model()
-    rule, file = Rule(model.threshold, vote).overridden(threshold), absolute(path)
+    rule, file = default_rule(model, vote).overridden(threshold), absolute(path)
     unread = VideoResult(path=file, status="failed", model=model.name, rule=rule)
     reader = _Reader(model, ReadSettings(max_shot, fast, thumbnails=False), unread)
     try:
@@ -65,10 +62,7 @@ def scan_video(
         stamp.confirm(file)
     except UnreadableError as error:
         return replace(unread, message=str(error))
-    result = replace(result, sha256=sha256)
-    if items or failure:
-        return replace(result, **with_items(result, items, failure)).holding(items)
-    return result
+    return replace(result, sha256=sha256, size=stamp.size).holding(items, failure)
 
 
 class _Reading(NamedTuple):
@@ -116,27 +110,35 @@ class _Reader:
             return [replace(self.unread, item=name, message=member.failure)]
         item, inner, failure = self._read(member.file, depth, name)
         member.file.unlink()
-        item = replace(item, sha256=member.sha256, is_cover=member.is_cover)
+        item.sha256, item.size, item.is_cover = member.sha256, member.size, member.is_cover
         if cause := member.failure or failure:
-            return [replace(item, **unread_because(item, cause)), *inner]
-        is_shown = item.status != "no_video" and (item.format or member.must_be_read)
-        return [item, *inner] if is_shown else inner
+            item = item.unread(cause)
+        elif not (item.is_listed and (item.format or member.must_be_read)):
+            return inner
+        whole = item.holding(inner)
+        return [replace(item, decision=whole.decision, reason=whole.reason), *inner]
 
     def _result(self, analysis: Analysis, name: str | None) -> VideoResult:
-        scores = analysis.outputs.get(self.model.fingerprint, ())
+        scores, second = _scores(analysis, self.model), fallback_of(self.model)
+        by_score, positives = self.unread.rule.weigh(scores)
+        doubts = second and default_rule(second).weigh(_scores(analysis, second))[0] != "allow"
+        copied = ("status", "message", "frames", "shots", "duration_s", "fast", "format")
         return replace(
             self.unread,
+            **{field: getattr(analysis, field) for field in copied},
             item=name,
-            status=analysis.status,
-            message=analysis.message,
             keyframes=[
-                Keyframe(*position, round(float(score), SCORE_DECIMALS), item=name)
+                Keyframe(*position, score, item=name)
                 for position, score in zip(analysis.keyframes, scores, strict=True)
             ],
-            frames=analysis.frames,
-            shots=analysis.shots,
-            duration_s=analysis.duration_s,
-            fast=analysis.fast,
-            format=analysis.format,
-            second_opinion=fallback_doubts(self.model, analysis.outputs),
-        )
+            scores=scores,
+            by_score=by_score,
+            positive_keyframes=positives,
+            second_opinion=bool(doubts),
+        ).decide()
+
+
+def _scores(analysis: Analysis, model: Scorer) -> list[float]:
+    return [
+        round(float(one), SCORE_DECIMALS) for one in analysis.outputs.get(model.fingerprint, ())
+    ]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from vidfilter.errors import UnreadableError, WorkerError
+from vidfilter.errors import LibraryError, UnreadableError, WorkerError
 from vidfilter.fs.extensions import Kind
 from vidfilter.fs.files import hash_file
 from vidfilter.media.containers.destination import Allowance, Destination, NoRoom, UnpackingStopped
@@ -105,7 +105,7 @@ class Unpack:
 
 @dataclass(frozen=True)
 class ReadThumbnails:
-    """As ReadFile, from stored thumbnails. It gives the outputs alone."""
+    """As ReadFile, from stored thumbnails. It gives the outputs, or none if one is damaged."""
 
     jpegs: Sequence[bytes]
     keys: frozenset[str] | None = None
@@ -116,7 +116,10 @@ class ReadThumbnails:
         for done, jpeg in enumerate(self.jpegs):
             for key, reader in readers.items():
                 context.progress(done / len(self.jpegs))
-                rows[key].append(reader.from_thumbnails([jpeg]))
+                try:
+                    rows[key].append(reader.from_thumbnails([jpeg]))
+                except LibraryError:
+                    return {}
         return {key: np.concatenate(rows[key]) for key in rows}
 
 

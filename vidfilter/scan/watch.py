@@ -10,17 +10,19 @@ from pathlib import Path
 
 from vidfilter.errors import Cancelled
 from vidfilter.fs.arrivals import OPEN_QUIET_S, QUIET_S, Arrivals, is_open_for_writing
-from vidfilter.fs.walk import Listing, existing, find_files, listing_of
-from vidfilter.library import Library, changes, lookup, recording, scans, skipped
+from vidfilter.fs.volumes import is_on_network
+from vidfilter.fs.walk import FoundFile, Listing, existing, listing_of
+from vidfilter.library import Library
 from vidfilter.results import VideoResult
-from vidfilter.rules import UNREAD
 from vidfilter.scan.batch import Scan, begin_scan, with_current_model
 from vidfilter.scan.options import Progress, ScanOptions
-from vidfilter.scan.own_files import own_files
-from vidfilter.scan.record import ModelChanged
+from vidfilter.scan.record import ModelChanged, own_files
 
 _LOOK_EVERY_S = 0.1
 _PAUSED_UPLOAD_S = 5.0  # so long, a file that seems damaged may be an upload that has paused
+# Longer than web servers wait for a stalled client, and than NFS caches a file's size: 60 s each.
+SETTLED_S = 75.0
+_CLOCK_TICK_NS = 20_000_000  # files' times advance in steps of up to this
 _MOST_AT_ONCE = 200
 _TIDY_EVERY_S = 60.0
 
@@ -30,7 +32,6 @@ def watch_files(
     paths: Sequence[Path],
     options: ScanOptions,
     *,
-    all_files: bool = False,
     poll: bool = False,
     on_progress: Callable[[Progress], None] = lambda progress: None,
     checkpoint: Callable[[], None] = lambda: None,
@@ -40,30 +41,36 @@ def watch_files(
     It ends when `checkpoint` raises Cancelled.
     """
     roots = existing(paths)
-    wanted = {"images": options.images, "archives": options.archives, "all_files": all_files}
     is_ours = own_files(library)
     options = replace(options, idle_s=math.inf)
     with closing(Arrivals(roots, poll=poll, ignores=is_ours, checkpoint=checkpoint)) as arrivals:
-        listing = find_files(roots, **wanted, checkpoint=checkpoint)
+        listing = options.list_files(roots, checkpoint)
         scan_id = begin_scan(library, listing, options, watch=True)
-        watch = _Watch(library, listing, arrivals)
+        watch = _Watch(library, listing, arrivals, scan_id)
         with suppress(Cancelled):
             while True:
                 try:
-                    with closing(Scan(library, listing, options, on_progress, checkpoint)) as scan:
+                    scan = Scan(library, listing, options, on_progress, checkpoint, watch.doubt)
+                    with closing(scan):
                         yield from watch.results(scan)
                 except ModelChanged:
                     options = with_current_model(library, options)
         watch.tidy()
-        scans.end_scan(library, scan_id)
+        library.end_scan(scan_id)
 
 
 class _Watch:
-    def __init__(self, library: Library, listing: Listing, arrivals: Arrivals) -> None:
-        self._library, self._arrivals = library, arrivals
+    def __init__(
+        self, library: Library, listing: Listing, arrivals: Arrivals, scan_id: int
+    ) -> None:
+        self._library, self._arrivals, self._scan_id = library, arrivals, scan_id
         self._like = replace(listing, files=[], problems=[], notes=[], others=[])
         self._first: Listing | None = listing
-        self._latest_change = changes.latest_change(library)
+        self._latest_change = _watched_until(library, listing.roots)
+        self._stored_change: str | None = None
+        self._at_start = {found.path for found in listing.files}
+        self._unsettled: dict[FoundFile, float] = {}  # when each counts as whole
+        self._settled: set[FoundFile] = set()
         self._given: dict[Path, str | None] = {}  # `changed_at`, since changes were last asked for
         self._doubtful: dict[Path, float] = {}  # when each one's result is given after all
         self._reading: dict[Path, bool] = {}  # with the scan now, and whether each is an upload
@@ -86,10 +93,28 @@ class _Watch:
                 yield from self._look(scan)
                 look_at = time.monotonic() + _LOOK_EVERY_S
 
+    def doubt(self, found: FoundFile, result: VideoResult) -> str | None:
+        """Why an upload may not be whole. If so, it is looked at again later."""
+        path, stamp, wait_s = found.path, found.stamp, 0.0
+        # A rename moves only the change time, and so does the end of a copy that keeps the times.
+        was_finished = stamp.changed_ns - stamp.modified_ns > _CLOCK_TICK_NS
+        if not (
+            was_finished or found in self._settled or self._library.states_length(result.reading)
+        ):
+            has_our_clock = path in self._at_start or not is_on_network(path.parent)
+            wait_s = SETTLED_S - max(_age_s(path), 0) * has_our_clock
+        if (is_open := is_open_for_writing(path)) or wait_s > 0:
+            self._unsettled[found] = time.monotonic() + wait_s
+        if is_open:
+            return "it is still being written"
+        return (
+            f"it may still be growing, until it rests for {SETTLED_S:g} s" if wait_s > 0 else None
+        )
+
     def tidy(self) -> None:
-        """An unfinished upload is passed over under one name, and then gets another."""
+        """An unfinished upload is left out under one name, and then gets another."""
         for root in self._like.roots:
-            skipped.drop_deleted(self._library, root)
+            self._library.drop_deleted_skipped(root)
         self._tidy_at = time.monotonic() + _TIDY_EVERY_S
 
     def _catch_up(self, scan: Scan, listing: Listing) -> Iterator[VideoResult]:
@@ -114,12 +139,20 @@ class _Watch:
             else:
                 ready.append(path)
                 self._reading[path] = needs_answer
-        yield from self._given_now(scan.add(listing_of(ready, self._like)))
         now = time.monotonic()
+        for found in [found for found, until in self._unsettled.items() if until < now]:
+            del self._unsettled[found]
+            if (path := found.path) in self._reading or is_open_for_writing(path):
+                self._unsettled[found] = now + QUIET_S
+            elif os.path.lexists(path) and not self._arrivals.is_changing(path):
+                self._settled.add(found)
+                ready.append(path)
+                self._reading[path] = self._doubtful.pop(path, None) is not None
+        yield from self._given_now(scan.add(listing_of(ready, self._like)))
         for path in [path for path, until in self._doubtful.items() if until < now]:
             del self._doubtful[path]
             if not os.path.lexists(path):  # an unfinished upload, since renamed or removed
-                recording.drop_paths(self._library, [path])
+                self._library.drop_paths([path])
             elif self._arrivals.is_changing(path):
                 self._arrivals.wait_for(path)
             else:
@@ -127,7 +160,9 @@ class _Watch:
         yield from self._changed_elsewhere()
         if not scan.dispatcher.busy:
             self._first = None
-            self._reading.clear()  # what is left was passed over
+            self._reading.clear()
+            self._at_start.clear()
+            self._settled.clear()
             scan.recorder.forget_work_done()
         if now > self._tidy_at:
             self.tidy()
@@ -141,7 +176,7 @@ class _Watch:
                 self._arrivals.wait_for(path, is_upload=is_upload)
             elif not is_upload and os.path.lexists(path):
                 continue
-            elif result.status in UNREAD and _age_s(path) < _PAUSED_UPLOAD_S:
+            elif result.reason == "unread" and _age_s(path) < _PAUSED_UPLOAD_S:
                 self._doubtful[path] = time.monotonic() + _PAUSED_UPLOAD_S - QUIET_S
             else:
                 self._given[path] = result.changed_at
@@ -149,8 +184,8 @@ class _Watch:
 
     def _changed_elsewhere(self) -> Iterator[VideoResult]:
         with self._library.reading():
-            paths = changes.changed_since(self._library, self._latest_change)
-            latest = changes.latest_change(self._library)
+            paths = self._library.changed_since(self._latest_change)
+            latest = self._library.latest_change() or ""
         self._latest_change = latest
         for path in paths:
             # As spelt, since a scan through a link gives the same files further records.
@@ -166,14 +201,28 @@ class _Watch:
         self._given = {
             path: at
             for path, at in self._given.items()
-            if (at or "") > (latest or "") or path in self._changed
+            if (at or "") > latest or path in self._changed
         }
 
+        if latest != self._stored_change and not self._changed:
+            self._library.set_watched_until(self._scan_id, latest)
+            self._stored_change = latest
+
     def _stored(self, path: Path, *, unless_given: bool = False) -> Iterator[VideoResult]:
-        result = lookup.result_for(self._library, path)
+        result = self._library.record_at(path)
         if result and not (unless_given and self._given.get(path) == result.changed_at):
             self._given[path] = result.changed_at
             yield result
+
+
+def _watched_until(library: Library, roots: Sequence[Path]) -> str:
+    """Where earlier watches of these folders left off, so that no change since is lost."""
+    marks = dict.fromkeys(roots, library.latest_change() or "")
+    for scan in library.all_scans():
+        for root in roots if scan.watched_until is not None else ():
+            if any(map(root.is_relative_to, scan.roots)):
+                marks[root] = scan.watched_until or ""
+    return min(marks.values())
 
 
 def _age_s(path: Path) -> float:

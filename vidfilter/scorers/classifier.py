@@ -46,7 +46,7 @@ class Classifier:
     """
     preprocessing: Preprocessing
 
-    threshold = 0.5
+    threshold, review_threshold = 0.5, 0.2
     extractor = None
 
     @property

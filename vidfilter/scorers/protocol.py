@@ -5,6 +5,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from vidfilter.extractors.protocol import Extractor
+from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
 
 # A class, or "" if nothing was seen, and its left, top, right and bottom as shares of the picture.
 DETECTION_TYPE = np.dtype([("part", "U32"), ("box", "f8", 4)])
@@ -26,6 +27,10 @@ class Scorer(Protocol):
         """The score from which a keyframe is positive, unless the user says otherwise."""
 
     @property
+    def review_threshold(self) -> float:
+        """The peak from which a file goes to review, unless the user says otherwise."""
+
+    @property
     def extractor(self) -> Extractor | None:
         """Whose vectors it needs, or None if it needs the pictures."""
 
@@ -39,6 +44,10 @@ class Detector(Protocol):
 
     def detect(self, images: Any) -> tuple[np.ndarray, np.ndarray]:
         """(N,) scores and (N,) rows of DETECTION_TYPE, for N consecutive `KeyframeImage`s."""
+
+
+def default_rule(scorer: Scorer, vote: Vote = DEFAULT_VOTE) -> Rule:
+    return Rule(scorer.threshold, vote, scorer.review_threshold)
 
 
 def fallback_of(scorer: Scorer) -> Scorer | None:

@@ -9,7 +9,7 @@ from vidfilter.extractors.store import models_folder
 from vidfilter.scorers import classifier, starter
 from vidfilter.scorers.protocol import Scorer
 
-_STARTER_MARKS = {1: b"starter:", 2: b"starter 2:"}
+_STARTER_MARKS = b"starter:", b"starter 2:"  # stored models may have either
 _CLASSIFIER_MARK = b"classifier:"
 
 
@@ -40,7 +40,7 @@ def load_model(
 
 def pack_model(model: Scorer) -> bytes:
     if isinstance(model, starter.Starter):
-        return _STARTER_MARKS[model.version] + ",".join(model.parts).encode()
+        return _STARTER_MARKS[-1] + ",".join(model.parts).encode()
     if isinstance(model, classifier.Classifier):  # its network stays in the models folder
         return _CLASSIFIER_MARK + model.to_json()
     from vidfilter.scorers.model_file import model_bytes
@@ -51,9 +51,8 @@ def pack_model(model: Scorer) -> bytes:
 
 
 def unpack_model(content: bytes, name: str) -> Scorer:
-    for version, mark in _STARTER_MARKS.items():
-        if content.startswith(mark):
-            return starter.Starter(content.removeprefix(mark).decode().split(","), version)
+    if content.startswith(_STARTER_MARKS):
+        return starter.Starter(content.partition(b":")[2].decode().split(","))
     if content.startswith(_CLASSIFIER_MARK):
         return classifier.Classifier.from_json(content.removeprefix(_CLASSIFIER_MARK), name)
     from vidfilter.scorers.model_file import parse_model

@@ -74,14 +74,14 @@ def _compile(group_regex: str) -> re.Pattern[str]:
 
 
 def _list_class(folders: Sequence[Path], kind: str, note: Note) -> list[FoundFile]:
-    listing = find_files(folders, images=True)
+    listing = find_files(folders, archives=False, all_files=False)
     for problem in listing.problems:
         note(f"Skipped {problem.path}: {problem.message}")
     if not listing.files:
         places = ", ".join(map(str, folders))
         raise VidfilterError(f"too few examples: no {kind} videos or images in {places}")
-    if listing.passed_over:
-        files = counted(listing.passed_over, "file")
+    if others := sum(len(batch.sizes) for batch in listing.others):
+        files = counted(others, "file")
         note(f"Passed over {files} in the {kind} folders: not named as videos or images.")
     return listing.files
 

@@ -12,10 +12,7 @@ import numpy as np
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.extractors.protocol import Extractor
 from vidfilter.fs.walk import FoundFile
-from vidfilter.library import Library, readings, vectors
-from vidfilter.library.models import model_id
-from vidfilter.library.paths import unchanged_hash
-from vidfilter.library.scores import scores_of
+from vidfilter.library import Library
 from vidfilter.results import READER_VERSION, ReadSettings
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.tasks import HashFile, ReadFile
@@ -60,7 +57,7 @@ class ExampleReader:
 
     def hashes(self, files: Sequence[FoundFile]) -> list[str | TaskFailure]:
         library = self.library
-        found: list[Any] = [library and unchanged_hash(library, f.path, f.stamp) for f in files]
+        found: list[Any] = [library and library.unchanged_hash(f.path, f.stamp) for f in files]
         tasks = {i: HashFile(f.path) for i, f in enumerate(files) if not found[i]}
         for index, outcome in self._run(tasks, "Hashing"):
             found[index] = outcome
@@ -152,15 +149,15 @@ def _from_library(
     scorer = wanted.scorers[0] if wanted.scorers else None
     extractor = stored_extractor(scorer) if scorer else wanted.extractors[0]
     with library.reading():
-        model = model_id(library, scorer.fingerprint) if scorer else None
-        if not (reading := readings.find_reading(library, sha256, settings, model)):
+        model = library.model_id(scorer.fingerprint) if scorer else None
+        if not (reading := library.find_reading(sha256, settings, model)):
             return None
-        values = np.array(scores_of(library, reading.id, model))
-        if not len(values) and extractor and vectors.has_vectors(library, extractor, reading.id):
-            keyframes = vectors.keyframe_ids(library, reading.id)
-            values = vectors.vectors_at(library, extractor, keyframes)
+        values = np.array(library.scores_of(reading.id, model))
+        if not len(values) and extractor and library.has_vectors(extractor, reading.id):
+            keyframes = library.keyframe_ids(reading.id)
+            values = library.vectors_at(extractor, keyframes)
             values = scorer.score(values) if scorer else values
-        return (values, readings.message_of(library, reading.id)) if len(values) else None
+        return (values, library.message_of(reading.id)) if len(values) else None
 
 
 def _take(values: np.ndarray | None, indices: np.ndarray) -> np.ndarray:

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 
 from vidfilter.extractors import embedding, store
 from vidfilter.library import Library
-from vidfilter.library.settings import get_setting
-from vidfilter.library.vectors import has_any_vector
 from vidfilter.text import counted
 from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.window_parts import WindowParts
@@ -39,7 +37,7 @@ class EmbedderActions:
 
     def _read_state(self) -> None:
         def read(library: Library) -> tuple[bool, bool]:
-            return has_any_vector(library, embedding.EMBEDDER), bool(get_setting(library, "embed"))
+            return library.has_any_vector(embedding.EMBEDDER), bool(library.get_setting("embed"))
 
         # The poll reports a library that cannot be read.
         self._parts.runner.queue(read, self._set_state, lambda error: None)
@@ -111,9 +109,7 @@ class EmbedderActions:
 
     def stop_in_later_scans(self) -> None:
         def run(job: JobContext) -> None:
-            from vidfilter.operations.embedding import set_embedding
-
-            set_embedding(job.library, False)
+            job.library.set_setting("embed", False)
 
         def done(nothing: None) -> None:
             self._read_state()

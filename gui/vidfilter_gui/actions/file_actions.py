@@ -12,7 +12,7 @@ from vidfilter.rules import Decision
 from vidfilter.text import counted
 from vidfilter_gui.controllers.judging import Judging
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.columns import URGENCY
+from vidfilter_gui.state.row_index import URGENCY
 from vidfilter_gui.widgets.dialogs import Dialogs, text_list
 from vidfilter_gui.widgets.job_list import JobContext, JobList
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from vidfilter.operations.quarantine import Move, MoveReport
 
 _CRITERIA = {
-    "block": "the blocked files: those judged explicit, and copies or flagged ones not judged safe",
+    "block": "the blocked files",
     "review": "the files that are blocked or due for review",
 }
 
@@ -37,8 +37,9 @@ class FileActions:
         )
 
     def _plan(self, folder: Path, decisions: tuple[Decision, ...]) -> None:
-        def plan(job: JobContext) -> "tuple[list[Move], list[Problem]]":
+        def plan(job: JobContext) -> "tuple[list[Move], list[Problem], str | None]":
             from vidfilter.operations import quarantine
+            from vidfilter.scan.library_rule import rule_note
 
             skipped: list[Problem] = []
             quarantine.recover(job.library)
@@ -49,7 +50,7 @@ class FileActions:
                 checkpoint=job.checkpoint,
                 on_skip=skipped.append,
             )
-            return moves, skipped
+            return moves, skipped, rule_note(job.library, command=False)
 
         self._jobs.run(
             "Checking what to quarantine",
@@ -64,6 +65,7 @@ class FileActions:
         decisions: tuple[Decision, ...],
         moves: "list[Move]",
         skipped: list[Problem],
+        rule_note: str | None,
     ) -> None:
         def run(job: JobContext) -> "MoveReport":
             from vidfilter.operations import quarantine
@@ -85,6 +87,7 @@ class FileActions:
             f"Quarantine {counted(len(moves), 'file')}?",
             f"These are {criteria}:",
             text_list([str(move.source) for move in moves]),
+            *filter(None, [rule_note]),
             f"They move to {folder}.",
             "Nothing is overwritten or deleted, and Restore puts them back.",
             *skipped_list,
@@ -96,15 +99,21 @@ class FileActions:
         )
 
     def restore(self) -> None:
-        def plan(job: JobContext) -> "list[Move]":
+        def plan(job: JobContext) -> "tuple[list[Move], list[Move]]":
             from vidfilter.operations import quarantine
 
             quarantine.recover(job.library)
-            return quarantine.plan_restore(job.library)
+            moves = quarantine.plan_restore(job.library)
+            return moves, quarantine.banned(job.library, moves)
 
-        self._jobs.run("Checking what to restore", plan, self._confirm_restore, writes=True)
+        self._jobs.run(
+            "Checking what to restore",
+            plan,
+            lambda found: self._confirm_restore(*found),
+            writes=True,
+        )
 
-    def _confirm_restore(self, moves: "list[Move]") -> None:
+    def _confirm_restore(self, moves: "list[Move]", banned: "list[Move]") -> None:
         def run(job: JobContext) -> "MoveReport":
             from vidfilter.operations import quarantine
 
@@ -113,10 +122,11 @@ class FileActions:
         if not moves:
             self._dialogs.inform("Nothing to restore", "No file of this library is in quarantine.")
             return
+        bans = set(banned)
         self._dialogs.confirm(
             f"Restore {counted(len(moves), 'file')}?",
             "They go back to these places. Nothing is overwritten.",
-            text_list([str(move.target) for move in moves]),
+            text_list([f"{move.target}{' (banned)' * (move in bans)}" for move in moves]),
             accept="Restore",
             callback=lambda: self._jobs.run(
                 "Restoring", run, lambda report: self._report("Restored", report), writes=True
@@ -133,9 +143,9 @@ class FileActions:
     def forget(self) -> None:
         rows = self._review.targets()
         # A row with no hash may be an unreadable folder, and all that is under it goes too.
-        folders = tuple(row.path + os.sep for row in rows if not row.sha256)
+        folders = tuple(row.location + os.sep for row in rows if not row.sha256)
         under = [path for path in self._review.catalog.rows if path.startswith(folders)]
-        paths = list(map(Path, dict.fromkeys([*(row.path for row in rows), *under])))
+        paths = list(map(Path, dict.fromkeys([*(row.location for row in rows), *under])))
         files = counted(len(paths), "file")
 
         def run(job: JobContext) -> "ForgetReport":
@@ -146,8 +156,9 @@ class FileActions:
         def done(report: "ForgetReport") -> None:
             self._judging.history.clear()  # some of it is about files that have gone
             self._jobs.status_message.emit(f"Forgot {files}.")
-            kept = [f"{path.name}: identical to {copy}" for path, copy in report.kept.items()]
+            kept = [f"{Path(path).name}: identical to {copy}" for path, copy in report.kept.items()]
             kept += [f"{path.name}: its name, for Restore" for path in report.in_quarantine]
+            kept += [f"The ban on {sha256}, without name or picture" for sha256 in report.bans]
             if kept:
                 self._dialogs.inform(
                     f"Forgot {files}", "The library still needs these:", text_list(kept)
@@ -156,7 +167,7 @@ class FileActions:
         self._dialogs.confirm(
             f"Forget {files}?",
             "Results, thumbnails and verdicts are erased from the library, which cannot be undone."
-            " The files themselves are not touched.",
+            " Bans stay, by their hashes alone. The files themselves are not touched.",
             text_list([str(path) for path in paths]),
             accept="Forget",
             callback=lambda: self._jobs.run("Forgetting", run, done, writes=True),

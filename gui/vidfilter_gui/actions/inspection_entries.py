@@ -47,7 +47,7 @@ def add_inspection_entries(
         if details.isVisible() and details.textCursor().hasSelection():
             details.copy()
         elif clipboard := QApplication.clipboard():
-            paths = [row.path for row in review.targets()]
+            paths = [row.location for row in review.targets()]
             clipboard.setText("\n".join(paths))
             review.status_message.emit(f"Copied {counted(len(paths), 'path')}.")
 
@@ -107,7 +107,7 @@ def _ask_for_note(parts: WindowParts, inspection: Inspection) -> None:
     note.setPlaceholderText("Note")
     note.setAccessibleName("Note")
     explicit, safe = QRadioButton("&Explicit (Alt+E)"), QRadioButton("&Safe (Alt+S)")
-    subject = row.name if len(targets) == 1 else counted(len(targets), "file")
+    subject = row.path.name if len(targets) == 1 else counted(len(targets), "file")
     dialog = parts.dialogs.inform(
         f"Verdict on {subject}",
         hbox(explicit, safe, STRETCH, spacing=16),

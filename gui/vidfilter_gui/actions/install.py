@@ -51,13 +51,6 @@ def _add_scan_entries(parts: WindowParts, scans: ScanActions) -> None:
         MenuEntry(
             "stop_watching", "Stop watching", "Shift+F6", scans.stop_watching, lambda: scans.watches
         ),
-        MenuEntry(
-            "everything",
-            "Scans look at everything",
-            "F7",
-            scans.toggle_everything,
-            checked=lambda: parts.settings.preferences.everything,
-        ),
     )
 
 
@@ -156,7 +149,7 @@ def _add_model_entries(parts: WindowParts, models: ModelActions, embedder: Embed
             "Save the model as…",
             "Ctrl+S",
             models.save_model,
-            lambda: sync.replaced_starter,
+            lambda: any(name != "starter" for name in sync.model_names[:1]),
         ),
     )
     add(

@@ -6,7 +6,7 @@ from vidfilter.library import Library
 from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.embedder_actions import EMBED_BUTTON, EmbedderActions
 from vidfilter_gui.actions.window_parts import WindowParts
-from vidfilter_gui.state.columns import EXPLICIT
+from vidfilter_gui.state.row_index import EXPLICIT
 from vidfilter_gui.tasks.background_reading import BackgroundReading
 from vidfilter_gui.tasks.threads import Task
 
@@ -38,7 +38,7 @@ class LearningOffer:
     @property
     def _wanted(self) -> bool:
         advice = self._advice
-        free = advice.topic in (None, "learn", "passed_over", "teach", "report", "describe")
+        free = advice.topic in (None, "learn", "scan", "teach", "report", "describe")
         return free and "learn" not in advice.dismissed and self._parts.settings.preferences.suggest
 
     def _check(self) -> None:

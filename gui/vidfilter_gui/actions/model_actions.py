@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QGridLayout
 
 from vidfilter.errors import ModelError
-from vidfilter.results import Verdict
+from vidfilter.rules import Verdict
 from vidfilter.text import counted
 from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.scan_actions import ScanActions
@@ -21,6 +22,7 @@ from vidfilter_gui.widgets.job_list import JobContext
 if TYPE_CHECKING:
     from vidfilter.operations.learning import Proposal
     from vidfilter.operations.rescoring import RescoreReport
+    from vidfilter.scorers.protocol import Scorer
 
 _MODEL_FILES = "vidfilter models (*.npz)"
 _MOST_TEACHING = 200
@@ -55,9 +57,9 @@ class ModelActions:
             return
 
         def adopt(job: JobContext) -> "RescoreReport":
-            from vidfilter.operations.learning import adopt
+            from vidfilter.operations.rescoring import rescore
 
-            return job.call(adopt, proposal)
+            return job.call(rescore, proposal.model, proposal.rule)
 
         self._dialogs.confirm(
             "Use the model learnt from your reviews?",
@@ -87,7 +89,7 @@ class ModelActions:
 
         def show(hashes: list[str]) -> None:
             rows = filter(None, map(self._review.catalog.place_of, hashes))
-            if hits := [Hit(row.path, caption=f"{row.peak:.2f}") for row in rows]:
+            if hits := [Hit(row.location, caption=f"{row.peak:.2f}") for row in rows]:
                 self._review.show_ranked("Those that teach the model most", hits)
             else:
                 self._jobs.status_message.emit("No file that the model scored awaits a verdict.")
@@ -97,9 +99,9 @@ class ModelActions:
 
     def go_back(self) -> None:
         def run(job: JobContext) -> "RescoreReport":
-            from vidfilter.operations.learning import go_back
+            from vidfilter.operations.rescoring import previous_model
 
-            return job.call(go_back)
+            return _use(job, previous_model(job.library))
 
         self._change("Going back to the previous model", run)
 
@@ -109,39 +111,22 @@ class ModelActions:
         )
 
     def use(self, source: str) -> None:
-        def run(job: JobContext) -> "RescoreReport | str":
-            from vidfilter.operations.rescoring import rescore
-            from vidfilter.scan.library_rule import current_model, rule_in_use, starting_rule
+        def run(job: JobContext) -> "RescoreReport":
             from vidfilter.scorers.registry import load_model
 
-            model, before = load_model(source), current_model(job.library)
-            rule = starting_rule(job.library, model, rule_in_use(job.library, before).vote)
-            try:
-                return job.call(rescore, model, rule)
-            except ModelError:
-                if model.extractor and model.extractor.stored:
-                    raise
-                return source
+            return _use(job, load_model(source))
 
         self._change(f"Rescoring with {Path(source).name}", run)
 
     def _change(
         self,
         title: str,
-        work: Callable[[JobContext], "RescoreReport | str"],
+        work: Callable[[JobContext], "RescoreReport"],
         then: Callable[[], None] = lambda: None,
     ) -> None:
-        """`work` returns the model's source if only a scan can apply it."""
-
-        def done(report: "RescoreReport | str") -> None:
-            self._scans.model_source = report if isinstance(report, str) else None
-            self._jobs.changed.emit()
-            if isinstance(report, str):
-                self._ask_for_rescan(
-                    f"{Path(report).name} has to see the pictures, so it cannot score from what is"
-                    " stored. The next scan uses it; until then the old labels stand."
-                )
-            elif report.need_rescan:
+        def done(report: "RescoreReport") -> None:
+            self._scans.model_chosen = True
+            if report.need_rescan:
                 self._ask_for_rescan(report.summary)
             else:
                 self._jobs.status_message.emit(report.summary)
@@ -178,6 +163,13 @@ class ModelActions:
                 "Saving the model", lambda job: save(job, target), self._jobs.status_message.emit
             ),
         )
+
+
+def _use(job: JobContext, model: "Scorer") -> "RescoreReport":
+    from vidfilter.operations.rescoring import rescore
+    from vidfilter.scan.library_rule import rule_for
+
+    return job.call(partial(rescore, will_scan=True), model, rule_for(job.library, model))
 
 
 def _comparison(proposal: "Proposal") -> QGridLayout:

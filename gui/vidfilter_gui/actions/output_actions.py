@@ -3,7 +3,7 @@
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PyQt5.QtCore import QDate, QLocale, QUrl
 from PyQt5.QtGui import QDesktopServices
@@ -31,7 +31,7 @@ _KINDS: dict[Kind, str] = {
     "frames": "Frames: each keyframe, with its score",
     "segments": "Segments: each positive passage",
     "items": "Items: each video or picture inside a file",
-    "skipped": "Skipped: each file that a scan passed over",
+    "skipped": "Skipped: each file that a scan did not examine",
     "copies": "Copies: each pair that shows the same footage",
     "history": "History: each verdict, who gave it and when",
 }
@@ -61,19 +61,22 @@ class OutputActions:
         def accept() -> None:
             chosen = decisions.chosen
             moment: datetime = since.dateTime().toPyDateTime()
-            only = RecordFilter(
+            self.export_kind(
+                kind.currentData(),
                 scope.currentData(),
                 chosen if decisions.isEnabled() and len(chosen) < len(_DECISIONS) else (),
                 timestamp(moment) if recent.isChecked() else None,
             )
-            self.export_kind(kind.currentData(), only)
 
         time = panel(hbox(recent, since, STRETCH))
         fields = form(("&What", kind), ("&From", scope), ("Decisions", decisions), ("Time", time))
         self._dialogs.ask("Export as CSV or JSON Lines", fields, accept="Save as…", callback=accept)
 
-    def export_kind(self, kind: Kind, only: RecordFilter | None = None) -> None:
+    def export_kind(self, kind: Kind, *conditions: Any) -> None:
+        """The conditions are a RecordFilter's."""
+
         def write(target: Path, job: JobContext) -> str:
+            only = RecordFilter(job.library, *conditions)
             count = export_to_file(job.library, target, kind, only=only, checkpoint=job.checkpoint)
             return f"Exported {counted(count, 'record')} to {target}."
 
@@ -143,7 +146,7 @@ class OutputActions:
             return job.call(partial(collect, link=link, dry_run=dry_run), to, decisions)
 
         def confirm(plan: "CollectReport") -> None:
-            if not plan.files:
+            if not (plan.files or plan.outdated):
                 why = f"No file with the decision {' or '.join(decisions)} can be collected."
                 self._dialogs.inform("Nothing to collect", why, *_left_out(plan))
                 return
@@ -162,7 +165,7 @@ class OutputActions:
         def done(report: "CollectReport") -> None:
             summary = f"Collected {counted(len(report.files), 'file')}"
             self._jobs.status_message.emit(f"{summary}. The manifest is {report.manifest}")
-            if report.problems:
+            if report.problems or report.stuck:
                 self._dialogs.inform(summary, *_left_out(report))
 
         if dry_run:
@@ -172,5 +175,10 @@ class OutputActions:
 
 
 def _left_out(report: "CollectReport") -> list[str | QWidget]:
-    problems = report.problems
-    return [f"Left out, {len(problems):,}:", text_list(causes(problems))] if problems else []
+    lists = {
+        "Left out": causes(report.problems),
+        "Earlier copies that go, since their decision has changed": list(map(str, report.outdated)),
+        "Earlier copies that cannot go": causes(report.stuck),
+    }
+    pairs = ((f"{title}, {len(rows):,}:", text_list(rows)) for title, rows in lists.items() if rows)
+    return [part for pair in pairs for part in pair]

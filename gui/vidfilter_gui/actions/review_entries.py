@@ -181,7 +181,7 @@ def add_list_entries(parts: WindowParts, filters: FilterBar, browser: Browser) -
         change(verdict="any" if catalog.view.verdict == "none" else "none")
 
     def toggle_folder() -> None:
-        folder = review.current.folder if review.current else ""
+        folder = str(review.current.path.parent) if review.current else ""
         change(folder="" if catalog.view.folder == folder else folder)
 
     def toggle_order(order: str) -> None:
@@ -216,7 +216,7 @@ def add_list_entries(parts: WindowParts, filters: FilterBar, browser: Browser) -
             "Shift+D",
             toggle_folder,
             filled,
-            lambda: review.current and catalog.view.folder == review.current.folder,
+            lambda: review.current and catalog.view.folder == str(review.current.path.parent),
         ),
         MenuEntry(
             "unfiltered",

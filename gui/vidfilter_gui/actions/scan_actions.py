@@ -1,21 +1,18 @@
 """Scanning and watching folders from the window."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from vidfilter.fs.walk import find_files
 from vidfilter.results import ReadSettings, VideoResult
+from vidfilter.rules import Decision, tally
 from vidfilter.text import counted
 from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.window_parts import WindowParts
-from vidfilter_gui.state.preferences import Preferences
 from vidfilter_gui.widgets.job_list import JobContext, JobRow
 
 if TYPE_CHECKING:
@@ -26,8 +23,8 @@ _VIDEOS_SORTED_PER_S = 25_000  # each batch re-sorts the list, so a long list ta
 
 
 class _Outcome(NamedTuple):
-    labels: Counter[str]
-    passed_over: int
+    decisions: Counter[Decision]
+    not_examined: int
 
 
 class ScanActions:
@@ -36,8 +33,7 @@ class ScanActions:
         self._dialogs, self._menus, self._advice = parts.dialogs, parts.menus, advice
         self._rows: list[JobRow] = []
         self._watches: dict[JobRow, Path] = {}
-        # A file or "starter", to scan with in place of the library's current model.
-        self.model_source = os.environ.get("VIDFILTER_MODEL") or None
+        self.model_chosen = False
 
     @property
     def rows(self) -> list[JobRow]:
@@ -48,49 +44,36 @@ class ScanActions:
     def watches(self) -> dict[JobRow, Path]:
         return {row: folder for row, folder in self._watches.items() if row in self._jobs.rows}
 
-    def toggle_everything(self) -> None:
-        before = self._settings.preferences
-        self._settings.set_preferences(before.with_everything(not before.everything))
-        subject = "videos only" if before.everything else "pictures, archives and renamed files too"
-        self._jobs.status_message.emit(f"The next scans look at {subject}.")
-
     def choose_folder(self) -> None:
         self._dialogs.choose_folder("Scan which folder?", lambda folder: self.scan([folder]))
 
-    def scan(self, paths: list[Path], *, everything: bool = False) -> None:
-        subject, preferences = _subject(paths), self._settings.preferences
-        if everything:
-            preferences = replace(preferences.with_everything(True), fast=False)
+    def scan(self, paths: list[Path], *, in_full: bool = False) -> None:
+        subject, fast = _subject(paths), self._settings.preferences.fast and not in_full
 
-        def run(job: JobContext) -> tuple[_Outcome, int]:
+        def run(job: JobContext) -> tuple[str, list[str]]:
             from vidfilter.scan.batch import scan_files
+            from vidfilter.scan.library_rule import rule_note
 
-            listing = find_files(
-                paths,
-                images=preferences.images,
-                archives=preferences.archives,
-                all_files=preferences.all_files,
-                checkpoint=job.checkpoint,
-            )
-            scan = partial(scan_files, job.library, listing, self._options(job, preferences))
-            return self._follow(job, scan, lambda p: (p.fraction, str(p))), len(listing.notes)
+            options = _options(job, fast, not self.model_chosen)
+            listing = options.list_files(paths, job.checkpoint)
+            scan = partial(scan_files, job.library, listing, options)
+            outcome = self._follow(job, scan, lambda p: (p.fraction, str(p)))
+            notes = [rule_note(job.library, command=False)]
+            if count := outcome.not_examined:
+                notes.insert(0, f"Not examined in {subject}: {counted(count, 'other file')}.")
+            return _summary(subject, outcome, len(listing.notes)), list(filter(None, notes))
 
-        def done(found: tuple[_Outcome, int]) -> None:
-            self._jobs.status_message.emit(_summary(subject, *found))
-            if (count := found[0].passed_over) and not preferences.everything:
-                buttons: dict[str, Callable[[], object]] = {
-                    "Scan with Everything": partial(self.scan, paths, everything=True),
-                    "List them (F8)": self._menus["unexamined"].trigger,
-                }
-                text = f"Not examined in {subject}: {counted(count, 'other file')}."
-                self._advice.withdraw("passed_over")
-                self._advice.give("passed_over", text, buttons, "review")
+        def done(found: tuple[str, list[str]]) -> None:
+            self._jobs.status_message.emit(found[0])
+            if found[1]:
+                buttons = {"What was not examined (F8)": self._menus["unexamined"].trigger}
+                self._advice.give("scan", " ".join(found[1]), buttons, "review")
 
-        self._advice.withdraw("passed_over")
+        self._advice.withdraw("scan")
         self._rows = [*self.rows, self._jobs.run(f"Scanning {subject}", run, done, writes=True)]
         self._jobs.changed.emit()
 
-    def scan_again(self, *, everything: bool = False) -> None:
+    def scan_again(self, *, in_full: bool = False) -> None:
         """Scan all that was scanned before. Known files are not read again."""
 
         def run(job: JobContext) -> list[Path]:
@@ -101,9 +84,7 @@ class ScanActions:
         self._jobs.run(
             "Looking for the scanned folders",
             run,
-            lambda roots: (
-                self.scan(roots, everything=everything) if roots else self.choose_folder()
-            ),
+            lambda roots: self.scan(roots, in_full=in_full) if roots else self.choose_folder(),
         )
 
     def cancel(self) -> None:
@@ -115,7 +96,7 @@ class ScanActions:
 
     def watch(self, folder: Path) -> None:
         """It follows a change of model by itself, so no other job has to wait for it."""
-        subject, preferences = _subject([folder]), self._settings.preferences
+        subject, fast = _subject([folder]), self._settings.preferences.fast
         if any(folder.is_relative_to(watched) for watched in self.watches.values()):
             self._jobs.status_message.emit(f"{subject} is being watched already.")
             return
@@ -123,8 +104,9 @@ class ScanActions:
         def run(job: JobContext) -> str:
             from vidfilter.scan.watch import watch_files
 
-            options, all_files = self._options(job, preferences), preferences.all_files
-            watch = partial(watch_files, job.library, [folder], options, all_files=all_files)
+            watch = partial(
+                watch_files, job.library, [folder], _options(job, fast, not self.model_chosen)
+            )
             self._follow(job, watch, _watch_progress)
             return f"Stopped watching {subject}."
 
@@ -141,16 +123,6 @@ class ScanActions:
         for row in self.watches:
             self._jobs.cancel(row)
 
-    def _options(self, job: JobContext, preferences: Preferences) -> "ScanOptions":
-        from vidfilter.scan.library_rule import model_for_scan, rule_in_use
-        from vidfilter.scan.options import ScanOptions
-        from vidfilter.scorers.registry import load_model
-
-        library, source = job.library, self.model_source
-        model = load_model(source) if source else model_for_scan(library)
-        rule, reading = rule_in_use(library, model), ReadSettings(fast=preferences.fast)
-        return ScanOptions(model, rule, reading, preferences.images, archives=preferences.archives)
-
     def _follow(
         self,
         job: JobContext,
@@ -158,13 +130,13 @@ class ScanActions:
         describe: "Callable[[Progress], tuple[float, str]]",
     ) -> _Outcome:
         """Run a scan, and pass its results to the list in batches."""
-        labels: Counter[str] = Counter()
+        decisions: Counter[Decision] = Counter()
         recorded: list[Path] = []
-        due, passed_over = 0.0, 0
+        due, not_examined = 0.0, 0
 
         def report(progress: "Progress") -> None:
-            nonlocal due, passed_over
-            passed_over = progress.passed_over
+            nonlocal due, not_examined
+            not_examined = progress.not_examined.total()
             job.progress(*describe(progress))
             if recorded and time.monotonic() > due:
                 job.post(self._sync.refresh, recorded.copy())
@@ -175,8 +147,19 @@ class ScanActions:
         with closing(start(on_progress=report, checkpoint=job.checkpoint)) as results:
             for result in results:
                 recorded.append(result.path)
-                labels[result.label or "unreadable"] += 1
-        return _Outcome(labels, passed_over)
+                decisions[result.decision] += 1
+        return _Outcome(decisions, not_examined)
+
+
+def _options(job: JobContext, fast: bool, heeds_environment: bool) -> "ScanOptions":
+    """VIDFILTER_MODEL holds until another model is chosen in the window."""
+    from vidfilter.scan.library_rule import current_model, named_model, rule_for, set_rule
+    from vidfilter.scan.options import ScanOptions
+
+    model = named_model(None) if heeds_environment else None
+    model = model or current_model(job.library)
+    set_rule(job.library, model, rule_for(job.library, model))
+    return ScanOptions(model, ReadSettings(fast=fast))
 
 
 def _subject(paths: list[Path]) -> str:
@@ -191,11 +174,9 @@ def _watch_progress(progress: "Progress") -> tuple[float, str]:
 
 
 def _summary(subject: str, outcome: _Outcome, bad_links: int) -> str:
-    kinds, labels = ("flagged", "review", "clean", "unreadable"), outcome.labels
-    found = ", ".join(f"{labels[kind]:,} {kind}" for kind in kinds if labels[kind])
-    text = f"Scanned {subject}: {found}." if labels else f"No videos were found in {subject}."
-    if outcome.passed_over:
-        text += f" Passed over {counted(outcome.passed_over, 'other file')}."
+    text = f"Scanned {subject}: {tally(outcome.decisions)}."
+    if not outcome.decisions:
+        text = f"No video, picture or archive was found in {subject}."
     if bad_links:
         text += f" Did not follow {counted(bad_links, 'broken or looping link')}."
     return text

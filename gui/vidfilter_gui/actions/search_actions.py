@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from PyQt5.QtWidgets import QLineEdit
 
 from vidfilter.extractors import embedding
-from vidfilter.library.vectors import count_videos_lacking, has_any_vector
 from vidfilter.text import clock, counted
 from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.embedder_actions import EMBED_BUTTON, EmbedderActions
 from vidfilter_gui.actions.window_parts import WindowParts
+from vidfilter_gui.state.row import thumbnail_of
 from vidfilter_gui.state.view import Hit
 from vidfilter_gui.tasks.text_embedder import TextEmbedder
 from vidfilter_gui.widgets.fields import form
@@ -70,7 +70,7 @@ class SearchActions:
         def search(job: JobContext) -> "list[Match] | None":
             from vidfilter.operations.search import nearest_videos
 
-            if not (has_any_vector(job.library, embedding.EMBEDDER) and embedding.is_installed()):
+            if not (job.library.has_any_vector(embedding.EMBEDDER) and embedding.is_installed()):
                 return None
             query = texts.embed(text, job.checkpoint)
             return nearest_videos(job.library, embedding.EMBEDDER, query[None], limit=_FILES)
@@ -88,7 +88,7 @@ class SearchActions:
         def search(job: JobContext) -> "list[Match] | None":
             from vidfilter.operations.search import search_like
 
-            if has_any_vector(job.library, embedding.EMBEDDER) and not embedding.is_installed():
+            if job.library.has_any_vector(embedding.EMBEDDER) and not embedding.is_installed():
                 return None
             return search_like(job.library, path, limit=_FILES)
 
@@ -96,7 +96,7 @@ class SearchActions:
 
     def similar(self) -> None:
         review, row = self._review, self._review.current
-        if not (row and review.keyframes and (query := row.thumbnail(review.keyframe))):
+        if not (row and review.keyframes and (query := thumbnail_of(row, review.keyframe))):
             return
 
         def search(job: JobContext) -> "list[Match]":
@@ -106,7 +106,7 @@ class SearchActions:
             return [match for match in matches if match.sha256 != query.sha256]
 
         time = clock(review.keyframes[review.keyframe].time_s)
-        self._search(f"Similar to {row.name} at {time}", search, None)
+        self._search(f"Similar to {row.path.name} at {time}", search, None)
 
     def _search(
         self,
@@ -120,8 +120,8 @@ class SearchActions:
             if (matches := search(job)) is None:
                 return None
             job.checkpoint()
-            embedded = has_any_vector(job.library, embedding.EMBEDDER)
-            lacking = count_videos_lacking(job.library, embedding.EMBEDDER) if embedded else 0
+            embedded = job.library.has_any_vector(embedding.EMBEDDER)
+            lacking = job.library.count_readings_lacking(embedding.EMBEDDER) if embedded else 0
             return _Found(matches, embedded, lacking)
 
         def done(found: _Found | None) -> None:

@@ -1,6 +1,7 @@
 """Works out the order "Similar together" when it is chosen."""
 
 from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.state.row import most_suspicious, thumbnail_of
 from vidfilter_gui.widgets.job_list import JobContext, JobList
 
 
@@ -20,12 +21,12 @@ class SimilarOrder:
 
     def _start(self) -> None:
         review, rows = self._review, list(self._catalog.rows.values())
-        began_at = review.current.path if review.current else None
+        began_at = review.current.location if review.current else None
 
         def work(job: JobContext) -> list[str]:
             from vidfilter.operations.similarity_order import similarity_order
 
-            pictures = {row.sha256: row.thumbnail(row.most_suspicious()) for row in rows}
+            pictures = {row.sha256: thumbnail_of(row, most_suspicious(row)) for row in rows}
             keyframes = {sha256: (at.reading, at.keyframe) for sha256, at in pictures.items() if at}
             hashes = list(keyframes)
             return [hashes[n] or "" for n in job.call(similarity_order, list(keyframes.values()))]
@@ -34,7 +35,7 @@ class SimilarOrder:
             self._catalog.set_similarity(hashes)
             if self._catalog.view.order == "similar":
                 review.reload()
-                if review.current and review.current.path == began_at:
+                if review.current and review.current.location == began_at:
                     review.show_first()
                     review.view_changed.emit()
 

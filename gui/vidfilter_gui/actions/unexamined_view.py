@@ -27,8 +27,8 @@ def show_unexamined(parts: WindowParts, scans: ScanActions, outputs: OutputActio
         tree, others = UnexaminedTree(groups), dict[str, Callable[[], object]]()
         note = "Double-click a file that was not read in full to go to it."
         if curable := sum(group.count for group in groups if group.curable):
-            others["&Scan with Everything"] = partial(scans.scan_again, everything=True)
-            note = f"A scan with Everything would look at {curable:,} of these. {note}"
+            others["&Scan in full"] = partial(scans.scan_again, in_full=True)
+            note = f"A full scan would look at {curable:,} of these. {note}"
         others["&Export the skipped files…"] = partial(outputs.export_kind, "skipped")
         size = parts.dialogs.window.size() * 0.8
         dialog = parts.dialogs.inform(

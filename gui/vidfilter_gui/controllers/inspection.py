@@ -57,7 +57,7 @@ class Inspection(QObject):
         row, part, subject = self._review.current, self._review.part(), None
         if row:
             chosen = (part[0].sha256, part[0].item) if part else (row.sha256, None)
-            subject = Subject(row.path, row.sha256, *chosen)
+            subject = Subject(row.location, row.sha256, *chosen)
         if subject != self._subject:
             self._subject, self.details, self.copy_number = subject, None, 0
             self.changed.emit()

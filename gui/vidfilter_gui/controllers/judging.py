@@ -6,13 +6,19 @@ from typing import NamedTuple
 
 from PyQt5.QtCore import QObject, pyqtSignal
 
+from vidfilter.library import Library
+from vidfilter.library.verdicts import Change
+from vidfilter.operations.verdicts import Judgement, judge_records, record_for
+from vidfilter.results import Keyframe, VideoResult
 from vidfilter.rules import Verdict
 from vidfilter.text import clock, counted, printable
 from vidfilter_gui.controllers.arrivals import Arrivals
 from vidfilter_gui.controllers.library_sync import VerdictChange
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.page import NOT_SEEN, Page, why_not_safe
-from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.row import (
+    awaits_verdict,
+)
 
 
 class _Undo(NamedTuple):
@@ -40,17 +46,17 @@ class Judging(QObject):
         if not current or not any(row.sha256 for row in rows):
             return
         moves_on = verdict and not (note and verdict == current.verdict)
-        self._judge(rows, verdict, current, note)
-        subject = printable(rows[0].name) if len(rows) == 1 else counted(len(rows), "file")
-        message = f"{subject}: {verdict or 'verdict cleared'}."
+        remarks = self._judge(rows, verdict, current, note, is_named=len(review.selected) < 2)
+        subject = printable(rows[0].path.name) if len(rows) == 1 else counted(len(rows), "file")
+        message = f"{subject}: {verdict or 'verdict cleared'}.{remarks}"
         if catalog.view.wall:  # the cells stay where they are until the page is done
-            catalog.pinned.update(row.path for row in page)
+            catalog.pinned.update(row.location for row in page)
         following = self._following(current, page) if moves_on else current
         self._move_to(following, message, turn=bool(page) and following not in page)
 
-    def _following(self, current: Row, page: Sequence[Row]) -> Row | None:
+    def _following(self, current: VideoResult, page: Sequence[VideoResult]) -> VideoResult | None:
         after = page.index(current) + 1 if current in page else 0
-        on_page = (row for row in (*page[after:], *page[:after]) if row.awaits_verdict)
+        on_page = (row for row in (*page[after:], *page[:after]) if awaits_verdict(row))
         return (
             next(on_page, None)
             or self._arrivals.next_listed()
@@ -64,7 +70,7 @@ class Judging(QObject):
         else:
             self._say("No other file in this list awaits a verdict.")
 
-    def _move_to(self, following: Row | None, message: str, *, turn: bool) -> None:
+    def _move_to(self, following: VideoResult | None, message: str, *, turn: bool) -> None:
         review, catalog = self._review, self._catalog
         if not following:
             message += " Every file in this list is reviewed."
@@ -85,7 +91,7 @@ class Judging(QObject):
         reasons = {
             row: why_not_safe(row, catalog.keyframe_to_show(row), page)
             for row in page.rows
-            if row.awaits_verdict
+            if awaits_verdict(row)
         }
         rows = [row for row, reason in reasons.items() if not reason]
         left = Counter(filter(None, reasons.values()))
@@ -95,8 +101,8 @@ class Judging(QObject):
         if not page.rows:
             return
         if rows:
-            self._judge(rows, "safe", rows[0], page_start=page.rows[0].path)
-            catalog.pinned.update(row.path for row in page.rows)
+            self._judge(rows, "safe", rows[0], page_start=page.rows[0].location)
+            catalog.pinned.update(row.location for row in page.rows)
         catalog.sort_and_filter(keep=page.rows[0])
         if copies := sum(catalog.cell_size(row) > 1 for row in rows):
             message += f" Identical files in {counted(copies, 'cell')} share the verdict."
@@ -110,46 +116,72 @@ class Judging(QObject):
 
     def _judge(
         self,
-        rows: Sequence[Row],
+        rows: Sequence[VideoResult],
         verdict: Verdict | None,
-        go_back_to: Row,
+        go_back_to: VideoResult,
         note: str | None = None,
         page_start: str | None = None,
-    ) -> None:
-        previous = {row.sha256: row.own_verdict for row in rows if row.sha256}
+        *,
+        is_named: bool = False,
+    ) -> str:
+        """Returns sentences on what it leaves out, and on the bans that it ends."""
+        expected = Judgement(verdict)
+        for row in rows:
+            expected.add(row, is_named=is_named)
+        places = [(row.path, row.sha256) for row in rows if row.sha256]
+
+        def give(library: Library, by: str | None) -> int | None:
+            """From the library's records, which may have a ban that is not on screen yet."""
+            records = ((record_for(library, *place), is_named) for place in places)
+            return judge_records(library, records, verdict, by, note).command
+
+        parts = expected.judged.values()
+        previous = {part.content or "": part.verdict for part in parts}
+        ended = sum(part.is_banned and verdict != "explicit" for part in parts)
+        take_back = self._review.sync.save_undoably(
+            VerdictChange(dict.fromkeys(previous, verdict)), VerdictChange(previous), give
+        )
         what = f"the verdict on {counted(len(rows), 'file')}"
-        change = VerdictChange(dict.fromkeys(previous, verdict), note=note)
-        take_back = self._review.sync.save_undoably(change, VerdictChange(previous))
-        self.history.append(_Undo(take_back, what, go_back_to.path, None, page_start))
+        self.history.append(_Undo(take_back, what, go_back_to.location, None, page_start))
+        left = Counter(expected.left_out.values())
+        remarks = [f" Left out {count:,}: {why}." for why, count in left.items()]
+        return "".join(remarks) + f" This ends {counted(ended, 'ban')}." * bool(ended)
 
     def set_item_verdict(self, verdict: Verdict | None) -> None:
         row, found = self._review.current, self._review.part()
         if row and found and (sha256 := found[0].sha256) and found[0].item:
             previous = next((item.verdict for item in row.items if item.sha256 == sha256), None)
-            self._change_part(VerdictChange({sha256: previous}), verdict, "an item", found[0].item)
+            self._change_part(sha256, None, previous, verdict, found[0].item)
 
     def set_keyframe_verdict(self, verdict: Verdict | None) -> None:
         review, found = self._review, self._review.part()
         if found and (sha256 := found[0].sha256):
             keyframe = review.keyframes[review.keyframe]
-            before = VerdictChange({sha256: keyframe.verdict}, keyframe)
-            self._change_part(
-                before, verdict, "a keyframe", f"Keyframe at {clock(keyframe.time_s)}"
-            )
+            subject = f"Keyframe at {clock(keyframe.time_s)}"
+            self._change_part(sha256, keyframe, keyframe.verdict, verdict, subject)
 
     def _change_part(
-        self, before: VerdictChange, verdict: Verdict | None, what: str, subject: str
+        self,
+        sha256: str,
+        keyframe: Keyframe | None,
+        previous: Verdict | None,
+        verdict: Verdict | None,
+        subject: str,
     ) -> None:
-        review = self._review
-        change = before._replace(verdicts=dict.fromkeys(before.verdicts, verdict))
-        self.remember(review.sync.save_undoably(change, before), f"the verdict on {what}")
-        review.reload()
+        def give(library: Library, by: str | None) -> int | None:
+            change = Change(sha256, verdict, keyframe.time_s if keyframe else None)
+            return library.give([change], by=by)
+
+        after, before = (VerdictChange({sha256: one}, keyframe) for one in (verdict, previous))
+        take_back = self._review.sync.save_undoably(after, before, give)
+        self.remember(take_back, f"the verdict on {'a keyframe' if keyframe else 'an item'}")
+        self._review.reload()
         self._say(f"{subject}: {verdict or 'verdict cleared'}.")
 
     def remember(self, take_back: Callable[[], None], what: str) -> None:
         """Let `undo` take back a change that concerns the current keyframe."""
         if row := self._review.current:
-            self.history.append(_Undo(take_back, what, row.path, self._review.keyframe))
+            self.history.append(_Undo(take_back, what, row.location, self._review.keyframe))
 
     def undo(self) -> None:
         if self.history:

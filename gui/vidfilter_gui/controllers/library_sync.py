@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,18 +9,11 @@ from typing import NamedTuple
 from PyQt5.QtCore import QObject, QTimer, pyqtSignal
 
 from vidfilter.errors import VidfilterError
-from vidfilter.library import Library, lookup
-from vidfilter.library.dependents import dependent_paths, derived_findings
-from vidfilter.library.erasing import knows_content
-from vidfilter.library.labelling import change_rule, commonest_rule
-from vidfilter.library.models import recent_models
-from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
-from vidfilter.operations.copies import copy_groups
-from vidfilter.results import Keyframe, Verdict
-from vidfilter.rules import Rule
+from vidfilter.library import Library
+from vidfilter.library.models import StoredModel
+from vidfilter.results import Keyframe, VideoResult
+from vidfilter.rules import Rule, Verdict
 from vidfilter_gui.state.catalog import Catalog, Replacement
-from vidfilter_gui.state.receipt import Receipt
-from vidfilter_gui.state.row import Row
 from vidfilter_gui.tasks.threads import TaskRunner, error_message
 
 _POLL_S = 1.0
@@ -33,14 +25,11 @@ class VerdictChange(NamedTuple):
 
     verdicts: Mapping[str, Verdict | None]
     keyframe: Keyframe | None = None
-    note: str | None = None
 
 
 class _Snapshot(NamedTuple):
-    rows: list[Row] | Replacement  # some, or all
-    model: int | None
-    model_names: list[str]
-    rule: Rule | None
+    rows: list[VideoResult] | Replacement  # some, or all
+    models: list[StoredModel]  # the library's, then the one before
 
 
 class LibrarySync(QObject):
@@ -58,7 +47,7 @@ class LibrarySync(QObject):
         super().__init__()
         self.catalog = Catalog()
         self.loaded = False
-        self.rule: Rule | None = None  # None until the current model has scored something
+        self.rule: Rule | None = None  # None until something is scanned
         self.model_names: list[str] = []  # the current model, then the one before it
         self.unsaved: list[VerdictChange] = []
         self.runner = runner
@@ -70,10 +59,6 @@ class LibrarySync(QObject):
         self._poll_timer = self._timer(self._poll)
         self._rule_timer = self._timer(self.save_rule)
         self._poll()
-
-    @property
-    def replaced_starter(self) -> bool:
-        return any(name.partition(":")[0] != "starter" for name in self.model_names[:1])
 
     def _timer(self, slot: Callable[[], None]) -> QTimer:
         timer = QTimer(self)
@@ -88,18 +73,15 @@ class LibrarySync(QObject):
         previous, self._change_mark = self._change_mark, None  # if this fails, a poll reads all
         with library.reading():
             mark = library.change_count() if paths is None else previous
-            found = (
-                lookup.each_summary(library) if paths is None else lookup.summaries(library, paths)
-            )
-            held = self.catalog.rows
-            rows = [Row(summary).sharing(held.get(summary.path)) for summary in found]
-            models = recent_models(library)
-            model = models[0][0] if models else None
-            rule = commonest_rule(library, model)
-            groups = copy_groups(library) if paths is None else None
+            held, rows = self.catalog.rows, []
+            for row in library.records(paths):
+                # The earlier row stays if it is equal, or a re-read would double the memory.
+                rows.append(old if (old := held.get(row.location)) == row and old else row)
+            models = list(filter(None, (library.model(), library.model_before())))
+            groups = library.copy_groups() if paths is None else None
         read = rows if groups is None else self.catalog.prepare(rows, groups)
         self._change_mark = mark
-        return _Snapshot(read, model, [name for _, name in models], rule)
+        return _Snapshot(read, models)
 
     def _poll(self) -> None:
         started = time.monotonic()
@@ -125,54 +107,52 @@ class LibrarySync(QObject):
         self.runner.queue(read_if_changed, finish, finish)
 
     def _apply_snapshot(self, snapshot: _Snapshot) -> None:
-        if snapshot.model != self._model:
-            self._model, self._unsaved_rule = snapshot.model, None
-        self.model_names, self.rule = snapshot.model_names, self._unsaved_rule or snapshot.rule
+        for model in snapshot.models[:1]:
+            if model.id != self._model:
+                self._model, self._unsaved_rule = model.id, None
+            self.rule = self._unsaved_rule or model.rule
+        self.model_names = [model.name for model in snapshot.models]
         if isinstance(snapshot.rows, Replacement):
             urgent = self.catalog.replace(snapshot.rows)
         else:
             urgent = self.catalog.update(snapshot.rows)
         for change in self.unsaved:
             self._apply_change(change)
-        if self._unsaved_rule:
-            self.catalog.relabel(self._unsaved_rule, self._model)
         was_loaded, self.loaded = self.loaded, True
         self.changed.emit()
         self.reread.emit()
         if urgent and was_loaded:
             self.became_urgent.emit(urgent)
 
-    def save_undoably(self, change: VerdictChange, before: VerdictChange) -> Callable[[], None]:
-        """`before` holds the verdicts that it replaces. Returns what takes it back."""
-        differing = (h for h, verdict in change.verdicts.items() if verdict != before.verdicts[h])
-        sha256 = next(differing, None) or next(iter(change.verdicts))
-        receipt = Receipt(sha256, change.keyframe.time_s if change.keyframe else None)
-        self.save(change, receipt=receipt)
-        return partial(self.save, before, undoes=receipt)
+    def save_undoably(
+        self, change: VerdictChange, before: VerdictChange, give: Callable[..., int | None]
+    ) -> Callable[[], None]:
+        """`give` takes the library and the reviewer's name, and returns its command's id.
 
-    def save(
-        self, change: VerdictChange, receipt: Receipt | None = None, undoes: Receipt | None = None
-    ) -> None:
-        by, note = self.reviewer() or None, change.note
+        `before` holds the verdicts that it replaces. Returns what takes it back.
+        """
+        commands: list[int | None] = []  # used by the library thread only
+
+        def take_back(library: Library, by: str | None) -> None:
+            for command in filter(None, commands):
+                library.undo(by=by, command=command)
+
+        self._save(change, lambda library, by: commands.append(give(library, by)))
+        return partial(self._save, before, take_back)
+
+    def _save(self, change: VerdictChange, action: Callable[[Library, str | None], None]) -> None:
+        by = self.reviewer() or None
 
         def write(library: Library) -> list[Path]:
-            before = derived_findings(library)
-            if undoes and undoes.undo(library, by):
-                return dependent_paths(library, change.verdicts, before)
-            with library.writing(), receipt.recording(library) if receipt else nullcontext():
-                # A verdict would bring back the hash of what has just been forgotten.
-                known = {h: v for h, v in change.verdicts.items() if knows_content(library, h)}
-                if change.keyframe is None:
-                    set_verdicts(library, known, by=by, note=note)
-                else:
-                    for sha256, verdict in known.items():
-                        set_keyframe_verdict(library, sha256, change.keyframe, verdict, by=by)
-            return dependent_paths(library, known, before)
+            before = library.latest_change()
+            action(library, by)
+            shown = {Path(path) for one in change.verdicts for path, _ in library.places_of(one)}
+            return list(shown.union(library.changed_since(before, items=True)))
 
-        def on_success(dependents: list[Path]) -> None:
+        def on_success(paths: list[Path]) -> None:
             self.unsaved.remove(change)
-            if dependents:  # the poll does not notice this connection's own writes
-                self.refresh(dependents)
+            if paths:  # the poll does not notice this connection's own writes
+                self.refresh(paths)
             self.saved.emit()
 
         def on_failure(error: Exception) -> None:
@@ -189,8 +169,8 @@ class LibrarySync(QObject):
             self.catalog.set_verdicts(change.verdicts)
 
     def choose_rule(self, rule: Rule) -> None:
+        """The decisions follow once the library has stored it."""
         self.rule = self._unsaved_rule = rule
-        self.catalog.relabel(rule, self._model)
         self._rule_timer.start(_RULE_DELAY_MS)
         self.changed.emit()
 
@@ -204,13 +184,14 @@ class LibrarySync(QObject):
         def on_success(nothing: None) -> None:
             if self._unsaved_rule is rule:
                 self._unsaved_rule = None
+                self.refresh()
 
         def on_failure(error: Exception) -> None:
             self._unsaved_rule = None
             self.refresh()
             self.failed.emit(error)
 
-        self.runner.queue(partial(change_rule, model=model, rule=rule), on_success, on_failure)
+        self.runner.queue(lambda library: library.set_rule(model, rule), on_success, on_failure)
 
     def close(self) -> None:
         self._poll_timer.stop()

@@ -4,17 +4,14 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PyQt5.QtCore import QObject, pyqtSignal
 
 from vidfilter.library import Library
-from vidfilter.library.lookup import result_for
 from vidfilter.results import Keyframe, VideoResult
 from vidfilter_gui.controllers.blur import Blur
 from vidfilter_gui.controllers.library_sync import LibrarySync
-from vidfilter_gui.state.row import Row
 from vidfilter_gui.state.view import RANKED, Hit, RankedList, View
 
 _MOST_ITEMS_READ_AT_ONCE = 100  # a larger archive is read off the GUI thread
@@ -29,7 +26,7 @@ class Review(QObject):
     """Only the reviewer changes `current`: new results and a new rule never do."""
 
     video_changed = pyqtSignal()  # to another video, or to none
-    changed = pyqtSignal()  # the list, the selection, a label or a verdict
+    changed = pyqtSignal()  # the list, the selection, a decision or a verdict
     view_changed = pyqtSignal()  # the filters, the order, or to or from a ranked list
     keyframe_chosen = pyqtSignal()
     status_message = pyqtSignal(str)
@@ -38,7 +35,7 @@ class Review(QObject):
         super().__init__()
         self.library, self.sync, self.blur = library, sync, blur
         self.catalog = sync.catalog
-        self.current: Row | None = None
+        self.current: VideoResult | None = None
         self.result: VideoResult | None = None
         self.keyframes: list[Keyframe] = []  # its own, and then its items'
         self.keyframe = 0
@@ -46,8 +43,8 @@ class Review(QObject):
         self._before_ranked: tuple[View, str] | None = None
         sync.changed.connect(self.reload)
 
-    def show(self, row: Row | None, selected: set[str] | None = None) -> None:
-        self.selected = selected or ({row.path} if row else set())
+    def show(self, row: VideoResult | None, selected: set[str] | None = None) -> None:
+        self.selected = selected or ({row.location} if row else set())
         if row is not self.current:
             result = self._read(row)  # if this fails, nothing has changed
             self.blur.move_on()
@@ -61,16 +58,15 @@ class Review(QObject):
         self.keyframe = index if index < len(self.keyframes) else 0
         self.video_changed.emit()
 
-    def _read(self, row: Row | None) -> VideoResult | None:
+    def _read(self, row: VideoResult | None) -> VideoResult | None:
         """A large archive gives the result that is already held, and the new one later."""
         if row is None:
             return None
-        read = partial(result_for, path=Path(row.path))
         if len(row.items) <= _MOST_ITEMS_READ_AT_ONCE:
-            return read(self.library)
+            return self.library.record_at(row.path)
 
         def read_if_current(library: Library) -> VideoResult | None:
-            return read(library) if row is self.current else None
+            return library.record_at(row.path) if row is self.current else None
 
         def arrive(result: VideoResult | None) -> None:
             if row is self.current:
@@ -89,8 +85,8 @@ class Review(QObject):
             self.result, self.keyframes = None, []
             return
         self.result, self.keyframes = result, []
-        for part in (result, *result.items):
-            keyframes = part.own_keyframes
+        for part in result.parts:
+            keyframes = list(part.keyframes)
             for change in self.sync.unsaved:
                 if change.keyframe and keyframes and part.sha256 in change.verdicts:
                     index = keyframe_at(keyframes, change.keyframe.time_s)
@@ -98,7 +94,7 @@ class Review(QObject):
                     keyframes[index] = replace(keyframes[index], verdict=verdict)
             self.keyframes += keyframes
 
-    def _update(self, row: Row, result: VideoResult | None) -> None:
+    def _update(self, row: VideoResult, result: VideoResult | None) -> None:
         times = [keyframe.time_s for keyframe in self.keyframes]
         self.current = row
         self._set_result(result)
@@ -115,7 +111,7 @@ class Review(QObject):
             self.show_first()
         elif not before or not row:
             self.show(None)  # a pending key press must not judge another video
-        elif row.path != before.path:
+        elif row.location != before.location:
             self.show(row)
         else:
             self._update(row, self._read(row))
@@ -123,9 +119,9 @@ class Review(QObject):
     def part(self) -> tuple[VideoResult, range] | None:
         """The file or item that the chosen keyframe is from, and its places in `keyframes`."""
         if result := self.result:
-            start, own = 0, len(self.keyframes) - sum(len(item.keyframes) for item in result.items)
-            for part in (result, *result.items):
-                places = range(start, start + (own if part is result else len(part.keyframes)))
+            start = 0
+            for part in result.parts:
+                places = range(start, start + len(part.keyframes))
                 if self.keyframe in places:
                     return part, places
                 start = places.stop
@@ -155,7 +151,7 @@ class Review(QObject):
         view = replace(self.catalog.view, search="")
         self._before_ranked = self._before_ranked or (
             view,
-            self.current.path if self.current else "",
+            self.current.location if self.current else "",
         )
         view = replace(view, **_NO_FILTERS, order=RANKED, reverse=False)
         self.catalog.set_view(view, RankedList(title, hits))
@@ -198,18 +194,18 @@ class Review(QObject):
 
     def select_all(self) -> None:
         if shown := self.catalog.shown:
-            self.show(self.current or shown[0], {row.path for row in shown})
+            self.show(self.current or shown[0], {row.location for row in shown})
 
     def choose_keyframe(self, index: int) -> None:
         if self.keyframes:
             self.keyframe = min(max(index, 0), len(self.keyframes) - 1)
             self.keyframe_chosen.emit()
 
-    def targets(self) -> list[Row]:
+    def targets(self) -> list[VideoResult]:
         """The rows that a verdict applies to: the selection, if it holds the current file, with
         the copies in its cells."""
-        if not self.current or self.catalog.rows.get(self.current.path) is not self.current:
+        if not self.current or self.catalog.rows.get(self.current.location) is not self.current:
             return []
-        if len(self.selected) < 2 or self.current.path not in self.selected:
+        if len(self.selected) < 2 or self.current.location not in self.selected:
             return self.catalog.with_copies([self.current])
         return self.catalog.with_copies([r for r in self.catalog.shown if r.path in self.selected])

@@ -15,14 +15,8 @@ class Bands(NamedTuple):
     above: int
 
 
-def lower_threshold(rule: Rule) -> float:
-    """The peak from which a file is not allowed."""
-    review = rule.review_threshold
-    return rule.threshold if review is None else min(review, rule.threshold)
-
-
 def count_bands(peaks: np.ndarray, rule: Rule) -> Bands:
-    below, above = int(np.sum(peaks < lower_threshold(rule))), int(np.sum(rule.is_positive(peaks)))
+    below, above = int(np.sum(peaks < rule.held_from)), int(np.sum(rule.is_positive(peaks)))
     return Bands(below, len(peaks) - below - above, above)
 
 

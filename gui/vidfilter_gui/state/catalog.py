@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.rules import Rule, Verdict
-from vidfilter_gui.state.columns import UNREVIEWED, URGENCY, VERDICTS, Columns
+from vidfilter.results import VideoResult
+from vidfilter.rules import Verdict
 from vidfilter_gui.state.folders import as_prefix
-from vidfilter_gui.state.row import Row
-from vidfilter_gui.state.row_index import RowIndex
+from vidfilter_gui.state.row import (
+    awaits_verdict,
+    index_of,
+    most_suspicious,
+)
+from vidfilter_gui.state.row_index import UNREVIEWED, URGENCY, VERDICTS, RowIndex
 from vidfilter_gui.state.view import RANKED, RankedList, View
-
-_DECISIONS = {urgency: decision for decision, urgency in URGENCY.items()}
 
 
 class Replacement(NamedTuple):
@@ -30,56 +32,64 @@ class Catalog:
         self.ranked: RankedList | None = None
         self.pinned: set[str] = set()  # paths that are shown although the filters hide them
         self._similarity: Mapping[str, int] = {}
+        self._suspicious: dict[str, int] = {}  # the keyframe to show, by path
         self._order: np.ndarray | None = None
         self._found: np.ndarray | None = None
         self.sort_and_filter()
 
     @property
-    def rows(self) -> dict[str, Row]:
+    def rows(self) -> dict[str, VideoResult]:
         """By path. It is replaced and never changed, so other threads may read it."""
         return self._index.by_path
 
     @property
-    def columns(self) -> Columns:
+    def columns(self) -> np.ndarray:
         return self._index.columns
 
-    def prepare(self, rows: Iterable[Row], copy_groups: Mapping[str, Hashable]) -> Replacement:
-        """The slow part of `replace`, for another thread. The rows must be new."""
+    def prepare(
+        self, rows: Iterable[VideoResult], copy_groups: Mapping[str, Hashable]
+    ) -> Replacement:
+        """The slow part of `replace`, for another thread."""
         index, earlier = RowIndex(rows, copy_groups), self._index
-        return Replacement(index, earlier, earlier.numbers_of(index.columns.rows))
+        return Replacement(index, earlier, earlier.numbers_of(index.rows))
 
-    def replace(self, replacement: Replacement) -> list[Row]:
+    def replace(self, replacement: Replacement) -> list[VideoResult]:
         """Take these rows in place of all others. Returns as `update` does."""
         index, earlier, numbers = replacement
         if earlier is not self._index:  # files came meanwhile, and the rows have other numbers
-            numbers = self._index.numbers_of(index.columns.rows)
+            numbers = self._index.numbers_of(index.rows)
         was = self._urgencies(numbers)
-        self._index, self._order, self._found = index, None, None
+        self._index, self._order, self._found, self._suspicious = index, None, None, {}
         return self._risen(np.arange(len(was)), was)
 
-    def update(self, rows: Sequence[Row]) -> list[Row]:
+    def update(self, rows: Sequence[VideoResult]) -> list[VideoResult]:
         """Add or replace rows.
 
         Returns those that await a verdict and have just become blocked or due for review.
         """
         index, before = self._index, self.rows
-        was = self._urgencies(index.numbers_of(rows))
-        after = before | {row.path: row for row in rows}
-        if all((old := before.get(row.path)) and _same_content(old, row) for row in rows):
-            index.columns.replace([(before[row.path], row) for row in rows])
+        numbers, after = index.numbers_of(rows), before | {row.location: row for row in rows}
+        was = self._urgencies(numbers)
+        if (numbers >= 0).all():
+            index.put(rows)
             index.by_path = after
         else:
-            self._index, self._found = RowIndex(after.values(), index.copy_groups), None
-        self._order = None
-        return self._risen(np.array([row.number for row in rows], int), was)
+            self._index = RowIndex(after.values(), index.copy_groups)
+        self._order, self._suspicious = None, {}
+        if self.view.search or self._index is not index:
+            self._found = None
+        return self._risen(self._index.numbers_of(rows), was)
+
+    def _number(self, row: VideoResult) -> int:
+        return self._index.numbers[row.location]
 
     def _urgencies(self, numbers: np.ndarray) -> np.ndarray:
         return np.append(self.columns["urgency"], 0)[numbers]  # so that -1 gives 0
 
-    def _risen(self, numbers: np.ndarray, was: np.ndarray) -> list[Row]:
+    def _risen(self, numbers: np.ndarray, was: np.ndarray) -> list[VideoResult]:
         now = self.columns["urgency"][numbers]
-        risen = self.columns.rows[numbers[(now > was) & (now >= URGENCY["review"])]]
-        return [row for row in risen if row.awaits_verdict]
+        risen = self._index.rows[numbers[(now > was) & (now >= URGENCY["review"])]]
+        return [row for row in risen if awaits_verdict(row)]
 
     def set_similarity(self, hashes: Iterable[str]) -> None:
         """Content in an order in which neighbours look alike."""
@@ -94,38 +104,36 @@ class Catalog:
         self.view, self.ranked = view, ranked
         self.pinned.clear()
 
-    def relabel(self, rule: Rule, model: int | None) -> None:
-        self.columns.relabel(rule, model)
-        self._order = None
-
     def set_verdicts(self, verdicts: Mapping[str, Verdict | None]) -> None:
-        """Identical files and items share a verdict. No row moves, even in the order by verdict."""
-        changed = self.holding(verdicts)
-        for row in changed:
-            row.own_verdict = verdicts[row.sha256 or ""]
+        """Show verdicts, by content, until the library has stored them. No row moves."""
+        files = {row.location: row for row in self.holding(verdicts)}
         for file in self._index.containers:
-            if items := [item for item in file.items if item.sha256 in verdicts]:
-                changed.append(file)
-            for item in items:
-                item.verdict = item.own_verdict = verdicts[item.sha256 or ""]
-        for row in changed:
-            row.update_verdict()
-        self.columns.judge(changed)
+            if any(item.content in verdicts for item in file.items):
+                files[file.location] = file
+        for file in files.values():
+            for part in (part for part in file.parts if part.content in verdicts):
+                part.verdict, part.covers_items = verdicts[part.content or ""], False
+                part.marked &= part.verdict == "explicit"
+                part.decide()
+            if file.items:
+                file.decide_by_items()
+        self._index.put(files.values())
+        self._suspicious = {}
 
-    def holding(self, hashes: Iterable[str]) -> list[Row]:
+    def holding(self, hashes: Iterable[str]) -> list[VideoResult]:
         """The files that have this content, in order of path."""
         first_of = self._index.first_of
         numbers = [first_of[sha256] for sha256 in hashes if sha256 in first_of]
-        return self.columns.rows[np.isin(self._index.contents, numbers)].tolist()
+        return self._index.rows[np.isin(self._index.contents, numbers)].tolist()
 
-    def place_of(self, sha256: str | None) -> Row | None:
+    def place_of(self, sha256: str | None) -> VideoResult | None:
         """A file, or else an item, that has this content."""
         if (number := self._index.first_of.get(sha256 or "")) is not None:
-            return self.columns.rows[number]
+            return self._index.rows[number]
         items = (item for file in self._index.containers for item in file.items)
         return next((item for item in items if sha256 and item.sha256 == sha256), None)
 
-    def sort_and_filter(self, keep: Row | None = None) -> None:
+    def sort_and_filter(self, keep: VideoResult | None = None) -> None:
         """`keep` is shown, in a cell of the wall, even if it no longer passes the filters."""
         view, columns = self.view, self.columns
         if self._order is None:
@@ -142,7 +150,7 @@ class Catalog:
         self.counts = {group: int(members.sum()) for group, members in groups.items()}
         self.reviewed = int((columns["verdict"] < UNREVIEWED).sum())
         pinned = (self.rows.get(path) for path in self.pinned)
-        groups[view.group][[row.number for row in (keep, *pinned) if row]] = True
+        groups[view.group][[self._number(row) for row in (keep, *pinned) if row]] = True
         listed = self._order[groups[view.group][self._order]]
         self._cells = np.full(len(self.rows), -1)  # the row that stands for each listed one
         self._cells[listed] = listed
@@ -150,24 +158,24 @@ class Catalog:
         self._sizes = np.bincount(self._cells[listed], minlength=len(self.rows))
         self._positions = np.full(len(self.rows), -1)
         self._positions[self._shown] = np.arange(len(self._shown))
-        self.shown: list[Row] = columns.rows[self._shown].tolist()
+        self.shown: list[VideoResult] = self._index.rows[self._shown].tolist()
 
     def _find(self) -> np.ndarray:
-        rows = self.columns.rows
+        rows = self._index.rows
         found = np.full(len(rows), self.ranked is None)
         found[self._ranked_numbers()] = True
         for word in self.view.search.casefold().split():
-            found &= np.array([word in row.path.casefold() for row in rows], bool)
+            found &= np.array([_has_word(row, word) for row in rows], bool)
         if self.view.folder:
             prefix = as_prefix(self.view.folder)
-            found &= np.array([row.path.startswith(prefix) for row in rows], bool)
+            found &= np.array([row.location.startswith(prefix) for row in rows], bool)
         return found
 
     def _ranked_numbers(self) -> list[int]:
         paths = self.ranked.hits if self.ranked else ()
-        return [self.rows[path].number for path in paths if path in self.rows]
+        return [self._index.numbers[path] for path in paths if path in self.rows]
 
-    def _collapse(self, listed: np.ndarray, keep: Row | None) -> np.ndarray:
+    def _collapse(self, listed: np.ndarray, keep: VideoResult | None) -> np.ndarray:
         """Copies share a cell while they stand alike, so that a cell hides nothing that differs."""
         columns, count, footage = self.columns, len(self.rows), self._index.footage[listed]
         standing = (8 * columns["verdict"] + 2 * columns["urgency"] + columns["unreadable"])[listed]
@@ -179,12 +187,12 @@ class Catalog:
         np.minimum.at(first, keys, places)
         leaders = listed[first[keys]]
         if keep:
-            leaders[keys == keys[listed == keep.number]] = keep.number
+            leaders[keys == keys[listed == self._number(keep)]] = self._number(keep)
         self._cells[listed] = leaders
         return leaders[first[keys] == places]
 
     def _sort_keys(self) -> np.ndarray:
-        columns, rows = self.columns, self.columns.rows
+        columns, rows = self.columns, self._index.rows
         deciding = np.where(columns["by_peak"], columns["peak"], columns["score"])
         match self.view.order:
             case "likeliest":
@@ -199,13 +207,11 @@ class Catalog:
                 times = np.array([row.arrived_at or "" for row in rows], str)
                 return -np.unique(times, return_inverse=True)[1]
             case "name":
-                return np.array([row.name.casefold() for row in rows], object)
+                return np.array([row.path.name.casefold() for row in rows], object)
             case "cause":
                 return np.array([row.message or "" for row in rows], object)
             case "decision":
                 return -columns["urgency"]
-            case "label":
-                return -np.where(columns["label"], columns["label"], 1.5)  # unread is not clean
             case "verdict":
                 return columns["verdict"]
             case order if order == RANKED:
@@ -215,50 +221,55 @@ class Catalog:
             case highest_first:
                 return -columns[highest_first]
 
-    def same_video(self, old: Row) -> Row | None:
+    def same_video(self, old: VideoResult) -> VideoResult | None:
         """The current row of the same video, even if the file has moved."""
-        row = self.rows.get(old.path)
+        row = self.rows.get(old.location)
         if row and row.sha256 == old.sha256:
             return row
         return next(iter(self.holding([old.sha256 or ""])), None)
 
-    def position(self, row: Row | None) -> int | None:
-        if row is None or self.rows.get(row.path) is not row or self._positions[row.number] < 0:
+    def position(self, row: VideoResult | None) -> int | None:
+        if (
+            row is None
+            or self.rows.get(row.location) is not row
+            or self._positions[self._number(row)] < 0
+        ):
             return None
-        return int(self._positions[row.number])
+        return int(self._positions[self._number(row)])
 
-    def cell_of(self, row: Row) -> Row | None:
+    def cell_of(self, row: VideoResult) -> VideoResult | None:
         """The shown row that stands for this one."""
-        return self.columns.rows[number] if (number := self._cells[row.number]) >= 0 else None
+        return self._index.rows[number] if (number := self._cells[self._number(row)]) >= 0 else None
 
-    def decision_of(self, row: Row) -> str:
-        """As `Row.decision`, but quick for an archive of many items."""
-        return _DECISIONS.get(self.columns["urgency"][row.number], "allow")
+    def cell_size(self, row: VideoResult) -> int:
+        return int(self._sizes[self._number(row)])
 
-    def cell_size(self, row: Row) -> int:
-        return int(self._sizes[row.number])
-
-    def with_copies(self, rows: Collection[Row]) -> list[Row]:
+    def with_copies(self, rows: Collection[VideoResult]) -> list[VideoResult]:
         """These rows, and then the others in their cells."""
-        numbers = [row.number for row in rows]
+        numbers = [self._number(row) for row in rows]
         others = np.isin(self._cells, numbers)
         others[numbers] = False
-        return [*rows, *self.columns.rows[others]]
+        return [*rows, *self._index.rows[others]]
 
-    def keyframe_to_show(self, row: Row) -> int:
-        hit = self.ranked.hits.get(row.path) if self.ranked else None
-        index = row.index_of(hit.sha256, hit.keyframe) if hit else None
-        return row.most_suspicious() if index is None else index
+    def keyframe_to_show(self, row: VideoResult) -> int:
+        hit = self.ranked.hits.get(row.location) if self.ranked else None
+        index = index_of(row, hit.sha256, hit.keyframe) if hit else None
+        if index is None and row.location not in self._suspicious:
+            self._suspicious[row.location] = most_suspicious(row)
+        return self._suspicious[row.location] if index is None else index
 
-    def next_unreviewed(self, after: Row | None, skip: Iterable[Row] = ()) -> Row | None:
+    def next_unreviewed(
+        self, after: VideoResult | None, skip: Iterable[VideoResult] = ()
+    ) -> VideoResult | None:
         """The first shown row after this one that awaits a verdict, wrapping round at the end."""
         position, awaiting = self.position(after), self.columns["verdict"] == UNREVIEWED
-        awaiting[[row.number for row in skip]] = False
+        awaiting[[self._number(row) for row in skip]] = False
         waiting = np.flatnonzero(awaiting[self._shown])
         if position is not None:
             waiting = np.concatenate([waiting[waiting > position], waiting[waiting < position]])
         return self.shown[waiting[0]] if len(waiting) else None
 
 
-def _same_content(old: Row, new: Row) -> bool:
-    return (old.sha256, old.scores) == (new.sha256, new.scores)
+def _has_word(file: VideoResult, word: str) -> bool:
+    names = (file.location, *(item.item or "" for item in file.items))
+    return any(word in name.casefold() for name in names)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from vidfilter.fs.files import SizeAndDates
 from vidfilter.library import Library
-from vidfilter.library.history import Entry, entry_in_force, history_of
-from vidfilter.library.scans import stored_size_and_dates
+from vidfilter.library.verdicts import HistoryEntry
 from vidfilter.operations.copies import CopyRecord, copies_of
 from vidfilter.text import clock, counted
 from vidfilter_gui.state.row import SHORTEST_SPAN_S
@@ -25,8 +24,8 @@ class Subject(NamedTuple):
 class Details(NamedTuple):
     subject: Subject
     size_and_dates: SizeAndDates
-    in_force: Entry | None  # behind the file's verdict
-    history: list[Entry]  # of the file and of the chosen item
+    in_force: HistoryEntry | None  # behind the file's verdict
+    history: list[HistoryEntry]  # of the file and of the chosen item
     identical: list[str]  # the other places of the chosen content
     copies: list[CopyRecord]  # of the chosen content, one for each other content
 
@@ -35,7 +34,7 @@ def read_details(library: Library, subject: Subject) -> Details:
     path, sha256, chosen, item = subject
     with library.reading():
         hashes = dict.fromkeys(filter(None, (sha256, chosen)))
-        history = [entry for content in hashes for entry in history_of(library, content)]
+        history = [entry for content in hashes for entry in library.history_of(content)]
         records = copies_of(library, chosen or "")
         places = {
             place: None
@@ -47,8 +46,8 @@ def read_details(library: Library, subject: Subject) -> Details:
         copies = {r.other_sha256: r for r in reversed(records) if r.other_sha256 != chosen}
         return Details(
             subject,
-            stored_size_and_dates(library, Path(path)),
-            entry_in_force(library, sha256 or ""),
+            library.stored_size_and_dates(Path(path)),
+            library.entry_in_force(sha256 or ""),
             sorted(history, key=lambda entry: entry.time or ""),
             [place_text(*place) for place in places],
             sorted(copies.values(), key=lambda record: (-record.coverage, record.other_path)),
@@ -81,7 +80,7 @@ def shared_text(copy: CopyRecord) -> str:
     return f"{here} here, {clock(copy.other_start_s)} to {clock(copy.other_end_s)} there"
 
 
-def history_text(entry: Entry, subject: Subject) -> str:
+def history_text(entry: HistoryEntry, subject: Subject) -> str:
     what: str = entry.verdict or "cleared"
     if entry.time_s is not None:
         what = f"keyframe at {clock(entry.time_s)} {what}"

@@ -1,13 +1,12 @@
 """A file's decision and its reason, in words."""
 
-from vidfilter.rules import decide
+from vidfilter.results import VideoResult
 from vidfilter.text import counted
 from vidfilter_gui.state.catalog import Catalog
-from vidfilter_gui.state.row import Row
 
 
-def name_of(place: Row) -> str:
-    return f"{place.item} in {place.name}" if place.item else place.name
+def name_of(place: VideoResult) -> str:
+    return f"{place.item} in {place.path.name}" if place.item else place.path.name
 
 
 def class_name(part: str) -> str:
@@ -15,16 +14,22 @@ def class_name(part: str) -> str:
     return part.replace("_", " ").lower()
 
 
-def explain(row: Row, catalog: Catalog) -> str:
-    decision, reason = decide(row)
-    part = row
-    if not row.own_verdict and (decision != "allow" and reason != "unread"):
-        items = [item for item in row.items if decide(item) == (decision, reason)]
-        part = max(items, key=lambda item: item.peak, default=row)
+def explain(row: VideoResult, catalog: Catalog) -> str:
+    decision, reason = answer = row.decision, row.reason
+    part = row.own
+    if (part.decision, part.reason) != answer and row.is_finding:
+        items = [item for item in row.items if (item.decision, item.reason) == answer]
+        part = max(items, key=lambda item: item.peak or 0, default=part)
+    elif decision == "allow":
+        part = row
     subject = f"its item {part.item}" if part.item else "it"
     match reason:
+        case "verdict" if part.marked and part.verdict != "explicit":
+            why = f"a keyframe of {subject} was judged explicit"
         case "verdict":
-            why = f"{subject} was judged {row.verdict}"
+            why = f"{subject} was judged {'safe' if decision == 'allow' else 'explicit'}"
+        case "score" if part.awaits_scan:
+            why = f"an earlier scan held {subject} by options of its own; scan it again"
         case "copy":
             original = catalog.place_of(part.copy_of)
             name = name_of(original) if original else "a file that is no longer listed"
@@ -41,8 +46,8 @@ def explain(row: Row, catalog: Catalog) -> str:
     return f"{decision.capitalize()}: {why}."
 
 
-def _by_score(part: Row, decision: str) -> str:
-    rule, positives, count = part.rule, part.positives, len(part.scores)
+def _by_score(part: VideoResult, decision: str) -> str:
+    rule, positives, count = part.rule, part.positive_keyframes, len(part.scores)
     threshold = f"the threshold of {rule.threshold:.2f}"
     if positives and count == 1:
         return f"its score, {part.peak:.2f}, reaches {threshold}"
@@ -52,4 +57,4 @@ def _by_score(part: Row, decision: str) -> str:
     score = f"its {'highest ' * (count > 1)}score, {part.peak:.2f},"
     if decision == "review":
         return f"{score} reaches the review threshold of {rule.review_threshold:.2f}"
-    return f"{score} is below {threshold}"
+    return f"{score} is below {rule.held_from:.2f}"

@@ -3,19 +3,22 @@
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+from vidfilter.results import VideoResult
 from vidfilter.rules import UNREAD
-from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.row import (
+    most_suspicious,
+)
 
 NOT_SEEN = "not yet seen"
 
 
 class Page(NamedTuple):
-    rows: Sequence[Row] = ()  # whose cells are wholly on screen
-    seen: Container[Row] = ()  # whose pictures have been there long enough to be seen
-    without_picture: Container[Row] = ()
+    rows: Sequence[VideoResult] = ()  # whose cells are wholly on screen
+    seen: Container[VideoResult] = ()  # whose pictures have been there long enough to be seen
+    without_picture: Container[VideoResult] = ()
 
 
-def why_not_safe(row: Row, shown_keyframe: int, page: Page) -> str | None:
+def why_not_safe(row: VideoResult, shown_keyframe: int, page: Page) -> str | None:
     """Why a file needs a verdict of its own: its cell does not show all that speaks against it."""
     if row.status in UNREAD:
         return "not read in full"
@@ -23,8 +26,7 @@ def why_not_safe(row: Row, shown_keyframe: int, page: Page) -> str | None:
         return "without a picture"
     if row.copy_share:
         return "with footage judged explicit"
-    suspects = sum(part.unjudged().decision != "allow" for part in row.items if not part.verdict)
-    suspects += any(map(row.rule.is_positive, row.own_scores))
-    if suspects > 1 or (row.decision != "allow" and shown_keyframe != row.most_suspicious()):
+    suspects = sum(part.decision != "allow" for part in row.parts)
+    if suspects > 1 or (row.decision != "allow" and shown_keyframe != most_suspicious(row)):
         return "with suspicious pictures out of sight"
     return None if row in page.seen else NOT_SEEN

@@ -1,6 +1,6 @@
 """What the Settings dialog sets."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from vidfilter.media.blur import DEFAULT_STRENGTH
 
@@ -13,15 +13,5 @@ class Preferences:
     greyscale: bool = False
     theme: str = "system"
     fast: bool = False
-    images: bool = False
-    all_files: bool = False
-    archives: bool = False
     reviewer: str = ""  # the name on verdicts, in place of the login name
     suggest: bool = True
-
-    @property
-    def everything(self) -> bool:
-        return self.images and self.all_files and self.archives
-
-    def with_everything(self, on: bool) -> "Preferences":
-        return replace(self, images=on, all_files=on, archives=on)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 GROUPS = ("all", "block", "review", "allow", "unreadable")
 ORDERS = (
     *("likeliest", "unsure", "similar", "arrival"),
-    *("name", "decision", "label", "verdict", "score", "peak", "length", "cause"),
+    *("name", "decision", "verdict", "score", "peak", "length", "cause"),
 )
 RANKED = "ranked"  # the order of a RankedList
 CELL_WIDTHS = (12, 15, 18, 23, 30, 42)  # in characters, so that they follow the font
@@ -16,7 +16,7 @@ CELL_WIDTHS = (12, 15, 18, 23, 30, 42)  # in characters, so that they follow the
 
 @dataclass(frozen=True)
 class View:
-    """`verdict` is "any", "none", "explicit" or "safe"; each word of `search` is in the path."""
+    """`verdict` is "any", "none", "explicit" or "safe"; each word of `search` is in a name."""
 
     group: str = "all"
     verdict: str = "any"

@@ -14,7 +14,6 @@ from PyQt5.QtGui import QImage
 
 from vidfilter.errors import LibraryError
 from vidfilter.library import Library
-from vidfilter.library.thumbnails import thumbnail
 from vidfilter.media.blur import blur
 from vidfilter_gui.state.row import Thumbnail
 from vidfilter_gui.tasks.threads import SerialThread, TaskRunner
@@ -53,7 +52,7 @@ def with_look(image: QImage, look: Look, long_side: int) -> QImage:
 def stored_image(library: Library, source: Thumbnail) -> QImage:
     """Null if there is none. An error, raised at each paint, would be reported for ever."""
     with suppress(LibraryError):
-        return QImage.fromData(thumbnail(library, source.sha256, source.keyframe) or b"", "JPEG")
+        return QImage.fromData(library.thumbnail(source.sha256, source.keyframe) or b"", "JPEG")
     return QImage()
 
 

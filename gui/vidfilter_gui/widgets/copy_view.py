@@ -1,21 +1,22 @@
 """The current file beside one that shows the same footage."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from PyQt5.QtCore import QRectF, pyqtSignal
 from PyQt5.QtGui import QImage, QPainter
 from PyQt5.QtWidgets import QWidget
 
-from vidfilter.library.readings import keyframe_positions
 from vidfilter.operations.copies import CopyRecord
-from vidfilter.results import Keyframe, KeyframePosition
+from vidfilter.results import Keyframe, KeyframePosition, VideoResult
 from vidfilter.text import clock
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.details import place_text
-from vidfilter_gui.state.row import Row, Thumbnail
+from vidfilter_gui.state.row import (
+    Thumbnail,
+    is_moving,
+)
 from vidfilter_gui.tasks.thumbnails import stored_image
 from vidfilter_gui.widgets.basic import STRETCH, ElidedLabel, action_button, hbox, vbox
 from vidfilter_gui.widgets.menus import MenuActions
@@ -49,20 +50,22 @@ class _Side(QWidget):
         parts = self.name, self._folder, self.picture, self._bar, self.span
         self.setLayout(vbox(*parts, grow=self.picture, spacing=3))
 
-    def display(self, place: Row, keyframe: int, at_s: float, span: Sequence[float]) -> None:
+    def display(
+        self, place: VideoResult, keyframe: int, at_s: float, span: Sequence[float]
+    ) -> None:
         start_s, end_s, coverage = span
         verdict = f" · judged {place.verdict}" * bool(place.verdict)
-        self.name.show_text(place_text(place.name, place.item) + verdict)
-        self._folder.show_text(str(Path(place.path).parent))
+        self.name.show_text(place_text(place.path.name, place.item) + verdict)
+        self._folder.show_text(str(place.path.parent))
         source = Thumbnail(place.sha256 or "", keyframe)
         self.picture.display(stored_image(self._library, source), "No thumbnail")
         length_s = place.duration_s or 0
-        self._bar.setVisible(place.is_moving)
+        self._bar.setVisible(is_moving(place))
         start, end, mark = (min(s / (length_s or 1), 1) for s in (start_s, end_s, at_s))
         self._bar.shares = start, end, mark
         self._bar.update()
         shared = f"Shared: {clock(start_s)} to {clock(end_s)} of {clock(length_s)} ({coverage:.0%})"
-        self.span.show_text(shared if place.is_moving else "")
+        self.span.show_text(shared if is_moving(place) else "")
 
     def clear(self, text: str) -> None:
         for label in (self.name, self._folder, self.span):
@@ -100,7 +103,7 @@ class CopyView(QWidget):
     def _show_copy(self) -> None:
         review, copy, part = self._review, self._inspection.copy, self._review.part()
         if self.isVisible() and copy and part:
-            keyframes = part[0].own_keyframes
+            keyframes = part[0].keyframes
             if not copy.start_s <= review.keyframes[review.keyframe].time_s <= copy.end_s:
                 review.choose_keyframe(
                     part[1][_nearest(keyframes, (copy.start_s + copy.end_s) / 2)]
@@ -137,7 +140,7 @@ class CopyView(QWidget):
         self.here.display(own, review.keyframe - found[1].start, at_s, span)
         share = min(max((at_s - copy.start_s) / (copy.end_s - copy.start_s or 1), 0), 1)
         there_s = copy.other_start_s + share * (copy.other_end_s - copy.other_start_s)
-        positions = keyframe_positions(review.library, other.reading)
+        positions = review.library.keyframe_positions(other.reading)
         index = _nearest(positions, there_s)
         span = copy.other_start_s, copy.other_end_s, copy.other_coverage
         self.there.display(other, index, positions[index].time_s if positions else 0, span)

@@ -7,6 +7,7 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QTextOption
 from PyQt5.QtWidgets import QTextBrowser
 
+from vidfilter.results import VideoResult
 from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.review import Review
@@ -18,7 +19,11 @@ from vidfilter_gui.state.details import (
     shared_text,
     size_text,
 )
-from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.row import (
+    index_of,
+    is_moving,
+    most_suspicious,
+)
 from vidfilter_gui.widgets.theme import theme_colour
 
 _MOST_LINES = 100
@@ -65,19 +70,19 @@ class DetailsPanel(QTextBrowser):
                 self._html = text
                 self.setHtml(text)
 
-    def _sections(self, row: Row, details: Details) -> Iterator[str]:
-        result, subject = self._review.result, details.subject
+    def _sections(self, row: VideoResult, details: Details) -> Iterator[str]:
+        subject = details.subject
         size, modified_at, created_at = details.size_and_dates
         facts = {
-            "Path": row.path,
+            "Path": row.location,
             "SHA-256": row.sha256,
             "Size": size_text(size),
             "Real format": row.format,
-            "Length": clock(row.duration_s or 0) if row.is_moving else None,
+            "Length": clock(row.duration_s or 0) if is_moving(row) else None,
             "Modified": local_time(modified_at),
             "Created": local_time(created_at),
             "First scanned": local_time(row.arrived_at),
-            "Model and label": result and f"{result.model}: {row.label or 'none'}",
+            "Model and label": f"{row.model}: {row.label or 'none'}",
             "Chosen item": subject.item,
             "Its SHA-256": subject.item and subject.chosen_sha256,
         }
@@ -90,14 +95,18 @@ class DetailsPanel(QTextBrowser):
         lists = {"History": history, "Other paths": details.identical, "Copies": copies}
         for title, lines in lists.items():
             yield _section(title, list(map(_escaped, lines[:_MOST_LINES])), len(lines))
-        items = sorted(row.items, key=lambda item: (item.status == "ok", -item.peak))
+        items = sorted(row.items, key=lambda item: (item.status == "ok", -(item.peak or 0)))
         lines = [_item_line(row, item) for item in items[:_MOST_LINES]]
         yield _section("Items", lines, len(items))
 
 
-def _item_line(row: Row, item: Row) -> str:
-    name, keyframe = _escaped(item.item or ""), row.index_of(item.sha256, item.most_suspicious())
-    facts = (item.verdict or item.decision, f"{item.peak:.2f}" * bool(item.scores), item.message)
+def _item_line(row: VideoResult, item: VideoResult) -> str:
+    name, keyframe = _escaped(item.item or ""), index_of(row, item.sha256, most_suspicious(item))
+    facts = (
+        item.verdict or item.decision,
+        f"{item.peak or 0:.2f}" * bool(item.scores),
+        item.message,
+    )
     if keyframe is not None:
         name = f'<a href="#{keyframe}" style="color: {theme_colour("accent").name()}">{name}</a>'
     return f"{name}: {_escaped(', '.join(fact for fact in facts if fact))}"

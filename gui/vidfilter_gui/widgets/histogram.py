@@ -6,7 +6,7 @@ from PyQt5.QtGui import QPainter, QPaintEvent, QPen
 from PyQt5.QtWidgets import QStyle, QWidget
 
 from vidfilter.rules import Rule
-from vidfilter_gui.state.bands import BINS, bar_heights, count_bands, lower_threshold
+from vidfilter_gui.state.bands import BINS, bar_heights, count_bands
 from vidfilter_gui.widgets.theme import theme_colour
 
 _MARK = 6  # the height of a verdict's mark
@@ -41,7 +41,7 @@ class Histogram(QWidget):
         below, between, above = count_bands(self.peaks, rule)
         return [
             f"Low score: {below:,}",
-            f"For review: {between:,}" * (lower_threshold(rule) < rule.threshold),
+            f"For review: {between:,}" * (rule.held_from < rule.threshold),
             f"Positive: {above:,}",
         ]
 
@@ -50,7 +50,7 @@ class Histogram(QWidget):
             return
         inset = self.style().pixelMetric(QStyle.PixelMetric.PM_SliderLength) / 2
         area = QRectF(self.rect()).adjusted(inset, self.fontMetrics().height(), -inset, -2 * _MARK)
-        edges = area.left() + area.width() * np.array([0, lower_threshold(rule), rule.threshold, 1])
+        edges = area.left() + area.width() * np.array([0, rule.held_from, rule.threshold, 1])
         with QPainter(self) as painter:
             for kind, left, right in zip(_KINDS, edges, edges[1:], strict=False):
                 band = QRectF(left, area.top(), right - left, area.height())

@@ -7,7 +7,7 @@ from PyQt5.QtCore import QAbstractListModel, QModelIndex, QRectF, QSize, Qt
 from PyQt5.QtGui import QFontMetrics, QImage, QPainter, QPen
 from PyQt5.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
-from vidfilter.results import Verdict
+from vidfilter.rules import Verdict
 from vidfilter_gui.controllers.blur import Blur, fitted
 from vidfilter_gui.state.row import Thumbnail
 from vidfilter_gui.tasks.thumbnails import Picture, Thumbnails

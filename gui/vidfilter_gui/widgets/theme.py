@@ -15,7 +15,6 @@ _COLOURS = {
     "flagged": ("#b3261e", "#ff8a80"),
     "explicit": ("#b3261e", "#ff8a80"),
     "review": ("#8a5300", "#f2b84b"),
-    "clean": ("#1b6e3c", "#74cf94"),
     "safe": ("#1b6e3c", "#74cf94"),
     "accent": ("#2563c9", "#7fb0ff"),
     "muted": ("#5f6670", "#a4abb5"),

@@ -10,9 +10,7 @@ from PyQt5.QtGui import QPalette, QShowEvent
 from PyQt5.QtWidgets import QGridLayout, QSlider, QWidget
 
 from vidfilter.library import Library
-from vidfilter.library.models import recent_models
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.bands import lower_threshold
 from vidfilter_gui.tasks.background_reading import BackgroundReading
 from vidfilter_gui.tasks.threads import Task, error_message
 from vidfilter_gui.widgets.basic import STRETCH, ComboBox, Notice, plain_label, vbox
@@ -32,14 +30,14 @@ class ThresholdPanel(QWidget):
         super().__init__()
         self._sync = sync = review.sync
         self._evidence: Evidence | None = None
-        self._model: int | None = None
         self._model_names: list[str] = []
+        self._peaks = np.empty(0)
         self._read_for: object = None  # the catalog's columns, which are new when its files are
         self._reading = BackgroundReading(
             sync.runner, review.library, _gather, self._take_evidence, self._show_failure
         )
         self.histogram, self.misses = Histogram(), Notice()
-        tip = "How many positive keyframes flag a video (V)"
+        tip = "How many positive keyframes block a video (V)"
         self._vote = ComboBox(_VOTES, tip, lambda vote: self._change(vote=vote))
         tip = "The score from which a keyframe is positive ( - and + )"
         self.slider = _slider("Threshold", tip, lambda value: self._change(threshold=value))
@@ -85,15 +83,15 @@ class ThresholdPanel(QWidget):
     def _set_review_threshold(self, value: float) -> None:
         """From the threshold up it would have no effect, so there it is off."""
         if rule := self._sync.rule:
-            self._change(review_threshold=value if value < round(rule.threshold, 2) else None)
+            self._change(review_threshold=value if value < round(rule.threshold, 2) else 1.0)
 
     def _change(self, **fields: Any) -> None:
         if self._sync.rule:
             self._sync.choose_rule(replace(self._sync.rule, **fields))
 
-    def _take_evidence(self, found: "tuple[int, Evidence]") -> None:
-        self._model, self._evidence = found
-        self.histogram.marks = {"explicit": found[1].explicit, "safe": found[1].safe}
+    def _take_evidence(self, evidence: "Evidence") -> None:
+        self._evidence = evidence
+        self.histogram.marks = {"explicit": evidence.explicit, "safe": evidence.safe}
         self._refresh()
 
     def _show_failure(self, error: Exception) -> None:
@@ -107,7 +105,7 @@ class ThresholdPanel(QWidget):
         if not rule:
             self.histogram.display(np.empty(0), None)
             return
-        lower = lower_threshold(rule)
+        lower = rule.held_from
         for slider, value in ((self.slider, rule.threshold), (self.review_slider, lower)):
             slider.blockSignals(True)
             slider.setValue(round(value * 100))
@@ -123,15 +121,15 @@ class ThresholdPanel(QWidget):
         columns, rule = self._sync.catalog.columns, self._sync.rule
         if self._model_names != self._sync.model_names:
             self._model_names, self._read_for = self._sync.model_names, None
-            self._model, self._evidence, self.histogram.marks = None, None, {}
+            self._evidence, self.histogram.marks = None, {}
             self.misses.show_lines("Estimating the misses…", kind="accent")
         if self._read_for is not columns:
             self._read_for = columns
             self._reading.request()
-        scored = columns["peak"] >= 0
-        if self._model is not None:  # another model's scores are on another scale
-            scored &= np.array([row.model == self._model for row in columns.rows], bool)
-        self.histogram.display(columns["peak"][scored], rule)
+            # Another model's scores are on another scale.
+            rows, name = self._sync.catalog.rows.values(), self._model_names[0]
+            self._peaks = columns["peak"][[bool(r.scores) and r.model == name for r in rows]]
+        self.histogram.display(self._peaks, rule)
         for verdict, label in self._legend.items():
             palette = label.palette()
             palette.setColor(QPalette.ColorRole.WindowText, theme_colour(verdict))
@@ -141,11 +139,10 @@ class ThresholdPanel(QWidget):
             self.misses.show_lines(misses.summary, kind="review" if misses.caveats else "accent")
 
 
-def _gather(library: Library, task: Task) -> "tuple[int, Evidence]":
+def _gather(library: Library, task: Task) -> "Evidence":
     from vidfilter.operations.miss_evidence import gather_evidence
 
-    evidence = gather_evidence(library, checkpoint=task.checkpoint)
-    return recent_models(library)[0][0], evidence
+    return gather_evidence(library, checkpoint=task.checkpoint)
 
 
 def _slider(name: str, tip: str, on_moved: Callable[[float], None]) -> QSlider:

@@ -9,14 +9,16 @@ from PyQt5.QtWidgets import QSplitter, QStackedWidget
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
-from vidfilter.library.paths import unchanged_hash
-from vidfilter.library.scores import detections
-from vidfilter.results import Keyframe
+from vidfilter.results import Keyframe, VideoResult
 from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.review import Review, keyframe_at
 from vidfilter_gui.state.explanation import explain
-from vidfilter_gui.state.row import SHORTEST_SPAN_S, Row, Thumbnail
+from vidfilter_gui.state.row import (
+    SHORTEST_SPAN_S,
+    Thumbnail,
+    is_moving,
+)
 from vidfilter_gui.tasks.player import Player
 from vidfilter_gui.tasks.threads import Task
 from vidfilter_gui.tasks.thumbnails import Thumbnails, stored_image
@@ -147,12 +149,11 @@ class VideoPane(QStackedWidget):
             hint = "Choose a file." if review.catalog.shown else "No file to show."
             self._placeholder.setText(hint)
             return
-        self.name.show_text(row.name)
-        self._folder.show_text(str(Path(row.path).parent))
+        self.name.show_text(row.path.name)
+        self._folder.show_text(str(row.path.parent))
         self._explain()
         cause = f"{_STATUS[row.status]}: {row.message}" if row.status != "ok" else None
-        note = review.result.note if review.result else None
-        self.notice.show_lines(cause, FAST_SCAN * row.fast, note, self._file_warning)
+        self.notice.show_lines(cause, FAST_SCAN * row.fast, row.note, self._file_warning)
         if self._tiled != (
             tiled := (row, keyframes, row.rule, [item.verdict for item in row.items])
         ):
@@ -167,7 +168,7 @@ class VideoPane(QStackedWidget):
         if row:
             note = row.verdict and details and details.in_force and details.in_force.note
             lines = explain(row, catalog), f"Note: {note}" if note else None
-            self.why.show_lines(*lines, kind=catalog.decision_of(row))
+            self.why.show_lines(*lines, kind=row.decision)
         self._copy_panel.setVisible(bool(copies := self._inspection.copies))
         if copies:
             more = f" and {len(copies) - 1:,} more" * (len(copies) > 1)
@@ -184,9 +185,7 @@ class VideoPane(QStackedWidget):
         keyframes = review.keyframes[self._places.start : self._places.stop]
         rule, score = review.current.rule, review.keyframes[review.keyframe].score
         self.timeline.set_scores(keyframes, rule)
-        self.picture.fired = rule.is_positive(score) or (
-            rule.review_threshold is not None and score >= rule.review_threshold
-        )
+        self.picture.fired = score >= rule.held_from
         self.picture.update()
         facts = [f"Item {part.item}"] if part.item else []
         facts.append(f"score {score:.2f}")
@@ -218,7 +217,7 @@ class VideoPane(QStackedWidget):
         self._show_part()
         source = self.strip.tiles[review.keyframe].thumbnail
         text = "This file was scanned without thumbnails. Space plays it."
-        detection = detections(review.library, source.sha256).get(source.keyframe)
+        detection = review.library.detections(source.sha256).get(source.keyframe)
         self.picture.display(stored_image(review.library, source), text, detection)
         keyframe = review.keyframes[review.keyframe]
         self._set_position(keyframe.time_s)
@@ -244,7 +243,7 @@ class VideoPane(QStackedWidget):
                 review.choose_keyframe(self._keyframe_at(seconds))
             self._set_position(seconds)
             item = review.keyframes[review.keyframe].item
-            self.player.play(Path(review.current.path), seconds, self.picture.long_side(), item)
+            self.player.play(review.current.path, seconds, self.picture.long_side(), item)
 
     def toggle_play(self) -> None:
         if self.player.playing:
@@ -253,38 +252,38 @@ class VideoPane(QStackedWidget):
             self.play_from(self._resume_s)
 
 
-def _tiles(row: Row, keyframes: list[Keyframe]) -> list[Tile]:
+def _tiles(row: VideoResult, keyframes: list[Keyframe]) -> list[Tile]:
     sources = (
         (part, Thumbnail(part.sha256 or "", index, part.reading))
         for part in row.parts
-        for index in range(len(part.own_scores))
+        for index in range(len(part.scores))
     )
     return [_tile(*source, keyframe) for source, keyframe in zip(sources, keyframes, strict=False)]
 
 
-def _tile(part: Row, thumbnail: Thumbnail, keyframe: Keyframe) -> Tile:
+def _tile(part: VideoResult, thumbnail: Thumbnail, keyframe: Keyframe) -> Tile:
     positive, verdict = part.rule.is_positive(keyframe.score), keyframe.verdict
-    caption = where = f"{thumbnail.keyframe + 1} of {len(part.own_scores):,}"  # pages or tiles
-    if part.is_moving:
+    caption = where = f"{thumbnail.keyframe + 1} of {len(part.scores):,}"  # pages or tiles
+    if is_moving(part):
         caption = clock(keyframe.time_s)
         where = f"Shot {keyframe.shot + 1}, {clock(keyframe.start_s)} to {clock(keyframe.end_s)}"
     if part.item:
         name = printable(part.item.rpartition("/")[2])
-        caption = name if len(part.own_scores) == 1 else f"{name} {caption}"
+        caption = name if len(part.scores) == 1 else f"{name} {caption}"
         where, verdict = f"{part.item}: {where}", verdict or part.verdict
     description = f"{where}, score {keyframe.score:.3f}" + ", positive" * positive
     return Tile(thumbnail, caption, f"{keyframe.score:.2f}", description, positive, verdict)
 
 
-def _file_warning(library_path: Path, row: Row) -> str | None:
+def _file_warning(library_path: Path, row: VideoResult) -> str | None:
     """Called off the GUI thread, since a network folder may take long to answer."""
     try:
-        stamp = Stamp.of(Path(row.path))
+        stamp = Stamp.of(row.path)
     except UnreadableError as error:
         gone = isinstance(error.__cause__, FileNotFoundError)
         what = "The file has gone" if gone else f"The file is out of reach ({error})"
         return f"{what}, so it cannot be played. Its keyframes remain."
     with Library(library_path) as library:
-        if unchanged_hash(library, Path(row.path), stamp) == row.sha256:
+        if library.unchanged_hash(row.path, stamp) == row.sha256:
             return None
     return "The file may have changed since it was scanned; scan its folder again."

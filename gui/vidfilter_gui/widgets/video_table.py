@@ -15,9 +15,12 @@ from PyQt5.QtCore import (
 from PyQt5.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PyQt5.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView
 
+from vidfilter.results import VideoResult
 from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.row import (
+    is_moving,
+)
 from vidfilter_gui.widgets.basic import ELIDE_MIDDLE, MIDDLE_LEFT, plain_tooltip
 from vidfilter_gui.widgets.theme import paint_pill, theme_colour
 
@@ -28,31 +31,28 @@ _ROOT = QModelIndex()
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
-def label_text(row: Row) -> str:
-    return row.label or ("no video" if row.status == "no_video" else "failed")
-
-
-def _length_text(row: Row) -> str:
-    return clock(row.duration_s or 0) if row.is_moving else ""
+def _length_text(row: VideoResult) -> str:
+    return clock(row.duration_s or 0) if is_moving(row) else ""
 
 
 class Column(NamedTuple):
     order: str
     title: str
-    text: Callable[[Row], str]
+    text: Callable[[VideoResult], str]
     widest: str = ""  # a sample that sets the width; without one, it takes what is left
     numeric: bool = False
 
 
 COLUMNS = (
-    Column("name", "File", lambda row: printable(row.name)),
-    Column("label", "Label", label_text, "no video___"),
+    Column("name", "File", lambda row: printable(row.path.name)),
+    Column("decision", "Decision", lambda row: row.decision, "Decision____"),
     Column("verdict", "Verdict", lambda row: row.verdict or "", "Verdict_____"),
-    Column("score", "Score", lambda row: f"{row.score:.2f}" * bool(row.scores), "Score___", True),
-    Column("peak", "Peak", lambda row: f"{row.peak:.2f}" * bool(row.scores), "Peak___", True),
+    Column(
+        "score", "Score", lambda row: f"{row.score or 0:.2f}" * bool(row.scores), "Score___", True
+    ),
+    Column("peak", "Peak", lambda row: f"{row.peak or 0:.2f}" * bool(row.scores), "Peak___", True),
     Column("length", "Length", _length_text, "Length___", True),
     Column("cause", "Cause", lambda row: row.message or ""),
-    Column("decision", "Decision", lambda row: row.decision, "Decision____"),
 )
 _ORDERS = [column.order for column in COLUMNS]
 
@@ -60,9 +60,9 @@ _ORDERS = [column.order for column in COLUMNS]
 class VideoModel(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
-        self.rows: list[Row] = []
+        self.rows: list[VideoResult] = []
 
-    def set_rows(self, rows: list[Row]) -> None:
+    def set_rows(self, rows: list[VideoResult]) -> None:
         self.beginResetModel()
         self.rows = rows
         self.endResetModel()
@@ -78,7 +78,7 @@ class VideoModel(QAbstractTableModel):
             return COLUMNS[index.column()].text(self.rows[index.row()])
         if role == Role.ToolTipRole:
             row = self.rows[index.row()]
-            return plain_tooltip(row.path, row.message, FAST_SCAN * row.fast)
+            return plain_tooltip(row.location, row.message, FAST_SCAN * row.fast)
         return None
 
     def headerData(
@@ -105,7 +105,7 @@ class _CellDelegate(QStyledItemDelegate):
         painter.setPen(
             (option.palette.highlightedText() if selected else option.palette.text()).color()
         )
-        if column.order in ("decision", "label", "verdict"):
+        if column.order in ("decision", "verdict"):
             if text:
                 paint_pill(painter, area, text, text, solid=column.order == "verdict")
         elif column.numeric:
@@ -178,7 +178,7 @@ class VideoTable(QTableView):
             self._shown_path = None
             return
         position = review.catalog.position(review.current)
-        path = review.current.path if review.current else None
+        path = review.current.location if review.current else None
         top, before = bar.value(), self.currentIndex().row()
         visible = top <= before <= top + bar.pageStep()
         if self._model.rows != review.catalog.shown:
@@ -203,8 +203,8 @@ class VideoTable(QTableView):
         if self.currentIndex().row() != position:
             self.setCurrentIndex(model.index(position, 0))  # Shift now extends from here
         chosen = [position]
-        if paths != {model.rows[position].path}:
-            chosen = [number for number, row in enumerate(model.rows) if row.path in paths]
+        if paths != {model.rows[position].location}:
+            chosen = [number for number, row in enumerate(model.rows) if row.location in paths]
         if chosen != self._selected_numbers():
             selection = QItemSelection()
             for _, run in groupby(enumerate(chosen), lambda pair: pair[1] - pair[0]):
@@ -231,8 +231,8 @@ class VideoTable(QTableView):
         rows, position = self._model.rows, self.currentIndex().row()
         if position >= 0:
             if by_mouse:  # scrolling under a held button would turn a click into a drag
-                self._shown_path = rows[position].path
-            selected = {rows[number].path for number in self._selected_numbers()}
+                self._shown_path = rows[position].location
+            selected = {rows[number].location for number in self._selected_numbers()}
             if rows[position] is not self._review.current or selected != self._review.selected:
                 self._review.show(rows[position], selected)
 
@@ -266,7 +266,6 @@ class VideoTable(QTableView):
         characters = self.width() / self.fontMetrics().averageCharWidth()
         causes = self._review.catalog.view.group == "unreadable"
         self.setColumnHidden(_ORDERS.index("cause"), not causes)
-        self.setColumnHidden(_ORDERS.index("label"), characters < 70)
         for order, needed in (("score", 0), ("peak", 80), ("length", 90)):
             self.setColumnHidden(_ORDERS.index(order), causes or characters < needed)
 

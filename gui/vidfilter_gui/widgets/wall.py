@@ -30,14 +30,14 @@ class Wall(WallView):
     def _move(self, position: int, modifiers: Any) -> None:
         """Shift selects a run of cells, and Ctrl leaves the selection as it is."""
         review, row = self.review, self.rows[position]
-        selected = {row.path}
+        selected = {row.location}
         if modifiers & Modifier.ShiftModifier:
             extending = len(review.selected) > 1 and self._anchor in review.selected
             anchor = self.catalog.rows.get(self._anchor or "") if extending else review.current
             start = self.catalog.position(anchor)
             first, last = sorted((position if start is None else start, position))
-            selected = {each.path for each in self.rows[first : last + 1]}
-            self._anchor = anchor.path if anchor else None
+            selected = {each.location for each in self.rows[first : last + 1]}
+            self._anchor = anchor.location if anchor else None
         elif modifiers & Modifier.ControlModifier:
             selected = review.selected
         review.show(row, selected)
@@ -46,9 +46,11 @@ class Wall(WallView):
         """Add a cell, by default the current one, to the selection, or take it out."""
         review = self.review
         if row := review.current if position is None else self.rows[position]:
-            selected = review.selected ^ {row.path}
-            if selected and row.path not in selected:  # a verdict must go to what is highlighted
-                row = next((each for each in self.rows if each.path in selected), row)
+            selected = review.selected ^ {row.location}
+            if (
+                selected and row.location not in selected
+            ):  # a verdict must go to what is highlighted
+                row = next((each for each in self.rows if each.location in selected), row)
             review.show(row, selected)
 
     def _steps(self) -> dict[int, int]:
@@ -86,7 +88,7 @@ class Wall(WallView):
         top, scrubbed = self.top, self.scrubbed
         if left and event.modifiers() & Modifier.ControlModifier:
             self.toggle_selected(position)
-        elif left or self.rows[position].path not in self.review.selected:
+        elif left or self.rows[position].location not in self.review.selected:
             self._move(position, event.modifiers())
             self._pressed_at = event.pos() if left else None
             if left and scrubbed and scrubbed[0] is self.review.current:
@@ -123,8 +125,8 @@ class Wall(WallView):
         elif event.type() == QEvent.Type.ToolTip:
             if (position := self.position_at(event.pos())) is not None:
                 row = self.rows[position]
-                others = [copy.path for copy in self.catalog.with_copies([row])[1:6]]
-                tip = plain_tooltip(row.path, row.message, *others)
+                others = [copy.location for copy in self.catalog.with_copies([row])[1:6]]
+                tip = plain_tooltip(row.location, row.message, *others)
                 QToolTip.showText(event.globalPos(), tip, self.viewport(), self.cell_rect(position))
             return True
         return super().viewportEvent(event)

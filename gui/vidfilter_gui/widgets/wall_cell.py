@@ -5,9 +5,12 @@ from typing import NamedTuple
 from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtGui import QColor, QImage, QPainter, QPalette, QPen
 
+from vidfilter.results import VideoResult
 from vidfilter.text import clock, counted, printable
 from vidfilter_gui.controllers.blur import fitted
-from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.row import (
+    is_moving,
+)
 from vidfilter_gui.widgets.basic import ELIDE_MIDDLE, MIDDLE_LEFT
 from vidfilter_gui.widgets.theme import PICTURE_BACKGROUND, PICTURE_TEXT, paint_pill, theme_colour
 
@@ -17,8 +20,7 @@ _STATUS = {"partial": "read in part", "failed": "not read", "no_video": "no pict
 
 
 class Cell(NamedTuple):
-    row: Row
-    decision: str
+    row: VideoResult
     image: QImage | None  # None while it loads
     files: int
     selected: bool
@@ -56,9 +58,9 @@ def _paint_marks(painter: QPainter, picture: QRectF, cell: Cell) -> None:
     corner = QRectF(picture.left() + 3, picture.top() + 4, 0, line)
     if row.verdict:
         paint_pill(painter, corner, row.verdict, row.verdict, solid=True)
-    elif cell.decision != "allow" and row.scores:
-        word = "copy" if row.copy_share else cell.decision
-        paint_pill(painter, corner, word, cell.decision)
+    elif row.decision != "allow" and row.scores:
+        word = "copy" if row.reason == "copy" else row.decision
+        paint_pill(painter, corner, word, row.decision)
     if cell.files > 1:
         _paint_tag(painter, picture, f"\N{MULTIPLICATION SIGN}{cell.files:,}", top=True)
     if row.scores and (facts := _facts(row)):
@@ -72,12 +74,12 @@ def _paint_marks(painter: QPainter, picture: QRectF, cell: Cell) -> None:
         painter.fillRect(mark, theme_colour("block") if positive else PICTURE_TEXT)
 
 
-def _facts(row: Row) -> str:
+def _facts(row: VideoResult) -> str:
     if row.status in ("partial", "failed"):
         return _STATUS["partial"]
     if row.items:
         return counted(len(row.items), "item")
-    return " ".join(["fast"] * row.fast + [clock(row.duration_s or 0)] * row.is_moving)
+    return " ".join(["fast"] * row.fast + [clock(row.duration_s or 0)] * is_moving(row))
 
 
 def _paint_tag(painter: QPainter, picture: QRectF, text: str, *, top: bool) -> None:
@@ -95,5 +97,5 @@ def _paint_caption(painter: QPainter, area: QRectF, cell: Cell) -> None:
     if cell.caption:
         painter.drawText(area, Qt.AlignmentFlag.AlignRight, caption := printable(cell.caption))
         area = area.adjusted(0, 0, -metrics.horizontalAdvance(caption) - 6, 0)
-    name = metrics.elidedText(printable(cell.row.name), ELIDE_MIDDLE, round(area.width()))
+    name = metrics.elidedText(printable(cell.row.path.name), ELIDE_MIDDLE, round(area.width()))
     painter.drawText(area, MIDDLE_LEFT, name)

@@ -9,10 +9,13 @@ from PyQt5.QtCore import QEvent, QPoint, QRect, QRectF, Qt
 from PyQt5.QtGui import QGuiApplication, QImage, QPainter, QRegion
 from PyQt5.QtWidgets import QAbstractScrollArea
 
+from vidfilter.results import VideoResult
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.grid import Grid
 from vidfilter_gui.state.page import Page
-from vidfilter_gui.state.row import Row
+from vidfilter_gui.state.row import (
+    thumbnail_of,
+)
 from vidfilter_gui.tasks.thumbnails import Picture, Thumbnails
 from vidfilter_gui.widgets.theme import scaled_font, theme_colour
 from vidfilter_gui.widgets.wall_cell import PADDING, Cell, paint_cell
@@ -34,8 +37,8 @@ class WallView(QAbstractScrollArea):
         super().__init__()
         self.review, self.catalog, self._thumbnails = review, review.catalog, thumbnails
         self.grid = Grid()
-        self.rows: list[Row] = []
-        self.scrubbed: tuple[Row, int] | None = None
+        self.rows: list[VideoResult] = []
+        self.scrubbed: tuple[VideoResult, int] | None = None
         self._current_path: str | None = None
         self._painted_at: dict[tuple[str, Any], float] = {}  # by path and thumbnail
         self._exposed = True  # not so while the window is on another desktop, say
@@ -83,10 +86,10 @@ class WallView(QAbstractScrollArea):
         pictures = (self._pictures(row, self.catalog.keyframe_to_show(row))[:1] for row in rows)
         return all(self._thumbnails.get(one) is not None for some in pictures for one in some)
 
-    def _key(self, row: Row) -> tuple[str, Any]:
-        return row.path, row.thumbnail(self.catalog.keyframe_to_show(row))
+    def _key(self, row: VideoResult) -> tuple[str, Any]:
+        return row.location, thumbnail_of(row, self.catalog.keyframe_to_show(row))
 
-    def start_page_at(self, row: Row | None) -> None:
+    def start_page_at(self, row: VideoResult | None) -> None:
         if (position := self.catalog.position(row)) is not None:
             self._place(position, QPoint())
 
@@ -124,12 +127,12 @@ class WallView(QAbstractScrollArea):
         if old is not catalog.shown:
             anchor = 0, QPoint()
             for before in self.positions(wholly=False) if self.top else ():
-                if (now := catalog.position(catalog.rows.get(old[before].path))) is not None:
+                if (now := catalog.position(catalog.rows.get(old[before].location))) is not None:
                     anchor = now, self.cell_rect(before).topLeft()
                     break
             self.rows, self.scrubbed = catalog.shown, None
             self._place(*anchor)
-        path, position = current.path if current else None, catalog.position(current)
+        path, position = current.location if current else None, catalog.position(current)
         if path != self._current_path and position is not None:
             self.scroll_to(position)
         self._current_path = path
@@ -172,16 +175,16 @@ class WallView(QAbstractScrollArea):
     def hideEvent(self, event: Any) -> None:
         self._painted_at = {}
 
-    def _pictures(self, row: Row, keyframe: int) -> list[Picture]:
+    def _pictures(self, row: VideoResult, keyframe: int) -> list[Picture]:
         """What to show, and then what will do until that is loaded."""
-        if not (thumbnail := row.thumbnail(keyframe)):
+        if not (thumbnail := thumbnail_of(row, keyframe)):
             return []
         blur, side = self.review.blur, self.grid.cell_width * self.devicePixelRatioF()
         looks = dict.fromkeys([blur.look(current=row is self.review.current), blur.blurred])
         side = _SIDE_STEP * -int(-side // _SIDE_STEP)
         return [Picture(thumbnail, look, 0 if look.blur else side) for look in looks]
 
-    def _image(self, row: Row, keyframe: int) -> QImage | None:
+    def _image(self, row: VideoResult, keyframe: int) -> QImage | None:
         images = [self._thumbnails.get(picture) for picture in self._pictures(row, keyframe)]
         return next((image for image in images if image is not None), None) if images else QImage()
 
@@ -195,7 +198,7 @@ class WallView(QAbstractScrollArea):
                 cell, keyframe = self._cell(row, wanted)
                 paint_cell(painter, QRectF(self.cell_rect(position)), cell, self.palette())
                 key = self._key(row)
-                drawn = cell.image is not None and row.thumbnail(keyframe) == key[1]
+                drawn = cell.image is not None and thumbnail_of(row, keyframe) == key[1]
                 if position in whole and (drawn or key in self._painted_at):
                     painted[key] = self._painted_at.get(key, time.monotonic())
             if not self.rows:
@@ -207,20 +210,19 @@ class WallView(QAbstractScrollArea):
             wanted += self._pictures(row, self.catalog.keyframe_to_show(row))[:1]
         self._thumbnails.want(self, wanted)
 
-    def _cell(self, row: Row, wanted: list[Picture]) -> tuple[Cell, int]:
+    def _cell(self, row: VideoResult, wanted: list[Picture]) -> tuple[Cell, int]:
         review, catalog = self.review, self.catalog
         usual = catalog.keyframe_to_show(row)
         scrubbed = self.scrubbed[1] if self.scrubbed and self.scrubbed[0] is row else None
         keyframe = usual if scrubbed is None or self._image(row, scrubbed) is None else scrubbed
         for index in {usual, usual if scrubbed is None else scrubbed}:
             wanted += self._pictures(row, index)[:1]
-        hit = catalog.ranked.hits.get(row.path) if catalog.ranked else None
+        hit = catalog.ranked.hits.get(row.location) if catalog.ranked else None
         cell = Cell(
             row,
-            catalog.decision_of(row),
             self._image(row, keyframe),
             catalog.cell_size(row),
-            selected=row.path in review.selected,
+            selected=row.location in review.selected,
             current=row is review.current,
             caption=hit.caption if hit else "",
             scrubbed=scrubbed,

@@ -1,8 +1,8 @@
-"""What the window shows while the library holds no videos."""
+"""What the window shows while the library holds no files."""
 
 from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtGui import QPainter, QPaintEvent, QPen
-from PyQt5.QtWidgets import QCheckBox, QLabel, QWidget
+from PyQt5.QtWidgets import QLabel, QWidget
 
 from vidfilter_gui.widgets.basic import STRETCH, action_button, hbox, plain_label, vbox
 from vidfilter_gui.widgets.menus import MenuActions
@@ -23,32 +23,27 @@ class WelcomePage(QWidget):
         for label in (icon, self.heading, self._text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._button = action_button(actions["open"], "Open folder…")
-        self.everything = box = QCheckBox("Everything: also pictures, archives and renamed files")
-        box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        switch, self._watching = actions["everything"], actions["stop_watching"]
-        box.setToolTip(switch.toolTip())
-        box.clicked.connect(switch.trigger)
-        switch.toggled.connect(box.setChecked)
+        self._watching = actions["stop_watching"]
         self._scanning: bool | None = None  # until the library is loaded
         self._watching.changed.connect(self._follow_watching)
-        controls = (hbox(STRETCH, control, STRETCH) for control in (self._button, box))
         texts = icon, self.heading, self._text
-        self.setLayout(vbox(STRETCH, *texts, *controls, STRETCH, spacing=16))
+        self.setLayout(
+            vbox(STRETCH, *texts, hbox(STRETCH, self._button, STRETCH), STRETCH, spacing=16)
+        )
 
     def display(self, *, loaded: bool, scanning: bool) -> None:
         self._scanning = scanning if loaded else None
         watching = loaded and self._watching.isEnabled()
-        heading, text = "Drop a folder of videos here", _PRIVACY_NOTE
+        heading, text = "Drop a folder here", _PRIVACY_NOTE
         if scanning:
-            heading, text = "Scanning…", "Each video appears as soon as it is read."
+            heading, text = "Scanning…", "Each file appears as soon as it is read."
         elif watching:
-            heading, text = "Watching…", "Each video appears as soon as it has arrived."
+            heading, text = "Watching…", "Each file appears as soon as it has arrived."
         elif not loaded:
             heading, text = "Opening the library…", ""
         self.heading.setText(heading)
         self._text.setText(text)
-        for control in (self._button, self.everything):
-            control.setVisible(loaded and not scanning and not watching)
+        self._button.setVisible(loaded and not scanning and not watching)
         self.update()
 
     def _follow_watching(self) -> None:

@@ -1,7 +1,6 @@
 """The chosen keyframe at the file's full resolution."""
 
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from PyQt5.QtCore import QPointF, QRectF, QSizeF, Qt, pyqtSignal
@@ -10,6 +9,7 @@ from PyQt5.QtWidgets import QWidget
 
 from vidfilter_gui.controllers.blur import fitted
 from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.state.row import thumbnail_of
 from vidfilter_gui.tasks.player import Player
 from vidfilter_gui.tasks.thumbnails import Look, stored_image, with_look
 from vidfilter_gui.widgets.picture_view import paint_hint
@@ -52,14 +52,14 @@ class ZoomView(QWidget):
         if not self.isVisible():
             return
         self.player.stop()
-        source = row.thumbnail(review.keyframe) if row and review.keyframes else None
+        source = thumbnail_of(row, review.keyframe) if row and review.keyframes else None
         self._thumbnail = stored_image(review.library, source) if source else QImage()
         self.magnification, self._offset = 1.0, QPointF()
         self._set_image(self._thumbnail)
         self._set_title("Reading it at full resolution…" if source else "No picture")
         if row and source:
             keyframe = review.keyframes[review.keyframe]
-            self.player.play(Path(row.path), keyframe.time_s, _LONG_SIDE, keyframe.item)
+            self.player.play(row.path, keyframe.time_s, _LONG_SIDE, keyframe.item)
 
     def _show_frame(self, seconds: float, image: QImage) -> None:
         self.player.stop()

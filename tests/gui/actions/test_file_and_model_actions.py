@@ -3,7 +3,6 @@ import json
 import shutil
 
 from vidfilter import load_model
-from vidfilter.library.recording import record_file
 
 
 def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples, tmp_path):
@@ -111,7 +110,7 @@ def test_forgetting_an_unreadable_folder_names_the_videos_in_it(add, start, libr
     (tmp_path / "locked").mkdir()
     inside = add("locked/a.mp4", 0.9)
     add("locked too.mp4", 0.9)
-    record_file(library, inside.parent, None, None, "permission denied")
+    library.record_file(inside.parent, None, None, "permission denied")
     app = start()
     app.click_row("locked")
     app.window.menu_actions["forget"].trigger()

@@ -5,8 +5,6 @@ from PyQt5.QtWidgets import QApplication, QCheckBox, QDateTimeEdit, QLineEdit
 
 from gui.actions.advice_line import advice
 from vidfilter.fs.walk import OtherFile
-from vidfilter.library import scans
-from vidfilter.library.skipped import record_skipped
 from vidfilter.operations.unexamined import MOST_NAMED
 from vidfilter_gui.widgets.unexamined_tree import UnexaminedTree
 
@@ -83,11 +81,11 @@ def test_what_was_not_examined_is_counted_and_listed_up_to_a_limit(add, start, l
     add("a.mp4", 0.9)
     cut = add("cut.mp4", 0.1, status="partial", message="<b>it ends early")
     add("quick.mp4", 0.1, fast=True)
-    record_skipped(library, (OtherFile(f"/x/{n}.jpg", n, "picture") for n in range(MOST_NAMED + 5)))
-    record_skipped(library, [OtherFile("/x/disk.e01", 9, "disk image")])
+    library.record_skipped((OtherFile(f"/x/{n}.jpg", n, "picture") for n in range(MOST_NAMED + 5)))
+    library.record_skipped([OtherFile("/x/disk.e01", 9, "disk image")])
     for root in ("finished/inside", "stopped", "finished"):
-        latest = scans.begin_scan(library, [tmp_path / root], {}, "starter", "")
-    scans.end_scan(library, latest)
+        latest = library.begin_scan([tmp_path / root], {}, "starter", "")
+    library.end_scan(latest)
     app = start()
     app.press("F8")
     assert "would look at 1,007 of these" in app.dialog_text()

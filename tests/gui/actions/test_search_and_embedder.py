@@ -7,7 +7,6 @@ import library_fixtures
 from gui.actions.advice_line import advice
 from gui.actions.colour_words import COLOURS, ColourWords, jpeg
 from vidfilter.extractors import embedding
-from vidfilter.library.settings import get_setting
 from vidfilter.operations import embedding as embedding_operations
 from vidfilter.operations import search
 from vidfilter_gui.actions.embedder_actions import EMBED_BUTTON
@@ -62,7 +61,7 @@ def test_a_description_offers_the_embedder_and_is_then_searched(installs, librar
     assert (app.review.catalog.ranked, "in their paths" in advice(app)) == (None, True)
     app.press("Shift+F4")
     app.settle()
-    assert not get_setting(library, "embed")
+    assert not library.get_setting("embed")
 
 
 def test_a_folder_without_the_embedder_is_refused_with_the_cause(app, tmp_path):

@@ -1,13 +1,12 @@
 from PyQt5.QtWidgets import QApplication
 
 from gui.actions.advice_line import advice
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.rules import Rule
 
 
 def judge(app, verdicts):
     hashes = {row.name: row.sha256 for row in app.review.catalog.rows.values()}
-    set_verdicts(app.library, {hashes[name]: verdict for name, verdict in verdicts.items()})
+    app.library.set_verdicts({hashes[name]: verdict for name, verdict in verdicts.items()})
     app.wait(lambda: app.review.catalog.reviewed == len(verdicts))
 
 

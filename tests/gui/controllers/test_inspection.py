@@ -7,15 +7,13 @@ from PyQt5.QtWidgets import QApplication, QRadioButton
 
 from clips import numbered_shots, write_clip
 from gui.driving import pixels, sharp_pixels
-from vidfilter.library.history import history_of
-from vidfilter.library.scores import record_scores
 
 
 def test_the_decision_in_words_and_the_box_that_fired(add, start, library):
     add("a.mp4", 0.9, 0.1, 0.1)
     add("b.mp4", 0.1, 0.2)
     seen = [("FACE_MALE", (0.1, 0.2, 0.5, 0.6)), ("", ()), ("", ())]
-    record_scores(library, 1, 1, [0.9, 0.1, 0.1], seen)
+    library.record_scores(1, 1, [0.9, 0.1, 0.1], seen)
     app = start()
     why, picture = app.pane.why, app.pane.picture
     assert why.text() == (
@@ -42,7 +40,7 @@ def test_a_note_and_the_details_stay_plain_text(add, start, library):
     dialog.findChild(QRadioButton).click()
     app.press("Return")
     sha256 = app.stored()["a.mp4"].sha256
-    (entry,) = history_of(library, sha256)
+    (entry,) = library.history_of(sha256)
     assert (entry.verdict, entry.by, entry.note) == ("explicit", "Sam", "<b>see</b> case 7")
     app.wait(lambda: "Note: <b>see</b> case 7" in app.window.details.toPlainText())
     for fact in (sha256, str(other), "explicit, by Sam"):
@@ -140,7 +138,7 @@ def test_the_orders_by_similarity_and_by_arrival(add, start):
 
 def test_a_box_is_drawn_only_if_its_score_reaches_a_threshold(add, start, library):
     add("a.mp4", 0.9, 0.1)
-    record_scores(library, 1, 1, [0.9, 0.1], [("FACE_MALE", (0.1, 0.2, 0.5, 0.6))] * 2)
+    library.record_scores(1, 1, [0.9, 0.1], [("FACE_MALE", (0.1, 0.2, 0.5, 0.6))] * 2)
     app = start()
 
     def has_box():

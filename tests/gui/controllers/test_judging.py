@@ -8,32 +8,28 @@ from PyQt5.QtGui import QExposeEvent, QRegion, QWindow
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication
 
-from vidfilter.library.history import entry_in_force
-from vidfilter.library.undoing import undo
-from vidfilter.library.verdicts import set_verdicts
-
 
 def test_undo_brings_back_the_earlier_author_and_note(app, library):
     sha256 = app.review.current.sha256
-    set_verdicts(library, {sha256: "explicit"}, by="first reviewer", note="exhibit 4")
+    library.set_verdicts({sha256: "explicit"}, by="first reviewer", note="exhibit 4")
     app.wait(lambda: app.review.current.verdict)
-    before = entry_in_force(library, sha256)
+    before = library.entry_in_force(sha256)
     app.press("S K C U U")
     assert app.verdicts() == {"a.mp4": "explicit"}
-    assert entry_in_force(library, sha256) == before
+    assert library.entry_in_force(sha256) == before
 
 
 @pytest.mark.parametrize("keys", ["E U", "Shift+E U", "E K E U U"])
 def test_what_the_window_undid_is_not_left_for_the_undo_command(app, library, keys):
     app.press(keys)
     assert app.verdicts() == {}
-    assert undo(library) is None
+    assert library.undo() is None
 
 
 def test_undo_leaves_a_later_verdict_of_another_program(app, library):
     app.press("E")
     app.settle()
-    set_verdicts(library, {app.review.current.sha256: "safe"})
+    library.set_verdicts({app.review.current.sha256: "safe"})
     other = app.current_name
     app.press("U")
     assert app.verdicts() == {other: "safe"}

@@ -2,17 +2,15 @@ import threading
 
 import pytest
 from PyQt5.QtWidgets import QApplication
+from vidfilter.library.labelling import relabel
+from vidfilter_gui.state.columns import Columns
 
 from vidfilter.errors import LibraryError
 from vidfilter.library import Library, lookup
-from vidfilter.library.labelling import relabel
-from vidfilter.library.lookup import all_results
 from vidfilter.library.models import use_model
-from vidfilter.library.scores import record_scores
 from vidfilter.operations.forgetting import forget
 from vidfilter.rules import Rule
 from vidfilter_gui.state import row_index
-from vidfilter_gui.state.columns import Columns
 
 
 def test_an_outside_change_is_indexed_off_the_gui_thread(app, add, monkeypatch):
@@ -36,7 +34,12 @@ def test_the_window_works_while_another_program_holds_the_lock(app, library):
         assert (app.current_name, app.column(2)) == ("c.mp4", ["explicit", "safe", "", ""])
         assert [tile.verdict for tile in app.pane.strip.tiles] == [None, "explicit", None]
     app.close()  # which waits for them to be written
-    assert [result.verdict for result in all_results(library)] == ["explicit", "safe", None, None]
+    assert [result.verdict for result in library.records(keyframes=True)] == [
+        "explicit",
+        "safe",
+        None,
+        None,
+    ]
 
 
 def test_a_verdict_that_cannot_be_saved_is_taken_back_aloud(app, monkeypatch):
@@ -88,7 +91,7 @@ def test_a_threshold_meant_for_one_model_does_not_fall_on_the_next(add, start, l
     app.window.rules.slider.setValue(10)
     with library.writing():  # a rescore ends before the window has stored that
         model = use_model(library, "another", "new.npz", b"")
-        record_scores(library, 1, model, [0.3])
+        library.record_scores(1, model, [0.3])
         relabel(library, model, Rule(0.5))
     app.window.sync.save_rule()
     assert app.stored()["a.mp4"].rule == Rule(0.5)

@@ -1,8 +1,6 @@
 import pytest
 from PyQt5.QtCore import Qt
 
-from vidfilter.library.recording import drop_paths
-
 
 def test_a_verdict_is_saved_and_moves_to_the_next_unreviewed(app):
     assert app.labels == {
@@ -77,7 +75,7 @@ def test_new_results_never_change_the_video_on_show(app, add):
 @pytest.mark.parametrize("fate", ["dropped", "replaced"])
 def test_no_other_video_takes_the_place_of_one_that_goes(app, add, library, tmp_path, fate):
     if fate == "dropped":
-        drop_paths(library, [tmp_path / "a.mp4"])
+        library.drop_paths([tmp_path / "a.mp4"])
     else:
         add("a.mp4", 0.9, content="something else")
     app.wait(lambda: app.current_name is None)

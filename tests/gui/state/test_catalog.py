@@ -6,11 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vidfilter.library import Library, lookup
-from vidfilter.library.lookup import all_results
 from vidfilter.library.models import recent_models, reserve_model
-from vidfilter.library.recording import record_file
-from vidfilter.library.thumbnails import thumbnail
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.rules import Rule
 from vidfilter_gui.state.catalog import Catalog
 from vidfilter_gui.state.folders import subfolders
@@ -91,18 +87,18 @@ def test_copies_share_a_verdict_and_are_not_offered_again():
 def test_summaries_agree_with_full_results(add, library, tmp_path):
     first = add("a.mp4", 0.9, 0.25)
     add("b.mp4", 0.1, status="partial", message="cut short", thumbnails=False, fast=True)
-    record_file(library, tmp_path / "c.mp4", None, None, "no access")
-    a, b, _ = all_results(library)
-    set_verdicts(library, {a.sha256: "safe"})
+    library.record_file(tmp_path / "c.mp4", None, None, "no access")
+    a, b, _ = library.records(keyframes=True)
+    library.set_verdicts({a.sha256: "safe"})
     fields = ("sha256", "status", "message", "verdict", "duration_s", "fast", "label")
     for summary, result in zip(
-        sorted(lookup.summaries(library)), all_results(library), strict=True
+        sorted(library.records()), library.records(keyframes=True), strict=True
     ):
         assert [getattr(Row(summary), f) for f in fields] == [getattr(result, f) for f in fields]
-    (only,) = lookup.summaries(library, [first, tmp_path / "unknown"])
+    (only,) = library.records([first, tmp_path / "unknown"])
     assert (only.path, only.scores) == (str(first), (0.9, 0.25))
-    assert thumbnail(library, a.sha256, 1).startswith(b"\xff\xd8")
-    assert thumbnail(library, a.sha256, 2) is thumbnail(library, b.sha256, 0) is None
+    assert library.thumbnail(a.sha256, 1).startswith(b"\xff\xd8")
+    assert library.thumbnail(a.sha256, 2) is library.thumbnail(b.sha256, 0) is None
 
 
 def test_a_cancelled_rescore_leaves_no_model_to_go_back_to(add, library):
@@ -113,10 +109,10 @@ def test_a_cancelled_rescore_leaves_no_model_to_go_back_to(add, library):
 
 def test_the_change_mark_follows_only_other_connections(library):
     mark = library.change_count()
-    set_verdicts(library, {"a": "safe"})
+    library.set_verdicts({"a": "safe"})
     assert library.change_count() == mark
     with Library(library.path) as other:
-        set_verdicts(other, {"b": "safe"})
+        other.set_verdicts({"b": "safe"})
     assert library.change_count() != mark
 
 

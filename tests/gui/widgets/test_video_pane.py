@@ -2,7 +2,6 @@ from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtGui import QImage, QPainter
 
 from gui.driving import drag, pixels, sharp_pixels
-from vidfilter.library.recording import record_file
 from vidfilter_gui.widgets.keyframe_grid import Tile, _paint_caption
 
 
@@ -25,7 +24,7 @@ def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
     add("changed.mp4", 0.8).write_text("other content")
     add("no pictures.mp4", 0.7, thumbnails=False)
     add("part.mp4", 0.1, status="partial", message="it ends early")
-    record_file(library, tmp_path / "locked.mp4", None, None, "permission denied")
+    library.record_file(tmp_path / "locked.mp4", None, None, "permission denied")
     app = start()
     app.wait(lambda: "The file has gone" in app.pane.notice.text())
     app.press("R")

@@ -1,8 +1,6 @@
 from cli_runner import vidfilter
 from library_fixtures import CLEAN, REVIEW, contents, stock
 from vidfilter.fs.moving import new_temp_name
-from vidfilter.library.recording import record_file
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import quarantine
 
 
@@ -12,7 +10,7 @@ def test_only_files_with_the_decision_move(library, videos, tmp_path):
     stock(library, videos / "cut.mp4", CLEAN, status="partial", message="cut short")
     stock(library, videos / "clean.mp4", CLEAN)
     (videos / "locked.mp4").touch()
-    record_file(library, videos / "locked.mp4", None, None, "cannot be read")
+    library.record_file(videos / "locked.mp4", None, None, "cannot be read")
     done = vidfilter("quarantine", "--to", tmp_path / "held", "--decision", "review")
     assert sorted(contents(tmp_path / "held")) == ["cut.mp4", "doubtful.mp4"]
     assert done.returncode == 3
@@ -23,7 +21,7 @@ def test_only_files_with_the_decision_move(library, videos, tmp_path):
 def test_the_decision_is_checked_again_as_a_file_moves(library, videos, tmp_path):
     sha256 = stock(library, videos / "a.mp4", REVIEW)
     moves = quarantine.plan(library, tmp_path / "held", decisions=["review"])
-    set_verdicts(library, {sha256: "safe"})
+    library.set_verdicts({sha256: "safe"})
     report = quarantine.run(library, moves, decisions=["review"])
     assert report.problems == [(videos / "a.mp4", "its decision has changed")]
 

@@ -16,7 +16,6 @@ from library_fixtures import stock
 from vidfilter.fs import moving, volumes
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library, journal
-from vidfilter.library.recording import record_file
 from vidfilter.operations import quarantine
 
 
@@ -145,7 +144,7 @@ def test_no_order_loses_a_file(tmp_path, videos, held, file_system, case, kill):
                 if not (path := videos / name).exists():
                     path.parent.mkdir(parents=True)
                     path.write_bytes(content) if content else path.symlink_to(real)
-                record_file(library, path, Stamp.of(path), sha256)
+                library.record_file(path, Stamp.of(path), sha256)
             before = everything()
             if restores:
                 move_in(second)
@@ -176,7 +175,7 @@ def test_no_order_loses_a_file(tmp_path, videos, held, file_system, case, kill):
             for library in (first, second, first):
                 quarantine.restore(library)
             assert everything() == before
-            assert journal.entries(first) == journal.entries(second) == []
+            assert first.journal() == second.journal() == []
             return ended[one], ended[two]
 
         for first_steps in count():

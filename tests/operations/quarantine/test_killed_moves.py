@@ -8,7 +8,6 @@ from itertools import count
 import pytest
 
 from library_fixtures import by_path, contents, stock
-from vidfilter.library import journal
 from vidfilter.operations import quarantine
 
 _VICTIM = """
@@ -62,7 +61,7 @@ def test_no_kill_loses_a_video(library, videos, held, action):
                 assert (contents(videos), contents(held)) == ({}, before)
             assert not quarantine.restore(library).problems
             assert (contents(videos), contents(held)) == (before, {})
-            assert (by_path(library, "label"), journal.entries(library)) == (labels, [])
+            assert (by_path(library, "label"), library.journal()) == (labels, [])
         if status == 0:
             break
     assert states >= {(True, False), (False, True)}

@@ -9,10 +9,7 @@ from library_fixtures import CLEAN, REVIEW, by_path, contents, stock
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs import moving
 from vidfilter.fs.files import Stamp, hash_file
-from vidfilter.library import Library, journal
-from vidfilter.library.paths import unchanged_hash
-from vidfilter.library.recording import record_file
-from vidfilter.library.verdicts import set_verdicts
+from vidfilter.library import Library
 from vidfilter.operations import quarantine
 
 
@@ -29,13 +26,13 @@ def test_flagged_and_explicit_videos_move_and_come_back(library, videos, held):
     stock(library, videos / "review.mp4", REVIEW)
     stock(library, videos / "clean.mp4", CLEAN)
     (videos / "broken.mp4").write_bytes(b"broken")
-    record_file(library, videos / "broken.mp4", None, hash_file(videos / "broken.mp4"), "damaged")
+    library.record_file(videos / "broken.mp4", None, hash_file(videos / "broken.mp4"), "damaged")
     verdicts = {
         stock(library, videos / "explicit.mp4", CLEAN): "explicit",
         stock(library, videos / "safe.mp4"): "safe",
         hash_file(videos / "broken.mp4"): "explicit",
     }
-    set_verdicts(library, verdicts)
+    library.set_verdicts(verdicts)
     before, labels = contents(videos), by_path(library, "label")
 
     assert not move_all(library, held).problems
@@ -43,7 +40,7 @@ def test_flagged_and_explicit_videos_move_and_come_back(library, videos, held):
     assert sorted(contents(videos)) == ["clean.mp4", "review.mp4", "safe.mp4"]
     assert held.stat().st_mode & 0o777 == 0o700
     assert set(by_path(library, "label")) == {*held.iterdir(), *videos.iterdir()}
-    assert unchanged_hash(library, held / "flagged.mp4", Stamp.of(held / "flagged.mp4"))
+    assert library.unchanged_hash(held / "flagged.mp4", Stamp.of(held / "flagged.mp4"))
     assert quarantine.plan(library, held) == quarantine.plan(library, videos / "second") == []
 
     assert len(quarantine.restore(library).moved) == 3
@@ -83,7 +80,7 @@ def test_equal_names_overwrite_nothing(library, videos, held, name):
 def test_what_changes_after_the_plan_is_noticed(library, videos, held):
     hashes = {name: stock(library, videos / name) for name in ("safe", "edited", "gone", "beaten")}
     planned = quarantine.plan(library, held)
-    set_verdicts(library, {hashes["safe"]: "safe"})
+    library.set_verdicts({hashes["safe"]: "safe"})
     (videos / "edited").write_bytes(b"holiday")
     (videos / "gone").unlink()
     held.mkdir()
@@ -108,14 +105,14 @@ def test_trouble_during_a_copy_leaves_the_source(library, videos, other_disk, mo
             if event == "full disk":
                 raise OSError(errno.ENOSPC, "No space left on device")
             if event == "verdict":
-                set_verdicts(library, {sha256: "safe"})
+                library.set_verdicts({sha256: "safe"})
             else:
                 (videos / "a.mp4" if event == "edit" else path).write_bytes(b"other")
         return hash_file(path)
 
     monkeypatch.setattr(moving, "hash_file", hash_with_trouble)
     report = move_all(library, other_disk)
-    assert (len(report.problems), report.moved, journal.entries(library)) == (1, [], [])
+    assert (len(report.problems), report.moved, library.journal()) == (1, [], [])
     assert contents(videos) == {"a.mp4": b"other" if event == "edit" else b"video"}
     assert contents(other_disk) == {}
     assert list(by_path(library, "label")) == [videos / "a.mp4"]
@@ -135,7 +132,7 @@ def test_a_file_that_takes_the_sources_place_stays(library, videos, held, monkey
     monkeypatch.setattr(moving, "_rename_exclusive", replace_then_rename)
     assert len(move_all(library, held).problems) == 1
     assert (contents(videos), contents(held)) == ({"a.mp4": b"newer"}, {})
-    assert journal.entries(library) == []
+    assert library.journal() == []
 
 
 def test_cancelling_a_copy_leaves_nothing_behind(library, videos, other_disk):
@@ -167,7 +164,7 @@ def test_links_of_every_kind(library, videos, held, file_system):
     (videos / "soft.mp4").symlink_to("real/a.mp4")
     (videos / "view").symlink_to("real")
     for name in ("hard.mp4", "soft.mp4", "view/a.mp4"):
-        record_file(library, videos / name, Stamp.of(videos / name), sha256)
+        library.record_file(videos / name, Stamp.of(videos / name), sha256)
     assert not move_all(library, held).problems
     assert sorted(path.name for path in held.iterdir()) == ["a.mp4", "hard.mp4", "soft.mp4"]
     assert contents(videos) == {}
@@ -221,7 +218,7 @@ def test_restore_after_meddling_in_the_quarantine(library, videos, tmp_path):
 
 
 def test_only_one_mover_at_a_time(library):
-    with journal.move_lock(library), Library() as second:
+    with library.move_lock(), Library() as second:
         with pytest.raises(LibraryError, match="another quarantine"):
             quarantine.restore(second)
         assert "another quarantine" in vidfilter("restore").stderr

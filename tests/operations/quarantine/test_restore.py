@@ -11,7 +11,6 @@ from library_fixtures import CLEAN, by_path, contents, stock
 from vidfilter.errors import VidfilterError
 from vidfilter.fs import folders, volumes
 from vidfilter.fs.walk import find_files
-from vidfilter.library import journal
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
 
@@ -43,7 +42,7 @@ def test_an_unmounted_disk_is_not_written_under(library, tmp_path, monkeypatch, 
     disk.mkdir()
     (problem,) = quarantine.restore(library).problems
     assert "mount it" in problem.message
-    assert (list(disk.iterdir()), len(journal.entries(library))) == ([], 1)
+    assert (list(disk.iterdir()), len(library.journal())) == ([], 1)
 
     disk.rmdir()
     (tmp_path / "unplugged").rename(disk)
@@ -83,12 +82,12 @@ def test_a_renamed_quarantine_is_found_by_hash(library, videos, tmp_path, held, 
     problems = quarantine.restore(library).problems
     assert ["`vidfilter restore FOLDER`" in problem.message for problem in problems] == [True] * 4
 
-    entries = journal.entries(library)
+    entries = library.journal()
     planned = quarantine.plan_restore(library, [tmp_path / named])
-    assert (len(planned), journal.entries(library)) == (4, entries)
+    assert (len(planned), library.journal()) == (4, entries)
     assert quarantine.restore(library, [tmp_path / named]).moved == planned
     assert (contents(videos), contents(new)) == (before, {"c.mp4": b"not ours"})
-    assert (by_path(library, "label"), journal.entries(library)) == (labels, [])
+    assert (by_path(library, "label"), library.journal()) == (labels, [])
     with pytest.raises(VidfilterError, match="nothing in quarantine"):
         quarantine.restore(library, [new])
 

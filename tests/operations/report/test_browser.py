@@ -5,7 +5,6 @@ import pytest
 
 from chromium import CHROMIUM, chromium
 from report_fixtures import scanned
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations.report import write_report
 
 
@@ -14,7 +13,7 @@ from vidfilter.operations.report import write_report
 def test_a_browser_prints_every_finding_whole(library, videos, tmp_path):
     hashes = [scanned(library, videos / f"{n} {'long' * 50}.mp4") for n in range(20)]
     note = "<script>document.body.remove()</script>"
-    set_verdicts(library, {hashes[0]: "explicit"}, note=note)
+    library.set_verdicts({hashes[0]: "explicit"}, note=note)
     write_report(library, tmp_path / "report.html")
     done = chromium(tmp_path / "report.html", f"--print-to-pdf={tmp_path / 'report.pdf'}")
     assert b"Content Security Policy" not in done.stderr  # as it would if the style were refused

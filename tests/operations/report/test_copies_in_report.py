@@ -4,8 +4,6 @@ from cli_runner import vidfilter
 from clips import numbered_shots, write_clip
 from report_fixtures import Page
 from vidfilter.fs.files import Stamp, hash_file
-from vidfilter.library.recording import record_file
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import quarantine
 from vidfilter.operations.collecting import collect
 from vidfilter.operations.report import write_report
@@ -17,7 +15,7 @@ def test_a_copy_is_reported_collected_and_quarantined(library, videos, tmp_path)
         path.parent.mkdir(parents=True)
         write_clip(path, numbered_shots([50, 50, 50]), crf=quality)
     assert vidfilter("scan", videos, "--jobs", 1).returncode == 0
-    set_verdicts(library, {hash_file(original): "explicit"})
+    library.set_verdicts({hash_file(original): "explicit"})
 
     write_report(library, tmp_path / "report.html")
     text = Page(tmp_path / "report.html").text
@@ -38,7 +36,7 @@ def test_a_copy_is_reported_collected_and_quarantined(library, videos, tmp_path)
         assert [move.source for move in moves] == sources
 
     twin = shutil.copy(copy, videos / "twin.mp4")
-    record_file(library, twin, Stamp.of(twin), hash_file(twin))
+    library.record_file(twin, Stamp.of(twin), hash_file(twin))
     write_report(library, tmp_path / "report.html")
     text = Page(tmp_path / "report.html").text["confirmed"]
     assert f"{copy} (finding 2)" in text and f"{twin} (finding 3)" in text

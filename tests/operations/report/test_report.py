@@ -9,13 +9,8 @@ from library_fixtures import CLEAN, FLAGGED, REVIEW
 from report_fixtures import Page, scanned
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.library import Library
-from vidfilter.library.items import Item, Opening, record_items
-from vidfilter.library.lookup import result_for
-from vidfilter.library.recording import drop_paths, record_file
-from vidfilter.library.scans import begin_scan, end_scan
-from vidfilter.library.skipped import record_skipped
-from vidfilter.library.undoing import undo
-from vidfilter.library.verdicts import set_keyframe_verdict, set_verdicts
+from vidfilter.library.places import Item, Opening
+from vidfilter.library.verdicts import set_keyframe_verdict
 from vidfilter.operations import quarantine, spot_check
 from vidfilter.operations.report import coverage, write_report
 
@@ -37,21 +32,21 @@ def archive(library, path, members):
             items.append(Item(name, None, member))
         else:
             items.append(Item(name, scanned(library, path.with_name(name), member)))
-            drop_paths(library, [path.with_name(name)])
-    record_items(library, scanned(library, path, (), holds_items=True), Opening(True), items)
+            library.drop_paths([path.with_name(name)])
+    library.record_items(scanned(library, path, (), holds_items=True), Opening(True), items)
     return [item.sha256 for item in items]
 
 
 def test_what_a_person_confirmed_is_set_apart(library, videos, report):
     confirmed = scanned(library, videos / "z.mp4", (0.9, 0.8, 0.1, 0.7), format="MP4 video")
-    set_verdicts(library, {confirmed: "explicit"}, by="ana", note="seen twice\nwith sound")
-    set_verdicts(library, {confirmed: "safe"}, by="bo")
-    undo(library, by="cy")
+    library.set_verdicts({confirmed: "explicit"}, by="ana", note="seen twice\nwith sound")
+    library.set_verdicts({confirmed: "safe"}, by="bo")
+    library.undo(by="cy")
     flagged = scanned(library, videos / "flagged.txt", format="MP4 video")
     scanned(library, videos / "doubtful.mp4", REVIEW)
     scanned(library, videos / "clean.mp4", CLEAN)
     scanned(library, videos / "song.mp4", ())
-    set_verdicts(library, {scanned(library, videos / "cleared.mp4"): "safe"})
+    library.set_verdicts({scanned(library, videos / "cleared.mp4"): "safe"})
     text = report().text
 
     assert "Of 6 files scanned, a person confirmed 1 as explicit. 2 more are" in text["summary"]
@@ -87,7 +82,7 @@ def test_a_score_below_the_threshold_is_not_rounded_up_to_it(library, videos, re
 
 def test_a_marked_frame_is_listed_though_the_model_found_nothing(library, videos, report):
     sha256 = scanned(library, videos / "a.mp4", CLEAN)
-    keyframe = result_for(library, videos / "a.mp4").keyframes[1]
+    keyframe = library.record_at(videos / "a.mp4").keyframes[1]
     set_keyframe_verdict(library, sha256, keyframe, "explicit", by="ana")
     text = report().text
     assert "Frames marked explicit by ana" in text["marked"]
@@ -99,7 +94,7 @@ def test_each_item_has_its_own_standing(library, videos, report):
     members = {f"{number:02}.mp4": FLAGGED for number in range(12)}
     members |= {"judged.mp4": CLEAN, "cleared.mp4": FLAGGED, "plain.mp4": CLEAN}
     *_, judged, cleared, _, _ = archive(library, videos / "a.zip", members | {"x.mp4": "encrypted"})
-    set_verdicts(library, {judged: "explicit", cleared: "safe"}, by="ana")
+    library.set_verdicts({judged: "explicit", cleared: "safe"}, by="ana")
     page = report()
     finding = page.text["confirmed"]
     assert "It holds 16 items, with 13 listed below" in finding
@@ -113,11 +108,11 @@ def test_what_was_not_examined(library, videos, report, monkeypatch):
     scanned(library, videos / "cut.mp4", CLEAN, status="partial", message="cut short")
     scanned(library, videos / "cut and doubtful.mp4", REVIEW, status="partial", message="cut")
     scanned(library, videos / "quick.mp4", CLEAN, fast=True)
-    record_file(library, videos / "locked.mp4", None, None, "cannot be read")
+    library.record_file(videos / "locked.mp4", None, None, "cannot be read")
     skipped = [(os.fsencode(videos / f"{number}.txt"), 1, "extension") for number in range(9)]
     skipped += [(os.fsencode(videos / f"z.{n}"), 9, "archive") for n in ("zip", "7z")]
-    record_skipped(library, [*skipped, (os.fsencode(videos / "z.iso"), None, "disk image")])
-    begin_scan(library, [videos], {"fast": True, "max_shot": 5.0, "images": False}, "starter", "ab")
+    library.record_skipped([*skipped, (os.fsencode(videos / "z.iso"), None, "disk image")])
+    library.begin_scan([videos], {"fast": True, "max_shot": 5.0, "images": False}, "starter", "ab")
     monkeypatch.setattr(coverage, "MOST_SKIPPED", 4)
     text = report().text
 
@@ -133,9 +128,9 @@ def test_what_was_not_examined(library, videos, report, monkeypatch):
 
 
 def test_repeated_scans_are_one_row(library, videos, report):
-    begin_scan(library, [videos], {}, "starter", "ab")
+    library.begin_scan([videos], {}, "starter", "ab")
     for _ in range(2):
-        end_scan(library, begin_scan(library, [videos], {}, "starter", "ab"))
+        library.end_scan(library.begin_scan([videos], {}, "starter", "ab"))
     text = report().text
     assert "The last of 3 such scans" in text["scanned"]
     assert "finished" not in text[None]
@@ -146,12 +141,12 @@ def test_under_names_nothing_from_outside(library, tmp_path, report):
     for folder in (case, secret):
         same = scanned(library, folder / "same.mp4", CLEAN, content=b"same")
         scanned(library, folder / "flagged.mp4")
-        record_file(library, folder / "locked.mp4", None, None, "cannot be read")
-        record_skipped(library, [(os.fsencode(folder / "a.zip"), 1, "archive")])
+        library.record_file(folder / "locked.mp4", None, None, "cannot be read")
+        library.record_skipped([(os.fsencode(folder / "a.zip"), 1, "archive")])
     quarantine.run(library, quarantine.plan(library, tmp_path / "held-secret"))
-    set_verdicts(library, {same: "explicit"}, paths={same: secret / "same.mp4"})
+    library.set_verdicts({same: "explicit"}, paths={same: secret / "same.mp4"})
     for roots in ([secret], [case, secret], [tmp_path]):
-        begin_scan(library, roots, {}, str(secret / "model.npz"), "ab")
+        library.begin_scan(roots, {}, str(secret / "model.npz"), "ab")
 
     whole = report().text
     assert "First scanned 20" in whole["flagged"]
@@ -189,10 +184,10 @@ def test_thumbnails_may_be_missing(library, videos, report, jpeg):
 def test_names_and_notes_stay_text(library, videos, report):
     markup = "\"'><script>alert(1)<img src=x onerror=alert(1)>{{7*7}}\u202e"
     name = markup + os.fsdecode(b"\xff\n.mp4")
-    set_verdicts(library, {scanned(library, videos / name): "explicit"}, by=markup, note=markup)
+    library.set_verdicts({scanned(library, videos / name): "explicit"}, by=markup, note=markup)
     archive(library, videos / "a.zip", {markup: FLAGGED, "b": markup})
-    record_skipped(library, [(os.fsencode(videos / f"{name}.zip"), 1, "archive")])
-    begin_scan(library, [videos / name], {"parts": markup}, markup, markup)
+    library.record_skipped([(os.fsencode(videos / f"{name}.zip"), 1, "archive")])
+    library.begin_scan([videos / name], {"parts": markup}, markup, markup)
     page = report(title=f"</title>{name}", pictures="none")
     assert not {"script", "img"} & {tag for tag, _ in page.tags}
     assert "\u202e" not in page.source
@@ -223,7 +218,7 @@ def test_the_summary_has_a_spot_checks_estimate(library, videos, report):
     hashes = {videos / f"{n}.mp4": scanned(library, videos / f"{n}.mp4", CLEAN) for n in range(8)}
     first, second = spot_check.draw(library, 2, seed=0)
     assert "Spot check" not in report().text["summary"]
-    set_verdicts(library, {hashes[first]: "explicit", hashes[second]: "safe"})
+    library.set_verdicts({hashes[first]: "explicit", hashes[second]: "safe"})
     assert "1 explicit in 2 drawn at random from 8" in report().text["summary"]
     assert "Spot check" not in report(under=[videos]).text["summary"]
 

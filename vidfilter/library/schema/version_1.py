@@ -1,4 +1,4 @@
-"""The tables of library version 1."""
+"""The tables of library version 1, without the triggers that a later step drops."""
 
 SQL = """
 CREATE TABLE models (
@@ -87,11 +87,6 @@ CREATE TABLE former_files (
     sha256 TEXT NOT NULL,
     PRIMARY KEY (sha256, path)
 ) WITHOUT ROWID;
-CREATE TRIGGER file_replaced BEFORE INSERT ON files BEGIN
-    INSERT OR REPLACE INTO former_files SELECT path, sha256 FROM files
-    WHERE path = new.path AND sha256 != coalesce(new.sha256, ''); END;
-CREATE TRIGGER file_dropped AFTER DELETE ON files WHEN old.sha256 IS NOT NULL BEGIN
-    INSERT OR REPLACE INTO former_files VALUES (old.path, old.sha256); END;
 
 -- The quarantine's journal.
 CREATE TABLE moves (

@@ -55,7 +55,7 @@ def unpack(path: Path, destination: Destination, *, archives: bool) -> None:
     elif archives or kind_of_format(format) == "disk image":  # which says why it cannot
         unpack_archive(path, destination)
     else:
-        raise UnreadableError(f"this {format} was not opened; see --archives")
+        raise UnreadableError(f"this {format} was not opened, since the scan left out archives")
 
 
 class _Found(BaseException):

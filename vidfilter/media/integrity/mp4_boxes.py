@@ -30,6 +30,10 @@ def boxes(peek: Peek, offset: int, end: int) -> Iterator[Box]:
         offset += size
 
 
+def is_fragmented(peek: Peek, size: int) -> bool:
+    return any(box.kind == b"moov" and child(peek, box, b"mvex") for box in boxes(peek, 0, size))
+
+
 def lacks_fragments(peek: Peek, size: int, end_s: float) -> bool:
     """Whether a segment index, or the duration declared for all fragments, reaches past the end."""
     indexed_end = end = 0

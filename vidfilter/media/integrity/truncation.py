@@ -1,5 +1,6 @@
 """Whether a file is shorter than it declares, in formats whose demuxer reports no error."""
 
+import re
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,12 +9,13 @@ import av
 
 from vidfilter.media.clock import Clock
 from vidfilter.media.embedded.lengths import ASF_FILE_PROPERTIES
-from vidfilter.media.integrity.mp4_boxes import lacks_fragments
+from vidfilter.media.integrity.mp4_boxes import is_fragmented, lacks_fragments
 from vidfilter.media.source import Source
 
 _AVI_UNKNOWN_LENGTH = 1 << 30
 _SWF_UNKNOWN_SIZE = 100 << 20  # what FFmpeg writes to a pipe
 _TAIL_BYTES = 1 << 16
+_UNKNOWN_SEGMENT = re.compile(rb"\x18\x53\x80\x67(?:\xff|\x01\xff{7})")
 
 
 @dataclass
@@ -34,6 +36,17 @@ def is_truncated(source: Source, stats: PacketStats) -> bool:
     """Call it after the last packet. Declared durations are trusted only where named here."""
     check = _CHECKS.get(source.format)
     return bool(check and check(source, stats))
+
+
+def states_length(source: Source) -> bool:
+    """Whether it is sure to show as cut short wherever it is cut, even between two frames."""
+    if source.format == "mov":
+        return not is_fragmented(source.file.peek, source.size)
+    if source.format == "matroska":  # a live one has a segment of unknown size
+        return bool(source.container.duration) and not _UNKNOWN_SEGMENT.search(source.head[:256])
+    if source.format == "avi":
+        return 0 < source.stream.frames < _AVI_UNKNOWN_LENGTH
+    return source.format == "ogg" or (source.format == "asf" and asf_sizes(source)[0] > 0)
 
 
 def _mov(source: Source, stats: PacketStats) -> bool:

@@ -1,7 +1,7 @@
-"""Moving flagged videos into a folder, and back. Each move is in the journal before it starts."""
+"""Moving files into a folder, and back. Each move is in the journal before it starts."""
 
-from vidfilter.operations.quarantine.move_back import plan_restore, restore
+from vidfilter.operations.quarantine.move_back import banned, plan_restore, restore
 from vidfilter.operations.quarantine.move_in import plan, run
 from vidfilter.operations.quarantine.transfer import Move, MoveReport, recover
 
-__all__ = ["Move", "MoveReport", "plan", "plan_restore", "recover", "restore", "run"]
+__all__ = ["Move", "MoveReport", "banned", "plan", "plan_restore", "recover", "restore", "run"]

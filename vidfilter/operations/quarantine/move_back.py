@@ -13,8 +13,8 @@ from vidfilter.fs.moving import is_temp_name
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.volumes import is_mounted, looks_unmounted, mount_point
 from vidfilter.fs.walk import existing, paths_under
-from vidfilter.library import Library, journal
-from vidfilter.library.journal import Entry
+from vidfilter.library import Library
+from vidfilter.library.journal import JournalEntry
 from vidfilter.operations.quarantine.transfer import (
     GONE,
     Move,
@@ -51,23 +51,29 @@ def restore(
         _require_disk(entry)
         if move.source != entry.quarantined:
             found = entry._replace(quarantined=move.source, mount=mount_point(move.source.parent))
-            journal.update(library, entry, found)
+            library.update_move(entry, found)
             entry = found
         try:
             _move_back(library, entry, checkpoint)
         except (UnreadableError, OSError):
             if not _is_back(entry):
                 raise
-            journal.record_end(library, entry, entry.original)
+            library.end_move(entry, entry.original)
         return move
 
-    before = [entry for entry in journal.entries(library) if entry.temp_name]
+    before = [entry for entry in library.journal() if entry.temp_name]
     with locked_and_recovered(library):
         entries = _select(library, paths, checkpoint, also_known=before)
         return move_each(list(entries), move_back, checkpoint, on_progress, on_move)
 
 
-def _move_back(library: Library, entry: Entry, checkpoint: Callable[[], None]) -> None:
+def banned(library: Library, moves: Iterable[Move]) -> list[Move]:
+    """Those of a file that is banned, holds something that is, or is blocked as a copy of it."""
+    records = ((move, library.record_of(move.sha256)) for move in moves)
+    return [move for move, one in records if one.decision == "block" and one.reason != "score"]
+
+
+def _move_back(library: Library, entry: JournalEntry, checkpoint: Callable[[], None]) -> None:
     source, target = entry.quarantined, entry.original
     if not os.path.lexists(source):
         if not is_mounted(entry.mount):
@@ -88,7 +94,7 @@ def _move_back(library: Library, entry: Entry, checkpoint: Callable[[], None]) -
     transfer(library, entry, stamp, back=True, checkpoint=checkpoint)
 
 
-def _is_back(entry: Entry) -> bool:
+def _is_back(entry: JournalEntry) -> bool:
     """Whether a person or another library has already moved the file back."""
     return (
         has_content(entry.original, entry.sha256)
@@ -98,7 +104,7 @@ def _is_back(entry: Entry) -> bool:
     )
 
 
-def _require_disk(entry: Entry) -> None:
+def _require_disk(entry: JournalEntry) -> None:
     """Refuse to write under an empty mount point, where the disk would later hide the file."""
     folder = entry.original.parent
     if entry.source_mount:
@@ -119,10 +125,10 @@ def _select(
     library: Library,
     paths: Iterable[Path],
     checkpoint: Callable[[], None],
-    also_known: Iterable[Entry] = (),
-) -> dict[Move, Entry]:
+    also_known: Iterable[JournalEntry] = (),
+) -> dict[Move, JournalEntry]:
     """The entries to restore. A path may also name `also_known`, which need no restoring."""
-    entries, selection = journal.entries(library), PathSelection(paths)
+    entries, selection = library.journal(), PathSelection(paths)
     chosen = {e for e in entries if not selection.given or selection.includes(e.original)}
     to_search = list(filter(os.path.exists, selection.unmatched))
     chosen |= {e for e in entries if selection.given and selection.includes(e.quarantined)}
@@ -143,11 +149,14 @@ def _select(
 
 
 def _find_moved(
-    missing: list[Entry], roots: list[Path], in_use: set[Path], checkpoint: Callable[[], None]
-) -> dict[Entry, Path]:
+    missing: list[JournalEntry],
+    roots: list[Path],
+    in_use: set[Path],
+    checkpoint: Callable[[], None],
+) -> dict[JournalEntry, Path]:
     """Where under `roots` these entries' files are now. A file of the same name is tried first."""
-    found: dict[Entry, Path] = {}
-    by_hash: dict[str, list[Entry]] = defaultdict(list)
+    found: dict[JournalEntry, Path] = {}
+    by_hash: dict[str, list[JournalEntry]] = defaultdict(list)
     for entry in missing:
         checkpoint()
         for path in (root / entry.quarantined.name for root in roots):

@@ -1,4 +1,4 @@
-"""Choosing the videos to quarantine, and moving them."""
+"""Choosing the files to quarantine, and moving them."""
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -7,14 +7,13 @@ from functools import cache
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.files import Problem, absolute
+from vidfilter.fs.files import Problem, absolute, cause_of
 from vidfilter.fs.folders import nearest_existing, real_name
 from vidfilter.fs.moving import is_temp_name, numbered_names
 from vidfilter.fs.private import create_private_folder
 from vidfilter.fs.volumes import mount_point
-from vidfilter.library import Library, journal
-from vidfilter.library.journal import Entry
-from vidfilter.library.lookup import Summary, summaries
+from vidfilter.library import Library
+from vidfilter.library.journal import JournalEntry
 from vidfilter.operations.quarantine.transfer import (
     GONE,
     NOT_HASHED,
@@ -26,28 +25,29 @@ from vidfilter.operations.quarantine.transfer import (
     transfer,
     verified_stamp,
 )
-from vidfilter.rules import Decision, effective_label
+from vidfilter.rules import Decision
+
+_BLOCKED: tuple[Decision] = ("block",)
 
 
 def plan(
     library: Library,
     to: Path,
     *,
-    decisions: Collection[Decision] = (),
+    decisions: Collection[Decision] = _BLOCKED,
     checkpoint: Callable[[], None] = lambda: None,
     on_skip: Callable[[Problem], None] = lambda problem: None,
 ) -> list[Move]:
-    """The moves that would quarantine what is flagged or judged explicit. Nothing is changed.
+    """The moves that would quarantine the files with these decisions. Nothing is changed.
 
-    With `decisions`, the files that have one of them move instead. `on_skip` is called for each
-    such file that has gone or changed since the scan, or that the scan could not open.
+    `on_skip` is called for each that has gone or changed since the scan, or that it could not open.
     """
     folder = absolute(to)
     if not os.path.isdir(nearest := nearest_existing(folder)):
         raise VidfilterError(f"cannot quarantine to {folder}: {nearest} is not a folder")
-    handled = {real_name(entry.quarantined) for entry in journal.entries(library)}
+    handled = {real_name(entry.quarantined) for entry in library.journal()}
     real_folder = Path(os.path.realpath(folder))
-    sources = [(Path(s.path), s.sha256) for s in summaries(library) if _is_wanted(s, decisions)]
+    sources = [(one.path, one.sha256) for one in library.records() if one.decision in decisions]
     sources.sort(key=lambda source: not os.path.islink(source[0]))  # links first, or they dangle
     names, moves = _FreeNames(library), []
     for source, sha256 in sources:
@@ -64,24 +64,18 @@ def plan(
         try:
             verified_stamp(library, source, sha256, "the scan", checkpoint)
         except (UnreadableError, OSError) as error:
-            on_skip(Problem(source, getattr(error, "strerror", None) or str(error)))
+            on_skip(Problem(source, cause_of(error)))
         else:
             handled.add(real)
             moves.append(Move(source, names.take(folder / source.name), sha256))
     return moves
 
 
-def _is_wanted(summary: Summary, decisions: Collection[Decision]) -> bool:
-    if decisions:
-        return summary.decision in decisions
-    return effective_label(summary) == "flagged"
-
-
 class _FreeNames:
     """Gives out paths that are neither on the disk nor in the journal, each once."""
 
     def __init__(self, library: Library) -> None:
-        self._taken = {entry.quarantined for entry in journal.entries(library)}
+        self._taken = {entry.quarantined for entry in library.journal()}
         self._candidates: dict[Path, Iterator[Path]] = {}
 
     def take(self, wanted: Path) -> Path:
@@ -95,7 +89,7 @@ def run(
     library: Library,
     moves: Sequence[Move],
     *,
-    decisions: Collection[Decision] = (),
+    decisions: Collection[Decision] = _BLOCKED,
     checkpoint: Callable[[], None] = lambda: None,
     on_progress: Callable[[float], None] = lambda fraction: None,
     on_move: Callable[[Move], None] = lambda move: None,
@@ -110,9 +104,9 @@ def run(
         source, sha256 = move.source, move.sha256
 
         def confirm() -> None:
-            now = list(summaries(library, [source]))
-            if not any(s.sha256 == sha256 and _is_wanted(s, decisions) for s in now):
-                raise Refused(f"its {'decision' if decisions else 'label or verdict'} has changed")
+            now = library.record_at(source, keyframes=False)
+            if not (now and now.sha256 == sha256 and now.decision in decisions):
+                raise Refused("its decision has changed")
 
         confirm()
         try:
@@ -120,7 +114,7 @@ def run(
                 stamp = verified_stamp(library, source, sha256, "the scan", checkpoint)
                 target = names.take(move.target)
                 mounts = mount_of(target.parent), mount_of(source.parent)
-                entry = Entry(source, target, sha256, *mounts)
+                entry = JournalEntry(source, target, sha256, *mounts)
                 with suppress(FileExistsError):  # another process took the name first
                     transfer(
                         library, entry, stamp, back=False, checkpoint=checkpoint, confirm=confirm

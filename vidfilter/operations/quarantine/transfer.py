@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.files import Problem, Stamp, hash_file
+from vidfilter.fs.files import Problem, Stamp, cause_of, hash_file
 from vidfilter.fs.folders import is_absent
 from vidfilter.fs.moving import CHANGED, TEMP_PREFIX, FileMove, new_temp_name
 from vidfilter.fs.volumes import is_mounted
-from vidfilter.library import Library, journal
-from vidfilter.library.journal import Entry
-from vidfilter.library.paths import unchanged_hash
+from vidfilter.library import Library
+from vidfilter.library.journal import JournalEntry
 
 GONE = "it is no longer there"
 NOT_HASHED = "the scan could not open it, so it has no hash to check; scan it again"
@@ -51,8 +50,7 @@ def move_each(
         try:
             report.moved.append(make_move(move))
         except (UnreadableError, OSError) as error:
-            cause = getattr(error, "strerror", None) or str(error)
-            report.problems.append(Problem(move.source, cause))
+            report.problems.append(Problem(move.source, cause_of(error)))
         else:
             on_move(report.moved[-1])
         on_progress(done / len(moves))
@@ -66,7 +64,7 @@ def verified_stamp(
     if is_absent(path):
         raise Refused(GONE)
     stamp = Stamp.of(path)
-    if (unchanged_hash(library, path, stamp) or hash_file(path, checkpoint)) != sha256:
+    if (library.unchanged_hash(path, stamp) or hash_file(path, checkpoint)) != sha256:
         raise Refused(f"it has changed since {since}")
     return stamp
 
@@ -77,7 +75,7 @@ def has_content(path: Path, sha256: str) -> bool:
 
 def transfer(
     library: Library,
-    entry: Entry,
+    entry: JournalEntry,
     stamp: Stamp | None,
     *,
     back: bool,
@@ -93,7 +91,7 @@ def transfer(
 
     entry = entry._replace(temp_name=new_temp_name("restore" if back else "quarantine"))
     move = _file_move(entry)
-    journal.record_start(library, entry)
+    library.start_move(entry)
     try:
         move.run(entry.sha256, confirm_unchanged, checkpoint)
     except BaseException as error:
@@ -106,10 +104,10 @@ def transfer(
         now = Stamp.of(move.target)
         if stamp and (now.size, now.modified_ns) == (stamp.size, stamp.modified_ns):
             new_stamp = now
-    journal.record_end(library, entry, move.target, new_stamp)
+    library.end_move(entry, move.target, new_stamp)
 
 
-def _file_move(entry: Entry) -> FileMove:
+def _file_move(entry: JournalEntry) -> FileMove:
     """The move that an entry is in the middle of. Its temporary name tells the direction."""
     assert entry.temp_name
     if entry.temp_name.startswith(f"{TEMP_PREFIX}quarantine"):
@@ -120,8 +118,8 @@ def _file_move(entry: Entry) -> FileMove:
 @contextmanager
 def locked_and_recovered(library: Library) -> Iterator[None]:
     """Take the library's move lock, and first clean up after any move that was killed."""
-    with journal.move_lock(library):
-        for entry in journal.entries(library):
+    with library.move_lock():
+        for entry in library.journal():
             if entry.temp_name:
                 with suppress(OSError, UnreadableError):  # the next command tries again
                     _recover(library, entry)
@@ -134,7 +132,7 @@ def recover(library: Library) -> None:
         pass
 
 
-def _recover(library: Library, entry: Entry, *, failed: bool = False) -> None:
+def _recover(library: Library, entry: JournalEntry, *, failed: bool = False) -> None:
     """Clean up after a move and record where the file is. `failed` says that it did not arrive."""
     if not all(map(is_mounted, filter(None, (entry.mount, entry.source_mount)))):
         return
@@ -142,7 +140,7 @@ def _recover(library: Library, entry: Entry, *, failed: bool = False) -> None:
     move.clean_up()
     if move.target == entry.original and move.source != entry.quarantined:
         renamed = entry._replace(quarantined=move.source)
-        journal.update(library, entry, renamed)
+        library.update_move(entry, renamed)
         entry = renamed
 
     def is_at(path: Path) -> bool:
@@ -150,8 +148,8 @@ def _recover(library: Library, entry: Entry, *, failed: bool = False) -> None:
 
     # While the file is still at the source, an equal one at the target may be someone else's.
     if not failed and is_at(move.target) and not is_at(move.source):
-        journal.record_end(library, entry, move.target)
+        library.end_move(entry, move.target)
     elif failed or not is_absent(move.source):
-        journal.record_end(library, entry, move.source)
+        library.end_move(entry, move.source)
     else:  # the entry stays, in case the file is found again
-        journal.update(library, entry, entry._replace(temp_name=None))
+        library.update_move(entry, entry._replace(temp_name=None))

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from vidfilter.fs.extensions import SKIP_REASONS
+from vidfilter.fs.path_selection import PathSelection
 from vidfilter.library import Library
-from vidfilter.library.lookup import Summary, result_of
-from vidfilter.library.scans import Scan, all_scans
-from vidfilter.library.skipped import Skipped, all_skipped
-from vidfilter.operations.record_filter import RecordFilter
+from vidfilter.library.scans import Scan, Skipped
 from vidfilter.operations.report.scope import Scope
+from vidfilter.results import VideoResult
 from vidfilter.rules import UNREAD, Rule
 
 MOST_SKIPPED = 1000
@@ -48,10 +47,10 @@ class SkippedFiles:
 def scan_series(library: Library, scope: Scope) -> list[ScanSeries]:
     """The scans that reached into the scope, the latest first."""
     series: dict[object, ScanSeries] = {}
-    for scan in all_scans(library):
+    for scan in library.all_scans():
         roots = [str(root) for root in scan.roots if scope.covers(str(root))]
         if scope.under and len(roots) < len(scan.roots):
-            roots += filter(RecordFilter(scan.roots).covers, scope.under)
+            roots += filter(PathSelection(scan.roots).covers, scope.under)
         if roots or not scope.under:
             roots, options = sorted(set(roots)), _as_typed(scan)
             key = (*roots, None, *options, scan.fingerprint, scan.version)
@@ -72,19 +71,14 @@ def _as_typed(scan: Scan) -> list[str]:
     return options
 
 
-def model_uses(library: Library, scope: Scope) -> list[ModelUse]:
+def model_uses(scope: Scope) -> list[ModelUse]:
     """The models and rules behind the present results, which a rescore may have changed."""
-    groups: dict[object, list[Summary]] = defaultdict(list)
-    for file in scope.files:
-        if part := next((part for part in (file, *file.items) if part.own_scores), None):
-            groups[part.model, part.rule].append(part)
-    return [
-        ModelUse(result_of(library, parts[0]._replace(items=())).model, parts[0].rule, len(parts))
-        for parts in sorted(groups.values(), key=len, reverse=True)
-    ]
+    firsts = (next((part for part in file.parts if part.scores), None) for file in scope.files)
+    uses = Counter((part.model, part.rule) for part in firsts if part)
+    return [ModelUse(*use, files) for use, files in uses.most_common()]
 
 
-def unread_files(scope: Scope) -> list[tuple[Summary, list[Summary]]]:
+def unread_files(scope: Scope) -> list[tuple[VideoResult, list[VideoResult]]]:
     """Each file that was not read in full, with such items of it."""
     return [
         (file, [item for item in file.items if item.status in UNREAD])
@@ -93,14 +87,10 @@ def unread_files(scope: Scope) -> list[tuple[Summary, list[Summary]]]:
     ]
 
 
-def fast_files(scope: Scope) -> list[Summary]:
-    return [file for file in scope.files if any(part.fast for part in (file, *file.items))]
-
-
 def skipped_files(library: Library, scope: Scope, checkpoint: Callable[[], None]) -> SkippedFiles:
     by_reason: dict[str, list[Skipped]] = defaultdict(list)
     counts: Counter[str] = Counter()
-    with closing(all_skipped(library)) as rows:
+    with closing(library.all_skipped()) as rows:
         for number, row in enumerate(rows):
             if number % 10_000 == 0:
                 checkpoint()

@@ -3,17 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
-from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from vidfilter.fs.files import SizeAndDates
 from vidfilter.library import Library
-from vidfilter.library.copies.listing import Side, matching_pairs
-from vidfilter.library.history import Entry, entry_in_force, history_of
-from vidfilter.library.lookup import Summary, result_of
-from vidfilter.library.scans import stored_size_and_dates
-from vidfilter.library.thumbnails import thumbnail
-from vidfilter.library.verdicts import reviews
+from vidfilter.library.copies.listing import Side
+from vidfilter.library.verdicts import HistoryEntry
 from vidfilter.operations.report.pictures import Picture, Pictures, page_picture
 from vidfilter.operations.report.scope import Scope
 from vidfilter.results import Keyframe, Segment, VideoResult, positive_segments
@@ -40,13 +35,12 @@ class Part:
     """What is known of a file's own picture, or of one item."""
 
     result: VideoResult
-    format: str | None
     basis: Basis | None
-    judged: Entry | None  # who gave the present verdict
-    history: list[Entry]  # empty if it would only repeat `judged`
+    judged: HistoryEntry | None  # who gave the present verdict
+    history: list[HistoryEntry]  # empty if it would only repeat `judged`
     passages: list[Segment]
     marked: list[Segment]  # by a person
-    marked_by: list[Entry]
+    marked_by: list[HistoryEntry]
     original: Place | None  # of a copy
     pictures: list[tuple[Keyframe, Picture]]
     identical: list[Place]
@@ -59,11 +53,11 @@ class Part:
 class Finding:
     number: int
     path: str
-    file: Summary
+    file: VideoResult
     stored: SizeAndDates
     own: Part
     items: list[Part]
-    more_items: list[tuple[Summary, Basis, Entry | None]]
+    more_items: list[tuple[VideoResult, Basis, HistoryEntry | None]]
 
 
 class Findings:
@@ -71,8 +65,7 @@ class Findings:
 
     def __init__(self, library: Library, scope: Scope, pictures: Pictures) -> None:
         self._library, self._scope, self._pictures = library, scope, pictures
-        self._marked = {one.video for one in reviews(library) if "explicit" in one.own.values()}
-        self.files: dict[Basis, list[Summary]] = {basis: [] for basis in BASES}
+        self.files: dict[Basis, list[VideoResult]] = {basis: [] for basis in BASES}
         for file in scope.files:
             if basis := self.basis(file):
                 self.files[basis].append(file)
@@ -81,24 +74,17 @@ class Findings:
         parts = sum(max(min(len(self._items(file)), ITEMS_IN_FULL), 1) for file in listed)
         self._pictures_a_part = min(max(_PICTURES_A_PAGE // (parts or 1), 1), _MOST_PICTURES)
 
-    def basis(self, file: Summary) -> Basis | None:
+    def basis(self, file: VideoResult) -> Basis | None:
         """Why a file or an item is listed. Having been left unread is no finding."""
-        if file.verdict:
-            return "confirmed" if file.verdict == "explicit" else None
-        parts = [part for part in (file, *file.items) if part.verdict != "safe"]
-        if any(part.video in self._marked for part in parts):
-            return "marked"
-        if file.decision == "allow":
+        if not file.is_finding:
             return None
+        if file.reason == "verdict":
+            return "confirmed" if file.verdict == "explicit" else "marked"
         if file.reason == "copy":
             return "copy"
-        if file.decision == "block":
-            return "flagged"
-        # The reason `unread` outranks a score, and so hides one.
-        read_in_full = (part._replace(status="ok", items=()) for part in parts)
-        return "doubtful" if any(part.decision != "allow" for part in read_in_full) else None
+        return "flagged" if file.decision == "block" else "doubtful"
 
-    def _items(self, file: Summary) -> list[tuple[Summary, Basis]]:
+    def _items(self, file: VideoResult) -> list[tuple[VideoResult, Basis]]:
         found = [(item, basis) for item in file.items if (basis := self.basis(item))]
         return sorted(found, key=lambda pair: BASES.index(pair[1]))
 
@@ -107,34 +93,23 @@ class Findings:
             items = self._items(file)
             yield Finding(
                 self.numbers[file.path],
-                self._scope.name(file.path) or "",
+                self._scope.name(file) or "",
                 file,
-                stored_size_and_dates(self._library, Path(file.path)),
-                self._part(self._own(file), show=not items),
+                self._library.stored_size_and_dates(file.path),
+                self._part(file.own, show=not items),
                 [self._part(item, show=True) for item, _ in items[:ITEMS_IN_FULL]],
                 [(item, why, self._judged(item)) for item, why in items[ITEMS_IN_FULL:]],
             )
 
-    @staticmethod
-    def _own(file: Summary) -> Summary:
-        """A file without what it has from its items."""
-        own = file._replace(items=(), verdict=file.own_verdict)
-        inherited = any(
-            (item.copy_of, item.copy_share) == (own.copy_of, own.copy_share) for item in file.items
-        )
-        return own._replace(copy_of=None, copy_share=0.0) if inherited else own
-
-    def _part(self, part: Summary, *, show: bool) -> Part:
+    def _part(self, part: VideoResult, *, show: bool) -> Part:
         """Without `show`, it has pictures only if it is a finding by itself."""
         library, scope, sha256 = self._library, self._scope, part.sha256 or ""
-        result, basis = result_of(library, part), self.basis(part)
-        history = history_of(library, sha256)
-        whole = [entry for entry in history if entry.time_s is None]
-        marks = [keyframe for keyframe in result.keyframes if keyframe.verdict == "explicit"]
-        times = {entry.time_s for entry in history if marks and entry.time_s is not None}
-        in_force = (entry_in_force(library, sha256, time_s) for time_s in sorted(times))
-        markers = {(e.by, e.note): e for e in in_force if e and e.verdict == "explicit"}
-        pairs = list(matching_pairs(library, sha256)) if sha256 else []
+        result, basis = library.with_keyframes(part), self.basis(part)
+        whole = [entry for entry in library.history_of(sha256) if entry.time_s is None]
+        markers = {
+            (ban.by, ban.note): ban for ban in library.bans_of(sha256) if ban.time_s is not None
+        }
+        pairs = list(library.matching_pairs(sha256)) if sha256 else []
         pairs.sort(key=lambda pair: -pair[0].coverage)
         copies = (
             (self._place(holder), side, other)
@@ -145,7 +120,6 @@ class Findings:
         others = (one for one in holders if (one.path, one.item) != (part.path, part.item))
         return Part(
             result=result,
-            format=part.format,
             basis=basis,
             judged=self._judged(part),
             history=whole if len(whole) > 1 else [],
@@ -160,11 +134,11 @@ class Findings:
             copy_count=sum(len(scope.holders(other.sha256)) for _, other in pairs),
         )
 
-    def _judged(self, part: Summary) -> Entry | None:
-        return entry_in_force(self._library, part.sha256 or "") if part.verdict else None
+    def _judged(self, part: VideoResult) -> HistoryEntry | None:
+        return self._library.entry_in_force(part.sha256 or "") if part.verdict else None
 
-    def _place(self, part: Summary) -> Place:
-        return Place(self._scope.name(part.path), part.item, self.numbers.get(part.path))
+    def _place(self, part: VideoResult) -> Place:
+        return Place(self._scope.name(part), part.item, self.numbers.get(part.path))
 
     def _place_of(self, sha256: str) -> Place:
         return next(map(self._place, self._scope.holders(sha256)), Place(None))
@@ -179,7 +153,7 @@ class Findings:
             key=lambda index: (keyframes[index].verdict is None, -keyframes[index].score),
         )
         jpegs = (
-            (keyframes[index], thumbnail(self._library, result.sha256 or "", index))
+            (keyframes[index], self._library.thumbnail(result.sha256 or "", index))
             for index in sorted(ranked[: self._pictures_a_part])
         )
         return [(at, made) for at, jpeg in jpegs if (made := page_picture(jpeg, self._pictures))]

@@ -21,7 +21,6 @@ from vidfilter.operations.report.pictures import Pictures
 from vidfilter.operations.report.scope import Scope
 from vidfilter.operations.spot_check import estimate
 from vidfilter.results import SCORE_DECIMALS
-from vidfilter.rules import UNREAD
 from vidfilter.text import clock, counted, printable, timestamp
 
 _PACKAGE = "vidfilter.operations.report"
@@ -68,9 +67,9 @@ def write_report(
             scans=scans,
             stopped=[series for series in scans if not series.last.ended_at],
             undated=sum(file.arrived_at is None for file in scope.files),
-            models=coverage.model_uses(library, scope),
+            models=coverage.model_uses(scope),
             unread=coverage.unread_files(scope),
-            fast=coverage.fast_files(scope),
+            fast=[file for file in scope.files if file.fast],
             skipped=skipped,
             spot_check=None if under else estimate(library),  # it is of the whole library
         )
@@ -83,12 +82,8 @@ def _is_report(stream: BinaryIO) -> bool:
 
 
 def _other_files(scope: Scope, findings: Findings) -> Counter[str]:
-    """The files that are no findings, each counted once."""
-    return Counter(
-        file.verdict or ("unread" if file.status in UNREAD else file.status)
-        for file in scope.files
-        if file.path not in findings.numbers
-    )
+    """The files that are no findings, by the reason for their decision."""
+    return Counter(file.reason for file in scope.files if file.path not in findings.numbers)
 
 
 def _environment() -> Environment:

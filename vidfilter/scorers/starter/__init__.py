@@ -8,7 +8,7 @@ import numpy as np
 
 from vidfilter.errors import ModelError
 from vidfilter.scorers.protocol import DETECTION_TYPE
-from vidfilter.scorers.starter.network import THRESHOLD, classes
+from vidfilter.scorers.starter.network import classes
 
 if TYPE_CHECKING:
     from vidfilter.media.keyframe_image import KeyframeImage
@@ -25,21 +25,16 @@ _BOX_KEPT = 0.1  # the box of a lower score is noise
 
 
 class Starter:
-    """A keyframe's score is that of the surest box among the classes in `parts`.
+    """A keyframe's score is that of the surest box among the classes in `parts`."""
 
-    Version 1 looks once at each keyframe as it is. It stays for the libraries that it scored.
-    """
-
-    threshold = THRESHOLD
+    threshold, review_threshold = 0.6, 0.3
     extractor = None
 
-    def __init__(self, parts: Iterable[str] | None = None, version: int = 2) -> None:
+    def __init__(self, parts: Iterable[str] | None = None) -> None:
         self.parts = DEFAULT_PARTS if parts is None else _checked(parts)
-        self.version = version
         listed = ",".join(self.parts)
         self.name = NAME if self.parts == DEFAULT_PARTS else f"{NAME}:{listed}"
-        suffix = f":{version}" if version > 1 else ""
-        self.fingerprint = f"nudenet-{metadata.version('nudenet')}:{listed}{suffix}"
+        self.fingerprint = f"nudenet-{metadata.version('nudenet')}:{listed}:2"
 
     def score(self, batch: Sequence[np.ndarray]) -> np.ndarray:
         from vidfilter.media.keyframe_image import KeyframeImage
@@ -49,8 +44,7 @@ class Starter:
     def detect(self, images: Sequence["KeyframeImage"]) -> tuple[np.ndarray, np.ndarray]:
         from vidfilter.scorers.starter import multi_view  # late: only workers need OpenCV and Numba
 
-        find = multi_view.best_findings if self.version > 1 else multi_view.plain_findings
-        found = find(images, self.parts)
+        found = multi_view.best_findings(images, self.parts)
         boxes = [(one.part if one.score >= _BOX_KEPT else "", one.shares) for one in found]
         return np.array([one.score for one in found]), np.array(boxes, DETECTION_TYPE)
 

@@ -10,7 +10,6 @@ from vidfilter.media.box import Box
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
 from vidfilter.media.picture_in_picture import find_windows
 from vidfilter.scorers.starter.blockiness import BLOCKY, VERY_BLOCKY, blockiness
-from vidfilter.scorers.starter.network import THRESHOLD
 from vidfilter.scorers.starter.views import DEBLOCK_SCALE, GRID, HINT, Finding, View, look
 
 _SURE = 0.7  # no other view is tried
@@ -18,7 +17,8 @@ _WORTH_CHECKING = 0.2  # in a close-up
 # Each further view is another chance of a fluke. So a small subject scores this share of the
 # median of three: the view that hinted at it, its close-up, and that close-up mirrored.
 _DISCOUNT = 0.85
-_SEEN_NEARBY = 0.3  # under the threshold, since a real subject's score wavers from frame to frame
+_FOUND = 0.4  # it follows no threshold, so that stored scores serve them all
+_SEEN_NEARBY = 0.3  # lower, since a real subject's score wavers from frame to frame
 
 _DETAIL_SIDE, _LAYOUT_SIDE = 2560, 640
 _SMALL_SUBJECT, _SMALLEST_SUBJECT = 32, 12  # pixels: of the keyframe, and of the file's own frame
@@ -38,11 +38,6 @@ def best_findings(images: Sequence[KeyframeImage], parts: tuple[str, ...]) -> li
     return best
 
 
-def plain_findings(images: Sequence[KeyframeImage], parts: tuple[str, ...]) -> list[Finding]:
-    """The best of one look at each keyframe as it is."""
-    return [look(View(GRID, max(image.rgb.shape[:2])), image.rgb, parts)[0] for image in images]
-
-
 class Search:
     """The search of one keyframe. Most take a single run of the network."""
 
@@ -58,7 +53,7 @@ class Search:
 
     @property
     def is_positive(self) -> bool:
-        return self.findings[0].score >= THRESHOLD
+        return self.findings[0].score >= _FOUND
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -77,7 +72,7 @@ class Search:
         best = self.findings[0]._replace(score=0.0)
         for finding in self.findings:
             if finding.score > best.score:
-                needs_check = lone and finding.score >= THRESHOLD
+                needs_check = lone and finding.score >= _FOUND
                 best = max(best, self._checked(finding) if needs_check else finding)
         return best
 
@@ -90,7 +85,7 @@ class Search:
         elif finding.view is self._whole and finding.score < _SURE:
             close_up, mirrored = self._close_up(finding.box), self._whole._replace(mirror=True)
             looks = map(self._look, (mirrored, close_up), (self._image.rgb, self._detail))
-            enough = THRESHOLD
+            enough = _FOUND
         else:
             return finding  # a sure one, or a close-up, which has been seen mirrored already
         score = 0.0

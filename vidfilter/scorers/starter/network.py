@@ -10,7 +10,6 @@ import numpy as np
 
 from vidfilter.extractors.onnx_runtime import open_session
 
-THRESHOLD = 0.4
 _STRIDE = 32
 _BOX_VALUES = 4  # each output column is a box, then a score for each class
 

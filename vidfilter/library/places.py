@@ -1,0 +1,211 @@
+"""Where content lies: at which paths, and as which items of containers."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vidfilter.fs.files import SizeAndDates, Stamp, size_and_dates
+from vidfilter.fs.volumes import volume_of
+from vidfilter.library.database import Database
+from vidfilter.library.schema import stand_in
+from vidfilter.library.verdicts import BANNED
+from vidfilter.text import printable, timestamp
+
+
+class Place(NamedTuple):
+    path: str
+    item: str | None
+
+
+class StoredPath(NamedTuple):
+    path: Path
+    sha256: str | None
+    stamp: Stamp | None
+    volume: str | None
+
+
+class Opening(NamedTuple):
+    """How a container was opened; see the table `containers`."""
+
+    archives: bool
+    failure: str | None = None
+    retry: bool = False
+
+
+class Item(NamedTuple):
+    """Without a `failure`, a reading of it is stored. `sha256` is None if it gave no bytes."""
+
+    name: str
+    sha256: str | None
+    failure: str | None = None
+    is_cover: bool = False
+    size: int | None = None
+
+
+class Places(Database):
+    def record_file(
+        self, path: Path, stamp: Stamp | None, sha256: str | None, failure: str | None = None
+    ) -> None:
+        """Say what content a path holds, or why it could not be read."""
+        row = {
+            "path": os.fsencode(path),
+            "stamp": stamp and str(stamp),
+            "inode": stamp and str(stamp.inode),
+            "sha256": sha256,
+            "failure": failure and printable(failure),
+            "volume": volume_of(path.parent),
+            "now": timestamp(),
+            **size_and_dates(path)._asdict(),
+        }
+        columns = "stamp, inode, sha256, failure, volume, size, modified_at, created_at"
+        values = ":" + columns.replace(", ", ", :")
+        with self.writing() as db:
+            db.execute(
+                """REPLACE INTO former_files SELECT path, sha256 FROM files
+                WHERE path = :path AND sha256 != coalesce(:sha256, '')""",
+                row,
+            )
+            db.execute(
+                f"""INSERT INTO files (path, {columns}, arrived_at, state)
+                VALUES (:path, {values}, :now, x'') ON CONFLICT (path) DO UPDATE SET
+                    ({columns}) = ({values}),
+                    arrived_at = coalesce(iif(sha256 IS :sha256, arrived_at, NULL), :now)""",
+                row,
+            )
+            db.execute("DELETE FROM skipped WHERE path = :path", row)
+            self._touched.paths.add(os.fsencode(path))
+
+    def drop_paths(self, paths: Iterable[Path]) -> None:
+        """Remove paths. What is known of their content stays."""
+        rows = [(os.fsencode(path),) for path in paths]
+        with self.writing() as db:
+            db.executemany(
+                """REPLACE INTO former_files SELECT path, sha256 FROM files
+                WHERE path = ? AND sha256 NOT NULL""",
+                rows,
+            )
+            db.executemany("DELETE FROM files WHERE path = ?", rows)
+
+    def unchanged_hash(self, path: Path, stamp: Stamp) -> str | None:
+        """The hash of a file that has not changed since it was read."""
+        query = "SELECT sha256 FROM files WHERE path = ? AND stamp = ? AND failure IS NULL"
+        return self._value(query, os.fsencode(path), str(stamp))
+
+    def stored_path(self, path: str | Path) -> StoredPath | None:
+        return next(self._paths("path = ?", os.fsencode(path)), None)
+
+    def paths_with(self, sha256: str) -> list[StoredPath]:
+        return list(self._paths("sha256 = ?", sha256))
+
+    def paths_with_inode(self, inode: int) -> list[StoredPath]:
+        """Some network file systems give every file the inode 0, which tells nothing."""
+        return list(self._paths("inode = ?", str(inode))) if inode else []
+
+    def unread_paths(self) -> list[StoredPath]:
+        """The failed paths of which no reading is stored."""
+        read = "SELECT 1 FROM readings WHERE sha256 = files.sha256"
+        return list(self._paths(f"failure IS NOT NULL AND NOT EXISTS ({read})"))
+
+    def _paths(self, condition: str, *values: object) -> Iterator[StoredPath]:
+        with self.reading() as db:
+            query = f"SELECT path, sha256, stamp, volume FROM files WHERE {condition}"
+            for path, sha256, stamp, volume in db.execute(query, values):
+                stamp = stamp and Stamp.parse(stamp)
+                yield StoredPath(Path(os.fsdecode(path)), sha256, stamp, volume)
+
+    def recorded_paths(self) -> Iterator[str]:
+        """Each path that has a record, in order."""
+        with self.reading() as db:
+            for (path,) in db.execute("SELECT path FROM files ORDER BY path"):
+                yield os.fsdecode(path)
+
+    def former_paths(self) -> Iterator[tuple[str, str]]:
+        """Paths at which some content once lay, with that content's hash."""
+        with self.reading() as db:
+            for path, sha256 in db.execute(
+                """SELECT path, sha256 FROM former_files
+                UNION ALL SELECT first_path, sha256 FROM readings
+                UNION ALL SELECT path, sha256 FROM history WHERE path NOT NULL"""
+            ):
+                yield os.fsdecode(path), sha256
+
+    def former_bans(self) -> list[tuple[str, str]]:
+        """Paths that banned content has left, with that content's hash."""
+        with self.reading() as db:
+            rows = db.execute(f"SELECT path, sha256 FROM former_files WHERE sha256 IN ({BANNED})")
+            return [(os.fsdecode(path), sha256) for path, sha256 in rows]
+
+    def places_of(self, sha256: str) -> list[Place]:
+        """The files that are this content, and then the items; those that failed last."""
+        with self.reading() as db:
+            query = """SELECT path, item FROM places WHERE sha256 = ?
+                ORDER BY failure NOT NULL, item NOT NULL, path, item"""
+            return [Place(os.fsdecode(path), item) for path, item in db.execute(query, (sha256,))]
+
+    def file_hashes(self) -> set[str]:
+        return set(self._column("SELECT sha256 FROM files WHERE sha256 NOT NULL"))
+
+    def known_sizes(self) -> set[int]:
+        """The size of every file that has a record. A stamp begins with it."""
+        return set(self._column("SELECT CAST(stamp AS INTEGER) FROM files WHERE stamp NOT NULL"))
+
+    def stored_size_and_dates(self, path: Path) -> SizeAndDates:
+        """As they were when it was scanned. Library version 1 recorded none."""
+        with self.reading() as db:
+            query = "SELECT size, modified_at, created_at FROM files WHERE path = ?"
+            return SizeAndDates(*db.execute(query, (os.fsencode(path),)).fetchone() or ())
+
+    def opening_of(self, sha256: str) -> Opening | None:
+        with self.reading() as db:
+            query = "SELECT archives, failure, retry FROM containers WHERE sha256 = ?"
+            row = db.execute(query, (sha256,)).fetchone()
+        return row and Opening(*row)
+
+    def items_of(self, sha256: str) -> list[Item]:
+        with self.reading() as db:
+            query = """SELECT name, iif(is_hashed, sha256, NULL), failure, is_cover, size
+                FROM items WHERE container = ? ORDER BY position"""
+            return [Item(*row) for row in db.execute(query, (sha256,))]
+
+    def containers_of(self, sha256: str) -> list[str]:
+        return self._column("SELECT DISTINCT container FROM items WHERE sha256 = ?", sha256)
+
+    def lacks_readings(self, sha256: str) -> bool:
+        """Whether some content or an item in it has no reading, as after `forget` in mid-scan."""
+        query = """SELECT 1 FROM (SELECT ?1 AS sha256
+            UNION ALL SELECT sha256 FROM items WHERE container = ?1 AND failure IS NULL) AS held
+            WHERE NOT EXISTS (SELECT 1 FROM readings WHERE sha256 = held.sha256)"""
+        return bool(self._value(query, sha256))
+
+    def with_item_peaks(self, peaks: Mapping[str, float]) -> dict[str, float]:
+        """The peaks, by hash, with each container's raised to those of its items."""
+        raised = dict(peaks)
+        with self.reading() as db:
+            for container, item in db.execute("SELECT container, sha256 FROM items"):
+                if item in peaks:
+                    raised[container] = max(raised.get(container, 0.0), peaks[item])
+        return raised
+
+    def holders_of_bans(self) -> set[str]:
+        query = "SELECT container FROM items WHERE decision = 'block' AND reason = 'verdict'"
+        return set(self._column(query))
+
+    def record_items(self, sha256: str, opening: Opening, items: Sequence[Item]) -> None:
+        with self.writing() as db:
+            db.execute("DELETE FROM containers WHERE sha256 = ?", (sha256,))
+            row = (sha256, opening.archives, _text(opening.failure), opening.retry)
+            db.execute("INSERT INTO containers VALUES (?, ?, ?, ?)", row)
+            db.executemany(
+                """INSERT INTO items (container, position, name, sha256, is_hashed, failure,
+                    is_cover, size) VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+                [
+                    (sha256, at, name, own or stand_in(sha256, name), bool(own), _text(why), *rest)
+                    for at, (name, own, why, *rest) in enumerate(items)
+                ],
+            )
+            self._touched.containers.add(sha256)
+
+
+def _text(failure: str | None) -> str | None:
+    return failure and printable(failure)

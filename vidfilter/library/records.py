@@ -1,0 +1,262 @@
+"""The records of files and items, and the decision that is stored with each.
+
+A container's decision follows from one item for each `state` among its items, which an index
+finds. So a change to an item costs the same however many others lie beside it.
+"""
+
+import hashlib
+import os
+import sys
+from collections import Counter
+from collections.abc import Generator, Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+from vidfilter.errors import VidfilterError
+from vidfilter.library.database import checked
+from vidfilter.library.models import RULE
+from vidfilter.library.readings import unpack_scores
+from vidfilter.library.verdicts import Verdicts
+from vidfilter.results import Keyframe, VideoResult, is_within
+from vidfilter.rules import GRAVEST_FIRST, Decision, Rule, Status
+from vidfilter.text import timestamp
+
+_CONTENT = f"""held.sha256, readings.id, status, message, frames, shots, duration_s, fast, format,
+    holds_items, scores, by_score, positives, awaits_scan, verdicts.verdict, covers_items,
+    EXISTS (SELECT 1 FROM keyframe_verdicts WHERE sha256 = held.sha256 AND verdict = 'explicit'),
+    original, share, second_opinions.sha256 NOT NULL, models.name, {RULE}"""
+_JOINS = """CROSS JOIN rule
+    LEFT JOIN readings ON readings.sha256 = held.sha256 AND is_current
+    LEFT JOIN models ON models.id = coalesce(readings.model, rule.model)
+    LEFT JOIN scores ON scores.reading = readings.id AND scores.model = readings.model
+    LEFT JOIN verdicts ON verdicts.sha256 = held.sha256
+    LEFT JOIN explicit_copies ON explicit_copies.sha256 = held.sha256
+    LEFT JOIN second_opinions ON second_opinions.sha256 = held.sha256"""
+_PLACE = "failure, size, decision, reason, changed_at"
+_FILES = f"SELECT path, state, arrived_at, {_PLACE}, {_CONTENT} FROM files AS held {_JOINS}"
+_ITEMS = f"""SELECT container, position, state, copy_share, held.name, is_hashed, is_cover,
+    {_PLACE}, {_CONTENT} FROM items AS held {_JOINS}"""
+_ONE_OF_EACH_STATE = """container = ?1 AND position IN (
+    WITH RECURSIVE states (state) AS (SELECT '' UNION ALL
+        SELECT (SELECT min(state) FROM items WHERE container = ?1 AND state > states.state)
+        FROM states WHERE state NOT NULL)
+    SELECT (SELECT position FROM items WHERE container = ?1 AND state = states.state
+        ORDER BY copy_share DESC, position DESC) FROM states)"""
+_NOT_READ = "it has not been read yet"
+# So that records share their strings.
+_WORDS = {word: word for word in (*get_args(Status), *get_args(Decision))}
+_DECISIONS = {pair: pair for pair in GRAVEST_FIRST}
+_rule = cache(Rule)
+
+
+def _own_record(path: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
+    """What is stored of some content, and whether it holds items."""
+    sha256, reading, status, message, frames, shots, duration_s, fast, format = row[:9]
+    holds_items, packed, by_score, positives, awaits_scan, verdict, covers, marked = row[9:17]
+    original, share, second_opinion, model, *rule = row[17:]
+    record = VideoResult(
+        path=path,
+        status="failed",
+        message=_NOT_READ,
+        model=sys.intern(model or "starter"),
+        rule=_rule(*rule) if model or reading else _rule(1.0),
+        sha256=checked(sha256, str | None),
+        content=sha256,
+        verdict=verdict,
+        covers_items=bool(covers),
+        marked=bool(marked),
+    )
+    if reading:
+        if not (status in _WORDS and by_score in _WORDS) or (frames and not packed):
+            raise ValueError("a file has no valid result")
+        record.reading, record.status = reading, _WORDS[status]
+        record.message, record.format = checked(message, str | None), format and sys.intern(format)
+        record.frames, record.shots, record.fast = int(frames), int(shots), bool(fast)
+        record.duration_s = checked(duration_s, float | None)
+        record.scores, record.positive_keyframes = unpack_scores(packed), positives
+        record.by_score, record.awaits_scan = _WORDS[by_score], bool(awaits_scan)
+        record.copy_of, record.copy_share = original, share or 0.0
+        record.second_opinion = bool(second_opinion)
+    return record.decide(), bool(holds_items)
+
+
+class Records(Verdicts):
+    def records(
+        self, paths: Iterable[str | Path] | None = None, *, keyframes: bool = False
+    ) -> Generator[VideoResult, None, None]:
+        """Every file's record in order of path, or those of the `paths` that have one."""
+        with self.reading() as db:
+            if paths is None:
+                db.execute("PRAGMA cache_size = -32000")  # in KB; hashes lead all over their index
+                rows: Iterable[Any] = db.execute(f"{_FILES} ORDER BY path")
+            else:
+                one = f"{_FILES} WHERE path = ?"
+                rows = (row for path in paths for row in db.execute(one, (os.fsencode(path),)))
+            for row in rows:
+                file = _as_stored(self._file(row), row[5:7])
+                yield self.with_keyframes(file) if keyframes else file
+
+    def record_at(self, path: str | Path, *, keyframes: bool = True) -> VideoResult | None:
+        return next(iter(list(self.records([path], keyframes=keyframes))), None)
+
+    def record_of(self, sha256: str, path: Path = Path()) -> VideoResult:
+        """Some content's record, as if it lay at `path`."""
+        with self.reading() as db:
+            query = f"SELECT {_CONTENT} FROM (SELECT ? AS sha256) AS held {_JOINS}"
+            record, holds_items = _own_record(path, db.execute(query, (sha256,)).fetchone())
+            return self._with_items(record) if holds_items else record
+
+    def items_under(self, file: Path, container: str, name: str) -> list[VideoResult]:
+        """A container's item of this name, and those in a folder or an archive of this name."""
+        named = "container = ?1 AND held.name >= ?2 AND held.name < ?2 || '0'"
+        items = self._items(file, named, container, name)
+        return [item for item in items if is_within(item.item, name)]
+
+    def with_keyframes(self, record: VideoResult) -> VideoResult:
+        """Fill them in, in the transaction that gave the record, and return it."""
+        with self.reading():
+            for part in record.parts:
+                if part.reading:
+                    said = self.keyframe_verdicts(part.sha256 or "")
+                    pairs = zip(self.keyframe_positions(part.reading), part.scores, strict=True)
+                    part.keyframes = [
+                        Keyframe(*position, score, said.get(index), part.item)
+                        for index, (position, score) in enumerate(pairs)
+                    ]
+        if record.items:
+            record.keyframes = [keyframe for part in record.parts for keyframe in part.keyframes]
+        return record
+
+    def _file(self, row: Sequence[Any], *, brief: bool = False) -> VideoResult:
+        path, _, arrived_at, failure, size, _, _, changed_at = row[:8]
+        file, holds_items = _own_record(Path(os.fsdecode(path)), row[8:])
+        if holds_items:
+            file = self._with_items(file, brief=brief)
+        # A failed read leaves an earlier finding in place, but not an earlier `allow`.
+        if checked(failure, str | None) and file.reading and file.is_finding:
+            file.status, file.message = "failed", f"{failure}; an earlier scan's result stands"
+        elif failure:
+            kept = ("path", "model", "rule", "sha256", "content", "verdict", "marked")
+            known = {name: getattr(file.own, name) for name in kept}
+            file = VideoResult(status="failed", message=failure, **known).decide()
+        file.size, file.changed_at, file.arrived_at = size, changed_at, arrived_at
+        return file
+
+    def _with_items(self, own: VideoResult, *, brief: bool = False) -> VideoResult:
+        """With `brief`, only enough of them for its decision, status, label and verdict."""
+        query = "SELECT coalesce(failure, '') FROM containers WHERE sha256 = ?"
+        failure = checked(self._value(query, own.content), str | None)
+        items = self._items(own.path, _ONE_OF_EACH_STATE if brief else "container = ?", own.content)
+        listed = [item for item in items if item.is_listed]
+        return own.holding(
+            listed, "its items have not been read yet" if failure is None else failure
+        )
+
+    def _items(self, file: Path, condition: str, *values: object) -> list[VideoResult]:
+        with self.reading() as db:
+            rows = db.execute(f"{_ITEMS} WHERE {condition} ORDER BY +position", values)
+            return [_as_stored(_item(file, row)[0], row[9:11]) for row in rows]
+
+    def count_decisions(self) -> Counter[Decision]:
+        with self.reading() as db:
+            return Counter(dict(db.execute("SELECT decision, count(*) FROM files GROUP BY 1")))
+
+    def changed_since(self, time: str | None, *, items: bool = False) -> list[Path]:
+        """The files whose record, or with `items` an item's, changed after this time, or ever.
+
+        The earliest change comes first.
+        """
+        query = """SELECT path FROM (SELECT path, changed_at FROM files WHERE changed_at > ?1
+            UNION ALL SELECT path, items.changed_at FROM items CROSS JOIN files
+                ON files.sha256 = container WHERE ?2 AND items.changed_at > ?1)
+            GROUP BY path ORDER BY max(changed_at), path"""
+        with self.reading():
+            return [Path(os.fsdecode(path)) for path in self._column(query, time or "", items)]
+
+    def latest_change(self) -> str | None:
+        """The highest `changed_at` so far. Every later commit gives a higher one."""
+        with self.reading():
+            return checked(self._value("SELECT changed_at FROM latest_change"), str | None)
+
+    def _refresh_decisions(self) -> None:
+        touched, db = self._touched, self._connection
+        if not (touched.contents or touched.containers or touched.paths):
+            return
+        now, changes = self._next_time(), db.total_changes
+        for container in touched.containers:
+            self._decide_items("container = ?", container, now)
+        contents = pending = touched.contents | touched.containers
+        while pending:  # an item may itself be a container
+            pending = set().union(*(self._decide_items("held.sha256 = ?", c, now) for c in pending))
+            contents |= pending
+        for condition, keys in (("held.sha256 = ?", contents), ("path = ?", touched.paths)):
+            for key in keys:
+                for row in db.execute(f"{_FILES} WHERE {condition}", (key,)).fetchall():
+                    self._decide_file(row, now)
+        if db.total_changes > changes:
+            db.execute("UPDATE latest_change SET changed_at = ?", (now,))
+
+    def _decide_items(self, condition: str, key: str, now: str) -> set[str]:
+        """Returns the containers in which one has changed."""
+        changed, db = set(), self._connection
+        for row in db.execute(f"{_ITEMS} WHERE {condition}", (key,)).fetchall():
+            try:
+                with self.reading():
+                    item, holds_items = _item(Path(), row)
+                    whole = self._with_items(item, brief=True) if holds_items else item
+            except VidfilterError:  # it is reported where it is read, and stops no write
+                continue
+            answer = whole.decision, whole.reason
+            facts = *answer, item.status, item.label, item.verdict, item.marked, item.is_cover
+            state = " ".join(map(str, (*facts, bool(item.scores)))), item.copy_share
+            if state != row[2:4] or (item.copy_of and not holds_items):  # of another original?
+                db.execute(
+                    """UPDATE items SET decision = ?, reason = ?, state = ?3, copy_share = ?,
+                    changed_at = iif(state != ?3, ?, changed_at)
+                    WHERE container = ? AND position = ?""",
+                    (*answer, *state, now, *row[:2]),
+                )
+                changed.add(row[0])
+        return changed
+
+    def _decide_file(self, row: Sequence[Any], now: str) -> None:
+        try:
+            with self.reading():
+                file = self._file(row, brief=True)
+        except VidfilterError:
+            return
+        fields = (file.sha256, file.status, file.label, file.verdict, file.decision, file.reason)
+        state = hashlib.blake2b(repr((*fields, file.copy_of)).encode(), digest_size=8).digest()
+        if (state, file.decision) != (row[1], row[5]):
+            self._connection.execute(
+                """UPDATE files SET decision = ?, reason = ?, state = ?3,
+                changed_at = iif(state != ?3, ?, changed_at) WHERE path = ?""",
+                (file.decision, file.reason, state, now, row[0]),
+            )
+
+    def _next_time(self) -> str:
+        """Now, unless the clock has stood still or gone back since the latest change."""
+        now, latest = timestamp(), self.latest_change()
+        if latest is None or now > latest:
+            return now
+        with self.reading():
+            return timestamp(datetime.fromisoformat(latest) + timedelta(microseconds=1))
+
+
+def _item(file: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
+    item, holds_items = _own_record(file, row[12:])
+    name, is_hashed, is_cover, failure, item.size, _, _, item.changed_at = row[4:12]
+    item.item, item.is_cover = checked(name, str), bool(is_cover)
+    item.sha256 = item.sha256 if is_hashed else None
+    return item.unread(checked(failure, str)) if failure else item, holds_items
+
+
+def _as_stored(record: VideoResult, answer: Sequence[Any]) -> VideoResult:
+    """One that has no decision yet, in mid-transaction, keeps what its own facts say."""
+    if answer[0] is not None:
+        if (known := _DECISIONS.get((answer[0], answer[1]))) is None:
+            raise ValueError("a file has no valid decision")
+        record.decision, record.reason = known
+    return record

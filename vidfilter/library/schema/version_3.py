@@ -1,0 +1,170 @@
+"""The step from library version 2 to 3: one rule, and a stored decision at every place.
+
+`Library._finish_upgrade` then works out the decisions.
+"""
+
+_CLEARING = """
+DROP VIEW videos;
+DROP VIEW IF EXISTS main.places;
+DROP TABLE IF EXISTS main.pending_copies;
+DROP TABLE IF EXISTS main.stale_opinions;
+DROP TABLE IF EXISTS main.touched;
+DROP TABLE former_rules;
+ALTER TABLE keyframes RENAME video TO reading;
+ALTER TABLE scores RENAME video TO reading;
+-- By an earlier version of the model. They stand until the content is scanned again.
+ALTER TABLE scores ADD outdated INTEGER NOT NULL DEFAULT 0;
+-- For a watch, the `changed_at` up to which it has given every record.
+ALTER TABLE scans ADD watched_until TEXT;
+UPDATE scans SET watched_until = coalesce(ended_at, started_at)
+    WHERE json_extract(options, '$.watch');
+"""
+
+_READINGS = """
+CREATE TABLE new_readings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    sha256 TEXT NOT NULL,
+    first_path BLOB NOT NULL,
+    status TEXT NOT NULL,
+    message TEXT,
+    frames INTEGER NOT NULL,
+    shots INTEGER NOT NULL,
+    duration_s REAL,
+    reader_version INTEGER NOT NULL,
+    max_shot REAL NOT NULL,
+    fast INTEGER NOT NULL,
+    has_thumbnails INTEGER NOT NULL DEFAULT 0,
+    format TEXT,
+    holds_items INTEGER NOT NULL,
+    is_current INTEGER NOT NULL DEFAULT 0,  -- the one reading of its content that records show
+    model INTEGER NOT NULL REFERENCES models,  -- whose scores they show
+    awaits_scan INTEGER NOT NULL DEFAULT 0,  -- it was held by one scan's own options
+    states_length INTEGER NOT NULL DEFAULT 0,
+    by_score TEXT NOT NULL DEFAULT 'review',  -- by the rule when `model` last was the library's
+    positives INTEGER NOT NULL DEFAULT 0
+);
+INSERT INTO new_readings SELECT id, sha256, first_path, status, message, frames, shots, duration_s,
+    reader_version, max_shot, fast, has_thumbnails, format, holds_items, is_current, readings.model,
+    is_current AND (sha256 IN (SELECT sha256 FROM second_opinions)
+        OR coalesce(peak(scores) >= min(threshold, coalesce(review_threshold, 1)), 0)),
+    0, 'review', 0
+    FROM readings LEFT JOIN scores ON reading = id AND scores.model = readings.model;
+DROP TABLE readings;
+ALTER TABLE new_readings RENAME TO readings;
+CREATE INDEX readings_by_content ON readings (sha256);
+CREATE UNIQUE INDEX current_readings ON readings (sha256) WHERE is_current;
+"""
+
+# Release 1's starter has the fingerprint of release 2's without ":2". Its scores join that one's.
+_STARTERS = """
+CREATE TEMP TABLE first AS SELECT * FROM models
+    WHERE fingerprint GLOB 'nudenet-*' AND fingerprint NOT GLOB '*:2';
+UPDATE scores SET outdated = 1 WHERE model IN (SELECT id FROM first);
+UPDATE OR IGNORE models SET fingerprint = fingerprint || ':2' WHERE id IN (SELECT id FROM first);
+CREATE TEMP TABLE twins AS SELECT first.*, second.id AS second FROM first
+    JOIN models AS second ON second.fingerprint = first.fingerprint || ':2'
+    WHERE second.id != first.id;
+UPDATE OR IGNORE scores SET model = second FROM twins WHERE model = twins.id;
+DELETE FROM scores WHERE model IN (SELECT id FROM twins);
+UPDATE readings SET model = second FROM twins WHERE model = twins.id;
+UPDATE settings SET value = second FROM twins
+    WHERE settings.name = 'standing_model' AND value = twins.id;
+UPDATE models SET fallback = second FROM twins WHERE models.fallback = twins.id;
+UPDATE models SET last_use = max(models.last_use, twins.last_use),
+    threshold_chosen = coalesce(models.threshold_chosen, twins.threshold_chosen),
+    review_threshold = coalesce(models.review_threshold, twins.review_threshold)
+    FROM twins WHERE models.id = second;
+DELETE FROM models WHERE id IN (SELECT id FROM twins);
+DROP TABLE temp.first;
+DROP TABLE temp.twins;
+"""
+
+_RULE = """
+CREATE TABLE rule (model INTEGER REFERENCES models, vote TEXT NOT NULL);  -- one row
+INSERT INTO rule VALUES (
+    coalesce((SELECT value FROM settings WHERE name = 'standing_model'),
+        (SELECT id FROM models WHERE last_use ORDER BY last_use DESC)),
+    coalesce((SELECT value FROM settings WHERE name = 'vote'), 'majority'));
+DELETE FROM settings WHERE name IN ('standing_model', 'vote', 'rule_changes');
+
+-- `--parts` held for one scan, so the library's starter is the usual one.
+CREATE TEMP TABLE with_parts AS SELECT id, threshold_chosen, fingerprint FROM models
+    WHERE fingerprint GLOB 'nudenet-*' AND name != 'starter';
+UPDATE readings SET awaits_scan = 2 WHERE awaits_scan
+    AND model IN (SELECT id FROM with_parts WHERE threshold_chosen IS NULL);
+INSERT INTO models (fingerprint, name, last_use)
+    SELECT substr(fingerprint, 1, instr(fingerprint, ':')) || 'ANUS_EXPOSED,BUTTOCKS_EXPOSED,'
+        || 'FEMALE_BREAST_EXPOSED,FEMALE_GENITALIA_EXPOSED,MALE_GENITALIA_EXPOSED:2', 'starter', 0
+    FROM with_parts JOIN rule ON model = id
+    WHERE NOT EXISTS (SELECT 1 FROM models WHERE name = 'starter' AND fingerprint GLOB 'nudenet-*');
+UPDATE rule SET model = (SELECT id FROM models WHERE name = 'starter'
+    AND fingerprint GLOB 'nudenet-*' ORDER BY last_use DESC)
+    WHERE model IN (SELECT id FROM with_parts);
+DROP TABLE temp.with_parts;
+
+CREATE TABLE new_models (
+    id INTEGER PRIMARY KEY,
+    fingerprint TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    last_use INTEGER NOT NULL DEFAULT 0,  -- rises each time that a model becomes the library's
+    fallback INTEGER REFERENCES models,  -- the model that gives its second opinion
+    default_threshold REAL NOT NULL,
+    default_review_threshold REAL NOT NULL,
+    threshold REAL,  -- these two are null unless the user chose them
+    review_threshold REAL
+);
+INSERT INTO new_models SELECT id, fingerprint, name, last_use, fallback, 0.5, 0.2,
+    threshold_chosen, review_threshold FROM models WHERE fingerprint NOT GLOB 'nudenet-*';
+-- The starter's 0.4 was its default. A review threshold above it must let nothing through.
+INSERT INTO new_models SELECT id, fingerprint, name, last_use, NULL, 0.6, 0.3,
+    nullif(threshold_chosen, 0.4),
+    iif(coalesce(threshold_chosen, 0.4) = 0.4, min(review_threshold, 0.4), review_threshold)
+    FROM models WHERE fingerprint GLOB 'nudenet-*';
+DROP TABLE models;
+ALTER TABLE new_models RENAME TO models;
+"""
+
+_PLACES = """
+ALTER TABLE files ADD inode TEXT;  -- finds the path that a renamed file had
+ALTER TABLE files ADD decision TEXT;
+ALTER TABLE files ADD reason TEXT;
+ALTER TABLE files ADD state BLOB;  -- a digest of the fields that count as a change
+ALTER TABLE files ADD changed_at TEXT;  -- null while the record is as version 1 left it
+UPDATE files SET inode = inode(stamp),
+    (state, changed_at) = (SELECT state, changed_at FROM changes WHERE path = files.path);
+DROP TABLE changes;
+CREATE INDEX files_by_inode ON files (inode);
+CREATE INDEX files_by_time ON files (changed_at);
+
+ALTER TABLE items ADD is_hashed INTEGER NOT NULL DEFAULT 1;  -- else `sha256` is a stand-in
+ALTER TABLE items ADD size INTEGER;
+ALTER TABLE items ADD decision TEXT;
+ALTER TABLE items ADD reason TEXT;
+ALTER TABLE items ADD state TEXT;  -- equal for items that count alike in their container's record
+ALTER TABLE items ADD copy_share REAL;
+ALTER TABLE items ADD changed_at TEXT;  -- null until it changes after its container was read
+UPDATE items SET is_hashed = 0, sha256 = stand_in(container, name) WHERE sha256 IS NULL;
+CREATE INDEX items_by_state ON items (container, state, copy_share);
+CREATE INDEX items_by_name ON items (container, name);
+CREATE INDEX items_by_time ON items (changed_at) WHERE changed_at NOT NULL;
+
+-- Each path with all the content at it: its own, which has no `item`, and its items'.
+CREATE VIEW places AS
+    SELECT path, NULL AS item, sha256, failure FROM files
+    UNION ALL SELECT path, name, items.sha256, files.failure
+    FROM items JOIN files ON files.sha256 = container;
+"""
+
+_VERDICTS = """
+-- Earlier releases judged a container whole, and not its items one by one.
+ALTER TABLE verdicts ADD covers_items INTEGER NOT NULL DEFAULT 0;
+UPDATE verdicts SET covers_items = 1 WHERE sha256 IN (SELECT sha256 FROM containers);
+-- The container with which an item was banned.
+ALTER TABLE history ADD through TEXT;
+-- Each keyframe verdict that a command removed becomes an entry, and `replaced` is no longer read.
+INSERT INTO history (command, path, sha256, time_s, previous)
+    SELECT command, history.path, sha256, json_extract(value, '$[0]'), json_extract(value, '$[1]')
+    FROM history, json_each(replaced) WHERE abs(json_extract(value, '$[0]') - time_s) > 1e-9;
+"""
+
+SQL = _CLEARING + _READINGS + _STARTERS + _RULE + _PLACES + _VERDICTS
