@@ -12,6 +12,8 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 
 REPOSITORY = Path(__file__).resolve().parent.parent
+# Or each test would compile again, into its private home.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(REPOSITORY / ".numba_cache"))
 
 
 @pytest.fixture(autouse=True)

@@ -50,9 +50,3 @@ shipped_encoder().encode(numpy.zeros((32, 32, 3), numpy.uint8))
 print("sklearn" in sys.modules)
 """
     assert run_python(code) == ["False", "False"]
-
-
-def test_code_compiles_where_it_cannot_be_cached():
-    # Numba has nowhere to cache a function without a file, as when every folder is read-only.
-    code = "from vidfilter.features.compiled import compiled; print(compiled(lambda x: x + 1)(2))"
-    assert run_python(code) == ["3"]

@@ -1,24 +1,38 @@
 """What the compiled inner loops share."""
 
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 import numpy as np
+import platformdirs
 
 f32 = np.float32
 
 # Lets sums be vectorised. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
+_SETTING_CACHE = threading.Lock()
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, and keep the machine code on disk if there is anywhere to keep it."""
+    """Compile on first use, and keep the machine code in the user's cache if that is writable.
+
+    Never beside the source, where Numba falls back to: pip would leave it behind on uninstalling.
+    """
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the install folder nor the user's cache is writable
-        return numba.njit(**options)(function)
+    config: Any = numba.config
+    with _SETTING_CACHE, suppress(RuntimeError):  # no place is writable
+        given = config.CACHE_DIR  # read only while decorating, so others' functions keep theirs
+        config.CACHE_DIR = given or str(platformdirs.user_cache_path("vidfilter") / "numba")
+        try:
+            cached: Any = numba.njit(cache=True, **options)(function)
+        finally:
+            config.CACHE_DIR = given
+        if config.DISABLE_JIT or not cached.stats.cache_path.endswith("__pycache__"):
+            return cached
+    return numba.njit(**options)(function)
 
 
 @compiled
