@@ -33,11 +33,11 @@ python_311() {
   fi
 }
 
-# install PYTHON EXTRAS makes and activates a venv with the checkout in it, as the README does.
+# install PYTHON EXTRAS makes and activates a venv with the checkout in it.
 install() {
   "$1" -m venv "$work/venv"
   . "$work/venv/bin/activate"
-  alone pip install --quiet -e ".[$2]"
+  alone pip install --quiet --prefer-binary -e ".[$2]"
   python --version
 }
 

@@ -1,6 +1,11 @@
 """Errors whose message is meant for the user."""
 
 
+def install_advice(extra: str) -> str:
+    """By path, never by name: on PyPI, the name is not ours."""
+    return f'in the vidfilter folder, run: pip install --prefer-binary ".[{extra}]"'
+
+
 class VidfilterError(Exception):
     """Something that the user can put right; shown without a traceback."""
 

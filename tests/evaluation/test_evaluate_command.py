@@ -118,4 +118,4 @@ def test_plots_without_matplotlib_name_the_extra(tmp_path):
     options = ["evaluate", "--positive", "a", "--negative", "b", "--plots", tmp_path]
     done = subprocess.run([sys.executable, "-c", script, *options], capture_output=True, text=True)
     assert done.returncode == 2
-    assert "[plots]" in done.stderr
+    assert 'pip install --prefer-binary ".[plots]"' in done.stderr

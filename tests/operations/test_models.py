@@ -127,7 +127,7 @@ def test_pickled_weights_are_refused(source):
 def test_converting_asks_for_the_extra(source, monkeypatch):
     monkeypatch.setattr(classifier_import, "find_spec", lambda name: None)
     (source / "model.onnx").rename(source / "model.safetensors")
-    refused(source, r"vidfilter\[hub\]")
+    refused(source, r'vidfilter folder, run: pip install --prefer-binary "\.\[hub\]"')
 
 
 def test_a_full_disk_or_a_stop_leaves_nothing(source, monkeypatch):

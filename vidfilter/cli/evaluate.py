@@ -19,7 +19,7 @@ from vidfilter.cli.training_options import (
     parse_settings,
     with_setting_options,
 )
-from vidfilter.errors import VidfilterError
+from vidfilter.errors import VidfilterError, install_advice
 from vidfilter.results import DEFAULT_MAX_SHOT_S
 
 if TYPE_CHECKING:
@@ -109,9 +109,7 @@ def evaluate(
 
 def _prepare_plots(folder: Path) -> None:
     if not find_spec("matplotlib"):
-        raise VidfilterError(
-            '--plots needs matplotlib; in the vidfilter folder, run: pip install ".[plots]"'
-        )
+        raise VidfilterError(f"--plots needs matplotlib; {install_advice('plots')}")
     from vidfilter.evaluation.plots import check_plot_files
     from vidfilter.fs.folders import make_folder
 

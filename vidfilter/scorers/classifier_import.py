@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from vidfilter.errors import ModelError
+from vidfilter.errors import ModelError, install_advice
 from vidfilter.extractors import onnx_runtime
 from vidfilter.scorers import preprocessing
 from vidfilter.scorers.classifier import (
@@ -37,7 +37,7 @@ def network_files(offered: Collection[str]) -> dict[str, str]:
     if not onnx and WEIGHTS in offered:
         if not all(map(find_spec, _HUB_EXTRA)):
             raise ModelError(
-                'converting it to ONNX needs the extra "hub": pip install "vidfilter[hub]". '
+                f'converting it to ONNX needs the extra "hub"; {install_advice("hub")}. '
                 "Or add it on a machine that has the extra, and copy the stored folder"
             )
         return {WEIGHTS: WEIGHTS}

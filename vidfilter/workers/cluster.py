@@ -16,7 +16,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from vidfilter.errors import UnreadableError, VidfilterError, WorkerError
+from vidfilter.errors import UnreadableError, VidfilterError, WorkerError, install_advice
 from vidfilter.fs.files import open_regular
 from vidfilter.workers.isolated import IsolatedWorker
 from vidfilter.workers.tasks import Limits, Run, TaskFailure
@@ -38,8 +38,7 @@ class ClusterPool:
         try:
             import distributed
         except ImportError:
-            advice = 'in the vidfilter folder, run: pip install ".[cluster]"'
-            raise VidfilterError(f"--scheduler needs Dask; {advice}") from None
+            raise VidfilterError(f"--scheduler needs Dask; {install_advice('cluster')}") from None
         for name in ("distributed", "distributed.client"):  # they log what we go on to explain
             logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address, self._limits, self._scan = address, limits, uuid.uuid4().hex
