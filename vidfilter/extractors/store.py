@@ -11,6 +11,7 @@ import platformdirs
 
 from vidfilter.errors import ModelError
 from vidfilter.fs.atomic import write_errors
+from vidfilter.fs.folders import sync_file
 
 OnProgress = Callable[[int, int], None]
 """Gets the bytes done and the total. It may raise `Cancelled`."""
@@ -37,7 +38,7 @@ def installing(name: str, size: int = 0) -> Iterator[Path]:
         yield new
         for file in new.iterdir():
             with file.open("rb+") as stream:
-                os.fsync(stream.fileno())
+                sync_file(stream.fileno())
         if os.path.lexists(target):
             target.rename(work / "old")
         new.rename(target)

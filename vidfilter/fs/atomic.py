@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from vidfilter.errors import VidfilterError
+from vidfilter.fs.folders import sync_file
 from vidfilter.fs.private import make_private
 
 _OPEN_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
@@ -29,7 +30,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 make_private(Path(name))
                 yield stream
                 stream.flush()
-                os.fsync(stream.fileno())
+                sync_file(stream.fileno())
             Path(name).replace(target)
         finally:
             Path(name).unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from pathlib import Path
 
 
@@ -17,6 +18,20 @@ def make_folder(folder: Path, mode: int = 0o777) -> None:
         sync_folder(path.parent)
 
 
+def sync_file(handle: int) -> None:
+    """Flush an open file or folder, so that it outlasts a power cut."""
+    if sys.platform == "darwin":  # where fsync stops at the drive's own cache
+        import fcntl
+
+        try:
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:  # file systems that lack it refuse with various codes
+            if error.errno in (errno.EIO, errno.ENOSPC, errno.EDQUOT):
+                raise
+    os.fsync(handle)
+
+
 def sync_folder(folder: Path) -> None:
     """Flush a folder's list of names to disk, where the system can."""
     try:
@@ -24,7 +39,7 @@ def sync_folder(folder: Path) -> None:
     except PermissionError:  # Windows opens no folder
         return
     try:
-        os.fsync(handle)
+        sync_file(handle)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):
             raise

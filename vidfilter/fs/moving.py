@@ -19,7 +19,7 @@ from pathlib import Path
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import hash_file, open_regular
-from vidfilter.fs.folders import is_absent, sync_folder
+from vidfilter.fs.folders import is_absent, sync_file, sync_folder
 
 TEMP_PREFIX = ".vidfilter-"
 CHANGED = "it changed while it was being moved"
@@ -180,7 +180,7 @@ def copy_verified(source: Path, copy: Path, sha256: str, checkpoint: Callable[[]
             checkpoint()
         writer.flush()
         if hasattr(os, "posix_fadvise"):  # so that the hash is of the disk, not of its cache
-            os.fsync(writer.fileno())
+            sync_file(writer.fileno())
             os.posix_fadvise(writer.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         if hash_file(copy, checkpoint) != sha256:
             raise UnreadableError("its copy did not match its hash")
@@ -190,7 +190,7 @@ def copy_verified(source: Path, copy: Path, sha256: str, checkpoint: Callable[[]
             shutil.copystat(source, copy)
         with suppress(OSError):
             os.utime(copy, ns=(info.st_atime_ns, info.st_mtime_ns))
-        os.fsync(writer.fileno())
+        sync_file(writer.fileno())
 
 
 def _identity(path: Path) -> tuple[int, int, int]:
