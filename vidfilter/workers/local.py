@@ -1,24 +1,58 @@
 """A pool of worker processes on this machine."""
 
+import math
 import os
 import pickle
 import queue
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
+
+import psutil
 
 from vidfilter.workers.isolated import IsolatedWorker
 from vidfilter.workers.tasks import Limits, Run
 
 _Job = tuple[Run, Callable[[Any], None]]
 _CLOSE_WAIT_S = 1.5  # a process stuck on a dead disk cannot be killed, and must not hold us
+_WORKER_BYTES = 800_000_000  # its peak on 4K video or a large picture; see docs/install.md
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """How many workers there are cores, CPU quota and memory for."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(min(cores or 1, _most_workers()), 1)
+
+
+@cache
+def _most_workers(root: Path = Path("/")) -> int:
+    """joblib counts cores too, but sees neither memory nor a nested cgroup, such as a service's."""
+    most = [psutil.virtual_memory().total // _WORKER_BYTES]
+    for line in _read(root, "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)  # version 2 names no controllers
+        # A parent's limits hold too, and a container may see its own group as the top one.
+        for group in (own := Path(path.lstrip("/")), *own.parents):
+            folder = root / "sys/fs/cgroup" / controllers / group
+            with suppress(ValueError):  # absent, or "max"
+                cpu = _read(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+                quota, period = map(int, cpu.split())
+                most += [math.ceil(quota / period)] if quota > 0 else []
+            memory = _read(folder, "memory.max", "memory.high", "memory.limit_in_bytes")
+            most += [int(limit) // _WORKER_BYTES for limit in memory.split() if limit.isdigit()]
+    return min(most)
+
+
+def _read(folder: Path, *names: str) -> str:
+    """The text of those files that can be read."""
+    text = ""
+    for name in names:
+        with suppress(OSError):
+            text += os.fsdecode((folder / name).read_bytes())
+    return text
 
 
 class LocalPool:
