@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from faulty_tasks import hang, segfault
-from vidfilter.operations.playback import StreamFrames
+from vidfilter.operations.tasks import StreamFrames
 from vidfilter.scorers.protocol import DETECTION_TYPE
 from vidfilter.scorers.starter import Starter
 

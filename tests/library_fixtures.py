@@ -10,8 +10,7 @@ from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
-from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import make_current
+from vidfilter.scan.library_rule import rule_for, set_rule
 from vidfilter.scorers.starter import Starter
 
 FLAGGED, REVIEW, CLEAN = (0.9, 0.8), (0.9, 0.1), (0.1, 0.1)
@@ -43,9 +42,12 @@ def stock(library, path, scores=FLAGGED, *, content=None, vectors=None, span=2.0
     return sha256
 
 
-def record(library, path, sha256, scores, vectors, thumbnails, *, span=2.0, **fields):
-    """Record content at a path. `fields` are an Analysis's, or `model`, `rule` and `stamp`."""
-    model, rule = fields.pop("model", STARTER), fields.pop("rule", Rule(0.4))
+def record(library, path, sha256, scores, vectors, thumbnails, *, span=2.0, is_file=True, **fields):
+    """Record content at a path. `fields` are an Analysis's, or `model`, `rule` and `stamp`.
+
+    The model and any rule become the library's.
+    """
+    model, rule = fields.pop("model", STARTER), fields.pop("rule", None)
     stamp = fields.pop("stamp", None) or Stamp.of(path)
     analysis = Analysis(
         **{"status": "ok" if len(scores) else "no_video", **fields},
@@ -58,9 +60,11 @@ def record(library, path, sha256, scores, vectors, thumbnails, *, span=2.0, **fi
         thumbnails=thumbnails,
         outputs={model.fingerprint: scores, SIGNATURE.key: np.asarray(vectors, VECTOR_TYPE)},
     )
-    stored = make_current(library, model)
-    library.record_analysis(path, sha256, analysis, ReadSettings(), stored, rule)
-    library.record_file(path, stamp, sha256)
+    set_rule(library, model, rule or rule_for(library, model))
+    with library.writing():
+        library.record_analysis(path, sha256, analysis, ReadSettings(), library.model().id)
+        if is_file:
+            library.record_file(path, stamp, sha256)
 
 
 def embed(library, sha256, *, explicit):

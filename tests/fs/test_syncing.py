@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from vidfilter.fs import folders, moving
-from vidfilter.fs.atomic import replacing
 from vidfilter.fs.files import hash_file
+from vidfilter.fs.outputs import replacing
 
 
 @pytest.fixture

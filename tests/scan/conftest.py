@@ -1,10 +1,10 @@
 import pytest
 
 from clips import numbered_shots, write_clip
-from vidfilter.fs.walk import find_files
 from vidfilter.library import Library
 from vidfilter.rules import Rule
 from vidfilter.scan.batch import scan_files
+from vidfilter.scan.library_rule import set_rule
 from vidfilter.scan.options import ScanOptions
 from vidfilter.scorers.starter import Starter
 
@@ -20,14 +20,13 @@ class Scanner:
         frames = numbered_shots(lengths, seed, 320, height)
         return write_clip(self.folder / name, frames, **settings)
 
-    def __call__(self, model=None, rule=None, all_files=False, listing=None, **options):
+    def __call__(self, model=None, rule=None, listing=None, **options):
         def watch(progress):
             self.progress = progress
 
-        options = ScanOptions(model or Starter(), rule or Rule(0.9), **{"jobs": 1, **options})
-        listing = listing or find_files(
-            [self.folder], images=options.images, archives=options.archives, all_files=all_files
-        )
+        options = ScanOptions(model or Starter(), **{"jobs": 1, **options})
+        set_rule(self.library, options.model, rule or Rule(0.9))
+        listing = listing or options.list_files([self.folder], lambda: None)
         results = list(scan_files(self.library, listing, options, on_progress=watch))
         self.decoded = self.progress.decoded
         assert len({result.path for result in results}) == len(results)

@@ -11,19 +11,16 @@ import typer
 from typer.core import TyperGroup
 
 from vidfilter.cli.calibrate import calibrate
-from vidfilter.cli.collect import collect
 from vidfilter.cli.common import say
 from vidfilter.cli.doctor import doctor
-from vidfilter.cli.embed import embed
 from vidfilter.cli.evaluate import evaluate
-from vidfilter.cli.export import export
+from vidfilter.cli.export import export, report
 from vidfilter.cli.forget import forget
 from vidfilter.cli.models import models
-from vidfilter.cli.quarantine import quarantine, restore
-from vidfilter.cli.report import report
+from vidfilter.cli.quarantine import collect, quarantine, restore
 from vidfilter.cli.rescore import rescore
 from vidfilter.cli.scan import scan
-from vidfilter.cli.search import search
+from vidfilter.cli.search import embed, search
 from vidfilter.cli.train import train
 from vidfilter.cli.verdict import undo, verdict
 from vidfilter.errors import VidfilterError, WorkerError

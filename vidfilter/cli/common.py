@@ -2,11 +2,14 @@
 
 import math
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vidfilter.checkpoint import Checkpoint
 from vidfilter.rules import Vote
 from vidfilter.text import printable
 
@@ -22,6 +25,16 @@ def finite(value: float | None) -> float | None:
     return value
 
 
+def named_path(text: str) -> Path:
+    """Refuse an unset shell variable, which would otherwise stand for the whole current folder."""
+    if not text:
+        raise typer.BadParameter("a path is empty; write . for the current folder")
+    return Path(text)
+
+
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH", parser=named_path, help="Files or folders.")
+]
 Db = Annotated[
     Path | None,
     typer.Option(
@@ -80,6 +93,13 @@ def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def showing_progress(description: str) -> Iterator[Checkpoint]:
+    with progress_bar() as bar:
+        task = bar.add_task(description, total=1)
+        yield lambda fraction=None: bar.update(task, completed=fraction)
 
 
 def progress_bar() -> "Progress":

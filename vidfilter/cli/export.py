@@ -1,4 +1,4 @@
-"""vidfilter export"""
+"""vidfilter export and vidfilter report"""
 
 import os
 import sys
@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from vidfilter.cli.common import Db, say
+from vidfilter.cli.common import Db, named_path, say, showing_progress
 from vidfilter.cli.filters import Decisions, Since, Under, parse_decisions
+from vidfilter.errors import VidfilterError
 from vidfilter.text import counted
 
 
@@ -55,3 +56,41 @@ def export(
             say(f"No record lies under {path}, which does not exist.")
     if kind == "skipped" and (decision or verdict):
         say("Skipped files have no decision or verdict, so that filter leaves none of them.")
+
+
+def report(
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o", "--output", metavar="FILE.html", parser=named_path, help="The file to write."
+        ),
+    ],
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The heading.")] = None,
+    pictures: Annotated[
+        Literal["blurred", "none", "clear"],
+        typer.Option(case_sensitive=False, help="How to show frames. Clear ones may be explicit."),
+    ] = "blurred",
+    under: Under = None,
+    db: Db = None,
+) -> None:
+    """Write the findings as one HTML page, to read or print.
+
+    It also says what was scanned, what was not examined, and the limits of the method.
+    """
+    from vidfilter.library import Library
+    from vidfilter.operations.report import write_report
+
+    if output == Path("-"):
+        raise VidfilterError("a report cannot go to standard output; give -o a file's name")
+    with Library(db) as library, showing_progress("Writing") as checkpoint:
+        count = write_report(
+            library,
+            output,
+            title=title,
+            pictures=pictures,
+            under=under or (),
+            checkpoint=checkpoint,
+        )
+    say(f"Wrote a report of {counted(count, 'finding')} to {output}")
+    if pictures == "clear":
+        say("Its pictures are not blurred, and may be explicit.")

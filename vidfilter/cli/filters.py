@@ -8,7 +8,7 @@ from typing import Annotated, get_args
 
 import typer
 
-from vidfilter.cli.paths import named_path
+from vidfilter.cli.common import named_path
 from vidfilter.errors import VidfilterError
 from vidfilter.rules import Decision
 from vidfilter.text import timestamp

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from vidfilter.cli.common import Db, say
-from vidfilter.cli.paths import Paths
+from vidfilter.cli.common import Db, Paths, say
 from vidfilter.text import counted
 
 

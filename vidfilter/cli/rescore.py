@@ -4,7 +4,15 @@ from typing import Annotated
 
 import typer
 
-from vidfilter.cli.common import Db, Jobs, ReviewThreshold, Threshold, VoteOption, progress_bar, say
+from vidfilter.cli.common import (
+    Db,
+    Jobs,
+    ReviewThreshold,
+    Threshold,
+    VoteOption,
+    say,
+    showing_progress,
+)
 from vidfilter.errors import VidfilterError
 from vidfilter.rules import tally
 
@@ -34,19 +42,12 @@ def rescore(
         raise VidfilterError(
             "give --model NAME|FILE, --back, or a --threshold, --vote or --review-threshold"
         )
-    with Library(db) as library, progress_bar() as bar:
+    with Library(db) as library, showing_progress("Rescoring") as checkpoint:
         if back:
             scorer = rescoring.previous_model(library)
         scorer = scorer or current_model(library)
         rule = rule_for(library, scorer).overridden(threshold, vote, review_threshold)
-        task = bar.add_task("Rescoring", total=1)
-        report = rescoring.rescore(
-            library,
-            scorer,
-            rule,
-            jobs=jobs,
-            on_progress=lambda done: bar.update(task, completed=done),
-        )
+        report = rescoring.rescore(library, scorer, rule, jobs=jobs, checkpoint=checkpoint)
         decisions = library.count_decisions()
     say(report.summary)
     say(f"Decisions: {tally(decisions)}.")

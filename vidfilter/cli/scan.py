@@ -12,13 +12,13 @@ from vidfilter.cli.common import (
     Db,
     Jobs,
     MaxShot,
+    Paths,
     ReviewThreshold,
     Threshold,
     VoteOption,
     finite,
     say,
 )
-from vidfilter.cli.paths import Paths
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S
 

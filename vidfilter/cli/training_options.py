@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vidfilter.cli.common import progress_bar, say
-from vidfilter.cli.paths import named_path
+from vidfilter.cli.common import named_path, progress_bar, say
 from vidfilter.errors import LibraryError, VidfilterError
 
 if TYPE_CHECKING:

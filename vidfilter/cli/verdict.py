@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from vidfilter.cli.common import Db, say
-from vidfilter.cli.paths import named_path
+from vidfilter.cli.common import Db, named_path, say
 from vidfilter.errors import VidfilterError
 from vidfilter.text import clock, counted
 
@@ -62,17 +61,12 @@ def verdict(
     for location, cause in done.left_out.items():
         say(f"Left out {location}: {cause}")
     if done.left_out:
-        say("Each of those that the library knows can be judged by naming it.")
-    for ban in done.overturned:
+        say("To judge one of those, name it by itself.")
+    for location, ban in done.overturned.items():
         given = f" that {ban.by} gave at {ban.time}" if ban.time else ""
-        say(
-            f"Warning: this ends the ban on {ban.path or ban.sha256}{given}."
-            " `vidfilter undo` restores it."
-        )
-    items = sum(bool(part.item) for part in done.judged.values())
-    what = counted(len(done.judged) - items, "file") + f" and {counted(items, 'item')}" * bool(
-        items
-    )
+        say(f"Warning: this ends the ban on {location}{given}. `vidfilter undo` restores it.")
+    kinds = Counter("item" if part.item else "file" for part in done.judged.values())
+    what = " and ".join(counted(count, kind) for kind, count in kinds.items()) or "0 files"
     if verdict != "none":
         say(f"Judged {what} {verdict}.")
     elif done.command:

@@ -10,8 +10,8 @@ from pathlib import Path
 import platformdirs
 
 from vidfilter.errors import ModelError
-from vidfilter.fs.atomic import write_errors
 from vidfilter.fs.folders import sync_file
+from vidfilter.fs.outputs import write_errors
 
 OnProgress = Callable[[int, int], None]
 """Gets the bytes done and the total. It may raise `Cancelled`."""

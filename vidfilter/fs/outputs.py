@@ -1,4 +1,4 @@
-"""Writing a file that the user named. It may replace only an empty file or one of its own kind."""
+"""Writing a file whole or not at all. One that the user named replaces only its own kind."""
 
 import os
 import re
@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from vidfilter.errors import VidfilterError
-from vidfilter.fs.atomic import is_stream, replacing, write_errors
+from vidfilter.fs.folders import sync_file
+from vidfilter.fs.private import make_private
 
 _DATABASE_SIDECAR = re.compile(r"(.+)-(wal|shm|journal|lock)", re.DOTALL | re.IGNORECASE)
+_OPEN_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
 
 
 class OutputKind(NamedTuple):
@@ -58,3 +60,40 @@ def _is_empty_or(path: Path, recognises: Callable[[BinaryIO], bool]) -> bool:
 
 def _is_database(stream: BinaryIO) -> bool:
     return stream.read(16) == b"SQLite format 3\0"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A new file, readable by its owner alone, that takes `path`'s place once it is whole."""
+    with write_errors(path):
+        if is_stream(path):
+            with path.open("ab") as stream:
+                yield stream
+            return
+        target = Path(os.path.realpath(path))
+        handle, name = tempfile.mkstemp(dir=target.parent, prefix=".vidfilter-", suffix=".part")
+        try:
+            with os.fdopen(handle, "wb") as stream:
+                make_private(Path(name))
+                yield stream
+                stream.flush()
+                sync_file(stream.fileno())
+            Path(name).replace(target)
+        finally:
+            Path(name).unlink(missing_ok=True)
+
+
+def is_stream(path: Path) -> bool:
+    """Whether this is a pipe, a terminal or the like, which is written to and never replaced."""
+    return bool(_OPEN_DESCRIPTOR.fullmatch(str(path))) or path.is_fifo() or path.is_char_device()
+
+
+@contextmanager
+def write_errors(path: Path) -> Iterator[None]:
+    """Turn a failure to write `path` into an error for the user."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise VidfilterError(f"cannot write {path}: {error.strerror or error}") from error

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Mapping
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.library.copies import Copies
 
 _ALWAYS = ("containers", "former_files", "readings", "held_out_peaks", "spot_check")
@@ -20,7 +21,7 @@ class Erasing(Copies):
     def erase(
         self,
         paths: Mapping[str | None, Collection[str]],
-        on_progress: Callable[[float], None] = lambda fraction: None,
+        checkpoint: Checkpoint = no_checkpoint,
     ) -> dict[str, str]:
         """Remove these paths of each content, and the content too unless something else holds it.
 
@@ -37,7 +38,7 @@ class Erasing(Copies):
                 update = f"UPDATE {table} SET {column} = ? WHERE {column} = ? AND sha256 = ?"
                 db.executemany(update, moved)
             for done, sha256 in enumerate(contents):
-                on_progress(done / len(contents))
+                checkpoint(done / len(contents))
                 if sha256 in holders:
                     continue
                 db.execute("UPDATE history SET path = NULL WHERE sha256 = ?", (sha256,))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library
 from vidfilter.operations.miss_evidence import (
@@ -15,7 +16,6 @@ from vidfilter.operations.miss_evidence import (
 from vidfilter.results import SCORE_DECIMALS
 from vidfilter.text import counted, printable
 from vidfilter.training import conformal
-from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.atomic import write_errors
 from vidfilter.fs.files import Problem, absolute, cause_of, hash_file
 from vidfilter.fs.folders import (
     is_absent,
@@ -30,6 +30,7 @@ from vidfilter.fs.moving import (
     numbered_names,
     remove_temp,
 )
+from vidfilter.fs.outputs import write_errors
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.private import create_private_file
 from vidfilter.fs.volumes import volume_of
@@ -76,8 +77,7 @@ def collect(
     *,
     link: bool = False,
     dry_run: bool = False,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
     on_file: Callable[[Collected], None] = lambda file: None,
 ) -> CollectReport:
     """Copy each file with one of these decisions to its whole path under `to`, or link to it.
@@ -106,8 +106,8 @@ def collect(
                 remove_temp(left_by_a_kill)
     _clear_outdated(library, folder, decisions, report, dry_run=dry_run)
     outcomes: list[tuple[VideoResult, Collected | Problem]] = []
-    for done, (file, target) in enumerate(chosen, 1):
-        checkpoint()
+    for done, (file, target) in enumerate(chosen):
+        checkpoint(done / len(chosen))
         try:
             placed = _place(library, file, target, folder, link, dry_run, checkpoint)
         except (UnreadableError, OSError) as error:
@@ -117,7 +117,6 @@ def collect(
             report.files.append(placed)
             outcomes.append((file, placed))
             on_file(placed)
-        on_progress(done / len(chosen))
     if chosen and not dry_run:
         report.manifest = _write_manifests(folder, outcomes)
     return report
@@ -203,7 +202,7 @@ def _place(
     folder: Path,
     link: bool,
     dry_run: bool,
-    checkpoint: Callable[[], None],
+    checkpoint: Checkpoint,
 ) -> Collected:
     """Put a file at the first free name, unless an earlier run's is found before that."""
     source, sha256 = file.path, file.sha256

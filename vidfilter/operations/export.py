@@ -3,11 +3,12 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
 from vidfilter.operations.export_records import FIELDS, Kind, Record, library_records
@@ -68,7 +69,7 @@ def export_to_stream(
     format: Format,
     *,
     only: RecordFilter | None = None,
-    checkpoint: Callable[[], None] = lambda: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> int:
     """Export the whole library, or `only` a part, and return the number of records."""
     with closing(library_records(library, kind, only or RecordFilter(library), checkpoint)) as rows:
@@ -82,7 +83,7 @@ def export_to_file(
     format: Format | None = None,
     *,
     only: RecordFilter | None = None,
-    checkpoint: Callable[[], None] = lambda: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> int:
     """As `export_to_stream`. The file appears only when it is complete."""
     format = format or format_for(target)

@@ -1,11 +1,12 @@
 """The records of each kind of export."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
+from vidfilter.checkpoint import Checkpoint
 from vidfilter.library import Library
 from vidfilter.library.verdicts import HistoryEntry
 from vidfilter.operations.copies import all_copies
@@ -68,7 +69,7 @@ def _part_records(
 
 
 def library_records(
-    library: Library, kind: Kind, only: RecordFilter, checkpoint: Callable[[], None]
+    library: Library, kind: Kind, only: RecordFilter, checkpoint: Checkpoint
 ) -> Generator[Record, None, None]:
     """The records of a kind that pass the filter, one at a time."""
     if kind in _LISTS:

@@ -3,11 +3,12 @@
 import os
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import LibraryError, UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
 from vidfilter.fs.folders import is_absent, nearest_existing
@@ -44,8 +45,7 @@ def forget(
     paths: Iterable[Path],
     *,
     lift_bans: bool = False,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> ForgetReport:
     """Erase every trace of all that is or was at `paths`, and of the items in it.
 
@@ -78,10 +78,6 @@ def forget(
         deleted = {entry for entry in entries if _was_deleted(entry)}
         report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]
 
-        def progress(fraction: float) -> None:
-            checkpoint()
-            on_progress(fraction)
-
         # All or nothing: a second try would be refused for the paths that had already gone.
         with library.temp_files_beside(), library.writing():
             report.paths += library.erase_scanned(selection.covers)
@@ -90,7 +86,7 @@ def forget(
             clear_log()  # a traceback may name any file
             bans = [sha256 for sha256 in to_erase if sha256 and library.is_banned(sha256)]
             library.set_verdicts(dict.fromkeys(bans if lift_bans else ()))
-            holders, report.bans = library.erase(to_erase, progress), set(bans)
+            holders, report.bans = library.erase(to_erase, checkpoint), set(bans)
             for entry in deleted:
                 library.drop_move(entry)
         for sha256, holder in holders.items():
@@ -105,7 +101,6 @@ def forget(
             raise LibraryError(
                 f"the records are erased, but their bytes may linger until the next forget: {error}"
             ) from error
-    on_progress(1.0)
     return report
 
 
@@ -152,7 +147,7 @@ def _add_renamed(
     library: Library,
     selection: PathSelection,
     to_erase: _PathsByContent,
-    checkpoint: Callable[[], None],
+    checkpoint: Checkpoint,
 ) -> int:
     """Add, by their content, the files at given paths that the library lacks. Count them."""
     renamed = 0

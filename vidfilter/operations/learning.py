@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import VidfilterError
 from vidfilter.extractors.embedding import EMBEDDER, Embedder
 from vidfilter.extractors.protocol import VECTOR_TYPE
@@ -26,7 +27,6 @@ from vidfilter.training.fit_model import TrainingResult, train_model
 from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, groups_per_class
 from vidfilter.training.metrics import video_confusion
 from vidfilter.training.sampling import thin
-from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 
 
 class Mistakes(NamedTuple):

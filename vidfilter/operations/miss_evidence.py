@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library
 from vidfilter.operations.learning import cross_validated_peaks
@@ -16,7 +17,6 @@ from vidfilter.scan.library_rule import current_model
 from vidfilter.scorers.protocol import Scorer, fallback_of
 from vidfilter.text import counted, printable
 from vidfilter.training.conformal import miss_limit
-from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 
 FLAGGED_ONLY = (
     "Verdicts on flagged files alone say nothing about misses, and none of yours is on a file that"

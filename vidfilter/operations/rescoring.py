@@ -1,15 +1,15 @@
 """Giving a library another model or rule, without reading any file."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import ModelError, VidfilterError
 from vidfilter.extractors.protocol import ReadsThumbnails
 from vidfilter.library import Library
 from vidfilter.rules import Rule
-from vidfilter.scan.from_thumbnails import compute_from_thumbnails
 from vidfilter.scan.library_rule import reserve_model, score_vectors, set_rule, stored_copy
 from vidfilter.scan.needs import Needs
+from vidfilter.scan.pools import compute_from_thumbnails
 from vidfilter.scorers.protocol import Scorer, fallback_of, stored_extractor
 from vidfilter.scorers.starter import Starter
 from vidfilter.text import counted, printable
@@ -30,8 +30,7 @@ def rescore(
     *,
     will_scan: bool = False,
     jobs: int | None = None,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> RescoreReport:
     """Make a model the library's, by its stored scores, or else stored vectors or thumbnails.
 
@@ -41,8 +40,8 @@ def rescore(
     name, second = printable(model.name), fallback_of(model)
     for scorer in (model, second):
         if scorer and isinstance(scorer, ReadsThumbnails):
-            _score_thumbnails(library, scorer, jobs, checkpoint, on_progress)
-    score_vectors(library, model, checkpoint, on_progress)
+            _score_thumbnails(library, scorer, jobs, checkpoint)
+    score_vectors(library, model, checkpoint)
     checkpoint()
     with library.writing():
         before = library.model()
@@ -70,7 +69,6 @@ def rescore(
             f"{printable(second.name)} has not seen {counted(count, 'file')}, which will not be"
             " allowed until a scan adds its second opinion."
         )
-    on_progress(1.0)
     return RescoreReport(rescored, need_rescan, " ".join(filter(None, sentences)))
 
 
@@ -78,8 +76,7 @@ def _score_thumbnails(
     library: Library,
     model: Scorer,
     jobs: int | None,
-    checkpoint: Callable[[], None],
-    on_progress: Callable[[float], None],
+    checkpoint: Checkpoint,
 ) -> None:
     """Each video's scores are stored as they come, so a stopped rescore resumes."""
     stored, readings = reserve_model(library, model), {}
@@ -91,7 +88,7 @@ def _score_thumbnails(
     for group, outputs in scored:
         library.record_scores(readings[tuple(group)], stored, outputs[model.fingerprint])
         done += len(group)
-        on_progress(done / total)
+        checkpoint(done / total)
 
 
 def previous_model(library: Library) -> Scorer:

@@ -1,6 +1,6 @@
-"""Ranking a library's keyframes by a description, a file or one of the keyframes."""
+"""Embedding a library's keyframes, and ranking them by a description, a file or a keyframe."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.extractors.embedding import EMBEDDER, Embedder
 from vidfilter.extractors.protocol import Extractor, ReadsThumbnails
@@ -16,12 +17,14 @@ from vidfilter.fs.files import Stamp, absolute
 from vidfilter.library import Library
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
+from vidfilter.scan.pools import compute_from_thumbnails
 from vidfilter.scan.tasks import ReadFile, ReadThumbnails
 from vidfilter.workers.local import LocalPool, usable_cores
 from vidfilter.workers.scheduler import run_tasks
 from vidfilter.workers.tasks import Limits, Task, TaskFailure
 
 _QUERY_KEYFRAMES = 16  # of a longer video, this many are compared, evenly spread
+_KEYFRAMES_PER_TASK = 8  # each task's vectors are stored at once, so a stop loses little
 
 
 class Match(NamedTuple):
@@ -105,8 +108,7 @@ def find_similar(
     keyframe_index: int,
     *,
     limit: int = 60,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> list[Match]:
     """The other keyframes nearest to one, by embeddings if its video has them."""
     with library.reading():
@@ -116,7 +118,7 @@ def find_similar(
             raise VidfilterError("that keyframe is no longer in the library")
         extractor = EMBEDDER if library.has_vectors(EMBEDDER, reading_id) else SIGNATURE
         query = library.vectors_at(extractor, [keyframes[keyframe_index]])
-    ranked = _ranked(library, extractor, query, checkpoint, on_progress)
+    ranked = _ranked(library, extractor, query, checkpoint)
     return list(islice((one for one in ranked if one[1:3] != (sha256, keyframe_index)), limit))
 
 
@@ -124,18 +126,43 @@ def _ranked(
     library: Library,
     extractor: Extractor,
     queries: np.ndarray,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> Iterator[Match]:
     """Keyframes by falling similarity to the nearest query. Identical files count once."""
     keyframes, values = [np.empty(0, int)], [np.empty(0, np.float32)]
     for block in library.cosines(extractor, queries):
-        checkpoint()
         keyframes.append(block.keyframes)
         values.append(block.values)
-        on_progress(block.progress)
+        checkpoint(block.progress)
     ids, similarities = np.concatenate(keyframes), np.concatenate(values)
     for row in np.argsort(-similarities):
         if found := library.locate_keyframe(int(ids[row])):
             for path, item in library.places_of(found[0])[:1]:
                 yield Match(Path(path), *found, item, round(float(similarities[row]), 6))
+
+
+class EmbedReport(NamedTuple):
+    keyframes: int  # embedded now
+    videos_left: int  # that still lack embeddings, for want of thumbnails that can be read
+
+
+def embed_library(
+    library: Library,
+    *,
+    jobs: int | None = None,
+    checkpoint: Checkpoint = no_checkpoint,
+) -> EmbedReport:
+    """Embed every keyframe that has a thumbnail and no embedding, and have later scans go on."""
+    library.set_setting("embed", True)
+    lacking, done = library.keyframes_lacking(EMBEDDER), 0
+    groups = [
+        lacking[start : start + _KEYFRAMES_PER_TASK]
+        for start in range(0, len(lacking), _KEYFRAMES_PER_TASK)
+    ]
+    needs = Needs(extractors=[EMBEDDER])
+    for keyframes, outputs in compute_from_thumbnails(library, needs, groups, jobs, checkpoint):
+        library.record_vectors(EMBEDDER.key, keyframes, outputs[EMBEDDER.key])
+        done += len(keyframes)
+        checkpoint(done / len(lacking))
+    library.build_index(EMBEDDER)
+    return EmbedReport(done, library.count_readings_lacking(EMBEDDER))

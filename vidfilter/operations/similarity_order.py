@@ -4,10 +4,11 @@ The vectors are reduced to a few principal components, and split in two again an
 The path always enters the nearer half first, and within a small group goes to the nearest point.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.protocol import Extractor
 from vidfilter.extractors.signature import SIGNATURE
@@ -24,8 +25,7 @@ def similarity_order(
     library: Library,
     keyframes: Sequence[tuple[int, int]],
     *,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> list[int]:
     """Indices into `keyframes`, each of which is a reading's id and a keyframe's index in it.
 
@@ -38,8 +38,7 @@ def similarity_order(
     for extractor in (EMBEDDER, SIGNATURE)[not embedded :]:
         numbers, reduced, basis = [], [], None
         for start in range(0, len(waiting), _BATCH):
-            checkpoint()
-            on_progress((len(order) + start) / len(keyframes))
+            checkpoint((len(order) + start) / len(keyframes))
             batch = {number: keyframes[number] for number in waiting[start : start + _BATCH]}
             found, rows = _stored(library, extractor, batch)
             if found:

@@ -1,21 +1,26 @@
 """What scans have not examined in full, by reason."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from vidfilter.fs.extensions import LEFT_OUT
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.fs.extensions import LEFT_OUT, SKIP_REASONS
 from vidfilter.library import Library
 from vidfilter.rules import UNREAD
 
 MOST_NAMED = 1000  # for each reason
 _STATUS = {"failed": "could not be read", "partial": "was read only in part"}
+# One of these can hold any number of videos, so they come before other skipped files.
+_FIRST = [SKIP_REASONS[key] for key in ("disk image", "archive", "document")]
 
 
-@dataclass(frozen=True)
-class Gap:
+class Gap(NamedTuple):
+    reason: str
+    curable: bool  # whether a plain scan would examine it
     path: str
     item: str | None = None
     cause: str | None = None
@@ -24,39 +29,43 @@ class Gap:
 
 @dataclass
 class Group:
-    """`curable` says whether a plain scan would examine these."""
-
     reason: str
     curable: bool
     count: int = 0
     entries: list[Gap] = field(default_factory=list)
 
 
-def unexamined(library: Library, *, checkpoint: Callable[[], None] = lambda: None) -> list[Group]:
-    """Stopped scans, then what was not read in full, then what was left out."""
-    groups: dict[str, Group] = {}
-
-    def count(reason: str, curable: bool) -> list[Gap] | None:
-        """The group's entries, while there is room among them."""
-        if not (group := groups.get(reason)):
-            group = groups[reason] = Group(reason, curable)
-        group.count += 1
-        return group.entries if group.count <= MOST_NAMED else None
-
+def unexamined(library: Library, *, checkpoint: Checkpoint = no_checkpoint) -> list[Group]:
+    """Stopped scans, then what was not read in full, then what was skipped."""
     with library.reading():
-        for reason, curable, entry in (*_unfinished(library), *_unread(library)):
-            if (entries := count(reason, curable)) is not None:
-                entries.append(entry)
-        with closing(library.all_skipped()) as skipped:
-            for number, file in enumerate(skipped):
-                if number % 10_000 == 0:
-                    checkpoint()
-                if (entries := count(file.reason, file.key in LEFT_OUT)) is not None:
-                    entries.append(Gap(file.path, size=file.size))
+        unread = _grouped((*_unfinished(library), *_unread(library)), checkpoint)
+        return unread + skipped_groups(library, lambda path: True, checkpoint)
+
+
+def skipped_groups(
+    library: Library, chosen: Callable[[str], bool], checkpoint: Checkpoint
+) -> list[Group]:
+    """Those that can hide most first, and then the rare before the common."""
+    with closing(library.all_skipped()) as files:
+        skipped = (one for one in files if chosen(one.path))
+        gaps = (Gap(one.reason, one.key in LEFT_OUT, one.path, size=one.size) for one in skipped)
+        groups = _grouped(gaps, checkpoint)
+    return sorted(groups, key=lambda one: ([*_FIRST, one.reason].index(one.reason), one.count))
+
+
+def _grouped(gaps: Iterable[Gap], checkpoint: Checkpoint) -> list[Group]:
+    groups: dict[str, Group] = {}
+    for number, gap in enumerate(gaps):
+        if number % 10_000 == 0:
+            checkpoint()
+        group = groups.get(gap.reason) or groups.setdefault(gap.reason, Group(*gap[:2]))
+        group.count += 1
+        if group.count <= MOST_NAMED:
+            group.entries.append(gap)
     return list(groups.values())
 
 
-def _unfinished(library: Library) -> Iterator[tuple[str, bool, Gap]]:
+def _unfinished(library: Library) -> Iterator[Gap]:
     left: dict[Path, None] = {}
     for scan in library.all_scans():
         if scan.ended_at:
@@ -65,18 +74,18 @@ def _unfinished(library: Library) -> Iterator[tuple[str, bool, Gap]]:
         elif not scan.options.get("watch"):
             left |= dict.fromkeys(scan.roots)
     for root in left:
-        yield "a scan that was stopped, or is still running", True, Gap(str(root))
+        yield Gap("a scan that was stopped, or is still running", True, str(root))
 
 
-def _unread(library: Library) -> Iterator[tuple[str, bool, Gap]]:
+def _unread(library: Library) -> Iterator[Gap]:
     for file in library.records():
         path = str(file.path)
         for part in (file, *file.items):
             if part.status in UNREAD:
                 reason = f"{'an item' if part.item else 'a file'} that {_STATUS[part.status]}"
-                yield reason, False, Gap(path, part.item, part.message)
+                yield Gap(reason, False, path, part.item, part.message)
         if file.fast:
-            yield "a file that a fast scan only sampled", True, Gap(path)
+            yield Gap("a file that a fast scan only sampled", True, path)
 
 
 def scanned_roots(library: Library) -> list[Path]:

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Stamp, hash_file
 from vidfilter.fs.path_selection import PathSelection
@@ -31,7 +32,7 @@ class Judgement:
     judged: dict[str, VideoResult] = field(default_factory=dict)  # by location
     left_out: dict[str, str] = field(default_factory=dict)  # why, by location
     command: int | None = None
-    overturned: list[HistoryEntry] = field(default_factory=list)  # the bans that it has ended
+    overturned: dict[str, HistoryEntry] = field(default_factory=dict)  # ended bans, by location
 
     def add(self, record: VideoResult, *, is_named: bool) -> None:
         own, items = record.own, record.items
@@ -80,12 +81,12 @@ class Judgement:
         for location in self.judged:
             self.left_out.pop(location, None)
         with library.writing():
-            changes = list(self.changes.values())
-            if self.verdict != "explicit":
-                self.overturned = [
-                    ban for one in changes for ban in library.bans_of(one.sha256)[:1]
-                ]
-            self.command = library.give(changes, by=by, note=note)
+            for location, part in self.judged.items():
+                if part.is_banned and self.verdict != "explicit":
+                    self.overturned.update(
+                        (location, ban) for ban in library.bans_of(part.content or "")
+                    )
+            self.command = library.give(list(self.changes.values()), by=by, note=note)
 
 
 def judge_records(
@@ -114,7 +115,7 @@ def judge(
     *,
     by: str | None = None,
     note: str | None = None,
-    checkpoint: Callable[[], None] = lambda: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> Judgement:
     """Judge paths, items and hashes. If one leads to nothing that the library knows, none is."""
     targets = list(targets)
@@ -172,7 +173,7 @@ def earlier_bans(library: Library, targets: Iterable[Path]) -> dict[str, str]:
 
 
 def _contents(
-    library: Library, paths: list[Path], checkpoint: Callable[[], None]
+    library: Library, paths: list[Path], checkpoint: Checkpoint
 ) -> tuple[dict[Path, str], dict[Path, str]]:
     """The hash of each file at or under the paths, and why any other has none that is known.
 
@@ -207,9 +208,7 @@ def _contents(
     return contents, {path: cause for path, cause in causes.items() if path not in contents}
 
 
-def _known_content(
-    library: Library, path: Path, was_scanned: bool, checkpoint: Callable[[], None]
-) -> str:
+def _known_content(library: Library, path: Path, was_scanned: bool, checkpoint: Checkpoint) -> str:
     sha256 = library.unchanged_hash(path, Stamp.of(path)) or hash_file(path, checkpoint)
     if library.knows_content(sha256):
         return sha256

@@ -2,9 +2,10 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import groupby
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.library import Library, library_path
 from vidfilter.library.models import StoredModel
 from vidfilter.rules import Rule
@@ -77,20 +78,18 @@ def set_rule(library: Library, model: Scorer, rule: Rule) -> str | None:
 def score_vectors(
     library: Library,
     model: Scorer,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> None:
     """Add a model's scores wherever stored vectors give them."""
     if not (extractor := stored_extractor(model)):
         return
     stored = reserve_model(library, model)
     for batch in library.unscored_vectors(extractor, stored):
-        checkpoint()
         scored = zip(batch.reading_ids, model.score(batch.vectors), strict=True)
         with library.writing():
             for reading, pairs in groupby(scored, lambda pair: pair[0]):
                 library.record_scores(reading, stored, (score for _, score in pairs))
-        on_progress(batch.progress)
+        checkpoint(batch.progress)
 
 
 def rule_note(library: Library, *, command: bool = True) -> str | None:

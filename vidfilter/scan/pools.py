@@ -1,15 +1,22 @@
-"""The workers and the temporary folder of a scan, each started when it is first needed."""
+"""The workers and the temporary folder of a scan, and workers for stored thumbnails alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.errors import VidfilterError
 from vidfilter.fs.temporary import temporary_folder
+from vidfilter.library import Library
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.options import ScanOptions
-from vidfilter.workers.local import LocalPool
-from vidfilter.workers.tasks import Limits, Pool
+from vidfilter.scan.tasks import ReadThumbnails
+from vidfilter.workers.local import LocalPool, usable_cores
+from vidfilter.workers.scheduler import run_tasks
+from vidfilter.workers.tasks import Limits, Pool, TaskFailure
 
 _CLUSTER_SAMPLE = 20
 
@@ -54,3 +61,31 @@ class Pools:
     def close(self) -> None:
         with self._folders:
             self._pools.close()
+
+
+def compute_from_thumbnails(
+    library: Library,
+    needs: Needs,
+    groups: Sequence[Sequence[int]],
+    jobs: int | None = None,
+    checkpoint: Checkpoint = no_checkpoint,
+) -> Iterator[tuple[Sequence[int], dict[str, np.ndarray]]]:
+    """Each group of keyframe ids with its outputs, in any order.
+
+    A group is left out if one of its thumbnails is missing or damaged. A worker that is killed, as
+    for want of memory, or that hangs, ends the work.
+    """
+    tasks = (
+        (tuple(group), ReadThumbnails(jpegs))
+        for group in groups
+        if (jpegs := library.thumbnails_at(group))
+    )
+    with closing(LocalPool(min(jobs or usable_cores(), len(groups)), needs, Limits())) as pool:
+        for group, outcome in run_tasks(pool, tasks, checkpoint):
+            if isinstance(outcome, TaskFailure):
+                raise VidfilterError(
+                    f"a worker was lost: {outcome.cause}. What was computed is kept; run it again,"
+                    " with fewer --jobs if memory is short"
+                )
+            if outcome:
+                yield group, outcome

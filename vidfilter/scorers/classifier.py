@@ -46,7 +46,7 @@ class Classifier:
     """
     preprocessing: Preprocessing
 
-    threshold, review_threshold = 0.5, 0.2
+    threshold, review_threshold = 0.8, 0.3
     extractor = None
 
     @property

@@ -27,7 +27,7 @@ class SvmModel:
     max_shot: float | None = None  # of its training keyframes, if known
     fallback: Scorer | None = None  # the detector that it replaced, which scans also score with
 
-    review_threshold = 0.2
+    review_threshold = 0.4
 
     @classmethod
     def on_signatures(

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
@@ -15,7 +14,7 @@ import numpy as np
 import platformdirs
 
 from vidfilter.errors import VidfilterError
-from vidfilter.fs.atomic import replacing
+from vidfilter.fs.outputs import replacing
 from vidfilter.fs.private import create_private_folder, make_private
 
 LIMIT_BYTES = 4_000_000_000
@@ -45,11 +44,10 @@ class Cache:
 
     def trim(self) -> None:
         """Keep the most recently used entries, up to LIMIT_BYTES."""
-        shutil.rmtree(self.folder / "joblib", ignore_errors=True)  # release 1's cache
         total = 0
         with suppress(OSError):  # another run may be trimming too
             for entry in sorted(os.scandir(self.folder), key=lambda one: -one.stat().st_mtime_ns):
-                if (total := total + entry.stat().st_size) > LIMIT_BYTES:
+                if entry.is_file() and (total := total + entry.stat().st_size) > LIMIT_BYTES:
                     Path(entry).unlink()
 
     def _path(self, key: object) -> Path:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.extractors.embedding import Embedder
 from vidfilter.features.encoder import Block, FrameEncoder
 from vidfilter.rules import Rule
@@ -13,7 +14,6 @@ from vidfilter.scorers.svm import SvmModel
 from vidfilter.text import counted
 from vidfilter.training.metrics import Figures, measure
 from vidfilter.training.svm.fitting import EXACT_LIMIT, fit_svms
-from vidfilter.training.svm.kernel import Checkpoint, no_checkpoint
 
 COUNT_WEIGHTS = (0.001, 0.01, 0.1, 1.0, 10.0)
 

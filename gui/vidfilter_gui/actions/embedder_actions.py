@@ -13,7 +13,7 @@ from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.widgets.job_list import JobContext, JobRow
 
 if TYPE_CHECKING:
-    from vidfilter.operations.embedding import EmbedReport
+    from vidfilter.operations.search import EmbedReport
 
 EMBED_BUTTON = "Embed the library… (F4)"
 _USES = (
@@ -88,7 +88,7 @@ class EmbedderActions:
 
     def _embed(self) -> None:
         def run(job: JobContext) -> "EmbedReport":
-            from vidfilter.operations.embedding import embed_library
+            from vidfilter.operations.search import embed_library
 
             return job.call(embed_library)
 

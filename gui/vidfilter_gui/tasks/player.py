@@ -11,7 +11,7 @@ from PyQt5.QtCore import QObject, pyqtSignal
 from PyQt5.QtGui import QImage
 
 from vidfilter.errors import UnreadableError
-from vidfilter.operations.playback import StreamFrames
+from vidfilter.operations.tasks import StreamFrames
 from vidfilter.workers.isolated import IsolatedWorker
 from vidfilter.workers.tasks import Limits, TaskFailure
 from vidfilter_gui.tasks.threads import SerialThread, Task, TaskRunner

@@ -9,7 +9,7 @@ import numpy as np
 
 from vidfilter.errors import VidfilterError
 from vidfilter.extractors import embedding
-from vidfilter.operations.text_query import EmbedText
+from vidfilter.operations.tasks import EmbedText
 from vidfilter.workers.local import LocalPool
 from vidfilter.workers.scheduler import run_tasks
 from vidfilter.workers.tasks import Limits, TaskFailure

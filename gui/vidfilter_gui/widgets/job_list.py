@@ -70,15 +70,18 @@ class JobContext:
     """What a job is given on its thread: a library, cancellation and progress."""
 
     def __init__(self, library: Library, task: Task, row: JobRow) -> None:
-        self.library, self.checkpoint, self.post = library, task.checkpoint, task.post
+        self.library, self._task, self.post = library, task, task.post
         self._row, self._reported = row, 0.0
         self._shown: tuple[float, str] | None = None
 
     def call(self, operation: Callable[..., Result], *arguments: object) -> Result:
         """Run an operation on the library, with this job's cancellation and progress."""
-        return operation(
-            self.library, *arguments, checkpoint=self.checkpoint, on_progress=self.progress
-        )
+        return operation(self.library, *arguments, checkpoint=self.checkpoint)
+
+    def checkpoint(self, fraction: float | None = None) -> None:
+        self._task.checkpoint()
+        if fraction is not None:
+            self.progress(fraction)
 
     def progress(self, fraction: float, detail: str = "") -> None:
         if time.monotonic() > self._reported + _REPORT_EVERY_S and self._shown != (

@@ -81,7 +81,7 @@ def test_what_was_not_examined_is_counted_and_listed_up_to_a_limit(add, start, l
     add("a.mp4", 0.9)
     cut = add("cut.mp4", 0.1, status="partial", message="<b>it ends early")
     add("quick.mp4", 0.1, fast=True)
-    library.record_skipped((OtherFile(f"/x/{n}.jpg", n, "picture") for n in range(MOST_NAMED + 5)))
+    library.record_skipped(OtherFile(f"/x/{n}.jpg", n, "picture") for n in range(MOST_NAMED + 5))
     library.record_skipped([OtherFile("/x/disk.e01", 9, "disk image")])
     for root in ("finished/inside", "stopped", "finished"):
         latest = library.begin_scan([tmp_path / root], {}, "starter", "")

@@ -113,8 +113,11 @@ CREATE TABLE new_models (
     threshold REAL,  -- these two are null unless the user chose them
     review_threshold REAL
 );
-INSERT INTO new_models SELECT id, fingerprint, name, last_use, fallback, 0.5, 0.2,
-    threshold_chosen, review_threshold FROM models WHERE fingerprint NOT GLOB 'nudenet-*';
+INSERT INTO new_models SELECT id, fingerprint, name, last_use, fallback, 0.5, 0.4,
+    threshold_chosen, review_threshold FROM models WHERE fingerprint NOT GLOB '*-*';
+INSERT INTO new_models SELECT id, fingerprint, name, last_use, NULL, 0.8, 0.3,
+    coalesce(threshold_chosen, 0.5), review_threshold FROM models
+    WHERE fingerprint GLOB 'classifier-*';
 -- The starter's 0.4 was its default. A review threshold above it must let nothing through.
 INSERT INTO new_models SELECT id, fingerprint, name, last_use, NULL, 0.6, 0.3,
     nullif(threshold_chosen, 0.4),

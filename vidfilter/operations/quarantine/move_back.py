@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
 from vidfilter.fs.folders import make_folder, real_name
@@ -33,15 +34,14 @@ def plan_restore(library: Library, paths: Iterable[Path] = ()) -> list[Move]:
 
     Files that are missing from the quarantine are also looked for in `paths`, by hash.
     """
-    return list(_select(library, paths, lambda: None))
+    return list(_select(library, paths, no_checkpoint))
 
 
 def restore(
     library: Library,
     paths: Iterable[Path] = (),
     *,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
     on_move: Callable[[Move], None] = lambda move: None,
 ) -> MoveReport:
     """Put quarantined files back, the newest first; see `plan_restore`."""
@@ -64,7 +64,7 @@ def restore(
     before = [entry for entry in library.journal() if entry.temp_name]
     with locked_and_recovered(library):
         entries = _select(library, paths, checkpoint, also_known=before)
-        return move_each(list(entries), move_back, checkpoint, on_progress, on_move)
+        return move_each(list(entries), move_back, checkpoint, on_move)
 
 
 def banned(library: Library, moves: Iterable[Move]) -> list[Move]:
@@ -73,7 +73,7 @@ def banned(library: Library, moves: Iterable[Move]) -> list[Move]:
     return [move for move, one in records if one.decision == "block" and one.reason != "score"]
 
 
-def _move_back(library: Library, entry: JournalEntry, checkpoint: Callable[[], None]) -> None:
+def _move_back(library: Library, entry: JournalEntry, checkpoint: Checkpoint) -> None:
     source, target = entry.quarantined, entry.original
     if not os.path.lexists(source):
         if not is_mounted(entry.mount):
@@ -124,7 +124,7 @@ def _require_disk(entry: JournalEntry) -> None:
 def _select(
     library: Library,
     paths: Iterable[Path],
-    checkpoint: Callable[[], None],
+    checkpoint: Checkpoint,
     also_known: Iterable[JournalEntry] = (),
 ) -> dict[Move, JournalEntry]:
     """The entries to restore. A path may also name `also_known`, which need no restoring."""
@@ -152,7 +152,7 @@ def _find_moved(
     missing: list[JournalEntry],
     roots: list[Path],
     in_use: set[Path],
-    checkpoint: Callable[[], None],
+    checkpoint: Checkpoint,
 ) -> dict[JournalEntry, Path]:
     """Where under `roots` these entries' files are now. A file of the same name is tried first."""
     found: dict[JournalEntry, Path] = {}

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Problem, absolute, cause_of
 from vidfilter.fs.folders import nearest_existing, real_name
@@ -35,7 +36,7 @@ def plan(
     to: Path,
     *,
     decisions: Collection[Decision] = _BLOCKED,
-    checkpoint: Callable[[], None] = lambda: None,
+    checkpoint: Checkpoint = no_checkpoint,
     on_skip: Callable[[Problem], None] = lambda problem: None,
 ) -> list[Move]:
     """The moves that would quarantine the files with these decisions. Nothing is changed.
@@ -90,8 +91,7 @@ def run(
     moves: Sequence[Move],
     *,
     decisions: Collection[Decision] = _BLOCKED,
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
     on_move: Callable[[Move], None] = lambda move: None,
 ) -> MoveReport:
     """Carry out a plan. Each file's content and result are checked again as it moves.
@@ -127,7 +127,7 @@ def run(
         names = _FreeNames(library)
         for folder in {move.target.parent for move in moves}:
             prepare_folder(folder)
-        return move_each(moves, move_in, checkpoint, on_progress, on_move)
+        return move_each(moves, move_in, checkpoint, on_move)
 
 
 def prepare_folder(folder: Path) -> None:

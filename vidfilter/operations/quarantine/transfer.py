@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from vidfilter.checkpoint import Checkpoint
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import Problem, Stamp, cause_of, hash_file
 from vidfilter.fs.folders import is_absent
@@ -40,25 +41,23 @@ class Refused(UnreadableError):
 def move_each(
     moves: Sequence[Move],
     make_move: Callable[[Move], Move],
-    checkpoint: Callable[[], None],
-    on_progress: Callable[[float], None],
+    checkpoint: Checkpoint,
     on_move: Callable[[Move], None],
 ) -> MoveReport:
     report = MoveReport()
-    for done, move in enumerate(moves, 1):
-        checkpoint()
+    for done, move in enumerate(moves):
+        checkpoint(done / len(moves))
         try:
             report.moved.append(make_move(move))
         except (UnreadableError, OSError) as error:
             report.problems.append(Problem(move.source, cause_of(error)))
         else:
             on_move(report.moved[-1])
-        on_progress(done / len(moves))
     return report
 
 
 def verified_stamp(
-    library: Library, path: Path, sha256: str, since: str, checkpoint: Callable[[], None]
+    library: Library, path: Path, sha256: str, since: str, checkpoint: Checkpoint
 ) -> Stamp:
     """The stamp of a file that still has this hash."""
     if is_absent(path):
@@ -79,7 +78,7 @@ def transfer(
     stamp: Stamp | None,
     *,
     back: bool,
-    checkpoint: Callable[[], None],
+    checkpoint: Checkpoint,
     confirm: Callable[[], None] = lambda: None,
 ) -> None:
     """Move a file whose content was verified at `stamp` into the quarantine, or `back`."""

@@ -4,7 +4,7 @@ import hashlib
 import os
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
 from vidfilter.operations.report import coverage
@@ -20,7 +21,9 @@ from vidfilter.operations.report.findings import Basis, Finding, Findings
 from vidfilter.operations.report.pictures import Pictures
 from vidfilter.operations.report.scope import Scope
 from vidfilter.operations.spot_check import estimate
+from vidfilter.operations.unexamined import skipped_groups
 from vidfilter.results import SCORE_DECIMALS
+from vidfilter.rules import UNREAD
 from vidfilter.text import clock, counted, printable, timestamp
 
 _PACKAGE = "vidfilter.operations.report"
@@ -34,22 +37,20 @@ def write_report(
     title: str | None = None,
     pictures: Pictures = "blurred",
     under: Sequence[Path] = (),
-    checkpoint: Callable[[], None] = lambda: None,
-    on_progress: Callable[[float], None] = lambda fraction: None,
+    checkpoint: Checkpoint = no_checkpoint,
 ) -> int:
     """Report on the library, or on what lies `under` some paths. Return the number of findings."""
     with open_output(target, OutputKind("a report", _is_report)) as stream, library.reading():
         scope = Scope(library, under)
-        skipped = coverage.skipped_files(library, scope, checkpoint)
+        skipped = skipped_groups(library, scope.covers, checkpoint)
         scope.require_matches()
         findings = Findings(library, scope, pictures)
         scans = coverage.scan_series(library, scope)
 
         def details(basis: Basis) -> Iterator[Finding]:
             for finding in findings.details(basis):
-                checkpoint()
                 yield finding
-                on_progress(finding.number / len(findings.numbers))
+                checkpoint(finding.number / len(findings.numbers))
 
         style = files(_PACKAGE).joinpath("report.css").read_text(encoding="utf-8")
         page = _environment().get_template("report.html")
@@ -68,7 +69,7 @@ def write_report(
             stopped=[series for series in scans if not series.last.ended_at],
             undated=sum(file.arrived_at is None for file in scope.files),
             models=coverage.model_uses(scope),
-            unread=coverage.unread_files(scope),
+            unread=[file for file in scope.files if file.status in UNREAD],
             fast=[file for file in scope.files if file.fast],
             skipped=skipped,
             spot_check=None if under else estimate(library),  # it is of the whole library

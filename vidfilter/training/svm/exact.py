@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint
 from vidfilter.scorers.margins import row_chunks
-from vidfilter.training.svm.kernel import Checkpoint, Kernel
+from vidfilter.training.svm.kernel import Kernel
 
 
 class ExactSolver:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import VidfilterError
 from vidfilter.features.encoder import Block
 from vidfilter.scorers.margins import Margins, Sigmoid, row_chunks
 from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
 from vidfilter.training.sampling import balanced_sample
 from vidfilter.training.svm.exact import ExactSolver
-from vidfilter.training.svm.kernel import Checkpoint, Kernel, no_checkpoint
+from vidfilter.training.svm.kernel import Kernel
 from vidfilter.training.svm.multiple_instance import harmless_keyframes
 from vidfilter.training.svm.nystroem import LANDMARKS, NystroemSolver
 from vidfilter.training.svm.sigmoid import fit_sigmoid

@@ -4,16 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.features.encoder import Block
 from vidfilter.scorers.margins import GaussianKernel, GaussianTerm, LinearTerm, Margins, row_chunks
 
-Checkpoint = Callable[[], None]
-
 _BASIS_TILE_VALUES = 1 << 26
-
-
-def no_checkpoint() -> None:
-    """The default Checkpoint, which never cancels."""
 
 
 def mean_squared_distance(vectors: np.ndarray) -> float:

@@ -7,9 +7,10 @@ solved here because liblinear would copy the map at 16 bytes a value, four times
 
 import numpy as np
 
+from vidfilter.checkpoint import Checkpoint
 from vidfilter.scorers.margins import row_chunks
 from vidfilter.training.sampling import class_weights
-from vidfilter.training.svm.kernel import Checkpoint, Kernel
+from vidfilter.training.svm.kernel import Kernel
 
 LANDMARKS = 2000
 _SMALLEST_EIGENVALUE = 1e-6  # of the largest; below it there is only float32 rounding

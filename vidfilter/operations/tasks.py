@@ -1,4 +1,4 @@
-"""The worker task that decodes for a player. The parent imports this, so it stays light."""
+"""The window's worker tasks. The parent imports this, so it stays light."""
 
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vidfilter.extractors.embedding import Embedder
 from vidfilter.workers.tasks import Context
 
 
@@ -31,3 +32,13 @@ class StreamFrames:
             yield from frames_from(
                 path, self.start_s, long_side=self.long_side, checkpoint=context.progress
             )
+
+
+@dataclass(frozen=True)
+class EmbedText:
+    embedder: Embedder
+    text: str
+
+    def __call__(self, context: Context) -> np.ndarray:
+        context.loading()
+        return self.embedder.embed_text(self.text)
