@@ -142,7 +142,7 @@ class ThresholdPanel(QWidget):
 def _gather(library: Library, task: Task) -> "Evidence":
     from vidfilter.operations.miss_evidence import gather_evidence
 
-    return gather_evidence(library, checkpoint=task.checkpoint)
+    return gather_evidence(library, checkpoint=lambda fraction=None: task.checkpoint())
 
 
 def _slider(name: str, tip: str, on_moved: Callable[[float], None]) -> QSlider:
