@@ -9,7 +9,7 @@ from vidfilter.library.schema import version_1, version_2, version_3
 
 APPLICATION_ID = int.from_bytes(b"VIDF", "big")
 MIGRATIONS = [version_1.SQL, version_2.SQL, version_3.SQL]
-# No step copies or changes these, so an upgrade is quick and a read-only one fits in memory.
+# No step copies these, so an upgrade is quick and a read-only one fits in memory.
 LARGE_TABLES = (
     *("signatures", "thumbnails", "vectors", "search_blocks", "frame_hashes", "hash_index"),
     "model_contents",
@@ -27,7 +27,7 @@ def migrate(db: sqlite3.Connection, version: int) -> None:
     db.create_function("peak", 1, lambda scores: max(array("d", scores or b""), default=None))
     db.create_function("inode", 1, lambda stamp: stamp and stamp.rpartition(":")[2])
     needless = """SELECT name FROM main.sqlite_master
-        WHERE type = 'trigger' AND tbl_name != 'vectors'"""
+        WHERE type = 'trigger' AND name NOT IN ('vector_added', 'vector_dropped')"""
     for (trigger,) in db.execute(needless).fetchall():
         db.execute(f'DROP TRIGGER "{trigger}"')
     _run(db, MIGRATIONS[version:])

@@ -66,6 +66,8 @@ CREATE TEMP TABLE twins AS SELECT first.*, second.id AS second FROM first
     WHERE second.id != first.id;
 UPDATE OR IGNORE scores SET model = second FROM twins WHERE model = twins.id;
 DELETE FROM scores WHERE model IN (SELECT id FROM twins);
+UPDATE OR IGNORE model_contents SET model = second FROM twins WHERE model = twins.id;
+DELETE FROM model_contents WHERE model IN (SELECT id FROM twins);
 UPDATE readings SET model = second FROM twins WHERE model = twins.id;
 UPDATE settings SET value = second FROM twins
     WHERE settings.name = 'standing_model' AND value = twins.id;
