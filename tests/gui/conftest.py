@@ -122,7 +122,7 @@ def start(qtbot, library, monkeypatch, tmp_path):
 @pytest.fixture
 def app(add, start):
     add("d.mp4", 0.1, 0.0)
-    add("b.mp4", 0.5, 0.7, 0.1)
+    add("b.mp4", 0.6, 0.7, 0.1)
     add("a.mp4", 0.8, 0.9)
     add("c.mp4", 0.1, 0.6, 0.2)
     return start()

@@ -68,9 +68,25 @@ class Driver:
     def settle(self):
         """Wait until every job has ended, and the library and the window agree."""
         self.wait(lambda: not self.window.jobs.rows)
-        reached = []
-        self.window.runner.queue(lambda library: None, reached.append, reached.append)
-        self.wait(lambda: reached)
+        for _ in ("written", "read back"):
+            reached = []
+            self.window.runner.queue(lambda library: None, reached.append, reached.append)
+            self.wait(reached.copy)
+
+    def store_rule(self):
+        """Without the pause that follows a move of a slider."""
+        self.window.sync.save_rule()
+        self.settle()
+
+    def stop_polling(self):
+        """From now on the window hears nothing of what other programs write."""
+        self.settle()
+        self.window.sync._poll_timer.timeout.disconnect()
+        self.settle()
+
+    def hash_of(self, name):
+        parts = (part for row in self.review.catalog.rows.values() for part in row.parts)
+        return next(part.sha256 for part in parts if (part.item or part.path.name) == name)
 
     def focused(self):
         top = QApplication.activeModalWidget() or self.window
@@ -102,11 +118,11 @@ class Driver:
 
     @property
     def cells(self):
-        return [row.name for row in self.wall.rows]
+        return [row.path.name for row in self.wall.rows]
 
     @property
     def page(self):
-        return [row.name for row in self.wall.page().rows]
+        return [row.path.name for row in self.wall.page().rows]
 
     def click_row(self, name, modifier=Qt.NoModifier):
         cell = self.table.visualRect(self.table.model().index(self.names.index(name), 0))
@@ -143,7 +159,7 @@ class Driver:
         return self.column(0)
 
     @property
-    def labels(self):
+    def decisions(self):
         return dict(zip(self.names, self.column(1), strict=True))
 
     @property

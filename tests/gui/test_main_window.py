@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QApplication, QLabel
 def test_the_empty_window_says_what_to_do(start):
     app = start()
     assert app.window.welcome.heading.isVisible()
-    assert app.window.welcome.heading.text() == "Drop a folder of videos here"
+    assert app.window.welcome.heading.text() == "Drop a folder here"
     assert app.window.windowTitle() == "vidfilter — library.db"
     assert app.window.model.text() == "Model: starter"
     app.press("E S C U R Space J K N F Left Right Shift+E 2 1 T T O V + - Ctrl+A Ctrl+B Ctrl+L")

@@ -31,6 +31,8 @@ class ScanActions:
     def __init__(self, parts: WindowParts, advice: Advice) -> None:
         self._jobs, self._sync, self._settings = parts.jobs, parts.sync, parts.settings
         self._dialogs, self._menus, self._advice = parts.dialogs, parts.menus, advice
+        self._offers = parts.offers
+        self._sync.rule_changed.connect(lambda: parts.offers.withdraw("rule"))
         self._rows: list[JobRow] = []
         self._watches: dict[JobRow, Path] = {}
         self.model_chosen = False
@@ -50,7 +52,7 @@ class ScanActions:
     def scan(self, paths: list[Path], *, in_full: bool = False) -> None:
         subject, fast = _subject(paths), self._settings.preferences.fast and not in_full
 
-        def run(job: JobContext) -> tuple[str, list[str]]:
+        def run(job: JobContext) -> tuple[_Outcome, int, str | None]:
             from vidfilter.scan.batch import scan_files
             from vidfilter.scan.library_rule import rule_note
 
@@ -58,16 +60,17 @@ class ScanActions:
             listing = options.list_files(paths, job.checkpoint)
             scan = partial(scan_files, job.library, listing, options)
             outcome = self._follow(job, scan, lambda p: (p.fraction, str(p)))
-            notes = [rule_note(job.library, command=False)]
-            if count := outcome.not_examined:
-                notes.insert(0, f"Not examined in {subject}: {counted(count, 'other file')}.")
-            return _summary(subject, outcome, len(listing.notes)), list(filter(None, notes))
+            return outcome, len(listing.notes), rule_note(job.library, command=False)
 
-        def done(found: tuple[str, list[str]]) -> None:
-            self._jobs.status_message.emit(found[0])
-            if found[1]:
+        def done(found: tuple[_Outcome, int, str | None]) -> None:
+            outcome, bad_links, note = found
+            self._jobs.status_message.emit(_summary(subject, outcome, bad_links))
+            if count := outcome.not_examined:
+                text = f"Not examined in {subject}: {counted(count, 'other file')}."
                 buttons = {"What was not examined (F8)": self._menus["unexamined"].trigger}
-                self._advice.give("scan", " ".join(found[1]), buttons, "review")
+                self._advice.give("scan", text, buttons, "review")
+            if note:  # on a line of its own, since it is long
+                self._offers.offer("rule", note, kind="review")
 
         self._advice.withdraw("scan")
         self._rows = [*self.rows, self._jobs.run(f"Scanning {subject}", run, done, writes=True)]

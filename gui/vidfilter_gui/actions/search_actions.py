@@ -49,7 +49,7 @@ class SearchActions:
         if not self._review.catalog.shown:
             describe()
         elif self._embedder.embedded:
-            line = f"These files have “{text}” in their paths."
+            line = f"These files have “{text}” in their paths or their items' names."
             self._advice.give("describe", line, {"Search what they show instead (F3)": describe})
 
     def ask_description(self) -> None:

@@ -6,9 +6,7 @@ from PyQt5.QtCore import QObject, pyqtSignal
 
 from vidfilter.results import VideoResult
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.row import (
-    awaits_verdict,
-)
+from vidfilter_gui.state.row import awaits_verdict
 
 FRESH_S = 3.0  # a reviewer who has looked over the page may already be reaching for the key
 

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import PurePath
 from typing import NamedTuple
 
 from PyQt5.QtCore import QObject, pyqtSignal
@@ -11,14 +13,12 @@ from vidfilter.library.verdicts import Change
 from vidfilter.operations.verdicts import Judgement, judge_records, record_for
 from vidfilter.results import Keyframe, VideoResult
 from vidfilter.rules import Verdict
-from vidfilter.text import clock, counted, printable
+from vidfilter.text import clock, counted
 from vidfilter_gui.controllers.arrivals import Arrivals
 from vidfilter_gui.controllers.library_sync import VerdictChange
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.page import NOT_SEEN, Page, why_not_safe
-from vidfilter_gui.state.row import (
-    awaits_verdict,
-)
+from vidfilter_gui.state.row import awaits_verdict
 
 
 class _Undo(NamedTuple):
@@ -36,6 +36,7 @@ class Judging(QObject):
         super().__init__()
         self._review, self._arrivals, self._catalog = review, arrivals, review.catalog
         self._say = review.status_message.emit
+        review.sync.remarked.connect(review.status_message)
         self.history: list[_Undo] = []
         self.page: Callable[[], Page] = Page  # the wall tells what it shows
 
@@ -46,9 +47,8 @@ class Judging(QObject):
         if not current or not any(row.sha256 for row in rows):
             return
         moves_on = verdict and not (note and verdict == current.verdict)
-        remarks = self._judge(rows, verdict, current, note, is_named=len(review.selected) < 2)
-        subject = printable(rows[0].path.name) if len(rows) == 1 else counted(len(rows), "file")
-        message = f"{subject}: {verdict or 'verdict cleared'}.{remarks}"
+        named = current.sha256 if len(review.chosen()) == 1 else None
+        message = self._judge(rows, verdict, current, note, named=named)
         if catalog.view.wall:  # the cells stay where they are until the page is done
             catalog.pinned.update(row.location for row in page)
         following = self._following(current, page) if moves_on else current
@@ -61,6 +61,7 @@ class Judging(QObject):
             next(on_page, None)
             or self._arrivals.next_listed()
             or self._catalog.next_unreviewed(current)
+            or (current if awaits_verdict(current) else None)
         )
 
     def next_unreviewed(self) -> None:
@@ -95,13 +96,14 @@ class Judging(QObject):
         }
         rows = [row for row, reason in reasons.items() if not reason]
         left = Counter(filter(None, reasons.values()))
-        message = f"{counted(len(rows), 'file')}: safe." if rows else "No file was marked safe."
-        if left:
-            message += f" Left: {', '.join(f'{n:,} {reason}' for reason, n in left.items())}."
+        left += Counter("banned" for row in page.rows if row.is_banned)
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in left.items())
+        also = f" Left: {counts}." * bool(left)
+        message = f"No file was judged.{also}"
         if not page.rows:
             return
         if rows:
-            self._judge(rows, "safe", rows[0], page_start=page.rows[0].location)
+            message = self._judge(rows, "safe", rows[0], start=page.rows[0].location, also=also)
             catalog.pinned.update(row.location for row in page.rows)
         catalog.sort_and_filter(keep=page.rows[0])
         if copies := sum(catalog.cell_size(row) > 1 for row in rows):
@@ -120,32 +122,56 @@ class Judging(QObject):
         verdict: Verdict | None,
         go_back_to: VideoResult,
         note: str | None = None,
-        page_start: str | None = None,
         *,
-        is_named: bool = False,
+        named: str | None = None,
+        start: str | None = None,
+        also: str = "",
     ) -> str:
-        """Returns sentences on what it leaves out, and on the bans that it ends."""
+        """Returns what to say. Only the content that is `named` counts as judged by itself."""
         expected = Judgement(verdict)
         for row in rows:
-            expected.add(row, is_named=is_named)
-        places = [(row.path, row.sha256) for row in rows if row.sha256]
+            expected.add(row, is_named=row.sha256 == named)
+        said = _summary(expected)
 
-        def give(library: Library, by: str | None) -> int | None:
+        def give(library: Library, by: str | None) -> tuple[int | None, str | None]:
             """From the library's records, which may have a ban that is not on screen yet."""
-            records = ((record_for(library, *place), is_named) for place in places)
-            return judge_records(library, records, verdict, by, note).command
+            records = (
+                (record_for(library, row.path, row.sha256) if row.sha256 else row) for row in rows
+            )
+            pairs = ((record, record.sha256 == named) for record in records)
+            done = judge_records(library, pairs, verdict, by, note)
+            return done.command, None if (summary := _summary(done)) == said else summary + also
 
-        parts = expected.judged.values()
-        previous = {part.content or "": part.verdict for part in parts}
-        ended = sum(part.is_banned and verdict != "explicit" for part in parts)
-        take_back = self._review.sync.save_undoably(
-            VerdictChange(dict.fromkeys(previous, verdict)), VerdictChange(previous), give
-        )
+        previous = {part.content or "": part.verdict for part in expected.judged.values()}
+        take_back = self._save(previous, verdict, give)
         what = f"the verdict on {counted(len(rows), 'file')}"
-        self.history.append(_Undo(take_back, what, go_back_to.location, None, page_start))
-        left = Counter(expected.left_out.values())
-        remarks = [f" Left out {count:,}: {why}." for why, count in left.items()]
-        return "".join(remarks) + f" This ends {counted(ended, 'ban')}." * bool(ended)
+        self.history.append(_Undo(take_back, what, go_back_to.location, None, start))
+        return said + also
+
+    def _save(
+        self,
+        previous: dict[str, Verdict | None],
+        verdict: Verdict | None,
+        give: Callable[[Library, str | None], tuple[int | None, str | None]],
+        keyframe: Keyframe | None = None,
+    ) -> Callable[[], None]:
+        """`give` returns its command's id and any remark. Returns what takes that command back."""
+        command = None  # used by the library thread only
+
+        def write(library: Library, by: str | None) -> str | None:
+            nonlocal command
+            command, remark = give(library, by)
+            return remark
+
+        def take_back(library: Library, by: str | None) -> str | None:
+            undone = library.undo(by=by, command=command) if command else None
+            if undone and undone.overtaken:
+                return f"Undone, but for {counted(len(undone.overtaken), 'verdict')} given since."
+            return None
+
+        save = self._review.sync.save
+        save(VerdictChange(dict.fromkeys(previous, verdict), keyframe), write)
+        return partial(save, VerdictChange(previous, keyframe), take_back)
 
     def set_item_verdict(self, verdict: Verdict | None) -> None:
         row, found = self._review.current, self._review.part()
@@ -168,15 +194,18 @@ class Judging(QObject):
         verdict: Verdict | None,
         subject: str,
     ) -> None:
-        def give(library: Library, by: str | None) -> int | None:
-            change = Change(sha256, verdict, keyframe.time_s if keyframe else None)
-            return library.give([change], by=by)
+        said = f"{subject}: {verdict or 'verdict cleared'}."
 
-        after, before = (VerdictChange({sha256: one}, keyframe) for one in (verdict, previous))
-        take_back = self._review.sync.save_undoably(after, before, give)
+        def give(library: Library, by: str | None) -> tuple[int | None, str | None]:
+            change = Change(sha256, verdict, keyframe.time_s if keyframe else None)
+            was_banned, command = library.is_banned(sha256), library.give([change], by=by)
+            ended = was_banned and not library.is_banned(sha256)
+            return command, f"{said} This ends 1 ban." if ended else None
+
+        take_back = self._save({sha256: previous}, verdict, give, keyframe)
         self.remember(take_back, f"the verdict on {'a keyframe' if keyframe else 'an item'}")
         self._review.reload()
-        self._say(f"{subject}: {verdict or 'verdict cleared'}.")
+        self._say(said)
 
     def remember(self, take_back: Callable[[], None], what: str) -> None:
         """Let `undo` take back a change that concerns the current keyframe."""
@@ -192,3 +221,18 @@ class Judging(QObject):
             if start := self._catalog.rows.get(undo.page_start or ""):
                 self.page_turned.emit(self._catalog.cell_of(start) or review.current)
             self._say(f"Undid {undo.what}.")
+
+
+def _summary(judgement: Judgement) -> str:
+    """What it judges, what it leaves out, and how many bans it ends."""
+    parts, verdict = judgement.judged.values(), judgement.verdict
+    files = {part.path for part in parts}
+    subject = next(iter(files)).name if len(files) == 1 else counted(len(files), "file")
+    text = f"{subject}: {verdict or 'verdict cleared'}." if files else "No file was judged."
+    if ended := {part.content for part in parts if part.is_banned and verdict != "explicit"}:
+        text += f" This ends {counted(len(ended), 'ban')}."
+    for why, count in Counter(judgement.left_out.values()).items():
+        first = next(place for place, cause in judgement.left_out.items() if cause == why)
+        more = f" and {count - 1:,} more" * (count > 1)
+        text += f" Left out {PurePath(first).name}{more}: {why}."
+    return text

@@ -38,8 +38,10 @@ class LibrarySync(QObject):
 
     changed = pyqtSignal()
     became_urgent = pyqtSignal(list)  # rows that have just become blocked or due for review
+    rule_changed = pyqtSignal()  # the library's model or its rule, from one to another
     failed = pyqtSignal(object)
     saved = pyqtSignal()  # a verdict has reached the library
+    remarked = pyqtSignal(str)  # on what it came to there
     reread = pyqtSignal()
     recovered = pyqtSignal()  # polling works again
 
@@ -53,7 +55,7 @@ class LibrarySync(QObject):
         self.runner = runner
         self.reviewer: Callable[[], str] = str  # the name on verdicts; empty for the login name
         self._change_mark: int | None = None  # used by the library thread only
-        self._model: int | None = None
+        self._model: StoredModel | None = None
         self._unsaved_rule: Rule | None = None  # set while the library may still hold another rule
         self._failing = False
         self._poll_timer = self._timer(self._poll)
@@ -108,8 +110,11 @@ class LibrarySync(QObject):
 
     def _apply_snapshot(self, snapshot: _Snapshot) -> None:
         for model in snapshot.models[:1]:
-            if model.id != self._model:
-                self._model, self._unsaved_rule = model.id, None
+            before, self._model = self._model, model
+            if before and before.id != model.id:
+                self._unsaved_rule = None
+            if before and before != model:
+                self.rule_changed.emit()
             self.rule = self._unsaved_rule or model.rule
         self.model_names = [model.name for model in snapshot.models]
         if isinstance(snapshot.rows, Replacement):
@@ -124,35 +129,28 @@ class LibrarySync(QObject):
         if urgent and was_loaded:
             self.became_urgent.emit(urgent)
 
-    def save_undoably(
-        self, change: VerdictChange, before: VerdictChange, give: Callable[..., int | None]
-    ) -> Callable[[], None]:
-        """`give` takes the library and the reviewer's name, and returns its command's id.
+    def save(
+        self, change: VerdictChange, action: Callable[[Library, str | None], str | None]
+    ) -> None:
+        """Show a change, and then run `action` with the library and the reviewer's name.
 
-        `before` holds the verdicts that it replaces. Returns what takes it back.
+        It returns what the reviewer must be told, if the outcome is not the one shown.
         """
-        commands: list[int | None] = []  # used by the library thread only
-
-        def take_back(library: Library, by: str | None) -> None:
-            for command in filter(None, commands):
-                library.undo(by=by, command=command)
-
-        self._save(change, lambda library, by: commands.append(give(library, by)))
-        return partial(self._save, before, take_back)
-
-    def _save(self, change: VerdictChange, action: Callable[[Library, str | None], None]) -> None:
         by = self.reviewer() or None
 
-        def write(library: Library) -> list[Path]:
+        def write(library: Library) -> tuple[list[Path], str | None]:
             before = library.latest_change()
-            action(library, by)
+            remark = action(library, by)
             shown = {Path(path) for one in change.verdicts for path, _ in library.places_of(one)}
-            return list(shown.union(library.changed_since(before, items=True)))
+            return list(shown.union(library.changed_since(before, items=True))), remark
 
-        def on_success(paths: list[Path]) -> None:
+        def on_success(outcome: tuple[list[Path], str | None]) -> None:
+            paths, remark = outcome
             self.unsaved.remove(change)
             if paths:  # the poll does not notice this connection's own writes
                 self.refresh(paths)
+            if remark:
+                self.remarked.emit(remark)
             self.saved.emit()
 
         def on_failure(error: Exception) -> None:
@@ -191,7 +189,7 @@ class LibrarySync(QObject):
             self.refresh()
             self.failed.emit(error)
 
-        self.runner.queue(lambda library: library.set_rule(model, rule), on_success, on_failure)
+        self.runner.queue(lambda library: library.set_rule(model.id, rule), on_success, on_failure)
 
     def close(self) -> None:
         self._poll_timer.stop()

@@ -201,11 +201,14 @@ class Review(QObject):
             self.keyframe = min(max(index, 0), len(self.keyframes) - 1)
             self.keyframe_chosen.emit()
 
-    def targets(self) -> list[VideoResult]:
-        """The rows that a verdict applies to: the selection, if it holds the current file, with
-        the copies in its cells."""
+    def chosen(self) -> list[VideoResult]:
+        """The selection, if it holds the current file, and else that file alone."""
         if not self.current or self.catalog.rows.get(self.current.location) is not self.current:
             return []
         if len(self.selected) < 2 or self.current.location not in self.selected:
-            return self.catalog.with_copies([self.current])
-        return self.catalog.with_copies([r for r in self.catalog.shown if r.path in self.selected])
+            return [self.current]
+        return [row for row in self.catalog.shown if row.location in self.selected]
+
+    def targets(self) -> list[VideoResult]:
+        """The rows that a verdict applies to: the chosen ones, and the copies in their cells."""
+        return self.catalog.with_copies(self.chosen())

@@ -8,11 +8,7 @@ import numpy as np
 from vidfilter.results import VideoResult
 from vidfilter.rules import Verdict
 from vidfilter_gui.state.folders import as_prefix
-from vidfilter_gui.state.row import (
-    awaits_verdict,
-    index_of,
-    most_suspicious,
-)
+from vidfilter_gui.state.row import awaits_verdict, index_of, most_suspicious
 from vidfilter_gui.state.row_index import UNREVIEWED, URGENCY, VERDICTS, RowIndex
 from vidfilter_gui.state.view import RANKED, RankedList, View
 
@@ -68,6 +64,8 @@ class Catalog:
         Returns those that await a verdict and have just become blocked or due for review.
         """
         index, before = self._index, self.rows
+        if not (rows := [row for row in rows if before.get(row.location) is not row]):
+            return []  # as after most verdicts, which were shown before they were stored
         numbers, after = index.numbers_of(rows), before | {row.location: row for row in rows}
         was = self._urgencies(numbers)
         if (numbers >= 0).all():
@@ -229,13 +227,9 @@ class Catalog:
         return next(iter(self.holding([old.sha256 or ""])), None)
 
     def position(self, row: VideoResult | None) -> int | None:
-        if (
-            row is None
-            or self.rows.get(row.location) is not row
-            or self._positions[self._number(row)] < 0
-        ):
+        if row is None or self.rows.get(row.location) is not row:
             return None
-        return int(self._positions[self._number(row)])
+        return position if (position := int(self._positions[self._number(row)])) >= 0 else None
 
     def cell_of(self, row: VideoResult) -> VideoResult | None:
         """The shown row that stands for this one."""

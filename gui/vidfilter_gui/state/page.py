@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from vidfilter.results import VideoResult
 from vidfilter.rules import UNREAD
-from vidfilter_gui.state.row import (
-    most_suspicious,
-)
+from vidfilter_gui.state.row import most_suspicious
 
 NOT_SEEN = "not yet seen"
 

@@ -21,8 +21,8 @@ def is_moving(row: VideoResult) -> bool:
 
 
 def awaits_verdict(row: VideoResult) -> bool:
-    """Verdicts are keyed by content, so a file without a hash cannot have one."""
-    return bool(row.sha256) and row.reason != "verdict" and not row.own.verdict
+    """A file without a hash cannot have one. A safe container may still hold a finding."""
+    return bool(row.sha256) and row.reason != "verdict" and (row.is_finding or not row.own.verdict)
 
 
 def most_suspicious(row: VideoResult) -> int:

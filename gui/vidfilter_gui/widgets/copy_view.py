@@ -13,10 +13,7 @@ from vidfilter.text import clock
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.details import place_text
-from vidfilter_gui.state.row import (
-    Thumbnail,
-    is_moving,
-)
+from vidfilter_gui.state.row import Thumbnail, is_moving
 from vidfilter_gui.tasks.thumbnails import stored_image
 from vidfilter_gui.widgets.basic import STRETCH, ElidedLabel, action_button, hbox, vbox
 from vidfilter_gui.widgets.menus import MenuActions

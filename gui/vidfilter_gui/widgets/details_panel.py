@@ -19,11 +19,7 @@ from vidfilter_gui.state.details import (
     shared_text,
     size_text,
 )
-from vidfilter_gui.state.row import (
-    index_of,
-    is_moving,
-    most_suspicious,
-)
+from vidfilter_gui.state.row import index_of, is_moving, most_suspicious
 from vidfilter_gui.widgets.theme import theme_colour
 
 _MOST_LINES = 100

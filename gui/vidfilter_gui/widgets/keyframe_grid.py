@@ -152,7 +152,7 @@ class _TileDelegate(QStyledItemDelegate):
         if tile.positive:
             painter.fillRect(
                 QRectF(picture.left(), picture.bottom() - 3, picture.width(), 3),
-                theme_colour("flagged"),
+                theme_colour("block"),
             )
         painter.restore()
 
@@ -164,10 +164,10 @@ def _paint_caption(painter: QPainter, area: QRectF, tile: Tile) -> None:
     caption = painter.fontMetrics().elidedText(tile.caption, ELIDE_MIDDLE, available)
     painter.drawText(area, MIDDLE_LEFT, caption)
     painter.setFont(score_font)
-    painter.setPen(theme_colour("flagged" if tile.positive else "muted"))
+    painter.setPen(theme_colour("block" if tile.positive else "muted"))
     painter.drawText(
         QRectF(left, area.top(), area.width(), area.height()), MIDDLE_LEFT, tile.score_text
     )
     if tile.positive:
         x, y = left - 8, area.center().y()
-        paint_polygon(painter, theme_colour("flagged"), (x - 5, y + 4), (x + 5, y + 4), (x, y - 5))
+        paint_polygon(painter, theme_colour("block"), (x - 5, y + 4), (x + 5, y + 4), (x, y - 5))

@@ -16,7 +16,7 @@ class SearchField(QLineEdit):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setPlaceholderText("Search paths  ( / )")
+        self.setPlaceholderText("Search names  ( / )")
         self.setAccessibleName("Search")
         self.setClearButtonEnabled(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)

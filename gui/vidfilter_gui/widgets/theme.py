@@ -12,7 +12,6 @@ PICTURE_TEXT = QColor("#e8eaed")
 _COLOURS = {
     "block": ("#b3261e", "#ff8a80"),
     "allow": ("#1b6e3c", "#74cf94"),
-    "flagged": ("#b3261e", "#ff8a80"),
     "explicit": ("#b3261e", "#ff8a80"),
     "review": ("#8a5300", "#f2b84b"),
     "safe": ("#1b6e3c", "#74cf94"),

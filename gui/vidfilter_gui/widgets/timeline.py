@@ -74,10 +74,10 @@ class Timeline(QWidget):
             width = max(right - left - (right - left > 5), 1.5)
             return QRectF(left, plot.bottom() - height, width, height)
 
-        hatch = QBrush(theme_colour("flagged", 90), Qt.BrushStyle.BDiagPattern)
+        hatch = QBrush(theme_colour("block", 90), Qt.BrushStyle.BDiagPattern)
         for segment in positive_segments(self._keyframes, self._rule.threshold):
             painter.fillRect(span(segment.start_s, segment.end_s, plot.height()), hatch)
-        colours = theme_colour("muted", 130), theme_colour("flagged", 220)
+        colours = theme_colour("muted", 130), theme_colour("block", 220)
         # Lowest first, so that no neighbour covers a peak in a long video.
         for keyframe in sorted(self._keyframes, key=lambda keyframe: keyframe.score):
             bar = span(keyframe.start_s, keyframe.end_s, max(keyframe.score * plot.height(), 2))

@@ -14,11 +14,7 @@ from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.review import Review, keyframe_at
 from vidfilter_gui.state.explanation import explain
-from vidfilter_gui.state.row import (
-    SHORTEST_SPAN_S,
-    Thumbnail,
-    is_moving,
-)
+from vidfilter_gui.state.row import SHORTEST_SPAN_S, Thumbnail, is_moving
 from vidfilter_gui.tasks.player import Player
 from vidfilter_gui.tasks.threads import Task
 from vidfilter_gui.tasks.thumbnails import Thumbnails, stored_image

@@ -18,9 +18,7 @@ from PyQt5.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView
 from vidfilter.results import VideoResult
 from vidfilter.text import clock, printable
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.row import (
-    is_moving,
-)
+from vidfilter_gui.state.row import is_moving
 from vidfilter_gui.widgets.basic import ELIDE_MIDDLE, MIDDLE_LEFT, plain_tooltip
 from vidfilter_gui.widgets.theme import paint_pill, theme_colour
 
@@ -163,7 +161,6 @@ class VideoTable(QTableView):
                 header.resizeSection(section, metrics.horizontalAdvance(column.widest) + 8)
             else:
                 header.setSectionResizeMode(section, QHeaderView.ResizeMode.Stretch)
-        header.moveSection(_ORDERS.index("decision"), 1)
         header.sectionClicked.connect(self._sort_by)
         self.setMinimumWidth(42 * metrics.averageCharWidth())
 
@@ -184,6 +181,7 @@ class VideoTable(QTableView):
         if self._model.rows != review.catalog.shown:
             self._model.set_rows(review.catalog.shown)
             self.updateGeometries()
+        self._model.rows = review.catalog.shown  # equal rows may be other objects
         if position is not None:
             self._select(position)
             if path != self._shown_path:

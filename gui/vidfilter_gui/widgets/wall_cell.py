@@ -8,9 +8,7 @@ from PyQt5.QtGui import QColor, QImage, QPainter, QPalette, QPen
 from vidfilter.results import VideoResult
 from vidfilter.text import clock, counted, printable
 from vidfilter_gui.controllers.blur import fitted
-from vidfilter_gui.state.row import (
-    is_moving,
-)
+from vidfilter_gui.state.row import is_moving
 from vidfilter_gui.widgets.basic import ELIDE_MIDDLE, MIDDLE_LEFT
 from vidfilter_gui.widgets.theme import PICTURE_BACKGROUND, PICTURE_TEXT, paint_pill, theme_colour
 

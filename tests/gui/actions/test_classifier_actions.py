@@ -6,7 +6,7 @@ from vidfilter.scorers.classifier import added_names
 
 def test_add_a_classifier_rescore_with_it_and_go_back(app, tmp_path):
     source = write_classifier(tmp_path / "source", ("red", "green", "blue"))
-    before = app.labels
+    before = app.decisions
     app.press("Ctrl+U")
     assert "Choose a model" in app.dialog_text()
     QApplication.activeModalWidget().others["&Add…"].click()
@@ -20,10 +20,10 @@ def test_add_a_classifier_rescore_with_it_and_go_back(app, tmp_path):
     app.press("Ctrl+Return")
     app.settle()
     assert app.window.model.text() == "Model: colours"
-    assert set(app.labels.values()) == {"flagged"} != set(before.values())
+    assert set(app.decisions.values()) == {"block"} != set(before.values())
     app.press("Ctrl+B")
     app.settle()
-    assert app.labels == before
+    assert app.decisions == before
 
     app.press("Ctrl+U")
     app.dialog_text()

@@ -15,7 +15,7 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
     app.choose(videos)
     assert app.window.welcome.heading.text() == "Scanning…"
     app.settle()
-    assert app.message == "Scanned videos: 13 clean."
+    assert app.message == "Scanned videos: 0 block, 0 review, 13 allow."
 
     app.press("Ctrl+L")
     assert "5 more explicit videos and 5 more safe videos" in app.dialog_text()
@@ -36,9 +36,10 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
     app.dialog_text()
     app.press("Ctrl+Return")
     app.settle()
-    learnt = app.labels
+    learnt = app.decisions
     assert model.text().startswith("Model: reviews")
-    assert {name for name, label in learnt.items() if label == "flagged"} == {*cats, "unseen.mp4"}
+    flagged = {row.path.name for row in app.review.catalog.shown if row.label == "flagged"}
+    assert {name for name in learnt if learnt[name] == "block"} == flagged == {*cats, "unseen.mp4"}
 
     app.window.menu_actions["save_model"].trigger()
     app.choose(tmp_path / "mine")
@@ -46,17 +47,19 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
     assert load_model(tmp_path / "mine.npz").extractor.stored
     app.press("Ctrl+B")
     app.settle()
-    assert (model.text(), set(app.labels.values())) == ("Model: starter", {"clean"})
+    labels = {row.label for row in app.review.catalog.shown}
+    assert (model.text(), labels) == ("Model: starter", {"clean"})
     app.window.menu_actions["choose_model"].trigger()
     app.choose(tmp_path / "mine.npz")
     app.settle()
-    assert (model.text(), app.labels) == ("Model: mine.npz", learnt)
+    assert (model.text(), app.decisions) == ("Model: mine.npz", learnt)
+    assert {row.path.name for row in app.review.catalog.shown if row.label == "flagged"} == flagged
 
     app.press("Ctrl+E Return")
     app.choose(tmp_path / "out")
     app.settle()
     with (tmp_path / "out.csv").open() as stream:
-        exported = {row["path"]: row["label"] for row in csv.DictReader(stream)}
+        exported = {row["path"]: row["decision"] for row in csv.DictReader(stream)}
     assert exported == {str(path): learnt[path.name] for path in videos.rglob("*.mp4")}
 
     held.mkdir()
@@ -68,7 +71,7 @@ def test_scan_review_learn_go_back_export_quarantine_and_forget(start, examples,
         app.press(answer)
         app.settle()
         assert {path.name for path in held.iterdir()} == moved
-    assert (app.current_name, app.review.current.path) == ("unseen.mp4", str(held / "unseen.mp4"))
+    assert (app.current_name, app.review.current.path) == ("unseen.mp4", held / "unseen.mp4")
     app.press("Ctrl+Shift+M")
     assert "Restore 6 files?" in app.dialog_text()
     app.press("Ctrl+Return")
@@ -99,7 +102,8 @@ def test_a_model_that_needs_the_pictures_asks_for_a_rescan(add, start, library, 
     app = start()
     app.window.menu_actions["starter"].trigger()
     assert "A rescan is needed" in app.dialog_text()
-    assert app.window.model.text() == "Model: old.npz (next scan: starter)"
+    assert app.window.model.text() == "Model: starter"
+    assert app.stored()["a.mp4"].model == "old.npz"
     app.press("Esc")
     app.window.menu_actions["choose_model"].trigger()
     app.choose(tmp_path / "a.mp4")
@@ -118,3 +122,19 @@ def test_forgetting_an_unreadable_folder_names_the_videos_in_it(add, start, libr
     assert str(inside) in app.dialog_text()
     app.press("Ctrl+Return")
     assert list(app.stored()) == ["locked too.mp4"]
+
+
+def test_quarantine_names_an_unusual_rule_and_restore_marks_bans(app, tmp_path_factory, tmp_path):
+    held = tmp_path_factory.mktemp("held")
+    app.press("E Ctrl+M")
+    app.choose(held)
+    assert "Quarantine 2 files?" in app.dialog_text()
+    assert "not the default" not in app.dialog_text()
+    app.press("Esc - Ctrl+M")
+    app.choose(held)
+    assert "not the default: it is starter (threshold 0.59," in app.dialog_text()
+    app.press("Ctrl+Return")
+    app.settle()
+    app.press("Ctrl+Shift+M")
+    lines = app.dialog_text().splitlines()
+    assert {f"{tmp_path / 'a.mp4'} (banned)", str(tmp_path / "b.mp4")} <= set(lines)

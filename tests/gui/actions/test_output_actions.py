@@ -95,13 +95,13 @@ def test_what_was_not_examined_is_counted_and_listed_up_to_a_limit(add, start, l
         "A scan that was stopped, or is still running (1)",
         "A file that was read only in part (1)",
         "A file that a fast scan only sampled (1)",
-        "A picture (1,005)",
         "A disk image; mount it and scan that (1)",
+        "A picture, which the scan was told to leave out (1,005)",
     ]
     assert groups[0].child(0).text(0) == str(tmp_path / "stopped")
-    assert groups[3].childCount() == 0
-    groups[3].setExpanded(True)
-    assert groups[3].child(MOST_NAMED).text(0).startswith("… and 5 more")
+    assert groups[4].childCount() == 0
+    groups[4].setExpanded(True)
+    assert groups[4].child(MOST_NAMED).text(0).startswith("… and 5 more")
     row = groups[1].child(0)
     assert (row.text(0), row.text(1)) == (str(cut), "<b>it ends early")
     tree.itemActivated.emit(row, 0)

@@ -2,11 +2,13 @@ import shutil
 import zipfile
 from dataclasses import replace
 
+import platformdirs
 import pytest
 from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import QApplication, QCheckBox
+from PyQt5.QtWidgets import QApplication
 
 from gui.actions.advice_line import advice
+from gui.actions.colour_words import jpeg
 from gui.driving import children
 from vidfilter.rules import Rule
 
@@ -17,20 +19,22 @@ def test_a_rule_chosen_during_a_scan_holds_for_its_results(add, start, examples)
     app.drop(examples / "clips" / "cat.mp4")
     app.wait(lambda: app.window.scans.rows[0].bar.maximum())  # it has taken the old rule
     app.window.rules.slider.setValue(0)
+    app.store_rule()
     assert {name: result.rule for name, result in app.stored().items()} == dict.fromkeys(
-        ("a.mp4", "cat.mp4"), Rule(0)
+        ("a.mp4", "cat.mp4"), Rule(0, review_threshold=0.3)
     )
-    assert app.labels["cat.mp4"] == "flagged"
+    assert app.decisions["cat.mp4"] == "block"
 
 
 def test_a_drop_never_asks_the_source_to_delete_and_says_what_it_found(start, tmp_path):
     folder = tmp_path / "100% #1"
     folder.mkdir()
-    (folder / "notes.txt").touch()
+    (folder / "notes.txt").write_text("notes")
     app = start()
     assert app.drop(folder).dropAction() == Qt.CopyAction
     app.settle()
-    assert app.message == "No videos were found in 100% #1. Passed over 1 other file."
+    assert app.message == "No video, picture or archive was found in 100% #1."
+    assert advice(app) == "Not examined in 100% #1: 1 other file."
     app.drop(tmp_path / "missing")
     assert "No such file or folder" in app.dialog_text()
 
@@ -49,40 +53,52 @@ def test_cancelling_or_closing_ends_a_scans_workers(start, examples, keys):
     assert children() <= before
 
 
-def test_what_a_scan_passed_over_can_be_scanned_with_everything(start, examples, tmp_path):
+def test_a_scan_reads_everything_whatever_old_settings_say(start, examples, tmp_path):
+    settings = platformdirs.user_config_path("vidfilter", appauthor=False, ensure_exists=True)
+    (settings / "gui.ini").write_text("[settings]\nimages=false\narchives=false\nall_files=false\n")
     (folder := tmp_path / "drive").mkdir()
     shutil.copy(examples / "clips" / "cat.mp4", folder / "renamed.txt")
+    (folder / "photo.jpg").write_bytes(jpeg("green"))
     with zipfile.ZipFile(folder / "backup.zip", "w") as archive:
-        archive.write(examples / "clips" / "cat.mp4", "cat.mp4")
+        archive.writestr("inside.jpg", jpeg("blue"))
     app = start()
     app.drop(folder)
-    app.settle()
-    assert advice(app) == "Not examined in drive: 2 other files."
-    app.press("F8")
-    assert "would look at 2 of these" in app.dialog_text()
-    QApplication.activeModalWidget().others["&Scan with Everything"].click()
-    assert set(app.stored()) == {"renamed.txt", "backup.zip"}
-    assert not app.window.settings.preferences.everything
+    stored = app.stored()
+    assert (
+        {name for name in stored if stored[name].scores}
+        == {*app.names}
+        == {"renamed.txt", "photo.jpg", "backup.zip"}
+    )
+    assert (app.message, advice(app)) == ("Scanned drive: 0 block, 0 review, 3 allow.", "")
+    assert "rule" not in app.window.offers.offers
     app.press("F8")
     assert "Nothing was left out" in app.dialog_text()
 
 
-def test_everything_is_one_switch_wherever_it_is_shown(start):
+def test_a_fast_scan_can_be_made_good(add, start, library, examples):
+    add("a.mp4", 0.1, fast=True)
     app = start()
-    app.window.welcome.everything.click()
-    assert app.window.settings.preferences == replace(
-        app.window.settings.preferences, images=True, all_files=True, archives=True
-    )
-    app.press("Ctrl+,")
-    boxes = {box.text(): box for box in QApplication.activeModalWidget().findChildren(QCheckBox)}
-    assert boxes["&Everything"].isChecked()
-    boxes["Still &pictures"].click()
-    assert not boxes["&Everything"].isChecked()
-    app.press("Esc")
-    assert not app.window.welcome.everything.isChecked()
-    app.press("F7")
-    assert app.window.welcome.everything.isChecked()
-    assert app.window.settings.preferences.everything
+    app.window.settings.set_preferences(replace(app.window.settings.preferences, fast=True))
+    app.drop(examples / "clips" / "cat.mp4")
+    app.settle()
+    app.press("F8")
+    assert "would look at 1 of these" in app.dialog_text()
+    QApplication.activeModalWidget().others["&Scan in full"].click()
+    app.settle()
+    assert [scan.options["fast"] for scan in library.all_scans()] == [True, False]
+    assert app.window.settings.preferences.fast
+
+
+def test_a_scan_names_an_unusual_rule_until_that_changes(add, start, examples):
+    add("a.mp4", 0.1, rule=Rule(0.9))
+    app = start()
+    offers = app.window.offers.offers
+    app.drop(examples / "clips" / "cat.mp4")
+    app.settle()
+    assert "not the default: it is starter (threshold 0.9," in offers["rule"].text.text()
+    app.press("-")
+    app.store_rule()
+    assert "rule" not in offers
 
 
 def test_a_watched_folder_gives_its_arrivals_and_holds_up_no_job(start, examples, tmp_path):
@@ -98,7 +114,7 @@ def test_a_watched_folder_gives_its_arrivals_and_holds_up_no_job(start, examples
     (row,) = app.window.jobs.rows
     app.wait(lambda: row.text.text().endswith("so far, and waiting for more"))
     app.window.menu_actions["starter"].trigger()
-    app.wait(lambda: app.message.startswith("Rescored 1 video"))
+    app.wait(lambda: app.message.startswith("Rescored 1 file"))
     app.press("Shift+F6")
     app.settle()
     assert app.message == "Stopped watching uploads."

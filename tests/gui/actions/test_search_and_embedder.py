@@ -7,7 +7,6 @@ import library_fixtures
 from gui.actions.advice_line import advice
 from gui.actions.colour_words import COLOURS, ColourWords, jpeg
 from vidfilter.extractors import embedding
-from vidfilter.operations import embedding as embedding_operations
 from vidfilter.operations import search
 from vidfilter_gui.actions.embedder_actions import EMBED_BUTTON
 
@@ -16,7 +15,7 @@ from vidfilter_gui.actions.embedder_actions import EMBED_BUTTON
 def installs(monkeypatch):
     """Puts the embedder of colours in SigLIP 2's place, and lists the sources it came from."""
     sources, colours = [], ColourWords()
-    for module in (embedding, embedding_operations, search):
+    for module in (embedding, search):
         monkeypatch.setattr(module, "EMBEDDER", colours)
     monkeypatch.setattr(embedding, "is_installed", lambda: bool(sources))
     monkeypatch.setattr(embedding, "install", lambda source, on_progress: sources.append(source))
@@ -83,7 +82,7 @@ def test_learning_is_offered_once_enough_is_reviewed_and_then_what_teaches_most(
     app = start()
     app.window.settings.set_preferences(replace(app.window.settings.preferences, suggest=True))
     app.press("E E E E E N S S S S S")
-    app.wait(lambda: "10 videos, which is enough to learn from" in advice(app))
+    app.wait(lambda: "10 files, which is enough to learn from" in advice(app))
     app.window.offers.offers["advice"].buttons["Learn… (Ctrl+L)"].click()
     assert "Use the model learnt" in app.dialog_text()
     app.press("Ctrl+Return")

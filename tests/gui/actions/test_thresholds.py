@@ -5,8 +5,7 @@ from vidfilter.rules import Rule
 
 
 def judge(app, verdicts):
-    hashes = {row.name: row.sha256 for row in app.review.catalog.rows.values()}
-    app.library.set_verdicts({hashes[name]: verdict for name, verdict in verdicts.items()})
+    app.library.set_verdicts({app.hash_of(name): verdict for name, verdict in verdicts.items()})
     app.wait(lambda: app.review.catalog.reviewed == len(verdicts))
 
 
@@ -18,6 +17,7 @@ def test_the_bands_and_the_misses_follow_both_sliders(add, start):
     judge(app, {"c.mp4": "explicit", "f.mp4": "explicit", "a.mp4": "safe"})
     panel = app.window.rules
     panel.slider.setValue(50)
+    panel.review_slider.setValue(50)
     app.press("Shift+T")
     app.wait(lambda: "1 of the 2 that you judged" in panel.misses.text())
     assert panel.histogram.captions == ["Low score: 4", "", "Positive: 2"]
@@ -34,7 +34,7 @@ def test_the_bands_and_the_misses_follow_both_sliders(add, start):
     assert app.stored()["d.mp4"].decision == "review"
 
     panel.review_slider.setValue(70)  # past the threshold, which turns it off
-    assert (app.window.sync.rule.review_threshold, panel.review_slider.value()) == (None, 51)
+    assert (app.window.sync.rule.review_threshold, panel.review_slider.value()) == (1, 51)
     app.click_row("e.mp4")
     app.press("E")
     app.wait(lambda: "1 of the 3 that you judged" in panel.misses.text())
@@ -64,7 +64,7 @@ def test_a_spot_check_gives_calibration_what_it_lacks(add, start):
 
     app.press("Backspace F9 Return")
     assert f"would be {found:g}" in app.dialog_text()
-    assert (advice(app), app.window.sync.rule.review_threshold) == ("", None)
+    assert (advice(app), app.window.sync.rule.review_threshold) == ("", 0.3)
     app.press("Ctrl+Return")
     app.settle()
     assert app.window.sync.rule.review_threshold == found

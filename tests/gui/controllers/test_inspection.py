@@ -17,11 +17,11 @@ def test_the_decision_in_words_and_the_box_that_fired(add, start, library):
     app = start()
     why, picture = app.pane.why, app.pane.picture
     assert why.text() == (
-        "Review: 1 of 3 keyframes reaches the threshold of 0.40, too few to block it."
+        "Review: 1 of 3 keyframes reaches the threshold of 0.60, too few to block it."
     )
     assert picture.detection == ("FACE_MALE", 0.1, 0.2, 0.5, 0.6)
     app.press("E")
-    assert why.text() == "Allow: its highest score, 0.20, is below the threshold of 0.40."
+    assert why.text() == "Allow: its highest score, 0.20, is below 0.30."
     assert picture.detection is None
     app.press("K")
     assert why.text() == "Block: it was judged explicit."
@@ -58,13 +58,13 @@ def test_verdicts_on_items_reach_their_archive(add, add_archive, start, monkeypa
     assert app.pane.why.text().startswith("Block: in its item two, 2 of 3 keyframes")
     assert (app.review.keyframe, app.pane.facts.text()[:8]) == (2, "Item two")
     app.press("Ctrl+Shift+S")
-    assert (app.column(7), app.stored()["a.zip"].decision) == (["allow", "allow"], "allow")
+    assert (app.column(1), app.stored()["a.zip"].decision) == (["allow", "allow"], "allow")
     app.press("J E")
-    assert app.column(7) == ["block", "block"]
+    assert app.column(1) == ["block", "block"]
     assert app.verdicts() == {"a.zip": "explicit", "loose.mp4": "explicit"}
     app.press("U U")
     assert [item.verdict for item in app.stored()["a.zip"].items] == [None, None]
-    assert app.column(7) == ["block", "allow"]
+    assert app.column(1) == ["block", "allow"]
 
 
 def test_an_item_plays_and_zooms_at_full_resolution(add_archive, start, tmp_path):
@@ -148,4 +148,5 @@ def test_a_box_is_drawn_only_if_its_score_reaches_a_threshold(add, start, librar
     app.press("L")
     assert not has_box()
     app.window.sync.choose_rule(app.window.sync.rule.overridden(review_threshold=0.05))
+    app.store_rule()
     assert has_box()

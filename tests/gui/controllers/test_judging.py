@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import zipfile
 from unittest.mock import Mock
 
 import pytest
@@ -27,15 +28,155 @@ def test_what_the_window_undid_is_not_left_for_the_undo_command(app, library, ke
 
 
 def test_undo_leaves_a_later_verdict_of_another_program(app, library):
+    app.press("S")
+    app.settle()
+    library.set_verdicts({app.hash_of("a.mp4"): "explicit"}, by="another")
+    app.press("U")
+    assert app.verdicts() == {"a.mp4": "explicit"}
+    assert (app.column(2)[0], app.message) == ("explicit", "Undone, but for 1 verdict given since.")
+
+
+@pytest.mark.parametrize("by", ["another", None])
+def test_undo_takes_back_the_windows_own_command_and_not_the_last(app, library, by):
     app.press("E")
     app.settle()
-    library.set_verdicts({app.review.current.sha256: "safe"})
-    other = app.current_name
+    library.set_verdicts({app.hash_of("d.mp4"): "explicit"}, by=by)
+    app.press("U U")
+    assert app.verdicts() == {"d.mp4": "explicit"}
+
+
+@pytest.fixture
+def guarded(add, start, library, examples, tmp_path):
+    """A wall with a ban, a copy of it, a file that was read in part and a plain one."""
+    (folder := tmp_path / "videos").mkdir()
+    clip = (examples / "clips" / "morning.mp4").read_bytes()
+    (folder / "banned.mp4").write_bytes(clip)
+    (folder / "copy.mp4").write_bytes(clip + b"\0\0\0\x08free")
+    app = start(wall=True)
+    app.drop(folder)
+    app.settle()
+    add("part.mp4", 0.1, status="partial", message="it ends early")
+    add("plain.mp4", 0.1)
+    library.set_verdicts({app.hash_of("banned.mp4"): "explicit"})
+    app.wait(lambda: len(app.cells) == 4)
+    app.see_page()
+    return app
+
+
+def test_safe_on_many_spares_bans_copies_and_unread_files_but_not_on_each(guarded):
+    app, spared = guarded, {"banned.mp4": "explicit", "plain.mp4": "safe"}
+    app.press("A")
+    assert app.verdicts() == spared
+    for words in ("1 banned", "1 with footage judged explicit", "1 not read in full"):
+        assert words in app.message
+
+    app.press("U Ctrl+A S")
+    assert app.verdicts() == spared
+    assert app.message.startswith("plain.mp4: safe.")
+    for words in ("banned.mp4: it is banned", "copy.mp4: it shows footage", "part.mp4: it was not"):
+        assert f"Left out {words}" in app.message
+    assert "Every file" not in app.message
+    app.press("Ctrl+A C")
+    assert app.verdicts() == {"banned.mp4": "explicit"}
+
+    for name in ("part.mp4", "copy.mp4", "banned.mp4"):
+        app.click_cell(name)
+        app.press("S")
+        assert app.stored()[name].decision == "allow"
+        assert ("This ends 1 ban." in app.message) == (name == "banned.mp4")
+
+
+@pytest.mark.parametrize("keys", ["A", "Ctrl+A S"])
+def test_safe_on_many_spares_a_ban_that_the_window_has_not_heard_of(add, start, library, keys):
+    add("a.mp4", 0.2)
+    add("b.mp4", 0.1)
+    app = start(wall=True)
+    app.see_page()
+    app.stop_polling()
+    library.set_verdicts({app.hash_of("b.mp4"): "explicit"}, by="another")
+    app.press(keys)
+    assert app.verdicts() == {"a.mp4": "safe", "b.mp4": "explicit"}
+    assert app.message == "a.mp4: safe. Left out b.mp4: it is banned."
+    assert [row.decision for row in app.wall.rows] == ["allow", "block"]
     app.press("U")
-    assert app.verdicts() == {other: "safe"}
+    assert app.verdicts() == {"b.mp4": "explicit"}
+    assert [row.decision for row in app.wall.rows] == ["allow", "block"]
 
 
-def test_a_file_flagged_a_moment_ago_is_not_cleared_with_the_page(add, start, monkeypatch):
+def test_a_file_by_itself_says_that_it_ends_a_ban_that_was_not_on_screen(app, library):
+    app.stop_polling()
+    library.set_verdicts({app.hash_of("a.mp4"): "explicit"}, by="another")
+    app.press("S")
+    assert (app.verdicts(), app.message) == ({"a.mp4": "safe"}, "a.mp4: safe. This ends 1 ban.")
+
+
+def test_a_ban_behind_another_files_cell_is_not_named(guarded, library, tmp_path):
+    app = guarded
+    library.undo()
+    app.wait(lambda: len(app.cells) == 3)
+    library.set_verdicts({app.hash_of(name): "explicit" for name in ("banned.mp4", "copy.mp4")})
+    app.wait(lambda: app.review.catalog.reviewed == 2)
+    app.review.go_to(str(tmp_path / "videos" / "banned.mp4"))
+    assert len(app.review.targets()) == 2
+    app.press("S")
+    assert app.verdicts() == {"banned.mp4": "safe", "copy.mp4": "explicit"}
+    assert "Left out copy.mp4: it is banned." in app.message
+
+
+def item_verdicts(app):
+    return {item.item: item.verdict for item in app.stored()["a.zip"].items if item.verdict}
+
+
+def test_safe_on_a_container_spares_its_banned_and_unread_items(add, add_archive, start, library):
+    add_archive("a.zip", plain=[0.4], banned=[0.1], cut=[0.2])
+    library.drop_paths([add("cut.tmp", 0.2, content="cut", status="partial", message="cut short")])
+    app = start()
+    app.stop_polling()
+    library.set_verdicts({app.hash_of("banned"): "explicit"})
+    app.press("S")
+    assert item_verdicts(app) == {"plain": "safe", "banned": "explicit"}
+    assert app.decisions == {"a.zip": "block"}
+    assert app.message == (
+        "a.zip: safe. Left out banned: it is banned. Left out cut: it was not read in full."
+    )
+    app.review.choose_keyframe(1)
+    app.press("Ctrl+Shift+S")
+    assert item_verdicts(app) == {"plain": "safe", "banned": "safe"}
+    assert app.message == "banned: safe. This ends 1 ban."
+    assert app.decisions == {"a.zip": "review"}
+
+
+def test_a_safe_container_awaits_a_verdict_while_it_holds_a_copy(guarded, library, tmp_path):
+    app = guarded
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.write(tmp_path / "videos" / "copy.mp4", "inside.mp4")
+    app.drop(tmp_path / "a.zip")
+    app.settle()
+    app.review.change_view(wall=False, verdict="none", search="a.zip")
+    app.press("S")
+    assert item_verdicts(app) == {}
+    assert app.message == "a.zip: safe. Left out inside.mp4: it shows footage that is banned."
+    assert (app.decisions, app.review.catalog.reviewed) == ({"a.zip": "block"}, 1)
+
+
+def test_explicit_on_a_container_bans_its_held_items_until_it_is_cleared(add, add_archive, start):
+    add_archive("a.zip", high=[0.9], doubtful=[0.4], logo=[0.1])
+    add("loose.mp4", 0.4, content="doubtful")
+    app = start()
+    app.press("E")
+    assert item_verdicts(app) == {"high": "explicit", "doubtful": "explicit"}
+    assert app.message.startswith("a.zip: explicit. Left out logo: nothing was found in it.")
+    assert app.decisions["loose.mp4"] == "block"
+    app.click_row("a.zip")
+    app.press("C")
+    assert (item_verdicts(app), app.verdicts(), app.column(2)) == ({}, {}, ["", ""])
+    assert app.message == "a.zip: verdict cleared. This ends 3 bans."
+    app.press("U")
+    assert item_verdicts(app) == {"high": "explicit", "doubtful": "explicit"}
+    assert app.column(2) == ["explicit", "explicit"]
+
+
+def test_a_file_blocked_a_moment_ago_is_not_cleared_with_the_page(add, start, monkeypatch):
     add("old.mp4", 0.1)
     app = start(wall=True)
     monkeypatch.setattr("vidfilter_gui.controllers.arrivals.FRESH_S", 10_000)

@@ -2,25 +2,24 @@ import threading
 
 import pytest
 from PyQt5.QtWidgets import QApplication
-from vidfilter.library.labelling import relabel
-from vidfilter_gui.state.columns import Columns
 
 from vidfilter.errors import LibraryError
-from vidfilter.library import Library, lookup
-from vidfilter.library.models import use_model
+from vidfilter.library import Library
 from vidfilter.operations.forgetting import forget
 from vidfilter.rules import Rule
-from vidfilter_gui.state import row_index
+from vidfilter.scan.library_rule import set_rule
+from vidfilter.scorers.registry import load_model
+from vidfilter_gui.state.row_index import RowIndex
 
 
 def test_an_outside_change_is_indexed_off_the_gui_thread(app, add, monkeypatch):
     threads = set()
 
-    def columns(rows):
+    def index(*arguments):
         threads.add(threading.current_thread().name)
-        return Columns(rows)
+        return RowIndex(*arguments)
 
-    monkeypatch.setattr(row_index, "Columns", columns)
+    monkeypatch.setattr("vidfilter_gui.state.catalog.RowIndex", index)
     add("e.mp4", 0.3)
     app.wait(lambda: "e.mp4" in app.names)
     assert threads == {"vidfilter library"}
@@ -34,19 +33,14 @@ def test_the_window_works_while_another_program_holds_the_lock(app, library):
         assert (app.current_name, app.column(2)) == ("c.mp4", ["explicit", "safe", "", ""])
         assert [tile.verdict for tile in app.pane.strip.tiles] == [None, "explicit", None]
     app.close()  # which waits for them to be written
-    assert [result.verdict for result in library.records(keyframes=True)] == [
-        "explicit",
-        "safe",
-        None,
-        None,
-    ]
+    assert [result.verdict for result in library.records()] == ["explicit", "safe", None, None]
 
 
 def test_a_verdict_that_cannot_be_saved_is_taken_back_aloud(app, monkeypatch):
-    def refuse(library, verdicts, by, note):
+    def refuse(library, changes, by, note):
         raise LibraryError("the disk is full")
 
-    monkeypatch.setattr("vidfilter_gui.controllers.library_sync.set_verdicts", refuse)
+    monkeypatch.setattr(Library, "give", refuse)
     app.press("E")
     said = "A verdict was not saved. The disk is full."
     assert said in app.dialog_text()
@@ -62,14 +56,14 @@ def test_a_damaged_library_is_not_said_to_be_opening_for_ever(library, start):
     assert app.window.welcome.heading.text() == "The library cannot be read"
 
 
-def test_the_rule_relabels_at_once_and_is_stored(app):
+def test_the_decisions_follow_the_rule_once_it_is_stored(app):
     app.press("2 J")
     app.window.rules.slider.setValue(75)
-    assert app.labels == {"a.mp4": "flagged", "b.mp4": "clean"}  # b stays while it is on show
+    app.wait(lambda: app.decisions == {"a.mp4": "block", "b.mp4": "review"})  # b is on show
     assert [tile.positive for tile in app.pane.strip.tiles] == [False] * 3
     app.press("1 V" + " -" * 15)
-    assert list(app.labels.values()) == ["flagged", "flagged", "flagged", "clean"]
-    app.wait(lambda: {result.rule for result in app.stored().values()} == {Rule(0.6, "any")})
+    app.wait(lambda: app.column(1) == ["block", "block", "block", "allow"])
+    assert {result.rule for result in app.stored().values()} == {Rule(0.6, "any", 0.3)}
 
 
 @pytest.mark.parametrize("keys", ["E", "Shift+E", "U"])
@@ -89,16 +83,14 @@ def test_a_threshold_meant_for_one_model_does_not_fall_on_the_next(add, start, l
     add("a.mp4", 0.9)
     app = start()
     app.window.rules.slider.setValue(10)
-    with library.writing():  # a rescore ends before the window has stored that
-        model = use_model(library, "another", "new.npz", b"")
-        library.record_scores(1, model, [0.3])
-        relabel(library, model, Rule(0.5))
-    app.window.sync.save_rule()
-    assert app.stored()["a.mp4"].rule == Rule(0.5)
+    # A rescore ends before the window has stored that.
+    set_rule(library, load_model("starter", parts=["FACE_MALE"]), Rule(0.5))
+    app.store_rule()
+    assert library.model().rule == app.window.sync.rule == Rule(0.5)
 
 
-@pytest.mark.parametrize(("home", "query"), [(Library, "change_count"), (lookup, "each_summary")])
-def test_polling_outlasts_errors_and_reports_them_once(add, start, monkeypatch, home, query):
+@pytest.mark.parametrize("query", ["change_count", "copy_groups"])
+def test_polling_outlasts_errors_and_reports_them_once(add, start, monkeypatch, query):
     monkeypatch.setattr("vidfilter_gui.controllers.library_sync._POLL_S", 0.01)
     add("a.mp4", 0.9)
     app, failures = start(), []
@@ -108,7 +100,7 @@ def test_polling_outlasts_errors_and_reports_them_once(add, start, monkeypatch, 
         raise LibraryError(f"disk error {len(failures)}")
 
     with monkeypatch.context() as patch:
-        patch.setattr(home, query, fail)
+        patch.setattr(Library, query, fail)
         add("b.mp4", 0.1)
         assert "Disk error 1." in app.dialog_text()
         app.press("Esc")

@@ -3,12 +3,8 @@ from PyQt5.QtCore import Qt
 
 
 def test_a_verdict_is_saved_and_moves_to_the_next_unreviewed(app):
-    assert app.labels == {
-        "a.mp4": "flagged",
-        "b.mp4": "flagged",
-        "c.mp4": "review",
-        "d.mp4": "clean",
-    }
+    assert app.names == ["a.mp4", "b.mp4", "c.mp4", "d.mp4"]
+    assert app.column(1) == ["block", "block", "review", "allow"]
     app.press("J S")
     assert app.current_name == "c.mp4"
     app.press("K K E")
@@ -36,7 +32,7 @@ def test_one_verdict_on_many_and_one_undo(app):
     assert (app.current_name, app.highlighted) == ("d.mp4", {"b.mp4", "c.mp4", "d.mp4"})
     assert app.pane.buttons["safe"].text() == "3 Safe (S)"
     app.press("Ctrl+A S")
-    assert app.verdicts() == dict.fromkeys(app.names, "safe")
+    assert app.verdicts() == dict.fromkeys(app.names, "safe") | {"a.mp4": "explicit"}
     app.press("U")
     assert app.verdicts() == {"a.mp4": "explicit"}
 
@@ -56,6 +52,7 @@ def test_a_verdict_on_one_keyframe(app):
     app.press("J Shift+E Right Shift+S")  # it opens on the highest score
     assert [tile.verdict for tile in app.pane.strip.tiles] == [None, "explicit", "safe"]
     assert (own(), app.verdicts()) == ([None, "explicit", "safe"], {})
+    assert app.pane.why.text() == "Block: a keyframe of it was judged explicit."
     app.press("J U")
     assert (own(), app.current_name, app.review.keyframe) == ([None, "explicit", None], "b.mp4", 2)
 

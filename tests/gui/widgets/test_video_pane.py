@@ -35,7 +35,7 @@ def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
     assert "without thumbnails" in app.pane.picture.placeholder
     app.wait(lambda: "cannot be played" in app.pane.notice.text())
     app.press("5")
-    assert app.labels == {"part.mp4": "review", "locked.mp4": "failed"}
+    assert app.decisions == {"part.mp4": "review", "locked.mp4": "review"}
     assert (app.column(6), app.table.isColumnHidden(6)) == (
         ["it ends early", "permission denied"],
         False,

@@ -10,7 +10,7 @@ from gui.driving import drag, sharp_pixels
 def many(add, start, library):
     with library.writing():
         for number in range(100):
-            add(f"{number:02}.mp4", 0.3 - number / 1000)
+            add(f"{number:02}.mp4", 0.2 - number / 1000)
     app = start(wall=True)
     app.see_page()
     return app
@@ -93,7 +93,7 @@ def test_selecting_by_keys_clicks_and_a_drag(many):
     app, columns = many, many.wall.grid.columns
 
     def selected():
-        return sorted(int(row.name[:2]) for row in app.review.targets())
+        return sorted(int(row.path.name[:2]) for row in app.review.targets())
 
     app.press("Right Down Shift+Right Shift+Right")
     assert selected() == [columns + 1, columns + 2, columns + 3]
