@@ -85,7 +85,7 @@ def held_out(db: Path, positive: Path, encoder: str, reviews: int, rng) -> list[
 def svms(data: Path, cache: Path, draws: int) -> None:
     for task, names in SETS.items():
         folders, db = [data / name for name in names], cache / f"{task}.db"
-        vidfilter("scan", *folders, "--images", "--db", db)
+        vidfilter("scan", *folders, "--db", db)
         vidfilter("embed", "--db", db)
         for encoder in ("bossanova", "siglip2"):
             for reviews in REVIEWS:

@@ -23,16 +23,19 @@ from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
 from vidfilter.operations import learning, spot_check
 from vidfilter.operations.calibration import calibrate
+from vidfilter.operations.rescoring import rescore
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import make_current
+from vidfilter.scan.library_rule import set_rule
 from vidfilter.scorers.starter import Starter
+from vidfilter.scorers.svm import SvmModel
 from vidfilter.training.conformal import highest_threshold
 
 DESCRIPTIONS = {"basketball": "people playing basketball", "badminton": "a badminton player"}
 JUDGED = {0.05: 19, 0.1: 19, 0.2: 14}  # of each class, for each share of misses
 FLAGGED_SHARE = 0.6  # of the positive files, by the fixed model
 REPEATS, SPOT_CHECK = 6, 150
+Starter.review_threshold = SvmModel.review_threshold = 1.0  # so that no default caps the result
 
 
 class StandIn:
@@ -52,7 +55,8 @@ class StandIn:
         """Record each file `repeats` times, as other content, and say which hashes are positive."""
         truth, model = {}, Starter()
         with library.writing():
-            stored = make_current(library, model)
+            set_rule(library, model, self.rule)
+            stored = library.model().id
             for number in range(repeats * len(self.positive)):
                 file = number % len(self.positive)
                 rows, path = np.flatnonzero(self.files == file), Path(f"/stand-ins/{number}")
@@ -64,7 +68,7 @@ class StandIn:
                 positions = [KeyframePosition(i, i, i + 1, i, i + 0.5) for i in range(len(rows))]
                 analysis = Analysis(status="ok", keyframes=positions, outputs=outputs)
                 sha256 = hashlib.sha256(bytes(path)).hexdigest()
-                library.record_analysis(path, sha256, analysis, ReadSettings(), stored, self.rule)
+                library.record_analysis(path, sha256, analysis, ReadSettings(), stored)
                 library.record_file(path, Stamp(1, 0, 0, number), sha256)
                 truth[sha256] = bool(self.positive[file])
         return truth
@@ -91,7 +95,7 @@ def random_verdicts(library: Library, truth, share: float, encoder: str | None, 
     judge(library, truth, explicit + safe, only=True)
     if encoder:
         proposal = learning.learn_from_reviews(library, name="learnt", encoder=encoder, alone=True)
-        learning.adopt(library, proposal)
+        rescore(library, proposal.model, proposal.rule)
     unseen = truth.keys() - {*explicit, *safe}
     threshold = calibrate(library, share, dry_run=True).review_threshold
     if threshold is None:  # by chance, every verdict is on a flagged file

@@ -1,97 +1,71 @@
-"""The share of each write that goes to keeping `changed_at`; filtered exports beside a whole one.
+"""What a change costs beside a small and a large archive, and what a change of the rule costs.
 
-python benchmarks/changes.py [--videos N]
+python benchmarks/changes.py [ITEMS]
 """
 
-import argparse
-import io
+import hashlib
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-import generated_library
-from vidfilter.library.labelling import change_rule
-
 from vidfilter.fs.files import Stamp
-from vidfilter.library import Library, changes, undoing
-from vidfilter.library.erasing import current_paths
-from vidfilter.library.models import recent_models
-from vidfilter.library.verdicts import set_verdicts
-from vidfilter.operations.export import export_to_stream
-from vidfilter.operations.record_filter import RecordFilter
+from vidfilter.library import Library
+from vidfilter.library.places import Item, Opening
+from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
+from vidfilter.scan.library_rule import set_rule
+from vidfilter.scorers.starter import Starter
 
-COMMITS = 1000
+PHOTOS, MODEL = 100, Starter()
 
 
-def timed(work: Callable[..., object], *arguments: object, **options: object) -> float:
+def fill(library: Library, count: int) -> list[str]:
+    """An archive of photos whose scores are spread evenly. Returns their hashes."""
+    hashes = [hashlib.sha256(b"%d" % number).hexdigest() for number in range(count)]
+    set_rule(library, MODEL, Rule(0.6))
+    path, rest = Path("/photos.zip"), (ReadSettings(), library.model().id)
+    with library.writing():
+        for number, sha256 in enumerate(hashes):
+            outputs = {MODEL.fingerprint: [number / count]}
+            photo = Analysis(
+                status="ok", keyframes=[KeyframePosition(0, 0, 1, 0, 0)], outputs=outputs
+            )
+            library.record_analysis(path, sha256, photo, *rest)
+        library.record_analysis(path, "zip", Analysis(status="no_video", holds_items=True), *rest)
+        library.record_items("zip", Opening(True), [Item(f"{one}.jpg", one) for one in hashes])
+        library.record_file(path, Stamp(1, 0, 0, 1), "zip")
+    return hashes
+
+
+def milliseconds(work: Callable[[str], object], hashes: list[str]) -> float:
     start = time.process_time()
-    work(*arguments, **options)
-    return time.process_time() - start
-
-
-def commit_files(library: Library, hashes: list[str], folder: str) -> None:
     for sha256 in hashes:
-        library.record_file(Path(folder, sha256), Stamp(1, 0, 0, 0), sha256)
+        work(sha256)
+    return 1000 * (time.process_time() - start) / len(hashes)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--videos", type=int, default=50_000)
-    videos = parser.parse_args().videos
-    generated_library.record_analysis = without_vectors(generated_library.record_analysis)
-    with tempfile.TemporaryDirectory() as folder:
-        generated_library.generate_library(Path(folder, "library.db"), videos)
-        print(f"{videos:,} videos; CPU time")
-        with Library(Path(folder, "library.db")) as library:
-            measure_exports(library)
-            measure_writes(library)
-
-
-def without_vectors(record: Callable[..., int]) -> Callable[..., int]:
-    """They take gigabytes, and nothing here reads them."""
-
-    def smaller(library, path, sha256, analysis, *rest):
-        del analysis.outputs[generated_library.SIGNATURE.key]
-        return record(library, path, sha256, analysis, *rest)
-
-    return smaller
-
-
-def measure_exports(library: Library) -> None:
-    filters = {
-        "all": RecordFilter(),
-        "--under": RecordFilter([Path("/archive/001")]),
-        "--decision block": RecordFilter(decisions=["block"]),
-        "--since the last": RecordFilter(since=library.latest_change()),
-    }
-    for name, only in filters.items():
-        seconds = timed(
-            export_to_stream, library, text := io.StringIO(), "videos", "jsonl", only=only
+def measure(count: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder, Library(Path(folder, "a.db"), create=True) as lib:
+        hashes, stamp = fill(lib, count)[:PHOTOS], Stamp(1, 0, 0, 0)
+        changes = {
+            "a known photo at a new path": lambda one: lib.record_file(Path("/", one), stamp, one),
+            "a ban on one item": lambda one: lib.set_verdicts({one: "explicit"}),
+            "its undo": lambda one: lib.undo(),
+        }
+        times = {name: milliseconds(work, hashes) for name, work in changes.items()}
+        times["a threshold that moves a tenth"] = milliseconds(
+            lambda _: set_rule(lib, MODEL, Rule(0.5)), hashes[:1]
         )
-        print(f"export {name:22}{seconds:7.3f} s for {len(text.getvalue().splitlines()):,} records")
-
-
-def measure_writes(library: Library) -> None:
-    hashes = [sha256 for _, sha256 in current_paths(library)]
-    model, refresh, spent = recent_models(library)[0][0], changes.refresh, []
-    changes.refresh = lambda library: spent.append(timed(refresh, library))
-    work = {
-        "threshold to 0.5": (change_rule, model, Rule(0.5)),
-        "threshold to 0.1": (change_rule, model, Rule(0.1)),
-        "vote to any": (change_rule, model, Rule(0.1, "any")),
-        "a verdict on all": (set_verdicts, dict.fromkeys(hashes, "safe")),
-        "its undo": (undoing.undo,),
-        f"{COMMITS:,} files, a commit each": (commit_files, hashes[:COMMITS], "/new"),
-    }
-    for name, (function, *arguments) in work.items():
-        spent.clear()
-        mark = library.latest_change()
-        seconds = timed(function, library, *arguments)
-        stamped = len(library.changed_since(mark))
-        print(f"{name:29}{seconds:7.3f} s, of which {sum(spent):.3f} s to stamp {stamped:,}")
+    return times
 
 
 if __name__ == "__main__":
-    main()
+    items = int(sys.argv[1]) if sys.argv[1:] else 20_000
+    small, large = measure(2 * PHOTOS), measure(items)
+    print(f"CPU time beside an archive of {2 * PHOTOS} items, and of {items:,}")
+    for name in small:
+        print(
+            f"{name:32}{small[name]:8.2f} ms{large[name]:9.2f} ms{large[name] / small[name]:7.1f}x"
+        )

@@ -22,16 +22,15 @@ from unittest import mock
 import cv2
 import numpy as np
 from footage import FOLDER
-from generated_hashes import altered, generate_library, track
+from generated_hashes import add_reading, altered, generate_library, track
 from threadpoolctl import threadpool_limits
 
 from vidfilter import load_model
 from vidfilter.extractors.frame_hashes import FrameHasher
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library import Library
-from vidfilter.library.copies import record_frame_hashes
 from vidfilter.media.keyframes import KeyframeReader
-from vidfilter.operations.copies import all_copies, copy_groups
+from vidfilter.operations.copies import all_copies
 from vidfilter.results import ReadSettings
 from vidfilter.scan import read
 from vidfilter.scan.needs import Needs
@@ -68,8 +67,7 @@ def new_library() -> Iterator[Library]:
 
 
 def judge(library: Library, contents: list[str]) -> None:
-    with library.writing() as db:
-        db.executemany("INSERT INTO verdicts VALUES (?, 'explicit')", [(c,) for c in contents])
+    library.set_verdicts(dict.fromkeys(contents, "explicit"))
 
 
 def shares(library: Library) -> dict[str, tuple[str, float]]:
@@ -96,7 +94,7 @@ def report(originals: dict[str, bytes], copies: dict[str, bytes]) -> None:
     for order, hashes in (("after", originals | copies), ("before", copies | originals)):
         with new_library() as library:
             for name, packed in hashes.items():
-                library.record_frame_hashes(name, packed, fast=False)
+                add_reading(library, name, packed)
             judge(library, list(originals))
             found, pairs = shares(library), list(library.matching_pairs())
         matched = {tuple(sorted(side.sha256 for side in pair)) for pair in pairs}
@@ -164,7 +162,8 @@ def scan_time(name: str, paths: list[Path]) -> None:
         start = time.process_time()
         for path in paths:
             packed = read.read_file(path, needs, ReadSettings()).frame_hashes
-            matching += cpu(record_frame_hashes, library, str(path), packed, fast=False)
+            matching -= cpu(add_reading, library, f"bare {path}", b"")
+            matching += cpu(add_reading, library, str(path), packed)
         hashing = spent - calls * timer_s
         rest = time.process_time() - start - spent - matching
     print(
@@ -180,16 +179,17 @@ def cpu(function: Callable, *arguments, **options) -> float:
 
 
 COLD = """import sys, time, psutil, numpy, pathlib
-from vidfilter.library import Library, copies
+from vidfilter.library import Library
+from generated_hashes import add_reading
 packed, start = sys.stdin.buffer.read(), time.process_time()
 with Library(pathlib.Path(sys.argv[1])) as library, library.writing() as db:
-    copies.record_frame_hashes(library, "upload", packed, fast=False)
-    library.refresh_derived()
+    add_reading(library, "upload", packed)
+    library.refresh()
     row = db.execute("SELECT share FROM explicit_copies WHERE sha256 = 'upload'").fetchone()
     megabytes = psutil.Process().memory_info().rss / 1e6
     seconds = time.process_time() - start
     print(f"{seconds:.3f} s, {megabytes:.0f} MB, share {row[0] if row else 0:.2f}")
-    db.execute("DELETE FROM hashed WHERE sha256 = 'upload'")
+    library.erase({"upload": []})
 """
 
 
@@ -206,14 +206,15 @@ def scale(data: Path, hours: int) -> None:
     uploads["a copy of a judged hour"] = altered(first, rng)
     for name, packed in uploads.items():
         print(f"{hours:,} hours, in a new process, {name}: ", end="", flush=True)
-        subprocess.run([sys.executable, "-c", COLD, path], input=packed, check=True)
+        subprocess.run(
+            [sys.executable, "-c", COLD, path], input=packed, cwd=Path(__file__).parent, check=True
+        )
     with Library(path) as library:
         print(f"Listing: {cpu(lambda: list(all_copies(library))):.2f} s", end=" ")
         print(f"for {sum(1 for _ in all_copies(library)):,} pairs;", end=" ")
-        print(f"groups: {cpu(copy_groups, library):.2f} s")
-        with library.writing() as db:
-            query = "DELETE FROM verdicts WHERE sha256 = (SELECT sha256 FROM hashed WHERE id = 1)"
-            judged = [sha256 for (sha256,) in db.execute(f"{query} RETURNING sha256")]
+        print(f"groups: {cpu(library.copy_groups):.2f} s")
+        judged = [hashlib.sha256(b"1").hexdigest()]
+        library.set_verdicts(dict.fromkeys(judged))
         print(f"A verdict: {1000 * cpu(judge, library, judged):.1f} ms")
 
 
@@ -227,7 +228,7 @@ def crowds(data: Path) -> None:
     for name, make in makers.items():
         names = [hashlib.sha256(bytes(number)).hexdigest() for number in range(500)]
         with new_library() as library:
-            times = [cpu(record_frame_hashes, library, one, make(), fast=False) for one in names]
+            times = [cpu(add_reading, library, one, make()) for one in names]
             verdict, found = cpu(judge, library, names[-1:]), len(shares(library))
             print(
                 f"500 {name}: {10 * sum(times[100:200]):.0f} ms each for the second hundred, "

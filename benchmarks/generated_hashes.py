@@ -17,7 +17,9 @@ from vidfilter.features.pdq import pdq_hashes
 from vidfilter.library import Library
 from vidfilter.library.copies.keys import index_keys
 from vidfilter.library.copies.track import Track
-from vidfilter.scan.library_rule import make_current
+from vidfilter.results import Analysis, KeyframePosition, ReadSettings
+from vidfilter.rules import Rule
+from vidfilter.scan.library_rule import set_rule
 from vidfilter.scorers.starter import Starter
 
 _SHOT_TICKS = 20
@@ -87,6 +89,22 @@ def altered(packed: bytes, rng: np.random.Generator) -> bytes:
     return entries.tobytes()
 
 
+def add_reading(library: Library, sha256: str, packed: bytes, seconds: float = 1.0) -> None:
+    """Hashes are kept only for content that was read, here with one keyframe."""
+    model = Starter()
+    if not library.model():
+        set_rule(library, model, Rule(0.5))
+    analysis = Analysis(
+        status="ok",
+        frames=1,
+        duration_s=seconds,
+        keyframes=[KeyframePosition(0, 0, seconds, 0, 0)],
+        outputs={model.fingerprint: [0.0]},
+        frame_hashes=packed,
+    )
+    library.record_analysis(Path("/"), sha256, analysis, ReadSettings(), library.model().id)
+
+
 def generate_library(path: Path, hours: int, data: Path) -> None:
     """A video of an hour and others of ten minutes, all judged explicit, and some copies.
 
@@ -95,21 +113,12 @@ def generate_library(path: Path, hours: int, data: Path) -> None:
     rng, part = np.random.default_rng(0), path.with_suffix(".part")
     part.unlink(missing_ok=True)
     with Library(part, create=True) as library:
-        model, rows, copies = make_current(library, Starter()), [], []
+        rows, copies = [], []
 
-        def add_file(name: str, ticks: int) -> str:
+        def add_file(name: str, ticks: int, packed: bytes = b"") -> str:
             sha256 = hashlib.sha256(name.encode()).hexdigest()
-            file = {"path": f"/{name}.mp4".encode(), "sha256": sha256, "model": model}
-            with library.writing() as db:
-                db.execute("INSERT INTO files (path, sha256) VALUES (:path, :sha256)", file)
-                db.execute(
-                    f"""INSERT INTO readings (sha256, first_path, status, frames, shots, duration_s,
-                        reader_version, max_shot, fast, has_thumbnails, model, threshold, vote,
-                        is_current)
-                    VALUES (:sha256, :path, 'ok', 1, 1, {ticks / TICKS_PER_S}, 0, 0, 0, 0, :model,
-                        0.5, 'any', 1)""",
-                    file,
-                )
+            add_reading(library, sha256, packed, ticks / TICKS_PER_S)
+            library.record_file(Path(f"/{name}.mp4"), None, sha256)
             return sha256
 
         for content in range(1, 6 * hours - 4):
@@ -119,7 +128,7 @@ def generate_library(path: Path, hours: int, data: Path) -> None:
                 sha256 = add_file(str(content), ticks)
                 db.execute("INSERT INTO hashed VALUES (?, ?, 0, 0, ?)", (content, sha256, footage))
                 db.execute("INSERT INTO frame_hashes VALUES (?, ?)", (content, packed))
-                db.execute("INSERT INTO verdicts VALUES (?, 'explicit')", (sha256,))
+                library.set_verdicts({sha256: "explicit"})
             keys = index_keys(Track(packed))
             rows.append(np.column_stack([keys.keys, 0 * keys.keys + content, *keys[1:]]))
             if content % _COPIED == 0:
@@ -130,5 +139,5 @@ def generate_library(path: Path, hours: int, data: Path) -> None:
             with library.writing() as db:
                 db.executemany("INSERT INTO hash_index VALUES (?, ?, ?, ?)", chunk.tolist())
         for number, packed in enumerate(copies):
-            library.record_frame_hashes(add_file(f"copy {number}", 60), packed, fast=False)
+            add_file(f"copy {number}", 60, packed)
     part.rename(path)

@@ -23,7 +23,7 @@ from vidfilter.operations.export import export_to_file
 from vidfilter.operations.report import write_report
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import make_current
+from vidfilter.scan.library_rule import set_rule
 from vidfilter.scorers.starter import Starter
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
@@ -35,7 +35,8 @@ _KEYFRAMES = 6
 def fill(library: Library, findings: int, skipped: int) -> None:
     """Every video is a finding, with thumbnails of the usual size. One in ten has a verdict."""
     rng, model = np.random.default_rng(0), Starter()
-    stored, rule = make_current(library, model), Rule(model.threshold)
+    set_rule(library, model, Rule(0.4))
+    stored = library.model().id
     noise = (rng.integers(0, 256, (9, 16, 3), np.uint8) for _ in range(4096))
     jpegs = [thumbnail(cv2.resize(picture, (320, 180))) for picture in noise]
     positions = [KeyframePosition(i, 4.0 * i, 4.0 * i + 4, i, 4.0 * i) for i in range(_KEYFRAMES)]
@@ -53,7 +54,7 @@ def fill(library: Library, findings: int, skipped: int) -> None:
                 thumbnails=[jpegs[pick] for pick in rng.integers(len(jpegs), size=_KEYFRAMES)],
                 outputs={model.fingerprint: scores, SIGNATURE.key: signatures},
             )
-            library.record_analysis(path, sha256, analysis, ReadSettings(), stored, rule)
+            library.record_analysis(path, sha256, analysis, ReadSettings(), stored)
             library.record_file(path, Stamp(10**7, 0, 0, number), sha256)
         library.set_verdicts(dict.fromkeys(hashes[::10], "explicit"), note="Seen in full.")
         paths = (f"/archive/{number // 500:04}/{number}.txt".encode() for number in range(skipped))

@@ -22,7 +22,6 @@ from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.library import Library
 from vidfilter.library.vectors import LEAST_COSINE
-from vidfilter.library.verdicts import set_verdicts
 from vidfilter.operations import calibration, review_order, spot_check
 from vidfilter.operations.rescoring import rescore
 from vidfilter.rules import Rule
@@ -84,7 +83,7 @@ def speed(path: Path, videos: int) -> None:
     rng = np.random.default_rng(0)
     alone = SvmModel.on_signatures(random_signatures(4, rng), np.zeros(4), intercept=-5)
     with Library(path) as library:
-        files = library.records()
+        files = list(library.records())
         positive = [file.sha256 for file in files if file.label != "clean"]
         clean = [file.sha256 for file in files if file.label == "clean"]
         library.set_verdicts(dict.fromkeys(positive[:100] + clean[:100], "safe"))
@@ -96,9 +95,9 @@ def speed(path: Path, videos: int) -> None:
         timed("rescore with one", rescore, library, replace(alone, fallback=Starter()), Rule(0.5))
         doubted = sum(file.reason == "second_opinion" for file in library.records())
         print(f"{doubted:,} of {videos:,} videos get a second opinion")
-        timed("a verdict on a clean video", set_verdicts, library, {clean[-1]: "safe"})
-        timed("a verdict on a false alarm", set_verdicts, library, {positive[-1]: "safe"})
-        timed("taking that back", set_verdicts, library, {positive[-1]: None})
+        timed("a verdict on a clean video", library.set_verdicts, {clean[-1]: "safe"})
+        timed("a verdict on a false alarm", library.set_verdicts, {positive[-1]: "safe"})
+        timed("taking that back", library.set_verdicts, {positive[-1]: None})
 
 
 if __name__ == "__main__":

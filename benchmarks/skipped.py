@@ -46,10 +46,9 @@ def main(count: int) -> None:
         scan = ("-m", "vidfilter", "scan", drive, "--db", Path(scratch, "library.db"))
         print(f"{count:,} files")
         run("walk and stat", "-c", WALK, drive)
-        run("scan", *scan)
-        run("scan again", *scan)
+        run("scan --no-all-files", *scan, "--no-all-files")
         run("export skipped", "-m", "vidfilter", "export", "skipped", *scan[-2:], "-o", os.devnull)
-        run("scan --everything", *scan, "--everything")
+        run("scan", *scan)
 
 
 if __name__ == "__main__":

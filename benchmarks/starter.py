@@ -24,7 +24,7 @@ from vidfilter.media.borders import picture_box
 from vidfilter.media.box import Box
 from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.media.side_bars import between_bars
-from vidfilter.scorers.starter import Starter
+from vidfilter.scorers.starter import DEFAULT_PARTS, Starter
 from vidfilter.scorers.starter.network import run_network
 
 Frames = list[np.ndarray]
@@ -129,6 +129,7 @@ def scanned(python: str, folders: list[Path], *options: str) -> dict[Path, list[
     """The records of a scan, by the folder that holds each file."""
     with tempfile.TemporaryDirectory() as scratch:
         command = [python, "-m", "vidfilter", "scan", *folders, "--images", "--jobs=1", *options]
+        command += ["--threshold=0.4"]  # the level at which its checks confirm a finding
         command += ["--format=jsonl", "--db=library.db", "--no-thumbnails"]
         output = subprocess.run(command, cwd=scratch, capture_output=True, text=True).stdout
     records = defaultdict(list)
@@ -178,15 +179,20 @@ def channel_order(data: Path) -> None:
         print(f"{name}: {(scores >= 0.4).sum()} of {len(scores)}, mean score {scores.mean():.3f}")
 
 
+def plain_look(images: list) -> None:
+    for image in images:
+        run_network(image.rgb, DEFAULT_PARTS)
+
+
 def cost(data: Path) -> None:
     """The starter's CPU time on a film's keyframes, beside that of one plain look at each."""
     for film in sorted(data.glob("films/*")):
         images = [keyframe.image for keyframe in KeyframeReader(film)]
         times = []
-        for starter in (Starter(), Starter(version=1)) * 3:
+        for look in (Starter().detect, plain_look) * 3:
             start = time.process_time()
             for first in range(0, len(images), 4):
-                starter.detect(images[first : first + 4])
+                look(images[first : first + 4])
             times.append((time.process_time() - start) * 1000 / len(images))
         now, plain = min(times[::2]), min(times[1::2])
         print(f"{film.name}: {now:.0f} ms a keyframe, {now / plain:.2f} times a plain look")

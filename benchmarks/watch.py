@@ -23,7 +23,7 @@ def main(uploads: int, options: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "uploads")
         folder.mkdir()
-        command = [sys.executable, "-m", "vidfilter", "scan", str(folder), "--watch", "--images"]
+        command = [sys.executable, "-m", "vidfilter", "scan", str(folder), "--watch"]
         command += ["--format", "jsonl", "--db", f"{scratch}/library.db", *options]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as scan:
             try:

@@ -46,7 +46,7 @@ def test_the_rule_and_every_reference_survive(old):
 def test_it_ends_with_the_tables_of_a_new_library(old, tmp_path):
     def tables(path):
         with Library(path, create=True) as library, library.reading() as db:
-            query = """SELECT type, master.name, group_concat(info.name) FROM sqlite_master AS master
+            query = """SELECT master.type, master.name, group_concat(info.name) FROM sqlite_master AS master
                 LEFT JOIN pragma_table_info(master.name) AS info GROUP BY 1, 2"""
             return db.execute(query).fetchall()
 
@@ -62,10 +62,11 @@ def test_no_step_reads_or_writes_a_large_table(old):
         return sqlite3.SQLITE_OK
 
     with closing(sqlite3.connect(old)) as db:
+        stored = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
         db.set_authorizer(watch)
         schema.migrate(db, int(old.parent.name))
     assert "files" in touched
-    assert touched.intersection(schema.LARGE_TABLES) == {"model_contents"}  # by key alone
+    assert touched.intersection(stored, schema.LARGE_TABLES) == {"model_contents"}  # by key alone
 
 
 @pytest.mark.parametrize("upgraded", [False, True])
@@ -120,6 +121,9 @@ def test_a_full_disk_leaves_the_old_library(old, monkeypatch):
         db.execute("PRAGMA max_page_count = 1")  # which means no more pages than it has
         return db
 
+    with closing(sqlite3.connect(old)) as db, db:  # enough that the upgrade needs more room
+        rows = ((b"/%d" % number,) for number in range(5000))
+        db.executemany("INSERT INTO files (path, failure) VALUES (?, 'it is locked')", rows)
     before = dump(old)
     with monkeypatch.context() as patch, pytest.raises(LibraryError, match="disk is full"):
         patch.setattr(sqlite3, "connect", connect)

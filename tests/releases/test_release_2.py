@@ -20,8 +20,12 @@ from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import current_model, rule_for
 
 FILES = "/srv/media/files"
-# A marked keyframe, and a banned item, now block.
-NEWLY_BANNED = {"launch.mp4": {}, "safe_with_banned.zip": {"verdict": "explicit"}}
+BANNED = {"decision": "block", "reason": "verdict"}
+CHANGED = {
+    "launch.mp4": BANNED,  # by its keyframe
+    "safe_with_banned.zip": BANNED | {"verdict": "explicit"},
+    "nested.zip": {"reason": "score"},  # which now outranks its being unread
+}
 
 
 @pytest.fixture
@@ -35,14 +39,13 @@ def change(db, *statements):
             raw.execute(statement)
 
 
-def test_its_records_are_the_same_but_for_bans_that_did_not_hold(db):
+def test_its_records_are_the_same_but_for_the_new_decision_table(db):
     then, now = frozen("2/videos.jsonl"), exported(db)
     last = max(record["changed_at"] for record in then)
     for old, new in zip(then, now, strict=True):
-        if (name := Path(old["path"]).name) in NEWLY_BANNED:
+        if (name := Path(old["path"]).name) in CHANGED:
             assert new["changed_at"] > last
-            old |= {"decision": "block", "reason": "verdict", "changed_at": new["changed_at"]}
-            old |= NEWLY_BANNED[name]
+            old |= CHANGED[name] | {"changed_at": new["changed_at"]}
     assert_extends(now, then)
 
 
@@ -86,9 +89,10 @@ def test_an_old_verdict_stays_on_its_container(db):
     assert answers(db)["safe_with_flagged.zip"] == ("block", "score")
 
 
-def test_its_damaged_member_can_be_judged(db):
-    (damaged,) = [one for one in exported(db, "items") if one["reason"] == "unread"]
-    run(db, "verdict", "safe", f"{damaged['path']}/{damaged['item']}")
+def test_a_member_that_it_kept_no_hash_of_can_be_judged(db):
+    change(db, "UPDATE items SET sha256 = NULL WHERE name = 'damaged.jpg'")
+    assert answers(db)["nested.zip"] == ("review", "unread")
+    run(db, "verdict", "safe", f"{FILES}/archives/nested.zip/damaged.jpg")
     assert answers(db)["nested.zip"] == ("allow", "score")
 
 
