@@ -9,6 +9,7 @@ from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
+from vidfilter.library.verdicts import Change
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.scan.library_rule import rule_for, set_rule
 from vidfilter.scorers.starter import Starter
@@ -74,6 +75,10 @@ def embed(library, sha256, *, explicit):
     vectors[:, :100] += 3 * explicit
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     library.record_vectors(EMBEDDER.key, keyframes, vectors)
+
+
+def judge_keyframe(library, sha256, keyframe, verdict, **who):
+    return library.give([Change(sha256, verdict, keyframe.time_s)], **who)
 
 
 def by_path(library, field):

@@ -15,6 +15,7 @@ from vidfilter.library import Library
 from vidfilter.library.copies import index, search, spans
 from vidfilter.library.copies.matches import match
 from vidfilter.library.copies.track import Track
+from vidfilter.library.verdicts import Change
 from vidfilter.operations.copies import all_copies, copies_of, reject_match
 
 BODY, INTRO = shot(1, 12), shot(2, 4)
@@ -29,17 +30,11 @@ def library(tmp_path):
 
 
 def judge(library, sha256, verdict="explicit", at_s=None):
-    with library.writing() as db:
-        if at_s is not None:
-            db.execute("INSERT INTO keyframe_verdicts VALUES (?, ?, ?)", (sha256, at_s, verdict))
-        elif verdict:
-            db.execute("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", (sha256, verdict))
-        else:
-            db.execute("DELETE FROM verdicts WHERE sha256 = ?", (sha256,))
+    library.give([Change(sha256, verdict, at_s)])
 
 
 def summary(library, name):
-    return library.records([library.path.parent / name])[0]
+    return library.record_at(library.path.parent / name, keyframes=False)
 
 
 def decisions(library, *names):
@@ -48,7 +43,7 @@ def decisions(library, *names):
 
 def forget(library, name):
     paths = {summary(library, name).sha256: [library.path.parent / name]}
-    library.erase(paths, lambda _: None)
+    library.erase(paths)
 
 
 def share_of(library, original, copy, **options):
@@ -192,26 +187,27 @@ def test_only_passages_marked_explicit_count(library):
     original = add(library, "original", BODY)
     add(library, "start", BODY[:32])
     add(library, "end", BODY[32:])
-    judge(library, original, at_s=11)
-    assert decisions(library, "start", "end") == ["allow", "allow"]
-    judge(library, original)
-    assert decisions(library, "start", "end") == ["allow", "block"]
-    with library.writing() as db:
-        db.execute("UPDATE keyframe_verdicts SET verdict = 'safe'")
+    for at_s in (11, None):
+        judge(library, original, at_s=at_s)
+        assert decisions(library, "start", "end") == ["allow", "block"]
+    judge(library, original, "safe", at_s=11)
     assert decisions(library, "start", "end") == ["block", "review"]
 
 
-def test_forgetting_leaves_nothing(library):
+def test_forgetting_leaves_nothing_once_the_ban_is_lifted(library):
     share_of(library, BODY, BODY[2:])
     other = add(library, "other", BODY[4:])
-    reject_match(library, other, summary(library, "original").sha256)
+    original = summary(library, "original").sha256
+    reject_match(library, other, original)
     forget(library, "original")
+    assert [summary(library, name).copy_of for name in ("copy", "other")] == [original, None]
+    judge(library, original, None)
     assert summary(library, "copy").copy_of is None
     assert len(list(all_copies(library))) == 1
     for name in ("copy", "other"):
         forget(library, name)
     with library.reading() as db:
-        for table in (*COPY_TABLES.split(), "pending_copies"):
+        for table in COPY_TABLES.split():
             assert db.execute(f"SELECT * FROM {table}").fetchall() == []
 
 
@@ -279,12 +275,12 @@ def test_a_group_holds_only_what_is_wholly_the_same(library):
     assert library.copy_groups() == dict.fromkeys(whole[:2], min(whole[:2]))
 
 
-def test_a_commit_does_not_load_the_search(library):
+def test_a_verdict_loads_no_code_that_compares_footage(library):
     share_of(library, BODY, BODY)
     code = f"""import sys, pathlib; from vidfilter.library import Library
-with Library(pathlib.Path({str(library.path)!r})).writing() as db:
-    db.execute("DELETE FROM verdicts")
-sys.exit("vidfilter.library.copies.search" in sys.modules)"""
+library = Library(pathlib.Path({str(library.path)!r}))
+library.set_verdicts(dict.fromkeys(library.content_verdicts()))
+sys.exit("numba" in sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
     assert summary(library, "copy").copy_of is None
 

@@ -26,19 +26,20 @@ EXPORT, SCAN, RESCORE = "export frames", "scan .", "rescore --model svm.npz"
         ("DELETE FROM models", [EXPORT]),
         ("UPDATE keyframes SET start_s = 'x'", [EXPORT, SCAN]),
         ("UPDATE readings SET status = 'oj'", [EXPORT, SCAN]),
-        ("UPDATE readings SET threshold = 'x'", [EXPORT]),
-        ("UPDATE readings SET vote = 'x'", [EXPORT]),
+        ("UPDATE models SET threshold = 'x'", [EXPORT, SCAN]),
+        ("UPDATE readings SET by_score = 'x'", [EXPORT]),
+        ("UPDATE files SET decision = 'x'", [EXPORT, "quarantine --to held"]),
         ("UPDATE readings SET duration_s = 'x'", [EXPORT, SCAN]),
         ("UPDATE keyframes SET shot = x'41'", [EXPORT]),
         ("UPDATE keyframes SET frame = x'41'", [EXPORT]),
         ("UPDATE readings SET frames = x'41'", [EXPORT]),
         ("UPDATE readings SET message = x'41'", [EXPORT]),
         ("UPDATE models SET name = x'41'", [EXPORT, SCAN]),
-        ("INSERT INTO settings VALUES ('rule_changes', 'x')", [RESCORE, SCAN]),
-        ("INSERT INTO settings VALUES ('vote', 5)", [SCAN]),
+        ("INSERT INTO settings VALUES ('embed', 'x')", [SCAN]),
+        ("UPDATE rule SET vote = 5", [EXPORT, RESCORE, SCAN]),
         ("INSERT INTO moves VALUES (1, '/a', '/b', '', '/', x'41', '/')", ["forget .", "restore"]),
         ("UPDATE signatures SET vector = x'0000'", [RESCORE]),
-        ("UPDATE files SET path = 5", [EXPORT, "verdict safe .", "forget ."]),
+        ("UPDATE OR IGNORE files SET path = 5", [EXPORT, "verdict safe .", "forget ."]),
         ("UPDATE model_contents SET content = 'x'", [SCAN]),
     ],
 )
@@ -47,6 +48,7 @@ def test_a_damaged_value_gives_a_clear_error(tmp_path, monkeypatch, damage, comm
     write_model(SvmModel.on_signatures(signatures(1, 0), [1]), tmp_path / "svm.npz")
     with Library(create=True) as library:
         library.set_verdicts({stock(library, tmp_path / "a.mp4"): "explicit"})
+        stock(library, tmp_path / "b.mp4")
     with closing(sqlite3.connect(library.path)) as db, db:
         db.execute(damage)
     for command in commands:

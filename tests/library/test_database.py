@@ -2,17 +2,23 @@ import os
 import sqlite3
 import stat
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
+from library_fixtures import by_path, stock
 from vidfilter.errors import LibraryError
-from vidfilter.library import Library, library_path, schema
-from vidfilter.library.models import recent_model, use_model
+from vidfilter.library import Library, database, library_path, schema
 
 
 def run(path, script):
     with closing(sqlite3.connect(path)) as db:
         db.executescript(script)
+
+
+def use_model(library, name, content=b""):
+    model = SimpleNamespace(name=name, fingerprint=name, threshold=0.5, review_threshold=0.4)
+    library.use_model(model, content)
 
 
 def contents(folder):
@@ -22,13 +28,13 @@ def contents(folder):
 @pytest.fixture
 def path(tmp_path):
     with Library(tmp_path / "what? 100%#.db", create=True) as library:
-        use_model(library, "fingerprint", "mine", b"content")
+        use_model(library, "mine")
     return library.path
 
 
 def test_the_file_and_its_log_belong_to_the_owner_alone(path):
     with Library(path) as library:
-        use_model(library, "other", "other", b"")
+        use_model(library, "other")
         assert [stat.S_IMODE(file.stat().st_mode) for file in path.parent.iterdir()] == [0o600] * 3
 
 
@@ -78,18 +84,18 @@ def test_a_read_only_library_can_be_read_and_says_why_it_cannot_be_written(path,
     monkeypatch.setattr(os, "access", lambda *_: False)  # permissions would not stop root
     before = contents(path.parent)
     with Library(path) as library:
-        assert recent_model(library).name == "mine"
+        assert library.model().name == "mine"
         with pytest.raises(LibraryError, match="read-only"):
-            use_model(library, "other", "other", b"")
+            use_model(library, "other")
     assert contents(path.parent) == before
 
 
 def test_an_interrupted_transaction_leaves_nothing(path):
     with Library(path) as library:
         with pytest.raises(KeyboardInterrupt), library.writing():
-            use_model(library, "other", "other", b"")
+            use_model(library, "other")
             raise KeyboardInterrupt
-        assert recent_model(library).name == "mine"
+        assert library.model().name == "mine"
 
 
 def test_where_the_library_is(tmp_path, monkeypatch):
@@ -110,3 +116,57 @@ def test_a_step_may_hold_semicolons_in_text_comments_and_triggers(path, monkeypa
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
     with Library(path) as library, library.reading() as db:
         assert db.execute("SELECT text FROM notes").fetchall() == [("c",)]
+
+
+def test_a_write_among_unfinished_records_is_refused(path, tmp_path):
+    with Library(path) as library:
+        sha256 = stock(library, tmp_path / "a.mp4")
+        for _ in library.records():
+            with pytest.raises(RuntimeError, match="inside `reading`"):
+                library.set_verdicts({sha256: "safe"})
+        assert list(by_path(library, "verdict").values()) == [None]
+
+
+def test_the_log_stays_bounded_though_two_connections_write(path, monkeypatch):
+    monkeypatch.setattr(database, "_LOG_BYTES", 500_000)
+    sizes, log = [], path.with_name(f"{path.name}-wal")
+    with Library(path) as one, Library(path) as other:
+        for number, library in enumerate([one, other] * 40):
+            use_model(library, "other", bytes([number]) * 100_000)
+            sizes.append(log.stat().st_size)
+    assert 500_000 < max(sizes) < 800_000
+
+
+def test_no_checkpoint_runs_while_another_connection_may_write(path, monkeypatch):
+    monkeypatch.setattr(database, "_LOG_BYTES", 0)
+    could_write = []
+
+    def watch(statement):
+        if "wal_checkpoint" in statement:
+            try:
+                other.executescript("BEGIN IMMEDIATE; ROLLBACK")
+                could_write.append(True)
+            except sqlite3.OperationalError:
+                could_write.append(False)
+
+    with (
+        Library(path) as library,
+        closing(sqlite3.connect(path, isolation_level=None, timeout=0)) as other,
+    ):
+        with library.reading() as db:
+            db.set_trace_callback(watch)
+        use_model(library, "other")
+        assert could_write == [False]
+
+        def fold_as_another_begins(fold=library._fold_log):
+            other.execute("BEGIN IMMEDIATE")
+            fold()
+            other.rollback()
+
+        # Enough for SQLite to checkpoint by itself, if it were let.
+        monkeypatch.setattr(library, "_fold_log", fold_as_another_begins)
+        use_model(library, "large", bytes(5_000_000))
+        assert (could_write, path.stat().st_size < 1_000_000) == ([False], True)
+        monkeypatch.delattr(library, "_fold_log")
+        use_model(library, "other")
+        assert (could_write, path.stat().st_size > 5_000_000) == ([False, False], True)

@@ -3,15 +3,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from vidfilter.scorers.second_opinion import fallback_doubts
 
-from library_fixtures import STARTER, by_path, signatures, stock
+from library_fixtures import STARTER, by_path, judge_keyframe, signatures, stock
+from vidfilter import scan_video
 from vidfilter.extractors.embedding import EMBEDDER
-from vidfilter.library import Library, resemblance
-from vidfilter.library.verdicts import set_keyframe_verdict
-from vidfilter.operations.learning import go_back
-from vidfilter.operations.rescoring import rescore
+from vidfilter.library import Library, vectors
+from vidfilter.operations.rescoring import previous_model, rescore
 from vidfilter.rules import Rule
+from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 
 SCENES = signatures(6, 0)
@@ -50,7 +49,7 @@ def test_it_follows_verdicts_and_models(library, add):
     assert doubted(library) == {"spliced"}
     assert "no second opinion" in rescore(library, ALONE, Rule(0.5)).summary
     assert doubted(library) == set()
-    go_back(library)
+    rescore(library, previous_model(library), Rule(0.5))
     assert doubted(library) == {"spliced"}
     library.set_verdicts({alarm: "explicit"})
     assert doubted(library) == {"alike", "spliced"}
@@ -67,11 +66,12 @@ def test_the_detector_keeps_the_threshold_that_it_had(library, add):
 def test_what_the_detector_has_not_scored_is_not_allowed(library, add):
     unseen = add("unseen", [0.1], [0], model=ALONE)
     add("song", [], [], model=ALONE)
-    assert "starter has not seen 1 video" in rescore(library, LEARNT, Rule(0.5)).summary
+    assert "starter has not seen 1 file" in rescore(library, LEARNT, Rule(0.5)).summary
     assert doubted(library) == {"unseen"}
     starter = library.model_id(STARTER.fingerprint)
     library.record_scores(library.current_reading(unseen), starter, [0.1])
-    assert (doubted(library), rescore(library, LEARNT, Rule(0.5)).notes) == (set(), ())
+    assert doubted(library) == set()
+    assert "not seen" not in rescore(library, LEARNT, Rule(0.5)).summary
 
 
 def test_embeddings_decide_once_they_are_stored(library, add):
@@ -94,16 +94,16 @@ def test_forgetting_a_safe_video_brings_the_doubt_back_and_leaves_no_trace(libra
     safe, alike = add("safe", [0.9], [0]), add("alike", [0.9], [0])
     library.set_verdicts({safe: "safe"})
     rescore(library, LEARNT, Rule(0.5))
-    library.erase({safe: [tmp_path / "safe"]}, lambda done: None)
+    library.erase({safe: [tmp_path / "safe"]})
     assert doubted(library) == {"alike"}
-    library.erase({alike: [tmp_path / "alike"]}, lambda done: None)
+    library.erase({alike: [tmp_path / "alike"]})
     with library.reading() as db:
-        for table in ("second_opinions", "false_alarms", "fallback_findings", "stale_opinions"):
+        for table in ("second_opinions", "false_alarms", "fallback_findings"):
             assert db.execute(f"SELECT * FROM {table}").fetchall() == []
 
 
 def test_any_series_of_verdicts_agrees_with_the_literal_rule(library, add, tmp_path, monkeypatch):
-    monkeypatch.setattr(resemblance, "_KEYFRAMES_AT_ONCE", 2)
+    monkeypatch.setattr(vectors, "_COMPARED_AT_ONCE", 2)
     rng, positives = random.Random(0), {}
     for name in "abcdefghijkl":
         scores, scenes = rng.choices([0.1, 0.5, 0.9], k=3), rng.choices(range(6), k=3)
@@ -111,13 +111,13 @@ def test_any_series_of_verdicts_agrees_with_the_literal_rule(library, add, tmp_p
         positives[name] = {i: scenes[i] for i in range(3) if scores[i] > 0.4}
     rescore(library, LEARNT, Rule(0.5))
     outcomes = set()
-    for _ in range(150):
+    for _ in range(400):
         result = library.record_at(tmp_path / rng.choice([*positives]))
         verdict = rng.choice(["safe", "explicit", None, None, None, None])
         if rng.random() < 0.5:
             library.set_verdicts({result.sha256: verdict})
         else:
-            set_keyframe_verdict(library, result.sha256, rng.choice(result.keyframes), verdict)
+            judge_keyframe(library, result.sha256, rng.choice(result.keyframes), verdict)
         said = [
             (one, scene, one.keyframes[index].verdict or one.verdict)
             for one in library.records(keyframes=True)
@@ -126,21 +126,18 @@ def test_any_series_of_verdicts_agrees_with_the_literal_rule(library, add, tmp_p
         safe = {scene for _, scene, verdict in said if verdict == "safe"}
         expected = {
             one.path.name
-            for one, scene, verdict in said
-            if not one.verdict and (scene not in safe or verdict == "explicit")
+            for one, scene, _ in said
+            if not (one.verdict or one.marked) and scene not in safe
         }
         assert doubted(library) == expected
         outcomes.add(frozenset(expected))
     assert len(outcomes) > 20
 
 
-def test_without_a_library_any_positive_keyframe_is_doubted():
-    outputs = {LEARNT.fingerprint: [0.1, 0.1], ALONE.fingerprint: [0.1, 0.1]}
-    assert fallback_doubts(LEARNT, outputs | {STARTER.fingerprint: [0.1, 0.4]})
-    assert not fallback_doubts(LEARNT, outputs | {STARTER.fingerprint: [0.1, 0.39]})
-    assert fallback_doubts(LEARNT, outputs)
-    assert not fallback_doubts(LEARNT, {})
-    assert not fallback_doubts(ALONE, outputs)
+def test_without_a_library_whatever_the_detector_would_hold_is_doubted(examples):
+    faces = replace(LEARNT, fallback=Starter(["FACE_FEMALE"]))
+    results = [scan_video(examples / "clips/portrait.mp4", model) for model in (faces, LEARNT)]
+    assert [result.reason for result in results] == ["second_opinion", "score"]
 
 
 def test_the_first_model_of_a_library_loses_no_second_opinion(library):

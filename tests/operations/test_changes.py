@@ -3,15 +3,14 @@ import random
 from pathlib import Path
 
 import pytest
-from vidfilter.library.labelling import change_rule
 
 from container_fixtures import hash_of, stock_archive
 from library_fixtures import CLEAN, STARTER, by_path, stock
-from vidfilter.library import Library, changes
+from vidfilter.library import Library, records
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import make_current
+from vidfilter.scan.library_rule import set_rule
 
 STATE = ("sha256", "status", "label", "verdict", "decision", "reason", "copy_of")
 
@@ -22,7 +21,7 @@ def states(library):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_exactly_the_records_that_change_are_stamped(library, videos, seed):
-    rng, model = random.Random(seed), make_current(library, STARTER)
+    rng = random.Random(seed)
     contents = [bytes([number]) for number in range(6)]
     levels = (0.0, 0.2, 0.4, 0.6, 1.0)
 
@@ -39,18 +38,16 @@ def test_exactly_the_records_that_change_are_stamped(library, videos, seed):
         return {hash_of(rng.choice([*contents, b"zip"])): rng.choice(["explicit", "safe", None])}
 
     def rule():
-        return Rule(
-            rng.choice(levels), rng.choice(["any", "majority"]), rng.choice([None, *levels])
-        )
+        return Rule(rng.choice(levels), rng.choice(["any", "majority"]), rng.choice(levels))
 
     steps = [
         lambda: stock(library, path(), scores(), content=rng.choice(contents)),
         lambda: stock(library, path(), scores(), content=rng.choice(contents), status="partial"),
         lambda: stock_archive(library, path(), members(), content=b"zip"),
         lambda: library.set_verdicts(verdict()),
-        lambda: change_rule(library, model, rule()),
-        lambda: change_rule(library, model, Rule(rng.choice(levels))),
-        lambda: change_rule(library, model, Rule(1.0, review_threshold=rng.choice(levels))),
+        lambda: set_rule(library, STARTER, rule()),
+        lambda: set_rule(library, STARTER, Rule(rng.choice(levels))),
+        lambda: set_rule(library, STARTER, Rule(1.0, review_threshold=rng.choice(levels))),
         lambda: library.record_file(path(), None, None, "unreadable"),
         lambda: library.drop_paths([path()]),
     ]
@@ -61,7 +58,9 @@ def test_exactly_the_records_that_change_are_stamped(library, videos, seed):
             rng.choice(steps)()
         expected = {path for path, state in states(library).items() if state != before.get(path)}
         assert set(library.changed_since(mark)) == expected
-        assert (library.latest_change() != mark) == bool(expected)
+        items = library.record_of(hash_of(b"zip")).items
+        an_item_changed = any((item.changed_at or "") > (mark or "") for item in items)
+        assert (library.latest_change() != mark) == (bool(expected) or an_item_changed)
         stamped += len(expected)
     assert stamped > 50
 
@@ -79,9 +78,9 @@ def test_stamps_rise_although_the_clock_goes_back_and_the_latest_is_forgotten(
     stock(library, videos / "a")
     marks = [library.latest_change()]
     forget(library, [videos])
-    real = changes.timestamp
+    real = records.timestamp
     monkeypatch.setattr(
-        changes, "timestamp", lambda moment=None: real(moment) if moment else "2001"
+        records, "timestamp", lambda moment=None: real(moment) if moment else "2001"
     )
     for name in "bc":
         stock(library, videos / name)
@@ -90,12 +89,14 @@ def test_stamps_rise_although_the_clock_goes_back_and_the_latest_is_forgotten(
 
 
 def test_only_files_that_may_have_changed_are_examined(library, videos, monkeypatch):
-    for name, scores in {"low": CLEAN, "near": [0.45], "high": [0.9]}.items():
+    for name, scores in {"low": CLEAN, "near": [0.65], "high": [0.9]}.items():
         stock(library, videos / name, scores)
-    examined, state = [], changes._state
-    monkeypatch.setattr(changes, "_state", lambda file: examined.append(file.path) or state(file))
-    change_rule(library, make_current(library, STARTER), Rule(0.5))
-    assert examined == [str(videos / "near")]
+    examined, decide = [], library._decide_file
+    monkeypatch.setattr(
+        library, "_decide_file", lambda row, now: examined.append(row[0]) or decide(row, now)
+    )
+    set_rule(library, STARTER, Rule(0.7, review_threshold=0.3))
+    assert examined == [bytes(videos / "near")]
 
 
 def test_a_damaged_record_stops_no_write(library, videos):

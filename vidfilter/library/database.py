@@ -108,7 +108,7 @@ class Database:
         self, path: Path | None = None, *, create: bool = False, read_only: bool = False
     ) -> None:
         require_sqlite()
-        self.path, self._touched = library_path(path), Touched()
+        self.path, self._touched, self._begun = library_path(path), Touched(), ""
         with self._as_library_errors():
             if not self.path.exists():
                 if not create:
@@ -196,7 +196,7 @@ class Database:
     def _migrate_in_memory(self, options: str, version: int) -> None:
         self._connection.close()
         self._connection = self._connect(options, in_memory=True)
-        with self._transaction("BEGIN") as db:
+        with self._transaction("BEGIN DEFERRED") as db:
             schema.migrate_in_memory(db, version)
             self._finish_upgrade()
         db.execute("PRAGMA query_only = ON")
@@ -244,6 +244,8 @@ class Database:
     def writing(self) -> Iterator[sqlite3.Connection]:
         """All or nothing. It may enclose other transactions, but a `reading` may not enclose it."""
         if self._connection.in_transaction:
+            if self._begun == "BEGIN":  # no decision would follow, and it might never be committed
+                raise RuntimeError("a write inside `reading`, or before `records` has ended")
             yield self._connection
             return
         self._touched = Touched()
@@ -284,6 +286,7 @@ class Database:
             return
         with self._as_library_errors((sqlite3.Error,)):
             _retry_while_locked(db, begin)
+            self._begun = begin
             try:
                 yield db
                 _retry_while_locked(db, "COMMIT")

@@ -1,7 +1,9 @@
 """The models that a library was scored with, its rule, and its other settings."""
 
-from typing import Literal, NamedTuple
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
+from vidfilter.errors import VidfilterError
 from vidfilter.library.database import Database, checked
 from vidfilter.rules import Rule, Vote
 from vidfilter.scorers.protocol import Scorer, fallback_of
@@ -24,6 +26,15 @@ class StoredModel(NamedTuple):
     rule: Rule
 
 
+@cache
+def stored_rule(*values: Any) -> Rule:
+    """From the values of RULE. Call it inside `reading`, which reports a bad one as damage."""
+    try:
+        return Rule(*values)
+    except VidfilterError as error:
+        raise ValueError(error) from error
+
+
 class Models(Database):
     def model(self) -> StoredModel | None:
         """The library's model, unless nothing was ever scanned."""
@@ -43,7 +54,7 @@ class Models(Database):
         with self.reading() as db:
             query = f"SELECT id, name, fingerprint, {RULE} FROM models, rule WHERE {condition}"
             return [
-                StoredModel(model, checked(name, str), fingerprint, Rule(*rule))
+                StoredModel(model, checked(name, str), fingerprint, stored_rule(*rule))
                 for model, name, fingerprint, *rule in db.execute(query, values)
             ]
 
@@ -56,7 +67,8 @@ class Models(Database):
             return checked(self._value(query, model), bytes | None)
 
     def vote(self) -> Vote:
-        return self._value("SELECT vote FROM rule")
+        with self.reading():
+            return stored_rule(1.0, self._value("SELECT vote FROM rule")).vote
 
     def reserve_model(self, model: Scorer) -> int:
         """The id under which to store a model's scores, whether or not it is ever the library's."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from vidfilter.library.database import checked
-from vidfilter.library.models import RULE, Models
+from vidfilter.library.models import RULE, Models, stored_rule
 from vidfilter.results import (
     READER_VERSION,
     SCORE_DECIMALS,
@@ -237,17 +237,15 @@ class Readings(Models):
 
     def _weigh(self, condition: str, *values: int) -> None:
         """Store what the rule says of some current readings' scores."""
-        changes, rules = [], dict[int, Rule]()
+        changes = []
         with self.writing() as db, self.reading():
-            for reading, sha256, model, packed, was, were, *rule in db.execute(
-                f"""SELECT readings.id, sha256, models.id, scores, by_score, positives, {RULE}
+            for reading, sha256, packed, was, were, *rule in db.execute(
+                f"""SELECT readings.id, sha256, scores, by_score, positives, {RULE}
                 FROM readings CROSS JOIN {_SCORES} JOIN models ON models.id = readings.model, rule
                 WHERE is_current AND {condition}""",
                 values,
             ):
-                if model not in rules:
-                    rules[model] = Rule(*rule)
-                by_score, positives = rules[model].weigh(unpack_scores(packed))
+                by_score, positives = stored_rule(*rule).weigh(unpack_scores(packed))
                 if (by_score, positives) != (was, were):
                     changes.append((by_score, positives, reading))
                 if (by_score, bool(positives)) != (was, bool(were)):

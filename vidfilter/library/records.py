@@ -10,13 +10,12 @@ import sys
 from collections import Counter
 from collections.abc import Generator, Iterable, Sequence
 from datetime import datetime, timedelta
-from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
 from vidfilter.errors import VidfilterError
 from vidfilter.library.database import checked
-from vidfilter.library.models import RULE
+from vidfilter.library.models import RULE, stored_rule
 from vidfilter.library.readings import unpack_scores
 from vidfilter.library.verdicts import Verdicts
 from vidfilter.results import Keyframe, VideoResult, is_within
@@ -48,7 +47,6 @@ _NOT_READ = "it has not been read yet"
 # So that records share their strings.
 _WORDS = {word: word for word in (*get_args(Status), *get_args(Decision))}
 _DECISIONS = {pair: pair for pair in GRAVEST_FIRST}
-_rule = cache(Rule)
 
 
 def _own_record(path: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
@@ -61,7 +59,7 @@ def _own_record(path: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
         status="failed",
         message=_NOT_READ,
         model=sys.intern(model or "starter"),
-        rule=_rule(*rule) if model or reading else _rule(1.0),
+        rule=stored_rule(*rule) if model or reading else Rule(1.0),
         sha256=checked(sha256, str | None),
         content=sha256,
         verdict=verdict,
@@ -184,7 +182,7 @@ class Records(Verdicts):
         touched, db = self._touched, self._connection
         if not (touched.contents or touched.containers or touched.paths):
             return
-        now, changes = self._next_time(), db.total_changes
+        now = self._next_time()
         for container in touched.containers:
             self._decide_items("container = ?", container, now)
         contents = pending = touched.contents | touched.containers
@@ -195,8 +193,11 @@ class Records(Verdicts):
             for key in keys:
                 for row in db.execute(f"{_FILES} WHERE {condition}", (key,)).fetchall():
                     self._decide_file(row, now)
-        if db.total_changes > changes:
-            db.execute("UPDATE latest_change SET changed_at = ?", (now,))
+        db.execute(
+            """UPDATE latest_change SET changed_at = ?1 WHERE EXISTS (SELECT 1 FROM files
+            WHERE changed_at = ?1 UNION ALL SELECT 1 FROM items WHERE changed_at = ?1)""",
+            (now,),
+        )
 
     def _decide_items(self, condition: str, key: str, now: str) -> set[str]:
         """Returns the containers in which one has changed."""
@@ -256,7 +257,8 @@ def _item(file: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
 def _as_stored(record: VideoResult, answer: Sequence[Any]) -> VideoResult:
     """One that has no decision yet, in mid-transaction, keeps what its own facts say."""
     if answer[0] is not None:
-        if (known := _DECISIONS.get((answer[0], answer[1]))) is None:
+        known = _DECISIONS.get((answer[0], answer[1]))
+        if known is None or (record.message is _NOT_READ and known[1] == "score"):
             raise ValueError("a file has no valid decision")
         record.decision, record.reason = known
     return record
