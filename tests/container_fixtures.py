@@ -11,11 +11,27 @@ def hash_of(content):
 
 
 def stock_archive(library, path, members, *, content=None, **scan):
-    """Record a file whose items are `members`, a map from name to content and scores."""
+    """Record a file whose items are `members`, a map from name to content and scores.
+
+    A member may instead be the members of an inner archive, or why it gave no bytes.
+    """
     archive = stock(library, path, (), content=content, holds_items=True, **scan)
-    items = [Item(name, hash_of(data), size=len(data)) for name, (data, _) in members.items()]
-    for item, (_, scores) in zip(items, members.values(), strict=True):
-        vectors, pictures = signatures(len(scores), 0), [thumbnail(item.sha256)] * len(scores)
-        record(library, path, item.sha256, scores, vectors, pictures, is_file=False, **scan)
-    library.record_items(archive, Opening(archives=True), items)
+    _record_members(library, path, archive, members, scan)
     return archive
+
+
+def _record_members(library, path, archive, members, scan):
+    items = []
+    for name, member in members.items():
+        if isinstance(member, str):
+            items.append(Item(name, None, member))
+            continue
+        is_archive = isinstance(member, dict)
+        data, scores = (repr(member).encode(), ()) if is_archive else member
+        items.append(Item(name, sha256 := hash_of(data), size=len(data)))
+        stored = scores, signatures(len(scores), 0), [thumbnail(sha256)] * len(scores)
+        record(library, path, sha256, *stored, is_file=False, holds_items=is_archive, **scan)
+        inner = _record_members(library, path, sha256, member, scan) if is_archive else ()
+        items += [item._replace(name=f"{name}/{item.name}") for item in inner]
+    library.record_items(archive, Opening(archives=True), items)
+    return items

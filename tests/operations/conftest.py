@@ -1,10 +1,13 @@
 import errno
+import json
 import os
 import tempfile
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from vidfilter.cli import app
 from vidfilter.fs import moving
 from vidfilter.library import Library
 
@@ -19,6 +22,42 @@ def library():
 @pytest.fixture
 def videos(tmp_path):
     return tmp_path / "videos"
+
+
+@pytest.fixture
+def run(videos, monkeypatch):
+    """Runs a command line in this process and in `videos`, and returns all that it printed."""
+    videos.mkdir(exist_ok=True)
+    monkeypatch.chdir(videos)
+
+    def run(command, *more, status=0):
+        words = [*command.split(), *map(str, more)]
+        done = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done.output.replace(f"{videos}{os.sep}", "")
+
+    return run
+
+
+@pytest.fixture
+def export(run):
+    return lambda words: list(map(json.loads, run(f"export {words} --format jsonl").splitlines()))
+
+
+@pytest.fixture
+def decisions(export):
+    """The decision and reason of every file and item, by the name that commands take."""
+
+    def decisions():
+        rows = (*export("videos"), *export("items"))
+        return {
+            "/".join(filter(None, (row["path"], row.get("item")))): "{decision} {reason}".format(
+                **row
+            )
+            for row in rows
+        }
+
+    return decisions
 
 
 @pytest.fixture

@@ -7,13 +7,21 @@ import pytest
 
 from cli_runner import vidfilter
 from container_fixtures import hash_of, stock_archive
-from library_fixtures import CLEAN, STARTER, by_path, contents, signatures, stock, thumbnail
+from library_fixtures import (
+    CLEAN,
+    STARTER,
+    by_path,
+    contents,
+    judge_keyframe,
+    signatures,
+    stock,
+    thumbnail,
+)
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.log import log_path, write_log
 from vidfilter.library import Library
-from vidfilter.library.verdicts import set_keyframe_verdict
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
 from vidfilter.training.cache import cache_folder
@@ -33,9 +41,9 @@ def test_the_bytes_are_gone_while_the_library_is_open_elsewhere(library, videos)
     sha256 = stock(library, videos / "secret" / "private.mp4", vectors=vectors)
     other = stock(library, videos / "secret2" / "stays.mp4")
     library.record_file(videos / "secret" / "unreadable.mp4", None, None, "no")
-    library.set_verdicts({sha256: "explicit", other: "safe"})
+    library.set_verdicts({sha256: "safe", other: "safe"})
     keyframe = library.record_at(videos / "secret" / "private.mp4").keyframes[0]
-    set_keyframe_verdict(library, sha256, keyframe, "safe")
+    judge_keyframe(library, sha256, keyframe, "safe")
     names, piece = ("private.mp4", "unreadable.mp4"), vectors[0].tobytes()[:64]
     library.compact()
     assert len(lingering(library, sha256, *names)) == 4
@@ -118,7 +126,7 @@ def test_content_that_another_path_holds_stays(library, videos):
     for name in ("twin.mp4", "private.mp4"):
         sha256 = stock(library, videos / name, content=b"same")
     report = forget(library, [videos / "private.mp4"])
-    assert report.kept == {videos / "private.mp4": videos / "twin.mp4"}
+    assert report.kept == {str(videos / "private.mp4"): str(videos / "twin.mp4")}
     assert b"private.mp4" not in raw(library)
     assert by_path(library, "label") == {videos / "twin.mp4": "flagged"}
     forget(library, [videos / "twin.mp4"])
@@ -136,12 +144,12 @@ def test_a_forget_that_is_stopped_can_be_repeated(library, videos):
     paths = [videos / f"{number}.mp4" for number in range(120)]
     hashes = [stock(library, path) for path in paths]
 
-    def stop_near_the_end(fraction):
+    def stop_near_the_end(fraction=0):
         if fraction > 0.8:
             raise Cancelled("cancelled")
 
     with pytest.raises(Cancelled):
-        forget(library, paths, on_progress=stop_near_the_end)
+        forget(library, paths, checkpoint=stop_near_the_end)
     assert len(by_path(library, "label")) == 120
     assert forget(library, paths).paths == 120
     assert lingering(library, hashes[0]) + lingering(library, hashes[-1]) == []
@@ -220,12 +228,13 @@ def test_items_go_unless_something_else_holds_them(library, videos):
     archive = stock_archive(library, videos / "private.zip", members)
     stock_archive(library, videos / "other.zip", {"same": (b"shared", CLEAN)})
     stock(library, videos / "loose.jpg", CLEAN, content=b"loose")
-    library.set_verdicts({hash_of(b"only"): "explicit", hash_of(b"shared"): "explicit"})
+    library.set_verdicts({hash_of(b"only"): "safe", hash_of(b"shared"): "explicit"})
     done = vidfilter("forget", videos / "private.zip")
     for holder in ("other.zip", "loose.jpg"):
         assert f"1 item in {videos / 'private.zip'} stay: {videos / holder} holds" in done.stderr
     assert lingering(library, archive, "private.zip", "member-") == []
     assert lingering(library, hash_of(b"only")) == []
+    assert "by hashes alone" not in done.stderr
     assert list(by_path(library, "decision").values()) == ["allow", "block"]
 
 
@@ -233,7 +242,7 @@ def test_a_file_that_is_an_item_elsewhere_stays_until_that_goes(library, videos)
     stock(library, videos / "private.jpg", content=b"x")
     stock_archive(library, videos / "a.zip", {"x": (b"x", CLEAN)})
     assert forget(library, [videos / "private.jpg"]).kept == {
-        videos / "private.jpg": videos / "a.zip"
+        str(videos / "private.jpg"): str(videos / "a.zip")
     }
     assert b"private.jpg" not in raw(library)
     stock(library, videos / "again.jpg", content=b"x")
@@ -245,7 +254,9 @@ def test_an_overwritten_archive_keeps_its_items_until_it_is_forgotten(library, v
     stock(library, videos / "x.jpg", content=b"x")
     stock_archive(library, videos / "a.zip", {"x": (b"x", CLEAN)})
     stock(library, videos / "a.zip", content=b"other")
-    assert forget(library, [videos / "x.jpg"]).kept == {videos / "x.jpg": videos / "a.zip"}
+    assert forget(library, [videos / "x.jpg"]).kept == {
+        str(videos / "x.jpg"): str(videos / "a.zip")
+    }
     forget(library, [videos / "a.zip"])
     assert lingering(library, hash_of(b"x")) == []
 

@@ -8,10 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from container_fixtures import hash_of, stock_archive
-from library_fixtures import CLEAN, by_path, stock
+from library_fixtures import CLEAN, by_path, judge_keyframe, stock
 from vidfilter.cli import app
 from vidfilter.library import Library
-from vidfilter.library.verdicts import set_keyframe_verdict
+from vidfilter.library.verdicts import Change
 from vidfilter.text import timestamp
 
 
@@ -31,12 +31,13 @@ def test_each_change_has_its_time_person_path_and_note(library, videos, monkeypa
     start = timestamp()
     run("verdict", "safe", videos / "twin.mp4", "--by", "Zoë", "--note", "line 1\nline 2")
     keyframe = library.record_at(videos / "a.mp4").keyframes[1]
-    set_keyframe_verdict(library, sha256, keyframe, "explicit", note=os.fsdecode(b"caf\xc3\xa9"))
-    run("verdict", "none", videos)
+    judge_keyframe(library, sha256, keyframe, "explicit", note=os.fsdecode(b"caf\xc3\xa9"))
+    run("verdict", "none", videos / "a.mp4")
     entries = library.history_of(sha256)
-    assert [entry[1:] for entry in entries] == [
+    assert [entry[1:8] for entry in entries] == [
         ("Zoë", str(videos / "twin.mp4"), sha256, None, "safe", None, "line 1\nline 2"),
         ("login", str(videos / "a.mp4"), sha256, 3.0, "explicit", None, "café"),
+        ("login", str(videos / "a.mp4"), sha256, 3.0, None, "explicit", None),
         ("login", str(videos / "a.mp4"), sha256, None, None, "safe", None),
     ]
     assert all(start <= entry.time <= timestamp() for entry in entries)
@@ -69,13 +70,13 @@ def test_undo_takes_back_whole_commands_and_says_so(library, videos):
     a, _, _ = (stock(library, videos / name) for name in ("a.mp4", "b.jpg", "c.zip"))
     run("verdict", "safe", videos, "--by", "ann")
     run("verdict", "explicit", videos / "a.mp4", "--by", "bob", "--note", "look again")
-    run("verdict", "none", videos, "--by", "cat")
-    said = run("undo", "--by", "dan", "--note", "a slip").output
-    assert "by cat.\nFrom no verdict back to explicit: 1 video\n" in said
-    assert "From no verdict back to safe: 2 videos" in said
+    run("verdict", "none", videos, videos / "a.mp4", "--by", "cat")
+    said = run("undo", "--by", "cat", "--note", "a slip").output
+    assert "by cat.\nFrom no verdict back to explicit: 1 file\n" in said
+    assert "From no verdict back to safe: 2 files" in said
     assert list(by_path(library, "verdict").values()) == ["explicit", "safe", "safe"]
     *_, slip, undoing = library.history_of(a)
-    assert (undoing.by, undoing.verdict, undoing.previous) == ("dan", "explicit", None)
+    assert (undoing.by, undoing.verdict, undoing.previous) == ("cat", "explicit", None)
     assert undoing.note == f"Undo of the command of {slip.time}: a slip"
     assert library.entry_in_force(a).by == "bob"
     assert f"(look again).\nFrom explicit back to safe: {videos / 'a.mp4'}" in run("undo").output
@@ -90,7 +91,8 @@ def test_undo_retraces_any_series_of_commands(library, videos):
     rng, before = random.Random(0), []
     for _ in range(200):
         sha256 = stock(library, videos / "a", [0.1] * (count := rng.choice([2, 8])), span=8 / count)
-        state, entries = stored_verdicts(library), len(library.history_of(sha256))
+        state = stored_verdicts(library)
+        commands = len({entry.command for entry in library.history_of(sha256)})
         verdict = rng.choice(["explicit", "safe", None])
         if before and rng.random() < 0.25:
             assert library.undo().overtaken == []
@@ -100,9 +102,9 @@ def test_undo_retraces_any_series_of_commands(library, videos):
             library.set_verdicts({sha256: verdict})
         else:
             keyframe = rng.choice(library.record_at(videos / "a").keyframes)
-            set_keyframe_verdict(library, sha256, keyframe, verdict)
+            judge_keyframe(library, sha256, keyframe, verdict)
         changed = stored_verdicts(library) != state
-        assert len(library.history_of(sha256)) == entries + changed
+        assert len({entry.command for entry in library.history_of(sha256)}) == commands + changed
         before += [state] * changed
     while before:
         library.undo()
@@ -110,19 +112,16 @@ def test_undo_retraces_any_series_of_commands(library, videos):
     assert library.undo() is None
 
 
-@pytest.mark.parametrize("table", ["verdicts", "keyframe_verdicts"])
-def test_undo_leaves_a_later_change_that_is_not_in_the_history(library, videos, table):
+@pytest.mark.parametrize("time_s", [None, 1.0])
+def test_undo_leaves_what_a_later_command_has_judged(library, videos, time_s):
     sha256 = stock(library, videos / "a")
-    if table == "verdicts":
-        library.set_verdicts({sha256: "safe"})
-    else:
-        keyframe = library.record_at(videos / "a").keyframes[0]
-        set_keyframe_verdict(library, sha256, keyframe, "safe")
-    with library.writing() as db:
-        db.execute(f"UPDATE {table} SET verdict = 'explicit'")
+    for by, verdict in (("ann", "safe"), ("bob", "explicit")):
+        library.give([Change(sha256, verdict, time_s)], by=by)
     later = stored_verdicts(library)
-    assert "Left as it is, since its verdict has changed again" in run("undo").output
-    assert (stored_verdicts(library), library.undo()) == (later, None)
+    assert "Left as it is, since a later command" in run("undo", "--by", "ann").output
+    assert (stored_verdicts(library), library.undo(by="ann")) == (later, None)
+    library.undo()
+    assert stored_verdicts(library) == [[], []]
 
 
 def test_a_verdict_on_an_archive_leaves_its_items_verdicts(library, videos):
@@ -131,8 +130,9 @@ def test_a_verdict_on_an_archive_leaves_its_items_verdicts(library, videos):
     assert library.history_of(hash_of(b"x"))[0].path == str(videos / "a.zip")
     run("verdict", "safe", videos)
     result = library.record_at(videos / "a.zip")
-    assert [part.verdict for part in (result, *result.items)] == ["safe", "explicit", None]
-    assert "a.zip still counts as explicit" in run("verdict", "none", videos).output
+    assert [part.verdict for part in result.parts] == ["safe", "explicit", "safe"]
+    assert (result.decision, result.verdict) == ("block", "explicit")
+    assert "a.zip/x: it is banned" in run("verdict", "none", videos).output
 
 
 @pytest.mark.parametrize("read_only", [True, False])
@@ -143,7 +143,7 @@ def test_verdicts_from_version_1_say_so_and_are_not_undone(tmp_path, read_only):
         entries, (whole, keyframes) = list(library.all_history()), stored_verdicts(library)
         assert whole
         assert keyframes
-        expected = {(sha256, None, verdict) for sha256, verdict in whole} | set(keyframes)
+        expected = {(sha256, None, verdict) for sha256, verdict, _ in whole} | set(keyframes)
         assert {(entry.sha256, entry.time_s, entry.verdict) for entry in entries} == expected
         for entry in entries:
             assert (entry.time, entry.by, "version 1" in entry.note) == (None, None, True)

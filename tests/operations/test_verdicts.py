@@ -1,20 +1,10 @@
 import pytest
 
 from cli_runner import vidfilter
-from library_fixtures import by_path, stock
+from library_fixtures import by_path, judge_keyframe, stock
 from vidfilter.errors import VidfilterError
-from vidfilter.library.verdicts import set_keyframe_verdict
 from vidfilter.operations import quarantine
 from vidfilter.operations.verdicts import judge
-
-
-def test_the_previous_verdicts_undo_a_change(library, videos):
-    a, b = (stock(library, videos / name) for name in "ab")
-    library.set_verdicts({a: "safe"})
-    previous = library.set_verdicts({a: "explicit", b: "explicit"})
-    assert previous == {a: "safe", b: None}
-    library.set_verdicts(previous)
-    assert by_path(library, "verdict") == {videos / "a": "safe", videos / "b": None}
 
 
 def test_a_keyframe_verdict_replaces_all_in_its_span(library, videos):
@@ -23,11 +13,12 @@ def test_a_keyframe_verdict_replaces_all_in_its_span(library, videos):
 
     sha256 = stock(library, videos / "a", [0.1] * 4, span=1)
     for keyframe, verdict in zip(keyframes(), ["explicit", "safe", "safe", None], strict=True):
-        assert set_keyframe_verdict(library, sha256, keyframe, verdict) is None
+        judge_keyframe(library, sha256, keyframe, verdict)
     stock(library, videos / "a", [0.1] * 2, span=2)
-    assert set_keyframe_verdict(library, sha256, keyframes()[0], "safe") == "explicit"
+    assert [keyframe.verdict for keyframe in keyframes()] == ["explicit", "safe"]
+    judge_keyframe(library, sha256, keyframes()[0], "safe")
     assert [keyframe.verdict for keyframe in keyframes()] == ["safe", "safe"]
-    assert set_keyframe_verdict(library, sha256, keyframes()[1], None) == "safe"
+    judge_keyframe(library, sha256, keyframes()[1], None)
     assert [keyframe.verdict for keyframe in keyframes()] == ["safe", None]
 
 
@@ -37,12 +28,12 @@ def test_the_command_takes_files_and_folders(library, videos):
     (videos / "in/deep/gone.mp4").unlink()
     (videos / "in/new.mp4").write_bytes(b"not scanned")
     done = vidfilter("verdict", "Explicit", "in", cwd=videos)
-    assert "Judged 3 videos explicit (1 no longer there)" in done.stderr
+    assert "Judged 3 files explicit" in done.stderr
     assert "new.mp4: it is not in the library" in done.stderr
     assert list(by_path(library, "verdict").values()) == ["explicit"] * 3 + [None]
-    assert "earlier" not in done.stderr
+    assert "Warning" not in done.stderr
     done = vidfilter("verdict", "none", "in/deep/gone.mp4", "in/../in/a.mp4", cwd=videos)
-    assert "removes 2 earlier verdicts. `vidfilter undo`" in done.stderr
+    assert done.stderr.count("Warning: this ends the ban") == 2
     assert list(by_path(library, "verdict").values()) == [None, None, "explicit", None]
 
 

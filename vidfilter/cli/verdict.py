@@ -65,7 +65,8 @@ def verdict(
     for location, ban in done.overturned.items():
         given = f" that {ban.by} gave at {ban.time}" if ban.time else ""
         say(f"Warning: this ends the ban on {location}{given}. `vidfilter undo` restores it.")
-    kinds = Counter("item" if part.item else "file" for part in done.judged.values())
+    parts = (one for one in done.judged.values() if verdict != "none" or one.verdict or one.marked)
+    kinds = Counter("item" if part.item else "file" for part in parts)
     what = " and ".join(counted(count, kind) for kind, count in kinds.items()) or "0 files"
     if verdict != "none":
         say(f"Judged {what} {verdict}.")

@@ -261,6 +261,10 @@ class Verdicts(Readings):
             entries = (self.entry_in_force(sha256, time_s) for time_s in times)
             return [entry for entry in entries if entry and entry.verdict == "explicit"]
 
+    def banned_through(self, container: str) -> list[str]:
+        """The items that were ever banned with a container, even if it is forgotten."""
+        return self._column("SELECT DISTINCT sha256 FROM history WHERE through = ?", container)
+
     def _in_force(self, sha256: str, time_s: float | None, most: int) -> list[HistoryEntry]:
         latest = f"sha256 = ? AND time_s IS ? AND {_IN_FORCE} ORDER BY command DESC LIMIT ?"
         return list(self._entries(latest, sha256, time_s, most))

@@ -36,7 +36,7 @@ class ForgetReport:
     paths: int
     kept: dict[str, str] = field(default_factory=dict)
     kept_items: Counter[tuple[str, str]] = field(default_factory=Counter)
-    bans: set[str] = field(default_factory=set)  # the hashes of those that stay, or were lifted
+    bans: set[str] = field(default_factory=set)  # those that were lifted, or stay by hash alone
     in_quarantine: list[Path] = field(default_factory=list)
 
 
@@ -86,7 +86,8 @@ def forget(
             clear_log()  # a traceback may name any file
             bans = [sha256 for sha256 in to_erase if sha256 and library.is_banned(sha256)]
             library.set_verdicts(dict.fromkeys(bans if lift_bans else ()))
-            holders, report.bans = library.erase(to_erase, checkpoint), set(bans)
+            holders = library.erase(to_erase, checkpoint)
+            report.bans = {sha256 for sha256 in bans if lift_bans or sha256 not in holders}
             for entry in deleted:
                 library.drop_move(entry)
         for sha256, holder in holders.items():

@@ -9,6 +9,7 @@ from vidfilter.fs.path_selection import PathSelection
 from vidfilter.library import Library
 from vidfilter.results import VideoResult, is_within
 from vidfilter.rules import Decision
+from vidfilter.text import printable
 
 
 def split_item(library: Library, path: Path) -> tuple[Path, str] | None:
@@ -19,7 +20,7 @@ def split_item(library: Library, path: Path) -> tuple[Path, str] | None:
     for file in path.parents:
         for spelling in (file, real_name(file), moved.get(file, file)):
             if not os.path.isdir(file) and library.stored_path(spelling):
-                return spelling, path.relative_to(file).as_posix()
+                return spelling, printable(path.relative_to(file).as_posix())
     return None
 
 

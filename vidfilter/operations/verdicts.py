@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 from vidfilter.checkpoint import Checkpoint, no_checkpoint
@@ -47,12 +48,14 @@ class Judgement:
                 self._add_part(item, "nothing was found in it")
 
     def take_back_items(self, library: Library, container: VideoResult) -> None:
-        """Those that were banned with a container, unless another banned one holds them."""
-        for item in container.items:
-            content = item.content or ""
-            bans = library.bans_of(content) if item.is_banned else []
-            if bans and all(ban.through == container.content for ban in bans):
-                others = set(library.containers_of(content)) - {container.content, *self.changes}
+        """Those that were banned with containers, once no banned one is left to hold them."""
+        own, items = container.content or "", container.items
+        if not container.reading:  # it was forgotten
+            items = [library.record_of(one, Path(one)) for one in library.banned_through(own)]
+        for item in (item for item in items if item.is_banned):
+            through = {ban.through for ban in library.bans_of(item.content or "")}
+            if None not in through and (own in through or container.own.is_banned):
+                others = {*through, *library.containers_of(item.content or "")} - {*self.changes}
                 if not any(map(library.is_banned, others)):
                     self._add_part(item, None)
 
@@ -153,13 +156,19 @@ def record_for(library: Library, path: Path, sha256: str) -> VideoResult:
 def _items(
     library: Library, file: Path, container: str, name: str, target: Path
 ) -> list[tuple[VideoResult, bool]]:
-    """The item of this name, or else those in the folder of this name."""
+    """The item of this name, or else those in the folder of this name, each with its own items."""
     found = library.items_under(file, container, name)
     if not found:
         raise VidfilterError(f"the library has no results for {target}; nothing was changed")
-    inside = [item for item in found if item.item != name and item.is_listed]
-    named = next((item for item in found if item.item == name), None)
-    return [(named.holding(inside), True)] if named else [(item, False) for item in inside]
+    inside: dict[str | None, list[VideoResult]] = {item.item: [] for item in found}
+    outermost = []
+    for item in found:
+        folders = accumulate(f"{item.item}".split("/")[:-1], "{}/{}".format)
+        if not (holder := next(filter(inside.__contains__, folders), None)):
+            outermost.append(item)
+        elif item.is_listed:
+            inside[holder].append(item)
+    return [(item.holding(inside[item.item]), item.item == name) for item in outermost]
 
 
 def earlier_bans(library: Library, targets: Iterable[Path]) -> dict[str, str]:
