@@ -14,10 +14,10 @@ from vidfilter.operations.calibration import calibrate, parse_share
 from vidfilter.operations.miss_evidence import gather_evidence
 from vidfilter.operations.rescoring import rescore
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import library_rule
+from vidfilter.scan.library_rule import rule_for
 from vidfilter.scorers.model_file import read_model, write_model
 
-SPREAD = [n / 100 for n in range(20, 96, 4)]  # 19 peaks, of which five are under the threshold
+SPREAD = [n / 100 for n in range(20, 96, 4)]  # 19 peaks, three under the review threshold
 
 
 @pytest.fixture
@@ -54,26 +54,24 @@ def judge(library, paths, explicit=()):
 
 def test_the_command_sets_the_threshold_and_states_the_cost(library, add):
     add(SPREAD, "explicit")
-    add([0.01, 0.05, 0.3], "safe")
-    add([0.199999, 0.2, 0.39, 0.9])
+    add([0.01, 0.05, 0.25], "safe")
+    add([0.199999, 0.2, 0.29, 0.9])
     before = by_path(library, "decision")
     done = run("--max-misses", "5%", "--dry-run")
     assert (done.exit_code, by_path(library, "decision")) == (0, before)
     assert "would be 0.2." in done.output
     assert "2 more of 4 unjudged files to review, as it would 1 of the 3 that" in done.output
     assert "under 15% with 95% confidence" in done.output
-    for _ in range(2):
-        assert "2 more of 4" in run("--max-misses", "0.05").output
+    for cost in ("2 more of 4", "so far, files were held from 0.2."):
+        assert cost in run("--max-misses", "0.05").output
     decisions = list(by_path(library, "decision").values())
     assert decisions[-4:] == ["allow", "review", "review", "block"]
-    assert library_rule(library, STARTER) == Rule(0.4, review_threshold=0.2)
+    assert rule_for(library, STARTER) == Rule(0.6, review_threshold=0.2)
     assert calibrate(library, 0.1).review_threshold == 0.24
     assert "costs no more reviewing" in calibrate(library, 0.5).summary
-    assert library_rule(library, STARTER).review_threshold == 0.4
+    assert rule_for(library, STARTER).review_threshold == 0.3
 
-    estimates = [
-        gather_evidence(library).misses(Rule(0.4, "any", low)) for low in (None, 0.25, 0.9)
-    ]
+    estimates = [gather_evidence(library).misses(Rule(0.4, "any", low)) for low in (1, 0.25, 0.9)]
     assert [(one.missed, one.share) for one in estimates] == [(5, 5 / 19), (2, 2 / 19), (5, 5 / 19)]
 
 
@@ -87,7 +85,7 @@ def test_no_miss_among_two_verdicts_is_not_shown_as_safety(library, add):
 def test_too_few_verdicts_set_nothing(library, add):
     add(SPREAD[:12], "explicit")
     done = run("--max-misses", "0.05")
-    assert (done.exit_code, library_rule(library, STARTER)) == (2, Rule(0.4))
+    assert (done.exit_code, rule_for(library, STARTER)) == (2, Rule(0.6, review_threshold=0.3))
     assert "needs 7 more explicit verdicts" in done.output
     assert "a rate of 7.7% or more" in done.output
     assert calibrate(library, 0.077).applied
@@ -120,7 +118,8 @@ def test_verdicts_on_flagged_files_alone_are_refused_also_after_learning(library
         assert (result.review_threshold, result.flagged_only) == (None, True)
         assert "flagged files alone say nothing about misses" in result.summary
         assert gather_evidence(library).misses(Rule(0.4)).share is None
-        learning.adopt(library, learning.learn_from_reviews(library, name="mine"))
+        proposal = learning.learn_from_reviews(library, name="mine")
+        rescore(library, proposal.model, proposal.rule)
     judge(library, spot_check.draw(library, 5))
     assert calibrate(library, 0.05).applied
 
@@ -131,7 +130,7 @@ def test_a_spot_checks_finds_stand_for_the_files_not_checked(library, add):
     add([0.1] * 70)
     add([0.1], "safe")
     biased = calibrate(library, 0.2, dry_run=True)
-    assert (biased.review_threshold, biased.spot_check_needed) == (0.4, 10)
+    assert (biased.review_threshold, biased.spot_check_needed) == (0.3, 10)
     assert "40 of 40 files with high scores, but only 1 of 101" in biased.summary
 
     judge(library, spot_check.draw(library, 20, seed=0), missed)
@@ -156,13 +155,13 @@ def test_a_learnt_model_is_calibrated_out_of_fold(library, add, tmp_path):
     stored = library.model_id(model.fingerprint)
     fitted, held_out = library.stored_peaks(stored), library.held_out_peaks(stored)
     lowest = min(map(held_out.get, explicit))
-    assert calibrate(library, 0.05).review_threshold == lowest < min(map(fitted.get, explicit))
+    assert gather_evidence(library).explicit.min() == lowest < min(map(fitted.get, explicit))
+    assert calibrate(library, 0.05).review_threshold == model.review_threshold < lowest
 
     with library.writing() as db:  # as for a model that was trained somewhere else
         db.execute("DELETE FROM held_out_peaks")
-    result = calibrate(library, 0.05)
-    assert result.review_threshold == lowest
-    assert "estimated by cross-validation" in result.summary
+    assert gather_evidence(library).explicit.min() == lowest
+    assert "estimated by cross-validation" in calibrate(library, 0.05).summary
 
 
 def test_only_the_samples_verdicts_count_and_only_in_order(library, videos, add):
@@ -197,7 +196,7 @@ def test_forgetting_leaves_no_hash(library, videos, add):
     first, *_ = add([0.1] * 3)
     spot_check.draw(library, 3)
     library.record_held_out_peaks(1, {first: 0.5})
-    library.erase({first: [videos / "000.mp4"]}, lambda done: None)
+    library.erase({first: [videos / "000.mp4"]})
     assert (library.held_out_peaks(1), len(library.spot_check_population())) == ({}, 2)
 
 

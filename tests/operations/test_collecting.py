@@ -123,7 +123,7 @@ def test_the_hash_is_of_what_was_written(library, videos, out, link):
 def test_a_full_disk_or_a_stop_leaves_no_half_file(library, videos, out, monkeypatch):
     stock(library, videos / "a.mp4", content=b"video" * 500_000)
 
-    def stop_while_copying():
+    def stop_while_copying(fraction=None):
         if any(out.glob("*.part")):
             raise Cancelled
 
@@ -145,7 +145,7 @@ def test_a_killed_copy_is_cleared_away(library, videos, out):
 from vidfilter.library import Library
 from vidfilter.operations.collecting import collect
 out = pathlib.Path(sys.argv[1])
-collect(Library(), out, ["block"], checkpoint=lambda: any(out.glob("*.part")) and os._exit(9))"""
+collect(Library(), out, ["block"], checkpoint=lambda *_: any(out.glob("*.part")) and os._exit(9))"""
     assert subprocess.run([sys.executable, "-c", victim, out], check=False).returncode == 9
     assert [Path(name).suffix for name in contents(out)] == [".part"]
     collect(library, out, ["block"])
@@ -195,3 +195,44 @@ def test_a_quarantined_file_keeps_its_first_place_and_a_link_gives_its_content(
     assert first[:2] == (tmp_path / "held" / "a.mp4", out / tree_path(videos / "deep" / "a.mp4"))
     assert not second.target.is_symlink()
     assert second.target.read_bytes() == b"behind a link"
+
+
+@pytest.mark.parametrize("link", [[], ["--link"]])
+def test_a_second_run_removes_what_is_now_blocked(library, videos, out, run, link):
+    for name in ("banned.mp4", "fine.mp4"):
+        stock(library, videos / name, CLEAN)
+    run("collect --decision allow --to", out, *link)
+    run("verdict explicit banned.mp4")
+    collected = out / tree_path(videos)
+    assert "Would remove" in run("collect --decision allow --dry-run --to", out, *link)
+    assert len(contents(collected)) == 2
+    said = run("collect --decision allow --to", out, *link)
+    assert "banned.mp4, since its decision has changed" in said
+    assert (list(contents(collected)), len(contents(videos))) == (["fine.mp4"], 2)
+    assert "Removed" not in run("collect --decision allow --to", out, *link)
+
+
+def test_a_link_goes_when_its_source_is_replaced_by_something_blocked(library, videos, out, run):
+    stock(library, videos / "a.mp4", CLEAN)
+    run("collect --decision allow --link --to", out)
+    stock(library, videos / "a.mp4", content=b"other")
+    run("collect --decision allow --link --to", out)
+    assert sorted(contents(out)) == MANIFESTS
+
+
+def test_a_second_run_keeps_and_names_the_last_copy_of_a_blocked_file(library, videos, out, run):
+    stock(library, videos / "a.mp4", CLEAN)
+    run("collect --decision allow --to", out)
+    run("verdict explicit a.mp4")
+    (videos / "a.mp4").unlink()
+    said = run("collect --decision allow --to", out, status=3)
+    assert "a.mp4: its decision is now block, but no other copy" in said
+    assert (out / tree_path(videos / "a.mp4")).exists()
+
+
+def test_runs_for_different_decisions_may_share_a_folder(library, videos, out, run):
+    stock(library, videos / "a.mp4")
+    stock(library, videos / "b.mp4", REVIEW)
+    for decision in ("block", "review"):
+        run(f"collect --decision {decision} --to", out)
+    assert len(contents(out / tree_path(videos))) == 2

@@ -10,12 +10,11 @@ from colour_embedder import ColourEmbedder
 from library_fixtures import STARTER, signatures, stock
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs.walk import find_files
-from vidfilter.library import search_index, vectors
+from vidfilter.library import vectors
 from vidfilter.media.keyframes import KeyframeReader
-from vidfilter.operations import embedding, search
+from vidfilter.operations import search
 from vidfilter.operations.forgetting import forget
 from vidfilter.results import ReadSettings
-from vidfilter.rules import Rule
 from vidfilter.scan import plan
 from vidfilter.scan.batch import scan_files
 from vidfilter.scan.options import ScanOptions
@@ -26,14 +25,14 @@ COLOURS = ColourEmbedder()
 @pytest.fixture
 def scan(library, videos, monkeypatch):
     """Adds clips of these seeds, scans, and returns how many files were decoded."""
-    for module in (embedding, search, plan):
+    for module in (search, plan):
         monkeypatch.setattr(module, "EMBEDDER", COLOURS)
     videos.mkdir(exist_ok=True)
 
     def run(*seeds, **settings):
         for seed in seeds:
             write_clip(videos / f"{seed}.mp4", numbered_shots([8, 8, 8], seed))
-        options, seen = ScanOptions(STARTER, Rule(0.9), ReadSettings(**settings), jobs=1), []
+        options, seen = ScanOptions(STARTER, ReadSettings(**settings), jobs=1), []
         results = list(scan_files(library, find_files([videos]), options, on_progress=seen.append))
         assert {result.status for result in results} == {"ok"}
         return seen[-1].decoded
@@ -42,34 +41,37 @@ def scan(library, videos, monkeypatch):
 
 
 def stored(library):
-    return vectors.vectors_between(library, COLOURS, range(1000))[0].tolist()
+    return sorted(
+        one for block in library.cosines(COLOURS, np.eye(1, 48)) for one in block.keyframes
+    )
 
 
 def test_embedding_needs_no_file_and_resumes(library, videos, scan, monkeypatch):
-    monkeypatch.setattr(embedding, "_KEYFRAMES_PER_TASK", 2)
+    monkeypatch.setattr(search, "_KEYFRAMES_PER_TASK", 2)
     scan(1, 2)
     scan(3, thumbnails=False)
     shutil.rmtree(videos)
 
-    def stop(fraction):
-        raise Cancelled
+    def stop(fraction=None):
+        if fraction:
+            raise Cancelled
 
     with pytest.raises(Cancelled):
-        embedding.embed_library(library, on_progress=stop)
+        search.embed_library(library, checkpoint=stop)
     assert len(stored(library)) == 2
-    assert embedding.embed_library(library) == (4, 1)
-    assert embedding.embed_library(library) == (0, 1)
+    assert search.embed_library(library) == (4, 1)
+    assert search.embed_library(library) == (0, 1)
 
 
 def test_later_scans_embed_until_that_is_turned_off(library, scan):
     assert (scan(1), stored(library)) == (1, [])
-    embedding.set_embedding(library, True)
+    library.set_setting("embed", True)
     assert (scan(2), len(stored(library))) == (1, 6)  # the known file by its thumbnails
-    embedding.set_embedding(library, False)
+    library.set_setting("embed", False)
     assert (scan(3), len(stored(library))) == (1, 6)
     with library.writing() as db:
         db.execute("UPDATE thumbnails SET jpeg = x'00' WHERE keyframe = 7")
-    embedding.set_embedding(library, True)
+    library.set_setting("embed", True)
     assert (scan(), len(stored(library))) == (1, 9)  # a damaged thumbnail sends it to the file
 
 
@@ -85,7 +87,7 @@ def test_a_file_finds_the_video_that_shows_it(library, videos, scan, tmp_path):
         assert (first.path.name, first.keyframe_index, len(others)) == ("2.mp4", 1, 2)
         (only,) = search.search_like(library, videos / "3.mp4", limit=1)
         assert (only.path.name, only.similarity) == ("3.mp4", pytest.approx(1, abs=5e-3))
-        embedding.embed_library(library)
+        search.embed_library(library)
     (tmp_path / "notes.mp4").write_text("notes")
     with pytest.raises(VidfilterError, match="not a video"):
         search.search_like(library, tmp_path / "notes.mp4", limit=5)
@@ -95,7 +97,7 @@ def test_of_a_long_query_only_the_compared_keyframes_are_embedded(
     library, scan, tmp_path, monkeypatch
 ):
     scan(1)
-    embedding.embed_library(library)
+    search.embed_library(library)
     write_clip(tmp_path / "query.mp4", numbered_shots([8, 8, 8], 1), codec="mpeg4")
     embedded, run = [], search._run
 
@@ -111,7 +113,7 @@ def test_of_a_long_query_only_the_compared_keyframes_are_embedded(
 
 
 def test_videos_are_ranked_as_by_a_full_sort(library, videos, monkeypatch):
-    monkeypatch.setattr(search_index, "BLOCK_KEYFRAMES", 4)
+    monkeypatch.setattr(vectors, "BLOCK_KEYFRAMES", 4)
     rows = {videos / f"{n}.mp4": signatures(size, n) for n, size in enumerate([3, 11, 1, 2, 6])}
     for path in rows:
         stock(library, path, [0.1] * len(rows[path]), vectors=rows[path])

@@ -49,6 +49,7 @@ def test_the_new_kinds(hashes, videos):
     assert exported("items")[0] == {
         **{"path": str(videos / "c/zip"), "item": "=x", "sha256": hash_of(b"x"), "status": "ok"},
         **{"label": "flagged", "score": 0.85, "peak": 0.9, "message": None},
+        **{"decision": "block", "reason": "score", "verdict": None, "copy_of": None, "size": 1},
     }
     skipped = {"path": str(videos / "b/t"), "size": 5, "reason": SKIP_REASONS[REASON]}
     assert exported("skipped")[0] == skipped
@@ -103,7 +104,7 @@ def test_decisions(hashes):
     both = ["block", "review", "zip"]
     assert names("videos", "--decision", "block, review") == both
     assert names("videos", "--decision", "review", "--decision", "block") == both
-    assert names("items", "--decision", "block") == ["zip", "zip"]
+    assert names("items", "--decision", "block") == ["zip"]
     for kind, word in [("copies", "allow"), ("history", "block")]:
         assert len(exported(kind, "--decision", word)) == 1
         assert exported(kind, "--decision", "review") == []
@@ -163,3 +164,44 @@ def test_what_could_be_misread_as_a_time_is_refused():
     ):
         with pytest.raises(typer.BadParameter, match="is not a time"):
             parse_time(text)
+
+
+def test_items_pass_by_their_own_decision_verdict_and_place(library, videos, run, export):
+    members = {"trip/a.jpg": (b"a", FLAGGED), "trip/b.jpg": (b"b", CLEAN)}
+    members |= {"trip 2.jpg": (b"c", FLAGGED), "in.zip": {"d.jpg": (b"d", REVIEW)}}
+    stock_archive(library, videos / "a.zip", members)
+    run("verdict explicit a.zip/trip/a.jpg")
+    run("verdict safe a.zip/trip/b.jpg")
+    for options, expected in {
+        "--decision block": {"trip/a.jpg", "trip 2.jpg"},
+        "--decision review": {"in.zip/d.jpg"},
+        "--verdict explicit": {"trip/a.jpg"},
+        "--verdict safe": {"trip/b.jpg"},
+        "--verdict none --decision block": {"trip 2.jpg"},
+        "--under a.zip/trip": {"trip/a.jpg", "trip/b.jpg"},
+        "--under a.zip/in.zip --under a.zip/trip/b.jpg": {"in.zip/d.jpg", "trip/b.jpg"},
+    }.items():
+        for kind in ("items", "frames"):
+            assert {row["item"] for row in export(f"{kind} {options}")} == expected, options
+    assert [row["path"] for row in export("videos --under a.zip/trip")] == ["a.zip"]
+    assert [len(export(f"videos --verdict {word}")) for word in ("explicit", "safe")] == [1, 0]
+    assert [row["verdict"] for row in export("history --under a.zip/trip/b.jpg")] == ["safe"]
+    assert "No record lies under a.zip/tri" in run("export items --under a.zip/tri")
+
+
+def test_polling_sees_an_item_change_though_its_container_does_not(library, videos, run, export):
+    stock_archive(library, videos / "a.zip", {name: (name.encode(), CLEAN) for name in "abc"})
+    run("verdict explicit a.zip/a")
+    last = library.latest_change()
+    assert export(f"items --since {last} --under a.zip/b") == []
+    run("verdict explicit a.zip/b")
+    assert [row["item"] for row in export(f"items --since {last}")] == ["b"]
+    assert export(f"videos --since {last}") == []
+    assert export(f"items --since {library.latest_change()}") == []
+
+
+def test_an_overwritten_file_does_not_keep_its_verdict(library, videos, run, decisions):
+    stock(library, videos / "a.jpg")
+    run("verdict safe a.jpg")
+    stock(library, videos / "a.jpg", content=b"other")
+    assert decisions() == {"a.jpg": "block score"}

@@ -6,22 +6,35 @@ import numpy as np
 import pytest
 
 from cli_runner import records, vidfilter
-from library_fixtures import CLEAN, FLAGGED, STARTER, by_path, embed, signatures, stock
+from library_fixtures import (
+    CLEAN,
+    FLAGGED,
+    STARTER,
+    by_path,
+    embed,
+    judge_keyframe,
+    signatures,
+    stock,
+)
 from vidfilter import scan_video
 from vidfilter.errors import VidfilterError
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.walk import find_files
-from vidfilter.library.verdicts import set_keyframe_verdict
 from vidfilter.operations import learning, miss_evidence
 from vidfilter.operations.learning import Mistakes
+from vidfilter.operations.rescoring import previous_model, rescore
 from vidfilter.operations.review_order import learning_offer, teaching_order
 from vidfilter.rules import Rule
 from vidfilter.scan.batch import scan_files
-from vidfilter.scan.library_rule import current_model
+from vidfilter.scan.library_rule import current_model, rule_for
 from vidfilter.scan.options import ScanOptions
 from vidfilter.scorers.starter import Starter
 from vidfilter.training import sampling
+
+
+def adopt(library, proposal):
+    rescore(library, proposal.model, proposal.rule)
 
 
 @pytest.fixture
@@ -38,7 +51,7 @@ def review(library, videos):
         library.set_verdicts({sha256: verdict})
         for index, said in (own or {}).items():
             keyframe = library.record_at(path).keyframes[index]
-            set_keyframe_verdict(library, sha256, keyframe, said)
+            judge_keyframe(library, sha256, keyframe, said)
         return rows
 
     return add
@@ -72,7 +85,7 @@ def test_too_few_reviews(library, review):
     review("explicit", [])
     review(None, [True])
     assert learning.reviews_needed(library) == {"explicit": 4, "safe": 1}
-    with pytest.raises(VidfilterError, match="4 more explicit videos and 1 more safe video "):
+    with pytest.raises(VidfilterError, match="4 more explicit files and 1 more safe file "):
         learning.learn_from_reviews(library, name="mine")
 
 
@@ -85,44 +98,43 @@ def test_a_proposal_is_compared_adopted_and_undone(library, videos, review, enou
     assert (proposal.caveats, by_path(library, "label")) == ([], before)
     assert proposal.model.max_shot == 5
 
-    learning.adopt(library, proposal)
+    adopt(library, proposal)
     assert list(by_path(library, "label").values()) == ["flagged", "clean"] * 6 + ["flagged"]
     (caveat,) = learning.learn_from_reviews(library, name="next").caveats
-    assert "mine was trained on some of these videos" in caveat
+    assert "mine was trained on some of these files" in caveat
 
     review("safe", [False], model=proposal.model)
-    learning.go_back(library)
+    rescore(library, previous_model(library), rule_for(library, STARTER))
     assert before.items() <= by_path(library, "label").items()
     proposal = learning.learn_from_reviews(library, name="next")
     assert (proposal.new.safe, proposal.current.safe) == (7, 6)
-    assert "no scores for 1 reviewed video" in proposal.caveats[0]
+    assert "no scores for 1 reviewed file" in proposal.caveats[0]
 
 
 def test_learning_is_offered_once_and_again_after_more_reviews(library, review):
     for verdict in ["explicit"] * 6 + ["safe"] * 5:
         assert learning_offer(library) is None
         review(verdict, [verdict == "explicit"])
-    assert "11 videos, which is enough" in learning_offer(library)
+    assert "11 files, which is enough" in learning_offer(library)
     learning.learn_from_reviews(library, name="mine")
     for _ in range(10):
         assert learning_offer(library) is None
         review("safe", [False])
-    assert "10 more videos" in learning_offer(library)
+    assert "10 more files" in learning_offer(library)
 
 
 def test_the_least_certain_unjudged_videos_come_first(library, review):
     assert teaching_order(library) == []
-    for verdict, peak in ((None, 0.9), (None, 0.1), ("safe", 0.4), (None, 0.45), (None, 0.3)):
+    for verdict, peak in ((None, 0.9), (None, 0.1), ("safe", 0.6), (None, 0.65), (None, 0.5)):
         review(verdict, [False] * 2, [0.0, peak])
     review(None, [])
     peaks = {result.sha256: result.peak for result in library.records(keyframes=True)}
-    assert [peaks[one] for one in teaching_order(library)] == [0.45, 0.3, 0.1, 0.9]
+    assert [peaks[one] for one in teaching_order(library)] == [0.65, 0.5, 0.9, 0.1]
 
 
 def test_copies_share_a_fold_and_count_once(library, review, enough, monkeypatch):
     explicit = [one.sha256 for one in library.records() if one.verdict == "explicit"]
-    for module in (learning, miss_evidence):
-        monkeypatch.setattr(module, "copy_groups", lambda _: dict.fromkeys(explicit[:3], "same"))
+    monkeypatch.setattr(library, "copy_groups", lambda: dict.fromkeys(explicit[:3], "same"))
     groups, train = [], learning.train_model
     monkeypatch.setattr(
         learning,
@@ -155,7 +167,7 @@ def test_the_comparison_uses_the_rule_in_force(library, review):
         review("explicit", [True] * 3, [0.3, 0.1, 0.1], rule=Rule(0.25, "any"))
         review("safe", [False], rule=Rule(0.25, "any"))
     proposal = learning.learn_from_reviews(library, name="mine")
-    assert (proposal.current, proposal.rule) == (Mistakes(0, 5, 0, 5), Rule(0.5, "any"))
+    assert (proposal.current, proposal.rule) == (Mistakes(0, 5, 0, 5), Rule(0.5, "any", 0.4))
 
 
 def test_long_videos_are_thinned_evenly(library, review, enough, taught, monkeypatch):
@@ -190,18 +202,18 @@ def test_embeddings_are_used_once_most_reviews_have_them(library, review):
             embed(library, result.sha256, explicit=result.verdict == "explicit")
         return learning.learn_from_reviews(library, name="mine", **options)
 
-    with pytest.raises(VidfilterError, match="13 reviewed videos without embeddings"):
+    with pytest.raises(VidfilterError, match="13 reviewed files without embeddings"):
         learn(9, encoder="siglip2")
     assert "BossaNova signatures" in learn(10).method
     assert learn(10, encoder="SigLIP2").new == Mistakes(0, 5, 0, 5)
-    assert "Left out 10 reviewed videos without embeddings" in learn(12).caveats[0]
+    assert "Left out 10 reviewed files without embeddings" in learn(12).caveats[0]
     assert learn(22, encoder="bossanova").model.extractor is SIGNATURE
     with pytest.raises(VidfilterError, match="must be bossanova or siglip2"):
         learn(22, encoder="fisher")
 
     proposal = learn(22)
     assert ("SigLIP 2 embeddings" in proposal.method, proposal.caveats) == (True, [])
-    learning.adopt(library, proposal)
+    adopt(library, proposal)
     assert current_model(library).extractor is EMBEDDER
     assert list(by_path(library, "label").values()) == ["flagged", "clean"] * 11
     assert "was trained on some" in learn(22, encoder="bossanova").caveats[0]
@@ -212,20 +224,20 @@ def test_the_replaced_detector_is_kept_through_retraining_and_scans(library, rev
     for number in range(10):
         review(["explicit", "safe"][number % 2], [number % 2 == 0], model=faces)
     for name in ("first", "second"):
-        learning.adopt(library, learning.learn_from_reviews(library, name=name))
+        adopt(library, learning.learn_from_reviews(library, name=name))
         review("safe", [False], model=current_model(library))
     model = current_model(library)
     assert (model.name, model.fallback.fingerprint) == ("second", faces.fingerprint)
 
-    (result,) = scan_files(library, find_files([clip]), ScanOptions(model, Rule(0.5), jobs=1))
+    (result,) = scan_files(library, find_files([clip]), ScanOptions(model, jobs=1))
     (summary,) = library.records([clip])
-    stored = library.scores_of(summary.video, library.model_id(faces.fingerprint))
+    stored = library.scores_of(summary.reading, library.model_id(faces.fingerprint))
     assert (result.model, current_model(library).name) == ("second", "second")
     assert stored == pytest.approx([one.score for one in scan_video(clip, faces).keyframes])
     assert max(stored) > faces.threshold
 
     alone = learning.learn_from_reviews(library, name="alone", alone=True)
-    learning.adopt(library, alone)
+    adopt(library, alone)
     assert current_model(library).fallback is None
     again = learning.learn_from_reviews(library, name="again").model
     assert again.fallback.fingerprint == STARTER.fingerprint
@@ -237,7 +249,7 @@ def test_the_commands_that_train_suggests_work(library, enough, tmp_path):
     done = vidfilter("train", "--from-reviews", "--db", library.path, "-o", tmp_path / "my own.npz")
     table = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert "new: my own.npz (cross-validated) 0.5 0 of 6 0 of 6" in table
-    assert "current: starter 0.4 4 of 6 1 of 6" in table
+    assert "current: starter 0.6 4 of 6 1 of 6" in table
     adopt, go_back = (line.split(" vidfilter ")[1] for line in done.stderr.splitlines()[-2:])
     vidfilter(*shlex.split(adopt), check=True)
     assert list(by_path(library, "label").values()) == ["flagged", "clean"] * 6
@@ -274,10 +286,10 @@ def test_reviews_of_real_clips_carry_to_other_source_videos(library, real_data, 
     clips, right = list(library.records(keyframes=True)), 0
     for fold in range(5):
         unseen = clips[fold::5]
-        verdicts = library.set_verdicts({clip.sha256: None for clip in unseen})
-        learning.adopt(library, learning.learn_from_reviews(library, name=f"fold {fold}"))
+        library.set_verdicts({clip.sha256: None for clip in unseen})
+        adopt(library, learning.learn_from_reviews(library, name=f"fold {fold}"))
         labels = by_path(library, "label")
         right += sum((labels[c.path] == "flagged") == (c.verdict == "explicit") for c in unseen)
-        library.set_verdicts(verdicts)
+        library.undo()
     print(f"labelled by adopted models that never saw them: {right} of 93 right")
     assert right / 93 >= 0.78

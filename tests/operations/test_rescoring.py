@@ -1,23 +1,30 @@
 import numpy as np
 import pytest
 from typer.testing import CliRunner
-from vidfilter.library.labelling import change_rule
 
 from cli_runner import vidfilter
 from library_fixtures import CLEAN, STARTER, by_path, signatures, stock
 from vidfilter.cli import app
 from vidfilter.errors import Cancelled, ModelError, VidfilterError
 from vidfilter.library import vectors
-from vidfilter.library.models import recent_model, reserve_model
-from vidfilter.operations import learning, rescoring
+from vidfilter.operations import rescoring
 from vidfilter.operations.search import find_similar
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import current_model, library_rule, model_for_scan, starting_rule
+from vidfilter.scan.library_rule import current_model, reserve_model, rule_for, set_rule
 from vidfilter.scorers.model_file import write_model
 from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 
 SUPPORT, COEFFICIENTS = signatures(3, 99), np.array([4.0, -3.0, 1.0])
+
+
+def go_back(library):
+    model = rescoring.previous_model(library)
+    return rescoring.rescore(library, model, rule_for(library, model))
+
+
+def run(*options):
+    return CliRunner().invoke(app, ["rescore", *map(str, options)], catch_exceptions=False)
 
 
 @pytest.fixture
@@ -37,7 +44,9 @@ def stored(library, videos, monkeypatch):
 
 def test_scores_match_the_literal_formula(library, stored, svm):
     fractions = []
-    report = rescoring.rescore(library, svm, Rule(0.6), on_progress=fractions.append)
+    report = rescoring.rescore(
+        library, svm, Rule(0.6), checkpoint=lambda share=1: fractions.append(share)
+    )
     assert (report.rescored, report.need_rescan) == (4, 0)
     assert fractions == sorted(fractions)
     assert fractions[0] == 2 / 5
@@ -52,7 +61,7 @@ def test_scores_match_the_literal_formula(library, stored, svm):
 def test_cancelling_changes_no_label_and_a_second_try_finishes(library, stored, svm):
     before, calls = by_path(library, "keyframes"), iter(range(99))
 
-    def checkpoint():
+    def checkpoint(fraction=None):
         if next(calls) == 1:
             raise Cancelled
 
@@ -65,56 +74,58 @@ def test_cancelling_changes_no_label_and_a_second_try_finishes(library, stored, 
 
 def test_going_back_restores_scores_and_rule(library, videos, stored, svm):
     with pytest.raises(VidfilterError, match="no earlier model"):
-        learning.go_back(library)
+        go_back(library)
     before = by_path(library, "keyframes")
-    rescoring.rescore(library, svm, Rule(0.5))
-    stock(library, videos / "later.mp4", model=svm, rule=Rule(0.5))
-    change_rule(library, recent_model(library).id, Rule(0.7))
+    rescoring.rescore(library, svm, Rule(0.5, "any"))
+    stock(library, videos / "later.mp4", model=svm, rule=Rule(0.7, "any"))
 
-    report = learning.go_back(library)
-    assert (report.rescored, report.need_rescan, report.rule) == (4, 1, Rule(0.2, "any"))
+    report = go_back(library)
+    assert (report.rescored, report.need_rescan, library.model().rule) == (4, 1, Rule(0.2, "any"))
     assert "A rescan is needed for 1 more" in report.summary
     assert before.items() <= by_path(library, "keyframes").items()
-    change_rule(library, recent_model(library).id, Rule(0.3))
-    assert list(by_path(library, "rule").values()) == [Rule(0.3)] * 5 + [Rule(0.7)]
-    assert learning.go_back(library).rule == Rule(0.7)
+    set_rule(library, STARTER, Rule(0.95))
+    assert list(by_path(library, "decision").values()) == ["allow"] * 5 + ["block"]
+    go_back(library)
+    assert library.model().rule == Rule(0.7)
 
 
-def test_the_review_threshold_belongs_to_its_model(library, stored, svm):
-    def run(*options):
-        return CliRunner().invoke(app, ["rescore", *options]).output
-
-    assert "review threshold 0.24)" in run("--threshold", "0.4", "--review-threshold", "0.24")
-    assert "review threshold 0.24)" in run("--threshold", "0.5")
-    calibrated = Rule(0.5, "any", 0.24)
-    assert library_rule(library, STARTER) == calibrated
+def test_thresholds_stay_with_their_model_and_the_vote_with_the_library(
+    library, stored, svm, tmp_path
+):
+    write_model(svm, tmp_path / "mine.npz")
+    run("--threshold", 0.4, "--review-threshold", 0.24)
+    assert "(threshold 0.5, review threshold 0.24, vote any)." in run("--threshold", 0.5).output
     assert list(by_path(library, "decision").values()).count("review") == 4
+    for options, rule in [
+        (["--model", tmp_path / "mine.npz"], Rule(0.5, "any", 0.4)),
+        (["--back"], Rule(0.5, "any", 0.24)),
+        (["--back", "--vote", "majority"], Rule(0.5, "majority", 0.4)),
+        (["--model", "starter"], Rule(0.5, "majority", 0.24)),
+    ]:
+        assert "The rule of the whole library has changed" in run(*options).output
+        assert set(by_path(library, "rule").values()) == {rule} == {library.model().rule}
 
-    report = rescoring.rescore(library, svm, starting_rule(library, svm))
-    assert "review threshold of 0.24 belongs to starter" in report.summary
-    assert set(by_path(library, "rule").values()) == {Rule(0.5)} == {library_rule(library, svm)}
-    report = learning.go_back(library)
-    assert (report.rule, report.notes) == (calibrated, ())
-    learning.go_back(library)
-    assert "(threshold 0.4, vote majority, review threshold 0.24)" in run("--model", "starter")
 
-
-def test_a_model_that_can_rescore_nothing_changes_nothing(library, videos, svm):
+def test_a_model_that_can_rescore_nothing_changes_nothing_unless_it_is_the_default(
+    library, videos, svm
+):
     stock(library, videos / "a.mp4", model=svm)
     stock(library, videos / "sound.mp4", [], model=svm)
     with pytest.raises(ModelError, match="a rescan is needed"):
-        rescoring.rescore(library, STARTER, Rule(0.4))
+        rescoring.rescore(library, Starter(["FACE_MALE"]), Rule(0.4))
     assert current_model(library).name == "svm"
+    assert rescoring.rescore(library, STARTER, Rule(0.95)).need_rescan == 1
+    assert list(by_path(library, "decision").values()) == ["block", "allow"]
 
 
 def test_the_command(library, stored, svm, tmp_path):
     write_model(svm, tmp_path / "mine.npz")
     done = vidfilter("rescore", "--model", tmp_path / "mine.npz", "--threshold", 0.99)
-    assert "4 videos with mine.npz (threshold 0.99, vote majority)" in done.stderr
-    assert "0 flagged, 0 review, 4 clean" in done.stderr
+    assert "4 files with mine.npz (threshold 0.99, review threshold 0.4, vote any)" in done.stderr
+    assert "Decisions: 0 block, " in done.stderr
     done = vidfilter("rescore", "--back")
-    assert "starter (threshold 0.2, vote any)" in done.stderr
-    assert "4 flagged" in done.stderr
+    assert "with starter (threshold 0.2, review threshold 1, vote any)" in done.stderr
+    assert "Decisions: 4 block, 0 review, 1 allow" in done.stderr
     for wrong in ([], ["--back", "--model", "starter"]):
         assert vidfilter("rescore", *wrong).returncode == 2
 
@@ -136,62 +147,16 @@ def test_similar_keyframes_match_a_full_sort(library, videos, stored):
         find_similar(library, sha256, 11)
 
 
-def scan_with_parts(library, path, *options):
-    """Run the command on a file whose scores are stored, so that no worker starts."""
-    for model in (STARTER, Starter(["FACE_MALE"])):
-        stored = reserve_model(library, model.fingerprint, model.name)
-        library.record_scores(library.records([path])[0].video, stored, CLEAN)
-    done = CliRunner().invoke(app, ["scan", str(path), "--parts", "FACE_MALE", *options])
-    assert "Model: starter:FACE_MALE" in done.output
-    assert done.exit_code == 0
-
-
 def test_going_back_after_a_scan_with_parts_restores_the_chosen_rule(library, videos):
-    stock(library, videos / "a.mp4")
-    rescoring.rescore(library, STARTER, Rule(0.7, "any"))
-    scan_with_parts(library, videos / "a.mp4")
-    assert learning.go_back(library).rule == Rule(0.7, "any")
-
-
-def test_a_scan_with_parts_leaves_the_next_plain_scan_its_model(library, videos, svm):
-    stock(library, videos / "a.mp4")
-    rescoring.rescore(library, svm, Rule(0.7))
-    for _ in range(2):
-        scan_with_parts(library, videos / "a.mp4")
-        assert model_for_scan(library).name == "svm"
-    scan_with_parts(library, videos / "a.mp4", "--model", "starter")
-    assert model_for_scan(library).name == "starter"
-
-
-@pytest.mark.parametrize("from_another_model", [False, True])
-def test_a_rule_reaches_what_either_version_of_the_starter_scored(
-    library, videos, svm, from_another_model
-):
-    first = Starter(version=1)
-    for name in ("both.mp4", "old.mp4", "read_otherwise.mp4"):
-        stock(library, videos / name, [0.25], model=first)
-    for name in ("both.mp4", "new.mp4"):
-        stock(library, videos / name, [0.3])
-    stock(library, videos / "read_otherwise.mp4", [0.3], span=3.0)
-    if from_another_model:
-        rescoring.rescore(library, svm, Rule(0.5))
-
-    for model, rule, peaks in (
-        (STARTER, Rule(0.2), [0.3, 0.3, 0.25, 0.3]),
-        (first, Rule(0.1, "any"), [0.25, 0.3, 0.25, 0.25]),
-    ):
-        report = rescoring.rescore(library, model, rule)
-        assert (report.rescored, report.need_rescan) == (4, 0)
-        assert list(by_path(library, "peak").values()) == peaks
-        assert list(by_path(library, "rule").values()) == [rule] * 4
+    sha256 = stock(library, videos / "a.mp4", rule=Rule(0.7, "any"))
+    faces = reserve_model(library, Starter(["FACE_MALE"]))
+    library.record_scores(library.current_reading(sha256), faces, CLEAN)  # so no worker starts
+    done = CliRunner().invoke(app, ["scan", str(videos), "--parts", "FACE_MALE"])
+    assert (done.exit_code, library.model().id, library.vote()) == (0, faces, "any")
+    assert "1 block" in run("--back").output
+    assert library.model().rule == Rule(0.7, "any")
 
 
 def test_messages_do_not_call_a_photo_a_video(library, videos):
-    for name, format, rescored, needed in (
-        ("a.mp4", "MP4 video", "Rescored 1 video ", "5 more safe videos"),
-        ("b.jpg", "JPEG picture", "Rescored 2 files ", "5 more safe files"),
-    ):
-        stock(library, videos / name, format=format)
-        assert rescoring.rescore(library, STARTER, Rule(0.4)).summary.startswith(rescored)
-        with pytest.raises(VidfilterError, match=needed):
-            learning.learn_from_reviews(library, name="mine")
+    stock(library, videos / "b.jpg", format="JPEG picture")
+    assert "Rescored 1 file " in rescoring.rescore(library, STARTER, Rule(0.4)).summary

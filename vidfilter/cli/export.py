@@ -52,7 +52,7 @@ def export(
             count = export_to_file(library, output, kind, format, only=only)
             say(f"Wrote {counted(count, 'record')} to {output}")
     for path in only.under.unmatched:
-        if not os.path.lexists(path):
+        if not (os.path.lexists(path) or since):
             say(f"No record lies under {path}, which does not exist.")
     if kind == "skipped" and (decision or verdict):
         say("Skipped files have no decision or verdict, so that filter leaves none of them.")

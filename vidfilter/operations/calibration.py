@@ -163,7 +163,7 @@ def _promise(evidence: Evidence, max_misses: float, threshold: float) -> str:
 def _cost_sentence(evidence: Evidence, threshold: float, to_review: int, unjudged: int) -> str:
     held_from = evidence.rule.held_from
     if threshold >= held_from:
-        return f"That costs no more reviewing: files are held from {held_from:g} already."
+        return f"That costs no more reviewing: so far, files were held from {held_from:g}."
     text = f"That sends {to_review:,} more of {counted(unjudged, 'unjudged file')} to review"
     if len(safe := evidence.safe):
         near = np.sum((safe >= threshold) & (safe < held_from))

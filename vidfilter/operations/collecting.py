@@ -131,6 +131,8 @@ def _clear_outdated(
     dry_run: bool,
 ) -> None:
     for target, (sha256, was) in _collected_before(folder).items():
+        if os.path.islink(target) and (source := library.stored_path(target.readlink())):
+            sha256 = source.sha256 or sha256  # a link shows whatever its source holds now
         now = library.knows_content(sha256) and library.record_of(sha256).decision
         if not now or now == was or now in decisions:
             continue

@@ -15,7 +15,7 @@ import pytest
 from library_fixtures import stock
 from vidfilter.fs import moving, volumes
 from vidfilter.fs.files import Stamp
-from vidfilter.library import Library, journal
+from vidfilter.library import Library
 from vidfilter.operations import quarantine
 
 
@@ -75,7 +75,7 @@ def steps(file_system, monkeypatch):
         return call
 
     names = [(os, "rename"), (os, "replace"), (os, "unlink"), (Path, "touch"), (os, "symlink")]
-    names += [(journal, "record_end")]
+    names += [(Library, "end_move")]
     names += [(os, "link")] if file_system == "hard links" else []
     names += [(moving, "_renameat2")] if moving._renameat2 else []
     for owner, name in names:

@@ -18,7 +18,7 @@ from vidfilter.library import Library
 
 action, folder, steps = sys.argv[1], sys.argv[2], int(sys.argv[3])
 
-def step():
+def step(fraction=None):
     global steps
     steps -= 1
     if steps < 0:

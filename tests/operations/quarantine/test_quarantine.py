@@ -89,7 +89,7 @@ def test_what_changes_after_the_plan_is_noticed(library, videos, held):
     assert causes(report) == [
         "it has changed since the scan",
         "it is no longer there",
-        "its label or verdict has changed",
+        "its decision has changed",
     ]
     assert sorted(contents(videos)) == ["edited", "safe"]
     assert (held / "beaten").read_bytes() == b"newcomer"
@@ -138,7 +138,7 @@ def test_a_file_that_takes_the_sources_place_stays(library, videos, held, monkey
 def test_cancelling_a_copy_leaves_nothing_behind(library, videos, other_disk):
     stock(library, videos / "a.mp4", content=b"video")
 
-    def checkpoint():
+    def checkpoint(fraction=None):
         if contents(other_disk):
             raise Cancelled
 

@@ -31,9 +31,7 @@ def test_a_copy_is_reported_collected_and_quarantined(library, videos, tmp_path)
 
     collected = collect(library, tmp_path / "out", ["block"]).files
     assert [file.source for file in collected] == [copy, original]
-    for decisions, sources in (((), [original]), (["block"], [copy, original])):
-        moves = quarantine.plan(library, tmp_path / "held", decisions=decisions)
-        assert [move.source for move in moves] == sources
+    assert [move.source for move in quarantine.plan(library, tmp_path / "held")] == [copy, original]
 
     twin = shutil.copy(copy, videos / "twin.mp4")
     library.record_file(twin, Stamp.of(twin), hash_file(twin))

@@ -5,14 +5,15 @@ from pathlib import Path
 import pytest
 
 from cli_runner import vidfilter
-from library_fixtures import CLEAN, FLAGGED, REVIEW
+from container_fixtures import stock_archive
+from library_fixtures import CLEAN, FLAGGED, REVIEW, judge_keyframe
 from report_fixtures import Page, scanned
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.library import Library
 from vidfilter.library.places import Item, Opening
-from vidfilter.library.verdicts import set_keyframe_verdict
-from vidfilter.operations import quarantine, spot_check
-from vidfilter.operations.report import coverage, write_report
+from vidfilter.library.verdicts import Change
+from vidfilter.operations import quarantine, spot_check, unexamined
+from vidfilter.operations.report import write_report
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_what_a_person_confirmed_is_set_apart(library, videos, report):
     confirmed = scanned(library, videos / "z.mp4", (0.9, 0.8, 0.1, 0.7), format="MP4 video")
     library.set_verdicts({confirmed: "explicit"}, by="ana", note="seen twice\nwith sound")
     library.set_verdicts({confirmed: "safe"}, by="bo")
-    library.undo(by="cy")
+    library.undo(by="bo")
     flagged = scanned(library, videos / "flagged.txt", format="MP4 video")
     scanned(library, videos / "doubtful.mp4", REVIEW)
     scanned(library, videos / "clean.mp4", CLEAN)
@@ -57,7 +58,7 @@ def test_what_a_person_confirmed_is_set_apart(library, videos, report):
         "Verdict Explicit, by ana, 20",
         "seen twice with sound",
         "Judged safe by bo",
-        "3 of 4 sampled frames scored 0.4 or more",
+        "3 of 4 sampled frames scored 0.6 or more",
         "At 0:00\N{EN DASH}0:04, 0:06\N{EN DASH}0:08",
     ):
         assert expected in text["confirmed"]
@@ -76,14 +77,14 @@ def test_the_timeline_places_each_passage(library, videos, report):
 
 
 def test_a_score_below_the_threshold_is_not_rounded_up_to_it(library, videos, report):
-    scanned(library, videos / "a.mp4", (0.398, 0.57))
-    assert all(f"score {shown}" in report().text["f1"] for shown in ("0.39", "0.57"))
+    scanned(library, videos / "a.mp4", (0.598, 0.57))
+    assert all(f"score {shown}" in report().text["f1"] for shown in ("0.59", "0.57"))
 
 
 def test_a_marked_frame_is_listed_though_the_model_found_nothing(library, videos, report):
     sha256 = scanned(library, videos / "a.mp4", CLEAN)
     keyframe = library.record_at(videos / "a.mp4").keyframes[1]
-    set_keyframe_verdict(library, sha256, keyframe, "explicit", by="ana")
+    judge_keyframe(library, sha256, keyframe, "explicit", by="ana")
     text = report().text
     assert "Frames marked explicit by ana" in text["marked"]
     assert "At 0:02\N{EN DASH}0:04" in text["marked"]
@@ -113,15 +114,15 @@ def test_what_was_not_examined(library, videos, report, monkeypatch):
     skipped += [(os.fsencode(videos / f"z.{n}"), 9, "archive") for n in ("zip", "7z")]
     library.record_skipped([*skipped, (os.fsencode(videos / "z.iso"), None, "disk image")])
     library.begin_scan([videos], {"fast": True, "max_shot": 5.0, "images": False}, "starter", "ab")
-    monkeypatch.setattr(coverage, "MOST_SKIPPED", 4)
+    monkeypatch.setattr(unexamined, "MOST_NAMED", 2)
     text = report().text
 
     assert "cut and doubtful.mp4" in text["doubtful"] and "cut.mp4" not in text["findings"]
     for expected in ("cut.mp4 In part cut short", "locked.mp4 No cannot be read", "quick.mp4"):
         assert expected in text["gaps"]
     assert all(name in text["gaps"] for name in ("z.iso", "z.zip", "z.7z", "0.txt"))
-    assert "1.txt" not in text["gaps"] and "see --all-files 9" in text["gaps"]
-    assert "Only 4 of the 12 are named here. vidfilter export skipped" in text["gaps"]
+    assert "2.txt" not in text["gaps"] and "told to leave out 9" in text["gaps"]
+    assert "Only 2 of the 9 are named here. vidfilter export skipped" in text["gaps"]
     assert "These are not cleared. 2 Nothing found" in text["summary"]
     assert "1 scan had not finished" in text["summary"]
     assert "model starter --fast --max-shot 5.0 Model" in text["scanned"]
@@ -144,7 +145,7 @@ def test_under_names_nothing_from_outside(library, tmp_path, report):
         library.record_file(folder / "locked.mp4", None, None, "cannot be read")
         library.record_skipped([(os.fsencode(folder / "a.zip"), 1, "archive")])
     quarantine.run(library, quarantine.plan(library, tmp_path / "held-secret"))
-    library.set_verdicts({same: "explicit"}, paths={same: secret / "same.mp4"})
+    library.give([Change(same, "explicit", path=str(secret / "same.mp4"))])
     for roots in ([secret], [case, secret], [tmp_path]):
         library.begin_scan(roots, {}, str(secret / "model.npz"), "ab")
 
@@ -200,14 +201,16 @@ def test_only_a_report_is_replaced_and_only_by_a_whole_one(library, videos, tmp_
     scanned(library, videos / "a.mp4")
     first = report().source
 
-    def stop():
+    def stop(fraction=None):
         raise Cancelled
 
     with pytest.raises(Cancelled):
         report(checkpoint=stop)
     assert Page(tmp_path / "report.html").source == first
     fractions = []
-    assert "Second" in report(title="Second", on_progress=fractions.append).source
+    assert (
+        "Second" in report(title="Second", checkpoint=lambda *share: fractions.extend(share)).source
+    )
     assert fractions == [1]
     (tmp_path / "report.html").write_text("<!doctype html><title>Mine</title>")
     with pytest.raises(VidfilterError, match="not a report"):
@@ -252,3 +255,25 @@ def test_the_command(library, videos, tmp_path):
     assert (tmp_path / "r.html").stat().st_mode & 0o777 == 0o600
     done = vidfilter("report", "-o", "-", cwd=videos)
     assert (done.returncode, (videos / "-").exists()) == (2, False)
+
+
+def test_under_an_item_names_no_other_item(library, videos, tmp_path, run):
+    members = {"case/a.jpg": (b"a", FLAGGED), "case/b.jpg": (b"b", CLEAN)}
+    members |= {"case-secret.jpg": (b"c", FLAGGED), "secret/d.jpg": "encrypted"}
+    stock_archive(library, videos / "a.zip", members)
+    run("verdict explicit a.zip/case-secret.jpg")
+    for under, findings in (("case", 1), ("case/a.jpg", 1), ("case/b.jpg", 0)):
+        said = run(f"report --under a.zip/{under} -o", tmp_path / "r.html")
+        page = Page(tmp_path / "r.html")
+        assert f"of {findings} finding" in said
+        assert ("Item case/a.jpg Model only" in page.text[None]) == bool(findings)
+        assert "confirmed none" in page.text["summary"]
+        assert "secret" not in page.source and "from that release" not in page.source
+    assert "no results under" in run("report --under a.zip/cas -o", tmp_path / "r.html", status=2)
+
+
+def test_a_banned_member_that_gave_no_bytes_has_its_author(library, videos, report, run):
+    stock_archive(library, videos / "a.zip", {"locked.jpg": "encrypted"})
+    run("verdict explicit a.zip/locked.jpg --by ana")
+    finding = report().text["confirmed"]
+    assert "SHA-256 unknown" in finding and "Verdict Explicit, by ana" in finding

@@ -103,7 +103,7 @@ class Findings:
 
     def _part(self, part: VideoResult, *, show: bool) -> Part:
         """Without `show`, it has pictures only if it is a finding by itself."""
-        library, scope, sha256 = self._library, self._scope, part.sha256 or ""
+        library, scope, sha256 = self._library, self._scope, part.content or ""
         result, basis = library.with_keyframes(part), self.basis(part)
         whole = [entry for entry in library.history_of(sha256) if entry.time_s is None]
         markers = {
@@ -135,7 +135,7 @@ class Findings:
         )
 
     def _judged(self, part: VideoResult) -> HistoryEntry | None:
-        return self._library.entry_in_force(part.sha256 or "") if part.verdict else None
+        return self._library.entry_in_force(part.content or "") if part.verdict else None
 
     def _place(self, part: VideoResult) -> Place:
         return Place(self._scope.name(part), part.item, self.numbers.get(part.path))

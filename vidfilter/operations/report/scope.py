@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vidfilter.errors import VidfilterError
@@ -34,7 +35,7 @@ class Scope:
             return file
         items = [item for item in file.items if self.covers(str(file.path), item.item)]
         self._partly.update([str(file.path)] * bool(items))
-        return file.own.holding(items) if items else None
+        return replace(file.own.holding(items), arrived_at=file.arrived_at) if items else None
 
     def name(self, part: VideoResult) -> str | None:
         """Where a file was found, or else where it is. None if both lie outside."""
