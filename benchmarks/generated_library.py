@@ -16,8 +16,7 @@ from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
-from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import make_current
+from vidfilter.scan.library_rule import reserve_model, rule_for, set_rule
 from vidfilter.scorers.starter import Starter
 
 KEYFRAMES_PER_VIDEO = 10
@@ -57,11 +56,12 @@ def _analysis(
 
 def generate_library(path: Path, videos: int = 50_000, *, with_signatures: bool = True) -> None:
     """Write a library of `videos` videos with ten keyframes each. None of their files exists."""
-    rng, rule = np.random.default_rng(0), Rule(_MODEL.threshold)
+    rng = np.random.default_rng(0)
     signatures = random_signatures(4096, rng)
     thumbnails = [_thumbnail(rng) for _ in range(256)]
     with Library(path, create=True) as library:
-        stored = make_current(library, _MODEL)
+        set_rule(library, _MODEL, rule_for(library, _MODEL))
+        stored = reserve_model(library, _MODEL)
         for first in range(0, videos, _VIDEOS_PER_TRANSACTION):
             with library.writing():
                 for number in range(first, min(first + _VIDEOS_PER_TRANSACTION, videos)):
@@ -73,7 +73,7 @@ def generate_library(path: Path, videos: int = 50_000, *, with_signatures: bool 
                             analysis,
                             outputs={_MODEL.fingerprint: analysis.outputs[_MODEL.fingerprint]},
                         )
-                    library.record_analysis(file, sha256, analysis, ReadSettings(), stored, rule)
+                    library.record_analysis(file, sha256, analysis, ReadSettings(), stored)
                     library.record_file(file, Stamp(10**7, 0, 0, number), sha256)
 
 

@@ -19,6 +19,11 @@ from typing import Any
 RUNS, REPEATS = 3, 20
 SCROLLED_FRAMES, FAR_PAGES = 150, 60
 SCROLLING = ("a frame of scrolling", "a far page, until its pictures are loaded")
+STORED = (
+    "a verdict, until it is stored",
+    "a threshold, until the decisions follow",
+    "a threshold, until every record is read again",
+)
 KEYS = {
     "next video": "J",
     "verdict, then next video": "S",
@@ -43,7 +48,6 @@ def measure(library_path: Path | None) -> None:
         application.processEvents()
         print(json.dumps({"opened": time.time()}))
         return
-    import psutil
     from PyQt5.QtGui import QKeySequence
     from PyQt5.QtTest import QTest
 
@@ -61,7 +65,6 @@ def measure(library_path: Path | None) -> None:
         figures["cpu"] = time.process_time()
         rule = window.sync.rule
         application.setActiveWindow(window)
-        megabytes = []
         for name, key in KEYS.items():
             figures[name] = []
             for _ in range(REPEATS):
@@ -70,18 +73,65 @@ def measure(library_path: Path | None) -> None:
                 QTest.keySequence(window.wall, QKeySequence(key))
                 window.repaint()
                 figures[name].append((time.perf_counter() - started, time.thread_time() - cpu))
-                megabytes.append(psutil.Process().memory_info().rss / 1e6)
             if key == "S":
                 assert window.sync.catalog.reviewed == REPEATS, "the keys did not arrive"
-        figures |= scroll(window, megabytes)
+            settle(window)
+        figures |= scroll(window) | store(window)
         window.sync.choose_rule(rule)
         window.close()
-    print(json.dumps(figures | {"megabytes": max(megabytes)}))
+    print(json.dumps(figures | {"megabytes": peak_megabytes()}))
 
 
-def scroll(window: Any, megabytes: list[float]) -> dict[str, list]:
+def peak_megabytes() -> float:
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset / 1e6
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+def settle(window: Any) -> None:
+    """Wait until every change is written, and what it came to is read back."""
+    from PyQt5.QtTest import QTest
+
+    window.sync.save_rule()
+    for _ in range(2):
+        reached: list[object] = []
+        window.runner.queue(lambda library: None, reached.append, reached.append)
+        while not reached:
+            QTest.qWait(2)
+
+
+def store(window: Any) -> dict[str, list]:
+    """With the cache of pictures full, so that a second list comes on top of it."""
+    from PyQt5.QtGui import QKeySequence
+    from PyQt5.QtTest import QTest
+
+    def now() -> tuple[float, float]:
+        return time.perf_counter(), time.process_time()
+
+    verdicts, decisions, records, reads = [], [], [], []
+    window.sync.reread.connect(lambda: reads.append(now()))
+    window.review.show_first()
+    for key in "SU" * 5 + "-+":
+        reads.clear()
+        started, cpu = now()
+        QTest.keySequence(window.wall, QKeySequence(key))
+        settle(window)
+        first, last = ((at - started, used - cpu) for at, used in (reads[0], reads[-1]))
+        if key in "SU":
+            verdicts.append(last)
+        else:
+            decisions.append(first)
+            records.append(last)
+    return dict(zip(STORED, (verdicts, decisions, records), strict=True))
+
+
+def scroll(window: Any) -> dict[str, list]:
     """A third of a row a frame, and then whole pages, revealed, until the cache is full."""
-    import psutil
     from PyQt5.QtTest import QTest
 
     wall, bar = window.wall, window.wall.verticalScrollBar()
@@ -99,12 +149,6 @@ def scroll(window: Any, megabytes: list[float]) -> dict[str, list]:
         while not wall.is_loaded():
             QTest.qWait(5)
         pages.append((time.perf_counter() - started, time.process_time() - cpu))
-        megabytes.append(psutil.Process().memory_info().rss / 1e6)
-    window.sync.refresh()  # as when another program writes: for a moment, two lists are held
-    first = window.review.current
-    while window.review.current is first:
-        QTest.qWait(5)
-        megabytes.append(psutil.Process().memory_info().rss / 1e6)
     return dict(zip(SCROLLING, (frames, pages), strict=True))
 
 
@@ -130,7 +174,7 @@ def report(library: Path) -> None:
     print(f"launch to first video: {opened:.2f} s (CPU {cpu:.2f} s)")
     print(f"an empty Qt window: {bare:.2f} s, so {opened / bare:.1f}x")
     print(f"most memory: {max(run['megabytes'] for run in runs):.0f} MB")
-    for name in (*KEYS, *SCROLLING):
+    for name in (*KEYS, *SCROLLING, *STORED):
         walls, cpus = zip(*(pair for run in runs for pair in run[name]), strict=True)
         wall, worst, cpu = (
             1000 * s for s in (statistics.median(walls), max(walls), statistics.median(cpus))

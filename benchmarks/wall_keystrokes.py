@@ -22,9 +22,10 @@ from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import make_current
+from vidfilter.scan.library_rule import reserve_model, set_rule
 from vidfilter.scorers.starter import Starter
 from vidfilter_gui.qt_startup import start_application
+from vidfilter_gui.state.row import awaits_verdict
 
 FILES, POSITIVES = 1000, 50
 # The share of the positives, and of the negatives, that each model flags.
@@ -48,7 +49,8 @@ def photos(data: Path) -> dict[Path, bytes]:
 
 def fill(library: Library, thumbnails: dict[Path, bytes], flagged: tuple[float, float]) -> None:
     rng, model = np.random.default_rng(0), Starter()
-    stored = make_current(library, model)
+    set_rule(library, model, Rule(0.5))
+    stored = reserve_model(library, model)
     with library.writing():
         for number, (path, jpeg) in enumerate(thumbnails.items()):
             score = rng.uniform(
@@ -62,7 +64,7 @@ def fill(library: Library, thumbnails: dict[Path, bytes], flagged: tuple[float, 
                 outputs={model.fingerprint: [score]},
             )
             sha256 = hashlib.sha256(jpeg).hexdigest()
-            library.record_analysis(path, sha256, analysis, ReadSettings(), stored, Rule(0.5))
+            library.record_analysis(path, sha256, analysis, ReadSettings(), stored)
             library.record_file(path, Stamp.of(path), sha256)
 
 
@@ -98,7 +100,7 @@ def judge(library: Library, positives: set[str]) -> tuple[Counter[str], int]:
         while not (page := wall.page()).rows or len(page.seen) < len(page.rows):
             QTest.qWait(20)
         cells = max(cells, len(page.rows))
-        wanted = [row.awaits_verdict and row.path in positives for row in page.rows] + [False]
+        wanted = [awaits_verdict(row) and row.location in positives for row in page.rows] + [False]
         if not any(wanted):
             press("A")
             continue
@@ -127,7 +129,7 @@ def main() -> None:
             with Library(Path(folder, f"{number}.db"), create=True) as library:
                 fill(library, thumbnails, flagged)
                 used, cells = judge(library, positives)
-                verdicts = {one.path: one.verdict for one in library.records()}
+                verdicts = {one.location: one.verdict for one in library.records()}
             right = sum(
                 v == ("explicit" if p in positives else "safe") for p, v in verdicts.items()
             )

@@ -21,25 +21,10 @@ FACES = ("--parts", "face_female, FACE_MALE")
 JSONL = ("--format", "jsonl")
 
 
-def result_of(scores, vote="majority", status="ok", model="starter"):
+def result_of(scores, model="starter"):
     keyframes = [Keyframe(0, n, n + 1, n, n + 0.5, score) for n, score in enumerate(scores)]
-    rule = Rule(0.5, vote)
-    return VideoResult(path=Path("/a"), status=status, model=model, rule=rule, keyframes=keyframes)
-
-
-@pytest.mark.parametrize(
-    ("scores", "vote", "status", "label"),
-    [
-        ([0.5, 0.5, 0], "majority", "ok", "flagged"),
-        ([1, 0], "majority", "ok", "review"),
-        ([1, 0, 0], "any", "partial", "flagged"),
-        ([0.49], "any", "ok", "clean"),
-        ([0], "majority", "partial", "review"),
-        ([], "any", "failed", None),
-    ],
-)
-def test_the_vote(scores, vote, status, label):
-    assert result_of(scores, vote, status).label == label
+    fields = {"model": model, "rule": Rule(0.5), "keyframes": keyframes, "scores": scores}
+    return VideoResult(path=Path("/a"), status="ok", **fields)
 
 
 def as_csv(result, kind):
@@ -82,7 +67,7 @@ def test_a_scan_and_its_exports(examples, tmp_path):
     vidfilter("verdict", "safe", videos[1]["path"], videos[3]["path"])
     assert vidfilter("scan", examples / "clips", *FACES).returncode == 0
     again = vidfilter("scan", examples / "clips")
-    assert (again.returncode, "Model: starter (" in again.stderr) == (0, True)
+    assert (again.returncode, "Model: starter:FACE_FEMALE" in again.stderr) == (0, True)
 
 
 def test_hostile_names_reach_no_terminal_and_survive_json(examples, tmp_path):
@@ -116,7 +101,7 @@ def test_bad_input_is_a_clear_error(tmp_path, arguments, message):
 
 def test_an_empty_folder_says_so(tmp_path):
     done = vidfilter("scan", tmp_path)
-    assert (done.returncode, "No videos found" in done.stderr) == (0, True)
+    assert (done.returncode, "No video, picture or archive was found" in done.stderr) == (0, True)
 
 
 def test_a_closed_pipe_is_not_mistaken_for_a_finding(tmp_path):

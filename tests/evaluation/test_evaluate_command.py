@@ -64,7 +64,7 @@ def test_finished_models(classes, tmp_path):
     done = vidfilter("evaluate", *other, *models, "--jobs", 1, "--format", "jsonl")
     mine, starter = records(done)
     assert done.stderr.count("does not record its training files") == 1
-    assert (mine["name"], mine["threshold"], starter["threshold"]) == ("mine.npz", 0.5, 0.4)
+    assert (mine["name"], mine["threshold"], starter["threshold"]) == ("mine.npz", 0.5, 0.6)
     assert [video["path"] for video in mine["wrong"]] == [str(tmp_path / "negative/misfiled.png")]
     flagged = [scan_video(path).label == "flagged" for path in (tmp_path / "negative").iterdir()]
     assert (starter["videos"], starter["confusion"]["false_alarms"]) == (7, sum(flagged))

@@ -60,10 +60,11 @@ def test_awkward_files(real_data, tmp_path):
 
 
 def test_the_starter_leaves_sport_alone_and_finds_faces(real_data):
-    scanned = records(vidfilter("scan", real_data / "actions", "--format", "jsonl"))
+    options = "--threshold", 0.4, "--no-all-files", "--format", "jsonl"
+    scanned = records(vidfilter("scan", real_data / "actions", *options))
     assert len(scanned) == 93
     assert sum(record["label"] == "flagged" for record in scanned) <= 0.02 * 93
     faces = load_model(parts=["FACE_FEMALE", "FACE_MALE"])
     make_up = sorted((real_data / "actions" / "other").glob("v_Apply*"))
-    flagged = [scan_video(path, faces).label == "flagged" for path in make_up]
+    flagged = [scan_video(path, faces, threshold=0.4).label == "flagged" for path in make_up]
     assert sum(flagged) >= 0.9 * len(flagged) > 0

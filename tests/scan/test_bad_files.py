@@ -39,12 +39,10 @@ def test_odd_entries_are_reported_and_never_clean(scan):
     (scan.folder / "notes.txt").write_text("notes")
     os.mkfifo(scan.folder / "pipe.mp4")
     listing = find_files([scan.folder, scan.folder / "sub" / "A.MP4"])
-    assert (sorted(note.path.name for note in listing.notes), listing.passed_over) == (
-        ["alias", "loop"],
-        1,
-    )
+    assert sorted(note.path.name for note in listing.notes) == ["alias", "loop"]
     failed = dict.fromkeys(["broken.mp4", "itself.mp4", "pipe.mp4"], "failed")
     assert statuses(scan(listing=listing)) == {"sub/A.MP4": "ok", **failed}
+    assert scan.progress.not_examined == {"content": 1}
 
 
 def test_an_unreadable_folder_fails_until_it_can_be_read(scan, monkeypatch):
@@ -74,18 +72,18 @@ def test_files_that_vanish_or_change_fail(scan):
     assert (changed.message, changed.sha256) == ("it changed while it was being read", None)
 
 
-def test_images_and_renamed_videos_are_found_on_request(scan):
+def test_images_and_renamed_videos_are_found_unless_left_out(scan):
     shutil.move(scan.add("a.mp4"), scan.folder / "report.doc")
     cv2.imwrite(str(scan.folder / "photo.png"), scene(1))
     (scan.folder / "notes.txt").write_text("notes")
     first, second = (Image.fromarray(scene(seed)) for seed in (2, 3))
     for format in ("gif", "png"):
         first.save(scan.folder / f"{format}.dat", format, save_all=True, append_images=[second])
-    assert scan() == {}
+    assert scan(images=False, all_files=False) == {}
     found = dict.fromkeys(["report.doc", "gif.dat", "png.dat"], "ok")
-    assert statuses(scan(all_files=True)) == found
-    assert scan.progress.passed_over == 2
-    assert scan(images=True)["photo.png"].frames == 1
+    assert statuses(scan(images=False)) == found
+    assert scan.progress.not_examined == {"picture": 1, "content": 1}
+    assert scan()["photo.png"].frames == 1
 
 
 def test_a_missing_path_is_an_error(tmp_path):

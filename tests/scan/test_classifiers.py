@@ -1,7 +1,6 @@
 """An added classifier wherever a model goes."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -21,7 +20,7 @@ def model(scan, tmp_path):
 
 
 def labels(library):
-    return {Path(summary.path).stem: summary.label for summary in library.records()}
+    return {record.path.stem: record.label for record in library.records()}
 
 
 def test_a_scan_of_known_files_uses_their_thumbnails_and_agrees_with_reading(scan, model):
@@ -45,7 +44,7 @@ def test_a_rescore_needs_thumbnails_and_no_video(scan, model):
         for name, change in changes.items():
             db.execute(
                 f"""{change} WHERE keyframe IN (SELECT keyframes.id
-                FROM keyframes JOIN videos ON videos.id = video WHERE sha256 = ?)""",
+                FROM keyframes JOIN readings ON readings.id = reading WHERE sha256 = ?)""",
                 [results[f"{name}.mp4"].sha256],
             )
     shutil.rmtree(scan.folder)
@@ -82,4 +81,4 @@ def test_the_commands(tmp_path):
     assert "100.0" in evaluated.stdout, evaluated.stderr
     assert vidfilter("models", "remove", "red").returncode == 0
     assert "red" not in vidfilter("models", "list").stdout
-    assert "1 flagged" in vidfilter("rescore", "--threshold", 0.6).stderr
+    assert "1 block" in vidfilter("rescore", "--threshold", 0.6).stderr

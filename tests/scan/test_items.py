@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import signal
 import tarfile
 import zipfile
@@ -52,9 +53,9 @@ def test_items_are_read_as_files_are_and_keep_their_verdicts(scan, clips, tempor
     (archive := scan.folder / "a.zip").write_bytes(
         zipped({"../../a.mp4": clips[0], "b.zip": inner})
     )
-    assert list(scan()) == ["alone.mp4"]
+    assert list(scan(archives=False)) == ["alone.mp4"]
 
-    result = scan(archives=True)["a.zip"]
+    result = scan()["a.zip"]
     known, renamed = result.items
     assert (known.item, known.sha256) == ("../../a.mp4", alone.sha256)
     assert (renamed.item, renamed.frames) == ("b.zip/renamed.txt", 8)
@@ -67,16 +68,18 @@ def test_items_are_read_as_files_are_and_keep_their_verdicts(scan, clips, tempor
     with pytest.raises(UnreadableError), unpacked_item(archive, "b.zip/c", lambda _: None):
         pass
 
-    assert scan(archives=True, rule=Rule(0))["a.zip"].label == "flagged"
-    assert (scan(archives=True)["a.zip"].label, scan.progress.items_done) == ("clean", 0)
+    assert scan(rule=Rule(0))["a.zip"].label == "flagged"
+    assert (scan()["a.zip"].label, scan.progress.items_done) == ("clean", 0)
     scan.library.set_verdicts({alone.sha256: "explicit"})
     assert scan.library.record_at(archive).decision == "block"
     scan.library.set_verdicts({result.sha256: "safe"})
+    assert scan.library.record_at(archive).decision == "block"
+    scan.library.set_verdicts({alone.sha256: None})
     assert scan.library.record_at(archive).decision == "allow"
 
-    # Other settings need the bytes again, and a scan without --archives takes nothing away.
+    # Other settings need the bytes again, and a scan with --no-archives takes nothing away.
     archive.rename(scan.folder / "a.mp4")
-    assert len(scan(settings=ReadSettings(max_shot=0.1))["a.mp4"].keyframes) > 2
+    assert len(scan(settings=ReadSettings(max_shot=0.1), archives=False)["a.mp4"].keyframes) > 2
 
 
 def test_a_known_video_is_not_decoded_again_inside_an_archive(scan, monkeypatch):
@@ -85,7 +88,7 @@ def test_a_known_video_is_not_decoded_again_inside_an_archive(scan, monkeypatch)
     (scan.folder / "a.zip").write_bytes(zipped({"a.mp4": clip.read_bytes()}))
     read = []
     monkeypatch.setattr(content, "ReadFile", lambda *task: read.append(task[0]) or ReadFile(*task))
-    assert scan(archives=True)["a.zip"].status == "ok"
+    assert scan()["a.zip"].status == "ok"
     assert read == [scan.folder / "a.zip"]
 
 
@@ -103,7 +106,7 @@ def test_what_cannot_be_read_is_named_and_never_clean(scan, clips):
     }
     for name, stored in files.items():
         (scan.folder / name).write_bytes(stored)
-    results = scan(faulty_models.Fragile(), archives=True)
+    results = scan(faulty_models.Fragile())
     assert {name: (result.status, result.label) for name, result in results.items()} == {
         "damaged.zip": ("partial", "review"),
         "nothing_read.zip": ("failed", None),
@@ -113,7 +116,7 @@ def test_what_cannot_be_read_is_named_and_never_clean(scan, clips):
     }
     assert results["damaged.zip"].message.startswith("b.jpg: not a video")
     assert "deeper than the limit" in results["deep.zip"].message
-    assert scan(archives=True)["crash.zip"].status == "ok"
+    assert scan()["crash.zip"].status == "ok"
 
 
 def test_nested_bombs_are_refused_within_the_limits(scan, clips):
@@ -124,7 +127,7 @@ def test_nested_bombs_are_refused_within_the_limits(scan, clips):
     header = tarfile.TarInfo("zeros")
     header.size = 1 << 32
     (scan.folder / "large.zip").write_bytes(zipped({"a.tar": header.tobuf() + bytes(1 << 20)}))
-    results = scan(archives=True)
+    results = scan()
     assert "over the limit" in results["many.zip"].message
     assert len(results["many.zip"].items) < 10_000 + len(many)
     assert (results["many.zip"].decision, results["large.zip"].status) == ("review", "failed")
@@ -139,7 +142,7 @@ def test_a_limit_loses_nothing_that_was_read(scan, clips):
     counted = zipped({"a.mp4": clips[0], **{str(n): many + bytes(n) for n in range(9)}})
     (scan.folder / "size.zip").write_bytes(zipped({"inner": inner}))
     (scan.folder / "members.zip").write_bytes(zipped({"inner": zipped({"inner": counted})}))
-    for result in scan(rule=Rule(0), archives=True).values():
+    for result in scan(rule=Rule(0)).values():
         assert (result.status, result.label) == ("partial", "flagged")
         assert "over the limit" in result.message
 
@@ -152,7 +155,7 @@ def test_ordinary_files_with_a_misleading_name_are_no_failures(scan, clips):
     files["sealed.zip"] = zipped({"sealed.ts": files["sealed.ts"]})
     for name, stored in files.items():
         (scan.folder / name).write_bytes(stored)
-    results = scan(archives=True, all_files=True)
+    results = scan()
     assert {name: result.status for name, result in results.items()} == {
         "source.zip": "no_video",
         "video.ts": "ok",
@@ -167,10 +170,10 @@ def test_ordinary_files_with_a_misleading_name_are_no_failures(scan, clips):
 def test_a_missing_temporary_folder_is_not_replaced_by_another(scan, clips, temporary):
     (scan.folder / "a.zip").write_bytes(zipped({"a.mp4": clips[0]}))
     temporary.rmdir()
-    result = scan(archives=True)["a.zip"]
+    result = scan()["a.zip"]
     assert (result.status, "TMPDIR" in result.message) == ("failed", True)
     temporary.mkdir()
-    assert scan(archives=True)["a.zip"].status == "ok"
+    assert scan()["a.zip"].status == "ok"
 
 
 def test_an_inner_archive_that_met_a_full_disk_is_tried_again(scan, clips, monkeypatch):
@@ -179,9 +182,9 @@ def test_an_inner_archive_that_met_a_full_disk_is_tried_again(scan, clips, monke
 
     (scan.folder / "a.zip").write_bytes(zipped({"b.zip": zipped({"a.mp4": clips[0]})}))
     monkeypatch.setattr(content, "Unpack", full_inside)
-    assert "temporary folder" in scan(archives=True)["a.zip"].message
+    assert "temporary folder" in scan()["a.zip"].message
     monkeypatch.setattr(content, "Unpack", Unpack)
-    assert scan(archives=True)["a.zip"].status == "ok"
+    assert scan()["a.zip"].status == "ok"
 
 
 @pytest.mark.parametrize("all_files", [False, True])
@@ -192,18 +195,18 @@ def test_a_library_does_not_list_its_own_files(scan, all_files):
         assert [one.path for one in scan.library.all_skipped()] == [str(scan.folder / "a.db.txt")]
 
 
-def test_an_archive_is_not_opened_unasked(scan, clips):
+def test_an_archive_is_not_opened_when_archives_are_left_out(scan, clips):
     (scan.folder / "a.mp4").write_bytes(zipped({"a.mp4": clips[0]}))
-    result = scan()["a.mp4"]
-    assert (result.status, "--archives" in result.message) == ("failed", True)
-    assert scan(archives=True)["a.mp4"].status == "ok"
+    result = scan(archives=False)["a.mp4"]
+    assert (result.status, "left out archives" in result.message) == ("failed", True)
+    assert scan()["a.mp4"].status == "ok"
 
 
 @pytest.mark.parametrize("with_cleaner", [False, True])
 def test_nothing_unpacked_outlives_a_killed_scan(long_videos, tmp_path, temporary, with_cleaner):
     archive = tmp_path / "a.zip"
     archive.write_bytes(zipped({path.name: path.read_bytes() for path in long_videos.iterdir()}))
-    with started("scan", archive, "--archives", "--jobs", 1, start_new_session=True) as scan:
+    with started("scan", archive, "--jobs", 1, start_new_session=True) as scan:
         (folder,) = {path.parent for path in eventually(lambda: list(temporary.glob("*/*")))}
         assert folder.stat().st_mode & 0o077 == 0
         scan.send_signal(signal.SIGSTOP)
@@ -229,12 +232,13 @@ def test_everything_that_is_passed_over_is_listed(tmp_path, clips):
         rows = records(vidfilter("export", "skipped", "--format", "jsonl"))
         return {os.path.basename(r["path"]): (r["size"], r["reason"]) for r in rows}  # noqa: PTH119
 
-    assert "Passed over 6 other files" in vidfilter("scan", drive).stderr
+    summary = vidfilter("scan", drive, "--no-archives", "--no-all-files").stderr
+    assert sum(map(int, re.findall(r"Not examined: (\d+) file", summary))) == 6
     assert skipped()["a.zip"] == (len(files["a.zip"]), SKIP_REASONS["archive"])
     (drive / "c.txt").rename(drive / "e.txt")
     before = drive.stat().st_mtime_ns
     archive, renamed = sorted(
-        records(vidfilter("scan", drive, "--everything", "--format", "jsonl")),
+        records(vidfilter("scan", drive, "--format", "jsonl")),
         key=lambda record: record["path"],
     )
     assert (archive["items"], archive["note"], renamed["message"]) == (1, None, None)
@@ -249,7 +253,7 @@ def test_everything_that_is_passed_over_is_listed(tmp_path, clips):
 def test_a_member_behind_junk_is_read(scan, clips):
     for name, junk in ("header.zip", 99), ("much.zip", 100_000):
         (scan.folder / name).write_bytes(zipped({"blob": b"\1" * junk + clips[0]}))
-    results = scan(archives=True)
+    results = scan()
     header, much = results["header.zip"], results["much.zip"]
     assert (header.status, much.status) == ("ok", "partial")
     assert (header.items[-1].item, header.items[-1].frames) == ("blob/appended at byte 99", 8)

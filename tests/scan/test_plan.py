@@ -1,5 +1,7 @@
 import os
 import shutil
+from array import array
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ from vidfilter.scan import pools
 from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 
+RULE = Rule(0.9, review_threshold=Starter.review_threshold)
+
 
 def stored_names(scan):
     return [result.path.name for result in scan.library.records(keyframes=True)]
@@ -18,10 +22,12 @@ def stored_names(scan):
 
 def test_an_unchanged_file_starts_no_worker_even_for_a_new_rule(scan, monkeypatch):
     path = scan.add("a.mp4")
-    first = scan()
-    assert first["a.mp4"] == scan_video(path, threshold=0.9)
+    first = scan(rule=RULE)
+    alone = scan_video(path, threshold=0.9)
+    in_library = {"content": alone.sha256, "reading": first["a.mp4"].reading}
+    assert first["a.mp4"] == replace(alone, scores=array("d", alone.scores), **in_library)
     monkeypatch.delattr(pools, "LocalPool")
-    assert scan() == first
+    assert scan(rule=RULE) == first
     assert (first["a.mp4"].label, scan(rule=Rule(0))["a.mp4"].label) == ("clean", "flagged")
 
 

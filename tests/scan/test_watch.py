@@ -14,6 +14,8 @@ from clips import numbered_shots, write_clip
 from vidfilter.fs import arrivals, temporary
 from vidfilter.fs.arrivals import Arrivals
 
+ALLOW_ALL = ("--threshold", 1, "--review-threshold", 1)
+
 
 @contextmanager
 def watching(*arguments):
@@ -38,11 +40,10 @@ def test_each_upload_and_each_new_decision_is_answered_once(tmp_path):
     clips = [write_clip(tmp_path / f"{n}.mp4", numbered_shots([8], n, 160, 90)) for n in range(4)]
     db = ("--db", uploads / "library.db")
     shutil.move(clips[0], uploads)
-    with watching(uploads, "--threshold", 1, *db) as answer:
+    with watching(uploads, *ALLOW_ALL, *db) as answer:
         assert answer()["path"] == str(uploads / "0.mp4")
         (tmp_path / "batch").mkdir()
         shutil.move(clips[1], tmp_path / "batch")
-        (tmp_path / "batch" / "notes.txt").write_text("notes")
         (tmp_path / "batch").rename(uploads / "batch")
         record = answer()
         assert (record["path"], record["decision"]) == (str(uploads / "batch" / "1.mp4"), "allow")
@@ -56,11 +57,10 @@ def test_each_upload_and_each_new_decision_is_answered_once(tmp_path):
 
     (uploads / "damaged.mp4").unlink()
     shutil.move(clips[2], uploads)
-    with watching(uploads, "--threshold", 1, "--poll", *db) as answer:
+    with watching(uploads, *ALLOW_ALL, "--poll", *db) as answer:
         assert str(uploads / "2.mp4") in {answer()["path"] for _ in range(3)}
         shutil.move(clips[3], uploads)
         assert answer()["path"] == str(uploads / "3.mp4")
-    assert "notes.txt" in vidfilter("export", "skipped", *db).stdout
 
 
 def test_no_name_escapes_and_no_move_is_answered_twice(tmp_path):
@@ -68,8 +68,7 @@ def test_no_name_escapes_and_no_move_is_answered_twice(tmp_path):
     db = ("--db", uploads / "library")
     clip = write_clip(tmp_path / "clip.mp4", numbered_shots([8], 0, 160, 90))
     first = shutil.copy(clip, uploads / "first.mp4")
-    (uploads / "third.mp4.part").touch()
-    with watching(uploads, "--threshold", 1, *db) as answer:
+    with watching(uploads, *ALLOW_ALL, *db) as answer:
 
         def upload(name):
             """Whatever was to be answered before it comes first."""
@@ -85,11 +84,17 @@ def test_no_name_escapes_and_no_move_is_answered_twice(tmp_path):
         upload("library.mp4")
         if os.name != "nt":
             (tmp_path / "link").symlink_to(uploads)
-            vidfilter("scan", tmp_path / "link", "--threshold", 1, *db)
+            vidfilter("scan", tmp_path / "link", *ALLOW_ALL, *db)
         first.chmod(0o600)
-        (uploads / "third.mp4.part").unlink()
         upload(f"{temporary.PREFIX}1.mp4")
-    assert str(uploads / "third") not in vidfilter("export", "skipped", *db).stdout
+
+
+def test_a_watch_whose_reader_has_gone_says_so(tmp_path):
+    with started("scan", tmp_path, "--watch", "--jobs", 1) as scan:
+        scan.stdout.close()
+        write_clip(tmp_path / "a.mp4", numbered_shots([8], 0, 160, 90))
+        assert scan.wait(timeout=300) == 2
+        assert scan.stderr.read().endswith("has gone, so the watch has ended.\n")
 
 
 def arrivals_in(folder, *, poll):

@@ -21,7 +21,6 @@ from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.scan.needs import Needs
 
 _BATCH_KEYFRAMES = 4
-_OPEN_ENDED_PICTURES = ("GIF picture",)
 _INDEXED_ARCHIVES = (  # their index, without which they are unread, comes last
     *("ZIP archive", "7z archive", "Office document", "OpenDocument document", "PDF document"),
 )
@@ -65,13 +64,12 @@ def read_file(
             thumbnails=thumbnails,
             outputs={key: np.concatenate([one[key] for one in batches]) for key in batches[0]},
             frame_hashes=hasher.packed(),
+            states_length=reader.states_length,
         )
         if isinstance(reader, KeyframeReader):
-            analysis = replace(analysis, format=reader.format, holds_items=reader.holds_parts)
-            return replace(analysis, states_length=reader.states_length)
+            return replace(analysis, format=reader.format, holds_items=reader.holds_parts)
         holds_items = holds_parts(path, report, shown=reader.sketch)
-        analysis = replace(analysis, format=format, holds_items=holds_items)
-        return replace(analysis, states_length=format not in _OPEN_ENDED_PICTURES)
+        return replace(analysis, format=format, holds_items=holds_items)
 
     try:
         if format := picture_format(path):

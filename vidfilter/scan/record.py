@@ -198,13 +198,15 @@ class Recorder:
     def _drop_old_names(self, stamp: Stamp, sha256: str) -> None:
         """Those of this very file, and of deleted copies; but none that is on an absent disk."""
         library = self.library
-        library.drop_paths(
-            old.path
-            for old in library.paths_with_inode(stamp.inode)
-            if old.stamp and (old.sha256, old.stamp.modified_ns) == (sha256, stamp.modified_ns)
-            # Windows paths compare without case.
-            if not os.path.lexists(old.path) or str(absolute(old.path)) != str(old.path)
-        )
+        for old in library.paths_with_inode(stamp.inode):
+            if old.stamp and (old.sha256, old.stamp.modified_ns) == (sha256, stamp.modified_ns):
+                # Windows paths compare without case.
+                if not os.path.lexists(old.path) or str(absolute(old.path)) != str(old.path):
+                    library.drop_paths([old.path])
+            elif self.uploads and is_deleted(old.path, old.volume):
+                record = library.record_at(old.path, keyframes=False)
+                if record and record.reason == "unread":  # it was answered before it was whole
+                    library.drop_paths([old.path])
         if sha256 not in self._placed:
             self._placed.add(sha256)
             library.drop_paths(

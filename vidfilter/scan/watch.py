@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vidfilter.errors import Cancelled
 from vidfilter.fs.arrivals import OPEN_QUIET_S, QUIET_S, Arrivals, is_open_for_writing
+from vidfilter.fs.extensions import kind_by_name
 from vidfilter.fs.volumes import is_on_network
 from vidfilter.fs.walk import FoundFile, Listing, existing, listing_of
 from vidfilter.library import Library
@@ -98,9 +99,10 @@ class _Watch:
         path, stamp, wait_s = found.path, found.stamp, 0.0
         # A rename moves only the change time, and so does the end of a copy that keeps the times.
         was_finished = stamp.changed_ns - stamp.modified_ns > _CLOCK_TICK_NS
-        if not (
-            was_finished or found in self._settled or self._library.states_length(result.reading)
-        ):
+        # Only its name tells the first frame of Motion JPEG from a photo.
+        is_frame = result.format == "JPEG picture" and kind_by_name(path.name) == "video"
+        states_length = self._library.states_length(result.reading) and not is_frame
+        if not (was_finished or states_length or found in self._settled):
             has_our_clock = path in self._at_start or not is_on_network(path.parent)
             wait_s = SETTLED_S - max(_age_s(path), 0) * has_our_clock
         if (is_open := is_open_for_writing(path)) or wait_s > 0:

@@ -45,7 +45,7 @@ class EmbedderActions:
     def _set_state(self, state: tuple[bool, bool]) -> None:
         if state != (self.embedded, self.in_later_scans):
             self.embedded, self.in_later_scans = state
-            hint = "Path, description or dropped picture" if self.embedded else "Search names"
+            hint = "Name, description or dropped picture" if self.embedded else "Search names"
             self._parts.search.setPlaceholderText(f"{hint}  ( / )")
             self._jobs.changed.emit()
 

@@ -75,10 +75,8 @@ class LibrarySync(QObject):
         previous, self._change_mark = self._change_mark, None  # if this fails, a poll reads all
         with library.reading():
             mark = library.change_count() if paths is None else previous
-            held, rows = self.catalog.rows, []
-            for row in library.records(paths):
-                # The earlier row stays if it is equal, or a re-read would double the memory.
-                rows.append(old if (old := held.get(row.location)) == row and old else row)
+            held = self.catalog.rows
+            rows = [_sharing(row, held.get(row.location)) for row in library.records(paths)]
             models = list(filter(None, (library.model(), library.model_before())))
             groups = library.copy_groups() if paths is None else None
         read = rows if groups is None else self.catalog.prepare(rows, groups)
@@ -179,9 +177,15 @@ class LibrarySync(QObject):
         if rule is None or model is None:
             return
 
-        def on_success(nothing: None) -> None:
+        def write(library: Library) -> list[Path]:
+            before = library.latest_change()
+            library.set_rule(model.id, rule)
+            return library.changed_since(before)
+
+        def on_success(paths: list[Path]) -> None:
             if self._unsaved_rule is rule:
                 self._unsaved_rule = None
+                self.refresh(paths)  # the new decisions first, since to read all takes seconds
                 self.refresh()
 
         def on_failure(error: Exception) -> None:
@@ -189,8 +193,18 @@ class LibrarySync(QObject):
             self.refresh()
             self.failed.emit(error)
 
-        self.runner.queue(lambda library: library.set_rule(model.id, rule), on_success, on_failure)
+        self.runner.queue(write, on_success, on_failure)
 
     def close(self) -> None:
         self._poll_timer.stop()
         self.save_rule()
+
+
+def _sharing(row: VideoResult, old: VideoResult | None) -> VideoResult:
+    """The earlier row if it is equal, or else its values, or a re-read would double the memory."""
+    if not old or old == row:
+        return old or row
+    for name in ("path", "sha256", "content", "scores", "changed_at", "arrived_at"):
+        if (value := getattr(old, name)) == getattr(row, name):
+            setattr(row, name, value)
+    return row

@@ -11,12 +11,24 @@ from vidfilter.media.box import Box
 from vidfilter.media.keyframe_image import KeyframeImage
 from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.media.picture_in_picture import find_windows
+from vidfilter.scorers.protocol import DETECTION_TYPE
 from vidfilter.scorers.starter import Starter, views
 from vidfilter.scorers.starter.blockiness import BLOCKY, blockiness
 from vidfilter.scorers.starter.network import run_network
 
 PARTS = ("FACE_FEMALE", "FACE_MALE")
-FACES, PLAIN = load_model(parts=PARTS), Starter(PARTS, version=1)
+FACES = load_model(parts=PARTS)
+
+
+class OneLook(Starter):
+    """The network alone, to show that a case needs the search."""
+
+    def detect(self, batch):
+        scores = [run_network(image.rgb, PARTS)[1].max(initial=0) for image in batch]
+        return np.array(scores), np.zeros(len(batch), DETECTION_TYPE)
+
+
+PLAIN = OneLook()
 
 
 def resized(rgb, width, height):
@@ -78,8 +90,8 @@ def test_blocks_are_measured_at_any_scale_and_offset(size):
 @pytest.mark.parametrize("codec", ["mpeg4", "flv", "wmv2", "mpeg2video"])
 def test_a_face_is_found_in_coarse_video(tmp_path, codec):
     path = write_clip(tmp_path / "a.avi", [PORTRAIT] * 5, codec=codec, g=1, qmin=24, qmax=24)
-    assert scan_video(path, PLAIN).label == "clean"
-    assert scan_video(path, FACES).label == "flagged"
+    assert scan_video(path, PLAIN, threshold=0.4).label == "clean"
+    assert scan_video(path, FACES, threshold=0.4).label == "flagged"
 
 
 @pytest.mark.parametrize("window", [Box(1500, 800, 1756, 992), Box(0, 0, 224, 168)])
@@ -123,13 +135,13 @@ def with_passage(path, shown, fps=25):
     backdrop = scene(2, 480, 360)
     frame = with_window(backdrop, Box(260, 190, 460, 340))
     frames = [frame if number in shown else backdrop for number in range(2 * fps)]
-    return scan_video(write_clip(path, frames, fps), FACES)
+    return scan_video(write_clip(path, frames, fps), FACES, threshold=0.4)
 
 
 def test_a_lone_positive_frame_does_not_count(tmp_path):
     result = with_passage(tmp_path / "a.mp4", [25])
     assert ([keyframe.frame for keyframe in result.keyframes], result.label) == ([25], "clean")
-    assert scan_video(result.path, PLAIN).label == "flagged"
+    assert scan_video(result.path, PLAIN, threshold=0.4).label == "flagged"
 
 
 @pytest.mark.parametrize("fps, first", [(25, 14), (25, 19), (25, 25), (6, 6), (2, 2)])

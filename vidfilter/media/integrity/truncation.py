@@ -1,21 +1,20 @@
 """Whether a file is shorter than it declares, in formats whose demuxer reports no error."""
 
-import re
 import struct
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import av
 
 from vidfilter.media.clock import Clock
-from vidfilter.media.embedded.lengths import ASF_FILE_PROPERTIES
+from vidfilter.media.embedded.lengths import ASF_FILE_PROPERTIES, end_of
 from vidfilter.media.integrity.mp4_boxes import is_fragmented, lacks_fragments
 from vidfilter.media.source import Source
 
 _AVI_UNKNOWN_LENGTH = 1 << 30
 _SWF_UNKNOWN_SIZE = 100 << 20  # what FFmpeg writes to a pipe
 _TAIL_BYTES = 1 << 16
-_UNKNOWN_SEGMENT = re.compile(rb"\x18\x53\x80\x67(?:\xff|\x01\xff{7})")
 
 
 @dataclass
@@ -39,14 +38,11 @@ def is_truncated(source: Source, stats: PacketStats) -> bool:
 
 
 def states_length(source: Source) -> bool:
-    """Whether it is sure to show as cut short wherever it is cut, even between two frames."""
-    if source.format == "mov":
-        return not is_fragmented(source.file.peek, source.size)
-    if source.format == "matroska":  # a live one has a segment of unknown size
-        return bool(source.container.duration) and not _UNKNOWN_SEGMENT.search(source.head[:256])
-    if source.format == "avi":
-        return 0 < source.stream.frames < _AVI_UNKNOWN_LENGTH
-    return source.format == "ogg" or (source.format == "asf" and asf_sizes(source)[0] > 0)
+    """Whether it says how much it holds, so that no part of it could pass for the whole."""
+    kind, peek = source.format, source.file.peek
+    if kind == "mov":
+        return not is_fragmented(peek, source.size)
+    return kind in ("asf", "avi", "matroska") and bool(end_of(kind, peek, 0, source.size))
 
 
 def _mov(source: Source, stats: PacketStats) -> bool:
@@ -56,6 +52,11 @@ def _mov(source: Source, stats: PacketStats) -> bool:
     if missing or max(ends, default=0) > source.size:
         return True
     return lacks_fragments(source.file.peek, source.size, stats.end_s)
+
+
+def _matroska(source: Source, stats: PacketStats) -> bool:
+    """FFmpeg says nothing of a cut between two clusters."""
+    return (end_of("matroska", source.file.peek, 0, sys.maxsize) or 0) > source.size
 
 
 def _avi(source: Source, stats: PacketStats) -> bool:
@@ -119,6 +120,7 @@ _CHECKS: dict[str, Callable[[Source, PacketStats], bool]] = {
     "asf": _asf,
     "avi": _avi,
     "flv": _by_duration,
+    "matroska": _matroska,
     "mov": _mov,
     "mpegts": _mpegts,
     "mxf": _mxf,

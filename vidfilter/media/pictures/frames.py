@@ -38,7 +38,7 @@ class PictureFile:
 
     def __init__(self, file: BinaryIO, suffix: str, on_progress: Callable[[float], None]) -> None:
         self.damage: str | None = None
-        self.animation_frames = 0
+        self.animation_frames, self.states_length = 0, False
         self._file, self._suffix, self._on_progress = file, suffix, on_progress
 
     def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
@@ -65,6 +65,7 @@ class PictureFile:
         kind = kind_of(file, self._suffix)
         if kind is None or kind in NO_READER:
             raise UnreadableError(f"there is no reader for {kind or 'such'} pictures")
+        self.states_length = kind != "JPEG" or jpeg.states_length(file)
         paged = {"JPEG": self._jpeg, RAW: self._raw, "HEIF": self._heif, "TIFF": self._tiff}
         if kind in paged:
             return self._pages(paged[kind](), start_s)

@@ -101,6 +101,19 @@ def is_for_ffmpeg(file: BinaryIO) -> bool:
     return not header.is_common or 1 + len(list(others)) == MOTION_JPEG_FRAMES
 
 
+def states_length(file: BinaryIO) -> bool:
+    """Not if it is a row, which may be the start of Motion JPEG, or lacks what its index names."""
+    first = header_at(file, 0)
+    if not first or not first.has_index:
+        return not any(_joined_starts(file))
+    file.seek(0)
+    with suppress(Exception):
+        image = JpegImagePlugin.jpeg_factory(file)
+        image.seek(getattr(image, "n_frames", 1) - 1)
+        return bool(end_of(file, getattr(image, "offset", 0)))
+    return False
+
+
 def picture_starts(file: BinaryIO) -> Iterator[int]:
     """The offset of each real picture: not of a preview, a gain map or a depth map."""
     yield 0

@@ -38,6 +38,7 @@ class PictureReader:
         self.frames = 0
         self.duration_s = 0.0
         self.damage: str | None = None
+        self.states_length = False
         self.sketch: np.ndarray | None = None  # of the first page or frame
         self._path, self._max_shot = Path(path), max_shot
         self._observer, self._on_progress = observer, on_progress
@@ -57,7 +58,7 @@ class PictureReader:
                 held = keyframe
             if held:
                 yield held._replace(end_s=self.duration_s)
-            self.damage = file.damage
+            self.damage, self.states_length = file.damage, file.states_length
 
     def _keyframes(self, file: PictureFile) -> Iterator[DecodedKeyframe]:
         chooser, observed_s = None, 0.0
