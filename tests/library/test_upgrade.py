@@ -46,7 +46,8 @@ def test_the_rule_and_every_reference_survive(old):
 def test_it_ends_with_the_tables_of_a_new_library(old, tmp_path):
     def tables(path):
         with Library(path, create=True) as library, library.reading() as db:
-            query = """SELECT master.type, master.name, group_concat(info.name) FROM sqlite_master AS master
+            query = """SELECT master.type, master.name, group_concat(info.name)
+                FROM sqlite_master AS master
                 LEFT JOIN pragma_table_info(master.name) AS info GROUP BY 1, 2"""
             return db.execute(query).fetchall()
 

@@ -39,7 +39,11 @@ def _record(place: Place, other_place: Place, side: Side, other: Side) -> CopyRe
 
 def all_copies(library: Library) -> Iterator[CopyRecord]:
     """Each pair once, judged or not. Identical files are among them, with equal hashes."""
-    places_of = lru_cache(4096)(library.places_of)
+
+    @lru_cache(4096)
+    def places_of(sha256: str) -> list[Place]:
+        return sorted(library.places_of(sha256), key=lambda place: (place.path, place.item or ""))
+
     with library.reading():
         for whole in library.repeated_content():
             places = places_of(whole.sha256)

@@ -82,8 +82,9 @@ class Copies(Matches, Verdicts):
         sha256, stored = db.execute(query, (content,)).fetchone()
         if not (self.is_banned(sha256) and (footage := merged(json.loads(stored)))):
             return db.execute("DELETE FROM originals WHERE content = ?", (content,)).rowcount > 0
-        if not (starts := self.keyframe_starts(sha256)):
+        if not self.current_reading(sha256):
             return False  # it was forgotten, and its spans stay as they were
+        starts = self.keyframe_starts(sha256)
         own, edges = self.keyframe_verdicts(sha256), [0.0, *starts[1:], math.inf]
         explicit, safe = (
             merged(edges[at : at + 2] for at in own if own[at] == verdict)
