@@ -12,9 +12,9 @@ import typer
 from cli_runner import COMMAND, records, started, vidfilter
 from vidfilter import Keyframe, VideoResult
 from vidfilter.cli import app
-from vidfilter.operations import export_records
 from vidfilter.operations.export import RecordWriter
-from vidfilter.operations.export_records import FIELDS
+from vidfilter.operations.export_records import FIELDS, video_record
+from vidfilter.results import positive_segments
 from vidfilter.rules import Rule
 
 FACES = ("--parts", "face_female, FACE_MALE")
@@ -27,20 +27,16 @@ def result_of(scores, model="starter"):
     return VideoResult(path=Path("/a"), status="ok", **fields)
 
 
-def as_csv(result, kind):
-    text = io.StringIO()
-    RecordWriter(text, FIELDS[kind], "csv").write(export_records.records(result, kind))
-    return text.getvalue()
-
-
 def test_segments_are_runs_of_positive_keyframes():
-    text = as_csv(result_of([0.6, 0.9, 0.1, 0.5]), "segments")
-    assert text == "path,start_s,end_s,peak,item\n/a,0,2,0.9,\n/a,3,4,0.5,\n"
+    segments = positive_segments(result_of([0.6, 0.9, 0.1, 0.5]).keyframes, 0.5)
+    assert [tuple(segment) for segment in segments] == [(0, 2, 0.9, None), (3, 4, 0.5, None)]
 
 
 def test_a_formula_stays_text():
-    text = as_csv(result_of([0.1], model="=1+1.npz"), "videos")
-    assert next(csv.DictReader(text.splitlines()))["model"] == "'=1+1.npz"
+    text = io.StringIO()
+    record = video_record(result_of([0.1], model="=1+1.npz"))
+    RecordWriter(text, FIELDS["videos"], "csv").write([record])
+    assert next(csv.DictReader(text.getvalue().splitlines()))["model"] == "'=1+1.npz"
 
 
 def test_a_scan_and_its_exports(examples, tmp_path):
