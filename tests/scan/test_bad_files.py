@@ -79,7 +79,7 @@ def test_images_and_renamed_videos_are_found_unless_left_out(scan):
     first, second = (Image.fromarray(scene(seed)) for seed in (2, 3))
     for format in ("gif", "png"):
         first.save(scan.folder / f"{format}.dat", format, save_all=True, append_images=[second])
-    assert scan(images=False, all_files=False) == {}
+    assert scan(images=False, archives=False, all_files=False) == {}
     found = dict.fromkeys(["report.doc", "gif.dat", "png.dat"], "ok")
     assert statuses(scan(images=False)) == found
     assert scan.progress.not_examined == {"picture": 1, "content": 1}

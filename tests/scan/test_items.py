@@ -108,6 +108,7 @@ def test_what_cannot_be_read_is_named_and_never_clean(scan, clips):
         (scan.folder / name).write_bytes(stored)
     results = scan(faulty_models.Fragile())
     assert {name: (result.status, result.label) for name, result in results.items()} == {
+        "crash": ("failed", None),
         "damaged.zip": ("partial", "review"),
         "nothing_read.zip": ("failed", None),
         "crash.zip": ("partial", "review"),
