@@ -113,9 +113,14 @@ def test_a_container_that_may_lack_items_is_held():
 
 
 def test_an_old_safe_verdict_covers_all_items_but_the_banned():
-    own = record(Facts("no_video", verdict="safe"), covers_items=True)
-    assert answer(own.holding([item(0.9), item(status="failed")])) == "allow verdict"
-    assert answer(own.holding([item(0.9), item(0.1, verdict="explicit")])) == "block verdict"
+    covered = {
+        Facts(scores=(0.9,)): "allow verdict",
+        Facts("failed"): "allow verdict",
+        Facts(scores=(0.1,), verdict="explicit"): "block verdict",
+        Facts(scores=(0.1,), copy_share=0.2): "review copy",
+        Facts(scores=(0.9,), copy_share=0.2): "block score",
+    }
+    assert {one: answer(record(one, container_verdict="safe")) for one in covered} == covered
 
 
 @pytest.mark.parametrize(

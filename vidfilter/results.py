@@ -97,7 +97,7 @@ class VideoResult:
     awaits_scan: bool = False  # it was held by options that an upgraded library no longer has
     verdict: Verdict | None = None
     marked: bool = False  # a keyframe of it is judged explicit
-    covers_items: bool = False  # its verdict is from a release that judged containers whole
+    container_verdict: Verdict | None = None  # from a release that judged containers whole
     copy_of: str | None = None
     copy_share: float = 0.0  # how much it shows of what is explicit in `copy_of`
     second_opinion: bool = False
@@ -186,7 +186,7 @@ class VideoResult:
         """Set the decision of a record that has no items, and return the record."""
         if self.is_banned:
             self.decision, self.reason = "block", "verdict"
-        elif self.verdict == "safe":
+        elif self.verdict == "safe" or (self.container_verdict == "safe" and not self.copy_share):
             self.decision, self.reason = "allow", "verdict"
         else:
             self.decision, self.reason = self.unjudged_decision()
@@ -227,8 +227,6 @@ class VideoResult:
     def decide_by_items(self) -> "VideoResult":
         """Set a container's decision, the gravest of its own and its items', and its verdict."""
         own, items = self.own, self.items
-        if own.covers_items and own.verdict == "safe":
-            items = [item for item in items if item.reason in ("verdict", "copy")]
         self.decision, self.reason = min(
             {(part.decision, part.reason) for part in (own, *items)}, key=GRAVEST_FIRST.index
         )

@@ -86,6 +86,8 @@ def test_each_switch_leaves_out_its_own_kind_and_says_so(mixed, switch, left_out
     assert set(answers) == names - {left_out}
     assert f"Not examined: {words}" in messages
     assert left_out in run("export", "skipped").stdout
+    scan(mixed)
+    assert "Left out by the options: 1 file whose earlier" in "".join(scan(mixed, switch)[2])
     assert set(scan(mixed, switch, "--everything")[1]) == names
     assert left_out not in run("export", "skipped").stdout
 

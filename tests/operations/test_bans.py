@@ -85,7 +85,7 @@ def test_a_ban_on_a_container_reaches_its_held_items_and_names_the_rest(
     for name, (content, scores) in {"loose": DOUBTFUL, "our logo": LOGO}.items():
         stock(library, videos / name, scores, content=content)
     before, said = decisions(), run("verdict explicit a.zip")
-    assert left_out(said) == {"a.zip/logo": "nothing was found in it"}
+    assert left_out(said) == {"a.zip/logo": "it is allowed by itself"}
     assert "Judged 1 file and 2 items explicit" in said
     assert banned(decisions) == {"a.zip", "a.zip/held", "a.zip/doubtful", "loose"}
     assert "Cleared the verdict of 1 file and 2 items" in run("verdict none a.zip")
@@ -138,6 +138,27 @@ def test_a_safe_container_neither_ends_nor_hides_an_items_ban(library, videos, r
     assert banned(decisions) == {"a.zip", "a.zip/logo"}
 
 
+def test_clearing_a_folder_clears_nothing_in_a_banned_container(library, videos, run, decisions):
+    missed = {name: (name.encode(), CLEAN) for name in "xy"}
+    stock_archive(library, videos / "in/a.zip", missed)
+    stock_archive(library, videos / "in/b.zip", {"in.zip": {"x": missed["x"], "z": LOGO}})
+    run("verdict explicit in/a.zip in/b.zip/in.zip")
+    spared = left_out(run("verdict safe in"))
+    assert spared["in/a.zip/y"] == spared["in/b.zip/in.zip/z"] == "it lies in a banned container"
+    assert SAFE not in decisions().values()
+    run("verdict safe in/a.zip")
+    assert decisions()["in/a.zip/y"] == SAFE
+
+
+@pytest.mark.parametrize("name", ["./a.jpg", "/a.jpg", "./b/a.jpg"])
+def test_an_item_answers_to_its_name_as_exported(library, videos, run, export, name):
+    stock_archive(library, videos / "a.zip", {name: LOGO, "other": DOUBTFUL})
+    run(f"verdict explicit a.zip/{name}")
+    rows = export(f"items --under a.zip/{name}")
+    assert [(row["item"], row["verdict"]) for row in rows] == [(name, "explicit")]
+    assert f"back to no verdict: a.zip/{name}" in run("undo")
+
+
 def test_a_member_that_gave_no_bytes_is_judged_in_its_container_alone(
     library, videos, run, decisions, export
 ):
@@ -181,7 +202,8 @@ def test_an_inner_archive_is_a_container_wherever_it_lies(library, videos, run, 
         *("a.zip", "a.zip/in.zip", "a.zip/in.zip/held"),
         *("b.zip", "b.zip/deep.zip/same.zip", "b.zip/deep.zip/same.zip/held"),
     }
-    assert set(left_out(run("verdict none a.zip"))) == {"a.zip/in.zip", "a.zip/in.zip/held"}
+    spared = {"a.zip/in.zip", "a.zip/in.zip/held", "a.zip/in.zip/logo"}
+    assert set(left_out(run("verdict none a.zip"))) == spared
     run("verdict none b.zip/deep.zip/same.zip")
     assert decisions() == before
 
@@ -279,6 +301,20 @@ def test_forget_keeps_a_bans_hashes_without_name_or_picture(
     run("forget again")
     assert "this ends the ban" in run("verdict none", sha256)
     assert (set(decisions().values()), export("history --verdict explicit")) == ({PASSED}, [])
+    run("undo")
+    assert decisions() == {"copy": "block copy", "later copy": "block copy"}
+
+
+def test_a_forgotten_ban_on_a_keyframe_comes_back_for_that_passage_alone(
+    library, videos, run, decisions
+):
+    sha256 = film(library, videos / "ban")
+    judge_keyframe(library, sha256, library.record_at(videos / "ban").keyframes[0], "explicit")
+    film(library, videos / "start", FOOTAGE[: len(FOOTAGE) // 2])
+    film(library, videos / "end", FOOTAGE[len(FOOTAGE) // 2 :])
+    for command in ("forget ban", f"verdict none {sha256}", "undo"):
+        run(command)
+    assert decisions() == {"start": "block copy", "end": PASSED}
 
 
 def test_a_forgotten_container_takes_its_items_back_by_its_hash(library, videos, run, export):
@@ -289,6 +325,24 @@ def test_a_forgotten_container_takes_its_items_back_by_its_hash(library, videos,
     assert "Kept 3 bans" in run("forget a.zip")
     run("verdict none", archive)
     assert [row["sha256"] for row in export("history --verdict explicit")] == [hash_of(b"doubtful")]
+
+
+@pytest.mark.parametrize("target", ["in", "in/a.zip"])
+def test_forget_lifts_the_bans_of_a_forgotten_container(library, videos, run, decisions, target):
+    stock_archive(library, videos / "in/a.zip", {"x": HELD, "z": LOGO})
+    stock(library, videos / "loose", FLAGGED, content=b"held")
+    run("verdict explicit in/a.zip")
+    run("forget in")
+    said = run("forget --lift-bans", target)
+    assert "also ends a ban on what loose holds.\nLifted 2 bans." in said
+    assert decisions() == {"loose": "block score"}
+
+
+def test_restore_names_what_it_can_no_longer_tell_from_a_ban(library, videos, run):
+    stock_archive(library, videos / "in/a.zip", {"x": HELD, "z": LOGO})
+    for command in ("verdict explicit in/a.zip/x", "quarantine --to held", "forget in"):
+        run(command)
+    assert "only a scan can tell whether it is banned: in/a.zip" in run("restore")
 
 
 def test_forget_lifts_bans_when_asked_and_leaves_no_hash(library, videos, run, decisions, export):

@@ -15,7 +15,7 @@ from vidfilter.operations.models import add_model
 from vidfilter.scan import pools
 
 COMMANDS = {
-    "rescore --model colours": "Rescored 3 files with colours",
+    "rescore --model colours": "Rescored 3 pictures and videos with colours",
     "embed": "Embedded 6 keyframes",
 }
 

@@ -121,7 +121,10 @@ def test_a_model_that_can_rescore_nothing_changes_nothing_unless_it_is_the_defau
 def test_the_command(library, stored, svm, tmp_path):
     write_model(svm, tmp_path / "mine.npz")
     done = vidfilter("rescore", "--model", tmp_path / "mine.npz", "--threshold", 0.99)
-    assert "4 files with mine.npz (threshold 0.99, review threshold 0.4, vote any)" in done.stderr
+    assert (
+        "4 pictures and videos with mine.npz (threshold 0.99, review threshold 0.4, vote any)"
+        in done.stderr
+    )
     assert "Decisions: 0 block, " in done.stderr
     done = vidfilter("rescore", "--back")
     assert "with starter (threshold 0.2, review threshold 1, vote any)" in done.stderr
@@ -159,4 +162,4 @@ def test_going_back_after_a_scan_with_parts_restores_the_chosen_rule(library, vi
 
 def test_messages_do_not_call_a_photo_a_video(library, videos):
     stock(library, videos / "b.jpg", format="JPEG picture")
-    assert "Rescored 1 file " in rescoring.rescore(library, STARTER, Rule(0.4)).summary
+    assert "Rescored 1 picture or video " in rescoring.rescore(library, STARTER, Rule(0.4)).summary

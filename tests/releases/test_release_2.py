@@ -82,11 +82,12 @@ def test_an_old_verdict_stays_on_its_container(db):
     items = {
         Path(one["path"]).name: (one["decision"], one["verdict"]) for one in exported(db, "items")
     }
-    assert items["safe_with_flagged.zip"] == ("block", None)
+    assert items["safe_with_flagged.zip"] == ("allow", None)
     assert items["explicit.zip"] == ("allow", None)
     assert answers(db)["safe_with_flagged.zip"] == ("allow", "verdict")
-    run(db, "verdict", "none", f"{FILES}/archives/safe_with_flagged.zip")
+    run(db, "verdict", "none", cleared := f"{FILES}/archives/safe_with_flagged.zip")
     assert answers(db)["safe_with_flagged.zip"] == ("block", "score")
+    assert "block" in run(db, "export", "items", "--under", cleared).stdout
 
 
 def test_a_member_that_it_kept_no_hash_of_can_be_judged(db):
@@ -134,9 +135,9 @@ def test_its_model_file_and_classifier_give_the_same_scores(examples, tmp_path, 
 def test_only_chosen_thresholds_stay_and_nothing_held_is_allowed(tmp_path, name, rule):
     db = thaw(f"2/{name}.db", tmp_path)
     for old, new in zip(frozen(f"2/{name}_videos.jsonl"), exported(db), strict=True):
-        assert [new[one] for one in ("path", "peak", "model")] == [
-            old[one] for one in ("path", "peak", "model")
-        ]
+        if old["model"] == "starter":
+            assert [new["path"], new["peak"]] == [old["path"], old["peak"]]
+        assert new["model"] == "starter"
         assert old["decision"] == "allow" or new["decision"] != "allow"
     with Library(db) as library:
         assert library.model()[1:] == ("starter", load_model().fingerprint, rule)
@@ -156,6 +157,12 @@ def test_what_one_scans_options_held_waits_for_the_next_scan(tmp_path, examples)
     assert answers(db) == allowed | held
     assert run(db, "scan", tmp_path / "clips", "--no-thumbnails").exit_code == 0
     assert answers(db) == allowed
+
+
+def test_what_the_librarys_model_blocks_is_blocked_though_other_parts_scored_it_last(tmp_path):
+    db = thaw("2/one_scan.db", tmp_path)
+    change(db, "UPDATE models SET threshold_chosen = 0 WHERE name = 'starter'")
+    assert answers(db)["portrait.mp4"] == ("block", "score")
 
 
 def test_a_review_threshold_that_was_off_lets_nothing_through(tmp_path):

@@ -199,6 +199,20 @@ def test_forget_while_a_scan_reads_the_same_bytes(scan, monkeypatch, forgotten, 
     assert [item.decision for item in result.items] == ["allow"] * len(PHOTOS)
 
 
+def test_a_copy_is_not_answered_before_a_ban_from_an_earlier_reader_has_its_hashes(scan):
+    (scan.folder / "z.png").write_bytes(encoded("PNG", picture := photo(1, 320, 240)))
+    (scan.folder / "a.png").write_bytes(encoded("BMP", picture))
+    banned = scan()["z.png"].sha256
+    with scan.library.writing() as db:
+        db.execute("UPDATE readings SET reader_version = 1 WHERE sha256 = ?", (banned,))
+        scan.library._drop_hashes(banned)
+    scan.library.set_verdicts({banned: "explicit"})
+    assert {name: one.reason for name, one in scan().items()} == {
+        "a.png": "copy",
+        "z.png": "verdict",
+    }
+
+
 def test_files_lose_their_paths_in_a_renamed_folder_though_an_empty_one_takes_its_place(scan):
     (old := scan.folder / "old").mkdir()
     files = {"a.jpg": PHOTOS[0], "twin.jpg": PHOTOS[0], "b.mp4": b"text", "empty.mp4": b""}

@@ -79,7 +79,7 @@ MaxShot = Annotated[
     ),
 ]
 Jobs = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all of them.")
+    int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: as many as fit.")
 ]
 
 

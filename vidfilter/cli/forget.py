@@ -32,6 +32,8 @@ def forget(
         say(f"The results and thumbnails of {items} in {path} stay: {holder} holds the same.")
     for file in report.in_quarantine:
         say(f"{file} is in quarantine: its two paths and its hash stay, for `restore`.")
+    for holder in report.lifted_elsewhere:
+        say(f"Warning: this also ends a ban on what {holder} holds.")
     if report.bans and lift_bans:
         say(f"Lifted {counted(len(report.bans), 'ban')}.")
     elif report.bans:

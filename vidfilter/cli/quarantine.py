@@ -85,6 +85,8 @@ def restore(
             report = quarantine.restore(library, paths or (), on_move=_show)
         for move in quarantine.banned(library, report.moved):
             say(f"Banned, and {'would be' if dry_run else 'now'} back in place: {move.target}")
+        for move in (move for move in report.moved if not library.knows_content(move.sha256)):
+            say(f"Forgotten, so only a scan can tell whether it is banned: {move.target}")
     if dry_run:
         return
     _explain(report.problems)

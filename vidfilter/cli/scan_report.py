@@ -97,6 +97,8 @@ class ScanReport:
             say(f"Not examined: {counted(count, 'file')} ({SKIP_REASONS[reason]}).")
         if left:
             say("`vidfilter export skipped` names those that were not examined.")
+        if known := self._progress.left_as_known:
+            say(f"Left out by the options: {counted(known, 'file')} whose earlier results stand.")
 
     @property
     def exit_code(self) -> int:

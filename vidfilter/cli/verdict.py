@@ -94,19 +94,21 @@ def undo(
     from vidfilter.library.verdicts import HistoryEntry
 
     def subject(entry: HistoryEntry) -> str:
-        file = entry.path or entry.sha256
+        file = "/".join(filter(None, (entry.path or entry.sha256, items[entry])))
         return file if entry.time_s is None else f"the keyframe at {clock(entry.time_s)} of {file}"
 
     with Library(db) as library:
         undone = library.undo(by=by, note=note)
-    if undone is None:
-        raise VidfilterError(f"there is no verdict command{f' by {by}' if by else ''} to undo")
-    first = (undone.changes + undone.overtaken)[0]
+        if undone is None:
+            raise VidfilterError(f"there is no verdict command{f' by {by}' if by else ''} to undo")
+        entries = undone.changes + undone.overtaken
+        items = {entry: library.item_name(entry.path, entry.sha256) for entry in entries}
+    first = entries[0]
     its_note = f" ({first.note})" if first.note else ""
     say(f"Undid the verdict command of {first.time} by {first.by}{its_note}.")
-    steps = Counter((change.verdict, change.previous) for change in undone.changes)
-    for (verdict, previous), count in steps.items():
-        what = counted(count, "file") if undone.changes[1:] else subject(first)
+    steps = Counter((c.verdict, c.previous, "item" if items[c] else "file") for c in undone.changes)
+    for (verdict, previous, kind), count in steps.items():
+        what = counted(count, kind) if undone.changes[1:] else subject(first)
         if verdict == previous:
             say(f"Still {verdict}, as before it: {what}")
         else:

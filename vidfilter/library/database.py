@@ -93,7 +93,7 @@ class Touched:
     contents: set[str] = field(default_factory=set)  # whose decision may differ
     opinions: set[str] = field(default_factory=set)  # whose second opinion may
     footage: set[str] = field(default_factory=set)  # whose copies may
-    containers: set[str] = field(default_factory=set)  # that have a new list of items
+    containers: set[str] = field(default_factory=set)  # whose items are all to be decided
     paths: set[bytes] = field(default_factory=set)
 
     def add(self, sha256: str) -> None:

@@ -1,5 +1,6 @@
 """Removing paths and content for good, but for the hashes of what is banned."""
 
+import json
 import os
 from collections.abc import Callable, Collection, Mapping
 
@@ -8,6 +9,10 @@ from vidfilter.library.copies import Copies
 
 _ALWAYS = ("containers", "former_files", "readings", "held_out_peaks", "spot_check")
 _VERDICTS = ("verdicts", "keyframe_verdicts", "history")
+# Forgotten bans that have since been lifted. Their hashes were kept for `undo` alone.
+_LIFTED = """SELECT sha256 FROM hashed WHERE starts NOT NULL
+    EXCEPT SELECT sha256 FROM readings EXCEPT SELECT sha256 FROM verdicts
+    EXCEPT SELECT sha256 FROM keyframe_verdicts"""
 
 
 class Erasing(Copies):
@@ -33,6 +38,7 @@ class Erasing(Copies):
             for table in ("files", "former_files"):
                 db.executemany(f"DELETE FROM {table} WHERE path = ? AND sha256 IS ?", rows)
             holders = self._holders(contents)
+            contents += self._column(_LIFTED)
             moved = [(os.fsencode(holders[row[1]]), *row) for row in rows if row[1] in holders]
             for table, column in (("readings", "first_path"), ("history", "path")):
                 update = f"UPDATE {table} SET {column} = ? WHERE {column} = ? AND sha256 = ?"
@@ -42,6 +48,8 @@ class Erasing(Copies):
                 if sha256 in holders:
                     continue
                 db.execute("UPDATE history SET path = NULL WHERE sha256 = ?", (sha256,))
+                starts = json.dumps(self.keyframe_starts(sha256))
+                db.execute("UPDATE hashed SET starts = ? WHERE sha256 = ?", (starts, sha256))
                 for table in _ALWAYS if self.is_banned(sha256) else _ALWAYS + _VERDICTS:
                     db.execute(f"DELETE FROM {table} WHERE sha256 = ?", (sha256,))
                 self._touched.add(sha256)

@@ -10,6 +10,7 @@ from vidfilter.fs.volumes import volume_of
 from vidfilter.library.database import Database
 from vidfilter.library.schema import stand_in
 from vidfilter.library.verdicts import BANNED
+from vidfilter.results import READER_VERSION
 from vidfilter.text import printable, timestamp
 
 
@@ -136,12 +137,23 @@ class Places(Database):
             rows = db.execute(f"SELECT path, sha256 FROM former_files WHERE sha256 IN ({BANNED})")
             return [(os.fsdecode(path), sha256) for path, sha256 in rows]
 
+    def stale_bans(self) -> set[Path]:
+        """The banned files that an earlier reader read."""
+        query = f"""SELECT path FROM files JOIN readings USING (sha256)
+            WHERE sha256 IN ({BANNED}) AND is_current AND reader_version < ?"""
+        return {Path(os.fsdecode(path)) for path in self._column(query, READER_VERSION)}
+
     def places_of(self, sha256: str) -> list[Place]:
         """The files that are this content, and then the items; those that failed last."""
         with self.reading() as db:
             query = """SELECT path, item FROM places WHERE sha256 = ?
                 ORDER BY failure NOT NULL, item NOT NULL, path, item"""
             return [Place(os.fsdecode(path), item) for path, item in db.execute(query, (sha256,))]
+
+    def item_name(self, path: str | None, sha256: str) -> str | None:
+        """That of some content in the file at a path, if it is an item there."""
+        query = "SELECT item FROM places WHERE sha256 = ? AND path = ?"
+        return self._value(query, sha256, os.fsencode(path or ""))
 
     def file_hashes(self) -> set[str]:
         return set(self._column("SELECT sha256 FROM files WHERE sha256 NOT NULL"))

@@ -23,7 +23,7 @@ from vidfilter.rules import GRAVEST_FIRST, Decision, Rule, Status
 from vidfilter.text import timestamp
 
 _CONTENT = f"""held.sha256, readings.id, status, message, frames, shots, duration_s, fast, format,
-    holds_items, scores, by_score, positives, awaits_scan, verdicts.verdict, covers_items,
+    holds_items, scores, by_score, positives, awaits_scan, verdicts.verdict,
     EXISTS (SELECT 1 FROM keyframe_verdicts WHERE sha256 = held.sha256 AND verdict = 'explicit'),
     original, share, second_opinions.sha256 NOT NULL, models.name, {RULE}"""
 _JOINS = """CROSS JOIN rule
@@ -36,7 +36,8 @@ _JOINS = """CROSS JOIN rule
 _PLACE = "failure, size, decision, reason, changed_at"
 _FILES = f"SELECT path, state, arrived_at, {_PLACE}, {_CONTENT} FROM files AS held {_JOINS}"
 _ITEMS = f"""SELECT container, position, state, copy_share, held.name, is_hashed, is_cover,
-    {_PLACE}, {_CONTENT} FROM items AS held {_JOINS}"""
+    {_PLACE}, (SELECT verdict FROM verdicts WHERE sha256 = container AND covers_items),
+    {_CONTENT} FROM items AS held {_JOINS}"""
 _ONE_OF_EACH_STATE = """container = ?1 AND position IN (
     WITH RECURSIVE states (state) AS (SELECT '' UNION ALL
         SELECT (SELECT min(state) FROM items WHERE container = ?1 AND state > states.state)
@@ -52,8 +53,8 @@ _DECISIONS = {pair: pair for pair in GRAVEST_FIRST}
 def _own_record(path: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
     """What is stored of some content, and whether it holds items."""
     sha256, reading, status, message, frames, shots, duration_s, fast, format = row[:9]
-    holds_items, packed, by_score, positives, awaits_scan, verdict, covers, marked = row[9:17]
-    original, share, second_opinion, model, *rule = row[17:]
+    holds_items, packed, by_score, positives, awaits_scan, verdict, marked = row[9:16]
+    original, share, second_opinion, model, *rule = row[16:]
     record = VideoResult(
         path=path,
         status="failed",
@@ -63,7 +64,6 @@ def _own_record(path: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
         sha256=checked(sha256, str | None),
         content=sha256,
         verdict=verdict,
-        covers_items=bool(covers),
         marked=bool(marked),
     )
     if reading:
@@ -206,6 +206,7 @@ class Records(Verdicts):
             try:
                 with self.reading():
                     item, holds_items = _item(Path(), row)
+                    holds_items &= item.container_verdict != "safe"  # which covers those too
                     whole = self._with_items(item, brief=True) if holds_items else item
             except VidfilterError:  # it is reported where it is read, and stops no write
                 continue
@@ -247,11 +248,12 @@ class Records(Verdicts):
 
 
 def _item(file: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
-    item, holds_items = _own_record(file, row[12:])
+    item, holds_items = _own_record(file, row[13:])
     name, is_hashed, is_cover, failure, item.size, _, _, item.changed_at = row[4:12]
     item.item, item.is_cover = checked(name, str), bool(is_cover)
     item.sha256 = item.sha256 if is_hashed else None
-    return item.unread(checked(failure, str)) if failure else item, holds_items
+    item.container_verdict = row[12]
+    return item.unread(checked(failure, str)) if failure else item.decide(), holds_items
 
 
 def _as_stored(record: VideoResult, answer: Sequence[Any]) -> VideoResult:

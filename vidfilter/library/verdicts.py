@@ -5,6 +5,7 @@ Only `forget` ever removes an entry.
 """
 
 import getpass
+import json
 import os
 from bisect import bisect_right
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -80,7 +81,9 @@ class Verdicts(Readings):
     def keyframe_starts(self, sha256: str) -> list[float]:
         query = """SELECT start_s FROM readings JOIN keyframes ON reading = readings.id
             WHERE sha256 = ? AND is_current ORDER BY keyframes.id"""
-        return self._column(query, sha256)
+        kept = "SELECT starts FROM hashed WHERE sha256 = ?"
+        with self.reading():
+            return self._column(query, sha256) or json.loads(self._value(kept, sha256) or "[]")
 
     def _timed_verdicts(self, sha256: str) -> dict[float, Verdict]:
         """The explicit ones last."""
@@ -202,7 +205,9 @@ class Verdicts(Readings):
                     row,
                 )
                 if change.time_s is None:
-                    db.execute("DELETE FROM verdicts WHERE sha256 = :sha256", row)
+                    delete = "DELETE FROM verdicts WHERE sha256 = ? RETURNING covers_items"
+                    if any(self._column(delete, change.sha256)):
+                        self._touched.containers.add(change.sha256)
                     insert = "verdicts (sha256, verdict) SELECT :sha256, :verdict"
                 else:
                     same = "sha256 = :sha256 AND time_s = :time_s"

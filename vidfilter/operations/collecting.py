@@ -142,7 +142,7 @@ def _clear_outdated(
             sources = (old.path for old in library.paths_with(sha256))
             others = (one for one in sources if os.path.realpath(one) != str(real_name(target)))
             if not (target.is_symlink() or any(has_content(one, sha256) for one in others)):
-                raise UnreadableError("no other copy of it is left, so remove it yourself")
+                raise UnreadableError("no other copy of it is known, so remove it yourself")
             if not dry_run:
                 target.unlink()
             report.outdated.append(target)

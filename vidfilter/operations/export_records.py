@@ -54,11 +54,7 @@ def _part_records(
     elif kind == "frames":
         for keyframe in library.with_keyframes(part).keyframes:
             span = (getattr(keyframe, field) for field in _SPAN)
-            verdict = (
-                keyframe.verdict
-                or part.verdict
-                or (file.own.verdict if file.covers_items else None)
-            )
+            verdict = keyframe.verdict or part.verdict or part.container_verdict
             positive = part.rule.is_positive(keyframe.score)
             yield (path, *span, positive, part.model, verdict, part.item)
     else:

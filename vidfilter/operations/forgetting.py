@@ -37,6 +37,7 @@ class ForgetReport:
     kept: dict[str, str] = field(default_factory=dict)
     kept_items: Counter[tuple[str, str]] = field(default_factory=Counter)
     bans: set[str] = field(default_factory=set)  # those that were lifted, or stay by hash alone
+    lifted_elsewhere: list[str] = field(default_factory=list)  # other files that held those
     in_quarantine: list[Path] = field(default_factory=list)
 
 
@@ -73,7 +74,7 @@ def forget(
         ]
         for entry in entries:
             to_erase[entry.sha256] |= {str(entry.original), str(entry.quarantined)}
-        report.paths += _add_renamed(library, selection, to_erase, checkpoint)
+        report.paths += _add_renamed(library, selection, to_erase, lift_bans, checkpoint)
         as_item = _add_items(library, to_erase)
         deleted = {entry for entry in entries if _was_deleted(entry)}
         report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]
@@ -88,6 +89,7 @@ def forget(
             library.set_verdicts(dict.fromkeys(bans if lift_bans else ()))
             holders = library.erase(to_erase, checkpoint)
             report.bans = {sha256 for sha256 in bans if lift_bans or sha256 not in holders}
+            report.lifted_elsewhere = sorted({holders[one] for one in report.bans & holders.keys()})
             for entry in deleted:
                 library.drop_move(entry)
         for sha256, holder in holders.items():
@@ -109,7 +111,7 @@ def _add_items(library: Library, to_erase: _PathsByContent) -> _PathsByContent:
     """Add each file's items under its paths, and return these."""
     inside: _PathsByContent = defaultdict(set)
     for sha256, paths in to_erase.items():
-        for item in library.items_in(sha256):
+        for item in library.items_in(sha256).union(library.banned_through(sha256 or "")):
             inside[item] |= paths
     for sha256, paths in inside.items():
         to_erase[sha256] |= paths
@@ -148,6 +150,7 @@ def _add_renamed(
     library: Library,
     selection: PathSelection,
     to_erase: _PathsByContent,
+    any_size: bool,  # a forgotten ban has left no size
     checkpoint: Checkpoint,
 ) -> int:
     """Add, by their content, the files at given paths that the library lacks. Count them."""
@@ -156,7 +159,7 @@ def _add_renamed(
     sizes = library.known_sizes() if unknown else set()
     listing = find_files(unknown, images=False, archives=False, checkpoint=checkpoint)
     others = (other for batch in listing.others for other in batch.unpacked())
-    likely = [Path(other.path) for other in others if other.size in sizes]
+    likely = [Path(other.path) for other in others if any_size or other.size in sizes]
     for path in [found.path for found in listing.files] + likely:
         with suppress(UnreadableError):
             sha256 = hash_file(path, checkpoint)

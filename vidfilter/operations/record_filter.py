@@ -19,8 +19,12 @@ def split_item(library: Library, path: Path) -> tuple[Path, str] | None:
     moved = {entry.original: entry.quarantined for entry in library.journal()}
     for file in path.parents:
         for spelling in (file, real_name(file), moved.get(file, file)):
-            if not os.path.isdir(file) and library.stored_path(spelling):
-                return spelling, printable(path.relative_to(file).as_posix())
+            if not os.path.isdir(file) and (stored := library.stored_path(spelling)):
+                name = printable(path.relative_to(file).as_posix())
+                # Some archives begin their names so, which a path does not keep.
+                names = (start + name for start in ("", "./", "/"))
+                known = (n for n in names if library.items_under(spelling, stored.sha256 or "", n))
+                return spelling, next(known, name)
     return None
 
 

@@ -56,7 +56,8 @@ def rescore(
                 f"a rescan is needed: {name} has to see the pictures, and the library holds"
                 " no scores from it. Scan the files again with this model"
             )
-    sentences = [change, f"Rescored {counted(rescored, 'file')} with {name} ({rule})."]
+    what = "picture or video" if rescored == 1 else "pictures and videos"
+    sentences = [change, f"Rescored {rescored:,} {what} with {name} ({rule})."]
     if need_rescan:
         sentences.append(
             f"A rescan is needed for {need_rescan:,} more, which this model cannot"

@@ -39,13 +39,16 @@ class Judgement:
         own, items = record.own, record.items
         if is_named or items or own.status != "no_video" or own.verdict:
             self._add_part(own, None if is_named else self._why_spared(own))
+        banned = {item.item for item in items if item.is_banned}
         for item in items:
             if self.verdict != "explicit":
-                self._add_part(item, self._why_spared(item))
+                is_in_ban = (own.is_banned and not is_named) or banned.intersection(_folders(item))
+                why_not = "it lies in a banned container" if is_in_ban else None
+                self._add_part(item, self._why_spared(item) or why_not)
             elif item.decision != "allow" or (len(items) == 1 and not own.scores):
                 self._add_part(item, None, through=own.content)
             else:  # or a logo in a banned document would be banned everywhere
-                self._add_part(item, "nothing was found in it")
+                self._add_part(item, "it is allowed by itself")
 
     def take_back_items(self, library: Library, container: VideoResult) -> None:
         """Those that were banned with containers, once no banned one is left to hold them."""
@@ -159,16 +162,23 @@ def _items(
     """The item of this name, or else those in the folder of this name, each with its own items."""
     found = library.items_under(file, container, name)
     if not found:
-        raise VidfilterError(f"the library has no results for {target}; nothing was changed")
+        raise VidfilterError(
+            f"the library has no results for {target}; nothing was changed."
+            " `vidfilter export items` gives each item's SHA-256, which names it too"
+        )
     inside: dict[str | None, list[VideoResult]] = {item.item: [] for item in found}
     outermost = []
     for item in found:
-        folders = accumulate(f"{item.item}".split("/")[:-1], "{}/{}".format)
-        if not (holder := next(filter(inside.__contains__, folders), None)):
+        if not (holder := next(filter(inside.__contains__, _folders(item)), None)):
             outermost.append(item)
         elif item.is_listed:
             inside[holder].append(item)
     return [(item.holding(inside[item.item]), item.item == name) for item in outermost]
+
+
+def _folders(item: VideoResult) -> Iterable[str]:
+    """The names of the folders and inner containers that an item lies in, the outermost first."""
+    return accumulate(f"{item.item}".split("/")[:-1], "{}/{}".format)
 
 
 def earlier_bans(library: Library, targets: Iterable[Path]) -> dict[str, str]:

@@ -86,10 +86,15 @@ class Scan:
 
     def results(self, listing: Listing) -> Iterator[VideoResult]:
         self.clear_gone(listing)
-        yield from self.add(listing)
-        while self.dispatcher.busy:
-            yield from self.dispatcher.step()
-            self.tick()
+        # These may lack the hashes that find their copies, so they go before any other file.
+        bans = self._library.stale_bans()
+        first = Listing(files=[found for found in listing.files if found.path in bans])
+        rest = replace(listing, files=[found for found in listing.files if found.path not in bans])
+        for part in (first, rest):
+            yield from self.add(part)
+            while self.dispatcher.busy:
+                yield from self.dispatcher.step()
+                self.tick()
         self.tick()
 
     def clear_gone(self, listing: Listing) -> None:

@@ -142,7 +142,9 @@ class Dispatcher:
             elif recorder.uploads:
                 cause = f"it was not examined: {SKIP_REASONS[file.reason]}"
                 self._results.append(recorder.failed(path, cause))
-            elif not is_unchanged:
+            elif is_unchanged:
+                self._progress.left_as_known += 1
+            else:
                 left.append(file)
         recorder.library.drop_paths(Path(one.path) for one in left if known[one.path] is False)
         recorder.library.record_skipped(left)

@@ -46,6 +46,7 @@ class Progress:
     items_done: int = 0
     decoded: int = 0
     not_examined: Counter[str] = field(default_factory=Counter)  # by the keys of SKIP_REASONS
+    left_as_known: int = 0  # files that the options leave out, whose records stand
     others_left: int = 0  # files of other names that are still to be looked at
 
     def __str__(self) -> str:

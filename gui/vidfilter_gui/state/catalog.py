@@ -110,7 +110,7 @@ class Catalog:
                 files[file.location] = file
         for file in files.values():
             for part in (part for part in file.parts if part.content in verdicts):
-                part.verdict, part.covers_items = verdicts[part.content or ""], False
+                part.verdict = verdicts[part.content or ""]
                 part.marked &= part.verdict == "explicit"
                 part.decide()
             if file.items:

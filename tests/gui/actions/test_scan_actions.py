@@ -114,7 +114,7 @@ def test_a_watched_folder_gives_its_arrivals_and_holds_up_no_job(start, examples
     (row,) = app.window.jobs.rows
     app.wait(lambda: row.text.text().endswith("so far, and waiting for more"))
     app.window.menu_actions["starter"].trigger()
-    app.wait(lambda: app.message.startswith("Rescored 1 file"))
+    app.wait(lambda: app.message.startswith("Rescored 1 picture or video"))
     app.press("Shift+F6")
     app.settle()
     assert app.message == "Stopped watching uploads."

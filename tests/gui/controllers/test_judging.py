@@ -165,7 +165,7 @@ def test_explicit_on_a_container_bans_its_held_items_until_it_is_cleared(add, ad
     app = start()
     app.press("E")
     assert item_verdicts(app) == {"high": "explicit", "doubtful": "explicit"}
-    assert app.message.startswith("a.zip: explicit. Left out logo: nothing was found in it.")
+    assert app.message.startswith("a.zip: explicit. Left out logo: it is allowed by itself.")
     assert app.decisions["loose.mp4"] == "block"
     app.click_row("a.zip")
     app.press("C")

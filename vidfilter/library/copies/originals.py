@@ -1,6 +1,7 @@
 """Which footage is banned, and how much of it other content shows.
 
-A scan stores each content's hashes and matches. Those of a ban outlive its readings.
+A scan stores each content's hashes and matches. Those of a ban outlive its readings, for as long as
+an `undo` could bring the ban back.
 """
 
 import json
@@ -50,8 +51,9 @@ class Copies(Matches, Verdicts):
 
     def _refresh_copies(self) -> None:
         db, footage = self._connection, self._touched.footage
+        was_banned = "SELECT 1 FROM history WHERE sha256 = ? AND verdict = 'explicit'"
         for sha256 in list(footage):
-            if not (self.current_reading(sha256) or self.is_banned(sha256)):
+            if not (self.current_reading(sha256) or self._value(was_banned, sha256)):
                 self._drop_hashes(sha256)
                 db.execute("DELETE FROM explicit_copies WHERE sha256 = ?", (sha256,))
                 db.execute(
@@ -82,8 +84,6 @@ class Copies(Matches, Verdicts):
         sha256, stored = db.execute(query, (content,)).fetchone()
         if not (self.is_banned(sha256) and (footage := merged(json.loads(stored)))):
             return db.execute("DELETE FROM originals WHERE content = ?", (content,)).rowcount > 0
-        if not self.current_reading(sha256):
-            return False  # it was forgotten, and its spans stay as they were
         starts = self.keyframe_starts(sha256)
         own, edges = self.keyframe_verdicts(sha256), [0.0, *starts[1:], math.inf]
         explicit, safe = (

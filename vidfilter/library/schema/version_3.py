@@ -103,6 +103,10 @@ UPDATE rule SET model = (SELECT id FROM models WHERE name = 'starter'
     AND fingerprint GLOB 'nudenet-*' ORDER BY last_use DESC)
     WHERE model IN (SELECT id FROM with_parts);
 DROP TABLE temp.with_parts;
+-- Records show the scores of the library's model wherever it has any.
+UPDATE readings SET model = rule.model, awaits_scan = min(awaits_scan, 1) FROM rule
+    WHERE is_current AND readings.model != rule.model AND EXISTS (
+        SELECT 1 FROM scores WHERE reading = readings.id AND scores.model = rule.model);
 
 CREATE TABLE new_models (
     id INTEGER PRIMARY KEY,
@@ -164,8 +168,11 @@ _VERDICTS = """
 -- Earlier releases judged a container whole, and not its items one by one.
 ALTER TABLE verdicts ADD covers_items INTEGER NOT NULL DEFAULT 0;
 UPDATE verdicts SET covers_items = 1 WHERE sha256 IN (SELECT sha256 FROM containers);
+-- JSON: where the keyframes of a forgotten ban began, which its keyframe verdicts refer to.
+ALTER TABLE hashed ADD starts TEXT;
 -- The container with which an item was banned.
 ALTER TABLE history ADD through TEXT;
+CREATE INDEX history_by_container ON history (through) WHERE through NOT NULL;
 -- Each keyframe verdict that a command removed becomes an entry, and `replaced` is no longer read.
 INSERT INTO history (command, path, sha256, time_s, previous)
     SELECT command, history.path, sha256, json_extract(value, '$[0]'), json_extract(value, '$[1]')
