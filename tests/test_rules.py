@@ -121,6 +121,10 @@ def test_an_old_safe_verdict_covers_all_items_but_the_banned():
         Facts(scores=(0.9,), copy_share=0.2): "block score",
     }
     assert {one: answer(record(one, container_verdict="safe")) for one in covered} == covered
+    own = record(Facts("no_video", verdict="safe"))
+    high, failed, banned = (record(one, container_verdict="safe") for one in list(covered)[:3])
+    assert answer(own.holding([high, failed])) == "allow verdict"
+    assert answer(own.holding([high, banned])) == "block verdict"
 
 
 @pytest.mark.parametrize(

@@ -135,9 +135,9 @@ def test_its_model_file_and_classifier_give_the_same_scores(examples, tmp_path, 
 def test_only_chosen_thresholds_stay_and_nothing_held_is_allowed(tmp_path, name, rule):
     db = thaw(f"2/{name}.db", tmp_path)
     for old, new in zip(frozen(f"2/{name}_videos.jsonl"), exported(db), strict=True):
-        if old["model"] == "starter":
-            assert [new["path"], new["peak"]] == [old["path"], old["peak"]]
-        assert new["model"] == "starter"
+        # What `--parts` scored last shows the starter's own score.
+        peak = old["peak"] if old["model"] == "starter" else pytest.approx(0, abs=0.01)
+        assert [new["path"], new["peak"], new["model"]] == [old["path"], peak, "starter"]
         assert old["decision"] == "allow" or new["decision"] != "allow"
     with Library(db) as library:
         assert library.model()[1:] == ("starter", load_model().fingerprint, rule)

@@ -93,6 +93,10 @@ def undo(
     from vidfilter.library import Library
     from vidfilter.library.verdicts import HistoryEntry
 
+    def item_name(entry: HistoryEntry) -> str | None:
+        places = library.places_of(entry.sha256)
+        return next((item for path, item in places if path == entry.path), None)
+
     def subject(entry: HistoryEntry) -> str:
         file = "/".join(filter(None, (entry.path or entry.sha256, items[entry])))
         return file if entry.time_s is None else f"the keyframe at {clock(entry.time_s)} of {file}"
@@ -102,7 +106,7 @@ def undo(
         if undone is None:
             raise VidfilterError(f"there is no verdict command{f' by {by}' if by else ''} to undo")
         entries = undone.changes + undone.overtaken
-        items = {entry: library.item_name(entry.path, entry.sha256) for entry in entries}
+        items = {entry: item_name(entry) for entry in entries}
     first = entries[0]
     its_note = f" ({first.note})" if first.note else ""
     say(f"Undid the verdict command of {first.time} by {first.by}{its_note}.")

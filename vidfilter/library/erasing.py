@@ -48,9 +48,10 @@ class Erasing(Copies):
                 if sha256 in holders:
                     continue
                 db.execute("UPDATE history SET path = NULL WHERE sha256 = ?", (sha256,))
-                starts = json.dumps(self.keyframe_starts(sha256))
-                db.execute("UPDATE hashed SET starts = ? WHERE sha256 = ?", (starts, sha256))
-                for table in _ALWAYS if self.is_banned(sha256) else _ALWAYS + _VERDICTS:
+                if is_banned := self.is_banned(sha256):
+                    starts = json.dumps(self.keyframe_starts(sha256))
+                    db.execute("UPDATE hashed SET starts = ? WHERE sha256 = ?", (starts, sha256))
+                for table in _ALWAYS if is_banned else _ALWAYS + _VERDICTS:
                     db.execute(f"DELETE FROM {table} WHERE sha256 = ?", (sha256,))
                 self._touched.add(sha256)
             entries = "SELECT 1 FROM history WHERE command = verdict_commands.id"

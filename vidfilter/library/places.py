@@ -150,11 +150,6 @@ class Places(Database):
                 ORDER BY failure NOT NULL, item NOT NULL, path, item"""
             return [Place(os.fsdecode(path), item) for path, item in db.execute(query, (sha256,))]
 
-    def item_name(self, path: str | None, sha256: str) -> str | None:
-        """That of some content in the file at a path, if it is an item there."""
-        query = "SELECT item FROM places WHERE sha256 = ? AND path = ?"
-        return self._value(query, sha256, os.fsencode(path or ""))
-
     def file_hashes(self) -> set[str]:
         return set(self._column("SELECT sha256 FROM files WHERE sha256 NOT NULL"))
 

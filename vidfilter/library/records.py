@@ -19,7 +19,7 @@ from vidfilter.library.models import RULE, stored_rule
 from vidfilter.library.readings import unpack_scores
 from vidfilter.library.verdicts import Verdicts
 from vidfilter.results import Keyframe, VideoResult, is_within
-from vidfilter.rules import GRAVEST_FIRST, Decision, Rule, Status
+from vidfilter.rules import GRAVEST_FIRST, Decision, Rule, Status, Verdict
 from vidfilter.text import timestamp
 
 _CONTENT = f"""held.sha256, readings.id, status, message, frames, shots, duration_s, fast, format,
@@ -50,7 +50,9 @@ _WORDS = {word: word for word in (*get_args(Status), *get_args(Decision))}
 _DECISIONS = {pair: pair for pair in GRAVEST_FIRST}
 
 
-def _own_record(path: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
+def _own_record(
+    path: Path, row: Sequence[Any], container_verdict: Verdict | None = None
+) -> tuple[VideoResult, bool]:
     """What is stored of some content, and whether it holds items."""
     sha256, reading, status, message, frames, shots, duration_s, fast, format = row[:9]
     holds_items, packed, by_score, positives, awaits_scan, verdict, marked = row[9:16]
@@ -64,6 +66,7 @@ def _own_record(path: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
         sha256=checked(sha256, str | None),
         content=sha256,
         verdict=verdict,
+        container_verdict=container_verdict,
         marked=bool(marked),
     )
     if reading:
@@ -248,12 +251,11 @@ class Records(Verdicts):
 
 
 def _item(file: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
-    item, holds_items = _own_record(file, row[13:])
+    item, holds_items = _own_record(file, row[13:], container_verdict=row[12])
     name, is_hashed, is_cover, failure, item.size, _, _, item.changed_at = row[4:12]
     item.item, item.is_cover = checked(name, str), bool(is_cover)
     item.sha256 = item.sha256 if is_hashed else None
-    item.container_verdict = row[12]
-    return item.unread(checked(failure, str)) if failure else item.decide(), holds_items
+    return item.unread(checked(failure, str)) if failure else item, holds_items
 
 
 def _as_stored(record: VideoResult, answer: Sequence[Any]) -> VideoResult:
