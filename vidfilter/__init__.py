@@ -1,4 +1,4 @@
-"""Find pornographic videos in folders, offline."""
+"""Find pornographic videos and pictures, offline."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,12 +7,13 @@ if TYPE_CHECKING:
     from vidfilter.errors import VidfilterError
     from vidfilter.evaluation.measures import annotation_measures
     from vidfilter.results import Keyframe, VideoResult
-    from vidfilter.scan.single import scan_video
+    from vidfilter.scan.scanner import Scanner, scan_video
     from vidfilter.scorers.registry import load_model
     from vidfilter.training.one_versus_all import train_one_versus_all
 
 __all__ = [
     "Keyframe",
+    "Scanner",
     "VideoResult",
     "VidfilterError",
     "annotation_measures",
@@ -24,11 +25,12 @@ __all__ = [
 # Imported on first use, so that `vidfilter --help` loads nothing heavy.
 _MODULE_OF = {
     "Keyframe": "results",
+    "Scanner": "scan.scanner",
     "VideoResult": "results",
     "VidfilterError": "errors",
     "annotation_measures": "evaluation.measures",
     "load_model": "scorers.registry",
-    "scan_video": "scan.single",
+    "scan_video": "scan.scanner",
     "train_one_versus_all": "training.one_versus_all",
 }
 

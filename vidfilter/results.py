@@ -21,10 +21,19 @@ from vidfilter.rules import (
 )
 
 # Raise it when a change to reading makes stored keyframes stale: scans then read files again.
-READER_VERSION = 2
+READER_VERSION = 3
 SCORE_DECIMALS = 6
 DEFAULT_MAX_SHOT_S = 5.0
 DEFAULT_TIMEOUT_S = 60.0  # without progress
+RECORD_FIELDS = (
+    *("path", "sha256", "status", "label", "score", "peak", "frames", "shots", "keyframes"),
+    *("positive_keyframes", "duration_s", "model", "fast", "verdict", "message"),
+    *("decision", "reason", "copy_of", "items", "changed_at", "note"),
+)
+ITEM_FIELDS = (
+    *("path", "item", "sha256", "status", "label", "score", "peak", "message"),
+    *("decision", "reason", "verdict", "copy_of", "size"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +123,12 @@ class VideoResult:
 
     def __hash__(self) -> int:
         return hash(self.location)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its record as `export videos` gives it, or for an item `export items`, in plain types."""
+        plain = {"path": str(self.path), "keyframes": len(self.scores), "items": len(self.items)}
+        names = ITEM_FIELDS if self.item else RECORD_FIELDS
+        return {name: plain[name] if name in plain else getattr(self, name) for name in names}
 
     @property
     def location(self) -> str:
@@ -241,6 +256,14 @@ class VideoResult:
         closest = max((own, *uncleared), key=lambda part: part.copy_share)
         self.copy_of, self.copy_share = closest.copy_of, closest.copy_share
         return self
+
+
+class Unexamined(NamedTuple):
+    """An item in which nothing was found. `reason` is a key of SKIP_REASONS."""
+
+    name: str
+    size: int
+    reason: str
 
 
 def is_within(item: str | None, name: str) -> bool:

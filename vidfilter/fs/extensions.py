@@ -8,7 +8,7 @@ Kind = Literal["video", "picture", "sound", "archive", "document", "disk image"]
 
 _EXTENSIONS: dict[Kind, str] = {
     "video": """264 265 3g2 3gp 3gpp amv apng asf av1 avi bik dav divx dv dvr-ms f4v flv gif h263
-        h264 h265 hevc ivf lrv m1v m2p m2t m2ts m2v m4v mjpeg mjpg mk3d mkv mod mov mp2v mp4 mpe
+        h264 h265 hevc ivf lrv m1v m2p m2t m2ts m2v m4s m4v mjpeg mjpg mk3d mkv mod mov mp2v mp4 mpe
         mpeg mpg mpv mts mxf nsv nut obu ogm ogv qt rm rmvb tod ts vob vro webm wmv wtv xvid y4m""",
     "picture": """avif avifs bmp dds dib exr heic heics heif heifs hif icns ico j2k jfif jp2 jpe
         jpeg jpf jpg jps jpx jxl jxr mpo pam pbm pcx pgm png pnm ppm psd qoi ras sgi tga thm tif
@@ -26,7 +26,8 @@ _EXTENSIONS: dict[Kind, str] = {
 }
 _KINDS = {f".{name}": kind for kind, names in _EXTENSIONS.items() for name in names.split()}
 # These name a download or a backup, and make no claim about the content.
-_NEUTRAL = {"", ".bak", ".bin", ".crdownload", ".download", ".part", ".partial", ".tmp"}
+_UNFINISHED = {".!qb", ".!ut", ".bc!", ".crdownload", ".download", ".part", ".partial"}
+_NEUTRAL = {"", ".bak", ".bin", ".tmp", *_UNFINISHED}
 _EITHER = {  # extensions that are used for more than one kind
     **dict.fromkeys((".apng", ".gif", ".mjpeg", ".mjpg"), "picture"),
     **dict.fromkeys((".avif", ".avifs", ".heics", ".heifs", ".ogg"), "video"),
@@ -34,11 +35,26 @@ _EITHER = {  # extensions that are used for more than one kind
 # Source code and other text use these too: TypeScript, go.mod, Tcl's messages, dictionaries.
 _ALSO_TEXT = {".aff", ".dd", ".doc", ".img", ".mod", ".msg", ".mts", ".pam", ".thm", ".ts"}
 _ALSO_TEXT |= {".xls"}  # many programs export HTML or CSV under this name
-# What macOS and Office put beside a file, under its name: attributes, and who has it open.
-_COMPANION = re.compile(r"(?:^|[/\\])(?:\._|~\$)[^/\\]*\Z")
-APPLE_DOUBLE, _OWNER_FILE_BYTES = b"\x00\x05\x16\x07\x00\x02\x00\x00", 165
+# What macOS, Office and the Recycle Bin keep under a file's name: its attributes, who has it open,
+# and where it came from.
+_COMPANION = re.compile(r"(?:^|[/\\])(?:\._|~\$|\$I)[^/\\]*\Z")
+_COMPANION_START = re.compile(rb"\0\x05\x16\x07|[\x01\x02]\0{7}.{16}|.{0,165}\Z", re.DOTALL)
 _TEXT = re.compile(rb"[\t-\r\x1b -\xff]*")
-TEXT_HEAD_BYTES = 4096
+UNKNOWN_FORMAT = "file of no known format"
+# Files that belong to another program. Release 2 called the unknown ones "wrapped".
+UNKNOWN_FORMATS = (
+    UNKNOWN_FORMAT,
+    "UTF-16 text",
+    "packaged file",
+    "wrapped picture",
+    "wrapped video",
+)
+STORES = (
+    "SQLite database",
+    "mailbox archive",
+    "Outlook mail archive",
+    "Outlook Express mail archive",
+)
 
 # Why a scan did not examine a file. The library stores the keys.
 SKIP_REASONS = {
@@ -47,10 +63,12 @@ SKIP_REASONS = {
     "document": "a document, which the scan was told to leave out",
     "extension": "another extension, which the scan was told to leave out",
     "disk image": "a disk image; mount it and scan that",
-    "content": "its content is not a video, a picture or an archive",
+    "content": "no picture or video was found in it",
+    "encrypted": "it looks encrypted, or is compressed in a way that we do not know",
     "link": "a broken or looping link",
     "special": "not a regular file (a pipe, socket or device)",
 }
+FOUND_NOTHING = ("content", "encrypted")
 LEFT_OUT = ("picture", "archive", "document", "extension")  # a plain scan examines these
 
 
@@ -67,19 +85,14 @@ def may_mislead(name: str) -> bool:
     return suffix_of(name) in _ALSO_TEXT or bool(_COMPANION.search(name))
 
 
-def is_text(data: bytes) -> bool:
-    return bool(_TEXT.fullmatch(data))
-
-
 def claimed_kind(name: str, head: bytes) -> Kind | None:
     """What a file of no known format should have been, by its name and its first bytes."""
-    if suffix_of(name) in _ALSO_TEXT and is_text(head):
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122
+    if (suffix := suffix.lower()) in _UNFINISHED:
+        return claimed_kind(stem, head)
+    if suffix not in _KINDS or (suffix in _ALSO_TEXT and _TEXT.fullmatch(head)):
         return None
-    if _COMPANION.search(name) and (
-        head.startswith(APPLE_DOUBLE) or len(head) <= _OWNER_FILE_BYTES
-    ):
-        return None
-    return kind_by_name(name)
+    return None if _COMPANION.search(name) and _COMPANION_START.match(head) else _KINDS[suffix]
 
 
 def wanted_kinds(*, images: bool, archives: bool) -> frozenset[Kind]:

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+from urllib.parse import quote
 
 from vidfilter.errors import UnreadableError
 from vidfilter.text import timestamp
@@ -30,13 +31,11 @@ class Stamp(NamedTuple):
     inode: int
 
     @classmethod
-    def of(cls, path: Path) -> "Stamp":
-        with _as_unreadable():
-            info = path.stat()
-        if not stat.S_ISREG(info.st_mode):
-            raise UnreadableError("not a regular file (a pipe, socket, device or folder)")
+    def of(cls, path: Path | str) -> "Stamp":
+        with as_unreadable():
+            info = _regular_stat(path)
         if sys.platform == "win32":  # where st_ctime is the time of creation
-            changed_ns = windows.change_time_ns(path)
+            changed_ns = windows.change_time_ns(Path(path))
         else:
             changed_ns = info.st_ctime_ns
         return cls(info.st_size, info.st_mtime_ns, changed_ns, info.st_ino)
@@ -51,6 +50,12 @@ class Stamp(NamedTuple):
 
     def __str__(self) -> str:
         return ":".join(map(str, self))
+
+
+def _regular_stat(path: Path | str) -> os.stat_result:
+    if not stat.S_ISREG((info := os.stat(path)).st_mode):  # noqa: PTH116
+        raise UnreadableError("not a regular file (a pipe, socket, device or folder)")
+    return info
 
 
 class SizeAndDates(NamedTuple):
@@ -116,26 +121,34 @@ def _spellings(folder: str, modified_ns: int) -> dict[str, str]:
 
 
 @contextmanager
-def _as_unreadable() -> Iterator[None]:
+def as_unreadable() -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise UnreadableError(f"cannot be read: {error.strerror or error}") from error
 
 
-def open_regular(path: Path) -> BinaryIO:
+def open_regular(path: Path | str) -> BinaryIO:
     """Open a file for reading without ever blocking on a pipe or a device."""
-    Stamp.of(path)
     no_wait = getattr(os, "O_NONBLOCK", 0)
-    with _as_unreadable():
-        return open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait))
+    with as_unreadable():
+        _regular_stat(path)
+        try:
+            return open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait))
+        except BlockingIOError:  # it is under a lease, as Samba takes, which is now given up
+            return open(path, "rb")  # noqa: PTH123
 
 
 def hash_file(path: Path, on_progress: Callable[[], None] = lambda: None) -> str:
     """The content's SHA-256."""
     digest = hashlib.sha256()
-    with open_regular(path) as stream, _as_unreadable():
+    with open_regular(path) as stream, as_unreadable():
         while block := stream.read(1 << 20):
             digest.update(block)
             on_progress()
     return digest.hexdigest()
+
+
+def sqlite_uri(path: Path, options: str) -> str:
+    """With every slash escaped, since SQLite refuses the host in a UNC path's usual URI."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{options}"

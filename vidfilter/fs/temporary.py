@@ -21,7 +21,7 @@ PREFIX = "vidfilter-items-"
 _CLEANER = """
 import os, shutil, signal, sys, time
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
-sys.stdin.buffer.read()
+sys.stdin.buffer.read(1)
 for _ in range(600):
     shutil.rmtree(sys.argv[1], ignore_errors=True)
     if not os.path.exists(sys.argv[1]):
@@ -68,6 +68,8 @@ def _folder_in(parent: Path) -> Iterator[Path]:
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):  # a forked process may keep its input open
+                os.write(cleaner.stdin.fileno(), b".")  # type: ignore[union-attr]
 
 
 def remove_abandoned_folders() -> None:

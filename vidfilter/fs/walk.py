@@ -13,8 +13,8 @@ from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.extensions import SKIP_REASONS, Kind, kind_by_name, may_mislead, wanted_kinds
 from vidfilter.fs.files import Problem, Stamp, absolute
 
-_BATCH_FILES = 500
-_NO_FILE, _NOT_REGULAR = -1, -2
+_BATCH_FILES, _BATCH_BYTES = 500, 1 << 28
+_NO_FILE, _NOT_REGULAR, _NO_SIZE = -1, -2, -3
 
 
 class FoundFile(NamedTuple):
@@ -28,6 +28,7 @@ class OtherFile(NamedTuple):
     path: str
     size: int | None
     reason: str
+    stamp: str | None = None  # of the file and the reader, once it has been looked at
 
 
 class OtherFiles(NamedTuple):
@@ -44,25 +45,22 @@ class OtherFiles(NamedTuple):
     def unpacked(self) -> Iterator[OtherFile]:
         for path, size in zip(self.paths(), self.sizes, strict=True):
             kind = kind_by_name(path)
-            if size < 0:
+            if size in (_NO_FILE, _NOT_REGULAR):
                 yield OtherFile(path, None, "link" if size == _NO_FILE else "special")
             else:
-                yield OtherFile(path, size, "extension" if kind in (None, "sound") else f"{kind}")
+                reason = "extension" if kind in (None, "sound", "video") else f"{kind}"
+                yield OtherFile(path, None if size == _NO_SIZE else size, reason)
 
 
 @dataclass
 class Listing:
-    """`problems` may hide videos; `notes` are oddities that hide none that can be reached.
-
-    With `all_files`, a scan looks at the content of the `others`.
-    """
+    """`problems` may hide videos; `notes` are oddities that hide none that can be reached."""
 
     roots: list[Path] = field(default_factory=list)
     files: list[FoundFile] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
     others: list[OtherFiles] = field(default_factory=list)
-    all_files: bool = False
     kinds: frozenset[Kind] = frozenset()  # of the `files`, by their names
 
 
@@ -71,12 +69,15 @@ def find_files(
     *,
     images: bool = True,
     archives: bool = True,
-    all_files: bool = True,
+    by_name_alone: bool = False,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Listing:
-    """Walk folders, following links, and list each path once."""
-    walk = _Walk(wanted_kinds(images=images, archives=archives))
-    walk.listing.all_files, walk.listing.roots = all_files, existing(paths)
+    """Walk folders, following links, and list each path once.
+
+    A file whose name may mislead is among the `others`, unless it is to go `by_name_alone`.
+    """
+    walk = _Walk(wanted_kinds(images=images, archives=archives), by_name_alone)
+    walk.listing.roots = existing(paths)
     walk.run(walk.listing.roots, checkpoint)
     walk.listing.files.sort(key=lambda found: str(found.path))
     return walk.listing
@@ -104,7 +105,6 @@ def paths_under(roots: Iterable[Path], checkpoint: Callable[[], None]) -> Iterat
 def listing_of(files: Iterable[Path], like: Listing) -> Listing:
     """Some files under the roots of a listing, sorted as its walk would have sorted them."""
     walk = _Walk(like.kinds)
-    walk.listing.all_files = like.all_files
     for path in files:
         if os.path.isdir(path):
             walk.check_folder(path)
@@ -116,7 +116,8 @@ def listing_of(files: Iterable[Path], like: Listing) -> Listing:
 
 
 class _Walk:
-    def __init__(self, kinds: frozenset[Kind]) -> None:
+    def __init__(self, kinds: frozenset[Kind], by_name_alone: bool = False) -> None:
+        self._by_name_alone = by_name_alone
         self.listing = Listing(kinds=kinds)
         self.folders: deque[Path] = deque()
         self._added: set[str] = set()
@@ -146,9 +147,10 @@ class _Walk:
             self._entered.add(identity)
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if not self._takes(entry):
-                        others.append((entry.name, self.size_of(entry)))
-                    if len(others) == _BATCH_FILES:
+                    if self._takes(entry):
+                        continue
+                    others.append((entry.name, size := self.size_of(entry)))
+                    if len(others) == _BATCH_FILES or size > _BATCH_BYTES:
                         self.add_others(folder, others)
         except OSError as error:
             self._cannot_list(folder, error)
@@ -166,9 +168,7 @@ class _Walk:
 
     def is_wanted(self, name: str) -> bool:
         """Whether the name alone gets a file read."""
-        if kind_by_name(name) not in self.listing.kinds:
-            return False
-        return not (self.listing.all_files and may_mislead(name))
+        return kind_by_name(name) in self.listing.kinds and (self._by_name_alone or not may_mislead(name))
 
     def _takes(self, entry: os.DirEntry[str]) -> bool:
         if entry.is_dir(follow_symlinks=False):
@@ -186,9 +186,9 @@ class _Walk:
         try:
             info = entry.stat()
             return info.st_size if stat.S_ISREG(info.st_mode) else _NOT_REGULAR
-        except OSError:
-            if not entry.is_symlink():
-                return 0
+        except OSError as error:
+            if not os.path.islink(entry):
+                return 0 if isinstance(error, FileNotFoundError) else _NO_SIZE
             self.listing.notes.append(Problem(Path(entry), SKIP_REASONS["link"]))
             return _NO_FILE
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import UnionType
 from typing import Any, Self
-from urllib.parse import quote
 
 import platformdirs
 
 from vidfilter.errors import LibraryError
+from vidfilter.fs.files import sqlite_uri
 from vidfilter.fs.private import (
     create_private_file,
     create_private_folder,
@@ -42,11 +42,6 @@ def library_path(given: Path | None = None) -> Path:
     named = given or os.environ.get("VIDFILTER_DB")
     folder = platformdirs.user_data_path("vidfilter", appauthor=False)
     return (Path(named) if named else folder / "library.db").absolute()
-
-
-def sqlite_uri(path: Path, options: str) -> str:
-    """With every slash escaped, since SQLite refuses the host in a UNC path's usual URI."""
-    return f"file:{quote(os.fsencode(path), safe='')}?{options}"
 
 
 def checked(value: Any, kind: type | UnionType) -> Any:
@@ -105,10 +100,25 @@ class Database:
     """A connection, for the thread that made it. Any number may use one file at once."""
 
     def __init__(
-        self, path: Path | None = None, *, create: bool = False, read_only: bool = False
+        self,
+        path: Path | None = None,
+        *,
+        create: bool = False,
+        read_only: bool = False,
+        in_memory: bool = False,
+        any_thread: bool = False,
     ) -> None:
+        """With `any_thread`, the caller sees to it that threads take turns."""
         require_sqlite()
         self.path, self._touched, self._begun = library_path(path), Touched(), ""
+        self.in_memory, self._any_thread = in_memory, any_thread
+        if in_memory:
+            self.path = self._log = Path(os.devnull)
+            self.writable, self._connection = True, self._connect("mode=memory")
+            with self._transaction("BEGIN") as db:
+                schema.migrate(db, 0)
+            db.execute("PRAGMA foreign_keys = ON")
+            return
         with self._as_library_errors():
             if not self.path.exists():
                 if not create:
@@ -160,7 +170,11 @@ class Database:
         uri = sqlite_uri(self.path, options)
         # SQLite's own wait cannot be interrupted, so it is short and is repeated.
         db = sqlite3.connect(
-            "file::memory:" if in_memory else uri, uri=True, isolation_level=None, timeout=0.5
+            "file::memory:" if in_memory else uri,
+            uri=True,
+            isolation_level=None,
+            timeout=0.5,
+            check_same_thread=not self._any_thread,
         )
         if options == _WITHOUT_LOCKS:  # this keeps the log's index in memory
             db.execute("PRAGMA locking_mode = EXCLUSIVE")

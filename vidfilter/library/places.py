@@ -10,7 +10,7 @@ from vidfilter.fs.volumes import volume_of
 from vidfilter.library.database import Database
 from vidfilter.library.schema import stand_in
 from vidfilter.library.verdicts import BANNED
-from vidfilter.results import READER_VERSION
+from vidfilter.results import READER_VERSION, Unexamined
 from vidfilter.text import printable, timestamp
 
 
@@ -175,6 +175,15 @@ class Places(Database):
                 FROM items WHERE container = ? ORDER BY position"""
             return [Item(*row) for row in db.execute(query, (sha256,))]
 
+    def unexamined_in(self, sha256: str) -> list[Unexamined]:
+        with self.reading() as db:
+            query = "SELECT name, size, reason FROM skipped_items WHERE container = ?"
+            return [Unexamined(*row) for row in db.execute(query, (sha256,))]
+
+    def recorded_among(self, paths: Sequence[str]) -> list[str]:
+        query = f"SELECT path FROM files WHERE path IN ({', '.join('?' * len(paths))})"
+        return list(map(os.fsdecode, self._column(query, *map(os.fsencode, paths))))
+
     def containers_of(self, sha256: str) -> list[str]:
         return self._column("SELECT DISTINCT container FROM items WHERE sha256 = ?", sha256)
 
@@ -198,7 +207,13 @@ class Places(Database):
         query = "SELECT container FROM items WHERE decision = 'block' AND reason = 'verdict'"
         return set(self._column(query))
 
-    def record_items(self, sha256: str, opening: Opening, items: Sequence[Item]) -> None:
+    def record_items(
+        self,
+        sha256: str,
+        opening: Opening,
+        items: Sequence[Item],
+        unexamined: Iterable[Unexamined] = (),
+    ) -> None:
         with self.writing() as db:
             db.execute("DELETE FROM containers WHERE sha256 = ?", (sha256,))
             row = (sha256, opening.archives, _text(opening.failure), opening.retry)
@@ -211,6 +226,8 @@ class Places(Database):
                     for at, (name, own, why, *rest) in enumerate(items)
                 ],
             )
+            rows = ((sha256, *one) for one in unexamined)
+            db.executemany("REPLACE INTO skipped_items VALUES (?, ?, ?, ?)", rows)
             self._touched.containers.add(sha256)
 
 

@@ -102,12 +102,14 @@ class Records(Verdicts):
     def record_at(self, path: str | Path, *, keyframes: bool = True) -> VideoResult | None:
         return next(iter(list(self.records([path], keyframes=keyframes))), None)
 
-    def record_of(self, sha256: str, path: Path = Path()) -> VideoResult:
+    def record_of(
+        self, sha256: str | None, path: Path = Path(), failure: str | None = None
+    ) -> VideoResult:
         """Some content's record, as if it lay at `path`."""
         with self.reading() as db:
             query = f"SELECT {_CONTENT} FROM (SELECT ? AS sha256) AS held {_JOINS}"
-            record, holds_items = _own_record(path, db.execute(query, (sha256,)).fetchone())
-            return self._with_items(record) if holds_items else record
+            place = os.fsencode(path), None, None, failure, None, None, None, None
+            return self._file((*place, *db.execute(query, (sha256,)).fetchone()))
 
     def items_under(self, file: Path, container: str, name: str) -> list[VideoResult]:
         """A container's item of this name, and those in a folder or an archive of this name."""

@@ -2,12 +2,12 @@
 
 import json
 import os
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vidfilter.fs.extensions import SKIP_REASONS
+from vidfilter.fs.extensions import FOUND_NOTHING, SKIP_REASONS
 from vidfilter.fs.volumes import is_deleted
 from vidfilter.fs.walk import OtherFile
 from vidfilter.library.database import Database
@@ -34,6 +34,7 @@ class Skipped(NamedTuple):
     size: int | None
     key: str
     seen_at: str
+    item: str | None = None
 
     @property
     def reason(self) -> str:
@@ -76,12 +77,21 @@ class Scans(Database):
         now = timestamp()
         with self.writing() as db:
             db.executemany(
-                """INSERT INTO skipped SELECT ?1, ?2, ?3, ?4
+                """INSERT INTO skipped SELECT ?1, ?2, ?3, ?5, ?4
                 WHERE NOT EXISTS (SELECT 1 FROM files WHERE path = ?1)
-                ON CONFLICT (path) DO UPDATE SET size = ?2, reason = ?3, seen_at = ?4
-                WHERE size IS NOT ?2 OR reason != ?3""",
-                ((os.fsencode(path), size, reason, now) for path, size, reason in files),
+                ON CONFLICT (path) DO UPDATE SET size = ?2, reason = ?3, stamp = ?4,
+                    seen_at = iif(size IS ?2 AND reason = ?3, seen_at, ?5)""",
+                ((os.fsencode(path), *rest, now) for path, *rest in files),
             )
+
+    def looked_at(self, paths: Sequence[str]) -> dict[str, OtherFile]:
+        """Those in which a scan has looked, and found nothing."""
+        query = f"""SELECT path, size, reason, stamp FROM skipped WHERE stamp NOT NULL
+            AND reason IN {FOUND_NOTHING} AND path IN ({", ".join("?" * len(paths))})"""
+        with self.reading() as db:
+            rows = db.execute(query, list(map(os.fsencode, paths)))
+            files = (OtherFile(os.fsdecode(path), *rest) for path, *rest in rows)
+            return {file.path: file for file in files}
 
     def drop_deleted_skipped(self, root: Path) -> None:
         """Remove the files under a folder that are no longer there."""
@@ -97,9 +107,12 @@ class Scans(Database):
             db.executemany("DELETE FROM skipped WHERE path = ?", deleted)
 
     def all_skipped(self) -> Generator[Skipped, None, None]:
-        """In order of path, one at a time, since there may be millions."""
+        """Files and then items, in order of path, one at a time, since there may be millions."""
+        files = "SELECT path, size, reason, seen_at FROM skipped ORDER BY path"
+        items = """SELECT path, held.size, held.reason, coalesce(arrived_at, ''), name FROM files
+            CROSS JOIN skipped_items AS held ON container = sha256 ORDER BY path, name"""
         with self.reading() as db:
-            for path, *rest in db.execute("SELECT * FROM skipped ORDER BY path"):
+            for path, *rest in (row for query in (files, items) for row in db.execute(query)):
                 yield Skipped(os.fsdecode(path), *rest)
 
     def spot_check_population(self) -> set[str]:

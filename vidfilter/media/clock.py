@@ -2,7 +2,7 @@
 
 import math
 
-from vidfilter.media.source import Source
+from vidfilter.media.video import Video
 
 MAX_FRAME_RATE = 600  # timestamps that keep coming faster than this are not believed
 _SPLICED_FORMATS = ("mpeg", "mpegts")  # their clock may leap where recordings were joined
@@ -15,12 +15,12 @@ _BURST = 8  # fewer frames than this at one time are a burst; more are a stuck c
 class Clock:
     """`step_s` is the nominal length of a frame, and `now_s` the time of the latest one."""
 
-    def __init__(self, source: Source, start_s: float = 0.0) -> None:
-        rate = float(source.stream.guessed_rate or 25)
+    def __init__(self, video: Video, start_s: float = 0.0) -> None:
+        rate = float(video.stream.guessed_rate or 25)
         self.step_s = 1 / rate if 0.01 <= rate <= 300 else 0.04
         self.now_s = start_s
-        self._tick_s = source.tick_s
-        self._spliced = source.format in _SPLICED_FORMATS
+        self._tick_s = video.tick_s
+        self._spliced = video.format in _SPLICED_FORMATS
         self._started = False
         self._offset_s = self._burst_start_s = 0.0
         self._stamp_s: float | None = None

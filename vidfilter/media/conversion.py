@@ -16,7 +16,7 @@ from vidfilter.media import hdr
 from vidfilter.media.borders import picture_box
 from vidfilter.media.box import Box
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage, fitted
-from vidfilter.media.source import Source
+from vidfilter.media.video import Video
 
 _CUT_DETECTION_SIZE = (128, 72)
 _EXACT_CROP_SIDE = 3840
@@ -26,10 +26,10 @@ _MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # the colour matrices that swscale accepts
 
 
 class FrameConverter:
-    """Converts the frames of one source. Each use keeps its scaler, which is slow to make."""
+    """Converts the frames of one video. Each use keeps its scaler, which is slow to make."""
 
-    def __init__(self, source: Source) -> None:
-        self._pixel_aspect = source.pixel_aspect
+    def __init__(self, video: Video) -> None:
+        self._pixel_aspect = video.pixel_aspect
         self._reformatters: dict[str, VideoReformatter] = {}
         self._graph_key: tuple[str, int, int, str] | None = None
         self._orientations: dict[int, tuple[bool, bool, bool]] = {}

@@ -16,7 +16,7 @@ from vidfilter.media.keyframes import (
     KeyframeReader,
 )
 from vidfilter.media.middle_frame import TOLERANCE_S
-from vidfilter.media.source import Source
+from vidfilter.media.video import Video
 
 _SPACING_S = 5.0
 _MAX_GAP_S = 12.0  # x264's and x265's defaults leave up to 10.4 s
@@ -35,15 +35,15 @@ class _KeyPacket(NamedTuple):
 class FastReader(KeyframeReader):
     """Decodes only key frames. Raises FullReadRequired at damage, or at unusable timestamps."""
 
-    def _read(self, source: Source) -> Iterator[DecodedKeyframe]:
-        if source.is_still:
+    def _read(self, video: Video) -> Iterator[DecodedKeyframe]:
+        if video.source.track and video.source.track.with_alpha:
             raise FullReadRequired
-        converter = FrameConverter(source)
+        converter = FrameConverter(video)
         shown: DecodedKeyframe | None = None
-        for time_s, _, packet in self._thinned(source):
+        for time_s, _, packet in self._thinned(video):
             if shown:
                 yield shown._replace(end_s=time_s)
-            image = converter.for_keyframe(_decode_alone(source, packet))
+            image = converter.for_keyframe(_decode_alone(video, packet))
             if self._observer:
                 self._observer.add_picture(time_s, image.rgb)
             shown = DecodedKeyframe(
@@ -54,13 +54,13 @@ class FastReader(KeyframeReader):
             raise FullReadRequired
         yield shown._replace(end_s=self.duration_s)
 
-    def _thinned(self, source: Source) -> Iterator[_KeyPacket]:
-        declared_s = (source.container.duration or 0) / av.time_base
+    def _thinned(self, video: Video) -> Iterator[_KeyPacket]:
+        declared_s = (video.container.duration or 0) / av.time_base
         spacing_s = min(max(declared_s / 6, 1.0), _SPACING_S) if declared_s else _SPACING_S
         long_s = 0.8 * spacing_s  # a key frame that stands for this long is never thinned out
         taken: _KeyPacket | None = None
         skipped: _KeyPacket | None = None
-        for key in self._key_packets(source):
+        for key in self._key_packets(video):
             if skipped and key.seconds_after(skipped) >= long_s:
                 taken = skipped
                 yield skipped
@@ -71,24 +71,24 @@ class FastReader(KeyframeReader):
         if skipped and self.duration_s - skipped.time_s >= long_s:
             yield skipped
 
-    def _key_packets(self, source: Source) -> Iterator[_KeyPacket]:
-        demuxer = Demuxer(source, self._on_progress)
-        tick_s = source.tick_s
+    def _key_packets(self, video: Video) -> Iterator[_KeyPacket]:
+        demuxer = Demuxer(video)
+        tick_s = video.tick_s
         origin: int | None = None
         key_s, key_number = -1.0, 0
-        headers = HeaderChecker(source)
+        headers = HeaderChecker(video)
         for number, packet in enumerate(demuxer):
             if demuxer.damage or not headers.is_valid(packet):
                 raise FullReadRequired
-            stamp = packet.dts if source.format == "avi" else packet.pts
+            stamp = packet.dts if video.format == "avi" else packet.pts
             if packet.is_discard or stamp is None:
                 continue
             if origin is None:
                 # An edit list may begin between key frames; the stream's start is then its own.
-                trimmed = source.format == "mov" and not packet.is_keyframe
+                trimmed = video.format == "mov" and not packet.is_keyframe
                 if not (trimmed or packet.is_keyframe):
                     raise FullReadRequired
-                origin = source.stream.start_time if trimmed else stamp
+                origin = video.stream.start_time if trimmed else stamp
             if origin is None:
                 raise FullReadRequired
             time_s = round((stamp - origin) * tick_s, 6)
@@ -104,11 +104,11 @@ class FastReader(KeyframeReader):
                 yield _KeyPacket(time_s, number, packet)
         if demuxer.damage:
             raise FullReadRequired
-        self.holds_parts = demuxer.holds_parts
+        self.holds_items = demuxer.holds_items
 
 
-def _decode_alone(source: Source, packet: av.Packet) -> av.VideoFrame:
-    codec = source.stream.codec_context
+def _decode_alone(video: Video, packet: av.Packet) -> av.VideoFrame:
+    codec = video.decoder
     try:
         frames = [*codec.decode(packet), *codec.decode(None)]
     except av.FFmpegError:

@@ -1,6 +1,6 @@
 """What people call a video's format."""
 
-from vidfilter.media.source import MIN_VIDEO_FRAMES, Media
+from vidfilter.media.video import Media
 
 # By FFmpeg's name, where that is not the same in capitals.
 _NAMES = {
@@ -9,11 +9,9 @@ _NAMES = {
     "h261": "H.261",
     "h263": "H.263",
     "h264": "H.264",
-    "jpeg_pipe": "Motion-JPEG",
     "live_flv": "FLV",
     "m4v": "MPEG-4",
     "matroska": "Matroska",
-    "mjpeg": "Motion-JPEG",
     "mov": "MP4",
     "mpegts": "MPEG-TS",
     "mpegvideo": "MPEG",
@@ -26,11 +24,9 @@ _NAMES = {
 }
 
 
-def format_name(media: Media, frames: int) -> str:
+def format_name(media: Media) -> str:
     """Such as "MP4 video"."""
-    if media.is_still and frames < MIN_VIDEO_FRAMES:
-        return "Netpbm picture" if media.format == "pam_pipe" else "JPEG picture"
-    name = _NAMES.get(media.format, media.format.removesuffix("_pipe").upper())
+    name = _NAMES.get(media.format, media.format.upper())
     if name == "Matroska" and b"webm" in media.head[:64]:
         name = "WebM"
     elif name == "MP4" and (media.head[4:8] != b"ftyp" or media.head[8:10] == b"qt"):

@@ -2,10 +2,10 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
-from pathlib import Path
+from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
 import av
@@ -22,7 +22,8 @@ from vidfilter.media.integrity.truncation import states_length
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
 from vidfilter.media.middle_frame import TOLERANCE_S, MiddleFrameBuffer
 from vidfilter.media.shots import ShotFrame, mark_cuts
-from vidfilter.media.source import MIN_VIDEO_FRAMES, Source, open_source
+from vidfilter.media.source import Source
+from vidfilter.media.video import Video, open_video
 from vidfilter.results import DEFAULT_MAX_SHOT_S
 
 FRAMES_PER_S = 64  # whatever the clock says, this many frames count as a second of a shot
@@ -67,46 +68,46 @@ class KeyframeReader:
 
     def __init__(
         self,
-        path: Path,
+        source: Source,
         *,
         max_shot: float = DEFAULT_MAX_SHOT_S,
         threads: int = 1,
         observer: FrameObserver | None = None,
-        on_progress: Callable[[float], None] = lambda fraction: None,
     ) -> None:
         self.frames = 0
         self.duration_s = 0.0
         self.damage: str | None = None
         self.format = "video"
-        self.holds_parts = self.states_length = False
+        self.holds_items = self.states_length = False
         self._observer = observer
-        self._path, self._threads, self._on_progress = Path(path), threads, on_progress
+        self._source, self._threads = source, threads
         self._longest_s = max_shot or math.inf
 
     def __iter__(self) -> Iterator[DecodedKeyframe]:
         try:
             if self._threads > 1:
                 self._check_container()
-            with open_source(self._path, threads=self._threads) as source:
-                yield from self._read(source)
-                self.format = format_name(source, self.frames)
-                self.states_length = states_length(source)
+            with open_video(self._source, threads=self._threads) as video:
+                yield from self._read(video)
+                self.format = format_name(video)
+                self.states_length = states_length(video)
         except av.FFmpegError as error:
             raise UnreadableError(f"its pictures cannot be converted: {error.strerror}") from error
 
     def _check_container(self) -> None:
         """Demux once without threads, since FFmpeg's log cannot be read while they run."""
-        with open_source(self._path) as source:
-            if logs_damage(source):
-                demuxer = Demuxer(source, lambda _: self._on_progress(0.0))
+        report = self._source.on_progress
+        with open_video(replace(self._source, on_progress=lambda _=None: report(0.0))) as video:
+            if logs_damage(video):
+                demuxer = Demuxer(video)
                 deque(demuxer, maxlen=0)
                 if demuxer.damage:
                     raise FullReadRequired
 
-    def _read(self, source: Source) -> Iterator[DecodedKeyframe]:
-        skip_loop_filter(source)
-        demuxer = Demuxer(source, self._on_progress, read_log=self._threads == 1)
-        decoder, converter = Decoder(source), FrameConverter(source)
+    def _read(self, video: Video) -> Iterator[DecodedKeyframe]:
+        skip_loop_filter(video)
+        demuxer = Demuxer(video, read_log=self._threads == 1)
+        decoder, converter = Decoder(video), FrameConverter(video)
         shot, buffer = 0, MiddleFrameBuffer(0.0, self._longest_s)
 
         def keyframe(end_s: float) -> DecodedKeyframe:
@@ -114,9 +115,9 @@ class KeyframeReader:
             image = converter.for_keyframe(frame, buffer.near(time_s))
             return DecodedKeyframe(shot, buffer.start_s, end_s, number, time_s, image)
 
-        pixels = source.stream.codec_context.width * source.stream.codec_context.height
+        pixels = video.decoder.width * video.decoder.height
         batch = min(max(_PREFETCH_PIXELS // (pixels or _PREFETCH_PIXELS), 1), _PREFETCH_FRAMES)
-        for marked in _shot_frames(source, self._frames(demuxer, decoder, batch), converter):
+        for marked in mark_cuts(self._frames(demuxer, decoder, batch), converter.for_cut_detection):
             timed = marked.timed
             if self._observer:
                 self._observer.add_frame(marked, converter)
@@ -131,7 +132,7 @@ class KeyframeReader:
         yield keyframe(decoder.end_s)
         self.frames, self.duration_s = decoder.count, decoder.end_s
         self.damage = demuxer.damage or decoder.damage
-        self.holds_parts = demuxer.holds_parts
+        self.holds_items = demuxer.holds_items
 
     def _frames(self, demuxer: Demuxer, decoder: Decoder, batch: int) -> Iterator[TimedFrame]:
         # Threads conceal damage differently from run to run, and may drop frames beside it.
@@ -154,18 +155,6 @@ def _prefetched(items: Iterable[_Item], size: int) -> Iterator[_Item]:
     while batch := deque(islice(rest, size)):
         while batch:
             yield batch.popleft()
-
-
-def _shot_frames(
-    source: Source, frames: Iterator[TimedFrame], converter: FrameConverter
-) -> Iterator[ShotFrame]:
-    opening = list(islice(frames, MIN_VIDEO_FRAMES)) if source.is_still else []
-    if not 0 < len(opening) < MIN_VIDEO_FRAMES:
-        return mark_cuts(chain(opening, frames), converter.for_cut_detection)
-    return (
-        ShotFrame(timed, timed.number > 0, converter.for_cut_detection(timed.frame))
-        for timed in opening
-    )
 
 
 def _downscaled(marked: ShotFrame, converter: FrameConverter, longest_s: float) -> av.VideoFrame:

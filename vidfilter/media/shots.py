@@ -3,16 +3,20 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import av
 import cv2
 import numpy as np
-from scenedetect import AdaptiveDetector, FrameTimecode
 
 from vidfilter.features.compiled import compiled
 from vidfilter.media.borders import content_box
 from vidfilter.media.box import Box
 from vidfilter.media.decoding import TimedFrame
+
+# Importing it runs whatever program is called ffmpeg, to see whether there is one.
+with patch("subprocess.call", side_effect=OSError):
+    from scenedetect import AdaptiveDetector, FrameTimecode
 
 _MIN_SHOT_MS = 200
 _SLIDE_S = 0.45

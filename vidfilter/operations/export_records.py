@@ -11,25 +11,18 @@ from vidfilter.library import Library
 from vidfilter.library.verdicts import HistoryEntry
 from vidfilter.operations.copies import all_copies
 from vidfilter.operations.record_filter import RecordFilter
-from vidfilter.results import VideoResult, positive_segments
+from vidfilter.results import ITEM_FIELDS, RECORD_FIELDS, VideoResult, positive_segments
 
 Kind = Literal["frames", "videos", "segments", "items", "skipped", "copies", "history"]
 Record = tuple[object, ...]
 
 _SPAN = ("shot", "start_s", "end_s", "frame", "time_s", "score")
 FIELDS: dict[Kind, tuple[str, ...]] = {
-    "videos": (
-        *("path", "sha256", "status", "label", "score", "peak", "frames", "shots", "keyframes"),
-        *("positive_keyframes", "duration_s", "model", "fast", "verdict", "message"),
-        *("decision", "reason", "copy_of", "items", "changed_at", "note"),
-    ),
+    "videos": RECORD_FIELDS,
     "frames": ("path", *_SPAN, "positive", "model", "verdict", "item"),
     "segments": ("path", "start_s", "end_s", "peak", "item"),
-    "items": (
-        *("path", "item", "sha256", "status", "label", "score", "peak", "message"),
-        *("decision", "reason", "verdict", "copy_of", "size"),
-    ),
-    "skipped": ("path", "size", "reason"),
+    "items": ITEM_FIELDS,
+    "skipped": ("path", "size", "reason", "item"),
     "copies": (
         *("path", "other_path", "start_s", "end_s", "other_start_s", "other_end_s"),
         *("coverage", "other_coverage", "item", "other_item"),
@@ -39,8 +32,7 @@ FIELDS: dict[Kind, tuple[str, ...]] = {
 
 
 def video_record(file: VideoResult) -> Record:
-    special = {"path": str(file.path), "keyframes": len(file.scores), "items": len(file.items)}
-    return tuple(special[f] if f in special else getattr(file, f) for f in FIELDS["videos"])
+    return tuple(file.to_dict().values())
 
 
 def _part_records(
@@ -50,7 +42,7 @@ def _part_records(
     path = str(file.path)
     if kind == "items":
         if part.item:
-            yield (path, *(getattr(part, field) for field in FIELDS[kind][1:]))
+            yield tuple(part.to_dict().values())
     elif kind == "frames":
         for keyframe in library.with_keyframes(part).keyframes:
             span = (getattr(keyframe, field) for field in _SPAN)
@@ -87,7 +79,7 @@ def library_records(
 
 def _skipped(library: Library, only: RecordFilter) -> Generator[object, None, None]:
     for file in () if only.decisions or only.verdict else library.all_skipped():
-        if only.is_recent(file.seen_at) and only.covers(file.path):
+        if only.is_recent(file.seen_at) and only.covers(file.path, file.item):
             yield file
 
 

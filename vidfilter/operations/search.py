@@ -15,10 +15,11 @@ from vidfilter.extractors.protocol import Extractor, ReadsThumbnails
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp, absolute
 from vidfilter.library import Library
+from vidfilter.media.source import OnDisk
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.pools import compute_from_thumbnails
-from vidfilter.scan.tasks import ReadFile, ReadThumbnails
+from vidfilter.scan.tasks import Read, ReadThumbnails
 from vidfilter.workers.local import LocalPool, usable_cores
 from vidfilter.workers.scheduler import run_tasks
 from vidfilter.workers.tasks import Limits, Task, TaskFailure
@@ -71,7 +72,9 @@ def _vectors_of_file(library: Library, extractor: Extractor, path: Path) -> np.n
     later = isinstance(extractor, ReadsThumbnails)
     keys = frozenset[str]() if later else None
     with closing(LocalPool(1, Needs(extractors=[extractor]), Limits())) as pool:
-        analysis = _run(pool, ReadFile(path, ReadSettings(thumbnails=later), keys, usable_cores()))
+        analysis = _run(
+            pool, Read(OnDisk(path), ReadSettings(thumbnails=later), keys, usable_cores())
+        )
         if not analysis.keyframes:
             raise UnreadableError(analysis.message)
         if later:

@@ -7,15 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from vidfilter.extractors.embedding import Embedder
+from vidfilter.media.source import OnDisk
 from vidfilter.workers.tasks import Context
 
 
 @dataclass(frozen=True)
 class StreamFrames:
-    """Streams (time, upright RGB), from the frame that is shown at `start_s`.
-
-    With an `item`, that is unpacked from the file first.
-    """
+    """Streams (time, upright RGB), from the frame that is shown at `start_s`."""
 
     path: Path
     start_s: float
@@ -24,14 +22,12 @@ class StreamFrames:
 
     def __call__(self, context: Context) -> Generator[tuple[float, np.ndarray], None, None]:
         context.loading()
-        from vidfilter.media.containers.opening import unpacked_item
+        from vidfilter.media.items import open_item
         from vidfilter.media.playback import frames_from
 
         context.progress()
-        with unpacked_item(self.path, self.item, context.progress) as path:
-            yield from frames_from(
-                path, self.start_s, long_side=self.long_side, checkpoint=context.progress
-            )
+        with OnDisk(self.path).open(context.progress) as file, open_item(file, self.item) as source:
+            yield from frames_from(source, self.start_s, long_side=self.long_side)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,10 @@ def skipped_groups(
     """Those that can hide most first, and then the rare before the common."""
     with closing(library.all_skipped()) as files:
         skipped = (one for one in files if chosen(one.path))
-        gaps = (Gap(one.reason, one.key in LEFT_OUT, one.path, size=one.size) for one in skipped)
+        gaps = (
+            Gap(one.reason, one.key in LEFT_OUT, one.path, one.item, size=one.size)
+            for one in skipped
+        )
         groups = _grouped(gaps, checkpoint)
     return sorted(groups, key=lambda one: ([*_FIRST, one.reason].index(one.reason), one.count))
 

@@ -1,17 +1,18 @@
 """Scanning many files: skip what is known, dispatch the rest, record each outcome."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from vidfilter.fs.temporary import remove_abandoned_folders
-from vidfilter.fs.walk import Listing
+from vidfilter.fs.walk import FoundFile, Listing
 from vidfilter.library import Library
 from vidfilter.results import VideoResult
 from vidfilter.scan.dispatch import Dispatcher
 from vidfilter.scan.library_rule import current_model, rule_for, set_rule
 from vidfilter.scan.options import Progress, ScanOptions
+from vidfilter.scan.plan import needs_of
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Doubt, ModelChanged, Recorder
 
@@ -33,7 +34,7 @@ def scan_files(
     scan = begin_scan(library, listing, options)
     while True:
         try:
-            with closing(Scan(library, listing, options, on_progress, checkpoint)) as running:
+            with closing(Scan(library, options, listing.files, on_progress, checkpoint)) as running:
                 for result in running.results(listing):
                     if result.path not in done:
                         done.add(result.path)
@@ -67,22 +68,30 @@ def with_current_model(library: Library, options: ScanOptions) -> ScanOptions:
 
 
 class Scan:
-    """Scans listings with one model and one set of workers. Raises ModelChanged."""
+    """The one pipeline, with one model and one set of workers. Raises ModelChanged.
+
+    `scan_files`, the watch and `Scanner` only feed it.
+    """
 
     def __init__(
         self,
         library: Library,
-        listing: Listing,
         options: ScanOptions,
-        on_progress: Callable[[Progress], None],
-        checkpoint: Callable[[], None],
+        files: Sequence[FoundFile] = (),
+        on_progress: Callable[[Progress], None] = lambda progress: None,
+        checkpoint: Callable[[], None] = lambda: None,
         uploads: Doubt | None = None,
     ) -> None:
-        self._library, self._on_progress, self._checkpoint = library, on_progress, checkpoint
-        self._progress = Progress(0, 0)
-        self.recorder = Recorder(library, options, uploads)
-        self.pools = Pools(options, self.recorder.needs, [found.path for found in listing.files])
-        self.dispatcher = Dispatcher(self.recorder, self.pools, options, self._progress)
+        """A cluster's workers must see a sample of the `files`."""
+        self._on_progress, self._checkpoint = on_progress, checkpoint
+        self._options, self._uploads, self._progress = options, uploads, Progress(0, 0)
+        self.pools = Pools(options, needs_of(library, options.model), [one.path for one in files])
+        self.use(library)
+
+    def use(self, library: Library) -> None:
+        """Go on with the same workers, while none is busy, in a library of the same rule."""
+        self._library, self.recorder = library, Recorder(library, self._options, self._uploads)
+        self.dispatcher = Dispatcher(self.recorder, self.pools, self._options, self._progress)
 
     def results(self, listing: Listing) -> Iterator[VideoResult]:
         self.clear_gone(listing)

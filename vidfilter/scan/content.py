@@ -2,42 +2,38 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.walk import FoundFile
+from vidfilter.fs.files import Stamp
 from vidfilter.library.places import Item, Opening
 from vidfilter.library.readings import Reading
-from vidfilter.media.containers.destination import (
-    MAX_DEPTH,
-    TOO_DEEP,
-    Allowance,
-    Member,
-    UnpackingStopped,
-)
+from vidfilter.media.containers.item import MAX_DEPTH, TOO_DEEP, Allowance, LimitReached, Member
+from vidfilter.media.source import Locator
+from vidfilter.results import Unexamined
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.plan import Plan
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Recorder
-from vidfilter.scan.tasks import ReadFile, ReadThumbnails, Unpack, Unpacked
+from vidfilter.scan.tasks import Read, ReadThumbnails, Unpack, Unpacked
 from vidfilter.workers.scheduler import Event, Scheduler, Steps
 from vidfilter.workers.tasks import Run, TaskFailure
 
 # Unpacking waits while so much of a container is on disk and not yet read.
 _MEMBERS_PER_CORE, _WAITING_BYTES = 4, 2 << 30
-_REMEMBERED_FAILURES = 10_000
 Value = TypeVar("Value")
 
 
 @dataclass(eq=False)
 class FileJob:
-    """A file on disk, and what all the items in it share."""
+    """A file, and what all the items in it share. Only one on disk has a `stamp`."""
 
-    found: FoundFile
+    path: Path
+    size: int
+    stamp: Stamp | None = None
     fraction: float = 0.0
     decoded: bool = False
     stopped: str | None = None  # the limit that unpacking has reached
@@ -45,19 +41,23 @@ class FileJob:
     allowance: Allowance = field(init=False)
 
     def __post_init__(self) -> None:
-        self.allowance = Allowance.for_file(self.found.stamp.size)
+        self.allowance = Allowance.for_file(self.size)
+
+    def restamp(self) -> None:
+        self.stamp = Stamp.of(self.path)
+        self.size, self.allowance = self.stamp.size, Allowance.for_file(self.stamp.size)
 
     def charge(self, members: int, size: int) -> None:
         try:
             self.allowance = self.allowance.less(members, size)
-        except UnpackingStopped as limit:
+        except LimitReached as limit:
             self.allowance, self.stopped = Allowance(0, 0), str(limit)
 
 
 class Content(NamedTuple):
     """The bytes of a file or, from a `depth` of 1, of a member."""
 
-    path: Path
+    locator: Locator
     size: int
     sha256: str
     job: FileJob
@@ -65,8 +65,8 @@ class Content(NamedTuple):
 
     def confirm(self) -> None:
         """Raise UnreadableError if these are no longer the bytes that were hashed."""
-        if not self.depth:
-            self.job.found.stamp.confirm(self.path)
+        if self.job.stamp and not self.depth:
+            self.job.stamp.confirm(self.job.path)
 
     def report(self, fraction: float) -> None:
         if not self.depth:
@@ -75,7 +75,6 @@ class Content(NamedTuple):
 
 class Failure(NamedTuple):
     cause: str
-    is_media: bool = True
     may_pass: bool = False
 
 
@@ -85,6 +84,7 @@ class _Container:
     def __init__(self, most_members: int) -> None:
         self.items: list[list[Item]] = []  # for each member, itself and what it holds
         self.contents: set[str | None] = set()
+        self.unexamined: list[Unexamined] = []  # in its members
         self.retry = False
         self.member_read = Event()
         self.waiting = self._waiting_bytes = 0
@@ -120,7 +120,6 @@ class ContentReader:
         self._recorder, self._pools, self._scheduler = recorder, pools, scheduler
         self._options, self._progress, self._threads_for = options, progress, threads_for
         self._busy: dict[Hashable, Event] = {}
-        self._not_media: dict[str, Failure] = {}
 
     def read(self, content: Content) -> Steps[Failure | None]:
         """Raises UnreadableError if a file on disk changes meanwhile."""
@@ -158,8 +157,6 @@ class ContentReader:
     def _decoded(self, content: Content) -> Steps[Reading | Failure]:
         recorder, library, sha256 = self._recorder, self._recorder.library, content.sha256
         content.confirm()
-        if content.depth and (known := self._not_media.get(sha256)):
-            return known
         while isinstance(plan := recorder.plan(sha256), Plan):
             pool = self._pools.for_items if content.depth else self._pools.for_files
             if plan.thumbnails_of:
@@ -171,19 +168,14 @@ class ContentReader:
                     continue
                 plan = Plan(recorder.needs.keys, self._options.settings)  # a damaged thumbnail
             threads = self._threads_for(content.size)
-            read = ReadFile(content.path, plan.settings, plan.keys, threads)
+            read = Read(content.locator, plan.settings, plan.keys, threads)
             outcome = yield Run(pool, read, content.report)
             content.confirm()
             if isinstance(outcome, TaskFailure):
                 return Failure(outcome.cause, may_pass=True)
             if outcome.status == "failed" and not outcome.holds_items:
-                failure = Failure(outcome.message, is_media=outcome.format is not None)
-                if not failure.is_media:
-                    if len(self._not_media) >= _REMEMBERED_FAILURES:
-                        self._not_media.clear()
-                    self._not_media[sha256] = failure
-                return failure
-            if not (reading := recorder.analysed(content.job.found.path, sha256, outcome)):
+                return Failure(outcome.message)
+            if not (reading := recorder.analysed(content.job.path, sha256, outcome)):
                 return Failure(outcome.message, may_pass=True)
             content.job.decoded = True
             return reading
@@ -198,22 +190,22 @@ class ContentReader:
             self._scheduler.call_soon(partial(self._scheduler.start, steps))
             while not (self.closed or container.wait_for_room(0.1)):
                 pass
-            return not (
-                self.closed or (job.stopped and (content.depth or not job.allowance.members))
-            )
+            return not (self.closed or (job.stopped and (content.depth or not job.allowance.items)))
 
         archives = self._recorder.opens_archives(content.sha256)
         job.fraction = job.fraction if content.depth else 0.0
         pool = self._pools.for_unpacking(content.depth)
         try:
-            task = Unpack(content.path, self._pools.folder, job.allowance, archives)
+            task = Unpack(
+                content.locator, content.sha256, self._pools.folder, job.allowance, archives
+            )
             outcome = yield Run(pool, task, content.report, on_member)
         except UnreadableError as no_folder:
             outcome = TaskFailure(str(no_folder))
         if isinstance(outcome, TaskFailure):
             outcome = Unpacked(outcome.cause, may_pass=True)
         outcome = outcome or Unpacked()  # on_member has declined more
-        job.charge(*outcome.passed_over)
+        job.charge(*outcome.unsent)
         job.retry |= outcome.may_pass
         if outcome.is_limit:
             job.stopped = outcome.cause
@@ -225,36 +217,44 @@ class ContentReader:
         retry |= bool(content.depth and job.stopped)
         opening = Opening(archives, outcome.cause or job.stopped, retry)
         items = [item for of_member in container.items for item in of_member]
-        self._recorder.record_items(content.sha256, opening, items)
+        self._recorder.record_items(
+            content.sha256, opening, items, [*outcome.unexamined, *container.unexamined]
+        )
 
     def _member(self, parent: Content, container: _Container, member: Member) -> Steps[None]:
         container.items.append(items := [])
         parent.job.charge(1, member.size)
         sha256, cause = member.sha256, member.failure
         library, inner = self._recorder.library, list[Item]()
-        if member.file and sha256:
-            content = Content(member.file, member.size, sha256, parent.job, parent.depth + 1)
+        if member.locator and sha256:
+            content = Content(member.locator, member.size, sha256, parent.job, parent.depth + 1)
             if failure := (yield from self.read(content)):
                 container.retry |= failure.may_pass
-                matters = failure.is_media or member.must_be_read
-                cause = cause or (failure.cause if matters else None)
-                sha256 = cause and sha256
+                cause = cause or failure.cause
             elif opening := library.opening_of(sha256):
                 container.retry |= opening.retry and not parent.job.stopped
                 cause, inner = cause or opening.failure, library.items_of(sha256)
-                parent.job.charge(len(inner), 0)
-            with suppress(OSError):  # on Windows a virus scanner may hold it; the folder goes later
-                member.file.unlink()
-        if sha256 or cause:
-            # Different members that are cut short can give the same bytes, or none.
-            sha256 = sha256 if not member.failure or library.current_reading(sha256) else None
-            size = member.size if sha256 else None
-            items.append(Item(member.name, sha256, cause, member.is_cover, size))
-            for item in inner:
-                # Past the limit, each content is listed once, so that no finding is lost.
-                if parent.job.allowance.members or item.sha256 not in container.contents:
-                    items.append(item._replace(name=f"{member.name}/{item.name}"))
-                    container.contents.add(item.sha256)
-            self._progress.items_done += 1
+                unexamined = library.unexamined_in(sha256)
+                parent.job.charge(len(inner) + len(unexamined), 0)
+                if parent.job.allowance.items:
+                    container.unexamined += (
+                        one._replace(name=f"{member.name}/{one.name}") for one in unexamined
+                    )
+            member.discard()
+        # Different members that are cut short can give the same bytes, or none.
+        sha256 = (
+            sha256
+            if not (member.locator and member.failure) or library.current_reading(sha256)
+            else None
+        )
+        items.append(
+            Item(member.name, sha256, cause, member.is_cover, member.size if sha256 else None)
+        )
+        for item in inner:
+            # Past the limit, each content is listed once, so that no finding is lost.
+            if parent.job.allowance.items or item.sha256 not in container.contents:
+                items.append(item._replace(name=f"{member.name}/{item.name}"))
+                container.contents.add(item.sha256)
+        self._progress.items_done += 1
         container.count(-1, -member.size)
         self._scheduler.notify(container.member_read)

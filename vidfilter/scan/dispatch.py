@@ -1,24 +1,33 @@
 """Keeping the workers busy with files, and collecting each file's result."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.extensions import LEFT_OUT, SKIP_REASONS, Kind, may_mislead, wanted_kinds
+from vidfilter.fs.extensions import (
+    FOUND_NOTHING,
+    LEFT_OUT,
+    SKIP_REASONS,
+    kind_by_name,
+    wanted_kinds,
+)
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
+from vidfilter.media.source import Locator, OnDisk
 from vidfilter.results import VideoResult
 from vidfilter.scan.content import Content, ContentReader, FileJob
+from vidfilter.scan.given import NO_PATH, Placeless
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Recorder
-from vidfilter.scan.tasks import HashFile, Identify, WarmUp
+from vidfilter.scan.tasks import Hash, Look, WarmUp
 from vidfilter.workers.local import usable_cores
 from vidfilter.workers.scheduler import Scheduler, Steps
 from vidfilter.workers.tasks import Run, TaskFailure
 
 _MOST_DECODER_THREADS = 8
+_OnResult = Callable[[VideoResult], None]
 
 
 class Dispatcher:
@@ -29,11 +38,12 @@ class Dispatcher:
     ) -> None:
         self._recorder, self._pools = recorder, pools
         self._options, self._progress = options, progress
+        self._wanted = wanted_kinds(images=options.images, archives=options.archives)
         self._scheduler = Scheduler()
         self._contents = ContentReader(
             recorder, pools, self._scheduler, options, progress, self._threads_for
         )
-        self._waiting: deque[FoundFile | OtherFiles] = deque()
+        self._waiting: deque[Steps[None]] = deque()
         self._running: set[FileJob] = set()
         self._results: deque[VideoResult] = deque()
         self._bytes_finished = 0
@@ -42,13 +52,15 @@ class Dispatcher:
     def busy(self) -> bool:
         return bool(self._waiting or self._scheduler.jobs)
 
-    def add(self, found: FoundFile) -> None:
-        self._waiting.append(found)
-        self._progress.bytes_total += found.stamp.size
+    def add(self, source: FoundFile | Placeless, on_result: _OnResult | None = None) -> None:
+        """Without `on_result`, its result comes from `step`."""
+        size = source.stamp.size if isinstance(source, FoundFile) else source.size
+        self._waiting.append(self._file(source, size, on_result or self._results.append))
+        self._progress.bytes_total += size
 
     def add_others(self, others: OtherFiles) -> None:
         """Files whose names are not of a wanted kind."""
-        self._waiting.append(others)
+        self._waiting.append(self._others(others))
         self._progress.others_left += len(others.sizes)
 
     def warm_up(self) -> None:
@@ -60,17 +72,15 @@ class Dispatcher:
         for _ in range(self._pools.for_files.width):
             self._scheduler.start(job())
 
-    def step(self) -> Iterator[VideoResult]:
+    def step(self, *, wait: bool = True) -> Iterator[VideoResult]:
         """Do the next piece of work, or wait briefly for one, and give the results that it ends."""
         if self._waiting and self._has_room():
-            next_up = self._waiting.popleft()
-            job = self._file(next_up) if isinstance(next_up, FoundFile) else self._others(next_up)
             with self._recorder.transaction():
-                self._scheduler.start(job)
-        elif step := self._scheduler.next_step():
+                self._scheduler.start(self._waiting.popleft())
+        elif step := self._scheduler.next_step(wait=wait):
             with self._recorder.transaction():
                 step()
-        partly = sum(job.found.stamp.size * job.fraction for job in self._running)
+        partly = sum(job.size * job.fraction for job in self._running)
         self._progress.bytes_done = self._bytes_finished + int(partly)
         while self._results:
             yield self._results.popleft()
@@ -83,86 +93,106 @@ class Dispatcher:
         few_open = self._contents.open_files < 2 * self._options.cores
         return few_open and self._scheduler.has_room(self._pools.for_files)
 
-    def _file(self, listed: FoundFile) -> Steps[None]:
-        recorder, progress, path = self._recorder, self._progress, listed.path
-        job = FileJob(listed)
+    def _file(self, source: FoundFile | Placeless, size: int, on_result: _OnResult) -> Steps[None]:
+        """The stages of a file: hash, plan, decode and score, open its items, record."""
+        recorder, progress = self._recorder, self._progress
+        job = FileJob(source.path if isinstance(source, FoundFile) else NO_PATH, size)
+        sha256 = cause = None
+        self._running.add(job)
         try:
-            job = FileJob(FoundFile(path, Stamp.of(path)))  # the listing may be hours old
-            progress.bytes_total += job.found.stamp.size - listed.stamp.size
-            self._running.add(job)
-            sha256 = recorder.known_hash(job.found)
-            sha256 = sha256 or (yield Run(self._pools.for_files, HashFile(path)))
-            if isinstance(sha256, TaskFailure):
-                raise UnreadableError(sha256.cause)
-            content = Content(path, job.found.stamp.size, sha256, job)
+            locator: Locator = OnDisk(job.path) if isinstance(source, FoundFile) else source.locator
+            if isinstance(source, FoundFile):
+                job.restamp()  # the listing may be hours old
+                progress.bytes_total += job.size - size
+            hashed = job.stamp and recorder.known_hash(FoundFile(job.path, job.stamp))
+            hashed = hashed or (yield Run(self._pools.for_files, Hash(locator)))
+            if isinstance(hashed, TaskFailure):
+                raise UnreadableError(hashed.cause)
+            content = Content(locator, job.size, hashed, job)
             failure = yield from self._contents.read(content)
-            if not failure and recorder.library.lacks_readings(sha256):  # forgotten meanwhile
+            if not failure and recorder.library.lacks_readings(hashed):  # forgotten meanwhile
                 failure = yield from self._contents.read(content)
-            if failure:
-                result = recorder.failed(path, failure.cause, job.found.stamp, sha256)
-            else:
-                result = recorder.record_path(job.found, sha256)
-                progress.decoded += job.decoded and result.status != "failed"
+            sha256, cause = hashed, failure and failure.cause
         except UnreadableError as error:
-            result = recorder.failed(path, str(error))
+            cause = str(error)
+        if isinstance(source, Placeless):
+            result = recorder.placeless(job.path, job.size, sha256, cause)
+        elif job.stamp and sha256 and not cause:
+            result = recorder.record_path(FoundFile(job.path, job.stamp), sha256)
+        else:
+            result = recorder.failed(job.path, str(cause), job.stamp if sha256 else None, sha256)
         self._running.discard(job)
-        self._bytes_finished += job.found.stamp.size
+        self._bytes_finished += job.size
+        progress.decoded += job.decoded and result.status != "failed"
         progress.files_done += 1
-        self._results.append(result)
+        on_result(result)
 
     def _others(self, batch: OtherFiles) -> Steps[None]:
         recorder, options, files = self._recorder, self._options, self._recorder.not_ours(batch)
-        known = {file.path: recorder.is_unchanged(Path(file.path)) for file in files}
+        library, paths = recorder.library, [file.path for file in files]
+        known = {path: recorder.is_unchanged(Path(path)) for path in library.recorded_among(paths)}
+        before = {} if options.rescan else library.looked_at(paths)
         is_narrowed = not (options.images and options.archives)
         unknown = [
-            file.path
+            (file.path, before[file.path].stamp if file.path in before else None)
             for file in files
-            if options.all_files and file.size and (is_narrowed or not known[file.path])
+            if file.size != 0 and file.reason not in ("link", "special")
+            if options.all_files or kind_by_name(file.path) in self._wanted  # a name may mislead
+            if is_narrowed or not known.get(file.path)
         ]
-        kinds = dict(zip(unknown, (yield from self._kinds(unknown)), strict=True))
-        wanted = wanted_kinds(images=options.images, archives=options.archives)
+        answers = dict(
+            zip((path for path, _ in unknown), (yield from self._look(unknown)), strict=True)
+        )
         left: list[OtherFile] = []
         for file in files:
-            path, kind, is_unchanged = Path(file.path), kinds.get(file.path), known[file.path]
-            is_ruled_out = file.size is not None and (
-                file.reason in ("extension", "picture") or may_mislead(file.path)
-            )
-            if options.all_files:
-                file = file._replace(reason=kind or ("content" if is_ruled_out else file.reason))
-            if is_unchanged is None:
+            if file.path in answers:
+                answer = answers[file.path]
+                file = (
+                    OtherFile(file.path, file.size, answer[1], answer[0])
+                    if answer
+                    else before[file.path]
+                )
+            elif file.size == 0 and (options.all_files or kind_by_name(file.path) in self._wanted):
+                file = file._replace(reason="content")
+            if (is_unchanged := known.get(file.path)) is None:
                 is_read = bool(recorder.uploads) and file.reason not in LEFT_OUT
             elif is_unchanged:
                 is_read = bool(recorder.uploads) or (options.all_files and not is_narrowed)
             else:  # no switch leaves a record to stand for other bytes
                 is_read = (
-                    bool(recorder.uploads) or file.reason != "content" or recorder.is_judged(path)
+                    bool(recorder.uploads)
+                    or file.reason not in FOUND_NOTHING
+                    or recorder.is_judged(Path(file.path))
                 )
-            if is_read or kind in wanted:
-                self._take(path)
+            if is_read or (file.path in answers and file.reason in self._wanted):
+                self._take(Path(file.path))
             elif recorder.uploads:
                 cause = f"it was not examined: {SKIP_REASONS[file.reason]}"
-                self._results.append(recorder.failed(path, cause))
+                self._results.append(recorder.failed(Path(file.path), cause))
             elif is_unchanged:
                 self._progress.left_as_known += 1
             else:
                 left.append(file)
-        recorder.library.drop_paths(Path(one.path) for one in left if known[one.path] is False)
-        recorder.library.record_skipped(left)
+        library.drop_paths(Path(one.path) for one in left if one.path in known)
+        library.record_skipped(one for one in left if one is not before.get(one.path))
         self._progress.not_examined.update(file.reason for file in left)
         self._progress.others_left -= len(batch.sizes)
 
-    def _kinds(self, paths: Sequence[str]) -> Steps[list[Kind | None]]:
-        outcome = (yield Run(self._pools.for_files, Identify(paths))) if paths else []
+    def _look(
+        self, files: Sequence[tuple[str, str | None]]
+    ) -> Steps[list[tuple[str | None, str] | None]]:
+        outcome = (yield Run(self._pools.for_files, Look(files, self._wanted))) if files else []
         if not isinstance(outcome, TaskFailure):
             return outcome
-        if len(paths) == 1:  # reading it gives it a record with the cause
-            return ["video"]
-        half = len(paths) // 2
-        return (yield from self._kinds(paths[:half])) + (yield from self._kinds(paths[half:]))
+        if len(files) == 1:  # reading it gives it a record with the cause
+            return [(None, "video")]
+        half = len(files) // 2
+        return (yield from self._look(files[:half])) + (yield from self._look(files[half:]))
 
     def _take(self, path: Path) -> None:
         self._progress.files_total += 1
-        self._waiting.appendleft(FoundFile(path, Stamp(0, 0, 0, 0)))  # stamped when it starts
+        found = FoundFile(path, Stamp(0, 0, 0, 0))  # stamped when it starts
+        self._waiting.appendleft(self._file(found, 0, self._results.append))
 
     def _threads_for(self, size: int) -> int:
         """A share of the cores to match a file's share of the work that is left."""

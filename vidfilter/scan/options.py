@@ -31,8 +31,7 @@ class ScanOptions:
         return self.jobs or usable_cores()
 
     def list_files(self, paths: Iterable[Path], checkpoint: Callable[[], None]) -> Listing:
-        wanted = {"images": self.images, "archives": self.archives, "all_files": self.all_files}
-        return find_files(paths, **wanted, checkpoint=checkpoint)
+        return find_files(paths, images=self.images, archives=self.archives, checkpoint=checkpoint)
 
 
 @dataclass

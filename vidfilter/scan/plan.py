@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from vidfilter.extractors.embedding import EMBEDDER
+from vidfilter.extractors.protocol import Extractor
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library import Library
 from vidfilter.library.readings import Reading
@@ -24,7 +25,8 @@ class Plan(NamedTuple):
 def needs_of(library: Library, model: Scorer) -> Needs:
     """What a scan with a model stores. The first scorer is the library's."""
     scorers = [model, *filter(None, [fallback_of(model)])]
-    extractors = [SIGNATURE, *filter(None, map(stored_extractor, scorers))]
+    extractors: list[Extractor] = [] if library.in_memory else [SIGNATURE]
+    extractors += filter(None, map(stored_extractor, scorers))
     extractors += [EMBEDDER] if library.get_setting("embed") else []
     return Needs(scorers, list({extractor.key: extractor for extractor in extractors}.values()))
 

@@ -23,7 +23,6 @@ _CLUSTER_SAMPLE = 20
 
 class Pools:
     def __init__(self, options: ScanOptions, needs: Needs, files: Sequence[Path]) -> None:
-        """A cluster's workers must see a sample of the `files`."""
         self._options, self._needs = options, needs
         self._sample = [*files[:: len(files) // _CLUSTER_SAMPLE + 1], *files[-1:]]
         self._limits = Limits(timeout_s=options.timeout_s, idle_s=options.idle_s)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
@@ -14,7 +15,7 @@ from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
 from vidfilter.library import Library
 from vidfilter.library.places import Item, Opening
 from vidfilter.library.readings import Reading
-from vidfilter.results import Analysis, VideoResult
+from vidfilter.results import Analysis, Unexamined, VideoResult
 from vidfilter.rules import UNREAD
 from vidfilter.scan.options import ScanOptions
 from vidfilter.scan.plan import Plan, Planner, needs_of
@@ -77,12 +78,10 @@ class Recorder:
     def not_ours(self, others: OtherFiles) -> list[OtherFile]:
         return [file for file in others.unpacked() if not self._is_ours(file.path)]
 
-    def is_unchanged(self, path: Path) -> bool | None:
-        """Whether a file is as it was when it was read. None if it has no record."""
+    def is_unchanged(self, path: Path) -> bool:
+        """Whether a file is as it was when it was read."""
         try:
-            return self.library.stored_path(path) and bool(
-                self.library.unchanged_hash(path, Stamp.of(path))
-            )
+            return bool(self.library.unchanged_hash(path, Stamp.of(path)))
         except UnreadableError:
             return False
 
@@ -144,7 +143,9 @@ class Recorder:
         opened = self.library.opening_of(sha256)
         return self._options.archives or bool(opened and opened.archives)
 
-    def record_items(self, sha256: str, opening: Opening, found: list[Item]) -> None:
+    def record_items(
+        self, sha256: str, opening: Opening, found: list[Item], unexamined: list[Unexamined]
+    ) -> None:
         if opening.retry:  # a passing failure must not hide what an earlier scan found
             earlier = filter(self._is_read, self.library.items_of(sha256))
             found = list(
@@ -152,7 +153,7 @@ class Recorder:
             )
         if opening.retry or self._options.rescan:
             self._opened.add(sha256)
-        self.library.record_items(sha256, opening, found)
+        self.library.record_items(sha256, opening, found, unexamined)
 
     def analysed(self, path: Path, sha256: str, analysis: Analysis) -> Reading | None:
         """Store a reading, unless an earlier one shows that this read failed by chance."""
@@ -164,6 +165,8 @@ class Recorder:
             return None
         if self._options.rescan:
             self._read.add(sha256)
+        if library.in_memory:  # it has no bans, of which to find copies
+            analysis = replace(analysis, frame_hashes=b"")
         stored = library.record_analysis(path, sha256, analysis, settings, self._model)
         return Reading(stored, analysis.fast, settings.thumbnails, analysis.holds_items, True)
 
@@ -175,6 +178,15 @@ class Recorder:
             if not sha256 and (earlier := self.library.record_at(path, keyframes=False)):
                 sha256 = earlier.sha256 if earlier.is_finding else None
             return self._place(path, stamp, sha256, cause)
+
+    def placeless(
+        self, path: Path, size: int, sha256: str | None, failure: str | None
+    ) -> VideoResult:
+        """The record of content that lies at no path."""
+        self.library.refresh()
+        result = self.library.with_keyframes(self.library.record_of(sha256, path, failure))
+        result.size = size
+        return result
 
     def record_path(self, found: FoundFile, sha256: str) -> VideoResult:
         result = self._place(*found, sha256)

@@ -1,6 +1,7 @@
 """The tasks that a scan gives its workers. The parent imports this, so it stays light."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,63 +10,78 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from vidfilter.errors import LibraryError, UnreadableError, WorkerError
-from vidfilter.fs.extensions import Kind
-from vidfilter.fs.files import hash_file
-from vidfilter.media.containers.destination import Allowance, Destination, NoRoom, UnpackingStopped
-from vidfilter.results import Analysis, ReadSettings
+from vidfilter.fs.extensions import kind_of_format
+from vidfilter.fs.files import Stamp
+from vidfilter.media.containers.item import Allowance, LimitReached
+from vidfilter.media.source import Locator, OnDisk, Source
+from vidfilter.media.spool import NoRoom
+from vidfilter.results import READER_VERSION, Analysis, ReadSettings, Unexamined
 from vidfilter.workers.tasks import Context, TaskFailure
 
 if TYPE_CHECKING:
     from vidfilter.scan.needs import Needs
 
 _SELF_TEST_CLIP = Path(__file__).with_name("self_test.mp4")  # one frame of a coloured pattern
+_JPEG_HEADER = b"\0\xff\xd8\xff\xc0\0\x0b\x08\0\1\0\1\1\1\x11\0\xff\xda\0\2\0\0"
 
 
 @dataclass(frozen=True)
-class Identify:
-    """Gives the kind of each file's content, or None if it is of no known kind."""
+class Look:
+    """Gives each file's stamp and what `look` says of it, or None if it has the stamp given."""
 
-    paths: Sequence[str]
+    files: Sequence[tuple[str, str | None]]
+    wanted: Collection[str]
 
-    def __call__(self, context: Context) -> list[Kind | None]:
-        context.loading()
-        from vidfilter.media.containers.opening import kind_of_content
+    def __call__(self, context: Context) -> list[tuple[str | None, str] | None]:
+        _carver_ready(context)
+        from vidfilter.media.items import look
 
-        kinds = []
-        for path in self.paths:
-            context.progress()
-            kinds.append(kind_of_content(Path(path)))
-        return kinds
+        def answer(path: str, known: str | None) -> tuple[str | None, str] | None:
+            try:
+                if (stamp := f"{READER_VERSION}:{Stamp.of(path)}") == known:
+                    return None
+                with OnDisk(path).open(context.progress) as source:
+                    return stamp, look(source, self.wanted)
+            except UnreadableError:
+                return None, "video"  # reading it gives it a record with the cause
+
+        return [answer(*file) for file in self.files]
 
 
 @dataclass(frozen=True)
-class HashFile:
-    path: Path
+class Hash:
+    locator: Locator
 
     def __call__(self, context: Context) -> str | TaskFailure:
+        digest = hashlib.sha256()
         try:
-            return hash_file(self.path, context.progress)
+            with self.locator.open(context.progress) as source:
+                for chunk in source.chunks():
+                    digest.update(chunk)
         except UnreadableError as error:
             return TaskFailure(str(error))
+        return digest.hexdigest()
 
 
 @dataclass(frozen=True)
-class ReadFile:
-    """Reads a file for the Needs that the pool shares, or for those of them in `keys`."""
+class Read:
+    """Reads a source for the Needs that the pool shares, or for those of them in `keys`."""
 
-    path: Path
+    locator: Locator
     settings: ReadSettings
     keys: frozenset[str] | None = None
     threads: int = 1
 
     def __call__(self, context: Context) -> Analysis:
         needs = _warmed_up(context, self.keys)
-        from vidfilter.scan.read import read_file
+        from vidfilter.scan.read import read_source
 
         context.progress()
-        return read_file(
-            self.path, needs, self.settings, threads=self.threads, on_progress=context.progress
-        )
+        try:
+            with self.locator.open(context.progress) as source:
+                return read_source(source, needs, self.settings, threads=self.threads)
+        except UnreadableError as error:
+            return Analysis(status="failed", message=str(error))
 
 
 class Unpacked(NamedTuple):
@@ -74,38 +90,51 @@ class Unpacked(NamedTuple):
     cause: str | None = None
     is_limit: bool = False
     may_pass: bool = False
-    passed_over: Allowance = Allowance(0, 0)  # what the members that were not streamed took
+    unsent: Allowance = Allowance(0, 0)  # what was unpacked besides the members that were sent
+    unexamined: Sequence[Unexamined] = ()
 
 
 @dataclass(frozen=True)
 class Unpack:
-    """Streams a file's Members."""
+    """Streams the Members of some content."""
 
-    path: Path
+    locator: Locator
+    sha256: str
     folder: Path
     allowance: Allowance
     archives: bool
 
     def __call__(self, context: Context) -> Unpacked:
-        context.loading()
-        from vidfilter.media.containers.archives.formats import holds_nothing
-        from vidfilter.media.containers.opening import unpack
+        _carver_ready(context)
+        from vidfilter.media.formats import format_of
+        from vidfilter.media.items import Unpacker
 
-        context.progress()
-        destination = Destination(
-            self.folder, self.allowance, context.send, context.progress, holds_nothing=holds_nothing
+        unpacker, left, outcome = (
+            Unpacker(self.allowance, lambda: self.folder),
+            self.allowance,
+            Unpacked(),
         )
         try:
-            unpack(self.path, destination, archives=self.archives)
-        except (UnpackingStopped, UnreadableError) as error:
-            is_limit, may_pass = isinstance(error, UnpackingStopped), isinstance(error, NoRoom)
-            return Unpacked(str(error), is_limit, may_pass, destination.passed_over)
-        return Unpacked(passed_over=destination.passed_over)
+            with self.locator.open(context.progress) as source:
+                format = format_of(source)
+                if not self.archives and kind_of_format(format.name) in ("archive", "document"):
+                    return Unpacked(
+                        f"this {format.name} was not opened, since the scan left out archives"
+                    )
+                for member in unpacker.members(source, format, self.sha256):
+                    context.send(member)
+                    left = left.less(1, member.size)
+        except (LimitReached, UnreadableError) as error:
+            outcome = Unpacked(
+                str(error), isinstance(error, LimitReached), isinstance(error, NoRoom)
+            )
+        unsent = Allowance(*(a - b for a, b in zip(left, unpacker.allowance, strict=True)))
+        return outcome._replace(unsent=unsent, unexamined=unpacker.unexamined)
 
 
 @dataclass(frozen=True)
 class ReadThumbnails:
-    """As ReadFile, from stored thumbnails. It gives the outputs, or none if one is damaged."""
+    """As Read, from stored thumbnails. It gives the outputs, or none if one is damaged."""
 
     jpegs: Sequence[bytes]
     keys: frozenset[str] | None = None
@@ -132,8 +161,18 @@ class WarmUp:
 
 
 @cache
+def _carver_ready(context: Context) -> None:
+    context.loading()
+    from vidfilter.media.items import look
+
+    look(Source.of(_JPEG_HEADER), ())  # which compiles both of its loops
+    context.progress()
+
+
+@cache
 def _warmed_up(context: Context, keys: frozenset[str] | None) -> "Needs":
     """Import, load and compile once, so that none of it counts towards a file's timeout."""
+    _carver_ready(context)
     context.loading()
     needs: Needs = context.shared if keys is None else context.shared.only(keys)
     self_test(needs)
@@ -142,9 +181,10 @@ def _warmed_up(context: Context, keys: frozenset[str] | None) -> "Needs":
 
 def self_test(needs: "Needs") -> None:
     """Read a known clip, so that a broken install fails here and not as if each file were bad."""
-    from vidfilter.scan.read import read_file
+    from vidfilter.scan.read import read_source
 
     # The fast reader finds too few key frames and hands over, so both readers run.
-    analysis = read_file(_SELF_TEST_CLIP, needs, ReadSettings(fast=True))
+    with OnDisk(_SELF_TEST_CLIP).open() as source:
+        analysis = read_source(source, needs, ReadSettings(fast=True))
     if analysis.status != "ok":
         raise WorkerError(f"its own test clip cannot be read: {analysis.message}")

@@ -51,7 +51,9 @@ def watch_files(
         with suppress(Cancelled):
             while True:
                 try:
-                    scan = Scan(library, listing, options, on_progress, checkpoint, watch.doubt)
+                    scan = Scan(
+                        library, options, listing.files, on_progress, checkpoint, watch.doubt
+                    )
                     with closing(scan):
                         yield from watch.results(scan)
                 except ModelChanged:

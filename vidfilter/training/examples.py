@@ -74,7 +74,7 @@ def _compile(group_regex: str) -> re.Pattern[str]:
 
 
 def _list_class(folders: Sequence[Path], kind: str, note: Note) -> list[FoundFile]:
-    listing = find_files(folders, archives=False, all_files=False)
+    listing = find_files(folders, archives=False, by_name_alone=True)
     for problem in listing.problems:
         note(f"Skipped {problem.path}: {problem.message}")
     if not listing.files:

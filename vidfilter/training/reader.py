@@ -13,9 +13,10 @@ from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.extractors.protocol import Extractor
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library
+from vidfilter.media.source import OnDisk
 from vidfilter.results import READER_VERSION, ReadSettings
 from vidfilter.scan.needs import Needs
-from vidfilter.scan.tasks import HashFile, ReadFile
+from vidfilter.scan.tasks import Hash, Read
 from vidfilter.scorers.protocol import stored_extractor
 from vidfilter.training.cache import Cache
 from vidfilter.training.dataset import Example, Keyframes
@@ -58,14 +59,14 @@ class ExampleReader:
     def hashes(self, files: Sequence[FoundFile]) -> list[str | TaskFailure]:
         library = self.library
         found: list[Any] = [library and library.unchanged_hash(f.path, f.stamp) for f in files]
-        tasks = {i: HashFile(f.path) for i, f in enumerate(files) if not found[i]}
+        tasks = {i: Hash(OnDisk(f.path)) for i, f in enumerate(files) if not found[i]}
         for index, outcome in self._run(tasks, "Hashing"):
             found[index] = outcome
         return found
 
     def why_unreadable(self, path: Path) -> str | None:
         """None if the file gives a keyframe."""
-        ((_, outcome),) = self._run({0: ReadFile(path, self._settings)}, "Reading")
+        ((_, outcome),) = self._run({0: Read(OnDisk(path), self._settings)}, "Reading")
         if isinstance(outcome, TaskFailure):
             return outcome.cause
         return None if outcome.keyframes else str(outcome.message)
@@ -79,7 +80,7 @@ class ExampleReader:
         for index, example in enumerate(examples):
             stored = {key: self._stored(example, key) for key in needs.keys}
             if missing := frozenset(key for key in stored if stored[key] is None):
-                tasks[index] = ReadFile(example.path, self._settings, missing)
+                tasks[index] = Read(OnDisk(example.path), self._settings, missing)
             for values, problem in filter(None, stored.values()):
                 counts[index], problems[index] = len(values), problem
         for index, outcome in self._run(tasks, "Reading"):

@@ -47,12 +47,12 @@ class Scheduler:
         """From any thread."""
         self._ready.put(step)
 
-    def next_step(self) -> Callable[[], None] | None:
+    def next_step(self, *, wait: bool = True) -> Callable[[], None] | None:
         """Wait briefly for a step that is ready, for the caller to run."""
         for pool in self._tasks:
             pool.check()
         try:
-            return self._ready.get(timeout=_WAIT_S)
+            return self._ready.get(wait, _WAIT_S)
         except queue.Empty:
             return None
 

@@ -31,9 +31,9 @@ class Context:
         """What the pool sends to each worker once."""
         return pickle.loads(self._pickled)
 
-    def progress(self, fraction: float = 0.0) -> None:
+    def progress(self, fraction: float | None = None, /) -> None:
         """Call it often: a task that does not is taken to hang."""
-        self._report(fraction)
+        self._report(fraction or 0.0)
 
     def send(self, value: Any) -> None:
         """Stream a value and wait for the parent, whose refusal ends the task."""

@@ -179,4 +179,19 @@ INSERT INTO history (command, path, sha256, time_s, previous)
     FROM history, json_each(replaced) WHERE abs(json_extract(value, '$[0]') - time_s) > 1e-9;
 """
 
-SQL = _CLEARING + _READINGS + _STARTERS + _RULE + _PLACES + _VERDICTS
+_NOT_EXAMINED = """
+-- Of the reader and the file. While both stay the same, a scan need not look at it again.
+ALTER TABLE skipped ADD stamp TEXT;
+-- The members in which nothing was found, however deeply they are nested.
+CREATE TABLE skipped_items (
+    container TEXT NOT NULL REFERENCES containers ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    reason TEXT NOT NULL,  -- a key of SKIP_REASONS
+    PRIMARY KEY (container, name)
+) WITHOUT ROWID;
+-- The reader finds more now, so the next scan opens each again.
+UPDATE containers SET retry = 1;
+"""
+
+SQL = _CLEARING + _READINGS + _STARTERS + _RULE + _PLACES + _VERDICTS + _NOT_EXAMINED

@@ -1,1 +1,1 @@
-"""Opening a file into the items that it holds."""
+"""The readers that list a container's items. Each takes a Source and an Allowance."""

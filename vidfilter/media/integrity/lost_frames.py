@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import av
 
-from vidfilter.media.source import Source
+from vidfilter.media.video import Video
 
 _LONGEST_DELAY = 256  # packets: more than reordering, threads and fields hold a frame back
 _REPEAT_BYTES = 19  # up to this size, a packet only says "repeat the last frame"
@@ -31,11 +31,11 @@ class _Sent:
 class FrameAccounting:
     """Matches frames to packets, by sending each packet's number through the decoder as its pts."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, video: Video) -> None:
         self.first_loss_s: float | None = None
-        self._codec = source.stream.codec_context.name
-        self._tick_s = source.tick_s
-        self._has_pts = source.format != "avi"
+        self._codec = video.decoder.name
+        self._tick_s = video.tick_s
+        self._has_pts = video.format != "avi"
         self._sent: dict[int, _Sent] = {}
         self._count = 0
         self._unmatched_frames = 0

@@ -3,15 +3,15 @@
 import av
 from av.bitstream import BitStreamFilterContext
 
-from vidfilter.media.source import Source
+from vidfilter.media.video import Video
 
 
 class HeaderChecker:
     """Give it every packet in turn: a slice's header depends on earlier parameter sets."""
 
-    def __init__(self, source: Source) -> None:
-        self._stream = source.stream
-        self._parses = source.stream.codec_context.name in ("h264", "hevc")
+    def __init__(self, video: Video) -> None:
+        self._stream = video.stream
+        self._parses = video.decoder.name in ("h264", "hevc")
         self._parser: BitStreamFilterContext | None = None
 
     def is_valid(self, packet: av.Packet) -> bool:

@@ -42,10 +42,10 @@ class FrameChooser:
                 or frame.number - number >= _LONGEST_FRAMES
                 or frame.number == self._last
             )
-            differs = len(grids) > len(key_grids) or any(
-                change.max() > _NOISE for change in _changes(grids, key_grids)
-            )
-            if not (differs and (self._is_short or is_sudden or is_due)):
+            changes = list(_changes(grids, key_grids))
+            differs = len(grids) > len(key_grids) or any(one.max() > _NOISE for one in changes)
+            is_new = any(one.mean() > _CUT for one in changes)
+            if not (differs and (self._is_short or is_sudden or is_due or is_new)):
                 return False
         self.shot += bool(step > _CUT)
         self._key = frame.number, frame.start_s, grids

@@ -5,26 +5,51 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from typing import BinaryIO, cast
 
 import cv2
 import numpy as np
 import pillow_heif
+import pillow_jxl  # noqa: F401  (it registers its format with Pillow)
 from PIL import Image, ImageFile, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.pictures import deep_colour, jpeg, raw, structure, tiff
-from vidfilter.media.pictures.formats import NO_READER, RAW, kind_of
-from vidfilter.media.pictures.picture import DAMAGED, Frame, Picture, check_size, decoding
-from vidfilter.media.pictures.pixels import load_what_decodes, to_8_bits, views_of, views_of_array
+from vidfilter.media.formats import RAW, Format
+from vidfilter.media.integrity.mp4_boxes import boxes
+from vidfilter.media.pictures import jpeg, raw, structure, tiff
+from vidfilter.media.pictures.picture import (
+    DAMAGED,
+    MAX_FRAMES,
+    Frame,
+    Picture,
+    check_size,
+    decoding,
+)
+from vidfilter.media.pictures.pixels import (
+    by_ffmpeg,
+    load_what_decodes,
+    orientation_of,
+    to_8_bits,
+    views_of,
+    views_of_array,
+)
+from vidfilter.media.source import Source
+from vidfilter.media.video import opens_as
 
 PAGE_S = 0.04  # a still lasts as long as one frame of a video
-MAX_FRAMES = 100_000
+# A file's pages or frames may have so many pixels together, and more for each byte that it has.
+FREE_PIXELS, PIXELS_PER_BYTE = 250_000_000, 2000
+_TOO_MANY_PIXELS = (
+    f"its frames are over the limit of {FREE_PIXELS // 10**6} million pixels"
+    f" plus {PIXELS_PER_BYTE:,} for each of its bytes"
+)
 _MAX_BAD_PAGES = 100
 _DEFAULT_FRAME_MS = 100  # browsers show a frame of 10 ms or less for this long
+_DIM_LEVEL = 64  # in 8 bits, what is left of 14 or fewer
 _PILLOW_NAMES = {"JPEG 2000": "JPEG2000", "Photoshop": "PSD", "Netpbm": "PPM", "Sun raster": "SUN"}
+_PILLOW_NAMES |= {"JPEG XL": "JXL"}
 
 # Pillow warns of odd tags, and of sizes that are within our own limit.
 warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -33,23 +58,27 @@ _Page = Callable[[], list[Picture]]
 
 
 class PictureFile:
-    """`damage` holds the first sign of loss. `animation_frames` is known from the first frame on,
-    and is 0 for pages."""
+    """`damage` holds the first sign of loss. The other attributes are known from the first frame
+    on; `animation_frames` is 0 for pages."""
 
-    def __init__(self, file: BinaryIO, suffix: str, on_progress: Callable[[float], None]) -> None:
+    def __init__(self, source: Source, format: Format) -> None:
         self.damage: str | None = None
-        self.animation_frames, self.states_length = 0, False
-        self._file, self._suffix, self._on_progress = file, suffix, on_progress
+        self.format, self.animation_frames, self.states_length = format.name, 0, True
+        self._source, self._kind = source, format.name.removesuffix(" picture")
+        self._most_pixels = FREE_PIXELS + PIXELS_PER_BYTE * source.size
 
     def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
         """Pages before `start_s` may be left out. Raises UnreadableError if none decodes."""
-        count = 0
+        count = pixels = 0
         try:
             with decoding():
                 for count, frame in enumerate(self._frames(start_s), 1):
                     if count > MAX_FRAMES:
                         raise UnreadableError(f"it has over {MAX_FRAMES:,} pages or frames")
                     yield frame
+                    pixels += (area := frame.views[0].width * frame.views[0].height)
+                    if max(pixels, area * self.animation_frames) > self._most_pixels:
+                        raise UnreadableError(_TOO_MANY_PIXELS)
         except UnreadableError as error:
             self.report(str(error))
             if not count:
@@ -61,35 +90,29 @@ class PictureFile:
         self.damage = self.damage or damage
 
     def _frames(self, start_s: float) -> Iterator[Frame]:
-        file = self._file
-        kind = kind_of(file, self._suffix)
-        if kind is None or kind in NO_READER:
-            raise UnreadableError(f"there is no reader for {kind or 'such'} pictures")
-        self.states_length = kind != "JPEG" or jpeg.states_length(file)
-        paged = {"JPEG": self._jpeg, RAW: self._raw, "HEIF": self._heif, "TIFF": self._tiff}
-        if kind in paged:
-            return self._pages(paged[kind](), start_s)
-        count = structure.gif_frames(file, self.report) if kind == "GIF" else 0
-        if kind == "PNG":
-            file = structure.bare_png(file, self.report)
-        reopen = partial(_open, file, _PILLOW_NAMES.get(kind, kind.upper()))
-        image = reopen()
+        source, kind = self._source, self._kind
+        paged = {"JPEG": self._jpeg, "HEIF": self._heif, "TIFF": self._tiff, "PAM": self._pam}
+        if pages := self._raw if self.format == RAW else paged.get(kind):
+            return self._pages(pages(), start_s)
+        count = structure.gif_frames(source, self.report) if kind == "GIF" else 0
+        file = structure.bare_png(source.file(), self.report) if kind == "PNG" else source.file()
+        image = _open(file, _PILLOW_NAMES.get(kind, kind.upper()))
         if kind in ("PNG", "WebP", "AVIF") and getattr(image, "is_animated", False):
             count = getattr(image, "n_frames", 0)
         if count:
             return self._animation(image, count)
-        if kind == "DDS" and structure.is_cut_dds(file):
-            self.report(DAMAGED)
-        if kind == "Netpbm" and structure.has_next_netpbm(file, image):
-            self.report("it holds several Netpbm pictures, and only the first can be read")
-        if kind == "AVIF" and _is_collection(file):
-            self.report("it holds several AVIF pictures, and only the first can be read")
-        return self._pages(iter([partial(self._decode, image, reopen)]), start_s)
+        if (
+            (kind == "Netpbm" and structure.has_next_netpbm(source, image))
+            or (kind == "AVIF" and _is_collection(source.file()))
+            or (kind == "JPEG XL" and opens_as(source, "jpegxl_anim"))
+        ):
+            self.report(f"it holds several {kind} pictures, and only the first can be read")
+        return self._pages(iter([partial(self._decode, image, 0)]), start_s)
 
     def _pages(self, pages: Iterator[_Page], start_s: float) -> Iterator[Frame]:
         bad, skipped = 0, None
         for number, page in enumerate(pages):
-            self._on_progress(number / (number + 10))  # how many there are is not known yet
+            self._source.on_progress(number / (self.animation_frames or number + 10))
             times = round(number * PAGE_S, 6), round((number + 1) * PAGE_S, 6)
             if times[1] < start_s:
                 skipped = times[0]
@@ -110,29 +133,55 @@ class PictureFile:
     def _animation(self, image: ImageFile.ImageFile, count: int) -> Iterator[Frame]:
         self.animation_frames, now_ms = count, 0.0
         for number in range(count):
-            self._on_progress(number / count)
+            self._source.on_progress(number / count)
             image.seek(number)
             views = self._decode(image)
             shown_ms = image.info.get("duration") or 0
             start_ms, now_ms = now_ms, now_ms + (shown_ms if shown_ms > 10 else _DEFAULT_FRAME_MS)
             yield Frame(number, round(start_ms / 1000, 6), round(now_ms / 1000, 6), views)
 
-    def _decode(
-        self, image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile] | None = None
-    ) -> list[Picture]:
+    def _decode(self, image: ImageFile.ImageFile, page: int | None = None) -> list[Picture]:
+        """Of 16 bits of colour Pillow keeps the top 8, and cameras often fill only the low 12."""
         check_size(*image.size)
-        is_deep = deep_colour.has_deep_colour(image)
+        tags = getattr(image, "tag_v2", {})
+        has_16_bits = 16 in tags.get(Tag.BitsPerSample, ()) or ";16" in str(image.tile[:1])
+        is_deep = has_16_bits and image.mode in ("RGB", "RGBA")
         load_what_decodes(image, self.report)
-        if reopen and is_deep and deep_colour.is_dim(image):
-            return deep_colour.stretched_views(image, reopen(), self.report)
+        if is_deep and tags.get(Tag.PlanarConfiguration) == 2:
+            self.report("there is no reader for a TIFF in planes of 16 bits")
+        elif is_deep and page is not None:
+            counts = np.reshape(image.histogram(), (-1, 256))[:3]
+            if 1000 * counts[:, _DIM_LEVEL:].sum() <= counts.sum():  # a few hot pixels aside
+                return self._by_opencv(page, orientation_of(image) or 1)
         return views_of(image)
 
+    def _by_opencv(self, page: int, orientation: int = 1) -> list[Picture]:
+        """Stretched to 8 bits, and without its transparency."""
+        data = np.frombuffer(self._source.read_at(0, self._source.size), np.uint8)
+        _, (pixels,) = cv2.imdecodemulti(data, cv2.IMREAD_UNCHANGED, range=(page, page + 1))
+        rgb = pixels[..., 2::-1] if pixels.ndim == 3 else pixels
+        return views_of_array(to_8_bits(rgb), orientation)
+
     def _jpeg(self) -> Iterator[_Page]:
-        for start in jpeg.picture_starts(self._file):
-            yield partial(lambda start: [jpeg.read(self._file, start, self.report)], start)
+        source = self._source
+        first = jpeg.layout_at(source, 0)
+        frames = jpeg.recording(source, first) if first else [first]
+        if len(frames) > 1:
+            self.format, self.animation_frames = "Motion-JPEG video", len(frames)
+        # A row may go on, and an index of several pictures names at least one more.
+        has_index = bool(first and b"MPF\0" in source.read_at(0, first.data))
+        self.states_length = has_index == bool(first and jpeg.next_in_row(source, first))
+        for frame in frames:
+            yield partial(lambda frame: [jpeg.read(source, frame, self.report)], frame)
 
     def _raw(self) -> Iterator[_Page]:
-        yield lambda: [raw.preview(self._file, self.report, partial(self._on_progress, 0.0))]
+        yield lambda: [raw.preview(self._source, self.report)]
+
+    def _pam(self) -> Iterator[_Page]:
+        data = self._source.read_at(0, self._source.size)
+        if data.count(b"\nENDHDR\n") > 1:
+            self.report("it holds several PAM pictures, and only the first can be read")
+        yield lambda: [Picture.of(by_ffmpeg("pam", data))]
 
     def _heif(self) -> Iterator[_Page]:
         def decode(image: pillow_heif.HeifImage) -> list[Picture]:
@@ -143,26 +192,25 @@ class PictureFile:
                 pixels = pixels[..., [0, 0, 0, 1]]
             return views_of_array(np.array(pixels), 1)
 
-        self._file.seek(0)
+        if any(box.kind == b"moov" for box in boxes(self._source.read_at, 0, self._source.size)):
+            self.report("there is no reader for a video track in a HEIF picture")
         # It lists no thumbnails, depth maps or gain maps.
-        images = list(pillow_heif.open_heif(self._file))
+        images = list(pillow_heif.open_heif(self._source.file()))
         images.sort(key=lambda image: not image.info["primary"])
         while images:
             yield partial(decode, images.pop(0))
 
     def _tiff(self) -> Iterator[_Page]:
+        file = self._source.file()
         try:
-            image = cast(TiffImagePlugin.TiffImageFile, _open(self._file, "TIFF"))
-        except Image.UnidentifiedImageError:
-            yield self._deep_colour_tiff
+            image = cast(TiffImagePlugin.TiffImageFile, _open(file, "TIFF"))
+        except Image.UnidentifiedImageError:  # Pillow has no mode for colour in floats or 32 bits
+            tags = tiff.directory(file)
+            check_size(tags[Tag.ImageWidth], tags[Tag.ImageLength])
+            if tags.next:
+                self.report("of this kind of TIFF, only the first page can be read")
+            yield partial(self._by_opencv, 0)
             return
-        second = cache(partial(_open, self._file, "TIFF"))  # kept, as each finds its pages anew
-
-        def page_again(number: int) -> ImageFile.ImageFile:
-            second().seek(number)
-            _widen_planes(cast(TiffImagePlugin.TiffImageFile, second()))
-            return second()
-
         for number in itertools.count():
             try:
                 image.seek(number)
@@ -171,47 +219,20 @@ class PictureFile:
             except Exception as error:
                 yield partial(_raise, error)
             else:
-                _widen_planes(image)
-                if tiff.has_picture_below(self._file, image.tag_v2):
+                if tiff.has_picture_below(file, image.tag_v2):
                     self.report("it holds a picture in a subdirectory, which cannot be read")
-                yield partial(self._decode, image, partial(page_again, number))
+                yield partial(self._decode, image, number)
         if image.tag_v2.next:
             self.report("its list of pages is cut short or damaged")
-
-    def _deep_colour_tiff(self) -> list[Picture]:
-        """Pillow has no mode for colour in floats or in 32 bits."""
-        tags, pixels = tiff.directory(self._file), None
-        if Tag.ImageWidth in tags and Tag.ImageLength in tags:
-            check_size(tags[Tag.ImageWidth], tags[Tag.ImageLength])
-            self._file.seek(0)
-            with suppress(cv2.error):
-                data = np.frombuffer(self._file.read(), np.uint8)
-                pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
-        if pixels is None:
-            raise Image.UnidentifiedImageError
-        if tags.next:
-            self.report("of this kind of TIFF, only the first page can be read")
-        return views_of_array(to_8_bits(pixels[..., 2::-1] if pixels.ndim == 3 else pixels), 1)
 
 
 def _open(file: BinaryIO, pillow_format: str) -> ImageFile.ImageFile:
     return Image.open(file, formats=[pillow_format])
 
 
-def _widen_planes(image: TiffImagePlugin.TiffImageFile) -> None:
-    """Pillow takes uncompressed planes of 16 bits for planes of 8, and gives noise."""
-    tags = image.tag_v2
-    if tags.get(Tag.PlanarConfiguration) == 2 and 16 in tags.get(Tag.BitsPerSample, ()):
-        depth = ";16L" if tags.prefix == b"II" else ";16B"
-        for index, tile in enumerate(image.tile):
-            if tile.codec_name == "raw" and isinstance(tile.args, tuple) and image.mode[0] != "I":
-                image.tile[index] = tile._replace(args=(tile.args[0] + depth, *tile.args[1:]))
-
-
 def _is_collection(avif: BinaryIO) -> bool:
     """Pillow sees one picture. libheif lists them all, and sometimes the tiles of one too."""
     with suppress(UnreadableError), decoding():
-        avif.seek(0)
         *others, largest = sorted(math.prod(one.size) for one in pillow_heif.open_heif(avif))
         are_tiles = len(set(others)) == 1 and others[0] < largest <= sum(others)
         return bool(others) and not are_tiles

@@ -1,151 +1,162 @@
-"""JPEG files: where their pictures lie, and decoding one no larger than it is needed."""
+"""JPEG files: where a picture lies, and decoding one no larger than it is needed."""
 
 import io
 import math
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import islice
-from typing import BinaryIO, NamedTuple
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 import simplejpeg
-from PIL import JpegImagePlugin, MpoImagePlugin
+from PIL import JpegImagePlugin
 
-from vidfilter.media.pictures.picture import DAMAGED, LAYOUT_SIDE, OnDamage, Picture, check_size
-from vidfilter.media.pictures.pixels import load_what_decodes, orientation_of, upright
+from vidfilter.features.compiled import compiled
+from vidfilter.media.pictures.picture import (
+    DAMAGED,
+    LAYOUT_SIDE,
+    MAX_FRAMES,
+    OnDamage,
+    Picture,
+    check_size,
+)
+from vidfilter.media.pictures.pixels import by_ffmpeg, load_what_decodes, orientation_of, upright
+from vidfilter.media.source import CHUNK, Source
 
-MOTION_JPEG_FRAMES = 8  # so many JPEGs in a row are a video
 MAX_JPEG_PIXELS = 210_000_000  # decoded at a fraction of its size, so a phone's 200 million fit
 START, _END = b"\xff\xd8\xff", b"\xff\xd9"
-_BLOCK_BYTES, _MAX_GAP_BYTES, _MAX_SEGMENTS = 1 << 16, 4096, 10_000
+_RECORDING_FRAMES = 8
+_ALIKE_LEVELS = 16  # of 255: the mean difference between frames at 16 x 16 pixels
+_MAX_GAP_BYTES, _MAX_DAMAGED_BYTES, _MAX_SEGMENTS = 1 << 16, 1 << 28, 10_000
 _CLOSE_UP_SIDE = 1920  # enough for a detector's close-ups
 _FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
 _LOSSY_MARKERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
-_OTHER_FILE = re.compile(rb"PK\x03\x04|ftyp|RIFF|Rar!|7z\xbc\xaf|ustar|%PDF|\x1a\x45\xdf\xa3")
-_GAIN_OR_DEPTH = re.compile(rb"hdrgm:|HDRGainMap|ts:21496|AuxiliaryImageType|depthData")
+_SEGMENT_MARKERS = {*range(0xC0, 0xD0), *range(0xDA, 0xFF)}
 # libjpeg's warnings that pixels were lost. A few spare bytes before a marker are common padding.
 _LOSS = re.compile(r"[Pp]remature end|bad \w+ code|instead of RST|\d{4} extraneous|progression")
 
 
-class Header(NamedTuple):
-    """`data` is the offset of the compressed pixels; `has_index` is of a multi-picture index."""
+class Layout(NamedTuple):
+    """Its compressed pixels lie from `data` to `end`, which is where it breaks off if not whole."""
 
+    start: int
     width: int
     height: int
-    is_common: bool  # not lossless, and of 8 bits
-    has_index: bool
+    codec: str | None  # FFmpeg's name, for the kinds that libjpeg lacks
     data: int
+    end: int
+    is_whole: bool
 
 
-def header_at(file: BinaryIO, start: int) -> Header | None:
-    """None if the segments before the pixels are damaged."""
-    place, frame, has_index = start + 2, None, False
+def layout_at(source: Source, start: int) -> Layout | None:
+    """None if the segments before its pixels are damaged."""
+    place, frame, data, is_whole = start + 2, None, 0, False
     for _ in range(_MAX_SEGMENTS):
-        file.seek(place)
-        segment = file.read(9)
-        if len(segment) < 9:
+        if len(segment := source.read_at(place, 10)) < 2 or (is_whole := segment[:2] == _END):
             break
-        marker, length, bits, height, width = struct.unpack(">xBHBHH", segment)
+        marker, length, bits, height, width, bands = struct.unpack(">xBHBHHB", segment.ljust(10))
         if segment[0] != 0xFF or marker in (0, 0xFF):  # decoders skip stray bytes too
+            if data and segment[:2] != b"\xff\xff":
+                break
             place += 1
             continue
-        place += 2 + length
-        if marker == 0xDA:
-            return frame and Header(*frame, has_index, place)
-        has_index |= marker == 0xE2 and segment[4:8] == b"MPF\0"
-        if marker in _FRAME_MARKERS:
-            frame = width, height, marker in _LOSSY_MARKERS and bits == 8
-    return None
-
-
-def end_of(file: BinaryIO, start: int, limit: float = math.inf) -> int | None:
-    """The offset after a picture's end marker, if there is one before `limit`."""
-    header = header_at(file, start)
-    place = header.data if header else start
-    while place < limit:
-        file.seek(place)
-        block = file.read(_BLOCK_BYTES + 1)
-        data = np.frombuffer(block, np.uint8)  # much faster than `find`, for two bytes
-        is_end = data[:-1] == _END[0]
-        is_end &= data[1:] == _END[1]
-        if is_end.any():
-            return place + int(is_end.argmax()) + len(_END)
-        if len(block) <= _BLOCK_BYTES:
+        is_frame = marker in _FRAME_MARKERS
+        if marker not in _SEGMENT_MARKERS or (is_frame and (frame or length != 8 + 3 * bands)):
             break
-        place += _BLOCK_BYTES
-    return None
+        place += 2 + length
+        if is_frame:
+            is_common = marker in _LOSSY_MARKERS and bits == 8
+            frame = width, height, None if is_common else "jpegls" if marker == 0xF7 else "mjpeg"
+        elif marker == 0xDA and frame:
+            data = data or place
+            place = _end_of_scan(source, place, 0x80 if frame[2] == "jpegls" else 1)
+    end = min(place + 2 * is_whole, source.size)
+    return Layout(start, *frame, data, end, is_whole) if frame and data else None
 
 
-def _joined_starts(file: BinaryIO, first_limit: float = math.inf) -> Iterator[int]:
-    """The offsets of the JPEGs that follow the first in a row."""
-    end = end_of(file, 0, first_limit)
-    while end:
-        file.seek(end)
-        gap, found, _ = file.read(_MAX_GAP_BYTES).partition(START)
-        if not found or _OTHER_FILE.search(gap) or not header_at(file, end + len(gap)):
-            return
-        yield end + len(gap)
-        end = end_of(file, end + len(gap))
+def _end_of_scan(source: Source, place: int, least_marker: int) -> int:
+    size = 1 << 14
+    while len(block := source.read_at(place, size + 1)) > 1:
+        if (found := _first_marker(block, least_marker)) >= 0:
+            return place + int(found)
+        place, size = place + size, CHUNK
+    return source.size
 
 
-def is_for_ffmpeg(file: BinaryIO) -> bool:
-    """Whether it is Motion JPEG, or a rare kind of JPEG that only FFmpeg decodes."""
-    header = header_at(file, 0)
-    if not header or header.has_index:
-        return False
-    # If the first picture fills more of the file than this, any others are read as its pages.
-    others = islice(_joined_starts(file, file.seek(0, 2) / 4), MOTION_JPEG_FRAMES - 1)
-    return not header.is_common or 1 + len(list(others)) == MOTION_JPEG_FRAMES
+@compiled
+def _first_marker(block: bytes, least: int) -> int:
+    """Other than a restart. Within pixels, the byte FF is followed by one under `least`."""
+    data = np.frombuffer(block, np.uint8)
+    for at in range(len(data) - 1):
+        if data[np.uint64(at)] == 0xFF:
+            marker = data[at + 1]
+            if least <= marker < 0xFF and not 0xD0 <= marker <= 0xD7:
+                return at
+    return -1
 
 
-def states_length(file: BinaryIO) -> bool:
-    """Not if it is a row, which may be the start of Motion JPEG, or lacks what its index names."""
-    first = header_at(file, 0)
-    if not first or not first.has_index:
-        return not any(_joined_starts(file))
-    file.seek(0)
-    with suppress(Exception):
-        image = JpegImagePlugin.jpeg_factory(file)
-        image.seek(getattr(image, "n_frames", 1) - 1)
-        return bool(end_of(file, getattr(image, "offset", 0)))
-    return False
+def next_in_row(source: Source, layout: Layout) -> Layout | None:
+    gap = source.read_at(layout.end, _MAX_GAP_BYTES).find(START)
+    return layout_at(source, layout.end + gap) if gap >= 0 else None
 
 
-def picture_starts(file: BinaryIO) -> Iterator[int]:
-    """The offset of each real picture: not of a preview, a gain map or a depth map."""
-    yield 0
-    first = header_at(file, 0)
-    if not first or not first.has_index:
-        yield from _joined_starts(file)
-        return
-    file.seek(0)
-    image = JpegImagePlugin.jpeg_factory(file)
-    if not isinstance(image, MpoImagePlugin.MpoImageFile) or not image.mpinfo:
-        return
-    for number, entry in enumerate(image.mpinfo[0xB002][1:], 1):
-        kind = entry["Attribute"]["MPType"]
-        with suppress(Exception):  # editors keep the index and drop what it points to
-            image.seek(number)
-        if kind.startswith(("Multi-Frame", "Baseline")):
-            yield image.offset
-        elif "Thumbnail" not in kind and image.tell() == number:
-            is_map = image.mode == "L" and image.width < first.width
-            if not is_map and not any(_GAIN_OR_DEPTH.search(data) for _, data in image.applist):
-                yield image.offset
+@lru_cache(maxsize=1)
+def recording(source: Source, first: Layout) -> list[Layout]:
+    """The frames of the Motion JPEG that begins with this picture, or else the picture alone.
+
+    Its first frames are all alike. It ends before a picture that is like neither neighbour.
+    """
+
+    def row() -> Iterator[Layout]:
+        one: Layout | None = first
+        while one and one.is_whole and one[1:4] == first[1:4]:
+            yield one
+            one = next_in_row(source, one)
+
+    frames, rest = [first], islice(row(), MAX_FRAMES)
+    if len(opening := list(islice(rest, _RECORDING_FRAMES))) < _RECORDING_FRAMES:
+        return frames
+    small = ((one, _small(source, one)) for one in chain(opening, rest))
+    after_cut: list[Layout] = []
+    for (_, before), (frame, now) in pairwise(small):
+        if cv2.absdiff(before, now).mean() < _ALIKE_LEVELS:
+            frames += [*after_cut, frame]
+            after_cut.clear()
+        elif after_cut or len(frames) < _RECORDING_FRAMES:
+            break
+        else:
+            after_cut.append(frame)
+    return frames if len(frames) >= _RECORDING_FRAMES else [first]
 
 
-def read(file: BinaryIO, start: int, on_damage: OnDamage, orientation: int = 1) -> Picture:
+def _small(source: Source, layout: Layout) -> np.ndarray:
+    data = source.read_at(layout.start, layout.end - layout.start)
+    try:
+        rgb = simplejpeg.decode_jpeg(data, min_width=16, min_height=16, strict=False)
+    except ValueError:  # noise is like no other picture
+        rgb = np.random.default_rng(layout.start).integers(0, 256, (16, 16, 3), np.uint8)
+    return cv2.resize(rgb, (16, 16), interpolation=cv2.INTER_AREA)
+
+
+def read(
+    source: Source, layout: Layout | None, on_damage: OnDamage, orientation: int = 1
+) -> Picture:
     """`orientation` is for a picture that states none of its own."""
-    end = end_of(file, start)
-    file.seek(start)
-    data = file.read(end - start) if end else file.read() + _END
+    start, is_whole = (layout.start, layout.is_whole) if layout else (0, False)
+    size = layout.end - start if layout and is_whole else _MAX_DAMAGED_BYTES
+    data = source.read_at(start, size) + (b"" if is_whole else _END)
+    if layout and layout.codec:
+        check_size(layout.width, layout.height)
+        if not is_whole:
+            on_damage(DAMAGED)
+        return Picture.of(by_ffmpeg(layout.codec, data))
     image = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
     check_size(*image.size, MAX_JPEG_PIXELS)
     orientation = orientation_of(image) or orientation
-    if not end and image.info.get("progressive"):  # whole scans may be missing, with no warning
+    if not is_whole and image.info.get("progressive"):  # scans may be missing, with no warning
         on_damage(DAMAGED)
     decode = partial(_decode, data, image.size, image.mode, on_damage)
     scaled = lru_cache(maxsize=2)(lambda scale: upright(decode(scale), orientation))

@@ -1,4 +1,4 @@
-"""Whether a thumbnail or a layer shows its picture, or something that an edit has removed."""
+"""Whether a thumbnail shows its picture, or something that an edit has removed."""
 
 import cv2
 import numpy as np
@@ -30,13 +30,6 @@ def adds_nothing(thumbnail: np.ndarray, picture: np.ndarray) -> bool:
         for cells in (whole, *between_bars)
         for orientation in range(1, 9)
     )
-
-
-def is_blank_or_same(layer: np.ndarray, picture: np.ndarray) -> bool:
-    """For two sketches. Stricter than `adds_nothing`, since a small patch may cover what counts."""
-    if np.ptp(layer) <= _FLAT_LEVELS:
-        return True
-    return layer.shape == picture.shape and bool(cv2.absdiff(layer, picture).max() <= _FLAT_LEVELS)
 
 
 def _cells(grey: np.ndarray) -> np.ndarray:

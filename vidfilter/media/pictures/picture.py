@@ -10,8 +10,10 @@ from PIL import Image
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.media.keyframe_image import WORKING_SIDE, fitted
-from vidfilter.media.source import MAX_PIXELS, TOO_LARGE
 
+MIN_SIDE = 48  # a picture whose longer side is shorter is not scored
+MAX_PIXELS, MAX_FRAMES = 128_000_000, 100_000
+TOO_LARGE = f"over the limit of {MAX_PIXELS // 1_000_000} million pixels"
 LAYOUT_SIDE = 2 * WORKING_SIDE  # borders are looked for at this size
 DAMAGED = "the picture is cut short or damaged"
 

@@ -1,14 +1,17 @@
 """From any of Pillow's modes to upright RGB of 8 bits."""
 
 from contextlib import suppress
+from typing import cast
 
+import av
 import cv2
 import numpy as np
+from av.video.codeccontext import VideoCodecContext
 from PIL import Image, ImageFile
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.pictures.picture import DAMAGED, OnDamage, Picture, decoding
+from vidfilter.media.pictures.picture import DAMAGED, MAX_PIXELS, OnDamage, Picture, decoding
 from vidfilter.media.pictures.transparency import opaque_views
 
 _SAMPLES = 1 << 16
@@ -24,6 +27,14 @@ def load_what_decodes(image: ImageFile.ImageFile, on_damage: OnDamage) -> None:
         if not image.getbbox(alpha_only=False):
             raise
         on_damage(DAMAGED)
+
+
+def by_ffmpeg(codec: str, data: bytes) -> np.ndarray:
+    """RGB, for the few kinds of still picture that only FFmpeg decodes."""
+    decoder = cast(VideoCodecContext, av.CodecContext.create(codec, "r"))
+    decoder.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode"}
+    frame, *_ = *decoder.decode(av.Packet(data)), *decoder.decode(None)
+    return frame.to_ndarray(format="rgb24")
 
 
 def views_of(image: Image.Image) -> list[Picture]:

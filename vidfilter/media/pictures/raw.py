@@ -1,9 +1,6 @@
 """Camera raw files, by the largest preview that the camera stored in them."""
 
-import io
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -11,67 +8,32 @@ from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
+from vidfilter.media.carving.carver import find_files
+from vidfilter.media.formats import JPEG
 from vidfilter.media.keyframe_image import WORKING_SIDE
 from vidfilter.media.pictures import jpeg
 from vidfilter.media.pictures.picture import OnDamage, Picture, check_size, decoding
 from vidfilter.media.pictures.pixels import views_of
-from vidfilter.media.pictures.tiff import directory, subdirectories
-
-_SENSOR_DATA = (32803, 34892)  # the photometric interpretations "CFA" and "linear raw"
-_JPEG_START = re.compile(rb"\xff\xd8\xff[\xc0-\xc4\xdb\xdd\xe0-\xef\xfe]")
-_BLOCK_BYTES, _MAX_JPEGS = 1 << 20, 4096
+from vidfilter.media.pictures.tiff import directory
+from vidfilter.media.source import Source
 
 
-def holds_sensor_data(file: BinaryIO) -> bool:
-    """Whether a TIFF file is a raw file, whose first picture may be a mere thumbnail."""
-    file.seek(0)
-    with suppress(UnreadableError), decoding():
-        if b"*" not in file.read(4):
-            return False
-        first = directory(file)
-        below = subdirectories(file, first)
-        if any(tags.get(Tag.PhotometricInterpretation) in _SENSOR_DATA for tags in (first, *below)):
-            return True
-        is_preview = Tag.ImageWidth not in first or (
-            first.get(Tag.NewSubfileType) == 1 and bool(below)
-        )
-        return Tag.DNGVersion in first or (Tag.Make in first and is_preview)
-    return False
-
-
-def preview(file: BinaryIO, on_damage: OnDamage, on_progress: Callable[[], None]) -> Picture:
-    found = {
-        start: (header.width, header.height)
-        for start in _jpeg_starts(file, on_progress)
-        if (header := jpeg.header_at(file, start)) and header.is_common
-    }
+def preview(source: Source, on_damage: OnDamage) -> Picture:
+    """Found by the carver, since each maker points to its preview in another way."""
+    starts = (find.start for find in find_files(source, 1, only=[JPEG]))
+    found = [one for at in starts if (one := jpeg.layout_at(source, at)) and not one.codec]
     # A lossy DNG keeps its sensor data as many JPEG tiles of one size.
-    repeats = Counter(found.values())
-    areas = {at: size[0] * size[1] for at, size in found.items() if repeats[size] < 4}
-    picture = _first_tiff_picture(file, larger_than=max(areas.values(), default=0))
+    repeats = Counter((one.width, one.height) for one in found)
+    areas = {one: one.width * one.height for one in found if repeats[one.width, one.height] < 4}
+    picture = _first_tiff_picture(source.file(), larger_than=max(areas.values(), default=0))
     if not picture and not areas:
         raise UnreadableError("a camera raw file without a preview")
     if not picture:
-        picture = jpeg.read(file, max(areas, key=areas.__getitem__), on_damage, _orientation(file))
+        largest = max(areas, key=areas.__getitem__)
+        picture = jpeg.read(source, largest, on_damage, _orientation(source.file()))
     if picture.long_side < WORKING_SIDE:
         on_damage(f"a camera raw file whose only preview is {picture.width}x{picture.height}")
     return picture
-
-
-def _jpeg_starts(file: BinaryIO, on_progress: Callable[[], None]) -> list[int]:
-    """Found by search, since each maker points to its preview in another way."""
-
-    def in_block(place: int) -> Iterator[int]:
-        on_progress()
-        file.seek(place)
-        return (place + one.start() for one in _JPEG_START.finditer(file.read(_BLOCK_BYTES + 3)))
-
-    starts: list[int] = []
-    for place in range(0, file.seek(0, io.SEEK_END), _BLOCK_BYTES):
-        starts += in_block(place)
-        if len(starts) > _MAX_JPEGS:
-            break
-    return starts[:_MAX_JPEGS]
 
 
 def _first_tiff_picture(file: BinaryIO, larger_than: int) -> Picture | None:

@@ -1,18 +1,19 @@
 """A picture file's keyframes, and its pictures for display."""
 
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from vidfilter.fs.files import open_regular
+from vidfilter.media.containers import picture
+from vidfilter.media.containers.item import Allowance, has_any
+from vidfilter.media.formats import format_of
 from vidfilter.media.keyframes import DecodedKeyframe, FrameObserver
 from vidfilter.media.pictures.animation import FrameChooser
 from vidfilter.media.pictures.frames import PictureFile
-from vidfilter.media.pictures.likeness import sketch
-from vidfilter.media.pictures.picture import Frame, Picture
+from vidfilter.media.pictures.picture import MIN_SIDE, Frame, Picture
 from vidfilter.media.pictures.tiles import cropped, keyframe_image, tiles
+from vidfilter.media.source import Source
 from vidfilter.results import DEFAULT_MAX_SHOT_S
 
 MAX_KEYFRAMES = 10_000
@@ -29,42 +30,40 @@ class PictureReader:
 
     def __init__(
         self,
-        path: Path,
+        source: Source,
         *,
         max_shot: float = DEFAULT_MAX_SHOT_S,
         observer: FrameObserver | None = None,
-        on_progress: Callable[[float], None] = lambda fraction: None,
     ) -> None:
         self.frames = 0
         self.duration_s = 0.0
         self.damage: str | None = None
-        self.states_length = False
-        self.sketch: np.ndarray | None = None  # of the first page or frame
-        self._path, self._max_shot = Path(path), max_shot
-        self._observer, self._on_progress = observer, on_progress
+        self.format = "picture"
+        self.holds_items = self.states_length = False
+        self._source, self._max_shot, self._observer = source, max_shot, observer
+        self._first: Picture | None = None
 
     def __iter__(self) -> Iterator[DecodedKeyframe]:
-        with open_regular(self._path) as stream:
-            file = PictureFile(stream, self._path.suffix, self._on_progress)
-            held: DecodedKeyframe | None = None  # it lasts until the next one starts
-            for count, keyframe in enumerate(self._keyframes(file)):
-                if count == MAX_KEYFRAMES:
-                    file.report(
-                        f"only its first {MAX_KEYFRAMES:,} pages, frames or tiles were read"
-                    )
-                    break
-                if held:
-                    yield held._replace(end_s=keyframe.start_s)
-                held = keyframe
+        file = PictureFile(self._source, format_of(self._source))
+        held: DecodedKeyframe | None = None  # it lasts until the next one starts
+        for count, keyframe in enumerate(self._keyframes(file)):
+            if count == MAX_KEYFRAMES:
+                file.report(f"only its first {MAX_KEYFRAMES:,} pages, frames or tiles were read")
+                break
             if held:
-                yield held._replace(end_s=self.duration_s)
-            self.damage, self.states_length = file.damage, file.states_length
+                yield held._replace(end_s=keyframe.start_s)
+            held = keyframe
+        if held:
+            yield held._replace(end_s=self.duration_s)
+        self.damage, self.states_length, self.format = file.damage, file.states_length, file.format
+        self.holds_items = has_any(picture.items(self._source, Allowance(0, 0), self._first))
 
     def _keyframes(self, file: PictureFile) -> Iterator[DecodedKeyframe]:
         chooser, observed_s = None, 0.0
         for frame in file.frames():
-            if not (shot := self.frames):
-                self.sketch = sketch(frame.views[0])
+            if frame.views[0].long_side < MIN_SIDE:
+                continue
+            shot, self._first = self.frames, self._first or frame.views[0]
             self.frames, self.duration_s = self.frames + 1, frame.end_s
             if file.animation_frames:
                 chooser = chooser or FrameChooser(file.animation_frames, self._max_shot)
@@ -76,17 +75,17 @@ class PictureReader:
                     continue
                 shot = chooser.shot
             for start_s, end_s, view in _in_turn(frame.views, frame.start_s, frame.end_s):
-                picture = cropped(view)
-                whole = keyframe_image(picture)
+                content = cropped(view)
+                whole = keyframe_image(content)
                 if self._observer:
                     self._observer.add_picture(observed_s := start_s, whole.rgb)
-                for from_s, to_s, tile in _in_turn(tiles(picture), start_s, end_s):
-                    image = whole if tile is picture else keyframe_image(tile)
+                for from_s, to_s, tile in _in_turn(tiles(content), start_s, end_s):
+                    image = whole if tile is content else keyframe_image(tile)
                     yield DecodedKeyframe(shot, from_s, to_s, frame.number, from_s, image)
 
 
 def shown_from(
-    path: Path, start_s: float, *, long_side: int, checkpoint: Callable[[], None]
+    source: Source, start_s: float, *, long_side: int
 ) -> Iterator[tuple[float, np.ndarray]]:
     """(Time, whole upright RGB) from the page or frame on show at `start_s`."""
 
@@ -99,14 +98,13 @@ def shown_from(
         return shown(time_s, view)
 
     start_s += _ROUNDING_S
-    with open_regular(path) as stream:
-        frames = PictureFile(stream, path.suffix, lambda _: checkpoint()).frames(start_s)
-        for frame in frames:
-            if frame.end_s > start_s:
-                break
-        yield at_start(frame)
-        for frame in frames:
-            yield shown(frame.start_s, frame.views[0])
+    frames = PictureFile(source, format_of(source)).frames(start_s)
+    for frame in frames:
+        if frame.end_s > start_s:
+            break
+    yield at_start(frame)
+    for frame in frames:
+        yield shown(frame.start_s, frame.views[0])
 
 
 def _in_turn(

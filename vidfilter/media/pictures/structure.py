@@ -1,4 +1,4 @@
-"""The structure of GIF, PNG, DDS and Netpbm files, in which Pillow overlooks things."""
+"""The structure of GIF, PNG and Netpbm files, in which Pillow overlooks things."""
 
 import io
 import re
@@ -10,20 +10,15 @@ from PIL import ImageFile
 
 from vidfilter.media.integrity.gif_blocks import gif_extent
 from vidfilter.media.pictures.picture import DAMAGED, OnDamage
+from vidfilter.media.source import Source
 
 _PNG_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT")
-_DDS_RGB = 0x40
 _PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
 
 
-def gif_frames(file: BinaryIO, on_damage: OnDamage) -> int:
+def gif_frames(source: Source, on_damage: OnDamage) -> int:
     """How many frames begin before the end, or before the first damage."""
-
-    def peek(offset: int, size: int) -> bytes:
-        file.seek(offset)
-        return file.read(size)
-
-    frames, end = gif_extent(peek, 0)
+    frames, end = gif_extent(source.read_at, 0)
     if end is None:
         on_damage(DAMAGED)
     return frames
@@ -48,21 +43,11 @@ def bare_png(file: BinaryIO, on_damage: OnDamage) -> BinaryIO:
     return bare
 
 
-def is_cut_dds(file: BinaryIO) -> bool:
-    """Pillow 11 fills in the missing part of an uncompressed one."""
-    place = file.tell()
-    file.seek(0)
-    height, width, flags, bits = struct.unpack("<12x2I60xI4xI36x", file.read(128))
-    size = file.seek(0, io.SEEK_END)
-    file.seek(place)
-    return bool(flags & _DDS_RGB) and size < 128 + width * height * bits // 8
-
-
-def has_next_netpbm(file: BinaryIO, image: ImageFile.ImageFile) -> bool:
+def has_next_netpbm(source: Source, image: ImageFile.ImageFile) -> bool:
     """Whether another header follows a binary picture of 1, 8 or 16 bits."""
     row = (image.width + 7) // 8 if image.mode == "1" else image.width * len(image.getbands())
     for sample_bytes in (1, 2):
-        file.seek(image.tile[0].offset + sample_bytes * row * image.height)
-        if re.match(rb"\s*P[4-6]\s+(#|\d+\s+\d+\s)", file.read(64)):
+        end = image.tile[0].offset + sample_bytes * row * image.height
+        if re.match(rb"\s*P[4-6]\s+(#|\d+\s+\d+\s)", source.read_at(end, 64)):
             return True
     return False

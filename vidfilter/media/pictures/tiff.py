@@ -1,8 +1,7 @@
 """The directories of a TIFF file, where Pillow does not look."""
 
-import io
 from contextlib import suppress
-from operator import add
+from dataclasses import replace
 from typing import BinaryIO
 
 from PIL.ExifTags import Base as Tag
@@ -10,14 +9,12 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Directory
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.pictures.picture import decoding
+from vidfilter.media.source import Source
 
 _MAX_SUBDIRECTORIES, _MAX_PAGES = 16, 10_000
 _REDUCED_OR_MASK = 0b101
-_PIXELS = (
-    (Tag.StripOffsets, Tag.StripByteCounts),
-    (Tag.TileOffsets, Tag.TileByteCounts),
-    (Tag.JpegIFOffset, Tag.JpegIFByteCount),
-)
+_SENSOR_DATA = (32803, 34892)  # the photometric interpretations "CFA" and "linear raw"
+_PIXELS = ((Tag.StripOffsets, Tag.StripByteCounts), (Tag.TileOffsets, Tag.TileByteCounts))
 
 
 def directory(file: BinaryIO, offset: int | None = None, base: int = 0) -> Directory:
@@ -32,7 +29,7 @@ def directory(file: BinaryIO, offset: int | None = None, base: int = 0) -> Direc
     return tags
 
 
-def subdirectories(file: BinaryIO, tags: Directory) -> list[Directory]:
+def _subdirectories(file: BinaryIO, tags: Directory) -> list[Directory]:
     return [directory(file, at) for at in _values(tags, Tag.SubIFDs)[:_MAX_SUBDIRECTORIES]]
 
 
@@ -41,23 +38,45 @@ def has_picture_below(file: BinaryIO, tags: Directory) -> bool:
     with suppress(UnreadableError), decoding():
         return any(
             Tag.ImageWidth in below and not below.get(Tag.NewSubfileType, 0) & _REDUCED_OR_MASK
-            for below in subdirectories(file, tags)
+            for below in _subdirectories(file, tags)
         )
     return False
 
 
-def pixels_end(file: BinaryIO) -> int:
-    """The offset after the last strip or tile, or the file's size if that cannot be told."""
-    size, end, offset = file.seek(0, io.SEEK_END), 1, None
+def holds_sensor_data(source: Source) -> bool:
+    """Whether a TIFF file is a raw file, whose first picture may be a mere thumbnail."""
     with suppress(UnreadableError), decoding():
-        for _ in range(_MAX_PAGES):
+        first = directory(file := source.file())
+        below = _subdirectories(file, first)
+        if any(tags.get(Tag.PhotometricInterpretation) in _SENSOR_DATA for tags in (first, *below)):
+            return True
+        is_preview = Tag.ImageWidth not in first or (
+            first.get(Tag.NewSubfileType) == 1 and bool(below)
+        )
+        return Tag.DNGVersion in first or (Tag.Make in first and is_preview)
+    return False
+
+
+def used_ranges(source: Source) -> list[tuple[int, int]]:
+    """Where its strips and tiles lie, and where its tags end. Empty if it has no pixels."""
+    ranges, offset, seen, tags_end = list[tuple[int, int]](), None, set[int | None](), 0
+
+    def read(start: int, size: int) -> bytes:
+        nonlocal tags_end
+        tags_end = max(tags_end, start + size)
+        return source.read(start, size)
+
+    file = replace(source, read=read).file(buffered=False)
+    with suppress(UnreadableError), decoding():
+        while offset not in seen and len(seen) < _MAX_PAGES:
+            seen.add(offset)
             page = directory(file, offset)
-            for tags in (page, *subdirectories(file, page)):
-                for offsets, lengths in _PIXELS:
-                    end = max([end, *map(add, _values(tags, offsets), _values(tags, lengths))])
-            if not (offset := page.next):
-                return min(int(end), size) if end > 1 else size
-    return size
+            for tags in (page, *_subdirectories(file, page)):
+                for offsets, lengths in _PIXELS if Tag.ImageWidth in tags else ():
+                    pairs = zip(_values(tags, offsets), _values(tags, lengths), strict=False)
+                    ranges += [(int(at), int(at + size)) for at, size in pairs if size]
+            offset = page.next or None
+    return ranges and [*ranges, (tags_end, tags_end)]
 
 
 def _values(tags: Directory, tag: int) -> tuple[int, ...]:

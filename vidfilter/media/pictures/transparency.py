@@ -36,8 +36,7 @@ def opaque_views(rgba: np.ndarray) -> list[Picture]:
     # A cut-out's outline shows in every view, and is nothing new.
     alpha = greys[_alpha]
     outline = cv2.morphologyEx(alpha, cv2.MORPH_GRADIENT, _OUTLINE) > 224
-    is_pale = 4 * (255 - greys[on_white]).sum() < greys[on_black].sum()
-    chosen: list[_View] = [on_black if is_pale else on_white]
+    chosen: list[_View] = [on_black if _is_pale(cv2.resize(rgba, size)) else on_white]
     least = _NEW_SHARE * min(alpha.size, 2 * min(alpha.shape) ** 2)
     for view, grey in greys.items():
         new = (_slope(grey) > _EDGE) & ~outline
@@ -46,6 +45,17 @@ def opaque_views(rgba: np.ndarray) -> list[Picture]:
         if np.count_nonzero(new) > least:
             chosen.append(view)
     return [_lazy(partial(view, rgba), width, height) for view in chosen]
+
+
+def on_background(rgba: np.ndarray) -> np.ndarray:
+    """On white, or on black if it is nearly white."""
+    return _composite(rgba, 0 if _is_pale(np.ascontiguousarray(rgba[::4, ::4])) else 255)
+
+
+def _is_pale(rgba: np.ndarray) -> bool:
+    return 4 * sum(cv2.sumElems(255 - _composite(rgba, 255))) < sum(
+        cv2.sumElems(_composite(rgba, 0))
+    )
 
 
 def _lazy(make: Callable[[], np.ndarray], width: int, height: int) -> Picture:

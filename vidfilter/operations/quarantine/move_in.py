@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.extensions import STORES, UNKNOWN_FORMAT, UNKNOWN_FORMATS, claimed_kind
 from vidfilter.fs.files import Problem, absolute, cause_of
 from vidfilter.fs.folders import nearest_existing, real_name
 from vidfilter.fs.moving import is_temp_name, numbered_names
@@ -15,6 +16,7 @@ from vidfilter.fs.private import create_private_folder
 from vidfilter.fs.volumes import mount_point
 from vidfilter.library import Library
 from vidfilter.library.journal import JournalEntry
+from vidfilter.media.source import OnDisk
 from vidfilter.operations.quarantine.transfer import (
     GONE,
     NOT_HASHED,
@@ -41,17 +43,20 @@ def plan(
 ) -> list[Move]:
     """The moves that would quarantine the files with these decisions. Nothing is changed.
 
-    `on_skip` is called for each that has gone or changed since the scan, or that it could not open.
+    `on_skip` is called for each that has gone or changed since the scan, or that it could not open,
+    and for each that belongs to another program.
     """
     folder = absolute(to)
     if not os.path.isdir(nearest := nearest_existing(folder)):
         raise VidfilterError(f"cannot quarantine to {folder}: {nearest} is not a folder")
     handled = {real_name(entry.quarantined) for entry in library.journal()}
     real_folder = Path(os.path.realpath(folder))
-    sources = [(one.path, one.sha256) for one in library.records() if one.decision in decisions]
+    sources = [
+        (one.path, one.sha256, one.format) for one in library.records() if one.decision in decisions
+    ]
     sources.sort(key=lambda source: not os.path.islink(source[0]))  # links first, or they dangle
     names, moves = _FreeNames(library), []
-    for source, sha256 in sources:
+    for source, sha256, format in sources:
         checkpoint()
         real = real_name(source)
         if real in handled or real.is_relative_to(real_folder):
@@ -64,12 +69,27 @@ def plan(
             continue
         try:
             verified_stamp(library, source, sha256, "the scan", checkpoint)
+            _refuse_foreign(source, format)
         except (UnreadableError, OSError) as error:
             on_skip(Problem(source, cause_of(error)))
         else:
             handled.add(real)
             moves.append(Move(source, names.take(folder / source.name), sha256))
     return moves
+
+
+def _refuse_foreign(path: Path, format: str | None) -> None:
+    """Moving a database, a mailbox or a cache would break its program, and lose all else in it."""
+    if format is None:  # it could not be read, or was by release 1
+        from vidfilter.media.formats import format_by_signature
+
+        with OnDisk(path).open() as source:
+            format = format_by_signature(source.read_at(0, 4096)).name
+    is_unknown = format in UNKNOWN_FORMATS and claimed_kind(path.name, b"\0" * 256) is None
+    if format in STORES or is_unknown:
+        raise UnreadableError(
+            f"it is a {UNKNOWN_FORMAT if is_unknown else format}, which belongs to another program; remove what was found with that"
+        )
 
 
 class _FreeNames:

@@ -1,0 +1,75 @@
+"""The files that a picture carries, in its metadata or after its end."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+
+from vidfilter.errors import UnreadableError
+from vidfilter.media.carving.carver import Find, as_items, find_files, gaps
+from vidfilter.media.containers.item import Allowance, Item
+from vidfilter.media.formats import JPEG, PICTURE, RAW, format_of
+from vidfilter.media.pictures import jpeg, tiff
+from vidfilter.media.pictures.frames import PictureFile
+from vidfilter.media.pictures.likeness import adds_nothing, sketch
+from vidfilter.media.pictures.picture import Picture
+from vidfilter.media.source import Source
+
+_LISTS_MAPS = rb"MPF\0|Semantic=|depthmap"
+_IS_MAP = rb"hdrgm:|HDRGainMap|ts:21496|AuxiliaryImageType|depthData"
+_GREY_LEVELS = 8
+
+
+def items(source: Source, allowance: Allowance, shown: Picture | None = None) -> Iterator[Item]:
+    """`shown` is its first page, which spares decoding that again."""
+    format, pixels, header = format_of(source), list[tuple[int, int]](), b""
+    extent = format.carving and format.carving.extent(source, 0)
+    end = extent if isinstance(extent, int) and extent > 0 else source.size
+    if format is JPEG and (layout := jpeg.layout_at(source, 0)):
+        frames, header = jpeg.recording(source, layout), source.read_at(0, layout.data)
+        pixels, end = [(frame.start, frame.end) for frame in frames[1:]], frames[-1].end
+    elif source.read_at(0, 2) in (b"II", b"MM"):
+        pixels = tiff.used_ranges(source)  # which may be JPEGs
+    own = cache(lambda: shown or _first_page(source)[0])
+
+    def belongs_to_picture(find: Find) -> bool:
+        """As a preview that shows the same, a depth map, a gain map or a sensor's data does."""
+        if find.format.reader != PICTURE:
+            return False
+        part, is_inside = source.part(find.start, find.end), find.start < end
+        if format.name == RAW and (layout := jpeg.layout_at(part, 0)) and layout.codec:
+            return True
+        other, is_all = _first_page(part)
+        if not (other and is_all):  # cameras split a large preview over several segments
+            return is_inside and format is JPEG
+        if not (picture := own()):
+            return False
+        is_smaller = other.width * other.height < picture.width * picture.height
+        if not is_inside and re.search(_LISTS_MAPS, header):
+            is_grey = np.ptp(other.within(64), axis=2).max() < _GREY_LEVELS
+            if (is_smaller and is_grey) or re.search(_IS_MAP, part.read_at(0, 1 << 14)):
+                return True
+        return (is_inside or is_smaller) and adds_nothing(sketch(other), sketch(picture))
+
+    ranges = gaps([(0, 1), (end, end), *pixels], source.size)
+    finds = (find for one in ranges for find in find_files(source, *one, bare=one[0] >= end))
+
+    def name(find: Find) -> str:
+        if find.format.name == "MP4 video" and format.name.startswith(("JPEG", "HEIF", "AVIF")):
+            return "motion photo"
+        is_thumbnail = find.format is JPEG and find.start < end
+        return f"{'thumbnail' if is_thumbnail else 'appended'} at byte {find.start}"
+
+    return as_items(source, (find for find in finds if not belongs_to_picture(find)), name)
+
+
+def _first_page(source: Source) -> tuple[Picture | None, bool]:
+    """If it decodes, and whether that is all that the file shows."""
+    file = PictureFile(source, format_of(source))
+    with suppress(UnreadableError):
+        first = next(frames := file.frames())
+        is_all = len(first.views) == 1 and next(frames, None) is None and not file.damage
+        return first.views[0], is_all
+    return None, False

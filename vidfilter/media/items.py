@@ -1,0 +1,296 @@
+"""The one way from a source to the items in it, whatever its format."""
+
+import hashlib
+import importlib
+from collections import Counter
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from vidfilter.errors import UnreadableError
+from vidfilter.fs.extensions import SKIP_REASONS, STORES, claimed_kind, kind_by_name, kind_of_format
+from vidfilter.fs.temporary import temporary_folder
+from vidfilter.media.carving.carver import IS_PIECE, carve, find_files
+from vidfilter.media.containers.item import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Allowance,
+    Item,
+    LimitReached,
+    Member,
+    as_damage,
+    no_reader,
+)
+from vidfilter.media.formats import (
+    CARVER,
+    HEAD_BYTES,
+    PICTURE,
+    PIECE,
+    UNKNOWN,
+    VIDEO,
+    Format,
+    format_of,
+)
+from vidfilter.media.source import Chunks, InMemory, Locator, Part, Source, root_of
+from vidfilter.media.spool import NoRoom, spooled
+from vidfilter.results import Unexamined, is_within
+from vidfilter.text import printable
+
+_NEEDS_FILE = ("rar.items", "database.items")  # their libraries would hold a range in memory
+_MAX_NAME = 1024
+
+
+def items_of(source: Source, format: Format, allowance: Allowance) -> Iterator[Item]:
+    """One level, each under a name of its own. Raises UnreadableError if some may be missing."""
+    names: Counter[str] = Counter()
+
+    def named(items: Iterator[Item]) -> Iterator[Item]:
+        with as_damage():
+            for item in items:
+                name = printable(item.name[-_MAX_NAME:]) or "unnamed"
+                while names[name]:
+                    names[name] += 1
+                    name = f"{name} ({names[name]})"
+                names[name] = 1
+                yield item._replace(name=name)
+
+    try:
+        yield from named(_listed(source, format, allowance))
+    except UnreadableError:
+        if not (names or format.is_plain or format.reader in (PICTURE, VIDEO, CARVER)):
+            with suppress(UnreadableError):  # what cannot be opened at all stays unread
+                yield from named(carve(source, [(0, 1)]))
+        raise
+    if format.is_plain and is_misnamed(source, format):
+        nothing = SKIP_REASONS[why_nothing(source)]
+        raise UnreadableError("its start is damaged, or of no known format" if names else nothing)
+
+
+def _listed(source: Source, format: Format, allowance: Allowance) -> Iterator[Item]:
+    if not format.reader:
+        raise UnreadableError(IS_PIECE if format.name == PIECE else no_reader(f"{format.name}s"))
+    module, function = format.reader.split(".")
+    reader = getattr(importlib.import_module(f"vidfilter.media.containers.{module}"), function)
+    yield from reader(source, allowance)
+
+
+def is_misnamed(source: Source, format: Format) -> bool:
+    """For a plain file. Programs save HTML and XML under the names of documents."""
+    claim = source.size and claimed_kind(source.name, source.read_at(0, HEAD_BYTES))
+    return claim not in (0, None, "sound", "disk image") and (
+        claim != "document" or format is UNKNOWN
+    )
+
+
+def why_nothing(source: Source) -> str:
+    """The key in SKIP_REASONS for a file in which nothing was found."""
+    # 128 random bytes hold about 100 different ones, which spares most files the full test.
+    if source.size < 1024 or len(set(source.read_at(source.size // 2, 128))) < 72:
+        return "content"
+    places = range(0, source.size, max(source.size // 8, 1024))
+    sample = np.frombuffer(b"".join([source.read_at(at, 1024) for at in places]), np.uint8)
+    counts = np.bincount(sample)
+    # Two bytes of it are hardly more often equal than in random data.
+    return "encrypted" if 256 * (counts @ counts) < 1.6 * len(sample) ** 2 else "content"
+
+
+def look(source: Source, wanted: Collection[str]) -> str:
+    """The kind of a file's content or, if it holds nothing, why: a key of SKIP_REASONS.
+
+    A plain file is of the kind of what it holds, if possible a `wanted` one.
+    """
+    if not (format := format_of(source)).is_plain:
+        return _kind(source, format)
+    if is_misnamed(source, format):
+        return str(claimed_kind(source.name, source.read_at(0, HEAD_BYTES)))
+    kind = _kind_held(source, format, wanted)
+    return (kind_of_format(format.name) or kind) if kind else why_nothing(source)
+
+
+def holds_nothing(source: Source, format: Format) -> str | None:
+    """For a plain file: why it cannot be vouched for, if nothing is found in it.
+
+    A database, or markup under a document's name, was read as what it is.
+    """
+    is_named_so = format is not UNKNOWN and kind_by_name(source.name) == "document"
+    if format.name in STORES or is_named_so or _kind_held(source, format, ("picture", "video")):
+        return None
+    return why_nothing(source)
+
+
+def _kind_held(source: Source, format: Format, wanted: Collection[str]) -> str | None:
+    kind = None
+    try:
+        if format.reader != CARVER or any(find_files(source)):  # which most files fail
+            for kind in _kinds_in(source, format, Unpacker(Allowance.for_file(source.size)), 0):
+                if kind in wanted:
+                    break
+    except (UnreadableError, LimitReached):
+        return "video"  # reading it tells more
+    return kind
+
+
+def _kind(source: Source, format: Format) -> str:
+    """Sound counts as video, and so do GIF and APNG, as they do by their extensions."""
+    is_apng = (
+        format.name == "PNG picture" and b"acTL" in source.read_at(0, 1 << 16).partition(b"IDAT")[0]
+    )
+    return (
+        "video"
+        if is_apng or format.name == "GIF picture"
+        else kind_of_format(format.name) or "video"
+    )
+
+
+def _kinds_in(source: Source, format: Format, unpacker: "Unpacker", depth: int) -> Iterator[str]:
+    for member in unpacker.members(source, format):
+        if member.failure or not member.locator or depth == MAX_DEPTH:
+            raise UnreadableError(member.failure)
+        with member.locator.open(source.on_progress) as content:
+            if (inner := format_of(content)).reader in (PICTURE, VIDEO):
+                yield _kind(content, inner)
+            else:
+                yield from _kinds_in(content, inner, unpacker, depth + 1)
+
+
+def _no_folder() -> Path:
+    raise NoRoom("there is no temporary folder")
+
+
+class Unpacker:
+    """Gives the members of one file, and notes in `unexamined` those that hold nothing.
+
+    A plain member is searched at once, so that only what was found in it is handed on.
+    """
+
+    def __init__(self, allowance: Allowance, folder: Callable[[], Path] = _no_folder) -> None:
+        self.allowance, self._folder = allowance, folder
+        self.unexamined: list[Unexamined] = []
+
+    def members(self, source: Source, format: Format, sha256: str = "") -> Iterator[Member]:
+        """The receiver discards each. Raises UnreadableError or LimitReached if some are missing."""
+        return self._members(source, format, sha256, root_of(source.locator), [], set())
+
+    def _members(
+        self,
+        source: Source,
+        format: Format,
+        sha256: str,
+        root: Locator,
+        outer: list[str],
+        listed: set[str | None],
+    ) -> Iterator[Member]:
+        if len(outer) > MAX_DEPTH:
+            raise UnreadableError(TOO_DEEP)
+        for item in items_of(source, format, self.allowance):
+            self.allowance = self.allowance.less(1, 0)
+            locator, member = self.stored(item, root, source)
+            if item.role == "view":
+                digest = hashlib.sha256(f"{sha256} {item.name}".encode()).hexdigest()
+                member = member._replace(sha256=digest)
+            member = member._replace(name="/".join(names := [*outer, item.name]))
+            with ExitStack() as cleanup:
+                cleanup.callback(member.discard)
+                if item.role == "carved" and member.sha256 in listed:
+                    continue
+                with locator.open(source.on_progress) as content:
+                    if (inner := format_of(content)).is_plain:
+                        found = self._members(content, inner, "", root, names, listed)
+                        yield from self._searched(member, content, found, item.role == "member")
+                        continue
+                cleanup.pop_all()
+            if item.role != "carved":
+                listed.add(member.sha256)
+            yield member
+
+    def _searched(
+        self, plain: Member, content: Source, found: Iterator[Member], is_named: bool
+    ) -> Iterator[Member]:
+        failure, is_empty = plain.failure, True
+        try:
+            for member in found:
+                is_empty = False
+                yield member
+        except UnreadableError as error:
+            failure = failure or str(error)
+        if failure:
+            yield Member(
+                plain.name, None, plain.size, None if plain.failure else plain.sha256, failure
+            )
+        elif is_empty and is_named and plain.size:
+            self.unexamined.append(Unexamined(plain.name, plain.size, why_nothing(content)))
+
+    def stored(self, item: Item, root: Locator, container: Source) -> tuple[Locator, Member]:
+        """Checked and hashed, and kept in memory or on disk unless it lies in `root` as it is."""
+        place, digest, size, failure = item.place, hashlib.sha256(), 0, None
+
+        def chunks() -> Chunks:
+            nonlocal size, failure
+            try:
+                with as_damage():
+                    for chunk in (
+                        place.chunks() if place and item.chunks is None else item.chunks or ()
+                    ):
+                        self.allowance = self.allowance.less(0, len(chunk))
+                        container.on_progress()
+                        digest.update(chunk)
+                        size += len(chunk)
+                        yield chunk
+            except UnreadableError as error:
+                failure = str(error)
+
+        locator: Locator
+        if place and isinstance(part := place.locator, Part) and _stays_in_place(place, root):
+            for _ in chunks():
+                pass
+            locator = replace(part, name=item.name)
+        else:
+            locator = spooled(chunks(), item.name, self._folder)
+        return locator, Member(
+            item.name, locator, size, digest.hexdigest(), failure, item.role == "cover"
+        )
+
+
+def _stays_in_place(place: Source, root: Locator) -> bool:
+    """A range of what is in memory would take all of that along to each worker."""
+    is_lasting = root_of(place.locator) is root and not isinstance(root, InMemory)
+    return bool(place.track) or (is_lasting and format_of(place).reader not in _NEEDS_FILE)
+
+
+@contextmanager
+def open_item(source: Source, name: str | None) -> Iterator[Source]:
+    """One item, or without a `name` the source itself. No other is unpacked that need not be."""
+    with ExitStack() as stack:
+        folder = cache(lambda: stack.enter_context(temporary_folder()))
+        unpacker = Unpacker(Allowance.for_file(source.size), folder)
+        # Innermost, so that its files are closed before their folder goes.
+        with closing(_named(source, name, unpacker)) as matches:
+            try:
+                found = next(matches, None) if name else source
+            except LimitReached as error:
+                raise UnreadableError(str(error)) from None
+            if found is None:
+                raise UnreadableError("it no longer holds that item; scan it again")
+            yield found
+
+
+def _named(source: Source, name: str | None, unpacker: Unpacker) -> Generator[Source, None, None]:
+    for item in items_of(source, format_of(source), unpacker.allowance):
+        if not (name and is_within(name, item.name)):
+            continue
+        with ExitStack() as stack:
+            if item.place and format_of(item.place).reader not in _NEEDS_FILE:
+                content = replace(item.place, name=item.name)
+            else:
+                locator, member = unpacker.stored(item, InMemory(b""), source)
+                if member.failure and not member.size:
+                    raise UnreadableError(member.failure)
+                content = stack.enter_context(locator.open(source.on_progress))
+            if name == item.name:
+                yield content
+            with suppress(UnreadableError):  # a folder may have a file's name
+                yield from _named(content, name[len(item.name) + 1 :], unpacker)

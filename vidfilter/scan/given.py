@@ -1,0 +1,106 @@
+"""From what a program hands to a Scanner, to a source that a worker can open."""
+
+import io
+import os
+import weakref
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.files import Stamp, absolute, as_unreadable
+from vidfilter.fs.temporary import temporary_folder
+from vidfilter.fs.walk import FoundFile
+from vidfilter.media.containers.item import as_damage
+from vidfilter.media.source import CHUNK
+from vidfilter.media.spool import NoRoom, spooled
+
+Scannable = (
+    str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Image.Image | np.ndarray
+)
+NO_PATH = Path("-")
+
+
+class Placeless:
+    """Bytes that lie at no path. Any temporary copy of them lasts as long as this object."""
+
+    def __init__(self, chunks: Iterable[bytes], name: str = "") -> None:
+        self.size, folders = 0, ExitStack()
+        weakref.finalize(self, folders.close)
+        try:
+            self.locator = spooled(
+                map(self._counted, chunks), name, lambda: folders.enter_context(temporary_folder())
+            )
+        except NoRoom as error:
+            raise UnreadableError(str(error)) from None
+
+    def _counted(self, chunk: bytes) -> bytes:
+        self.size += len(chunk)
+        return chunk
+
+
+def as_source(given: Scannable) -> FoundFile | Placeless:
+    """Raises UnreadableError if it cannot be read, and VidfilterError if it is no source at all."""
+    if isinstance(given, str | os.PathLike):
+        return FoundFile(path := absolute(given), Stamp.of(path))
+    if isinstance(given, bytes | bytearray | memoryview):
+        return Placeless([bytes(given)])
+    if isinstance(given, np.ndarray):
+        if (
+            given.dtype != np.uint8
+            or not given.size
+            or given.shape[2:] not in ((), (3,), (4,))
+            or given.ndim < 2
+        ):
+            raise VidfilterError(
+                "an array must be of uint8, with the shape (height, width, 3) for RGB,"
+                f" not of {given.dtype} with the shape {given.shape}"
+            )
+        given = Image.fromarray(np.ascontiguousarray(given))
+    if isinstance(given, Image.Image):
+        return _picture(given)
+    if not hasattr(given, "read") or isinstance(given, io.TextIOBase):
+        raise VidfilterError(
+            "a source must be a path, bytes, a binary file, a PIL image or an array,"
+            f" not {type(given).__name__}"
+        )
+    return _file(given)
+
+
+def _file(file: Any) -> Placeless:
+    """All of it, wherever it stands, since one that has just been written stands at its end."""
+    name = getattr(file, "name", "")
+    with as_damage(), ExitStack() as stack:
+        if getattr(file, "seekable", bool)():
+            stack.callback(file.seek, file.tell())
+            file.seek(0)
+        return Placeless(_chunks(file), name if isinstance(name, str) else "")
+
+
+def _chunks(file: Any) -> Iterable[bytes]:
+    while True:
+        with as_unreadable():
+            chunk = file.read(CHUNK)
+        if not chunk:
+            return
+        yield chunk
+
+
+def _picture(image: Image.Image) -> Placeless:
+    """One that is only opened is read from its file: whole, with that file's hash, and elsewhere."""
+    if (
+        (file := getattr(image, "fp", None))
+        and getattr(image, "_im", True) is None
+        and not image.tell()
+    ):
+        return _file(file)
+    with as_damage():
+        upright = ImageOps.exif_transpose(image)
+        if not upright.mode.startswith(("I", "F")):
+            upright = upright.convert("RGBA" if upright.has_transparency_data else "RGB")
+        Image.fromarray(np.asarray(upright)).save(data := io.BytesIO(), "TIFF")  # without metadata
+    return Placeless([data.getvalue()])
