@@ -168,7 +168,9 @@ class _Walk:
 
     def is_wanted(self, name: str) -> bool:
         """Whether the name alone gets a file read."""
-        return kind_by_name(name) in self.listing.kinds and (self._by_name_alone or not may_mislead(name))
+        return kind_by_name(name) in self.listing.kinds and (
+            self._by_name_alone or not may_mislead(name)
+        )
 
     def _takes(self, entry: os.DirEntry[str]) -> bool:
         if entry.is_dir(follow_symlinks=False):

@@ -163,7 +163,7 @@ _VIDEOS = [
         "MPEG video",
         rb"\0\0\x01\xba([\x21-\x2f].{7}|[\x44-\x7f].{9}\xff{0,7})\0\0\x01[\xbb-\xef].{256}",
         VIDEO,
-        _carved(extents.unstated, b"\0\x01\xba", offset=1),
+        _carved(extents.mpeg, b"\0\x01\xba", offset=1),
     ),
     Format(  # from its parameter sets and a key frame
         "H.264 video",
@@ -180,11 +180,11 @@ _VIDEOS = [
         None,
         _carved(extents.unstated, b"moof", offset=4, bare=True),
     ),
-    Format(
+    Format(  # an old QuickTime file, or all that is left of an MP4 that has lost its start
         "MP4 video",
         rb"[\0-\x0f]...moov\0\0\0[lx]mvhd",
         VIDEO,
-        _carved(extents.mp4_from_index, b"moov", offset=4, bare=True),
+        _carved(extents.mp4, b"moov", offset=4, bare=True),
     ),
     Format(  # a Matroska cluster, with its time and a block
         PIECE,

@@ -47,10 +47,14 @@ _MAX_NAME = 1024
 def items_of(source: Source, format: Format, allowance: Allowance) -> Iterator[Item]:
     """One level, each under a name of its own. Raises UnreadableError if some may be missing."""
     names: Counter[str] = Counter()
+    claim = format.is_plain and false_claim(source, format)
 
     def named(items: Iterator[Item]) -> Iterator[Item]:
+        nonlocal claim
         with as_damage():
             for item in items:
+                if claim and item.place and 2 * item.place.size > source.size:  # only wrapped
+                    claim = claim != kind_of_format(format_of(item.place).name) and claim
                 name = printable(item.name[-_MAX_NAME:]) or "unnamed"
                 while names[name]:
                     names[name] += 1
@@ -65,7 +69,7 @@ def items_of(source: Source, format: Format, allowance: Allowance) -> Iterator[I
             with suppress(UnreadableError):  # what cannot be opened at all stays unread
                 yield from named(carve(source, [(0, 1)]))
         raise
-    if format.is_plain and is_misnamed(source, format):
+    if claim:
         nothing = SKIP_REASONS[why_nothing(source)]
         raise UnreadableError("its start is damaged, or of no known format" if names else nothing)
 
@@ -78,12 +82,11 @@ def _listed(source: Source, format: Format, allowance: Allowance) -> Iterator[It
     yield from reader(source, allowance)
 
 
-def is_misnamed(source: Source, format: Format) -> bool:
-    """For a plain file. Programs save HTML and XML under the names of documents."""
-    claim = source.size and claimed_kind(source.name, source.read_at(0, HEAD_BYTES))
-    return claim not in (0, None, "sound", "disk image") and (
-        claim != "document" or format is UNKNOWN
-    )
+def false_claim(source: Source, format: Format) -> str | None:
+    """The kind that a plain file's name claims. Programs save markup under a document's name."""
+    claim = claimed_kind(source.name, source.read_at(0, HEAD_BYTES)) if source.size else None
+    is_usual = claim in ("sound", "disk image") or (claim == "document" and format is not UNKNOWN)
+    return None if is_usual else claim
 
 
 def why_nothing(source: Source) -> str:
@@ -105,8 +108,8 @@ def look(source: Source, wanted: Collection[str]) -> str:
     """
     if not (format := format_of(source)).is_plain:
         return _kind(source, format)
-    if is_misnamed(source, format):
-        return str(claimed_kind(source.name, source.read_at(0, HEAD_BYTES)))
+    if claim := false_claim(source, format):
+        return claim
     kind = _kind_held(source, format, wanted)
     return (kind_of_format(format.name) or kind) if kind else why_nothing(source)
 

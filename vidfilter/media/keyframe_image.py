@@ -31,9 +31,11 @@ class KeyframeImage(NamedTuple):
         return cls(fitted(picture, width, height, WORKING_SIDE), render)
 
 
-def fitted(rgb: np.ndarray, width: float, height: float, long_side: int) -> np.ndarray:
+def fitted(
+    rgb: np.ndarray, width: float, height: float, long_side: int, enlarging: int = cv2.INTER_CUBIC
+) -> np.ndarray:
     """Scaled to the shape of `width` by `height`, with that long side."""
     scale = long_side / max(width, height)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    method = cv2.INTER_AREA if size[0] <= rgb.shape[1] else cv2.INTER_CUBIC
+    method = cv2.INTER_AREA if size[0] <= rgb.shape[1] else enlarging
     return cv2.resize(rgb, size, interpolation=method)

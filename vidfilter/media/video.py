@@ -29,7 +29,7 @@ _VIDEO_FORMATS = """amv asf av1 avi bink cavsvideo dhav dirac dnxhd dv flic flv 
     nuv obu ogg rm smk swf vc1 vc1test vvc wtv yuv4mpegpipe"""
 _SOUND_FORMATS = "aac ac3 aiff amr ape au caf dts eac3 flac mp3 w64 wav wv"
 _FORMATS = ",".join(f"{_VIDEO_FORMATS} {_SOUND_FORMATS}".split())
-_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own drop the transparency
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own drop the transparency
 _RETRIES = 200
 _HEAD_BYTES = 1 << 16
 _CHANCE_BYTES = 1 << 20  # a longer file is more likely a stream that has lost its start
@@ -119,7 +119,7 @@ def open_media(source: Source) -> Iterator[Media]:
 def stated_end(source: Source) -> int | None:
     """Of an MP4, Matroska, AVI or ASF file. It lies past the source's if that is cut short."""
     carving = format_by_signature(source.read_at(0, HEAD_BYTES)).carving
-    stating = (extents.mp4, extents.mp4_from_index, extents.matroska, extents.riff, extents.asf)
+    stating = (extents.mp4, extents.matroska, extents.riff, extents.asf)
     end = carving.extent(source, 0) if carving and carving.extent in stating else None
     return end if isinstance(end, int) and end > 0 else None
 
@@ -168,9 +168,9 @@ def open_video(source: Source, *, threads: int = 1) -> Iterator[Video]:
             raise UnreadableError("no decoder for its video format")
         if decoder.width * decoder.height > MAX_PIXELS:
             raise UnreadableError(f"its {decoder.width}x{decoder.height} picture is {TOO_LARGE}")
-        if track and track.with_alpha and decoder.name in _ALPHA_DECODERS:
+        if track and track.with_alpha and decoder.name in ALPHA_DECODERS:
             decoder = cast(
-                VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
+                VideoCodecContext, av.CodecContext.create(ALPHA_DECODERS[decoder.name], "r")
             )
         decoder.options = {"max_pixels": str(MAX_PIXELS)}
         if decoder.name == "h264":  # or it guesses how far frames are reordered, and drops some
@@ -180,12 +180,11 @@ def open_video(source: Source, *, threads: int = 1) -> Iterator[Video]:
 
 
 def has_alpha(stream: VideoStream) -> bool:
-    if not stream.codec_context or not (pixels := stream.codec_context.format):
-        return False
-    is_marked = any(
-        key.lower() == "alpha_mode" and value == "1" for key, value in stream.metadata.items()
+    """In its pixels. WebM keeps it beside its packets."""
+    pixels = stream.codec_context and stream.codec_context.format
+    return bool(
+        pixels and not pixels.has_palette and any(one.is_alpha for one in pixels.components)
     )
-    return is_marked or (not pixels.has_palette and any(one.is_alpha for one in pixels.components))
 
 
 def _open_container(file: FileAdapter, head: bytes, formats: str) -> InputContainer:

@@ -27,12 +27,21 @@ Extent = int | tuple[int, int] | None
 UNSTATED = -1
 ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _LEAST_BYTES = 1024  # of the data of a file that is cut short; programs hold bare headers
+_LEAST_PNG_BYTES = 4096  # less holds no photo that is large enough to be scored
 _MOST_MEASURED_BYTES = 1 << 30
 _MP4_BOXES = re.compile(  # also of HEIF, JPEG 2000 and JPEG XL
     rb"[fs]typ|free|skip|wide|uuid|pnot|udta|moof|mfra|sidx|emsg|jP  |jp2.|uinf|res |xml |rreq"
-    rb"|JXL |jxl.|jbrd|Exif|brob|jumb"
+    rb"|JXL |jxl.|jbrd|Exif|brob|jumb|moov|mdat|meta"
 )
-_MP4_CONTENT = (b"moov", b"mdat", b"meta", b"jp2c", b"jxlc", b"jxlp")
+# How the boxes that hold its content begin, from their names on.
+_MP4_CONTENT = re.compile(
+    rb"moov.{0,999}?(trak|cmov)|meta.{8}hdlr|jp2c\xff\x4f|jxl[cp]|mdat.{512}", re.DOTALL
+)
+_RIFF_START = re.compile(
+    rb"LIST...\0hdrlavih8\0\0\0|VP8X\x0a\0\0\0.\0\0\0.{6}[A-Z]|VP8L...[\0-\x07]/|VP8 .{7}\x9d\x01\*",
+    re.DOTALL,
+)
+_ICON_SIDES = (24, 32, 40, 48, 64, 72, 96, 128, 256)
 _FLV_TAGS = (8, 9, 18)
 
 
@@ -59,13 +68,18 @@ def png(source: Source, start: int) -> Extent:
     width, height, checksum = _fields(source, start + 16, ">II5xI")
     if zlib.crc32(header) != checksum or max(width, height) < MIN_SIDE:
         return None
-    end, has_pixels = start + 8, False
+    end, pixels = start + 8, b""
     while len(head := source.read_at(end, 8)) == 8 and head[4:].isalpha():
-        end += 12 + int.from_bytes(head[:4])
-        has_pixels |= head[4:] == b"IDAT"
         if head[4:] == b"IEND":
-            return end if has_pixels else None
-    return UNSTATED if has_pixels else None
+            return end + 12 if pixels else None
+        length = int.from_bytes(head[:4])
+        if head[4:] == b"IDAT":
+            pixels += source.read_at(end + 8, min(length, _LEAST_PNG_BYTES - len(pixels)))
+        end += 12 + length
+    with suppress(zlib.error):
+        zlib.decompressobj().decompress(pixels)
+        return UNSTATED if len(pixels) == _LEAST_PNG_BYTES else None
+    return None
 
 
 def gif(source: Source, start: int) -> Extent:
@@ -78,13 +92,13 @@ def gif(source: Source, start: int) -> Extent:
 
 
 def riff(source: Source, start: int) -> Extent:
-    if source.read_at(start + 12, 4) not in (b"LIST", b"VP8 ", b"VP8L", b"VP8X"):
+    if not _RIFF_START.match(source.read_at(start + 12, 32)):
         return None
     end = start
     while end == start or re.match(rb"RIFF....AVIX", source.read_at(end, 12), re.DOTALL):
         end += 8 + _fields(source, end + 4, "<I")[0]
         end += (end - start) % 2 and source.read_at(end, 1) == b"\0"
-    return end if end > start + 64 else None
+    return end if end > start + 128 else None
 
 
 def bmp(source: Source, start: int) -> Extent:
@@ -101,7 +115,7 @@ def bmp(source: Source, start: int) -> Extent:
 def dib(source: Source, start: int) -> Extent:
     header, width, height, bits, method, colours = _fields(source, start, "<Iii2xHI12xI")
     # An icon states twice its height, for its mask. A video's header describes its frames so too.
-    if (height == 2 * width and width <= 256) or source.read_at(start - 8, 4) == b"strf":
+    if (height == 2 * width and width in _ICON_SIDES) or source.read_at(start - 8, 4) == b"strf":
         return None
     colours = colours or (1 << bits if bits <= 8 else 0)
     end = start + header + 4 * colours + 12 * (method == 3 and header == 40)
@@ -123,9 +137,11 @@ def _bitmap_bytes(source: Source, start: int) -> int:
 
 
 def tiff(source: Source, start: int) -> Extent:
-    """Exif has the same form, and no pixels."""
+    """Its first tag is its kind or its width. Exif has the same form, and no pixels."""
     rest = source.part(start, source.size)
-    if not 8 <= _fields(rest, 4, "<I" if rest.read_at(0, 1) == b"I" else ">I")[0] < rest.size:
+    order = "<" if rest.read_at(0, 1) == b"I" else ">"
+    tags, tag, type, values = _fields(rest, _fields(rest, 4, f"{order}I")[0], f"{order}HHHI")
+    if not (4 < tags < 256 and tag in (254, 255, 256) and type in (3, 4) and values == 1):
         return None
     ranges = used_ranges(rest)
     if not ranges or min(begin for begin, _ in ranges) >= rest.size:
@@ -134,19 +150,35 @@ def tiff(source: Source, start: int) -> Extent:
 
 
 def mp4(source: Source, start: int) -> Extent:
-    end = None
+    end, has_content = start, False
     for box in boxes(source.read_at, start, source.size):
-        if not (box.kind in _MP4_CONTENT or _MP4_BOXES.match(box.kind)):
+        has_content = has_content or bool(_MP4_CONTENT.match(source.read_at(end + 4, 1024)))
+        if not _MP4_BOXES.match(box.kind) or (box.kind == b"ftyp" and box.end - end > 512):
             break
-        end = box.end if end or box.kind in _MP4_CONTENT else None
-    if end is None and source.read_at(start + _fields(source, start, ">I")[0] + 4, 4) == b"moov":
-        return UNSTATED
-    return end
+        if source.read_at(end, 4) == bytes(4):  # it runs to the end of its own file
+            return UNSTATED if has_content else None
+        end = box.end
+    if has_content:
+        return end
+    is_cut = end > start and _MP4_CONTENT.match(source.read_at(end + 4, 1024))
+    return UNSTATED if is_cut else None
 
 
-def mp4_from_index(source: Source, start: int) -> Extent:
-    """An old QuickTime file, or all that is left of an MP4 that has lost its start."""
-    return mp4(source, start) or UNSTATED
+def mpeg(source: Source, start: int) -> Extent:
+    """A few packets in a row, each of which states its length."""
+    at = source.find(rb"\0\0\x01[\xbb-\xef]", start)
+    for _ in range(4):
+        at += 6 + _fields(source, at + 4, ">H")[0]
+        if not (
+            packet := re.match(
+                rb"\0{0,20}(\0\0\x01\xba.{8,17}?)?(?=\0\0\x01[\xbb-\xef])",
+                source.read_at(at, 48),
+                re.DOTALL,
+            )
+        ):
+            return None
+        at += packet.end()
+    return UNSTATED
 
 
 def avi_frames(source: Source, start: int) -> Extent:

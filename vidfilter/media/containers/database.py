@@ -6,9 +6,10 @@ from contextlib import closing
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import sqlite_uri
-from vidfilter.media.carving.carver import as_items, carve, find_files
+from vidfilter.media.carving.carver import Find, as_items, carve, find_files
 from vidfilter.media.containers.item import Allowance, Item
-from vidfilter.media.formats import format_of
+from vidfilter.media.formats import PICTURE, format_of
+from vidfilter.media.pictures.frames import first_page
 from vidfilter.media.source import Source
 
 _LEAST_BYTES = 128  # shorter values are keys and hashes
@@ -22,13 +23,14 @@ def items(source: Source, allowance: Allowance) -> Iterator[Item]:
     except sqlite3.Error as error:
         yield from carve(source)
         raise UnreadableError(f"damaged, or being written: {error}") from error
-    # What deleted rows have left within a page, and what follows the last.
-    finds = (
-        find
-        for find in find_files(source)
-        if find.start // page == (find.end - 1) // page or find.start >= page * pages
-    )
-    yield from (item for item in as_items(source, finds) if item.place)
+
+    def is_left_whole(find: Find) -> bool:
+        """As what a deleted row has left within a page, or what follows the last page."""
+        is_picture, part = find.format.reader == PICTURE, source.part(find.start, find.end)
+        in_page = find.start // page == (find.end - 1) // page
+        return find.start >= page * pages or (in_page and is_picture and first_page(part)[1])
+
+    yield from as_items(source, filter(is_left_whole, find_files(source)))
 
 
 def _connect(source: Source) -> sqlite3.Connection:

@@ -22,10 +22,10 @@ from vidfilter.media.source import TRUNCATED, Chunks, Source
 
 _ATTACHMENT, _ATTACHMENT_NAME = "__substg1.0_37010102", "__substg1.0_3707001F"
 _EXCEL_PASSWORD, _EXCEL_BACKGROUND = 0x2F, 0xE9
-# What stands before zlib data, with the size that it unpacks to: a metafile in a drawing, and an
-# object in PowerPoint.
+# What stands before zlib data, with its two sizes: a metafile in a drawing, or an object in
+# PowerPoint.
 _COMPRESSED = re.compile(
-    rb"(?:[\x1a-\x1c]\xf0.{20}(?:.{16})?(....).{28}\0\xfe|\x10\0\x11\x10....(....))(?=\x78)",
+    rb"(?:[\x1a-\x1c]\xf0.{20}(?:.{16})?(....).{24}(....)\0\xfe|\x10\0\x11\x10(....)(....))(?=\x78)",
     re.DOTALL,
 )
 _PACKAGE = re.compile(rb"\x02\0([^\0]+)\0[^\0]*\0\0\0\x03\0(....)", re.DOTALL)
@@ -51,10 +51,14 @@ def compound(source: Source, allowance: Allowance) -> Iterator[Item]:
             label = file.openstream(named).read(512).decode("utf-16-le", "replace").rstrip("\0")
         yield Item(label, [data], role="member" if name == _ATTACHMENT else "structure")
         for number, found in enumerate(_COMPRESSED.finditer(data), 1):
-            packed = ChunkReader(Source.of(data).chunks(found.end()))
+            size, packed_size = (
+                int.from_bytes(found[one], "little") for one in ((1, 2) if found[1] else (4, 3))
+            )
+            packed = ChunkReader(
+                [data[found.end() : found.end() + packed_size - 4 * bool(found[3])]]
+            )
             # Up to its size, since PowerPoint may not end the stream.
-            unpacked = ChunkReader(decompression.deflate(packed, zlib.MAX_WBITS))
-            chunks = unpacked.take(int.from_bytes(found[1] or found[2], "little"))
+            chunks = ChunkReader(decompression.deflate(packed, zlib.MAX_WBITS)).take(size)
             yield Item(f"{label}/object {number}", chunks, role="structure")
     used = np.flatnonzero(np.array(file.fat) != olefile.FREESECT)
     yield from carve(source, [(0, (int(used.max(initial=0)) + 2) * file.sectorsize)])

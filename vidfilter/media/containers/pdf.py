@@ -52,8 +52,8 @@ def items(source: Source, allowance: Allowance) -> Iterator[Item]:
     # The JPEGs that no page lists: of deleted pages, stamps, buttons and fill patterns.
     undrawn = (
         find
-        for find in find_files(whole, 1, bare=False)
-        if find.format is JPEG and pages.is_new(whole.read_at(find.start, find.end - find.start))
+        for find in find_files(whole, only=[JPEG])
+        if pages.is_new(whole.read_at(find.start, find.end - find.start))
     )
     yield from as_items(source, undrawn)
     yield from carve(source, [(0, whole.size)])

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 
 import numpy as np
 
-from vidfilter.errors import UnreadableError
 from vidfilter.media.carving.carver import Find, as_items, find_files, gaps
 from vidfilter.media.containers.item import Allowance, Item
 from vidfilter.media.formats import JPEG, PICTURE, RAW, format_of
 from vidfilter.media.pictures import jpeg, tiff
-from vidfilter.media.pictures.frames import PictureFile
+from vidfilter.media.pictures.frames import first_page
 from vidfilter.media.pictures.likeness import adds_nothing, sketch
 from vidfilter.media.pictures.picture import Picture
 from vidfilter.media.source import Source
@@ -32,7 +30,7 @@ def items(source: Source, allowance: Allowance, shown: Picture | None = None) ->
         pixels, end = [(frame.start, frame.end) for frame in frames[1:]], frames[-1].end
     elif source.read_at(0, 2) in (b"II", b"MM"):
         pixels = tiff.used_ranges(source)  # which may be JPEGs
-    own = cache(lambda: shown or _first_page(source)[0])
+    own = cache(lambda: shown or first_page(source)[0])
 
     def belongs_to_picture(find: Find) -> bool:
         """As a preview that shows the same, a depth map, a gain map or a sensor's data does."""
@@ -41,7 +39,7 @@ def items(source: Source, allowance: Allowance, shown: Picture | None = None) ->
         part, is_inside = source.part(find.start, find.end), find.start < end
         if format.name == RAW and (layout := jpeg.layout_at(part, 0)) and layout.codec:
             return True
-        other, is_all = _first_page(part)
+        other, is_all = first_page(part)
         if not (other and is_all):  # cameras split a large preview over several segments
             return is_inside and format is JPEG
         if not (picture := own()):
@@ -63,13 +61,3 @@ def items(source: Source, allowance: Allowance, shown: Picture | None = None) ->
         return f"{'thumbnail' if is_thumbnail else 'appended'} at byte {find.start}"
 
     return as_items(source, (find for find in finds if not belongs_to_picture(find)), name)
-
-
-def _first_page(source: Source) -> tuple[Picture | None, bool]:
-    """If it decodes, and whether that is all that the file shows."""
-    file = PictureFile(source, format_of(source))
-    with suppress(UnreadableError):
-        first = next(frames := file.frames())
-        is_all = len(first.views) == 1 and next(frames, None) is None and not file.damage
-        return first.views[0], is_all
-    return None, False

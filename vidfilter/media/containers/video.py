@@ -18,6 +18,7 @@ from vidfilter.media.integrity.mp4_boxes import boxes, child
 from vidfilter.media.integrity.transport_stream import runs
 from vidfilter.media.source import Source, Track
 from vidfilter.media.video import (
+    ALPHA_DECODERS,
     Media,
     all_packets,
     has_alpha,
@@ -55,6 +56,7 @@ class PacketPlaces:
 
     def __init__(self) -> None:
         self.streams: set[int] = set()
+        self.with_alpha: set[int] = set()
         self.covers: list[tuple[Stream, bytes]] = []
         self._bounds = array("q")
 
@@ -63,6 +65,12 @@ class PacketPlaces:
             self.streams.add(packet.stream_index)
             if packet.stream.disposition & Disposition.attached_pic:
                 self.covers.append((packet.stream, bytes(packet)))
+        if (
+            packet.is_keyframe
+            and packet.has_sidedata("matroska_block_additional")
+            and packet.stream.name in ALPHA_DECODERS
+        ):
+            self.with_alpha.add(packet.stream_index)
         start, bounds = packet.pos, self._bounds
         if bounds and start == bounds[-2]:  # Matroska laces several into one block
             bounds[-1] += packet.size
@@ -106,7 +114,8 @@ class Contents:
                 starts.pop(key, None)
         for number, (key, start) in enumerate(sorted(starts.items()), 1):
             views = {f"track {number}": Track(key)} if key != own_key else {}
-            if key in streams and has_alpha(streams[key]):  # its own reading ignores that
+            # Its own reading ignores transparency, and so sees what lies under it.
+            if key in streams and (has_alpha(streams[key]) or key in self._places.with_alpha):
                 views[f"track {number} with transparency"] = Track(key, with_alpha=True)
             for name, track in views.items():
                 yield Item(name, (), self._source.part(start, media.size, track=track), "view")

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -16,7 +15,7 @@ from PIL import Image, ImageFile, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.formats import RAW, Format
+from vidfilter.media.formats import RAW, Format, format_of
 from vidfilter.media.integrity.mp4_boxes import boxes
 from vidfilter.media.pictures import jpeg, raw, structure, tiff
 from vidfilter.media.pictures.picture import (
@@ -51,8 +50,6 @@ _DIM_LEVEL = 64  # in 8 bits, what is left of 14 or fewer
 _PILLOW_NAMES = {"JPEG 2000": "JPEG2000", "Photoshop": "PSD", "Netpbm": "PPM", "Sun raster": "SUN"}
 _PILLOW_NAMES |= {"JPEG XL": "JXL"}
 
-# Pillow warns of odd tags, and of sizes that are within our own limit.
-warnings.filterwarnings("ignore", module=r"PIL\.")
 
 _Page = Callable[[], list[Picture]]
 
@@ -224,6 +221,16 @@ class PictureFile:
                 yield partial(self._decode, image, number)
         if image.tag_v2.next:
             self.report("its list of pages is cut short or damaged")
+
+
+def first_page(source: Source) -> tuple[Picture | None, bool]:
+    """If it decodes, and whether that is all that the file shows."""
+    file = PictureFile(source, format_of(source))
+    with suppress(UnreadableError):
+        first = next(frames := file.frames())
+        is_all = len(first.views) == 1 and next(frames, None) is None and not file.damage
+        return first.views[0], is_all
+    return None, False
 
 
 def _open(file: BinaryIO, pillow_format: str) -> ImageFile.ImageFile:

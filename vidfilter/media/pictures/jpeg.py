@@ -35,6 +35,9 @@ _CLOSE_UP_SIDE = 1920  # enough for a detector's close-ups
 _FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
 _LOSSY_MARKERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _SEGMENT_MARKERS = {*range(0xC0, 0xD0), *range(0xDA, 0xFF)}
+# Padding, the header of a camera's stream over HTTP, or an AVI's sound and chunk header. A cache or
+# a data set has records of its own there.
+_BETWEEN_FRAMES = re.compile(rb"[\0\xff\s]*|\s*--[ -~\s]{1,500}|.*0\dd[bc]...\0", re.DOTALL)
 # libjpeg's warnings that pixels were lost. A few spare bytes before a marker are common padding.
 _LOSS = re.compile(r"[Pp]remature end|bad \w+ code|instead of RST|\d{4} extraneous|progression")
 
@@ -114,7 +117,9 @@ def recording(source: Source, first: Layout) -> list[Layout]:
         one: Layout | None = first
         while one and one.is_whole and one[1:4] == first[1:4]:
             yield one
-            one = next_in_row(source, one)
+            end, one = one.end, next_in_row(source, one)
+            if one and not _BETWEEN_FRAMES.fullmatch(source.read_at(end, one.start - end)):
+                return
 
     frames, rest = [first], islice(row(), MAX_FRAMES)
     if len(opening := list(islice(rest, _RECORDING_FRAMES))) < _RECORDING_FRAMES:

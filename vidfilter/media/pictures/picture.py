@@ -1,5 +1,6 @@
 """A decoded picture, and what can go wrong on the way to one."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -16,6 +17,9 @@ MAX_PIXELS, MAX_FRAMES = 128_000_000, 100_000
 TOO_LARGE = f"over the limit of {MAX_PIXELS // 1_000_000} million pixels"
 LAYOUT_SIDE = 2 * WORKING_SIDE  # borders are looked for at this size
 DAMAGED = "the picture is cut short or damaged"
+
+# Pillow warns of odd tags, and of sizes that are within our own limit.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 OnDamage = Callable[[str], None]
 

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from vidfilter.media.borders import picture_box
@@ -51,7 +52,9 @@ def keyframe_image(picture: Picture) -> KeyframeImage:
         side = min(side, picture.long_side)
         return picture.within(min(side, max(picture.at_least(_ENOUGH_DETAIL * side).shape[:2])))
 
-    rgb = fitted(picture.within(LAYOUT_SIDE), picture.width, picture.height, WORKING_SIDE)
+    # A cubic enlargement sharpens a thumbnail's blocks, and the starter then misses twice as much.
+    layout = picture.within(LAYOUT_SIDE)
+    rgb = fitted(layout, picture.width, picture.height, WORKING_SIDE, cv2.INTER_LINEAR)
     return KeyframeImage(rgb, render)
 
 

@@ -70,9 +70,10 @@ class Search:
         `lone` is False if a keyframe beside this one is positive, which is confirmation enough.
         """
         best = self.findings[0]._replace(score=0.0)
+        least = _SEEN_NEARBY if self.is_moving else _FOUND  # or a weaker fluke would count for more
         for finding in self.findings:
             if finding.score > best.score:
-                needs_check = lone and finding.score >= _FOUND
+                needs_check = lone and finding.score >= least
                 best = max(best, self._checked(finding) if needs_check else finding)
         return best
 
