@@ -123,7 +123,9 @@ def photos(scratch: Path, data: Path, rounds: int = 3) -> None:
         peer = np.diff([cost(sys.executable, "-c", NUDENET, folder)[0] for folder in folders])[0]
         costs = [scan(f, scratch / f"{f.name} {turn}.db", "--jobs", 1)[0] for f in folders]
         each, ours = (1000 * total / (len(paths) - 1) for total in (peer, costs[1] - costs[0]))
-        print(f"{len(paths)} web photos: NudeNet {each:.1f} ms, scan {ours:.1f} ms ({ours / each:.2f}x)")
+        print(
+            f"{len(paths)} web photos: NudeNet {each:.1f} ms, scan {ours:.1f} ms ({ours / each:.2f}x)"
+        )
 
 
 def main() -> None:

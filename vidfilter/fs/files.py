@@ -129,14 +129,14 @@ def as_unreadable() -> Iterator[None]:
 
 
 def open_regular(path: Path | str) -> BinaryIO:
-    """Open a file for reading without ever blocking on a pipe or a device."""
+    """Open a file for reading, with no buffer, without ever blocking on a pipe or a device."""
     no_wait = getattr(os, "O_NONBLOCK", 0)
     with as_unreadable():
         _regular_stat(path)
         try:
-            return open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait))
+            return open(path, "rb", 0, opener=lambda name, flags: os.open(name, flags | no_wait))
         except BlockingIOError:  # it is under a lease, as Samba takes, which is now given up
-            return open(path, "rb")  # noqa: PTH123
+            return open(path, "rb", 0)  # noqa: PTH123
 
 
 def hash_file(path: Path, on_progress: Callable[[], None] = lambda: None) -> str:

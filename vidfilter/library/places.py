@@ -153,6 +153,10 @@ class Places(Database):
     def file_hashes(self) -> set[str]:
         return set(self._column("SELECT sha256 FROM files WHERE sha256 NOT NULL"))
 
+    def knows_size(self, size: int) -> bool:
+        query = "SELECT 1 FROM files WHERE size = ?1 UNION ALL SELECT 1 FROM items WHERE size = ?1"
+        return bool(self._value(query, size))
+
     def known_sizes(self) -> set[int]:
         """The size of every file that has a record. A stamp begins with it."""
         return set(self._column("SELECT CAST(stamp AS INTEGER) FROM files WHERE stamp NOT NULL"))

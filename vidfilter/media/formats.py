@@ -132,6 +132,7 @@ _PICTURES = [
 
 # FFmpeg tells a video's format; these only say which files to give it.
 PIECE = "piece of a video"
+_TO_NEXT_UNIT = rb"(?:(?!\0\0[\0-\x02]).)++\0{2,3}\x01"
 _VIDEOS = [
     Format("MP4 video", rb"(?<!\r\n\x87\n)\0\0[\0\x01].ftyp", VIDEO, _BOXED),
     Format(
@@ -167,8 +168,8 @@ _VIDEOS = [
     ),
     Format(  # from its parameter sets and a key frame
         "H.264 video",
-        rb"\0\0\x01[\x27\x67][BMXdnz].{3,99}?\0\0\x01[\x28\x68].{1,999}?\0\0\x01[\x25\x65].{256}"
-        rb"|\0\0\x01\x40\x01\x0c.{3,99}?\0\0\x01\x42\x01.{1,2999}?\0\0\x01[\x26-\x2a]\x01.{256}",
+        rb"\0\0\x01([\x27\x67][BMXdnz]%b[\x28\x68]|\x40\x01\x0c%b\x42\x01)(%b[\x06\x28\x44\x4e\x68])*?%b"
+        rb"([\x25\x65]|[\x26-\x2a]\x01)[^\0]{8}" % ((_TO_NEXT_UNIT,) * 4),
         VIDEO,
         _carved(
             extents.unstated, b"\0\x01\x27", b"\0\x01\x67", b"\0\x01\x40\x01", offset=1, bare=True

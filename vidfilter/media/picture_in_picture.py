@@ -63,25 +63,27 @@ def _rectangles(
 ) -> list[tuple[float, int, int, int, int]]:
     """How clear it is, and the corners, of each undivided rectangle that the lines make."""
     found = []
+    rows, shares = np.empty(len(ys), np.int64), np.empty(len(ys))  # of those that may be a side
     for left in range(len(xs)):
         for right in range(left + 1, len(xs)):
             x0, x1 = xs[left], xs[right]
-            for top in range(len(ys)):
-                above = _shown(along_rows, top, x0, x1)
-                if x1 - x0 < _MIN_SIDE or above < _SIDE_SHOWN:
-                    continue
-                for bottom in range(top + 1, len(ys)):
-                    y0, y1 = ys[top], ys[bottom]
+            count = 0
+            for row in range(len(ys) if x1 - x0 >= _MIN_SIDE else 0):
+                rows[count], shares[count] = row, _shown(along_rows, row, x0, x1)
+                count += shares[count] >= _SIDE_SHOWN
+            for top in range(count):
+                for bottom in range(top + 1, count):
+                    y0, y1 = ys[rows[top]], ys[rows[bottom]]
                     width, height = x1 - x0, y1 - y0
                     if width * height > _MAX_SHARE * xs[-1] * ys[-1]:
                         break
                     if not max(_MIN_SIDE, width / _MAX_ASPECT) <= height <= width * _MAX_ASPECT:
                         continue
-                    below = _shown(along_rows, bottom, x0, x1)
+                    above, below = shares[top], shares[bottom]
                     before = _shown(along_columns, left, y0, y1)
                     after = _shown(along_columns, right, y0, y1)
                     outer = (y0 == 0) + (y1 == ys[-1]) + (x0 == 0) + (x1 == xs[-1])
-                    if outer > 2 or min(below, before, after) < _SIDE_SHOWN:
+                    if outer > 2 or min(before, after) < _SIDE_SHOWN:
                         continue
                     shown = (above + below + before + after - outer) / (4 - outer)
                     by_chance = 3 / (width * height) ** 0.5  # more, for a small outline

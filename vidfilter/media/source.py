@@ -135,16 +135,21 @@ class OnDisk:
         with open_regular(self.path) as file:
 
             def read(start: int, size: int) -> bytes:
-                if small is not None:
-                    return small[start : start + size]
                 with as_unreadable():
                     file.seek(start)
-                    return file.read(size)
+                    data = file.read(size)
+                    while len(data) < size and (more := file.read(size - len(data))):
+                        data += more
+                return data
 
             with as_unreadable():
-                size = os.fstat(file.fileno()).st_size
-                small = file.read(size) if size <= CHUNK else None
-            yield Source(self, self.name or os.fspath(self.path), size, read, on_progress)
+                size = file.seek(0, os.SEEK_END)
+            name = self.name or os.fspath(self.path)
+            if size > CHUNK:
+                yield Source(self, name, size, read, on_progress)
+            else:  # one read serves all
+                data = read(0, size)
+                yield Source(self, name, size, lambda at, n: data[at : at + n], on_progress)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from vidfilter.library.places import Item, Opening
 from vidfilter.library.readings import Reading
 from vidfilter.media.containers.item import MAX_DEPTH, TOO_DEEP, Allowance, LimitReached, Member
 from vidfilter.media.source import Locator
-from vidfilter.results import Unexamined
+from vidfilter.results import Analysis, Unexamined
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.plan import Plan
 from vidfilter.scan.pools import Pools
@@ -34,6 +34,7 @@ class FileJob:
     path: Path
     size: int
     stamp: Stamp | None = None
+    analysis: Analysis | TaskFailure | None = None  # if it was read while it was hashed
     fraction: float = 0.0
     decoded: bool = False
     stopped: str | None = None  # the limit that unpacking has reached
@@ -169,7 +170,9 @@ class ContentReader:
                 plan = Plan(recorder.needs.keys, self._options.settings)  # a damaged thumbnail
             threads = self._threads_for(content.size)
             read = Read(content.locator, plan.settings, plan.keys, threads)
-            outcome = yield Run(pool, read, content.report)
+            outcome, content.job.analysis = content.job.analysis, None
+            if not outcome or content.depth or plan.settings != self._options.settings:
+                outcome = yield Run(pool, read, content.report)
             content.confirm()
             if isinstance(outcome, TaskFailure):
                 return Failure(outcome.cause, may_pass=True)

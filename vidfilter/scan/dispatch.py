@@ -21,7 +21,7 @@ from vidfilter.scan.given import NO_PATH, Placeless
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Recorder
-from vidfilter.scan.tasks import Hash, Look, WarmUp
+from vidfilter.scan.tasks import Hash, HashAndRead, Look, WarmUp
 from vidfilter.workers.local import usable_cores
 from vidfilter.workers.scheduler import Scheduler, Steps
 from vidfilter.workers.tasks import Run, TaskFailure
@@ -104,10 +104,8 @@ class Dispatcher:
             if isinstance(source, FoundFile):
                 job.restamp()  # the listing may be hours old
                 progress.bytes_total += job.size - size
-            hashed = job.stamp and recorder.known_hash(FoundFile(job.path, job.stamp))
-            hashed = hashed or (yield Run(self._pools.for_files, Hash(locator)))
-            if isinstance(hashed, TaskFailure):
-                raise UnreadableError(hashed.cause)
+            known = job.stamp and recorder.known_hash(FoundFile(job.path, job.stamp))
+            hashed = known or (yield from self._hashed(job, locator))
             content = Content(locator, job.size, hashed, job)
             failure = yield from self._contents.read(content)
             if not failure and recorder.library.lacks_readings(hashed):  # forgotten meanwhile
@@ -126,6 +124,23 @@ class Dispatcher:
         progress.decoded += job.decoded and result.status != "failed"
         progress.files_done += 1
         on_result(result)
+
+    def _hashed(self, job: FileJob, locator: Locator) -> Steps[str]:
+        """A picture of a size that no other file has is new, and is read in the same visit."""
+        is_alone = sum(other.size == job.size for other in self._running) == 1
+        if (
+            kind_by_name(job.path.name) == "picture"
+            and is_alone
+            and not self._recorder.library.knows_size(job.size)
+        ):
+            task = HashAndRead(locator, self._options.settings, self._recorder.needs.keys)
+            if not isinstance(outcome := (yield Run(self._pools.for_files, task)), TaskFailure):
+                sha256, job.analysis = outcome
+                return str(sha256)
+            job.analysis = outcome  # its hash still says whether it is banned
+        if isinstance(outcome := (yield Run(self._pools.for_files, Hash(locator))), TaskFailure):
+            raise UnreadableError(outcome.cause)
+        return str(outcome)
 
     def _others(self, batch: OtherFiles) -> Steps[None]:
         recorder, options, files = self._recorder, self._options, self._recorder.not_ours(batch)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -82,6 +82,15 @@ class Read:
                 return read_source(source, needs, self.settings, threads=self.threads)
         except UnreadableError as error:
             return Analysis(status="failed", message=str(error))
+
+
+@dataclass(frozen=True)
+class HashAndRead(Read):
+    """For content that is all but sure to be new, which then visits a worker once."""
+
+    def __call__(self, context: Context) -> Any:
+        sha256 = Hash(self.locator)(context)
+        return sha256 if isinstance(sha256, TaskFailure) else (sha256, super().__call__(context))
 
 
 class Unpacked(NamedTuple):

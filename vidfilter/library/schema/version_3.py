@@ -143,6 +143,7 @@ UPDATE files SET inode = inode(stamp),
     (state, changed_at) = (SELECT state, changed_at FROM changes WHERE path = files.path);
 DROP TABLE changes;
 CREATE INDEX files_by_inode ON files (inode);
+CREATE INDEX files_by_size ON files (size);
 CREATE INDEX files_by_time ON files (changed_at);
 
 ALTER TABLE items ADD is_hashed INTEGER NOT NULL DEFAULT 1;  -- else `sha256` is a stand-in
@@ -154,6 +155,7 @@ ALTER TABLE items ADD copy_share REAL;
 ALTER TABLE items ADD changed_at TEXT;  -- null until it changes after its container was read
 UPDATE items SET is_hashed = 0, sha256 = stand_in(container, name) WHERE sha256 IS NULL;
 CREATE INDEX items_by_state ON items (container, state, copy_share);
+CREATE INDEX items_by_size ON items (size);
 CREATE INDEX items_by_name ON items (container, name);
 CREATE INDEX items_by_time ON items (changed_at) WHERE changed_at NOT NULL;
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from typing import Any
+
 import numpy as np
 
 from vidfilter.features.compiled import compiled
@@ -44,7 +46,9 @@ def _search(
     words = data[: len(data) // 2 * 2].view(np.uint16)  # little-endian, as all of Numba's machines
     count, index, last = 0, start // 2, min(end // 2 + 1, len(words))
     while index < last:
-        bits = np.int64(pairs[words[np.uint64(index)]])  # unsigned spares a check for a negative
+        bits: Any = np.int64(
+            pairs[words[np.uint64(index)]]
+        )  # unsigned spares a check for a negative
         at, index = 2 * index, index + 1
         if not bits:
             continue

@@ -31,6 +31,7 @@ START, _END = b"\xff\xd8\xff", b"\xff\xd9"
 _RECORDING_FRAMES = 8
 _ALIKE_LEVELS = 16  # of 255: the mean difference between frames at 16 x 16 pixels
 _MAX_GAP_BYTES, _MAX_DAMAGED_BYTES, _MAX_SEGMENTS = 1 << 16, 1 << 28, 10_000
+_MAX_STRAY_BYTES = 256
 _CLOSE_UP_SIDE = 1920  # enough for a detector's close-ups
 _FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
 _LOSSY_MARKERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
@@ -56,13 +57,13 @@ class Layout(NamedTuple):
 
 def layout_at(source: Source, start: int) -> Layout | None:
     """None if the segments before its pixels are damaged."""
-    place, frame, data, is_whole = start + 2, None, 0, False
+    place, frame, data, stray, is_whole = start + 2, None, 0, 0, False
     for _ in range(_MAX_SEGMENTS):
         if len(segment := source.read_at(place, 10)) < 2 or (is_whole := segment[:2] == _END):
             break
         marker, length, bits, height, width, bands = struct.unpack(">xBHBHHB", segment.ljust(10))
         if segment[0] != 0xFF or marker in (0, 0xFF):  # decoders skip stray bytes too
-            if data and segment[:2] != b"\xff\xff":
+            if (data and segment[:2] != b"\xff\xff") or (stray := stray + 1) > _MAX_STRAY_BYTES:
                 break
             place += 1
             continue
