@@ -30,6 +30,7 @@ from vidfilter.extractors.frame_hashes import FrameHasher
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library import Library
 from vidfilter.media.keyframes import KeyframeReader
+from vidfilter.media.source import Source
 from vidfilter.operations.copies import all_copies
 from vidfilter.results import ReadSettings
 from vidfilter.scan import read
@@ -77,7 +78,7 @@ def shares(library: Library) -> dict[str, tuple[str, float]]:
 
 def video_hashes(path: Path) -> bytes:
     hasher = FrameHasher()
-    for _ in KeyframeReader(path, observer=hasher):
+    for _ in KeyframeReader(Source.of(path.read_bytes()), observer=hasher):
         pass
     return hasher.packed()
 
@@ -151,7 +152,9 @@ def scan_time(name: str, paths: list[Path]) -> None:
 
         return call
 
-    read.read_file(paths[0], needs, ReadSettings(fast=True))  # loads the model
+    read.read_source(
+        Source.of(paths[0].read_bytes()), needs, ReadSettings(fast=True)
+    )  # loads the model
     for _ in range(10_000):
         timed(int)()
     timer_s, spent, calls, matching = spent / calls, 0.0, 0, 0.0
@@ -161,7 +164,9 @@ def scan_time(name: str, paths: list[Path]) -> None:
     with new_library() as library, mock.patch.multiple(FrameHasher, **methods):
         start = time.process_time()
         for path in paths:
-            packed = read.read_file(path, needs, ReadSettings()).frame_hashes
+            packed = read.read_source(
+                Source.of(path.read_bytes()), needs, ReadSettings()
+            ).frame_hashes
             matching -= cpu(add_reading, library, f"bare {path}", b"")
             matching += cpu(add_reading, library, str(path), packed)
         hashing = spent - calls * timer_s

@@ -16,6 +16,7 @@ import numpy as np
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.media.keyframes import KeyframeReader
+from vidfilter.media.source import Source
 from vidfilter.rules import Rule
 from vidfilter.training.fit_model import train_model
 from vidfilter.training.metrics import video_confusion
@@ -41,7 +42,11 @@ def encode(data: Path, name: str, files, encoder, cache: Path) -> tuple[np.ndarr
     """Each keyframe's vector and file."""
     extractor = extractor_for(encoder)
     if not (stored := cache / f"{name}-{extractor.key}.npz").exists():
-        rows = [(path, one.rgb) for path in files for one in KeyframeReader(path)]
+        rows = [
+            (path, one.rgb)
+            for path in files
+            for one in KeyframeReader(Source.of(path.read_bytes()))
+        ]
         paths = [path.relative_to(data).as_posix() for path, _ in rows]
         cache.mkdir(parents=True, exist_ok=True)
         np.savez(stored, path=paths, vector=extractor.extract([rgb for _, rgb in rows]))

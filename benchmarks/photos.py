@@ -19,9 +19,10 @@ from PIL import Image, ImageOps
 from threadpoolctl import threadpool_limits
 
 from vidfilter.extractors.signature import SIGNATURE
+from vidfilter.media.source import Source
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
-from vidfilter.scan.read import read_file
+from vidfilter.scan.read import read_source
 from vidfilter.scorers.starter import Starter
 
 TARGET = 1.5
@@ -75,10 +76,14 @@ def main() -> int:
             return starter.score([np.asarray(ImageOps.exif_transpose(image).convert("RGB"))])
 
     def scored(path: Path) -> object:
-        return read_file(path, Needs([starter]), ReadSettings(thumbnails=False))
+        return read_source(
+            Source.of(path.read_bytes()), Needs([starter]), ReadSettings(thumbnails=False)
+        )
 
     def scanned(path: Path) -> object:
-        return read_file(path, Needs([starter], [SIGNATURE]), ReadSettings())
+        return read_source(
+            Source.of(path.read_bytes()), Needs([starter], [SIGNATURE]), ReadSettings()
+        )
 
     ours = {"vidfilter: reading and the starter": scored, "with signature and thumbnail": scanned}
     plain = {"NudeNet's detect": lambda path: nudenet.detect(str(path))}

@@ -24,9 +24,10 @@ from vidfilter import load_model
 from vidfilter.extractors.embedding import EMBEDDER, is_installed
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import hash_file
+from vidfilter.media.source import Source
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
-from vidfilter.scan.read import read_file
+from vidfilter.scan.read import read_source
 
 DECODING, PEER = "bare PyAV decoding", "scenedetect.detect + seek + NudeNet"
 SMALL_FILES = ("actions/*/*", "sports/*/*.jpg")
@@ -44,7 +45,7 @@ def scan(path: Path, *, fast: bool = False, embed: bool = False) -> None:
     """All that a worker does: the hash, the signatures and the thumbnails too."""
     hash_file(path)
     needs = Needs([load_model()], [SIGNATURE, EMBEDDER] if embed else [SIGNATURE])
-    result = read_file(path, needs, ReadSettings(fast=fast))
+    result = read_source(Source.of(path.read_bytes()), needs, ReadSettings(fast=fast))
     assert result.status == "ok" and (result.fast == fast or path == WARM_UP)
 
 

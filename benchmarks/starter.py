@@ -24,6 +24,7 @@ from vidfilter.media.borders import picture_box
 from vidfilter.media.box import Box
 from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.media.side_bars import between_bars
+from vidfilter.media.source import Source
 from vidfilter.scorers.starter import DEFAULT_PARTS, Starter
 from vidfilter.scorers.starter.network import run_network
 
@@ -187,7 +188,7 @@ def plain_look(images: list) -> None:
 def cost(data: Path) -> None:
     """The starter's CPU time on a film's keyframes, beside that of one plain look at each."""
     for film in sorted(data.glob("films/*")):
-        images = [keyframe.image for keyframe in KeyframeReader(film)]
+        images = [keyframe.image for keyframe in KeyframeReader(Source.of(film.read_bytes()))]
         times = []
         for look in (Starter().detect, plain_look) * 3:
             start = time.process_time()

@@ -5,11 +5,13 @@ import gzip
 import io
 import lzma
 import random
+import sqlite3
 import struct
 import tarfile
 import tempfile
 import zipfile
 from base64 import b64encode
+from contextlib import closing
 from email.message import EmailMessage
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +21,12 @@ import pypdfium2
 from PIL import Image
 
 from rar_writer import rar_4, rar_5
+from sources import bytes_of, listed
 from vidfilter.errors import UnreadableError
-from vidfilter.media.containers.archives import archive_format, unpack_archive
-from vidfilter.media.containers.destination import Allowance, Destination
+from vidfilter.media.containers.item import Allowance
+from vidfilter.media.formats import format_of as format_row
+from vidfilter.media.items import Unpacker
+from vidfilter.media.source import OnDisk, Source
 
 
 def content(seed, size=3000):
@@ -36,39 +41,37 @@ class Unpacked(NamedTuple):
     members: dict
     failures: dict
     error: str | None
-    hashes: dict
 
     def is_whole(self, members=MEMBERS):
         return self[:3] == (members, {}, None)
 
 
 def format_of(data):
+    return format_row(Source.of(data)).name
+
+
+def unpacked(data, allowance=None, *, keep=True, wanted=lambda name: True, **options):
+    """One level as its reader lists it, whatever the members hold, but for the format's own text."""
+    members, failures, cause = {}, {}, None
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "file")).write_bytes(data)
-        return archive_format(path)
-
-
-def unpacked(data, allowance=None, *, keep=True, **options):
-    members, failures, hashes, cause = {}, {}, {}, None
-
-    def receive(member):
-        hashes[member.name] = member.sha256
-        if member.failure:
-            failures[member.name] = member.failure
-        else:
-            members[member.name] = member.file.read_bytes() if keep else member.size
-        if member.file:
-            member.file.unlink()
-
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "file")).write_bytes(data)
-        allowance = allowance or Allowance.for_file(len(data))
-        try:
-            unpack_archive(path, Destination(Path(folder), allowance, receive, **options))
-        except UnreadableError as error:
-            cause = str(error)
+        unpacker = Unpacker(allowance or Allowance.for_file(len(data)), lambda: Path(folder))
+        with OnDisk(path).open(**options) as source:
+            try:
+                for item in listed(source, unpacker.allowance):
+                    if not wanted(item.name):
+                        continue
+                    unpacker.allowance = unpacker.allowance.less(1, 0)
+                    _, member = unpacker.stored(item, source.locator, source)
+                    if member.failure:
+                        failures[member.name] = member.failure
+                    elif member.size and item.role != "structure":
+                        members[member.name] = bytes_of(member) if keep else member.size
+                    member.discard()
+            except UnreadableError as error:
+                cause = str(error)
         assert list(Path(folder).iterdir()) == [path]
-    return Unpacked(members, failures, cause, hashes)
+    return Unpacked(members, failures, cause)
 
 
 class _Pipe(io.BytesIO):
@@ -117,7 +120,9 @@ def mail(members=MEMBERS, encoding="base64"):
 
 def picture(form="PNG", colour="red", size=(64, 64)):
     data = io.BytesIO()
-    Image.new("RGB", size, colour).save(data, form)
+    image = Image.new("RGB", size, colour)
+    image.paste(Image.frombytes("RGB", (20, 10), content(0, 600)), (20, 20))  # so that it has bulk
+    image.save(data, form)
     return data.getvalue()
 
 
@@ -154,6 +159,14 @@ def emf_bitmap(bmp):
 def wmf(bmp):
     record = struct.pack("<IH22x", (14 + len(bmp)) // 2, 0x0F43) + bmp[14:]
     return struct.pack("<3H12x", 1, 9, 0x300) + record + struct.pack("<IH", 3, 0)
+
+
+def database(values, journal="delete"):
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(sqlite3.connect(path := Path(folder, "db"), isolation_level=None)) as db:
+            db.executescript(f'PRAGMA journal_mode = {journal}; CREATE TABLE "a ""b" (id, value)')
+            db.executemany('INSERT INTO "a ""b" VALUES (1, ?)', zip(values))
+        return path.read_bytes()
 
 
 def html(member):

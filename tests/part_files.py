@@ -10,7 +10,13 @@ from av.stream import Disposition
 from PIL import Image
 
 from clips import numbered_shots, scene, write_clip
+from sources import bytes_of, source_at
 from vidfilter.media.keyframes import KeyframeReader
+from vidfilter.media.playback import frames_from
+from vidfilter.media.source import OnDisk
+from vidfilter.results import ReadSettings
+from vidfilter.scan.needs import Needs
+from vidfilter.scan.read import read_source
 
 VIDEOS = {
     "mp4": {},
@@ -76,17 +82,27 @@ def box(kind, content):
     return struct.pack(">I4s", 8 + len(content), kind) + content
 
 
-def read(path, kind=KeyframeReader):
-    list(reader := kind(path))
+def opened(one):
+    return one.locator.open() if hasattr(one, "locator") else OnDisk(one).open()
+
+
+def read(one, kind=KeyframeReader):
+    """A path, or a member."""
+    with opened(one) as source:
+        list(reader := kind(source))
     return reader
 
 
-def pixels(path):
-    with av.open(str(path)) as container:
-        frames = container.decode(container.streams.best("video"))
-        return [frame.to_ndarray().tobytes() for frame in frames]
+def holds(path):
+    """Whether reading it says that it holds items."""
+    return read_source(source_at(path), Needs(), ReadSettings(thumbnails=False)).holds_items
+
+
+def frames_of(one):
+    with opened(one) as source:
+        return [rgb.tobytes() for _, rgb in frames_from(source, 0, long_side=96)]
 
 
 def contents(members):
     assert not any(member.failure for member in members)
-    return [member.file.read_bytes() for member in members]
+    return [bytes_of(member) for member in members]

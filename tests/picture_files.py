@@ -7,7 +7,8 @@ import numpy as np
 import pillow_heif
 from PIL import Image
 
-from vidfilter.media.pictures import PictureReader
+from sources import source_at
+from vidfilter.media.pictures.reader import PictureReader
 
 
 def photo(seed, width=320, height=240):
@@ -35,7 +36,7 @@ def written(folder, content, name="picture"):
 
 
 def read(folder, content, **options):
-    reader = PictureReader(written(folder, content), **options)
+    reader = PictureReader(source_at(written(folder, content)), **options)
     return reader, list(reader)
 
 

@@ -5,6 +5,7 @@ import pytest
 from cli_runner import records, vidfilter
 from clips import write_clip
 from moving_pictures import BLACK, hashes_of, shot
+from sources import source_at
 from vidfilter.extractors.frame_hashes import FrameHasher
 from vidfilter.extractors.hash_track import CUT, ENTRY, distance
 from vidfilter.media.keyframes import KeyframeReader
@@ -15,7 +16,7 @@ EXPECTED = np.frombuffer(hashes_of(FRAMES[::3]), ENTRY)["hashes"][:, 0]
 
 def track_of(path, **options):
     hasher = FrameHasher()
-    for _ in KeyframeReader(path, observer=hasher, **options):
+    for _ in KeyframeReader(source_at(path), observer=hasher, **options):
         pass
     return np.frombuffer(hasher.packed(), ENTRY)
 

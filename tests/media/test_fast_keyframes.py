@@ -1,6 +1,7 @@
 import pytest
 
 from clips import number_on, numbered_shots, write_clip
+from sources import source_at
 from vidfilter import scan_video
 from vidfilter.media.fast_keyframes import FastReader
 
@@ -12,7 +13,7 @@ def clip(path, seconds, key_every_s, **settings):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi"])
 def test_dense_key_frames_are_thinned_and_cover_the_whole_video(tmp_path, name):
-    pictures = list(FastReader(clip(tmp_path / name, 40, 2)))
+    pictures = list(FastReader(source_at(clip(tmp_path / name, 40, 2))))
     times = [0, 6, 12, 18, 24, 30, 36]
     assert [p.time_s for p in pictures] == [p.start_s for p in pictures] == times
     assert [p.end_s for p in pictures] == [*times[1:], 40]
@@ -22,7 +23,7 @@ def test_dense_key_frames_are_thinned_and_cover_the_whole_video(tmp_path, name):
 def test_a_key_frame_that_opens_a_long_shot_is_kept(tmp_path):
     frames = numbered_shots([10, 22, 6, 6, 6, 50, 50, 10], 0, 160, 90)
     path = write_clip(tmp_path / "a.mp4", frames, fps=5, keyint_min=1, sc_threshold=80)
-    assert [picture.time_s for picture in FastReader(path)] == [0, 2, 7.6, 10, 20, 30]
+    assert [picture.time_s for picture in FastReader(source_at(path))] == [0, 2, 7.6, 10, 20, 30]
 
 
 def test_the_result_says_that_it_was_fast(tmp_path):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scenedetect import AdaptiveDetector, FrameTimecode
 
 from clips import number_on, numbered_shots, scene, write_clip
+from sources import source_at
 from vidfilter.media import middle_frame, shots
 from vidfilter.media.decoding import TimedFrame
 from vidfilter.media.keyframes import KeyframeReader
@@ -36,47 +37,52 @@ def spans(pictures):
 )
 def test_every_format_gives_the_same_cuts_middles_and_playback(tmp_path, name, settings):
     path = write_clip(tmp_path / name, numbered_shots(SHOTS), g=30, **settings)
-    reader = KeyframeReader(path)
+    reader = KeyframeReader(source_at(path))
     pictures = list(reader)
     assert (reader.frames, reader.damage) == (161, None)
     assert reader.duration_s == pytest.approx(6.44, abs=0.002)
     assert [p.start_s for p in pictures] == pytest.approx(STARTS, abs=0.002)
     assert [p.frame for p in pictures] == [number_on(p.rgb) for p in pictures] == MIDDLES
     for start_s, number in [(0, 0), (1.0, 25), (4.41, 110), (99, 160)]:
-        time_s, rgb = next(frames_from(path, start_s, long_side=160))
+        time_s, rgb = next(frames_from(source_at(path), start_s, long_side=160))
         assert (number_on(rgb), rgb.shape) == (number, (90, 160, 3))
         assert time_s == pytest.approx(number / 25, abs=0.002)
 
 
 def test_threads_change_nothing(tmp_path):
     path = write_clip(tmp_path / "a.mkv", numbered_shots(SHOTS))
-    alone, together = list(KeyframeReader(path)), list(KeyframeReader(path, threads=3))
+    alone, together = (
+        list(KeyframeReader(source_at(path))),
+        list(KeyframeReader(source_at(path), threads=3)),
+    )
     assert spans(alone) == spans(together)
     assert all(np.array_equal(a.rgb, b.rgb) for a, b in zip(alone, together, strict=True))
 
 
 def test_a_long_shot_is_judged_in_pieces_unless_told_not_to(tmp_path):
     path = write_clip(tmp_path / "a.mp4", numbered_shots([130, 20]))
-    assert spans(KeyframeReader(path, max_shot=2)) == [
+    assert spans(KeyframeReader(source_at(path), max_shot=2)) == [
         *[(0, 0, 2, 25), (0, 2, 4, 75), (0, 4, 5.2, 115)],
         (1, 5.2, 6, 140),
     ]
-    assert spans(KeyframeReader(path, max_shot=0)) == [(0, 0, 5.2, 65), (1, 5.2, 6, 140)]
+    assert spans(KeyframeReader(source_at(path), max_shot=0)) == [(0, 0, 5.2, 65), (1, 5.2, 6, 140)]
 
 
 def test_one_frame_is_one_shot(tmp_path):
-    assert spans(KeyframeReader(write_clip(tmp_path / "a.mp4", [scene(1)]))) == [(0, 0, 0.04, 0)]
+    assert spans(KeyframeReader(source_at(write_clip(tmp_path / "a.mp4", [scene(1)])))) == [
+        (0, 0, 0.04, 0)
+    ]
 
 
 def test_each_slide_is_a_shot(tmp_path):
     path = write_clip(tmp_path / "a.mp4", map(scene, range(5)), fps=1)
-    assert spans(KeyframeReader(path)) == [(n, n, n + 1, n) for n in range(5)]
+    assert spans(KeyframeReader(source_at(path))) == [(n, n, n + 1, n) for n in range(5)]
 
 
 def test_a_variable_frame_rate_keeps_real_times(tmp_path):
     times = [*range(50), *range(50, 150, 5)]
     path = write_clip(tmp_path / "a.mkv", numbered_shots([50, 20]), times=times)
-    assert [(p.start_s, p.time_s, p.frame) for p in KeyframeReader(path)] == [
+    assert [(p.start_s, p.time_s, p.frame) for p in KeyframeReader(source_at(path))] == [
         (0, 1.0, 25),
         (2.0, 3.8, 59),
     ]
@@ -86,9 +92,9 @@ def test_joined_recordings_of_two_sizes_keep_time_rising(tmp_path):
     first = write_clip(tmp_path / "1.ts", numbered_shots([50]), bf=0)
     second = write_clip(tmp_path / "2.ts", numbered_shots([25, 25], 1, 640, 360), bf=0)
     (tmp_path / "a.ts").write_bytes(first.read_bytes() + second.read_bytes())
-    pictures = list(KeyframeReader(tmp_path / "a.ts"))
+    pictures = list(KeyframeReader(source_at(tmp_path / "a.ts")))
     assert spans(pictures) == [(0, 0, 2, 25), (1, 2, 3, 62), (2, 3, 4, 87)]
-    assert number_on(next(frames_from(tmp_path / "a.ts", 3.2, long_side=160))[1]) == 30
+    assert number_on(next(frames_from(source_at(tmp_path / "a.ts"), 3.2, long_side=160))[1]) == 30
 
 
 @given(st.integers(0, 1000))
@@ -105,13 +111,13 @@ def test_the_quick_detector_measures_what_pyscenedetect_does(seed):
 def test_a_faint_tint_is_not_a_cut(tmp_path):
     tints = [(20, 20, 25)] * 20 + [(25, 20, 20)] * 20
     frames = [np.full((90, 160, 3), tint, np.uint8) for tint in tints]
-    assert len(list(KeyframeReader(write_clip(tmp_path / "a.mp4", frames)))) == 1
+    assert len(list(KeyframeReader(source_at(write_clip(tmp_path / "a.mp4", frames))))) == 1
 
 
 def test_frames_past_the_memory_budget_are_shrunk_and_still_exact(tmp_path, monkeypatch):
     monkeypatch.setattr(middle_frame, "_AS_DECODED_BYTES", 2_000_000)
     path = write_clip(tmp_path / "a.mp4", numbered_shots([41], 0, 960, 540))
-    (picture,) = KeyframeReader(path)
+    (picture,) = KeyframeReader(source_at(path))
     assert (picture.frame, number_on(picture.rgb), picture.rgb.shape) == (20, 20, (180, 320, 3))
 
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from clips import numbered_shots, write_clip
+from sources import source_at
 from vidfilter.media import decoding
 from vidfilter.media.keyframes import KeyframeReader
 
@@ -12,7 +13,7 @@ HEVC = {"codec": "libx265", "preset": "ultrafast", "x265-params": "log-level=non
 def read_both_ways(path, monkeypatch):
     """What a scan reads, and what it would read with the loop filter."""
     for _ in range(2):
-        reader = KeyframeReader(path)
+        reader = KeyframeReader(source_at(path))
         keyframes = list(reader)
         yield (reader.frames, reader.damage, [k[:5] for k in keyframes]), keyframes[-1].rgb
         monkeypatch.setattr(decoding, "_UNFILTERED_PIXELS", {})

@@ -1,4 +1,3 @@
-import struct
 from fractions import Fraction
 
 import cv2
@@ -6,6 +5,7 @@ import numpy as np
 import pytest
 
 from clips import numbered_shots, scene, write_clip
+from sources import source_at
 from vidfilter.media import hdr
 from vidfilter.media.borders import content_box, picture_box
 from vidfilter.media.box import Box
@@ -19,7 +19,7 @@ def without_borders(rgb):
 
 
 def only_picture(path):
-    (picture,) = KeyframeReader(path)
+    (picture,) = KeyframeReader(source_at(path))
     return picture.rgb
 
 
@@ -39,15 +39,6 @@ def test_phone_video_is_turned_upright(tmp_path, turns):
 
     path = write_clip(tmp_path / "a.mp4", [np.rot90(UPRIGHT, -turns)], prepare=tag)
     assert difference(only_picture(path), UPRIGHT) < 4
-
-
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_photos_follow_their_exif_orientation_as_in_opencv(tmp_path, orientation):
-    exif = b"Exif\0\0MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 0x112, 3, 1, orientation, 0, 0)
-    plain = cv2.imencode(".jpg", UPRIGHT)[1].tobytes()
-    path = tmp_path / "a.jpg"
-    path.write_bytes(plain[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + plain[2:])
-    assert difference(only_picture(path), cv2.imread(str(path))[..., ::-1]) < 4
 
 
 def test_wide_pixels_are_made_square(tmp_path):
@@ -100,7 +91,11 @@ def test_black_borders_are_cropped_before_scaling(tmp_path, top, left):
 
 def test_cuts_are_found_inside_wide_borders(tmp_path):
     frames = (boxed(frame, 136, 240) for frame in numbered_shots([20, 20, 20], 0, 160, 90))
-    assert [p.frame for p in KeyframeReader(write_clip(tmp_path / "a.mp4", frames))] == [10, 30, 50]
+    assert [p.frame for p in KeyframeReader(source_at(write_clip(tmp_path / "a.mp4", frames)))] == [
+        10,
+        30,
+        50,
+    ]
 
 
 def test_grey_bars_inside_black_ones_go_too():

@@ -7,6 +7,7 @@ from urllib.parse import unquote_to_bytes
 import pytest
 
 from cli_runner import records, vidfilter
+from sources import source_at
 from vidfilter import load_model, scan_video
 from vidfilter.media.keyframes import KeyframeReader
 
@@ -30,7 +31,7 @@ def test_files_from_other_projects(real_data):
         assert result.status in row["status"].split("|"), row
         assert row["frames"] in ("-", str(result.frames)), row
         if row["rotation"] == "-90":
-            assert next(iter(KeyframeReader(path))).rgb.shape == (320, 180, 3)
+            assert next(iter(KeyframeReader(source_at(path)))).rgb.shape == (320, 180, 3)
 
 
 def test_awkward_files(real_data, tmp_path):
@@ -50,7 +51,7 @@ def test_awkward_files(real_data, tmp_path):
             assert record["duration_s"] == pytest.approx(float(row["duration_s"]), abs=0.01), row
             if path.suffix == ".gif":  # a picture, whose keyframes are chosen in another way
                 continue
-            pictures = list(KeyframeReader(path))
+            pictures = list(KeyframeReader(source_at(path)))
             cuts = [float(cut) for cut in row["cuts_s"].split(",") if cut]
             assert [p.start_s for p in pictures[1:]] == pytest.approx(cuts, abs=0.01), row
             for picture in pictures:  # its top rows spell the frame's number, if it is upright

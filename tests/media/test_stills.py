@@ -45,5 +45,8 @@ def test_a_colour_profile_does_not_crash_the_reader(scanned):
 
 
 def test_photos_that_were_merely_joined_are_each_scored(scanned):
-    result = scanned(encoded(".jpg") + encoded(".jpg", GREY))
-    assert [keyframe.frame for keyframe in result.keyframes] == [0, 1]
+    result = scanned(encoded(".jpg") + encoded(".jpg", scene(2)))
+    assert [keyframe.item for keyframe in result.keyframes] == [
+        None,
+        f"appended at byte {len(encoded('.jpg'))}",
+    ]

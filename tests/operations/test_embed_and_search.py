@@ -8,6 +8,7 @@ from cli_runner import records, vidfilter
 from clips import numbered_shots, write_clip
 from colour_embedder import ColourEmbedder
 from library_fixtures import STARTER, signatures, stock
+from sources import source_at
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs.walk import find_files
 from vidfilter.library import vectors
@@ -77,7 +78,7 @@ def test_later_scans_embed_until_that_is_turned_off(library, scan):
 
 def test_a_file_finds_the_video_that_shows_it(library, videos, scan, tmp_path):
     scan(1, 2, 3)
-    keyframe = list(KeyframeReader(videos / "2.mp4"))[1]
+    keyframe = list(KeyframeReader(source_at(videos / "2.mp4")))[1]
     cv2.imwrite(str(tmp_path / "frame.png"), keyframe.rgb[..., ::-1])
     with pytest.raises(VidfilterError, match="run `vidfilter embed`"):
         search.search_text(library, "a cat", limit=5)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import random
 import re
 import signal
 import tarfile
@@ -11,17 +12,21 @@ import psutil
 import pytest
 
 import faulty_models
+from archive_samples import database, mail, picture, tarred
 from cli_runner import eventually, records, started, vidfilter
 from clips import numbered_shots, write_clip
+from part_files import box
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.library import Library
-from vidfilter.media.containers.destination import MAX_DEPTH
-from vidfilter.media.containers.opening import unpacked_item
+from vidfilter.media.containers.item import MAX_DEPTH
+from vidfilter.media.items import open_item
+from vidfilter.media.source import OnDisk, Part
 from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
 from vidfilter.scan import content
-from vidfilter.scan.tasks import ReadFile, Unpack
+from vidfilter.scan.tasks import Look, Read, Unpack
+from vidfilter.workers.tasks import Context
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +51,11 @@ def zipped(members):
     return data.getvalue()
 
 
+def padded(mp4):
+    """So large that it is unpacked to disk."""
+    return mp4 + box(b"free", bytes(5 << 20))
+
+
 def test_items_are_read_as_files_are_and_keep_their_verdicts(scan, clips, temporary):
     (scan.folder / "alone.mp4").write_bytes(clips[0])
     alone = scan()["alone.mp4"]
@@ -63,10 +73,11 @@ def test_items_are_read_as_files_are_and_keep_their_verdicts(scan, clips, tempor
     assert (result.status, result.label, result.frames, result.message) == ("ok", "clean", 0, None)
     assert [keyframe.item for keyframe in result.keyframes] == [known.item, renamed.item]
     assert not list(temporary.iterdir())
-    with unpacked_item(archive, renamed.item, lambda _: None) as path:
-        assert path.read_bytes() == clips[1]
-    with pytest.raises(UnreadableError), unpacked_item(archive, "b.zip/c", lambda _: None):
-        pass
+    with OnDisk(archive).open() as file:
+        with open_item(file, renamed.item) as source:
+            assert source.read_at(0, source.size) == clips[1]
+        with pytest.raises(UnreadableError), open_item(file, "b.zip/c"):
+            pass
 
     assert scan(rule=Rule(0))["a.zip"].label == "flagged"
     assert (scan()["a.zip"].label, scan.progress.items_done) == ("clean", 0)
@@ -87,9 +98,9 @@ def test_a_known_video_is_not_decoded_again_inside_an_archive(scan, monkeypatch)
     scan()
     (scan.folder / "a.zip").write_bytes(zipped({"a.mp4": clip.read_bytes()}))
     read = []
-    monkeypatch.setattr(content, "ReadFile", lambda *task: read.append(task[0]) or ReadFile(*task))
+    monkeypatch.setattr(content, "Read", lambda *task: read.append(task[0]) or Read(*task))
     assert scan()["a.zip"].status == "ok"
-    assert read == [scan.folder / "a.zip"]
+    assert read == [OnDisk(scan.folder / "a.zip")]
 
 
 def test_what_cannot_be_read_is_named_and_never_clean(scan, clips):
@@ -115,7 +126,7 @@ def test_what_cannot_be_read_is_named_and_never_clean(scan, clips):
         "deep.zip": ("failed", None),
         "texts.zip": ("no_video", None),
     }
-    assert results["damaged.zip"].message.startswith("b.jpg: not a video")
+    assert results["damaged.zip"].message.startswith("b.jpg: no picture or video was found")
     assert "deeper than the limit" in results["deep.zip"].message
     assert scan()["crash.zip"].status == "ok"
 
@@ -151,6 +162,7 @@ def test_a_limit_loses_nothing_that_was_read(scan, clips):
 def test_ordinary_files_with_a_misleading_name_are_no_failures(scan, clips):
     texts = {"go.mod": b"module a\n", "a.ts": b"export {}\n" * 9999, "en.msg": b"hello"}
     texts |= {"._a.mp4": b"\0\5\x16\7\0\2\0\0" + bytes(999), "~$a.docx": b"\2me".ljust(162, b"\0")}
+    texts["$IA1B2C3.jpg"] = b"\2".ljust(24, b"\0") + "C:\\a.jpg".encode("utf-16-le") * 30
     files = texts | {"source.zip": zipped(texts), "video.ts": clips[0], "sealed.ts": b"\1" * 999}
     files["._hidden.mp4"] = clips[1]
     files["sealed.zip"] = zipped({"sealed.ts": files["sealed.ts"]})
@@ -164,8 +176,10 @@ def test_ordinary_files_with_a_misleading_name_are_no_failures(scan, clips):
         "sealed.ts": "failed",
         "sealed.zip": "failed",
     }
-    reasons = [one.reason for one in scan.library.all_skipped()]
-    assert reasons == [SKIP_REASONS["content"]] * len(texts)
+    skipped = list(scan.library.all_skipped())
+    assert [one.reason for one in skipped] == [SKIP_REASONS["content"]] * 2 * len(texts)
+    assert [one.item for one in skipped[len(texts) :]] == sorted(texts)
+    assert "._a.mp4" not in scan(all_files=False)
 
 
 def test_a_missing_temporary_folder_is_not_replaced_by_another(scan, clips, temporary):
@@ -178,10 +192,13 @@ def test_a_missing_temporary_folder_is_not_replaced_by_another(scan, clips, temp
 
 
 def test_an_inner_archive_that_met_a_full_disk_is_tried_again(scan, clips, monkeypatch):
-    def full_inside(path, folder, *rest):
-        return Unpack(path, folder / "absent" if path.parent == folder else folder, *rest)
+    def full_inside(locator, sha256, folder, *rest):
+        return Unpack(
+            locator, sha256, folder if isinstance(locator, OnDisk) else folder / "absent", *rest
+        )
 
-    (scan.folder / "a.zip").write_bytes(zipped({"b.zip": zipped({"a.mp4": clips[0]})}))
+    inner = zipped({"a.mp4": clips[0], "large": bytes(5 << 20)})
+    (scan.folder / "a.zip").write_bytes(zipped({"b.zip": inner}))
     monkeypatch.setattr(content, "Unpack", full_inside)
     assert "temporary folder" in scan()["a.zip"].message
     monkeypatch.setattr(content, "Unpack", Unpack)
@@ -206,7 +223,9 @@ def test_an_archive_is_not_opened_when_archives_are_left_out(scan, clips):
 @pytest.mark.parametrize("with_cleaner", [False, True])
 def test_nothing_unpacked_outlives_a_killed_scan(long_videos, tmp_path, temporary, with_cleaner):
     archive = tmp_path / "a.zip"
-    archive.write_bytes(zipped({path.name: path.read_bytes() for path in long_videos.iterdir()}))
+    archive.write_bytes(
+        zipped({path.name: padded(path.read_bytes()) for path in long_videos.iterdir()})
+    )
     with started("scan", archive, "--jobs", 1, start_new_session=True) as scan:
         (folder,) = {path.parent for path in eventually(lambda: list(temporary.glob("*/*")))}
         assert folder.stat().st_mode & 0o077 == 0
@@ -223,7 +242,12 @@ def test_nothing_unpacked_outlives_a_killed_scan(long_videos, tmp_path, temporar
 
 def test_everything_that_is_passed_over_is_listed(tmp_path, clips):
     (drive := tmp_path / "drive").mkdir()
-    files = {"a.zip": zipped({"a.mp4": clips[0]}), "b.dll": clips[1], "c.txt": b"c", "d.iso": b"d"}
+    files = {
+        "a.zip": zipped({"a.mp4": clips[0]}),
+        "b.dll": clips[1],
+        "c.txt": b"c",
+        "d.iso": b"conectix",
+    }
     for name, stored in files.items():
         (drive / name).write_bytes(stored)
     (drive / "link").symlink_to("nowhere")
@@ -252,10 +276,92 @@ def test_everything_that_is_passed_over_is_listed(tmp_path, clips):
 
 
 def test_a_member_behind_junk_is_read(scan, clips):
-    for name, junk in ("header.zip", 99), ("much.zip", 100_000):
-        (scan.folder / name).write_bytes(zipped({"blob": b"\1" * junk + clips[0]}))
+    junk = b"\1" * 100_000
+    for name in "blob", "lost.mp4":
+        (scan.folder / f"{name}.zip").write_bytes(zipped({name: junk + clips[0]}))
+    blob, lost = scan()["blob.zip"], scan()["lost.mp4.zip"]
+    assert (blob.status, lost.status) == ("ok", "partial")
+    assert [(item.item, item.frames) for item in blob.items] == [("blob/data at byte 100000", 8)]
+
+
+def test_stored_members_are_read_in_place_and_small_ones_touch_no_disk(scan, clips, monkeypatch):
+    (path := scan.folder / "a.tar").write_bytes(
+        tarred({"a.mp4": padded(clips[0]), "b.zip": zipped({"b": clips[1]})})
+    )
+    read = []
+    monkeypatch.setattr(content, "Read", lambda *task: read.append(task[0]) or Read(*task))
+    assert [item.frames for item in scan()["a.tar"].items] == [8, 8]
+    assert [type(one).__name__ for one in read] == ["OnDisk", "Part", "Part", "InMemory"]
+    assert read[1] == Part(OnDisk(path), 512, len(padded(clips[0])), "a.mp4")
+
+
+def test_three_answers_for_what_is_left_of_files_and_of_items(scan, tmp_path):
+    fragments = write_clip(
+        tmp_path / "a.mp4", numbered_shots([30], 0, 160, 90), g=10, muxing={"movflags": "dash"}
+    )
+    data = fragments.read_bytes()
+    files = {"text": b"words " * 999, "sealed": random.Random(0).randbytes(99_999)}
+    files["piece"] = b"header" + data[data.rindex(b"moof") - 4 :]
+    for name, stored in (files | {"all.zip": zipped({"inner.zip": zipped(files)})}).items():
+        (scan.folder / name).write_bytes(stored)
     results = scan()
-    header, much = results["header.zip"], results["much.zip"]
-    assert (header.status, much.status) == ("ok", "partial")
-    assert (header.items[-1].item, header.items[-1].frames) == ("blob/appended at byte 99", 8)
-    assert (much.items[-1].item, much.items[-1].frames) == ("blob/appended at byte 100000", 8)
+    assert {name: result.reason for name, result in results.items()} == dict.fromkeys(
+        ("piece", "all.zip"), "unread"
+    )
+    assert all("piece of a video" in result.message for result in results.values())
+    rows = records(vidfilter("export", "skipped", "--format", "jsonl"))
+    assert {row["item"] or os.path.basename(row["path"]): row["reason"] for row in rows} == {  # noqa: PTH119
+        f"{inside}{name}": words
+        for inside in ("", "inner.zip/")
+        for name, words in [
+            ("text", "no picture or video was found in it"),
+            ("sealed", "it looks encrypted, or is compressed in a way that we do not know"),
+        ]
+    }
+
+
+def test_a_file_that_holds_nothing_is_looked_at_again_only_if_it_changes(scan, monkeypatch):
+    (path := scan.folder / "cache").write_bytes(bytes(len(picture()) + 9))
+    assert scan() == {}
+    with monkeypatch.context() as patch:
+        patch.setattr("vidfilter.media.items.look", None)
+        ((name, known),) = scan.library.looked_at([str(path)]).items()
+        task = Look([(name, known.stamp)], ())
+        patch.setattr("vidfilter.scan.tasks._carver_ready", lambda context: None)
+        assert task(Context(b"", lambda fraction: None)) == [None]
+    assert (scan(), scan.progress.not_examined) == ({}, {"content": 1})
+    path.write_bytes(bytes(9) + picture())
+    assert len(scan()["cache"].items) == 1
+
+
+def test_quarantine_leaves_what_belongs_to_another_program(scan, tmp_path):
+    photo = picture("JPEG")
+    staying = {
+        "chat.db": database([photo]),
+        "chat.jpg": database([photo, b""]),
+        "cache": bytes(99) + photo,
+    }
+    staying["Inbox"] = mail({"a.jpg": photo}).as_bytes(unixfrom=True)
+    moving = {"photo.db": photo, "joined": photo + picture(), "wrapped.jpg": b"\n" + photo}
+    moving |= {
+        "a.zip": zipped({"chat.db": staying["chat.db"]}),
+        "a.eml": mail({"a.jpg": photo}).as_bytes(),
+    }
+    for name, stored in (staying | moving).items():
+        (scan.folder / name).write_bytes(stored)
+    assert {(one.status, one.decision) for one in scan(rule=Rule(0)).values()} == {("ok", "block")}
+    done = vidfilter("quarantine", "--to", tmp_path / "held")
+    assert {path.name for path in scan.folder.iterdir()} == set(staying)
+    assert done.returncode == 3
+    assert all(f"{name}: it is a" in done.stderr for name in staying)
+
+
+def test_a_tiny_picture_is_allowed_without_a_keyframe(scan):
+    (scan.folder / "icon.png").write_bytes(icon := picture(size=(47, 47)))
+    (scan.folder / "icons.zip").write_bytes(zipped({"icon.png": icon}))
+    (scan.folder / "program").write_bytes(bytes(99) + icon)
+    results = scan(rule=Rule(0))
+    assert set(results) == {"icon.png", "icons.zip"}
+    assert {(one.status, one.decision, len(one.keyframes)) for one in results.values()} == {
+        ("ok", "allow", 0)
+    }

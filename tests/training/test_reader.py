@@ -12,6 +12,7 @@ from clips import numbered_shots, write_clip
 from faulty_models import CRASH, Fragile
 from labelled import quiet_reader, reader_here, write_example
 from library_fixtures import STARTER, signatures, stock
+from sources import format_name, source_at
 from vidfilter.cli.training_options import open_reader
 from vidfilter.errors import VidfilterError
 from vidfilter.extractors.signature import SIGNATURE, extractor_for, shipped_encoder
@@ -19,7 +20,7 @@ from vidfilter.features import EncoderSettings
 from vidfilter.library import Library
 from vidfilter.library.database import library_path
 from vidfilter.media.keyframes import KeyframeReader
-from vidfilter.media.pictures import PictureReader, picture_format
+from vidfilter.media.pictures.reader import PictureReader
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training import cache as cache_module
@@ -46,7 +47,9 @@ def test_both_ways_give_the_vectors_of_the_keyframes_that_a_scan_reads(
     examples, tmp_path, monkeypatch
 ):
     readers = [
-        (PictureReader if picture_format(one.path) else KeyframeReader)(one.path, max_shot=5)
+        (PictureReader if format_name(one.path).endswith("picture") else KeyframeReader)(
+            source_at(one.path), max_shot=5
+        )
         for one in examples
     ]
     pictures = [picture.rgb for reader in readers for picture in reader]

@@ -168,8 +168,8 @@ _VIDEOS = [
     ),
     Format(  # from its parameter sets and a key frame
         "H.264 video",
-        rb"\0\0\x01([\x27\x67][BMXdnz]%b[\x28\x68]|\x40\x01\x0c%b\x42\x01)(%b[\x06\x28\x44\x4e\x68])*?%b"
-        rb"([\x25\x65]|[\x26-\x2a]\x01)[^\0]{8}" % ((_TO_NEXT_UNIT,) * 4),
+        rb"\0\0\x01([\x27\x67][BMXdnz\xf4]%b[\x28\x68]|\x40\x01\x0c%b\x42\x01)(%b[\x06\x28\x44\x4e\x68])*?%b"
+        rb"([\x25\x65]|[\x26-\x2a]\x01)(?!.{0,16}\0\0[\0-\x02])" % ((_TO_NEXT_UNIT,) * 4),
         VIDEO,
         _carved(
             extents.unstated, b"\0\x01\x27", b"\0\x01\x67", b"\0\x01\x40\x01", offset=1, bare=True
@@ -282,7 +282,7 @@ _CONTAINERS = [
         is_plain=True,
     ),
     Format("RTF document", rb"\{\\rtf", "office.rtf"),
-    Format("EMF document", rb"\x01\0\0\0.{36} EMF", CARVER),
+    Format("EMF document", rb"\x01\0\0\0.{36} EMF", "other.metafile"),
     Format("WMF document", rb"(\xd7\xcd\xc6\x9a.{18})?[\x01\x02]\0\x09\0\0[\x01\x03]", CARVER),
     Format("SQLite database", rb"SQLite format 3\0", "database.items", is_plain=True),
     Format("mailbox archive", MBOX_LINE, "mail.mailbox"),

@@ -86,7 +86,7 @@ def false_claim(source: Source, format: Format) -> str | None:
     """The kind that a plain file's name claims. Programs save markup under a document's name."""
     claim = claimed_kind(source.name, source.read_at(0, HEAD_BYTES)) if source.size else None
     is_usual = claim in ("sound", "disk image") or (claim == "document" and format is not UNKNOWN)
-    return None if is_usual else claim
+    return None if is_usual or format.name in STORES else claim
 
 
 def why_nothing(source: Source) -> str:

@@ -63,7 +63,7 @@ def guarded(add, start, library, examples, tmp_path):
     return app
 
 
-def test_safe_on_many_spares_bans_copies_and_unread_files_but_not_on_each(guarded):
+def test_safe_on_many_spares_bans_copies_and_unread_sources_but_not_on_each(guarded):
     app, spared = guarded, {"banned.mp4": "explicit", "plain.mp4": "safe"}
     app.press("A")
     assert app.verdicts() == spared

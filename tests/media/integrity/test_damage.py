@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 from clips import numbered_shots, remux, scene, write_clip
+from sources import source_at
 from vidfilter import scan_video
 from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
-from vidfilter.media.source import is_media
+from vidfilter.media.video import is_media
 
 FORMATS = {
     "a.mp4": {"muxing": {"movflags": "faststart"}},
@@ -63,7 +64,7 @@ def test_damage_gives_partial_with_a_cause(whole, harm, tmp_path):
     assert 25 < result.frames <= 100
     if path.suffix != ".gif":
         with pytest.raises(FullReadRequired):
-            list(KeyframeReader(path, threads=2))
+            list(KeyframeReader(source_at(path), threads=2))
 
 
 @pytest.mark.parametrize("codec", ["libx264", "mpeg4", "mpeg2video"])
@@ -79,11 +80,11 @@ def test_threads_never_miss_damage_that_the_decoder_conceals(tmp_path, codec, da
     frames = map(cv2.add, numbered_shots([20], 0, 160, 96), noise)
     whole = write_clip(tmp_path / "a.ts", frames, codec=codec, g=12, bf=2)
     path = remux(whole, tmp_path / "b.ts", cut_one)
-    list(alone := KeyframeReader(path))
+    list(alone := KeyframeReader(source_at(path)))
     assert alone.damage
     for threads in (2, 3, 4, 8) * 2:
         with pytest.raises(FullReadRequired):
-            list(KeyframeReader(path, threads=threads))
+            list(KeyframeReader(source_at(path), threads=threads))
 
 
 def test_reading_goes_on_past_a_hole(tmp_path):
@@ -116,11 +117,11 @@ def test_a_cut_that_opening_reads_past_is_noticed(tmp_path):
     ("content", "cause"),
     [
         (b"", "empty"),
-        (b"Some ordinary notes.\n" * 300, "not a video"),
-        (b"ffconcat version 1.0\nfile real.mp4\n", "not a video"),
+        (b"Some ordinary notes.\n" * 300, "no picture or video"),
+        (b"ffconcat version 1.0\nfile real.mp4\n", "no picture or video"),
         (
             b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.mp4\n#EXT-X-ENDLIST\n",
-            "not a video",
+            "no picture or video",
         ),
     ],
 )
@@ -132,7 +133,7 @@ def test_text_and_playlists_fail(tmp_path, monkeypatch, name, content, cause):
     result = scan_video(name)
     assert (result.status, result.label, result.score) == ("failed", None, None)
     assert cause in result.message
-    assert not is_media(tmp_path / name)
+    assert not is_media(source_at(tmp_path / name))
 
 
 def test_tables_that_ffmpeg_takes_for_a_bare_stream_are_no_video(tmp_path):
@@ -140,14 +141,14 @@ def test_tables_that_ffmpeg_takes_for_a_bare_stream_are_no_video(tmp_path):
     path.write_bytes(bytes.fromhex("1eabd8ad0000000080cabcd000000000"))
     with av.open(str(path)) as container:
         assert container.format.name == "h263"
-    assert not is_media(path)
+    assert not is_media(source_at(path))
 
 
 def test_a_lost_index_is_named_and_still_counts_as_a_video(tmp_path):
     path = write_clip(tmp_path / "a.mp4", numbered_shots([50]))
     path.write_bytes(truncated(path.read_bytes()))
     assert "index is missing" in scan_video(path).message
-    assert is_media(path)
+    assert is_media(source_at(path))
 
 
 def test_sound_alone_is_no_video(tmp_path):
@@ -166,7 +167,7 @@ def test_the_stream_that_players_show_is_read(tmp_path):
             stream.codec_context.width, stream.codec_context.height = 320, height
         for stream in streams * 5:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(scene(1), "rgb24")))
-    assert next(iter(KeyframeReader(tmp_path / "a.mkv"))).rgb.shape == (160, 320, 3)
+    assert next(iter(KeyframeReader(source_at(tmp_path / "a.mkv")))).rgb.shape == (160, 320, 3)
 
 
 def test_a_title_that_is_not_utf8_is_no_damage(tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from clips import numbered_shots, remux, write_clip
+from sources import source_at
 from vidfilter.errors import UnreadableError
 from vidfilter.media.fast_keyframes import FastReader
 from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
@@ -33,7 +34,7 @@ def noisy(count):
 
 
 def read(path):
-    reader = KeyframeReader(path)
+    reader = KeyframeReader(source_at(path))
     list(reader)
     return reader.frames, reader.damage
 
@@ -105,9 +106,9 @@ def test_a_lone_alt_ref_frame_is_no_damage_unless_it_leaves_a_gap(tmp_path):
 
 def test_a_fast_scan_notices_a_bad_header_in_a_frame_that_it_skips(tmp_path):
     path = write_clip(tmp_path / "a.mp4", noisy(150), **HEVC)
-    assert [picture.time_s for picture in FastReader(path)][:2] == [0, 1.44]
+    assert [picture.time_s for picture in FastReader(source_at(path))][:2] == [0, 1.44]
     with pytest.raises(FullReadRequired):
-        list(FastReader(flipped(path, key_frame_offsets(path)[1], 50)))
+        list(FastReader(source_at(flipped(path, key_frame_offsets(path)[1], 50))))
 
 
 @pytest.mark.parametrize("declared_by", ["sidx", "mehd"])
@@ -128,7 +129,7 @@ def test_a_fragmented_mp4_cut_between_fragments_is_partial(tmp_path, declared_by
     path.write_bytes(data[: data.rindex(b"moof") - 4])
     assert read(path) == (40, "the file is cut short, or has a hole")
     with pytest.raises(FullReadRequired):
-        list(FastReader(path))
+        list(FastReader(source_at(path)))
 
 
 @pytest.mark.parametrize("name", ["a.ts", "a.m2ts", "a.flv"])

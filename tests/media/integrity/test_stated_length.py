@@ -8,9 +8,10 @@ import pytest
 from archive_samples import pdf, seven_zipped, unpacked, zipped
 from clips import numbered_shots, write_clip
 from picture_files import encoded, photo, written
+from sources import source_at
 from vidfilter.results import ReadSettings
 from vidfilter.scan.needs import Needs
-from vidfilter.scan.read import read_file
+from vidfilter.scan.read import read_source
 
 VP8 = {"codec": "libvpx", "deadline": "realtime"}
 CLUSTERS = {"cluster_time_limit": "500"}
@@ -37,7 +38,7 @@ _STARTS = rb"\x1f\x43\xb6\x75|\xff\xd8\xff|\xff\xda|....fcTL|ANMF|\x21\xf9\x04|P
 
 
 def read(path, *, fast=False):
-    return read_file(path, Needs(), ReadSettings(fast=fast, thumbnails=False))
+    return read_source(source_at(path), Needs(), ReadSettings(fast=fast, thumbnails=False))
 
 
 def passes_for_whole(path, *, fast=False):

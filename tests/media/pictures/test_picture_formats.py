@@ -1,6 +1,7 @@
 import struct
 import zlib
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -8,14 +9,14 @@ from PIL import Image
 
 from clips import write_clip
 from picture_files import encoded, photo, read, shows, written
+from sources import format_name, members_of, source_at
 from vidfilter.errors import UnreadableError
-from vidfilter.media.keyframes import KeyframeReader
-from vidfilter.media.pictures import PictureReader, picture_format
+from vidfilter.media.pictures.reader import PictureReader
 from vidfilter.media.playback import frames_from
 
 PHOTO, OTHER = photo(1), photo(2)
-NAMES = {"WEBP": "WebP", "JPEG2000": "JPEG 2000", "PPM": "Netpbm"}
-KINDS = "JPEG PNG GIF WEBP TIFF AVIF HEIF BMP JPEG2000 PPM PCX DDS SGI TGA"
+NAMES = {"WEBP": "WebP", "JPEG2000": "JPEG 2000", "PPM": "Netpbm", "JXL": "JPEG XL"}
+KINDS = "JPEG PNG GIF WEBP TIFF AVIF HEIF BMP JPEG2000 PPM PCX DDS SGI TGA JXL"
 pytestmark = pytest.mark.filterwarnings("ignore")  # Pillow's, of the damage made here
 
 
@@ -28,7 +29,7 @@ def exif(orientation):
 @pytest.mark.parametrize("kind", KINDS.split())
 def test_each_format_is_named_and_read(tmp_path, kind):
     reader, (keyframe,) = read(tmp_path, encoded(kind, PHOTO))
-    assert picture_format(tmp_path / "picture") == f"{NAMES.get(kind, kind)} picture"
+    assert format_name(tmp_path / "picture") == f"{NAMES.get(kind, kind)} picture"
     assert keyframe[:5] == (0, 0, 0.1 if kind == "GIF" else 0.04, 0, 0)
     assert (reader.frames, reader.damage) == (1, None)
     assert shows(keyframe.rgb, PHOTO)
@@ -39,17 +40,11 @@ def test_text_videos_and_random_bytes_are_not_pictures(tmp_path):
     texts = [b"", b"BMW parts list\n" * 9, b"P1 is done\n", b"%!PS-Adobe-3.0 EPSF-3.0\n"]
     boxes = [b"\0\0\1\0ftypisom" + bytes(300), b"\0\0\1\xb3" + bytes(300), bytes(300)]
     for content in [*texts, *boxes, *(rng.bytes(300) for _ in range(300))]:
-        assert picture_format(written(tmp_path, content)) is None
-    assert picture_format(write_clip(tmp_path / "a.mp4", [PHOTO])) is None
-
-
-def test_motion_jpeg_is_left_to_the_video_reader(tmp_path):
-    assert picture_format(written(tmp_path, encoded("JPEG", PHOTO) * 8)) is None
-    assert read(tmp_path, encoded("JPEG", PHOTO) * 7)[0].frames == 7
+        assert "picture" not in format_name(written(tmp_path, content))
+    assert format_name(write_clip(tmp_path / "a.mp4", [PHOTO])) == "MP4 video"
 
 
 UNREAD = {
-    "JPEG XL": b"\0\0\0\x0cJXL \r\n\x87\n",
     "DPX": b"SDPX\0\0\x20\0V2.0",
     "Cineon": b"\x80\x2a\x5f\xd7",
     "Radiance": b"#?RADIANCE\n",
@@ -64,13 +59,13 @@ UNREAD = {
 @pytest.mark.parametrize("kind", UNREAD)
 def test_a_missing_reader_is_named(tmp_path, kind):
     with pytest.raises(UnreadableError, match=f"no reader for {kind}"):
-        read(tmp_path, UNREAD[kind] + bytes(99))
+        members_of(UNREAD[kind] + bytes(99))
 
 
 def test_a_pam_file_is_read_by_ffmpeg(tmp_path):
     head = b"P7\nWIDTH 320\nHEIGHT 240\nDEPTH 3\nMAXVAL 255\nTUPLTYPE RGB\nENDHDR\n"
-    (keyframe,) = reader = KeyframeReader(written(tmp_path, head + PHOTO.tobytes()))
-    assert (reader.format, reader.damage) == ("Netpbm picture", None)
+    reader, (keyframe,) = read(tmp_path, head + PHOTO.tobytes())
+    assert (reader.format, reader.damage) == ("PAM picture", None)
     assert shows(keyframe.rgb, PHOTO, 1)
 
 
@@ -88,18 +83,39 @@ def planar_tiff(pixels, order, *, compressed=False):
 
 
 @pytest.mark.parametrize("order", "<>")
-def test_a_tiff_in_planes_of_16_bits(tmp_path, order):
-    reader, (keyframe,) = read(tmp_path, planar_tiff(PHOTO.astype(int) * 256 + 7, order))
-    assert reader.damage is None
-    assert shows(keyframe.rgb, PHOTO, 1)
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_tiff_in_planes_of_16_bits_is_unread(tmp_path, order, compressed):
+    assert "planes of 16 bits" in damage_of(
+        tmp_path, planar_tiff(PHOTO, order, compressed=compressed)
+    )
 
 
-@pytest.mark.parametrize("order", "<>")
-def test_dim_planes_are_stretched_or_else_not_whole(tmp_path, order):
-    reader, (keyframe,) = read(tmp_path, planar_tiff(PHOTO, order))
-    assert reader.damage is None
-    assert np.corrcoef(keyframe.rgb.ravel(), PHOTO.ravel())[0, 1] > 0.99
-    assert "low bits" in damage_of(tmp_path, planar_tiff(PHOTO, order, compressed=True))
+def test_a_jpeg_that_only_ffmpeg_decodes(tmp_path):
+    encoder = av.CodecContext.create("jpegls", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = 320, 240, "rgb24"
+    (packet,) = *encoder.encode(av.VideoFrame.from_ndarray(PHOTO)), *encoder.encode(None)
+    reader, (keyframe,) = read(tmp_path, bytes(packet))
+    assert (reader.damage, shows(keyframe.rgb, PHOTO, 1)) == (None, True)
+    assert damage_of(tmp_path, bytes(packet)[:9999])
+
+
+def test_a_progressive_jpeg_with_an_end_marker_in_a_comment(tmp_path):
+    data = encoded("JPEG", PHOTO, progressive=True)
+    at = data.rindex(b"\xff\xda")
+    assert damage_of(tmp_path, data[:at] + b"\xff\xfe\0\4\xff\xd9" + data[at:]) is None
+
+
+@pytest.mark.parametrize(("size", "keyframes"), [((47, 47), 0), ((48, 9), 1)])
+def test_a_picture_under_48_pixels_is_not_scored(tmp_path, size, keyframes):
+    reader, found = read(tmp_path, encoded("PNG", cv2.resize(PHOTO, size)))
+    assert (len(found), reader.frames, reader.damage) == (keyframes, keyframes, None)
+
+
+def test_a_small_file_of_many_huge_frames_is_refused_after_its_first(tmp_path):
+    frame = b"\x21\xf9\x04\0\1\0\0\0\x2c\0\0\0\0\1\0\1\0\0\2\2\x44\1\0"
+    header = b"GIF89a" + struct.pack("<HH", 2000, 2000) + b"\x80\0\0\0\0\0\xff\xff\xff"
+    reader, _ = read(tmp_path, header + frame * 300 + b";")
+    assert (reader.frames, "over the limit" in reader.damage) == (1, True)
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"])
@@ -204,7 +220,7 @@ def test_a_raw_file_is_scored_by_its_largest_preview(tmp_path):
     previews = encoded("JPEG", OTHER), encoded("JPEG", np.rot90(photo(1, 640, 480)))
     tiles = encoded("JPEG", photo(4, 1024, 1024)) * 4
     reader, (keyframe,) = read(tmp_path, raw_file(*previews, tiles))
-    assert picture_format(tmp_path / "picture") == "camera raw picture"
+    assert format_name(tmp_path / "picture") == "camera raw picture"
     assert reader.damage is None
     assert shows(keyframe.rgb, photo(1, 640, 480))
     assert "only preview is 112x160" in read(tmp_path, raw_file())[0].damage
@@ -247,7 +263,9 @@ def test_what_is_left_of_a_damaged_picture_is_scored(tmp_path, kind, options):
         assert len(keyframes) == 1
         assert "cut short or damaged" in reader.damage
         assert shows(
-            next(frames_from(tmp_path / "picture", 0, long_side=960))[1][:200], large[:200], 16
+            next(frames_from(source_at(tmp_path / "picture"), 0, long_side=960))[1][:200],
+            large[:200],
+            16,
         )
 
 
@@ -290,7 +308,7 @@ def test_changed_bytes_raise_nothing_but_a_cause(tmp_path, kind):
     for _ in range(40):
         harmed = np.frombuffer(data, np.uint8).copy()
         harmed[rng.integers(8, min(len(data), 1000), 3)] = rng.integers(0, 256, 3)
-        if picture_format(written(tmp_path, harmed.tobytes())):
+        if "picture" in format_name(written(tmp_path, harmed.tobytes())):
             outcomes.add(damage_of(tmp_path, harmed.tobytes()))
     assert outcomes - {None}
 
@@ -299,6 +317,6 @@ def test_pictures_from_other_projects(real_data):
     paths = sorted((real_data / "pictures").iterdir())
     assert len(paths) == 9
     for path in paths:
-        reader = PictureReader(path)
-        assert list(reader)
+        reader = PictureReader(source_at(path))
+        assert bool(list(reader)) == (path.name != "s01i3p01.png")  # of one pixel
         assert reader.damage is None, path

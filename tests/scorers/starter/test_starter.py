@@ -6,6 +6,7 @@ import pytest
 from skimage import data
 
 from clips import number_on, numbered_shots, scene, write_clip
+from sources import source_at
 from vidfilter import load_model, scan_video
 from vidfilter.media.box import Box
 from vidfilter.media.keyframe_image import KeyframeImage
@@ -164,7 +165,7 @@ def test_larger_and_nearby_pictures_are_cropped_and_turned_like_the_keyframe(tmp
 
     frames = (np.pad(rgb, [(0, 0), (64, 128), (0, 0)]) for rgb in numbered_shots([20], 0, 768, 432))
     path = write_clip(tmp_path / "a.mp4", (np.rot90(rgb, -turns) for rgb in frames), prepare=tag)
-    (keyframe,) = KeyframeReader(path)
+    (keyframe,) = KeyframeReader(source_at(path))
     renders = [keyframe.image.render, *keyframe.image.nearby]
     assert [number_on(render(320)) for render in renders] == [10, 5, 15]
     assert [number_on(render(2000)) for render in renders] == [10, 5, 15]

@@ -60,7 +60,8 @@ def jpeg(source: Source, start: int) -> Extent:
         return None
     if layout.is_whole:
         return max(frame.end for frame in recording(source, layout))
-    return UNSTATED if layout.end - layout.data >= _LEAST_BYTES else None
+    pixels = source.read_at(layout.data, min(layout.end - layout.data, 1 << 16))
+    return UNSTATED if len(pixels) >= _LEAST_BYTES and len(set(pixels)) > 128 else None  # not text
 
 
 def png(source: Source, start: int) -> Extent:

@@ -1,7 +1,6 @@
 """A fast search for many short anchors at once."""
 
 from collections.abc import Iterator, Sequence
-
 from typing import Any
 
 import numpy as np

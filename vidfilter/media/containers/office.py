@@ -35,7 +35,7 @@ _NOT_HEX = bytes(set(range(256)) - set(string.hexdigits.encode()))
 
 def compound(source: Source, allowance: Allowance) -> Iterator[Item]:
     file = olefile.OleFileIO(source.file())
-    for path in file.listdir():
+    for path in filter(file.get_size, file.listdir()):
         name, label = path[-1].lower(), "/".join(one.lstrip("\1\2\3\5") for one in path)
         allowance.less(0, size := file.get_size(path))
         data = file.openstream(path).read()
@@ -62,8 +62,8 @@ def compound(source: Source, allowance: Allowance) -> Iterator[Item]:
             yield Item(f"{label}/object {number}", chunks, role="structure")
     used = np.flatnonzero(np.array(file.fat) != olefile.FREESECT)
     yield from carve(source, [(0, (int(used.max(initial=0)) + 2) * file.sectorsize)])
-    if file.parsing_issues:
-        raise UnreadableError(f"damaged: {file.parsing_issues[0][1]}")
+    # Only now, so that a fault in its list of streams costs none that can be reached.
+    olefile.OleFileIO(source.file(), raise_defects=olefile.DEFECT_INCORRECT)
 
 
 def _is_locked(name: str, data: bytes) -> bool:

@@ -140,7 +140,7 @@ def _lacks_pixels(picture: pdfium.PdfImage) -> bool:
     about, size = picture.get_metadata(), len(picture.get_data(decode_simple=True))
     *shallow, deep = ((about.width * bits + 7) // 8 * about.height for bits in (1, 2, 4, 8))
     if about.bits_per_pixel >= 24 and about.colorspace not in _ONE_SAMPLE:
-        return size < 3 * deep
+        return size < 3 * deep and size != 2 * deep  # which is grey of 16 bits
     if about.bits_per_pixel <= 1:
         return size < shallow[0]
     return size < deep and not any(0 <= size - one <= 2 for one in shallow)

@@ -80,7 +80,7 @@ def _index(source: Source) -> list[zipfile.ZipInfo] | None:
     """In the file's order, if it is that of the ZIP with which the source begins."""
     with suppress(UnreadableError), as_damage(), zipfile.ZipFile(source.file()) as archive:
         listed = sorted(archive.infolist(), key=lambda info: info.header_offset)
-        if listed[0].header_offset <= 4 if listed else source.read_at(2, 1) == b"\5":
+        if 0 <= listed[0].header_offset <= 4 if listed else source.read_at(2, 1) == b"\5":
             return listed
     return None
 

@@ -165,9 +165,7 @@ class PictureFile:
         frames = jpeg.recording(source, first) if first else [first]
         if len(frames) > 1:
             self.format, self.animation_frames = "Motion-JPEG video", len(frames)
-        # A row may go on, and an index of several pictures names at least one more.
-        has_index = bool(first and b"MPF\0" in source.read_at(0, first.data))
-        self.states_length = has_index == bool(first and jpeg.next_in_row(source, first))
+        self.states_length = bool(first and jpeg.states_length(source, first))
         for frame in frames:
             yield partial(lambda frame: [jpeg.read(source, frame, self.report)], frame)
 

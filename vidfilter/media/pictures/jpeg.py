@@ -39,6 +39,9 @@ _SEGMENT_MARKERS = {*range(0xC0, 0xD0), *range(0xDA, 0xFF)}
 # Padding, the header of a camera's stream over HTTP, or an AVI's sound and chunk header. A cache or
 # a data set has records of its own there.
 _BETWEEN_FRAMES = re.compile(rb"[\0\xff\s]*|\s*--[ -~\s]{1,500}|.*0\dd[bc]...\0", re.DOTALL)
+_PICTURE_COUNT = re.compile(
+    rb"MPF\0.{22}(?:\x01\xb0\x04\0\x01\0{3}|\xb0\x01\0\x04\0{3}\x01\0{3})(.)", re.DOTALL
+)
 # libjpeg's warnings that pixels were lost. A few spare bytes before a marker are common padding.
 _LOSS = re.compile(r"[Pp]remature end|bad \w+ code|instead of RST|\d{4} extraneous|progression")
 
@@ -102,9 +105,20 @@ def _first_marker(block: bytes, least: int) -> int:
     return -1
 
 
-def next_in_row(source: Source, layout: Layout) -> Layout | None:
+def _next_in_row(source: Source, layout: Layout) -> Layout | None:
     gap = source.read_at(layout.end, _MAX_GAP_BYTES).find(START)
     return layout_at(source, layout.end + gap) if gap >= 0 else None
+
+
+def states_length(source: Source, first: Layout) -> bool:
+    """Whether its row has just the pictures that its index counts. Any other row may go on."""
+    counted = _PICTURE_COUNT.search(source.read_at(0, first.data))
+    one: Layout | None = first
+    for _ in range(counted[1][0] if counted else 1):
+        if not (one and one.is_whole):
+            return False
+        one = _next_in_row(source, one)
+    return one is None
 
 
 @lru_cache(maxsize=1)
@@ -118,7 +132,7 @@ def recording(source: Source, first: Layout) -> list[Layout]:
         one: Layout | None = first
         while one and one.is_whole and one[1:4] == first[1:4]:
             yield one
-            end, one = one.end, next_in_row(source, one)
+            end, one = one.end, _next_in_row(source, one)
             if one and not _BETWEEN_FRAMES.fullmatch(source.read_at(end, one.start - end)):
                 return
 

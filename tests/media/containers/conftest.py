@@ -1,4 +1,4 @@
-"""Sample files, and unpacking their parts."""
+"""Sample files, and their items."""
 
 import io
 import zipfile
@@ -13,8 +13,7 @@ from part_files import (
     picture,
     sound,
 )
-from vidfilter.media.containers.destination import Allowance, Destination
-from vidfilter.media.containers.parts import unpack_parts
+from sources import members_of
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +39,5 @@ def saved(tmp_path):
 
 
 @pytest.fixture
-def parts(tmp_path):
-    def unpack(path, size=1 << 30, **options):
-        members = []
-        unpack_parts(path, Destination(tmp_path, Allowance(5000, size), members.append, **options))
-        return members
-
-    return unpack
+def parts():
+    return lambda path: members_of(path.read_bytes())

@@ -14,13 +14,11 @@ from clips import scene
 from part_files import (
     box,
     contents,
+    holds,
     picture,
-    pixels,
-    read,
 )
 from picture_files import encoded, photo
 from vidfilter import scan_video
-from vidfilter.media.containers.parts import holds_parts
 
 
 def segment(marker, content):
@@ -37,27 +35,25 @@ def test_a_samsung_motion_photo(samples, saved, parts):
 def test_a_heic_pictures_clip_or_track(samples, saved, parts):
     pillow_heif.from_pillow(Image.fromarray(scene(1, 96, 64))).save(data := io.BytesIO())
     still, film = data.getvalue(), samples["mp4"]
-    assert not holds_parts(saved(still))
+    assert not holds(saved(still))
     assert contents(parts(saved(still + box(b"mpvd", film)))) == [film]
     both = bytearray(still + film.replace(b"ftyp", b"skip"))
     count = int.from_bytes(both[(table := both.rindex(b"stco") + 12) - 4 : table])
     np.frombuffer(both, ">u4", count, table)[:] += len(still)
-    path = saved(both)
-    assert holds_parts(path)
-    (member,) = parts(path)
-    assert pixels(member.file) == pixels(saved(film))
-    assert not read(member.file).holds_parts
+    assert "no reader for a video track" in scan_video(saved(both)).message
 
 
-def test_thumbnails_gain_maps_and_depth_maps_are_no_parts(samples, saved, parts):
-    gain, depth, other = (picture("jpeg", 2, quality=quality) for quality in (50, 70, 90))
+def test_thumbnails_gain_maps_and_depth_maps_are_no_items(samples, saved, parts):
+    depth, other = encoded("JPEG", photo(2, 64, 48), mode="L"), picture("jpeg", 2)
+    gain = encoded("JPEG", photo(3, 64, 48), xmp=b"hdrgm:Version")
     index = struct.pack(">4sIHHHIII", b"MM\0*", 8, 1, 0xB002, 7, 32, 26, 0)
     index += bytes(16) + struct.pack(">4xII4x", len(gain), 0)
     xmp = b'http://ns.adobe.com/xap/1.0/\0<Container:Item Item:Semantic="Depth" Item:Length="%d"/>'
     headers = segment(0xE1, b"Exif\0\0" + samples["jpeg"]) + segment(0xE1, xmp % len(depth))
     still = b"\xff\xd8" + headers + segment(0xE2, b"MPF\0" + index) + samples["jpeg"][2:]
-    assert not holds_parts(saved(still + gain + depth))
+    assert not holds(saved(still + gain + depth))
     assert contents(parts(saved(still + gain + depth + other))) == [other]
+    assert contents(parts(saved(samples["jpeg"] + gain + depth))) == [gain, depth]  # undeclared
 
 
 def with_metadata(kind, own, data):
@@ -67,13 +63,13 @@ def with_metadata(kind, own, data):
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
-def test_a_thumbnail_is_a_part_only_if_it_shows_something_else(saved, parts, kind):
+def test_a_thumbnail_is_an_item_only_if_it_shows_something_else(saved, parts, kind):
     wide = cv2.resize(photo(1), (640, 360))
     small = cv2.resize(wide, (160, 90), interpolation=cv2.INTER_AREA)
     barred = cv2.copyMakeBorder(small, 15, 15, 0, 0, cv2.BORDER_CONSTANT)
     for same in (small, barred, np.rot90(barred), cv2.resize(small, (160, 120)), 0 * small):
         data = with_metadata(kind, encoded(kind, wide), encoded("JPEG", same))
-        assert not holds_parts(saved(data))
+        assert not holds(saved(data))
     covered = wide.copy()
     covered[120:240, 220:420] = 0
     thumbnail = encoded("JPEG", small)
@@ -84,7 +80,7 @@ def test_a_thumbnail_is_a_part_only_if_it_shows_something_else(saved, parts, kin
     assert item.item.startswith("thumbnail at byte")
 
 
-def test_the_thumbnail_of_a_ruined_photo_is_a_part(saved, parts):
+def test_the_thumbnail_of_a_ruined_photo_is_an_item(saved, parts):
     thumbnail = encoded("JPEG", photo(1, 160, 128))
     data = with_metadata("JPEG", encoded("JPEG", photo(1)), thumbnail)
     assert contents(parts(saved(data[: len(thumbnail) + 700]))) == [thumbnail]
@@ -97,22 +93,22 @@ def test_a_preview_split_over_segments_does_not_hide_an_appended_video(samples, 
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
-def test_an_archive_in_metadata_is_a_part(samples, saved, parts, kind):
+def test_an_archive_in_metadata_is_an_item(samples, saved, parts, kind):
     path = saved(with_metadata(kind, samples[kind.lower()], samples["zip"]))
-    assert contents(parts(path))[0].startswith(samples["zip"])
-    assert scan_video(path).status == "partial"
+    assert contents(parts(path)) == [samples["zip"]]
+    assert [item.item.partition("/")[2] for item in scan_video(path).items] == ["a.jpg"]
 
 
 @pytest.mark.parametrize("kind", ["TIFF", "BMP", "PPM", "PCX"])
 @pytest.mark.parametrize("appended", ["jpeg", "png"])
 def test_a_picture_after_one_of_unknown_length(samples, saved, parts, kind, appended):
     own = encoded(kind, photo(2))
-    assert not holds_parts(saved(own))
+    assert not holds(saved(own))
     assert contents(parts(saved(own + samples[appended]))) == [samples[appended]]
 
 
 @pytest.mark.parametrize("big_tiff", [False, True])
-def test_a_tiffs_own_strips_are_no_parts(samples, saved, parts, big_tiff):
+def test_a_tiffs_own_strips_are_no_items(samples, saved, parts, big_tiff):
     strips = np.frombuffer(samples["jpeg"] + lzma.compress(b"pixels"), np.uint8)[None]
     own = encoded("TIFF", photo(1), strips, big_tiff=big_tiff)
     own += encoded("JPEG", cv2.resize(photo(1), (160, 120)))  # as Photoshop's thumbnail does

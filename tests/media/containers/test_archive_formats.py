@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import lzma
@@ -12,14 +13,26 @@ import py7zr
 import pytest
 from py7zr.compressor import zstd
 
-from archive_samples import MEMBERS, content, format_of, seven_zipped, tarred, unpacked, zipped
+from archive_samples import (
+    MEMBERS,
+    content,
+    format_of,
+    picture,
+    seven_zipped,
+    tarred,
+    unpacked,
+    zipped,
+)
 from rar_writer import rar_4, rar_5
-from vidfilter.media.containers.archives import decompression, tar
-from vidfilter.media.containers.archives.formats import holds_nothing
-from vidfilter.media.containers.archives.unpacking import PASSWORD, TRUNCATED
-from vidfilter.media.containers.destination import Allowance, UnpackingStopped
+from sources import found_in
+from vidfilter.media.containers import decompression, tar
+from vidfilter.media.containers.item import PASSWORD, Allowance, LimitReached
+from vidfilter.media.formats import UNKNOWN
+from vidfilter.media.source import TRUNCATED
 
 ONE = MEMBERS["a/one.mp4"]
+PHOTO = picture("JPEG")
+PHOTOS = {"a/one.jpg": PHOTO, "two.png": picture()}
 PROGRAM = struct.pack("<2s58xI4s2xH12xH2x16xII16x", b"MZ", 64, b"PE", 1, 0, 512, 512).ljust(1024)
 
 
@@ -73,15 +86,15 @@ def test_zip64(monkeypatch):
 
 
 def test_zip_passes_over_only_what_is_no_content():
-    apple_double = b"\0\5\x16\7\0\2\0\0" + bytes(99)
-    kept = {"._video": ONE, "../../up": ONE, "not a folder/": ONE, "word/video.xml": ONE}
-    passed = {"folder/": b"", "._a": apple_double, "[Content_Types].xml": b"<Types/>"}
+    kept = {"._video": ONE, "../../up": ONE, "not a folder/": ONE}
+    passed = {"folder/": b"", "[Content_Types].xml": b"<Types/>"}
     data = io.BytesIO(zipped(kept | passed))
     with zipfile.ZipFile(data, "a") as archive:
         link = zipfile.ZipInfo("link")
         link.create_system, link.external_attr = 3, stat.S_IFLNK << 16
         archive.writestr(link, "/etc/passwd")
     assert unpacked(data.getvalue()).is_whole(kept)
+    assert found_in(zipped(passed | {"word/photo.xml": PHOTO})) == {"word/photo.xml": PHOTO}
 
 
 @pytest.mark.parametrize("is_absolute", [False, True])
@@ -92,28 +105,19 @@ def test_zip_after_a_prefix(is_absolute):
             for name, member in MEMBERS.items():
                 archive.writestr(name, member)
         data = stream.getvalue()
-    assert unpacked(data).is_whole({"data at byte 0": PROGRAM} | MEMBERS)
+    assert found_in(data) == {"data at byte 1024": data[len(PROGRAM) :]}
     assert unpacked(data[len(PROGRAM) :]).is_whole()
 
 
-def test_a_zips_comment_is_a_member():
+def test_a_zips_comment_is_searched():
     with zipfile.ZipFile(data := io.BytesIO(zipped()), "a") as archive:
-        archive.comment = ONE
-    assert list(unpacked(data.getvalue()).members.values()) == [*MEMBERS.values(), ONE]
+        archive.comment = PHOTO
+    assert list(unpacked(data.getvalue()).members.values()) == [*MEMBERS.values(), PHOTO]
 
 
-def test_members_that_plainly_hold_nothing_are_counted_and_not_written():
-    kept = {"a.mp4": b"text", "b": ONE, "c": b"P1 1 1 1", "d": b"From: a\nTo: b\n\nc"}
-    passed = {"e.mp4": b"", "f.ts": b"export {}", "g": bytes(999)}
-    data = zipped(kept | passed)
-    assert unpacked(data, holds_nothing=holds_nothing).is_whole(kept)
-    with pytest.raises(UnpackingStopped, match="members"):
-        unpacked(tarred(passed), Allowance(2, 1 << 20), holds_nothing=holds_nothing)
-
-
-def test_a_zip_before_a_zip_is_a_member():
-    first = zipped({"x": ONE})
-    assert unpacked(first + zipped()).is_whole({"data at byte 0": first} | MEMBERS)
+def test_a_zip_after_a_zip_is_a_member():
+    first, second = zipped(), zipped({"x": ONE})
+    assert unpacked(first + second).is_whole(MEMBERS | {f"data at byte {len(first)}": second})
 
 
 @pytest.mark.parametrize("streamed", [False, True])
@@ -127,7 +131,7 @@ def test_a_truncated_zip_gives_the_members_before_the_cut(method, streamed):
 
 def test_a_declared_size_is_refused_before_anything_is_written():
     asked = []
-    with pytest.raises(UnpackingStopped):
+    with pytest.raises(LimitReached):
         unpacked(one_member_zip(ONE, size=0xF000_0000), wanted=asked.append)
     assert not asked
 
@@ -151,8 +155,10 @@ def test_tar_cut_between_members_fails():
 def test_tar_goes_on_after_a_damaged_header_and_after_its_end():
     data = tarred()
     result = unpacked(data[:3584] + b"?" + data[3585:] + tarred({"more": ONE}))
-    assert list(result.members) == ["a/one.mp4", "three", "more"]
     assert "header" in result.error
+    first, rest = result.members.values()
+    three, more = unpacked(rest).members.values()
+    assert (first, three, unpacked(more).members) == (ONE, MEMBERS["three"], {"more": ONE})
 
 
 def test_a_sparse_tar_member_is_filled_with_zeros():
@@ -162,7 +168,7 @@ def test_a_sparse_tar_member_is_filled_with_zeros():
 
 
 def test_a_huge_tar_header_is_refused():
-    data = tarred(pax_headers={"comment": "x" * tar.MAX_HEADER_BYTES})
+    data = gzip.compress(tarred(pax_headers={"comment": "x" * tar.MAX_HEADER_BYTES}), 1)
     assert "over the limit" in unpacked(data).error
 
 
@@ -172,7 +178,7 @@ def test_a_huge_tar_header_is_refused():
     ids=["zeros", "folders"],
 )
 def test_what_a_tar_skips_counts_towards_the_limit(data):
-    with pytest.raises(UnpackingStopped):
+    with pytest.raises(LimitReached):
         unpacked(gzip.compress(data, 1), Allowance(10**6, 1 << 20))
 
 
@@ -217,13 +223,41 @@ def test_a_solid_7z_is_decompressed_once(monkeypatch):
 
 @pytest.mark.parametrize("pack", [seven_zipped, rar_4, rar_5])
 def test_self_extracting_archives(pack):
-    assert format_of(PROGRAM) is None
-    assert unpacked(PROGRAM + b";!@Install@!UTF-8!" + pack(MEMBERS)).is_whole()
+    data = PROGRAM + b";!@Install@!UTF-8!" + pack(MEMBERS)
+    assert (format_of(data), found_in(PROGRAM)) == (UNKNOWN.name, {})
+    (archive,) = found_in(data).values()
+    assert unpacked(archive).is_whole()
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zstd.compress])
+def test_a_wrong_checksum_at_the_end_costs_no_member(compress):
+    options = {zstd.CompressionParameter.checksum_flag: 1}
+    data = compress(tarred(), **{"options": options} if compress is zstd.compress else {})
+    at = {gzip.compress: -8, bz2.compress: -3, lzma.compress: -28}.get(compress, -2)
+    result = unpacked(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
+    assert result.members == MEMBERS
+    assert result.error or result.failures
+
+
+def test_a_rar_4_needs_no_end_block_and_may_end_in_a_stored_zip():
+    members = MEMBERS | {"last.zip": zipped({"x": ONE})}
+    assert unpacked(rar_4(members)).is_whole(members)
+    assert unpacked(rar_4(members)[:-7]).is_whole(members)
+
+
+def test_rars_of_real_programs_run_no_other_program(real_data, monkeypatch):
+    monkeypatch.setattr("rarfile.Popen", None)
+    old = unpacked((real_data / "documents/rar202-comment-nopsw.rar").read_bytes())
+    assert (list(old.members), old.failures, old.error) == (["FILE1.TXT", "FILE2.TXT"], {}, None)
+    data = (real_data / "documents/rar5-blake.rar").read_bytes()
+    stored = unpacked(data).members["stest2.txt"]
+    harmed = unpacked(data.replace(stored, stored[:-1] + b"?"))
+    assert harmed.failures["stest2.txt"] == "damaged: its checksum is wrong"
 
 
 def test_rar_passwords_and_parts():
     assert unpacked(rar_4(MEMBERS, archive_flags=0x80)).error == PASSWORD
-    for data in rar_4(MEMBERS, flags=4), rar_5(MEMBERS, extra=b"\2\1\0"):
+    for data in rar_4(MEMBERS, flags=4), rar_5(MEMBERS, extra=b"\x24\1" + bytes(35)):
         assert unpacked(data).failures == dict.fromkeys(MEMBERS, PASSWORD)
     assert "split" in unpacked(rar_4(MEMBERS, flags=2)).failures["three"]
 

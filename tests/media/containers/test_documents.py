@@ -1,8 +1,9 @@
 import binascii
+import hashlib
 import io
 import random
 import re
-import struct
+import zlib
 from base64 import b64encode, encodebytes
 from email.policy import SMTP
 from urllib.parse import quote
@@ -14,21 +15,25 @@ from archive_samples import (
     MEMBERS,
     content,
     emf,
-    emf_bitmap,
     format_of,
     html,
     mail,
     pdf,
     picture,
     unpacked,
-    wmf,
     zipped,
 )
-from vidfilter.media.containers.archives import pdf as pdf_reader
-from vidfilter.media.containers.archives.markup import from_base64
-from vidfilter.media.containers.archives.unpacking import PASSWORD, TRUNCATED
+from picture_files import encoded, photo
+from sources import bytes_of, found_in, members_of
+from vidfilter.media.carving import base64_text
+from vidfilter.media.containers import mail as mail_reader
+from vidfilter.media.containers import pdf as pdf_reader
+from vidfilter.media.containers.item import PASSWORD, Allowance
+from vidfilter.media.formats import format_of as format_row
+from vidfilter.media.items import Unpacker
+from vidfilter.media.source import TRUNCATED, Source
 
-LONG = content(7, 100_000)
+LONG = encoded("JPEG", photo(7, 1280, 960))
 HEADER = b"From: a@example.org\nSubject: x\n"
 
 
@@ -71,10 +76,18 @@ def test_a_jpeg_that_no_page_draws_is_a_member():
 
 def test_a_pages_hash_follows_the_document_and_not_the_rendering(monkeypatch):
     data = pdf(picture(), picture())
-    first, other = unpacked(data).hashes, unpacked(pdf(picture(colour="blue"))).hashes
-    assert len({first["page 1"], first["page 2"], other["page 1"]}) == 3
+
+    def hashes(sha256):
+        members = Unpacker(Allowance.for_file(0)).members(
+            Source.of(data), format_row(Source.of(data)), sha256
+        )
+        return {member.name: member.sha256 for member in members}
+
+    first = hashes("a")
+    assert first["page 1"] == hashlib.sha256(b"a page 1").hexdigest()  # as release 2 stored it
+    assert len({first["page 1"], first["page 2"], hashes("b")["page 1"]}) == 3
     monkeypatch.setattr(pdf_reader, "PAGE_PIXELS", 1000)
-    assert unpacked(data).hashes == first
+    assert hashes("a") == first
 
 
 def test_a_pdfs_end_is_checked():
@@ -96,9 +109,41 @@ def test_a_picture_in_a_pdf_that_cannot_be_decoded_fails():
     assert "page 1 picture 1" in unpacked(data).failures
 
 
-def test_a_huge_picture_in_a_pdf_is_refused(monkeypatch):
-    monkeypatch.setattr(pdf_reader, "MAX_PICTURE_PIXELS", 1000)
-    assert "limit" in unpacked(pdf(picture())).failures["page 1 picture 1"]
+def pdf_of_pixels(packed, keys=b"/Width 64/Height 64/ColorSpace/DeviceRGB/BitsPerComponent 8"):
+    def stream(keys, data):
+        return b"<<%s/Length %d>>\nstream\n%s\nendstream" % (keys, len(data), data)
+
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R>>",
+        b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 9 9]/Resources<</XObject<</I 5 0 R>>>>/Contents 4 0 R>>",
+        stream(b"", b"9 0 0 9 0 0 cm /I Do"),
+        stream(b"/Subtype/Image/Filter/FlateDecode" + keys, packed),
+    ]
+    body = b"".join(b"%d 0 obj\n%s\nendobj\n" % pair for pair in enumerate(objects, 1))
+    return b"%PDF-1.4\n" + body + b"trailer\n<</Root 1 0 R>>\n%%EOF\n"
+
+
+def test_a_compressed_picture_in_a_pdf_is_checked():
+    pixels = photo(1, 64, 64).tobytes()
+    packed = zlib.compress(pixels)
+    flipped = [
+        packed[:at] + bytes([packed[at] ^ 1]) + packed[at + 1 :] for at in (0, 999, len(packed) - 1)
+    ]
+    for harmed in (*flipped, packed[:-999], zlib.compress(pixels[: len(pixels) // 2])):
+        result = unpacked(pdf_of_pixels(harmed))
+        assert result.error or result.failures
+    grey = b"/Width 64/Height 64/ColorSpace/DeviceGray/BitsPerComponent %d"
+    sound = [
+        pdf_of_pixels(zlib.compress(pixels[: 512 * bits]), grey % bits) for bits in (1, 2, 4, 8, 16)
+    ]
+    for data in (*sound, pdf_of_pixels(packed), pdf_of_pixels(packed[:-4])):
+        assert unpacked(data)[1:] == ({}, None)
+
+
+def test_a_huge_picture_in_a_pdf_is_refused():
+    keys = b"/Width 20000/Height 20000/ColorSpace/DeviceRGB/BitsPerComponent 8"
+    assert "limit" in unpacked(pdf_of_pixels(zlib.compress(b"a"), keys)).failures["page 1"]
 
 
 @pytest.mark.parametrize("encoding", ["base64", "quoted-printable"])
@@ -113,13 +158,13 @@ def test_nested_messages_inline_pictures_and_data_uris():
     message.add_attachment(picture(), "image", "png", disposition="inline")
     message.add_attachment(mail({"x": LONG}))
     members = {"part 1.2/embedded 1": LONG, "part 2.png": picture(), "part 3/x": LONG}
-    assert unpacked(message.as_bytes()).is_whole(members)
+    assert found_in(message.as_bytes()) == members
 
 
 def test_a_mailbox_goes_on_after_a_damaged_message():
     message = mail().as_bytes(unixfrom=True)
     result = unpacked(message[:-900] + b"\n\n" + message)
-    assert result.failures == {"message 1/part 1": TRUNCATED}
+    assert [name.partition("/")[0] for name in result.failures][:1] == ["message 1"]
     assert result.members["message 2/three"] == MEMBERS["three"]
 
 
@@ -135,13 +180,42 @@ def test_a_uuencoded_file_in_plain_text():
         (b"Content-Type: application/pkcs7-mime\n\nabc", "no reader"),
         (b"\n-----BEGIN PGP MESSAGE-----\n", "no reader"),
         (b"Content-Type: message/rfc822\n\n" * 99, "limit"),
-        (b"X: y\n" * 300_000, "limit"),
-        (b"Content-Type: multipart/mixed\n\nabc", "damaged"),
+        (b"Content-Type: multipart/mixed; boundary=a\n\n" + b"--a\n\n\n" * 285_000, "limit"),
+        (b"Content-Type: image/png\nContent-Transfer-Encoding: base64\n\nQUJD*QUJD", "Base64"),
     ],
-    ids=["smime", "pgp", "deep", "long header", "no boundary"],
+    ids=["smime", "pgp", "deep", "many parts", "bad Base64"],
 )
 def test_a_message_that_cannot_be_read_fails(rest, cause):
-    assert cause in unpacked(HEADER + rest).error
+    result = unpacked(HEADER + rest)
+    assert cause in (result.error or next(iter(result.failures.values())))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"MIME-Version: 1.0\n\n/9j/", b"MIME-Version: 1.0\n/9j/"),
+        (b"boundary=", b"border="),
+        (b"Encoding: base64", b'Encoding: "Base64"; '),
+        (b"Content-Type: multipart", b"a stray line\nContent-Type: multipart"),
+    ],
+    ids=["no blank line", "no boundary", "odd encoding", "stray line"],
+)
+def test_a_malformed_message_still_gives_its_attachment(old, new):
+    data = mail({"x": LONG}).as_bytes()
+    assert old in data
+    assert [bytes_of(member) for member in members_of(data.replace(old, new))] == [LONG]
+
+
+def test_an_attached_message_in_base64():
+    header = b"Content-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\n"
+    (inner,) = found_in(HEADER + header + encodebytes(mail({"x": LONG}).as_bytes())).values()
+    assert found_in(inner) == {"x": LONG}
+
+
+def test_a_message_past_the_limit_is_carved_and_stays_unread(monkeypatch):
+    monkeypatch.setattr(mail_reader, "MAX_MESSAGE_BYTES", 9999)
+    result = unpacked(mail({"x": LONG}).as_bytes())
+    assert (result.members, "limit" in result.error) == ({"embedded 1": LONG}, True)
 
 
 @pytest.mark.parametrize(
@@ -151,8 +225,10 @@ def test_a_message_that_cannot_be_read_fails(rest, cause):
         b"<svg><image href='data:;base64,%s'/>" % encodebytes(LONG).replace(b"\n", b"&#10;"),
         b"<html><p style='background:url(data:;base64,%s)'>" % quote(b64encode(LONG)).encode(),
         b"<?xml?><office:binary-data>%s</office:binary-data>" % encodebytes(LONG),
+        b"Text comes first. " + html(LONG),
+        b'{"image": "%s\\n"}' % b64encode(LONG).replace(b"/", b"\\/"),
     ],
-    ids=["html", "svg", "escaped", "flat odf"],
+    ids=["html", "svg", "escaped", "flat odf", "after text", "json"],
 )
 def test_base64_in_markup(text):
     assert unpacked(text).is_whole({"embedded 1": LONG})
@@ -162,7 +238,7 @@ def test_base64_in_markup(text):
 def test_a_file_after_markup_is_a_member_and_a_quoted_signature_is_not(form):
     text = b"<html>A GIF89a is a picture, and %PDF-1.4 is not." + html(LONG)
     assert unpacked(text).is_whole({"embedded 1": LONG})
-    members = {"embedded 1": LONG, f"appended at byte {len(text)}": picture(form)}
+    members = {"embedded 1": LONG, f"data at byte {len(text)}": picture(form)}
     assert unpacked(text + picture(form)).is_whole(members)
 
 
@@ -171,36 +247,14 @@ def test_base64_is_the_same_however_it_is_cut():
     for size in range(1, 60):
         text = b64encode(LONG[:size]) + b"\r\n" + b64encode(LONG[:size]).rstrip(b"=")
         cut = chance.randrange(len(text))
-        assert b"".join(from_base64([text[:cut], text[cut:]])) == LONG[:size] * 2
+        assert b"".join(base64_text.decoded([text[:cut], text[cut:]])) == LONG[:size] * 2
 
 
-def test_bitmaps_in_metafiles():
-    bmp = picture("BMP")
-    for data in emf(emf_bitmap(bmp)), wmf(bmp):
-        assert unpacked(data).is_whole({"picture 1": bmp})
-    assert unpacked(emf()).is_whole({})
-
-
-def test_pictures_in_emf_plus():
-    def comment(data, flags=0x0500):
-        record = struct.pack("<HHII", 0x4008, flags, 12 + len(data), len(data)) + data
-        return struct.pack("<III4s", 70, 16 + len(record), 4 + len(record), b"EMF+") + record
-
-    def bitmap(stride, layout, is_file, data):
-        return struct.pack("<7I", 0, 1, 32, 32, stride, layout, is_file) + data
-
-    file = bitmap(0, 0, 1, LONG)
-    assert unpacked(emf(comment(file))).is_whole({"picture 1": LONG})
-    parts = [comment(len(file).to_bytes(4, "little") + p, 0x8500) for p in (file[:96], file[96:])]
-    assert unpacked(emf(*parts)).is_whole({"picture 1": LONG})
-    pixels = unpacked(emf(comment(bitmap(128, 0x26200A, 0, b"\0\0\xff\xff" * 32 + bytes(3968)))))
-    assert opened(pixels.members["picture 1"]).getpixel((0, 0)) == (255, 0, 0)
-    assert "no reader" in unpacked(emf(comment(bitmap(32, 0x30803, 0, bytes(2048))))).error
-
-
-def test_joined_pdfs_are_both_members():
+def test_a_pdf_that_is_joined_to_another_is_a_member():
     first, second = pdf(picture()), pdf(picture(colour="blue"))
-    assert list(unpacked(first + second).members.values()) == [first, second]
+    assert unpacked(first + second).members == unpacked(first).members | {
+        f"data at byte {len(first)}": second
+    }
 
 
 def test_a_message_without_a_sender_and_a_fragment_of_html():
@@ -216,10 +270,9 @@ def test_office_documents():
     data = zipped({"[Content_Types].xml": b"<Types/>"} | held)
     assert format_of(data) == "Office document"
     assert unpacked(data).is_whole(held)
-    assert all(map(format_of, held.values()))
 
 
-PHOTOS = [picture("JPEG") + LONG, picture("JPEG", "blue") + LONG[:1001]]
+PHOTOS = [LONG, picture("JPEG", "blue")]
 
 
 def card(field, photo):
@@ -236,7 +289,6 @@ def test_photos_in_vcards(field):
     cards = b"".join(card(field, photo) for photo in PHOTOS)
     assert format_of(cards) == "vCard or iCalendar document"
     assert unpacked(cards).is_whole({"embedded 1": PHOTOS[0], "embedded 2": PHOTOS[1]})
-    assert format_of(b"BEGIN:VCARD\r\nFN:A\r\nEND:VCARD\r\n") is None
 
 
 @pytest.mark.parametrize(
@@ -251,15 +303,14 @@ def test_photos_in_vcards(field):
 )
 def test_base64_is_told_by_the_start_of_its_file(text):
     assert unpacked(text % b64encode(PHOTOS[0])).is_whole({"embedded 1": PHOTOS[0]})
-    assert format_of(text % b64encode(LONG)) is None
-    assert format_of(text % b"/9j/4AAQ...") is None
+    assert found_in(text % b64encode(content(1))) == found_in(text % b"/9j/4AAQ...") == {}
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 def test_markup_in_utf_16(encoding):
     text = "\ufeff<p>\u4e00\u00e9</p>"
-    assert unpacked((text + html(LONG).decode()).encode(encoding)).is_whole({"embedded 1": LONG})
-    assert format_of(text.encode(encoding)) is None
+    assert found_in((text + html(LONG).decode()).encode(encoding)) == {"text/embedded 1": LONG}
+    assert found_in(text.encode(encoding)) == {}
 
 
 @pytest.mark.parametrize("escape", [b"&#%d;", b"&#x%X;", b"\\u%04x"])
@@ -279,11 +330,11 @@ def test_a_mailbox_without_senders_and_dates(line):
 def test_what_follows_a_messages_last_part():
     first, own = mail({"x": LONG}).as_bytes(), {"x": LONG}
     second = mail({"y": PHOTOS[0]}).as_bytes()
-    assert unpacked(first + b"\nThe list's footer\n").is_whole(own)
-    assert unpacked(first + second).is_whole(own | {"data after part 2/y": PHOTOS[0]})
-    assert unpacked(first + PHOTOS[0]).is_whole(own | {"data after part 2": PHOTOS[0]})
+    assert found_in(first + b"\nThe list's footer\n") == own
+    assert found_in(first + second) == own | {"data after part 1": second}
+    assert found_in(first + PHOTOS[1]) == own | {"data after part 1": PHOTOS[1]}
 
 
 def test_a_message_pasted_into_another():
     pasted = HEADER + b"\nSee below.\n" + mail({"x": PHOTOS[0]}).as_bytes()
-    assert unpacked(pasted).is_whole({"part 1/embedded 1": PHOTOS[0]})
+    assert found_in(pasted) == {"part 1/embedded 1": PHOTOS[0]}

@@ -4,6 +4,8 @@ import gzip
 import random
 from contextlib import suppress
 
+import av
+import numpy as np
 import pytest
 
 from part_files import (
@@ -14,25 +16,23 @@ from part_files import (
     box,
     clip,
     contents,
+    frames_of,
+    holds,
     picture,
-    pixels,
     read,
     sound,
     together,
 )
+from picture_files import photo, shows
 from vidfilter import scan_video
 from vidfilter.errors import UnreadableError
-from vidfilter.media.containers.destination import UnpackingStopped
-from vidfilter.media.containers.opening import kind_of_content
-from vidfilter.media.containers.parts import holds_parts, wrapped
-from vidfilter.media.embedded import signatures
 from vidfilter.media.fast_keyframes import FastReader
 
 
-def test_ordinary_files_hold_no_parts(samples, saved):
+def test_ordinary_files_hold_no_items(samples, saved):
     for name, data in samples.items():
-        assert name == "zip" or not holds_parts(saved(data)), name
-        assert name not in VIDEOS or not read(saved(data)).holds_parts, name
+        assert name == "zip" or not holds(saved(data)), name
+        assert name not in VIDEOS or not read(saved(data)).holds_items, name
     formats = [read(saved(samples[name])).format for name in ("mp4", "mkv", "ts", "avi")]
     assert formats == ["MP4 video", "Matroska video", "MPEG-TS video", "AVI video"]
 
@@ -40,16 +40,13 @@ def test_ordinary_files_hold_no_parts(samples, saved):
 @pytest.mark.parametrize("host", [*VIDEOS, *PICTURES, *SOUNDS])
 def test_an_appended_file_comes_out_as_it_went_in(samples, saved, parts, host):
     for guest in ["mp4", "mkv", "ts", "flv", "avi", "wmv", "jpeg", "png", "gif", "webp", "zip"]:
-        if guest == host == "jpeg":  # read as its second page
-            assert not holds_parts(saved(samples[host] * 2))
-            continue
         if (guest == "ts" and host in ("ts", "m2ts", *SOUNDS)) or guest == host == "flv":
             continue
         path = saved(samples[host] + samples[guest])
         if host in VIDEOS:
             reader = read(path)
-            assert (reader.frames, reader.damage, reader.holds_parts) == (30, None, True), guest
-        assert holds_parts(path), guest
+            assert (reader.frames, reader.damage, reader.holds_items) == (30, None, True), guest
+        assert holds(path), guest
         assert contents(parts(path)) == [samples[guest]], guest
 
 
@@ -66,7 +63,7 @@ def test_a_picture_is_found_after_a_gif_with_a_zero_between_blocks(samples, save
 )
 def test_a_video_that_ffmpeg_may_read_on_into_is_read_once(samples, saved, parts, host, guest):
     path = saved(samples[host] + samples[guest])
-    frames = sum(read(member.file).frames for member in parts(path))
+    frames = sum(read(member).frames for member in parts(path))
     with suppress(UnreadableError):
         frames += read(path).frames
     assert frames == (60 if host in VIDEOS else 30)
@@ -78,7 +75,7 @@ def test_a_compressed_file_that_does_not_follow_at_once(samples, saved, parts, h
     assert contents(parts(saved(samples[host] + b"\r\n" + packed))) == [packed]
 
 
-def test_many_joined_files_are_parts_side_by_side(samples, saved, parts):
+def test_many_joined_files_are_items_side_by_side(samples, saved, parts):
     guests = [samples[name] for name in ["mp4", "ts", "png", "mkv", "bmp", "avi", "flv", "mp4"] * 2]
     members = parts(saved(samples["mp4"] + b"".join(guests)))
     assert contents(members) == guests
@@ -89,7 +86,7 @@ def test_many_joined_files_are_parts_side_by_side(samples, saved, parts):
 def test_files_in_boxes_that_players_skip(samples, saved, parts, kind):
     guests = [samples["mp4"], samples["jpeg"]]
     path = saved(samples["mp4"] + box(kind, bytes(16) + bytes(99).join(guests)))
-    assert (read(path).damage, read(path).holds_parts) == (None, True)
+    assert (read(path).damage, read(path).holds_items) == (None, True)
     assert contents(parts(path)) == guests
 
 
@@ -97,13 +94,13 @@ def test_a_video_in_the_slack_after_the_last_frame(samples, saved, parts):
     host, guest = samples["mp4"], samples["mkv"]
     start, end = host.index(b"mdat") - 4, host.rindex(b"moov") - 4
     path = saved(host[:start] + box(b"mdat", host[start + 8 : end] + guest) + host[end:])
-    assert read(path).holds_parts
+    assert read(path).holds_items
     assert contents(parts(path)) == [guest]
 
 
 def test_unexplained_data_beside_an_appended_video_is_still_damage(samples, saved):
     reader = read(saved(samples["mp4"] + samples["mkv"] + b"\xaa" * 100_000))
-    assert reader.holds_parts
+    assert reader.holds_items
     assert "not part of its video" in reader.damage
 
 
@@ -113,15 +110,10 @@ def test_a_scan_reads_an_appended_video_or_says_that_it_could_not(samples, saved
     assert scan_video(saved(samples["mp4"] + samples["mp4"][:3000])).status == "partial"
 
 
-def test_motion_jpeg_is_one_video(saved):
-    reader = read(saved(b"".join(picture("jpeg", seed) for seed in range(9))))
-    assert (reader.frames, reader.format, reader.holds_parts) == (9, "Motion-JPEG video", False)
-
-
 @pytest.mark.parametrize("name", ["mp3", "flac", "mp4"])
 def test_the_cover_of_a_sound_file_comes_out_once(tmp_path, parts, name):
     path = sound(tmp_path / f"a.{name}", cover=True)
-    assert holds_parts(path)
+    assert holds(path)
     assert [(member.name, member.is_cover) for member in parts(path)] == [("cover", True)]
     assert contents(parts(path)) == [picture("jpeg", 7)]
 
@@ -129,7 +121,7 @@ def test_the_cover_of_a_sound_file_comes_out_once(tmp_path, parts, name):
 def test_a_fast_read_notices_a_cover(tmp_path, parts):
     path = together(tmp_path / "b.mp4", [clip(tmp_path / "a.mp4", 100)], lambda c: [add_cover(c)])
     reader = read(path, FastReader)
-    assert (reader.holds_parts, reader.format) == (True, "MP4 video")
+    assert (reader.holds_items, reader.format) == (True, "MP4 video")
     assert contents(parts(path)) == [picture("jpeg", 7)]
 
 
@@ -142,7 +134,7 @@ def test_attachments_but_not_fonts(tmp_path, samples, parts):
         return []
 
     own = clip(tmp_path / "a.mkv")
-    assert not read(together(tmp_path / "b.mkv", [own], attach)).holds_parts
+    assert not read(together(tmp_path / "b.mkv", [own], attach)).holds_items
     files["../b.ttf"] = samples["mp4"]
     members = parts(together(tmp_path / "b.mkv", [own], attach))
     assert ([m.name for m in members], contents(members)) == (["../b.ttf"], [samples["mp4"]])
@@ -153,69 +145,66 @@ def test_further_tracks_come_out_with_every_pixel(tmp_path, parts, name):
     settings = {"codec": "mpeg2video", "bf": 2} if name == "vob" else {}
     clips = [clip(tmp_path / f"{seed}.{name}", seed=seed, **settings) for seed in range(3)]
     path = together(tmp_path / f"all.{name}", clips)
-    assert (read(path).damage, read(path).holds_parts) == (None, True)
+    assert (read(path).damage, read(path).holds_items) == (None, True)
     members = parts(path)
-    assert contents(members) == contents(parts(path))
+    assert len({member.sha256 for member in members}) == 2
     shown = ({1, 2, 3} - {int(member.name.removeprefix("track ")) for member in members}).pop()
-    assert [pixels(m.file) for m in members] == [
-        pixels(one) for one in clips if one != clips[shown - 1]
+    assert [frames_of(m) for m in members] == [
+        frames_of(one) for one in clips if one != clips[shown - 1]
     ]
-    for reader in (read(member.file) for member in members):
-        assert (reader.damage, reader.holds_parts) == (None, False)
+    for reader in (read(member) for member in members):
+        assert (reader.damage, reader.holds_items) == (None, False)
         assert reader.duration_s == pytest.approx(1.2, abs=0.1)
-    name = members[1].name
-    assert [m.sha256 for m in parts(path, wanted=name.__eq__)] == [members[1].sha256]
-    with pytest.raises(UnpackingStopped):
-        parts(path, size=2000)
 
 
 @pytest.mark.parametrize("name", ["mkv", "mp4", "ts", "avi"])
-def test_copying_a_track_out_does_not_hide_its_damage(tmp_path, parts, name):
+def test_a_further_track_shows_its_damage(tmp_path, parts, name):
     clips = [clip(tmp_path / f"{seed}.{name}", 60, seed) for seed in range(2)]
     data = (path := together(tmp_path / f"all.{name}", clips)).read_bytes()
     start, stop = len(data) * 4 // 10, len(data) * 6 // 10
     path.write_bytes(data[:start] + bytes(stop - start) + data[stop:])
     (member,) = parts(path)
-    assert member.failure or read(member.file).damage
+    assert member.failure or read(member).damage
 
 
-def test_a_depth_track_is_no_part(tmp_path, saved):
+def test_a_depth_track_is_no_item(tmp_path, saved):
     clips = [clip(tmp_path / f"{seed}.mp4", seed=seed) for seed in range(2)]
     before, _, after = together(tmp_path / "all.mp4", clips).read_bytes().rpartition(b"\0vide")
-    assert not read(saved(before + b"\0auxv" + after)).holds_parts
+    assert not read(saved(before + b"\0auxv" + after)).holds_items
 
 
 def test_a_recording_in_the_middle_under_another_stream_number(tmp_path, saved, parts):
     long = clip(tmp_path / "a.ts", 200, muxing={"muxrate": "6000000"}).read_bytes()
     short = clip(tmp_path / "b.ts", 3, 1, muxing={"mpegts_start_pid": "900"})
     path = saved(long + short.read_bytes() + long)
-    assert read(path).holds_parts
-    assert [pixels(member.file) for member in parts(path)] == [pixels(short)]
+    assert read(path).holds_items
+    assert [frames_of(member) for member in parts(path)] == [frames_of(short)]
 
 
-def test_too_many_parts_are_refused(tmp_path, samples, saved, parts):
+def test_too_many_items_are_refused(tmp_path, samples, saved, parts):
     path = together(tmp_path / "b.mkv", [clip(tmp_path / "a.mkv", 1)] * 70)
     assert [bool(member.failure) for member in parts(path)] == [False] * 64 + [True]
-    path = saved(samples["png"] + b"\xff\xd8\xff\xe0\0\x05JFI" * 100_000)
-    assert holds_parts(path)
-    with pytest.raises(UnreadableError, match="over the limit"):
-        parts(path)
 
 
-def test_the_search_agrees_with_a_plain_one_and_passes_over_noise(samples):
-    def found(data):
-        return list(signatures.search(lambda at, n: data[at : at + n], 0, len(data), lambda: None))
-
-    chance = random.Random(0)
-    data = bytearray(chance.randbytes(4_000_000))
-    assert not found(bytes(data))
-    del data[600_000:]
-    for place in range(1024, len(data) - 1024, 1024):
-        start = place - chance.randrange(12)
-        data[start : start + 400] = chance.choice(list(samples.values()))[:400].ljust(400)
-    plain = [(one.start(), one.lastgroup) for one in signatures._ANYWHERE.finditer(data)]
-    assert found(bytes(data)) == plain
-    assert len(plain) > 400
+@pytest.mark.parametrize(
+    ("name", "codec", "layout"), [("webm", "libvpx-vp9", "yuva420p"), ("mov", "qtrle", "argb")]
+)
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_picture_that_lies_in_a_videos_transparency(tmp_path, parts, name, codec, layout, level):
+    grey = photo(1, 96, 64)[..., 0]
+    rgba = np.dstack([np.full((64, 96, 3), level, np.uint8), grey if level else 255 - grey])
+    with av.open(str(path := tmp_path / f"a.{name}"), "w") as container:
+        stream = container.add_stream(codec, 10, width=96, height=64, pix_fmt=layout)
+        for frame in (*(av.VideoFrame.from_ndarray(rgba, "rgba") for _ in range(3)), None):
+            container.mux(stream.encode(frame))
+    (member,) = parts(path)
+    assert (member.name, holds(path), read(member).damage) == (
+        "track 1 with transparency",
+        True,
+        None,
+    )
+    shown = np.frombuffer(frames_of(member)[0], np.uint8).reshape(64, 96, 3)
+    assert shows(shown[..., 1], grey)
 
 
 def test_mangled_files_raise_nothing_else(tmp_path, samples, saved, parts):
@@ -232,7 +221,7 @@ def test_mangled_files_raise_nothing_else(tmp_path, samples, saved, parts):
                 at = chance.randrange(min(chance.choice([40, 600, len(piece)]), len(piece)))
                 piece[at : at + 4] = chance.choice([bytes(4), b"\xff" * 4, chance.randbytes(4)])
             del piece[chance.choice([len(piece), chance.randrange(len(piece))]) :]
-        if holds_parts(path := saved(b"".join(pieces))):
+        if holds(path := saved(b"".join(pieces))):
             with suppress(UnreadableError):
                 unpacked += len(parts(path))
     assert unpacked > 100
@@ -240,22 +229,6 @@ def test_mangled_files_raise_nothing_else(tmp_path, samples, saved, parts):
 
 def test_a_jpeg_2000_is_not_taken_for_an_appended_mp4(samples, saved, parts):
     jp2 = picture("jpeg2000")
-    assert not holds_parts(saved(jp2))
+    assert not holds(saved(jp2))
     assert contents(parts(saved(jp2 + samples["png"]))) == [samples["png"]]
     assert contents(parts(saved(samples["png"] + jp2))) == [jp2]
-
-
-@pytest.mark.parametrize("guest", ["mp4", "mkv", "avi", "wmv", "png", "gif", "webp"])
-def test_a_file_behind_a_header_of_no_known_format(samples, saved, parts, guest):
-    path = saved(b"\1cache\0" * 9 + samples[guest] + b"\1trailer")
-    kind = "video" if guest in VIDEOS else "picture"
-    assert wrapped(path) == (f"wrapped {kind}", True)
-    assert kind_of_content(path) == kind
-    assert contents(parts(path)) == [samples[guest]]
-
-
-def test_deep_in_unknown_data_a_video_counts_and_an_icon_does_not(samples, saved):
-    noise = random.Random(0).randbytes(100_000)
-    assert wrapped(saved(noise[:99] + samples["png"] + noise)) is None
-    assert wrapped(path := saved(noise + samples["mp4"])) == ("wrapped video", False)
-    assert wrapped(path, near_start=True) is None

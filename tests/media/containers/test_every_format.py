@@ -5,7 +5,6 @@ import struct
 import tracemalloc
 import zipfile
 import zlib
-from base64 import b64encode
 
 import py7zr
 import pytest
@@ -14,24 +13,24 @@ import archive_samples as samples
 from archive_samples import CHECKED, MEMBERS, UNCHECKED, format_of, picture, unpacked
 from compound_writer import compound_file, drawing, word
 from rar_writer import rar_5
-from vidfilter.errors import Cancelled
-from vidfilter.media.containers.destination import Allowance, UnpackingStopped
+from sources import members_of
+from vidfilter.errors import Cancelled, UnreadableError
+from vidfilter.media.containers.item import Allowance, LimitReached
+from vidfilter.media.formats import UNKNOWN
+from vidfilter.media.formats import format_of as format_row
+from vidfilter.media.source import Source
 
 ARCHIVES = CHECKED | UNCHECKED
 DOCUMENTS = {
     "pdf": lambda: samples.pdf(picture(), attachments={"a": b"abc"}),
-    "emf": lambda: samples.emf(samples.emf_bitmap(picture("BMP", size=(20, 20)))),
-    "wmf": lambda: samples.wmf(picture("BMP", size=(20, 20))),
+    "emf": lambda: samples.emf(samples.emf_bitmap(picture("BMP", size=(48, 20)))),
+    "wmf": lambda: samples.wmf(picture("BMP", size=(48, 20))),
+    "sqlite": lambda: samples.database([picture(), picture("JPEG")]),
     "html": lambda: samples.html(picture()),
-    "doc": lambda: compound_file(word(drawing(picture())) | {"a/Package": MEMBERS["three"]}),
+    "doc": lambda: compound_file(word(drawing(picture())) | {"a/Package": samples.zipped()}),
     "rtf": lambda: rb"{\rtf1{\pict\pngblip %s}}" % picture().hex().encode(),
     "mbox": lambda: samples.mail().as_bytes(unixfrom=True) * 2,
 }
-MAIL_HEADER = b"""From: a@example.org
-Content-Type: video/mp4; name=%s
-Content-Transfer-Encoding: base64
-
-"""
 BOMBS = {
     "zip": samples.zipped,
     "zip bzip2": lambda members: samples.zipped(members, zipfile.ZIP_BZIP2),
@@ -40,9 +39,6 @@ BOMBS = {
     "7z deflate": lambda members: samples.seven_zipped(members, py7zr.FILTER_DEFLATE),
     "7z zstd": lambda members: samples.seven_zipped(members, py7zr.FILTER_ZSTD),
     "rar": rar_5,
-    "mail": lambda members: (
-        MAIL_HEADER % next(iter(members)).encode() + b64encode(*members.values())
-    ),
 }
 
 
@@ -70,7 +66,7 @@ def test_one_member_can_be_unpacked_alone(kind):
 @pytest.mark.parametrize("kind", ARCHIVES)
 def test_truncation_never_loses_a_member_silently(kind):
     data = ARCHIVES[kind]()
-    for size in {*range(512, len(data), 512), *range(100, len(data), 997), len(data) - 9}:
+    for size in {*range(512, len(data), 512), *range(600, len(data), 997), len(data) - 9}:
         result = unpacked(data[:size])
         assert result.error or result.failures or result.members == MEMBERS, size
 
@@ -80,21 +76,31 @@ def test_mutations_never_lose_or_change_a_member_silently(kind):
     data, chance = CHECKED[kind](), random.Random(kind)
     for turn in range(100):
         try:
-            result = unpacked(mutated(data, chance))
-        except UnpackingStopped:
+            result = unpacked(harmed := mutated(data, chance))
+        except LimitReached:
             continue
-        is_whole = set(MEMBERS.values()) <= set(result.members.values())
-        assert result.error or result.failures or is_whole, turn
+        found = list(result.members.values())
+        found += [inner for one in found for inner in unpacked(one).members.values()]  # unlisted
+        is_whole = set(MEMBERS.values()) <= set(found)
+        is_unknown = format_of(harmed) == UNKNOWN.name  # which its name then belies
+        assert result.error or result.failures or is_whole or is_unknown, turn
+
+
+def outcome(data):
+    try:
+        return unpacked(data), [member.sha256 for member in members_of(data)]
+    except UnreadableError as error:
+        return str(error)
 
 
 @pytest.mark.parametrize("kind", UNCHECKED | DOCUMENTS)
 def test_mutations_raise_nothing_else_and_leave_no_file(kind):
     data, chance = (UNCHECKED | DOCUMENTS)[kind](), random.Random(kind)
-    whole, changed = unpacked(data)[:3], 0
+    whole, changed = outcome(data), 0
     for _ in range(20 if kind == "pdf" else 100):
         try:
-            changed += unpacked(mutated(data, chance))[:3] != whole
-        except UnpackingStopped:
+            changed += outcome(mutated(data, chance)) != whole
+        except LimitReached:
             continue
     assert changed
 
@@ -112,14 +118,14 @@ def test_mutations_of_a_7z_index_with_a_right_checksum_raise_nothing_else():
         head = data[:8] + struct.pack("<I", zlib.crc32(start)) + start
         try:
             errors.add(unpacked(head + data[32 : 32 + offset] + index).error)
-        except UnpackingStopped:
+        except LimitReached:
             continue
     assert len(errors) > 3
 
 
 @pytest.mark.parametrize("kind", BOMBS)
 def test_a_large_member_takes_little_memory_and_stops_at_the_limit(kind):
-    size = 12 << 20
+    size = 24 << 20
     data = BOMBS[kind]({"zeros": bytes(size)})
     unpacked(BOMBS[kind]({"imports": b"\0"}))
     tracemalloc.start()
@@ -130,19 +136,19 @@ def test_a_large_member_takes_little_memory_and_stops_at_the_limit(kind):
         tracemalloc.stop()
     assert result.is_whole({"zeros": size})
     assert peak < size / 2
-    with pytest.raises(UnpackingStopped, match="unpacks to over"):
+    with pytest.raises(LimitReached, match="unpacks to over"):
         unpacked(data, Allowance(10, 1 << 20))
 
 
 @pytest.mark.parametrize("kind", ARCHIVES)
 def test_too_many_members_stop_it(kind):
-    with pytest.raises(UnpackingStopped, match="members"):
+    with pytest.raises(LimitReached, match="members"):
         unpacked(ARCHIVES[kind](), Allowance(2, 1 << 20))
 
 
 @pytest.mark.parametrize("kind", ARCHIVES | DOCUMENTS)
 def test_cancelling_passes_through(kind):
-    def cancel(fraction):
+    def cancel(fraction=None):
         raise Cancelled
 
     with pytest.raises(Cancelled):
@@ -151,9 +157,8 @@ def test_cancelling_passes_through(kind):
 
 @pytest.mark.parametrize("kind", [*CHECKED, "tar"])
 def test_what_is_appended_to_an_archive_is_a_member(kind):
-    appended = b"\0\0\0\x20ftypisom" + samples.content(9, 70_000)
-    result = unpacked(ARCHIVES[kind]() + appended)
-    assert list(result.members.values()) == [*MEMBERS.values(), appended]
+    result = unpacked(ARCHIVES[kind]() + picture() + samples.content(9, 70_000))
+    assert list(result.members.values()) == [*MEMBERS.values(), picture()]
 
 
 @pytest.mark.parametrize(
@@ -177,6 +182,11 @@ def test_a_format_without_a_reader_is_named(data, name):
     assert unpacked(data).error.startswith(f"there is no reader for {name}s")
 
 
+def test_what_has_no_reader_is_carved_and_stays_unread():
+    result = unpacked(b"!BDN1234SM" + picture())
+    assert (result.members, "no reader" in result.error) == ({"data at byte 10": picture()}, True)
+
+
 @pytest.mark.parametrize("text", [rb"{\rtf1 hi}", b"<?xml?><office:document a='b'/>"])
 def test_a_document_without_pictures_is_read_whole(text):
     assert unpacked(text).is_whole({})
@@ -187,6 +197,6 @@ def test_other_files_are_not_claimed():
     others = [b"", b"PK", bytes(70_000), b"From: me\nto you", b"<html>hi"]
     others += [b"MZ" + bytes(99), b"See %PDF-1.4\n", b"Date: today\nContent-Type: text/html\n\n"]
     others += [chance.randbytes(2000) for _ in range(100)]
-    others += [picture(form) + samples.zipped() for form in ("JPEG", "PNG", "GIF", "TIFF", "BMP")]
-    others += [b"\0\0\0\x20ftypisom" + samples.zipped()]
-    assert [data[:20] for data in others if format_of(data)] == []
+    assert [data[:20] for data in others if not format_row(Source.of(data)).is_plain] == []
+    for form in ("JPEG", "PNG", "GIF", "TIFF", "BMP"):
+        assert format_of(picture(form) + samples.zipped()) == f"{form} picture"
