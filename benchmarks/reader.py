@@ -107,9 +107,10 @@ def carving(scratch: Path, size: int) -> None:
                 file.write(next(blocks))
         seconds, megabytes = scan(folder, db := scratch / f"{name}.db")
         items = exported("items", db)
+        unread = sum(one["status"] != "ok" for one in items)
         print(
-            f"{size / 1e9:.0f} GB of {name}: {size / 1e6 / seconds:.0f} MB/s a core, {megabytes} MB,"
-            f" {len(items):,} items, {sum(one['status'] != 'ok' for one in items):,} of them unread"
+            f"{size / 1e9:.0f} GB of {name}: {size / 1e6 / seconds:.0f} MB/s a core,"
+            f" {megabytes} MB, {len(items):,} items, {unread:,} of them unread"
         )
         shutil.rmtree(folder)
 
@@ -124,7 +125,7 @@ def photos(scratch: Path, data: Path, rounds: int = 3) -> None:
         costs = [scan(f, scratch / f"{f.name} {turn}.db", "--jobs", 1)[0] for f in folders]
         each, ours = (1000 * total / (len(paths) - 1) for total in (peer, costs[1] - costs[0]))
         print(
-            f"{len(paths)} web photos: NudeNet {each:.1f} ms, scan {ours:.1f} ms ({ours / each:.2f}x)"
+            f"{len(paths)} photos: NudeNet {each:.1f} ms, scan {ours:.1f} ms ({ours / each:.2f}x)"
         )
 
 

@@ -51,7 +51,7 @@ def format_of(data):
 
 
 def unpacked(data, allowance=None, *, keep=True, wanted=lambda name: True, **options):
-    """One level as its reader lists it, whatever the members hold, but for the format's own text."""
+    """One level as its reader lists it, whatever the members hold, but for its structure."""
     members, failures, cause = {}, {}, None
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "file")).write_bytes(data)

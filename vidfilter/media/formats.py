@@ -133,6 +133,17 @@ _PICTURES = [
 # FFmpeg tells a video's format; these only say which files to give it.
 PIECE = "piece of a video"
 _TO_NEXT_UNIT = rb"(?:(?!\0\0[\0-\x02]).)++\0{2,3}\x01"
+_MAY_BE_MEDIA = {
+    "QuickTime": rb"....(ftyp|moov|mdat|free|skip|wide|pnot|jP  )",
+    "MPEG-TS": rb".{0,203}?G(.{187}G.{187}G|.{191}G.{191}G|.{203}G.{203}G)",
+    "bare streams": rb"\0{2,64}\x01[^\0]|\0\0[\x80-\x83]|\0\x01\0[\x01-\x7f]|\x12\0\x0a|BBCD",
+    "DNxHD, MXF, DV, VC-1": rb"\0\0\x02\x80|\x06\x0e\x2b\x34|\x1f\x07\0|...\xc5\x04\0\0\0",
+    "recorders": rb"DHAV|DAHUA|NuppelV|MythTVV|\xb7\xd8\0\x20|\x11\xd2\xd3\xab|RIFF....(AMV|CDXA)",
+    "games and the web": rb"BIK|KB2|SMK[24]|....[\x11\x12\x44]\xaf|[FC]WS[\x01-\x40]|NSV[fs]",
+    "others": rb"OggS|\.R(MF|MP|EC)|YUV4MPEG|DKIF|nut/",
+    "sound": rb"RIFF....(WAVE|RMP3)|RF64|riff\x2e|ID3|\xff[\xe2-\xfd]|fLaC|FORM....AIF|#!AMR|MAC "
+    rb"|\.snd|caff|wvpk|\x0bw|\x7f\xfe\x80",
+}
 _VIDEOS = [
     Format("MP4 video", rb"(?<!\r\n\x87\n)\0\0[\0\x01].ftyp", VIDEO, _BOXED),
     Format(
@@ -203,12 +214,7 @@ _VIDEOS = [
     Format(PIECE, rb"\0\0\0.styp"),
     Format(
         "video",
-        rb"....(ftyp|moov|mdat|free|skip|wide|pnot|jP  )|RIFF....(AMV|WAVE|CDXA|RMP3)|RF64|riff\x2e"
-        rb"|OggS|\.R(MF|MP|EC)|\0{2,64}\x01[^\0]|\0\0[\x80-\x83]|\0\x01\0[\x01-\x7f]|\0\0\x02\x80"
-        rb"|\x06\x0e\x2b\x34|(?=.{0,203}?G(.{187}G.{187}G|.{191}G.{191}G|.{203}G.{203}G))[\t-\r -~]*+."
-        rb"|YUV4MPEG|DKIF|nut/|\x1f\x07\0|BIK|KB2|SMK[24]|BBCD|DHAV|DAHUA|NSV[fs]|NuppelV|MythTVV"
-        rb"|[FC]WS[\x01-\x40]|....[\x11\x12\x44]\xaf|\x12\0\x0a|\xb7\xd8\0\x20|\x11\xd2\xd3\xab|...\xc5"
-        rb"\x04\0\0\0|ID3|\xff[\xe2-\xfd]|fLaC|FORM....AIF|#!AMR|MAC |\.snd|caff|wvpk|\x0bw|\x7f\xfe\x80",
+        b"|".join(_MAY_BE_MEDIA.values()),
         VIDEO,
         confirm=_is_media,
     ),

@@ -175,7 +175,7 @@ class Unpacker:
         self.unexamined: list[Unexamined] = []
 
     def members(self, source: Source, format: Format, sha256: str = "") -> Iterator[Member]:
-        """The receiver discards each. Raises UnreadableError or LimitReached if some are missing."""
+        """The receiver discards each. Raises UnreadableError or LimitReached."""
         return self._members(source, format, sha256, root_of(source.locator), [], set())
 
     def _members(

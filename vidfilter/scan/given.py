@@ -91,7 +91,7 @@ def _chunks(file: Any) -> Iterable[bytes]:
 
 
 def _picture(image: Image.Image) -> Placeless:
-    """One that is only opened is read from its file: whole, with that file's hash, and elsewhere."""
+    """One that is only opened is read from its file: whole, by a worker, and with its hash."""
     if (
         (file := getattr(image, "fp", None))
         and getattr(image, "_im", True) is None

@@ -116,7 +116,8 @@ def pdf_of_pixels(packed, keys=b"/Width 64/Height 64/ColorSpace/DeviceRGB/BitsPe
     objects = [
         b"<</Type/Catalog/Pages 2 0 R>>",
         b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 9 9]/Resources<</XObject<</I 5 0 R>>>>/Contents 4 0 R>>",
+        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 9 9]"
+        b"/Resources<</XObject<</I 5 0 R>>>>/Contents 4 0 R>>",
         stream(b"", b"9 0 0 9 0 0 cm /I Do"),
         stream(b"/Subtype/Image/Filter/FlateDecode" + keys, packed),
     ]

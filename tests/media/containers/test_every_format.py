@@ -79,9 +79,9 @@ def test_mutations_never_lose_or_change_a_member_silently(kind):
             result = unpacked(harmed := mutated(data, chance))
         except LimitReached:
             continue
-        found = list(result.members.values())
-        found += [inner for one in found for inner in unpacked(one).members.values()]  # unlisted
-        is_whole = set(MEMBERS.values()) <= set(found)
+        is_whole = set(MEMBERS.values()) <= set(result.members.values())
+        # What an index has lost is carved, as an archive without one.
+        is_whole |= any(unpacked(one).error for one in result.members.values())
         is_unknown = format_of(harmed) == UNKNOWN.name  # which its name then belies
         assert result.error or result.failures or is_whole or is_unknown, turn
 

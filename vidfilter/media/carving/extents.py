@@ -38,7 +38,8 @@ _MP4_CONTENT = re.compile(
     rb"moov.{0,999}?(trak|cmov)|meta.{8}hdlr|jp2c\xff\x4f|jxl[cp]|mdat.{512}", re.DOTALL
 )
 _RIFF_START = re.compile(
-    rb"LIST...\0hdrlavih8\0\0\0|VP8X\x0a\0\0\0.\0\0\0.{6}[A-Z]|VP8L...[\0-\x07]/|VP8 .{7}\x9d\x01\*",
+    rb"LIST...\0hdrlavih8\0\0\0|VP8X\x0a\0\0\0.\0\0\0.{6}[A-Z]"
+    rb"|VP8L...[\0-\x07]/|VP8 .{7}\x9d\x01\*",
     re.DOTALL,
 )
 _ICON_SIDES = (24, 32, 40, 48, 64, 72, 96, 128, 256)

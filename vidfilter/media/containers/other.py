@@ -8,7 +8,10 @@ from vidfilter.media.containers.item import Allowance, Item, no_reader
 from vidfilter.media.source import Source
 
 # A version, the type "bitmap", a width and a height of which one is 48 or more, and "not a file".
-_PLUS_PIXELS = rb"[\x01\x02]\x10\xc0\xdb\x01\0\0\0(?![\0-\x2f]\0\0\0[\0-\x2f]\0)(..\0\0){2}.{5}[\x01-\x40]..\0{4}"
+_PLUS_PIXELS = (
+    rb"[\x01\x02]\x10\xc0\xdb\x01\0\0\0(?![\0-\x2f]\0\0\0[\0-\x2f]\0)(..\0\0){2}"
+    rb".{5}[\x01-\x40]..\0{4}"
+)
 
 
 def carved_items(source: Source, allowance: Allowance) -> Iterator[Item]:

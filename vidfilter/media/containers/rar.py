@@ -1,4 +1,4 @@
-"""RAR. rarfile reads the index; libarchive only decompresses, since it can pass a wrong checksum."""
+"""RAR. rarfile reads the index. libarchive only decompresses: it passes wrong checksums."""
 
 import gc
 import importlib.util

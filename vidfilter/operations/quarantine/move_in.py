@@ -87,9 +87,8 @@ def _refuse_foreign(path: Path, format: str | None) -> None:
             format = format_by_signature(source.read_at(0, 4096)).name
     is_unknown = format in UNKNOWN_FORMATS and claimed_kind(path.name, b"\0" * 256) is None
     if format in STORES or is_unknown:
-        raise UnreadableError(
-            f"it is a {UNKNOWN_FORMAT if is_unknown else format}, which belongs to another program; remove what was found with that"
-        )
+        what = UNKNOWN_FORMAT if is_unknown else format
+        raise UnreadableError(f"it is a {what}, and belongs to another program")
 
 
 class _FreeNames:
