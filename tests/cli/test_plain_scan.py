@@ -1,5 +1,6 @@
 """What a scan reads, says and exits with when nothing else is asked for. Red stands in."""
 
+import csv
 import json
 import shlex
 from dataclasses import replace
@@ -62,11 +63,12 @@ def test_a_plain_scan_reads_everything_and_sums_it_up(mixed):
         **{name: ["block", "score"] for name in ("photo.jpg", "backup.zip", "report.dat")},
         **{"garden.mp4": ["allow", "score"], "broken.mp4": ["review", "unread"]},
     }
-    tally, *rest = done.stderr.splitlines()[-4:]
+    tally, *rest = done.stderr.splitlines()[-5:]
     assert tally.startswith("3 block, 1 review, 1 allow, of 5 files")
     assert rest == [
         "Not examined in full: 1 file could not be read.",
-        "Not examined: 1 file (its content is not a video, a picture or an archive).",
+        "Not examined: 1 file (no picture or video was found in it).",
+        "Not examined: 1 item (no picture or video was found in it).",
         "`vidfilter export skipped` names those that were not examined.",
     ]
     assert "notes.txt" in run("export", "skipped").stdout
@@ -89,7 +91,8 @@ def test_each_switch_leaves_out_its_own_kind_and_says_so(mixed, switch, left_out
     scan(mixed)
     assert "Left out by the options: 1 file whose earlier" in "".join(scan(mixed, switch)[2])
     assert set(scan(mixed, switch, "--everything")[1]) == names
-    assert left_out not in run("export", "skipped").stdout
+    rows = csv.DictReader(run("export", "skipped").stdout.splitlines())
+    assert left_out not in [Path(row["path"]).name for row in rows if not row["item"]]
 
 
 def test_the_exit_status_follows_the_decisions(library, tmp_path):

@@ -116,7 +116,7 @@ def test_a_closed_stream_changes_nothing_else(tmp_path, closing):
     assert (scan.returncode, "Traceback" in messages) == (3, False)
     assert len(output.splitlines()) == (1 if closing == "2>&-" else 0)
     (record,) = records(vidfilter("export", "videos", "--format=jsonl"))
-    assert record["message"].startswith("not a video")
+    assert record["message"].startswith("no picture or video")
 
 
 def test_embed_refuses_a_missing_folder_before_it_makes_a_library(tmp_path):

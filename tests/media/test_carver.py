@@ -2,8 +2,13 @@
 
 import gzip
 import random
+import shutil
+import sqlite3
 import struct
-from contextlib import suppress
+from base64 import b64encode, urlsafe_b64encode
+from contextlib import closing, suppress
+from hashlib import sha256
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -194,3 +199,52 @@ def test_mangled_data_raises_only_a_cause_and_hides_no_picture_before_it(files, 
         with suppress(UnreadableError, LimitReached):
             total += len(members_of(b"".join(pieces)))
     assert total > 100
+
+
+def test_a_cameras_stream_loses_no_frame_under_a_videos_name():
+    data = b"".join(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n%s\r\n" % one for one in ALBUM)
+    assert list(found_in(data, "camera.mjpg").values()) == ALBUM
+
+
+@pytest.mark.parametrize("row", [b"%d\t%s\tcaption\n", b"%d %s\n", b'{"%d": "a\\n%s"}'])
+def test_rows_of_base64_do_not_run_together(row):
+    text = b"".join(row % (number, b64encode(one)) for number, one in enumerate(ALBUM))
+    found = found_in(text).values()
+    assert [data[: len(one)] for data, one in zip(found, ALBUM, strict=True)] == ALBUM
+
+
+def test_other_spellings_of_base64():
+    for data in ALBUM[0], encoded("PNG", photo(1)):
+        address = quote(b"data:image/jpeg;base64," + b64encode(data), safe="").encode()
+        for text in urlsafe_b64encode(data), address:
+            assert list(found_in(b'{"a": "%s"}' % text).values()) == [data]
+    assert found_in(b"a log: data:image/jpeg;base64,%s..." % b64encode(ALBUM[0])[:400]) == {}
+
+
+def test_a_databases_log_is_read_beside_it_and_neither_is_touched(tmp_path):
+    large = [encoded(kind, photo(1, 640, 480)) for kind in ("JPEG", "PNG", "WEBP")]
+    (copy := tmp_path / "copy").mkdir()
+    with closing(sqlite3.connect(tmp_path / "chat", isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode = wal; CREATE TABLE a (b)")
+        db.execute("INSERT INTO a VALUES (?)", [encoded("JPEG", photo(2, 640, 480))])
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        db.executemany("INSERT INTO a VALUES (?)", zip(large))
+        for name in "chat", "chat-wal":
+            shutil.copy(tmp_path / name, copy)
+    before = {path: (path.read_bytes(), path.stat().st_ctime_ns) for path in copy.iterdir()}
+    old, new = scan_video(copy / "chat"), scan_video(copy / "chat-wal")
+    assert (len(old.items), old.status, new.status) == (1, "ok", "ok")
+    assert [item.sha256 for item in new.items] == [sha256(one).hexdigest() for one in large]
+    assert {path: (path.read_bytes(), path.stat().st_ctime_ns) for path in copy.iterdir()} == before
+    assert "without its database" in scan_video((copy / "chat-wal").read_bytes() + b"\0").message
+
+
+def test_a_database_with_its_programs_own_collation_and_function(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a", isolation_level=None)) as db:
+        db.create_collation("LOCALIZED", lambda one, other: 0)
+        db.create_function("own", 1, len, deterministic=True)
+        db.execute(
+            "CREATE TABLE a (b COLLATE LOCALIZED PRIMARY KEY, c, d AS (own(c))) WITHOUT ROWID"
+        )
+        db.execute("INSERT INTO a VALUES ('b', ?)", ALBUM[:1])
+    assert found_in((tmp_path / "a").read_bytes()) == {"a/row 1/c": ALBUM[0]}

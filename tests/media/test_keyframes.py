@@ -7,7 +7,7 @@ from scenedetect import AdaptiveDetector, FrameTimecode
 
 from clips import number_on, numbered_shots, scene, write_clip
 from sources import source_at
-from vidfilter.media import middle_frame, shots
+from vidfilter.media import decoding, middle_frame, shots
 from vidfilter.media.decoding import TimedFrame
 from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.media.playback import frames_from
@@ -138,3 +138,14 @@ def test_the_middle_is_the_frame_on_show_halfway(gaps, longest_s):
     for number, time_s in enumerate(inside):
         span.add(TimedFrame(number, time_s, frame), lambda: frame)
     assert span.middle(end_s).time_s == max(t for t in inside if t <= end_s / 2 + 1e-9)
+
+
+def test_a_small_video_of_very_many_pixels_is_read_up_to_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "_FREE_PIXELS", 160 * 90 * 10)
+    monkeypatch.setattr(decoding, "_PIXELS_PER_BYTE", 0)
+    list(
+        reader := KeyframeReader(
+            source_at(write_clip(tmp_path / "a.mp4", [scene(1, 160, 90)] * 30))
+        )
+    )
+    assert (reader.frames, "over the limit" in reader.damage) == (11, True)

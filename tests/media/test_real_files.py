@@ -1,4 +1,5 @@
 import csv
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 
 from cli_runner import records, vidfilter
 from sources import source_at
-from vidfilter import load_model, scan_video
+from vidfilter import Scanner, load_model, scan_video
 from vidfilter.media.keyframes import KeyframeReader
 
 
@@ -69,3 +70,15 @@ def test_the_starter_leaves_sport_alone_and_finds_faces(real_data):
     make_up = sorted((real_data / "actions" / "other").glob("v_Apply*"))
     flagged = [scan_video(path, faces, threshold=0.4).label == "flagged" for path in make_up]
     assert sum(flagged) >= 0.9 * len(flagged) > 0
+
+
+def test_documents_that_real_programs_wrote(real_data):
+    paths = sorted((real_data / "documents").iterdir())
+    with Scanner() as scanner:
+        results = {result.path.name: result for result in scanner.scan_many(paths)}
+    unread = [name for name, result in results.items() if result.reason == "unread"]
+    has_rar = importlib.util.find_spec("archi")
+    assert len([name for name in unread if has_rar or not name.endswith(".rar")]) <= 8, unread
+    with_photos = ["testWORD_3imgs.doc", "pic.xls", "testPPT_groups.ppt", "testMSG_att_msg.msg"]
+    with_photos += ["testRTFRegularImages.rtf", "testWORD_2006ml.doc", "testMHTMLFirefox.mhtml"]
+    assert [name for name in with_photos if not results[name].keyframes] == []

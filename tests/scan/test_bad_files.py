@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import cv2
@@ -7,6 +8,7 @@ import pytest
 from PIL import Image
 
 import faulty_models
+from cli_runner import started
 from clips import scene
 from vidfilter.errors import VidfilterError
 from vidfilter.fs.files import absolute
@@ -96,3 +98,33 @@ def test_dots_after_a_link_lead_where_the_system_says(tmp_path):
     (tmp_path / "link").symlink_to("a/b")
     assert absolute(tmp_path / "link" / ".." / "x.mp4") == tmp_path / "a" / "x.mp4"
     assert absolute(tmp_path / "link" / "x.mp4") == tmp_path / "link" / "x.mp4"
+
+
+def test_a_file_that_cannot_be_asked_about_is_failed_whatever_its_name(scan):
+    folder, deep = scan.folder, os.open(scan.folder, os.O_RDONLY)
+    while len(str(folder)) < os.pathconf(folder.anchor, "PC_PATH_MAX") - 150:  # so `stat` fails
+        os.mkdir("a" * 100, dir_fd=deep)
+        folder, deep = folder / ("a" * 100), os.open("a" * 100, os.O_RDONLY, dir_fd=deep)
+    os.close(os.open("b" * 200, os.O_CREAT, dir_fd=deep))
+    (result,) = scan().values()
+    assert (result.status, result.message.startswith("cannot be read")) == ("failed", True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="leases are Linux's")
+def test_a_file_under_a_write_lease_is_read_once_that_is_given_up(scan):
+    holder = """import fcntl, signal, sys
+signal.signal(signal.SIGIO, lambda *_: sys.exit())
+fcntl.fcntl(file := open(sys.argv[1], "r+"), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+print(flush=True)
+signal.pause()"""
+    with started("-c", holder, scan.add("a.mp4"), command=[sys.executable]) as process:
+        assert process.stdout.readline() == "\n"
+        assert scan()["a.mp4"].status == "ok"
+
+
+def test_no_program_called_ffmpeg_is_run(scan, tmp_path, monkeypatch):
+    (program := tmp_path / "ffmpeg").write_text(f"#!/bin/sh\n: > {tmp_path}/ran\n")
+    program.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    scan.add("a.mp4")
+    assert (scan()["a.mp4"].status, (tmp_path / "ran").exists()) == ("ok", False)

@@ -85,8 +85,19 @@ def test_what_cannot_be_read_is_a_result_and_what_is_no_source_an_error(scanner,
     for wrong in None, 7, io.StringIO("a"), PHOTO / 255, PHOTO[0, 0], PHOTO.transpose(2, 0, 1):
         with pytest.raises(VidfilterError, match="must be"):
             scanner.scan(wrong)
-    with pytest.raises(VidfilterError, match="several"):
-        list(scanner.scan_many("a.png"))
+    for one in "a.png", PHOTO, io.BytesIO(PNG):
+        with pytest.raises(VidfilterError, match="several"):
+            list(scanner.scan_many(one))
+    with Image.open(io.BytesIO(PNG)) as image:
+        pass
+    assert "closed" in scanner.scan(image).message
+
+
+def test_results_before_a_failing_source_are_given(scanner):
+    results = scanner.scan_many([PNG + b"a", PNG + b"b", None])
+    assert [next(results).status, next(results).status] == ["ok", "ok"]
+    with pytest.raises(VidfilterError):
+        next(results)
 
 
 def test_many_come_lazily_in_order_and_the_library_in_memory_stays_small(scanner, monkeypatch):
@@ -158,6 +169,7 @@ def work(path):
 if "fork" in multiprocessing.get_all_start_methods():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.map(work, sys.argv[1:]) == ["ok"]
+        assert pool.apply(scanner.scan, sys.argv[1:]).status == "ok"
 assert work(open(sys.argv[1], "rb")) == "ok"
 """
 

@@ -93,9 +93,10 @@ class ScanReport:
         for status, words in (("failed", "could not be read"), ("partial", "read only in part")):
             if counts[status]:
                 say(f"Not examined in full: {counted(counts[status], 'file')} {words}.")
-        for reason, count in left.most_common():
-            say(f"Not examined: {counted(count, 'file')} ({SKIP_REASONS[reason]}).")
-        if left:
+        for noun, reasons in ("file", left), ("item", self._progress.items_not_examined):
+            for reason, count in reasons.most_common():
+                say(f"Not examined: {counted(count, noun)} ({SKIP_REASONS[reason]}).")
+        if left or self._progress.items_not_examined:
             say("`vidfilter export skipped` names those that were not examined.")
         if known := self._progress.left_as_known:
             say(f"Left out by the options: {counted(known, 'file')} whose earlier results stand.")

@@ -51,6 +51,7 @@ UNKNOWN_FORMATS = (
 )
 STORES = (
     "SQLite database",
+    "SQLite log",
     "mailbox archive",
     "Outlook mail archive",
     "Outlook Express mail archive",

@@ -1,6 +1,7 @@
 """Where content lies: at which paths, and as which items of containers."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -183,6 +184,12 @@ class Places(Database):
         with self.reading() as db:
             query = "SELECT name, size, reason FROM skipped_items WHERE container = ?"
             return [Unexamined(*row) for row in db.execute(query, (sha256,))]
+
+    def count_unexamined(self, sha256: str | None) -> Counter[str]:
+        """Its items in which nothing was found, by the keys of SKIP_REASONS."""
+        with self.reading() as db:
+            query = "SELECT reason, count(*) FROM skipped_items WHERE container = ? GROUP BY 1"
+            return Counter(dict(db.execute(query, (sha256,))))
 
     def recorded_among(self, paths: Sequence[str]) -> list[str]:
         query = f"SELECT path FROM files WHERE path IN ({', '.join('?' * len(paths))})"

@@ -15,7 +15,6 @@ _NAMES = {
     "mov": "MP4",
     "mpegts": "MPEG-TS",
     "mpegvideo": "MPEG",
-    "mpjpeg": "Motion-JPEG",
     "obu": "AV1",
     "ogg": "Ogg",
     "rm": "RealMedia",

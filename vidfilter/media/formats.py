@@ -291,6 +291,10 @@ _CONTAINERS = [
     Format("EMF document", rb"\x01\0\0\0.{36} EMF", "other.metafile"),
     Format("WMF document", rb"(\xd7\xcd\xc6\x9a.{18})?[\x01\x02]\0\x09\0\0[\x01\x03]", CARVER),
     Format("SQLite database", rb"SQLite format 3\0", "database.items", is_plain=True),
+    Format(
+        "SQLite log", rb"\x37\x7f\x06[\x82\x83]\0\x2d\xe2\x18", "database.log_items", is_plain=True
+    ),
+    Format("Motion-JPEG video", rb"\s*--[ -~\s]{1,500}\xff\xd8\xff", CARVER),  # a camera's stream
     Format("mailbox archive", MBOX_LINE, "mail.mailbox"),
     Format("e-mail document", MAIL_START + _MAIL, "mail.message"),
     Format(

@@ -12,7 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.extensions import SKIP_REASONS, STORES, claimed_kind, kind_by_name, kind_of_format
+from vidfilter.fs.extensions import (
+    FOUND_NOTHING,
+    SKIP_REASONS,
+    STORES,
+    claimed_kind,
+    kind_by_name,
+    kind_of_format,
+)
 from vidfilter.fs.temporary import temporary_folder
 from vidfilter.media.carving.carver import IS_PIECE, carve, find_files
 from vidfilter.media.containers.item import (
@@ -111,7 +118,7 @@ def look(source: Source, wanted: Collection[str]) -> str:
     if claim := false_claim(source, format):
         return claim
     kind = _kind_held(source, format, wanted)
-    return (kind_of_format(format.name) or kind) if kind else why_nothing(source)
+    return kind if kind in FOUND_NOTHING else kind_of_format(format.name) or kind
 
 
 def holds_nothing(source: Source, format: Format) -> str | None:
@@ -120,18 +127,20 @@ def holds_nothing(source: Source, format: Format) -> str | None:
     A database, or markup under a document's name, was read as what it is.
     """
     is_named_so = format is not UNKNOWN and kind_by_name(source.name) == "document"
-    if format.name in STORES or is_named_so or _kind_held(source, format, ("picture", "video")):
+    if format.name in STORES or is_named_so:
         return None
-    return why_nothing(source)
+    kind = _kind_held(source, format, ("picture", "video"))
+    return kind if kind in FOUND_NOTHING else None
 
 
-def _kind_held(source: Source, format: Format, wanted: Collection[str]) -> str | None:
-    kind = None
+def _kind_held(source: Source, format: Format, wanted: Collection[str]) -> str:
+    kind = "content"
     try:
-        if format.reader != CARVER or any(find_files(source)):  # which most files fail
-            for kind in _kinds_in(source, format, Unpacker(Allowance.for_file(source.size)), 0):
-                if kind in wanted:
-                    break
+        if format.reader == CARVER and not any(find_files(source)):  # as in most files
+            return why_nothing(source)
+        for kind in _kinds_in(source, format, Unpacker(Allowance.for_file(source.size)), 0):
+            if kind in wanted:
+                break
     except (UnreadableError, LimitReached):
         return "video"  # reading it tells more
     return kind

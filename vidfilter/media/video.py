@@ -25,7 +25,7 @@ from vidfilter.media.source import Source
 
 # Playlists, which name other files, text, which FFmpeg can draw, and rows of pictures are left out.
 _VIDEO_FORMATS = """amv asf av1 avi bink cavsvideo dhav dirac dnxhd dv flic flv gxf h261
-    h263 h264 hevc ifv ivf live_flv m4v matroska mov mpeg mpegts mpegvideo mpjpeg mxf nsv nut
+    h263 h264 hevc ifv ivf live_flv m4v matroska mov mpeg mpegts mpegvideo mxf nsv nut
     nuv obu ogg rm smk swf vc1 vc1test vvc wtv yuv4mpegpipe"""
 _SOUND_FORMATS = "aac ac3 aiff amr ape au caf dts eac3 flac mp3 w64 wav wv"
 _FORMATS = ",".join(f"{_VIDEO_FORMATS} {_SOUND_FORMATS}".split())

@@ -49,7 +49,13 @@ def skipped_groups(
     with closing(library.all_skipped()) as files:
         skipped = (one for one in files if chosen(one.path))
         gaps = (
-            Gap(one.reason, one.key in LEFT_OUT, one.path, one.item, size=one.size)
+            Gap(
+                "an item: " * bool(one.item) + one.reason,
+                one.key in LEFT_OUT,
+                one.path,
+                one.item,
+                size=one.size,
+            )
             for one in skipped
         )
         groups = _grouped(gaps, checkpoint)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from vidfilter.fs.temporary import remove_abandoned_folders
@@ -99,12 +100,16 @@ class Scan:
         bans = self._library.stale_bans()
         first = Listing(files=[found for found in listing.files if found.path in bans])
         rest = replace(listing, files=[found for found in listing.files if found.path not in bans])
-        for part in (first, rest):
-            yield from self.add(part)
-            while self.dispatcher.busy:
-                yield from self.dispatcher.step()
-                self.tick()
+        for result in chain(self._all_of(first), self._all_of(rest)):
+            self._progress.items_not_examined += self._library.count_unexamined(result.sha256)
+            yield result
         self.tick()
+
+    def _all_of(self, listing: Listing) -> Iterator[VideoResult]:
+        yield from self.add(listing)
+        while self.dispatcher.busy:
+            yield from self.dispatcher.step()
+            self.tick()
 
     def clear_gone(self, listing: Listing) -> None:
         self.recorder.clear_old_failures(listing.roots)

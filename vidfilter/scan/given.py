@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Stamp, absolute, as_unreadable
@@ -92,12 +92,11 @@ def _chunks(file: Any) -> Iterable[bytes]:
 
 def _picture(image: Image.Image) -> Placeless:
     """One that is only opened is read from its file: whole, by a worker, and with its hash."""
-    if (
-        (file := getattr(image, "fp", None))
-        and getattr(image, "_im", True) is None
-        and not image.tell()
-    ):
-        return _file(file)
+    if isinstance(image, ImageFile.ImageFile) and image._im is None:  # no pixel is loaded
+        if not image.fp:
+            raise UnreadableError("the image's file was closed before its pixels were loaded")
+        if not image.tell():
+            return _file(image.fp)
     with as_damage():
         upright = ImageOps.exif_transpose(image)
         if not upright.mode.startswith(("I", "F")):

@@ -45,6 +45,7 @@ class Progress:
     items_done: int = 0
     decoded: int = 0
     not_examined: Counter[str] = field(default_factory=Counter)  # by the keys of SKIP_REASONS
+    items_not_examined: Counter[str] = field(default_factory=Counter)
     left_as_known: int = 0  # files that the options leave out, whose records stand
     others_left: int = 0  # files of other names that are still to be looked at
 

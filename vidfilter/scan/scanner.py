@@ -1,5 +1,6 @@
 """The Python API: the pipeline of `vidfilter scan`, for sources of any kind."""
 
+import io
 import math
 import os
 import threading
@@ -114,15 +115,22 @@ class Scanner:
 
     def scan_many(self, sources: Iterable[Scannable]) -> Iterator[VideoResult]:
         """A result for each, in order. It takes a few sources ahead, to keep the workers busy."""
-        if isinstance(sources, str | bytes | os.PathLike):
+        if (
+            isinstance(sources, str | bytes | os.PathLike | io.IOBase)
+            or getattr(sources, "ndim", 4) == 3
+        ):
             raise VidfilterError("scan_many takes several sources; for one, call scan")
         waiting: deque[_Request] = deque()
-        for source in sources:
-            waiting.append(self._request(source))
-            while waiting and (
-                waiting[0].result or len(waiting) > 4 * self._options.cores or self._is_full()
-            ):
-                yield self._result(waiting.popleft())
+        ahead = 4 * self._options.cores
+        try:
+            for source in sources:
+                waiting.append(self._request(source))
+                while waiting and (waiting[0].result or len(waiting) > ahead or self._is_full()):
+                    self._result(waiting[0])  # if that fails, no later result takes its place
+                    yield self._result(waiting.popleft())
+        except Exception:  # the sources before it get their results first
+            yield from map(self._result, waiting)
+            raise
         yield from map(self._result, waiting)
 
     def close(self) -> None:
@@ -134,6 +142,14 @@ class Scanner:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy in another process starts workers of its own."""
+        return {name: value for name, value in vars(self).items() if name != "_running"}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._begin()
 
     def _request(self, source: Scannable) -> _Request:
         try:

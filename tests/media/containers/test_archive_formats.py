@@ -273,3 +273,11 @@ def test_compressed_rar():
 def test_compressed_rar_without_its_reader(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     assert "no reader" in unpacked(rar_5(MEMBERS, compressed=True)).failures["three"]
+
+
+def test_a_zip_member_that_its_index_does_not_list_is_read():
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, member in MEMBERS.items():
+            archive.writestr(name, member)
+        del archive.filelist[1:]
+    assert unpacked(data.getvalue()).is_whole()

@@ -339,3 +339,8 @@ def test_what_follows_a_messages_last_part():
 def test_a_message_pasted_into_another():
     pasted = HEADER + b"\nSee below.\n" + mail({"x": PHOTOS[0]}).as_bytes()
     assert found_in(pasted) == {"part 1/embedded 1": PHOTOS[0]}
+
+
+def test_a_mailing_lists_footer_after_an_encoded_text_is_no_damage():
+    body = encodebytes(b"Hello") + b"-- \nThe list: a.b\n"
+    assert unpacked(HEADER + b"Content-Transfer-Encoding: base64\n\n" + body).is_whole({})

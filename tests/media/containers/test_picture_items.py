@@ -3,6 +3,7 @@
 import io
 import lzma
 import struct
+from base64 import b64encode
 
 import cv2
 import numpy as np
@@ -113,3 +114,13 @@ def test_a_tiffs_own_strips_are_no_items(samples, saved, parts, big_tiff):
     own = encoded("TIFF", photo(1), strips, big_tiff=big_tiff)
     own += encoded("JPEG", cv2.resize(photo(1), (160, 120)))  # as Photoshop's thumbnail does
     assert contents(parts(saved(own + samples["png"]))) == [samples["png"]]
+
+
+def test_the_original_that_a_portrait_keeps_in_xmp_is_an_item(samples, saved, parts):
+    original = encoded("JPEG", photo(2))
+    text = b'GImage:Data="%s"' % b64encode(original)
+    start = b"http://ns.adobe.com/xmp/extension/\0" + bytes(40)
+    segments = segment(0xE1, start + text[:999]) + segment(0xE1, start + text[999:])
+    assert contents(parts(saved(samples["jpeg"][:2] + segments + samples["jpeg"][2:]))) == [
+        original
+    ]

@@ -13,24 +13,26 @@ from vidfilter.media.formats import Carving, Format
 from vidfilter.media.source import Chunks, Source
 
 _MOST_CHECKED_BYTES = 1 << 22
-_DIGITS = rb"(?=[A-Za-z0-9+/\s&#;%\\=]{256})"
-# Another sign, a vCard's next field, or an entity other than a space, +, / or =.
+_DIGITS = rb"(?=[\w+/\s&#;%\\=-]{256})"
+# Another sign, a table's next cell, another file, a MIME boundary, a vCard's next field, or an
+# entity other than a space, +, / or =.
 _END = (
-    rb"[^A-Za-z0-9+/=\s&#;%\\]|\n[\w.-]{1,64}[:;]"
-    rb"|&(?!#(?:9|1[03]|4[37]|61|(?i:x0?[9ad]|x2[bf]|x3d));)"
+    rb"[^\w+/=\s&#;%\\-]|(?<!\s)\t|\s(?=/9j/[24-7]|iVBORw0KGg|R0lGOD[dl]h|UklGR.{6}XRUJQ)|\n--"
+    rb"|\n[\w.-]{1,64}[:;]|&(?!#(?:9|1[03]|4[37]|61|(?i:x0?[9ad]|x2[bf]|x3d));)"
 )
 _ESCAPE = re.compile(rb"&#(\d+);|(?:&#[xX]|\\u00)([0-9A-Fa-f]{1,2});?|\\[nrt]")
 _CUT_ESCAPE = re.compile(rb"(&#?\w{0,3}|%\w?|\\(u\w{0,3})?)?\Z")
-_NOT_BASE64 = bytes(set(range(256)) - set(f"{string.ascii_letters}{string.digits}+/=".encode()))
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+_NOT_BASE64 = bytes(set(range(256)) - set(f"{string.ascii_letters}{string.digits}+/=-_".encode()))
 
 
 def _after_label(source: Source, start: int) -> Extent:
-    start = source.find(rb"[,>]", start) + 1
-    return start, source.find(_END, start)
+    start = source.find(rb"(?<=[,>])|(?<=%2[Cc])", start)
+    return (start, end) if (end := _end(source, start)) else None
 
 
-def _unlabelled(source: Source, start: int) -> Extent:
-    """It counts if the carver would take what it stands for."""
+def _end(source: Source, start: int) -> int | None:
+    """It counts unless the carver would refuse what it stands for."""
     end = source.find(_END, start)
     head = Source.of(b"".join(decoded(source.chunks(start, min(end, start + _MOST_CHECKED_BYTES)))))
     carving = formats.format_of(head).carving
@@ -49,15 +51,15 @@ _STARTS = {
     for anchor in one.carving.anchors
     if len(anchor) > 2
 }
-_AT_START = rb"(?<![A-Za-z0-9+/])"
+_AT_START = rb"(?:(?<![A-Za-z0-9+/])|(?<=\\n))"
 FORMATS = [
-    _row(rb"(?i:base64),", Carving(_after_label, (b"e64,", b"E64,"), 3)),
+    _row(rb"(?i:base64(,|%2C))", Carving(_after_label, (b"se64", b"SE64"), 2)),
     _row(
         rb"(?:binary-data|binData|binaryData)[^<>]{0,500}>",
         Carving(_after_label, (b"bina", b"binD")),
     ),
-    _row(_AT_START, Carving(_unlabelled, (*sorted(_STARTS), b"/9j\\"))),
-    _row(_AT_START + rb"(?=AAA..GZ0eX)", Carving(_unlabelled, (b"GZ0e",), 5)),  # "ftyp"
+    _row(_AT_START, Carving(_end, (*sorted(_STARTS), b"/9j\\", b"_9j_"))),
+    _row(_AT_START + rb"(?=AAA..GZ0eX)", Carving(_end, (b"GZ0e",), 5)),  # "ftyp"
 ]
 PATTERNS = {one.signature: re.compile(one.signature) for one in FORMATS}
 
@@ -66,7 +68,7 @@ def decoded(chunks: Iterable[bytes]) -> Chunks:
     """Some programs pad every line, and some nothing."""
     kept = b""
     for chunk in _unescaped(chunks):
-        *padded, kept = (kept + chunk.translate(None, _NOT_BASE64)).split(b"=")
+        *padded, kept = (kept + chunk.translate(_FROM_URL_SAFE, _NOT_BASE64)).split(b"=")
         whole = len(kept) // 4 * 4
         yield b"".join(map(_bytes_of, [*padded, kept[:whole]]))
         kept = kept[whole:]

@@ -118,7 +118,8 @@ def _leaf(part: Any, name: str, *, is_text: bool) -> Iterator[Item]:
 
     def chunks() -> Chunks:
         yield data
-        if any(isinstance(defect, _BAD_BASE64) for defect in part.defects):
+        # Mailing lists add their footer to an encoded text.
+        if not is_text and any(isinstance(defect, _BAD_BASE64) for defect in part.defects):
             raise UnreadableError("damaged: its Base64 is not valid")
 
     yield Item(name, chunks(), role="structure" if is_text else "member")

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from vidfilter.media.carving import base64_text
 from vidfilter.media.carving.carver import Find, as_items, find_files, gaps
 from vidfilter.media.containers.item import Allowance, Item
 from vidfilter.media.formats import JPEG, PICTURE, RAW, format_of
@@ -17,6 +18,8 @@ from vidfilter.media.source import Source
 
 _LISTS_MAPS = rb"MPF\0|Semantic=|depthmap"
 _IS_MAP = rb"hdrgm:|HDRGainMap|ts:21496|AuxiliaryImageType|depthData"
+_ORIGINAL_IN_XMP = rb'GImage:Data="([^"]+)'  # of a portrait, before its background was blurred
+_XMP_SEGMENT = rb"(?s)\xff\xe1..http://ns\.adobe\.com/xmp/extension/\0.{40}"
 _GREY_LEVELS = 8
 
 
@@ -60,4 +63,6 @@ def items(source: Source, allowance: Allowance, shown: Picture | None = None) ->
         is_thumbnail = find.format is JPEG and find.start < end
         return f"{'thumbnail' if is_thumbnail else 'appended'} at byte {find.start}"
 
-    return as_items(source, (find for find in finds if not belongs_to_picture(find)), name)
+    yield from as_items(source, (find for find in finds if not belongs_to_picture(find)), name)
+    if original := re.search(_ORIGINAL_IN_XMP, re.sub(_XMP_SEGMENT, b"", header)):
+        yield Item("original in XMP", base64_text.decoded([original[1]]))

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.carving import extents
-from vidfilter.media.carving.carver import carve
+from vidfilter.media.carving.carver import carve, gaps
 from vidfilter.media.containers import decompression, zip_headers
 from vidfilter.media.containers.decompression import ChunkReader
 from vidfilter.media.containers.item import (
@@ -39,6 +39,7 @@ _UNREAD_METHODS = {1: "Shrink", 6: "Implode", 96: "WinZip JPEG", 97: "WavPack", 
 _XML = (".xml", ".rels", ".rdf", ".vml", "mimetype")
 _ENCRYPTED, _UTF_8 = 1, 0x800
 _UNLISTED = "damaged: its list of members is missing or incomplete, so it may end early"
+_Ranges = list[tuple[int, int]]
 
 
 def items(source: Source, allowance: Allowance) -> Iterator[Item]:
@@ -46,9 +47,9 @@ def items(source: Source, allowance: Allowance) -> Iterator[Item]:
     listed = _index(source)
     if listed is None and isinstance(end := extents.zip(source, 0), int):
         listed = _index(source.part(0, end))
-    explained: list[tuple[int, int]] = []
+    explained: _Ranges = []
     if listed is None:
-        yield from _salvaged(source, explained)
+        yield from _salvaged(source, [(0, source.size)], explained)
         yield from carve(source, explained)
         raise UnreadableError(_UNLISTED)
     allowance.less(len(listed), sum(info.file_size for info in listed))
@@ -70,9 +71,11 @@ def items(source: Source, allowance: Allowance) -> Iterator[Item]:
             fields = info.flag_bits, info.compress_type, info.CRC, info.file_size
             item = _item(source, name, Entry(b"", *fields, start, end, end))
             if not (stat.S_ISLNK(info.external_attr >> 16) and info.file_size <= 4096):
-                yield (
-                    item._replace(role="structure") if is_document and name.endswith(_XML) else item
-                )
+                is_own = is_document and name.endswith(_XML)
+                yield item._replace(role="structure") if is_own else item
+    # A member that was replaced, or that the index has lost.
+    unlisted = gaps(explained, source.find(rb"PK\x01\x02", done))
+    yield from _salvaged(source, list(unlisted), explained)
     yield from carve(source, explained)
 
 
@@ -85,13 +88,14 @@ def _index(source: Source) -> list[zipfile.ZipInfo] | None:
     return None
 
 
-def _salvaged(source: Source, explained: list[tuple[int, int]]) -> Iterator[Item]:
-    at = 0
-    while (at := source.find(zip_headers.LOCAL, at)) < source.size:
-        start, at = at, at + 1
-        for entry in zip_headers.local_entries(source, start):
-            yield _item(source, _name(entry.name.decode("cp437")), entry)
-            explained.append((start, at := entry.end))
+def _salvaged(source: Source, ranges: _Ranges, explained: _Ranges) -> Iterator[Item]:
+    for at, end in ranges:
+        data = source.part(0, end)
+        while (at := data.find(zip_headers.LOCAL, at)) < end:
+            start, at = at, at + 1
+            for entry in zip_headers.local_entries(data, start):
+                yield _item(source, _name(entry.name.decode("cp437")), entry)
+                explained.append((start, at := entry.end))
 
 
 def _name(as_cp437: str) -> str:
