@@ -17,6 +17,7 @@ from generated_library import random_signatures
 
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
+from vidfilter.fs.walk import OtherFile
 from vidfilter.library import Library
 from vidfilter.media.conversion import thumbnail
 from vidfilter.operations.export import export_to_file
@@ -58,7 +59,7 @@ def fill(library: Library, findings: int, skipped: int) -> None:
             library.record_file(path, Stamp(10**7, 0, 0, number), sha256)
         library.set_verdicts(dict.fromkeys(hashes[::10], "explicit"), note="Seen in full.")
         paths = (f"/archive/{number // 500:04}/{number}.txt".encode() for number in range(skipped))
-        library.record_skipped((path, 100, "extension") for path in paths)
+        library.record_skipped(OtherFile(path, 100, "extension") for path in paths)
 
 
 def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:

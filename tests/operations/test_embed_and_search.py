@@ -90,7 +90,7 @@ def test_a_file_finds_the_video_that_shows_it(library, videos, scan, tmp_path):
         assert (only.path.name, only.similarity) == ("3.mp4", pytest.approx(1, abs=5e-3))
         search.embed_library(library)
     (tmp_path / "notes.mp4").write_text("notes")
-    with pytest.raises(VidfilterError, match="not a video"):
+    with pytest.raises(VidfilterError, match="no picture or video"):
         search.search_like(library, tmp_path / "notes.mp4", limit=5)
 
 

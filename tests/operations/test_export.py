@@ -14,6 +14,7 @@ from library_fixtures import CLEAN, FLAGGED, REVIEW, stock
 from vidfilter.cli import app
 from vidfilter.cli.filters import parse_time
 from vidfilter.fs.extensions import SKIP_REASONS
+from vidfilter.fs.walk import OtherFile
 from vidfilter.operations.export import FIELDS, export_to_file
 
 REASON = next(iter(SKIP_REASONS))
@@ -39,7 +40,7 @@ def hashes(library, videos, monkeypatch):
     hashes = {Path(name).name: stock(library, videos / name, files[name]) for name in files}
     stock(library, videos / "c/twin", CLEAN, content=(videos / "bc/allow").read_bytes())
     stock_archive(library, videos / "c/zip", {"=x": (b"x", FLAGGED), "y": (b"y", CLEAN)})
-    library.record_skipped([(bytes(videos / name), 5, REASON) for name in ("b/t", "bc/u")])
+    library.record_skipped([OtherFile(videos / name, 5, REASON) for name in ("b/t", "bc/u")])
     library.set_verdicts({hashes["block"]: "explicit"}, by="=ann", note='a "note",\nin two lines')
     monkeypatch.chdir(videos)
     return hashes

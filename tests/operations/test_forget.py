@@ -21,6 +21,7 @@ from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.log import log_path, write_log
+from vidfilter.fs.walk import OtherFile
 from vidfilter.library import Library
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
@@ -276,7 +277,7 @@ def test_a_renamed_folder_of_pictures(library, videos):
 
 def test_skipped_files_and_scans(library, videos):
     paths = [videos / name for name in ("secret/disk.img", "secret2/a.txt", "secret2/lone.txt")]
-    library.record_skipped([(bytes(path), 1, next(iter(SKIP_REASONS))) for path in paths])
+    library.record_skipped([OtherFile(path, 1, next(iter(SKIP_REASONS))) for path in paths])
     for roots in (["secret/deep"], ["secret", "secret2"]):
         library.begin_scan([videos / root for root in roots], {}, "starter", STARTER.fingerprint)
     assert forget(library, [videos / "secret", paths[2]]).paths == 2

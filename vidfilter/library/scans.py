@@ -81,7 +81,7 @@ class Scans(Database):
                 WHERE NOT EXISTS (SELECT 1 FROM files WHERE path = ?1)
                 ON CONFLICT (path) DO UPDATE SET size = ?2, reason = ?3, stamp = ?4,
                     seen_at = iif(size IS ?2 AND reason = ?3, seen_at, ?5)""",
-                ((os.fsencode(path), *rest, now) for path, *rest in files),
+                ((os.fsencode(file.path), *file[1:], now) for file in files),
             )
 
     def looked_at(self, paths: Sequence[str]) -> dict[str, OtherFile]:

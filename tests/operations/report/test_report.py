@@ -9,6 +9,7 @@ from container_fixtures import stock_archive
 from library_fixtures import CLEAN, FLAGGED, REVIEW, judge_keyframe
 from report_fixtures import Page, scanned
 from vidfilter.errors import Cancelled, VidfilterError
+from vidfilter.fs.walk import OtherFile
 from vidfilter.library import Library
 from vidfilter.library.places import Item, Opening
 from vidfilter.library.verdicts import Change
@@ -112,7 +113,9 @@ def test_what_was_not_examined(library, videos, report, monkeypatch):
     library.record_file(videos / "locked.mp4", None, None, "cannot be read")
     skipped = [(os.fsencode(videos / f"{number}.txt"), 1, "extension") for number in range(9)]
     skipped += [(os.fsencode(videos / f"z.{n}"), 9, "archive") for n in ("zip", "7z")]
-    library.record_skipped([*skipped, (os.fsencode(videos / "z.iso"), None, "disk image")])
+    library.record_skipped(
+        OtherFile(*one) for one in [*skipped, (videos / "z.iso", None, "disk image")]
+    )
     library.begin_scan([videos], {"fast": True, "max_shot": 5.0, "images": False}, "starter", "ab")
     monkeypatch.setattr(unexamined, "MOST_NAMED", 2)
     text = report().text
@@ -143,7 +146,7 @@ def test_under_names_nothing_from_outside(library, tmp_path, report):
         same = scanned(library, folder / "same.mp4", CLEAN, content=b"same")
         scanned(library, folder / "flagged.mp4")
         library.record_file(folder / "locked.mp4", None, None, "cannot be read")
-        library.record_skipped([(os.fsencode(folder / "a.zip"), 1, "archive")])
+        library.record_skipped([OtherFile(folder / "a.zip", 1, "archive")])
     quarantine.run(library, quarantine.plan(library, tmp_path / "held-secret"))
     library.give([Change(same, "explicit", path=str(secret / "same.mp4"))])
     for roots in ([secret], [case, secret], [tmp_path]):
@@ -187,7 +190,7 @@ def test_names_and_notes_stay_text(library, videos, report):
     name = markup + os.fsdecode(b"\xff\n.mp4")
     library.set_verdicts({scanned(library, videos / name): "explicit"}, by=markup, note=markup)
     archive(library, videos / "a.zip", {markup: FLAGGED, "b": markup})
-    library.record_skipped([(os.fsencode(videos / f"{name}.zip"), 1, "archive")])
+    library.record_skipped([OtherFile(videos / f"{name}.zip", 1, "archive")])
     library.begin_scan([videos / name], {"parts": markup}, markup, markup)
     page = report(title=f"</title>{name}", pictures="none")
     assert not {"script", "img"} & {tag for tag, _ in page.tags}

@@ -52,7 +52,13 @@ def plan(
     handled = {real_name(entry.quarantined) for entry in library.journal()}
     real_folder = Path(os.path.realpath(folder))
     sources = [
-        (one.path, one.sha256, one.format) for one in library.records() if one.decision in decisions
+        (
+            one.path,
+            one.sha256,
+            one.format or ("video" if one.own.scores else None),
+        )  # release 1 stored none
+        for one in library.records()
+        if one.decision in decisions
     ]
     sources.sort(key=lambda source: not os.path.islink(source[0]))  # links first, or they dangle
     names, moves = _FreeNames(library), []
@@ -80,12 +86,13 @@ def plan(
 
 def _refuse_foreign(path: Path, format: str | None) -> None:
     """Moving a database, a mailbox or a cache would break its program, and lose all else in it."""
-    if format is None:  # it could not be read, or was by release 1
+    with OnDisk(path).open() as source:
+        head = source.read_at(0, 4096)
+    if format is None:  # it could not be read
         from vidfilter.media.formats import format_by_signature
 
-        with OnDisk(path).open() as source:
-            format = format_by_signature(source.read_at(0, 4096)).name
-    is_unknown = format in UNKNOWN_FORMATS and claimed_kind(path.name, b"\0" * 256) is None
+        format = format_by_signature(head).name
+    is_unknown = format in UNKNOWN_FORMATS and claimed_kind(path.name, head) in (None, "disk image")
     if format in STORES or is_unknown:
         what = UNKNOWN_FORMAT if is_unknown else format
         raise UnreadableError(f"it is a {what}, and belongs to another program")
