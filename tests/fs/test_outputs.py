@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from library_fixtures import stock
+from vidfilter.checkpoint import watched_by
 from vidfilter.cli import app
 from vidfilter.errors import VidfilterError
 from vidfilter.evaluation.plots import check_plot_files
@@ -70,8 +71,9 @@ def test_the_files_beside_a_library_are_refused_though_absent(library, tmp_path,
 
 def test_a_file_that_appears_during_the_export_stays(library, tmp_path):
     target = tmp_path / "out.csv"
-    with pytest.raises(VidfilterError, match="will not replace"):
-        export_to_file(library, target, "videos", checkpoint=lambda: target.write_text("notes"))
+    appear = watched_by(lambda fraction: target.write_text("notes"))
+    with pytest.raises(VidfilterError, match="will not replace"), appear:
+        export_to_file(library, target, "videos")
     assert target.read_text() == "notes"
 
 

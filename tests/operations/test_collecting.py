@@ -10,6 +10,7 @@ import pytest
 
 from cli_runner import vidfilter
 from library_fixtures import CLEAN, REVIEW, contents, stock
+from vidfilter.checkpoint import watched_by
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs import moving
 from vidfilter.fs.files import Stamp, hash_file
@@ -127,8 +128,8 @@ def test_a_full_disk_or_a_stop_leaves_no_half_file(library, videos, out, monkeyp
         if any(out.glob("*.part")):
             raise Cancelled
 
-    with pytest.raises(Cancelled):
-        collect(library, out, ["block"], checkpoint=stop_while_copying)
+    with pytest.raises(Cancelled), watched_by(stop_while_copying):
+        collect(library, out, ["block"])
     assert contents(out) == {}
 
     def full(*arguments):
@@ -142,10 +143,12 @@ def test_a_full_disk_or_a_stop_leaves_no_half_file(library, videos, out, monkeyp
 def test_a_killed_copy_is_cleared_away(library, videos, out):
     stock(library, videos / "a.mp4", content=b"video" * 500_000)
     victim = """import os, pathlib, sys
+from vidfilter.checkpoint import watched_by
 from vidfilter.library import Library
 from vidfilter.operations.collecting import collect
 out = pathlib.Path(sys.argv[1])
-collect(Library(), out, ["block"], checkpoint=lambda *_: any(out.glob("*.part")) and os._exit(9))"""
+with watched_by(lambda *_: any(out.glob("*.part")) and os._exit(9)):
+    collect(Library(), out, ["block"])"""
     assert subprocess.run([sys.executable, "-c", victim, out], check=False).returncode == 9
     assert [Path(name).suffix for name in contents(out)] == [".part"]
     collect(library, out, ["block"])

@@ -9,6 +9,7 @@ from clips import numbered_shots, write_clip
 from colour_embedder import ColourEmbedder
 from library_fixtures import STARTER, signatures, stock
 from sources import source_at
+from vidfilter.checkpoint import watched_by
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs.walk import find_files
 from vidfilter.library import vectors
@@ -57,8 +58,8 @@ def test_embedding_needs_no_file_and_resumes(library, videos, scan, monkeypatch)
         if fraction:
             raise Cancelled
 
-    with pytest.raises(Cancelled):
-        search.embed_library(library, checkpoint=stop)
+    with pytest.raises(Cancelled), watched_by(stop):
+        search.embed_library(library)
     assert len(stored(library)) == 2
     assert search.embed_library(library) == (4, 1)
     assert search.embed_library(library) == (0, 1)

@@ -17,6 +17,7 @@ from library_fixtures import (
     stock,
     thumbnail,
 )
+from vidfilter.checkpoint import watched_by
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.fs.files import Stamp
@@ -144,12 +145,12 @@ def test_a_forget_that_is_stopped_can_be_repeated(library, videos):
     paths = [videos / f"{number}.mp4" for number in range(120)]
     hashes = [stock(library, path) for path in paths]
 
-    def stop_near_the_end(fraction=0):
-        if fraction > 0.8:
+    def stop_near_the_end(fraction):
+        if fraction and fraction > 0.8:
             raise Cancelled("cancelled")
 
-    with pytest.raises(Cancelled):
-        forget(library, paths, checkpoint=stop_near_the_end)
+    with pytest.raises(Cancelled), watched_by(stop_near_the_end):
+        forget(library, paths)
     assert len(by_path(library, "label")) == 120
     assert forget(library, paths).paths == 120
     assert lingering(library, hashes[0]) + lingering(library, hashes[-1]) == []

@@ -4,6 +4,7 @@ from typer.testing import CliRunner
 
 from cli_runner import vidfilter
 from library_fixtures import CLEAN, STARTER, by_path, signatures, stock
+from vidfilter.checkpoint import watched_by
 from vidfilter.cli import app
 from vidfilter.errors import Cancelled, ModelError, VidfilterError
 from vidfilter.library import vectors
@@ -44,9 +45,8 @@ def stored(library, videos, monkeypatch):
 
 def test_scores_match_the_literal_formula(library, stored, svm):
     fractions = []
-    report = rescoring.rescore(
-        library, svm, Rule(0.6), checkpoint=lambda share=1: fractions.append(share)
-    )
+    with watched_by(lambda share: fractions.append(1 if share is None else share)):
+        report = rescoring.rescore(library, svm, Rule(0.6))
     assert (report.rescored, report.need_rescan) == (4, 0)
     assert fractions == sorted(fractions)
     assert fractions[0] == 2 / 5
@@ -65,8 +65,8 @@ def test_cancelling_changes_no_label_and_a_second_try_finishes(library, stored, 
         if next(calls) == 1:
             raise Cancelled
 
-    with pytest.raises(Cancelled):
-        rescoring.rescore(library, svm, Rule(0.5), checkpoint=checkpoint)
+    with pytest.raises(Cancelled), watched_by(checkpoint):
+        rescoring.rescore(library, svm, Rule(0.5))
     assert (by_path(library, "keyframes"), current_model(library).name) == (before, "starter")
     assert rescoring.rescore(library, svm, Rule(0.5)).rescored == 4
     assert len(by_path(library, "keyframes")) == 5

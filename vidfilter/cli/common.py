@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vidfilter.checkpoint import Checkpoint
+from vidfilter.checkpoint import watched_by
 from vidfilter.rules import Vote
 from vidfilter.text import printable
 
@@ -96,10 +96,11 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 @contextmanager
-def showing_progress(description: str) -> Iterator[Checkpoint]:
+def showing_progress(description: str) -> Iterator[None]:
     with progress_bar() as bar:
         task = bar.add_task(description, total=1)
-        yield lambda fraction=None: bar.update(task, completed=fraction)
+        with watched_by(lambda fraction=None: bar.update(task, completed=fraction)):
+            yield
 
 
 def progress_bar() -> "Progress":

@@ -82,15 +82,8 @@ def report(
 
     if output == Path("-"):
         raise VidfilterError("a report cannot go to standard output; give -o a file's name")
-    with Library(db) as library, showing_progress("Writing") as checkpoint:
-        count = write_report(
-            library,
-            output,
-            title=title,
-            pictures=pictures,
-            under=under or (),
-            checkpoint=checkpoint,
-        )
+    with Library(db) as library, showing_progress("Writing"):
+        count = write_report(library, output, title=title, pictures=pictures, under=under or ())
     say(f"Wrote a report of {counted(count, 'finding')} to {output}")
     if pictures == "clear":
         say("Its pictures are not blurred, and may be explicit.")

@@ -42,12 +42,12 @@ def rescore(
         raise VidfilterError(
             "give --model NAME|FILE, --back, or a --threshold, --vote or --review-threshold"
         )
-    with Library(db) as library, showing_progress("Rescoring") as checkpoint:
+    with Library(db) as library, showing_progress("Rescoring"):
         if back:
             scorer = rescoring.previous_model(library)
         scorer = scorer or current_model(library)
         rule = rule_for(library, scorer).overridden(threshold, vote, review_threshold)
-        report = rescoring.rescore(library, scorer, rule, jobs=jobs, checkpoint=checkpoint)
+        report = rescoring.rescore(library, scorer, rule, jobs=jobs)
         decisions = library.count_decisions()
     say(report.summary)
     say(f"Decisions: {tally(decisions)}.")

@@ -88,8 +88,8 @@ def embed(
             return
         library.require_writable()  # before the download
         _install(source)
-        with showing_progress("Embedding") as checkpoint:
-            report = embed_library(library, jobs=jobs, checkpoint=checkpoint)
+        with showing_progress("Embedding"):
+            report = embed_library(library, jobs=jobs)
     say(f"Embedded {counted(report.keyframes, 'keyframe')}. Later scans embed as they go.")
     if report.videos_left:
         say(f"No thumbnails to embed for {counted(report.videos_left, 'file')}: scan again.")

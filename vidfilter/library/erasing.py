@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Collection, Mapping
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.library.copies import Copies
 
 _ALWAYS = ("containers", "former_files", "readings", "held_out_peaks", "spot_check")
@@ -23,11 +23,7 @@ class Erasing(Copies):
             SELECT sha256 FROM held WHERE sha256 != ?1"""
         return set(self._column(query, sha256))
 
-    def erase(
-        self,
-        paths: Mapping[str | None, Collection[str]],
-        checkpoint: Checkpoint = no_checkpoint,
-    ) -> dict[str, str]:
+    def erase(self, paths: Mapping[str | None, Collection[str]]) -> dict[str, str]:
         """Remove these paths of each content, and the content too unless something else holds it.
 
         Returns a path of such a holder for all that stays. Bytes linger until `compact`.

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library
 from vidfilter.operations.miss_evidence import (
@@ -56,13 +55,7 @@ def _checked(share: float, given: object) -> float:
     return share
 
 
-def calibrate(
-    library: Library,
-    max_misses: float,
-    *,
-    dry_run: bool = False,
-    checkpoint: Checkpoint = no_checkpoint,
-) -> Calibration:
+def calibrate(library: Library, max_misses: float, *, dry_run: bool = False) -> Calibration:
     """Set the review threshold so that on average at most this share of explicit files is allowed.
 
     If the verdicts allow no threshold, nothing changes.
@@ -70,7 +63,7 @@ def calibrate(
     _checked(max_misses, max_misses)
     if not dry_run:
         library.require_writable()
-    evidence = gather_evidence(library, checkpoint=checkpoint)
+    evidence = gather_evidence(library)
     count = len(evidence.explicit)
     needed = max(conformal.examples_needed(max_misses) - count, 0)
     lacks = [FLAGGED_ONLY] if evidence.flagged_only else []

@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Problem, absolute, cause_of, hash_file
 from vidfilter.fs.folders import (
@@ -77,7 +77,6 @@ def collect(
     *,
     link: bool = False,
     dry_run: bool = False,
-    checkpoint: Checkpoint = no_checkpoint,
     on_file: Callable[[Collected], None] = lambda file: None,
 ) -> CollectReport:
     """Copy each file with one of these decisions to its whole path under `to`, or link to it.
@@ -109,7 +108,7 @@ def collect(
     for done, (file, target) in enumerate(chosen):
         checkpoint(done / len(chosen))
         try:
-            placed = _place(library, file, target, folder, link, dry_run, checkpoint)
+            placed = _place(library, file, target, folder, link, dry_run)
         except (UnreadableError, OSError) as error:
             report.problems.append(Problem(file.path, cause_of(error)))
             outcomes.append((file, report.problems[-1]))
@@ -198,13 +197,7 @@ def _disk(path: Path) -> str | None:
 
 
 def _place(
-    library: Library,
-    file: VideoResult,
-    wanted: Path,
-    folder: Path,
-    link: bool,
-    dry_run: bool,
-    checkpoint: Checkpoint,
+    library: Library, file: VideoResult, wanted: Path, folder: Path, link: bool, dry_run: bool
 ) -> Collected:
     """Put a file at the first free name, unless an earlier run's is found before that."""
     source, sha256 = file.path, file.sha256
@@ -216,7 +209,7 @@ def _place(
     while not is_absent(target := next(names)):
         if target.is_symlink() == link and has_content(target, sha256):
             return Collected(source, target, target.stat().st_size, is_new=False)
-    size = verified_stamp(library, source, sha256, "the scan", checkpoint).size
+    size = verified_stamp(library, source, sha256, "the scan").size
     if dry_run:
         return Collected(source, target, size, is_new=True)
     temp = folder / new_temp_name(_PURPOSE)

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
 from vidfilter.operations.export_records import FIELDS, Kind, Record, library_records
@@ -69,7 +69,6 @@ def export_to_stream(
     format: Format,
     *,
     only: RecordFilter | None = None,
-    checkpoint: Checkpoint = no_checkpoint,
 ) -> int:
     """Export the whole library, or `only` a part, and return the number of records."""
     with closing(library_records(library, kind, only or RecordFilter(library), checkpoint)) as rows:
@@ -83,12 +82,11 @@ def export_to_file(
     format: Format | None = None,
     *,
     only: RecordFilter | None = None,
-    checkpoint: Checkpoint = no_checkpoint,
 ) -> int:
     """As `export_to_stream`. The file appears only when it is complete."""
     format = format or format_for(target)
     with open_output(target, OutputKind("an export", _is_export)) as binary:
         stream = io.TextIOWrapper(binary, encoding="utf-8", newline="")
-        count = export_to_stream(library, stream, kind, format, only=only, checkpoint=checkpoint)
+        count = export_to_stream(library, stream, kind, format, only=only)
         stream.detach()
     return count

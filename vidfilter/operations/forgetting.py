@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import LibraryError, UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
 from vidfilter.fs.folders import is_absent, nearest_existing
@@ -41,13 +41,7 @@ class ForgetReport:
     in_quarantine: list[Path] = field(default_factory=list)
 
 
-def forget(
-    library: Library,
-    paths: Iterable[Path],
-    *,
-    lift_bans: bool = False,
-    checkpoint: Checkpoint = no_checkpoint,
-) -> ForgetReport:
+def forget(library: Library, paths: Iterable[Path], *, lift_bans: bool = False) -> ForgetReport:
     """Erase every trace of all that is or was at `paths`, and of the items in it.
 
     The hashes of a ban stay, unless it is lifted.
@@ -74,7 +68,7 @@ def forget(
         ]
         for entry in entries:
             to_erase[entry.sha256] |= {str(entry.original), str(entry.quarantined)}
-        report.paths += _add_renamed(library, selection, to_erase, lift_bans, checkpoint)
+        report.paths += _add_renamed(library, selection, to_erase, lift_bans)
         as_item = _add_items(library, to_erase)
         deleted = {entry for entry in entries if _was_deleted(entry)}
         report.in_quarantine = [entry.quarantined for entry in entries if entry not in deleted]
@@ -87,7 +81,7 @@ def forget(
             clear_log()  # a traceback may name any file
             bans = [sha256 for sha256 in to_erase if sha256 and library.is_banned(sha256)]
             library.set_verdicts(dict.fromkeys(bans if lift_bans else ()))
-            holders = library.erase(to_erase, checkpoint)
+            holders = library.erase(to_erase)
             report.bans = {sha256 for sha256 in bans if lift_bans or sha256 not in holders}
             report.lifted_elsewhere = sorted({holders[one] for one in report.bans & holders.keys()})
             for entry in deleted:
@@ -151,7 +145,6 @@ def _add_renamed(
     selection: PathSelection,
     to_erase: _PathsByContent,
     any_size: bool,  # a forgotten ban has left no size
-    checkpoint: Checkpoint,
 ) -> int:
     """Add, by their content, the files at given paths that the library lacks. Count them."""
     renamed = 0

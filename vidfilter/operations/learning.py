@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import VidfilterError
 from vidfilter.extractors.embedding import EMBEDDER, Embedder
 from vidfilter.extractors.protocol import VECTOR_TYPE
@@ -93,12 +93,7 @@ def _shortfall(reviewed: Iterable[Review]) -> dict[Verdict, int]:
 
 
 def learn_from_reviews(
-    library: Library,
-    *,
-    name: str,
-    encoder: str | None = None,
-    alone: bool = False,
-    checkpoint: Checkpoint = no_checkpoint,
+    library: Library, *, name: str, encoder: str | None = None, alone: bool = False
 ) -> Proposal:
     """Train on the stored vectors of what was reviewed. No result in the library changes.
 
@@ -112,10 +107,10 @@ def learn_from_reviews(
         reviewed = list(library.reviews(known and known.id))
         review_count = library.count_reviewed()
         chosen, reviewed = _choose_encoder(library, reviewed, encoder, caveats)
-        examples = _examples(library, reviewed, checkpoint, caveats)
+        examples = _examples(library, reviewed, caveats)
         vectors = library.vectors_at(extractor_for(chosen), examples.keyframes.tolist())
-        current_scores = _current_scores(library, current, examples, checkpoint, caveats)
-    trained = _train(chosen, vectors, examples, name, checkpoint)
+        current_scores = _current_scores(library, current, examples, caveats)
+    trained = _train(chosen, vectors, examples, name)
     caveats += trained.notes
     detector = (current.fallback or Starter()) if isinstance(current, SvmModel) else current
     model = replace(
@@ -134,16 +129,10 @@ def learn_from_reviews(
 
 
 def _train(
-    encoder: FrameEncoder | Embedder,
-    vectors: np.ndarray,
-    examples: _Examples,
-    name: str,
-    checkpoint: Checkpoint,
+    encoder: FrameEncoder | Embedder, vectors: np.ndarray, examples: _Examples, name: str
 ) -> TrainingResult:
     labelled = (vectors, examples.explicit, examples.videos, examples.groups)
-    return train_model(
-        encoder, *labelled, name=name, doubtful=~examples.own_verdict, checkpoint=checkpoint
-    )
+    return train_model(encoder, *labelled, name=name, doubtful=~examples.own_verdict)
 
 
 def _peaks(examples: _Examples, scores: np.ndarray) -> dict[str, float]:
@@ -152,9 +141,7 @@ def _peaks(examples: _Examples, scores: np.ndarray) -> dict[str, float]:
     return {sha256: round(score, SCORE_DECIMALS) for sha256, score in pairs}
 
 
-def cross_validated_peaks(
-    library: Library, model: Scorer, caveats: list[str], checkpoint: Checkpoint = no_checkpoint
-) -> dict[str, float]:
+def cross_validated_peaks(library: Library, model: Scorer, caveats: list[str]) -> dict[str, float]:
     """Out-of-fold peaks by hash, for a model that was trained on reviewed videos somewhere else.
 
     They come from training alike on the verdicts. Empty if it was not trained on any.
@@ -170,7 +157,7 @@ def cross_validated_peaks(
         reviewed = [one for one in library.reviews() if library.has_vectors(extractor, one.reading)]
         if not any(map(_keyframe_verdicts, reviewed)):
             return {}
-        examples = _examples(library, reviewed, checkpoint, [])
+        examples = _examples(library, reviewed, [])
         vectors = library.vectors_at(extractor, examples.keyframes.tolist())
     if not _was_trained_on(model, vectors):
         return {}
@@ -181,7 +168,7 @@ def cross_validated_peaks(
         f"{name} was trained on some of these files, so their scores were estimated by"
         " cross-validation on your verdicts."
     )
-    held_out = _train(model.encoder, vectors, examples, name, checkpoint).held_out_scores
+    held_out = _train(model.encoder, vectors, examples, name).held_out_scores
     return _peaks(examples, np.minimum(held_out, model.score(vectors)))
 
 
@@ -220,9 +207,7 @@ def _keyframe_verdicts(review: Review) -> dict[int, Verdict]:
     return dict.fromkeys(range(len(review.keyframes)), review.verdict) | review.own
 
 
-def _examples(
-    library: Library, reviewed: Iterable[Review], checkpoint: Checkpoint, caveats: list[str]
-) -> _Examples:
+def _examples(library: Library, reviewed: Iterable[Review], caveats: list[str]) -> _Examples:
     rows, groups = [], library.copy_groups()
     for video, review in enumerate(reviewed):
         checkpoint()
@@ -247,7 +232,7 @@ def _examples(
 
 
 def _current_scores(
-    library: Library, model: Scorer, examples: _Examples, checkpoint: Checkpoint, caveats: list[str]
+    library: Library, model: Scorer, examples: _Examples, caveats: list[str]
 ) -> np.ndarray:
     """The stored scores, and any others that stored vectors give; NaN for the rest."""
     name, scores = printable(model.name), examples.stored_scores

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library
 from vidfilter.operations.learning import cross_validated_peaks
@@ -136,15 +135,13 @@ class Evidence:
         return MissEstimate(*counts, share, caveats, self.percent_limit(threshold))
 
 
-def gather_evidence(library: Library, *, checkpoint: Checkpoint = no_checkpoint) -> Evidence:
+def gather_evidence(library: Library) -> Evidence:
     notes: list[str] = []
     with library.reading():
         if not (known := library.model()):
             raise VidfilterError("the library is empty; scan something first")
         model, stored, rule = current_model(library), known.id, known.rule
-        held_out = library.held_out_peaks(stored) or cross_validated_peaks(
-            library, model, notes, checkpoint
-        )
+        held_out = library.held_out_peaks(stored) or cross_validated_peaks(library, model, notes)
         peak = library.with_item_peaks(library.stored_peaks(stored) | held_out)
         holders = library.holders_of_bans()  # their items count in their place
         verdicts = {h: v for h, v in library.content_verdicts().items() if h not in holders}

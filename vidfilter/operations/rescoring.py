@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import ModelError, VidfilterError
 from vidfilter.extractors.protocol import ReadsThumbnails
 from vidfilter.library import Library
@@ -24,13 +24,7 @@ class RescoreReport(NamedTuple):
 
 
 def rescore(
-    library: Library,
-    model: Scorer,
-    rule: Rule,
-    *,
-    will_scan: bool = False,
-    jobs: int | None = None,
-    checkpoint: Checkpoint = no_checkpoint,
+    library: Library, model: Scorer, rule: Rule, *, will_scan: bool = False, jobs: int | None = None
 ) -> RescoreReport:
     """Make a model the library's, by its stored scores, or else stored vectors or thumbnails.
 
@@ -40,7 +34,7 @@ def rescore(
     name, second = printable(model.name), fallback_of(model)
     for scorer in (model, second):
         if scorer and isinstance(scorer, ReadsThumbnails):
-            _score_thumbnails(library, scorer, jobs, checkpoint)
+            _score_thumbnails(library, scorer, jobs)
     score_vectors(library, model, checkpoint)
     checkpoint()
     with library.writing():
@@ -73,12 +67,7 @@ def rescore(
     return RescoreReport(rescored, need_rescan, " ".join(filter(None, sentences)))
 
 
-def _score_thumbnails(
-    library: Library,
-    model: Scorer,
-    jobs: int | None,
-    checkpoint: Checkpoint,
-) -> None:
+def _score_thumbnails(library: Library, model: Scorer, jobs: int | None) -> None:
     """Each video's scores are stored as they come, so a stopped rescore resumes."""
     stored, readings = reserve_model(library, model), {}
     for reading in library.unscored_readings(stored):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.extractors.embedding import EMBEDDER, Embedder
 from vidfilter.extractors.protocol import Extractor, ReadsThumbnails
@@ -106,12 +106,7 @@ def nearest_videos(
 
 
 def find_similar(
-    library: Library,
-    sha256: str,
-    keyframe_index: int,
-    *,
-    limit: int = 60,
-    checkpoint: Checkpoint = no_checkpoint,
+    library: Library, sha256: str, keyframe_index: int, *, limit: int = 60
 ) -> list[Match]:
     """The other keyframes nearest to one, by embeddings if its video has them."""
     with library.reading():
@@ -121,16 +116,11 @@ def find_similar(
             raise VidfilterError("that keyframe is no longer in the library")
         extractor = EMBEDDER if library.has_vectors(EMBEDDER, reading_id) else SIGNATURE
         query = library.vectors_at(extractor, [keyframes[keyframe_index]])
-    ranked = _ranked(library, extractor, query, checkpoint)
+    ranked = _ranked(library, extractor, query)
     return list(islice((one for one in ranked if one[1:3] != (sha256, keyframe_index)), limit))
 
 
-def _ranked(
-    library: Library,
-    extractor: Extractor,
-    queries: np.ndarray,
-    checkpoint: Checkpoint = no_checkpoint,
-) -> Iterator[Match]:
+def _ranked(library: Library, extractor: Extractor, queries: np.ndarray) -> Iterator[Match]:
     """Keyframes by falling similarity to the nearest query. Identical files count once."""
     keyframes, values = [np.empty(0, int)], [np.empty(0, np.float32)]
     for block in library.cosines(extractor, queries):
@@ -149,12 +139,7 @@ class EmbedReport(NamedTuple):
     videos_left: int  # that still lack embeddings, for want of thumbnails that can be read
 
 
-def embed_library(
-    library: Library,
-    *,
-    jobs: int | None = None,
-    checkpoint: Checkpoint = no_checkpoint,
-) -> EmbedReport:
+def embed_library(library: Library, *, jobs: int | None = None) -> EmbedReport:
     """Embed every keyframe that has a thumbnail and no embedding, and have later scans go on."""
     library.set_setting("embed", True)
     lacking, done = library.keyframes_lacking(EMBEDDER), 0

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.protocol import Extractor
 from vidfilter.extractors.signature import SIGNATURE
@@ -21,12 +21,7 @@ _LEAST_SHARE = 0.05  # of a split, so that the depth stays logarithmic
 _ROUNDS = 4
 
 
-def similarity_order(
-    library: Library,
-    keyframes: Sequence[tuple[int, int]],
-    *,
-    checkpoint: Checkpoint = no_checkpoint,
-) -> list[int]:
+def similarity_order(library: Library, keyframes: Sequence[tuple[int, int]]) -> list[int]:
     """Indices into `keyframes`, each of which is a reading's id and a keyframe's index in it.
 
     Those with embeddings come first, then those with only signatures. Any that are no longer

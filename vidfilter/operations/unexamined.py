@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.extensions import LEFT_OUT, SKIP_REASONS
 from vidfilter.library import Library
 from vidfilter.rules import UNREAD
@@ -35,16 +35,14 @@ class Group:
     entries: list[Gap] = field(default_factory=list)
 
 
-def unexamined(library: Library, *, checkpoint: Checkpoint = no_checkpoint) -> list[Group]:
+def unexamined(library: Library) -> list[Group]:
     """Stopped scans, then what was not read in full, then what was skipped."""
     with library.reading():
-        unread = _grouped((*_unfinished(library), *_unread(library)), checkpoint)
-        return unread + skipped_groups(library, lambda path: True, checkpoint)
+        unread = _grouped((*_unfinished(library), *_unread(library)))
+        return unread + skipped_groups(library, lambda path: True)
 
 
-def skipped_groups(
-    library: Library, chosen: Callable[[str], bool], checkpoint: Checkpoint
-) -> list[Group]:
+def skipped_groups(library: Library, chosen: Callable[[str], bool]) -> list[Group]:
     """Those that can hide most first, and then the rare before the common."""
     with closing(library.all_skipped()) as files:
         skipped = (one for one in files if chosen(one.path))
@@ -52,11 +50,11 @@ def skipped_groups(
             Gap(one.reason, one.key in LEFT_OUT, one.path, one.item, size=one.size)
             for one in skipped
         )
-        groups = _grouped(gaps, checkpoint)
+        groups = _grouped(gaps)
     return sorted(groups, key=lambda one: ([*_FIRST, one.reason].index(one.reason), one.count))
 
 
-def _grouped(gaps: Iterable[Gap], checkpoint: Checkpoint) -> list[Group]:
+def _grouped(gaps: Iterable[Gap]) -> list[Group]:
     groups: dict[str, Group] = {}
     for number, gap in enumerate(gaps):
         if number % 10_000 == 0:

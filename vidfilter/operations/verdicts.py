@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Stamp, hash_file
 from vidfilter.fs.path_selection import PathSelection
@@ -121,7 +121,6 @@ def judge(
     *,
     by: str | None = None,
     note: str | None = None,
-    checkpoint: Checkpoint = no_checkpoint,
 ) -> Judgement:
     """Judge paths, items and hashes. If one leads to nothing that the library knows, none is."""
     targets = list(targets)
@@ -129,9 +128,7 @@ def judge(
     given = PathSelection(one for one in targets if one not in hashes).given
     items = {path: inside for path in given if (inside := split_item(library, path))}
     paths = [path for path in given if path not in items]
-    contents, causes = _contents(
-        library, [*paths, *(file for file, _ in items.values())], checkpoint
-    )
+    contents, causes = _contents(library, [*paths, *(file for file, _ in items.values())])
     is_named, is_given = PathSelection(paths).names, PathSelection(paths).includes
 
     def records() -> Iterable[tuple[VideoResult, bool]]:
@@ -191,9 +188,7 @@ def earlier_bans(library: Library, targets: Iterable[Path]) -> dict[str, str]:
     }
 
 
-def _contents(
-    library: Library, paths: list[Path], checkpoint: Checkpoint
-) -> tuple[dict[Path, str], dict[Path, str]]:
+def _contents(library: Library, paths: list[Path]) -> tuple[dict[Path, str], dict[Path, str]]:
     """The hash of each file at or under the paths, and why any other has none that is known.
 
     A file that is missing goes by its stored hash.
@@ -212,7 +207,7 @@ def _contents(
         checkpoint()
         try:
             if os.path.exists(path):
-                contents[path] = _known_content(library, path, path in stored, checkpoint)
+                contents[path] = _known_content(library, path, path in stored)
             elif sha256 := stored.get(path):
                 contents[path] = sha256
         except UnreadableError as error:
@@ -227,7 +222,7 @@ def _contents(
     return contents, {path: cause for path, cause in causes.items() if path not in contents}
 
 
-def _known_content(library: Library, path: Path, was_scanned: bool, checkpoint: Checkpoint) -> str:
+def _known_content(library: Library, path: Path, was_scanned: bool) -> str:
     sha256 = library.unchanged_hash(path, Stamp.of(path)) or hash_file(path, checkpoint)
     if library.knows_content(sha256):
         return sha256

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.extractors.embedding import Embedder
 from vidfilter.features.encoder import Block, FrameEncoder
 from vidfilter.rules import Rule
@@ -55,18 +54,17 @@ def train_model(
     doubtful: np.ndarray | None = None,
     choose_count_weight: bool = False,
     exact_limit: int = EXACT_LIMIT,
-    checkpoint: Checkpoint = no_checkpoint,
 ) -> TrainingResult:
     """Train on (N, D) vectors made by `encoder`. Videos of one group stay in one fold.
 
-    If s is chosen, the model's encoder has the new s. `checkpoint` may raise to stop the work.
+    If s is chosen, the model's encoder has the new s.
     """
     if isinstance(encoder, Embedder):
         blocks: Sequence[Block] = [Block(slice(0, encoder.size), "gaussian", 1.0)]
     else:
         blocks = encoder.blocks
     fits = (
-        (fit_svms(rows, labels, groups, blocks, videos, doubtful, exact_limit, checkpoint), one)
+        (fit_svms(rows, labels, groups, blocks, videos, doubtful, exact_limit), one)
         for one, rows in _candidates(encoder, vectors, choose_count_weight)
     )
     fit, encoder = min(fits, key=lambda pair: pair[0].validations[0].loss)

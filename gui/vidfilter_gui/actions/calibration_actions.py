@@ -54,9 +54,7 @@ class CalibrationActions:
         def run(job: JobContext) -> "Calibration":
             from vidfilter.operations.calibration import calibrate, parse_share
 
-            return calibrate(
-                job.library, parse_share(share), dry_run=dry_run, checkpoint=job.checkpoint
-            )
+            return calibrate(job.library, parse_share(share), dry_run=dry_run)
 
         self._share = share
         self._jobs.run("Calibrating", run, self._show_calibration)

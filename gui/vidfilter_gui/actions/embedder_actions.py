@@ -90,7 +90,7 @@ class EmbedderActions:
         def run(job: JobContext) -> "EmbedReport":
             from vidfilter.operations.search import embed_library
 
-            return job.call(embed_library)
+            return embed_library(job.library)
 
         def done(report: "EmbedReport") -> None:
             text = (

@@ -44,11 +44,7 @@ class FileActions:
             skipped: list[Problem] = []
             quarantine.recover(job.library)
             moves = quarantine.plan(
-                job.library,
-                folder,
-                decisions=decisions,
-                checkpoint=job.checkpoint,
-                on_skip=skipped.append,
+                job.library, folder, decisions=decisions, on_skip=skipped.append
             )
             return moves, skipped, rule_note(job.library, command=False)
 
@@ -70,7 +66,7 @@ class FileActions:
         def run(job: JobContext) -> "MoveReport":
             from vidfilter.operations import quarantine
 
-            return job.call(partial(quarantine.run, decisions=decisions), moves)
+            return quarantine.run(job.library, moves, decisions=decisions)
 
         skipped_list: list[str | QWidget] = (
             [f"Left out, {len(skipped):,}:", text_list(causes(skipped))] if skipped else []
@@ -117,7 +113,7 @@ class FileActions:
         def run(job: JobContext) -> "MoveReport":
             from vidfilter.operations import quarantine
 
-            return job.call(quarantine.restore)
+            return quarantine.restore(job.library)
 
         if not moves:
             self._dialogs.inform("Nothing to restore", "No file of this library is in quarantine.")
@@ -151,7 +147,7 @@ class FileActions:
         def run(job: JobContext) -> "ForgetReport":
             from vidfilter.operations.forgetting import forget
 
-            return job.call(forget, paths)
+            return forget(job.library, paths)
 
         def done(report: "ForgetReport") -> None:
             self._judging.history.clear()  # some of it is about files that have gone

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,9 +39,7 @@ class ModelActions:
             from vidfilter.operations.learning import learn_from_reviews, reviews_needed
 
             name = f"reviews {datetime.now():%Y-%m-%d %H:%M}"
-            return reviews_needed(job.library) or learn_from_reviews(
-                job.library, name=name, checkpoint=job.checkpoint
-            )
+            return reviews_needed(job.library) or learn_from_reviews(job.library, name=name)
 
         self._advice.withdraw("learn")
         self._jobs.run("Learning from your reviews", run, self._show_proposal)
@@ -59,7 +56,7 @@ class ModelActions:
         def adopt(job: JobContext) -> "RescoreReport":
             from vidfilter.operations.rescoring import rescore
 
-            return job.call(rescore, proposal.model, proposal.rule)
+            return rescore(job.library, proposal.model, proposal.rule)
 
         self._dialogs.confirm(
             "Use the model learnt from your reviews?",
@@ -169,7 +166,7 @@ def _use(job: JobContext, model: "Scorer") -> "RescoreReport":
     from vidfilter.operations.rescoring import rescore
     from vidfilter.scan.library_rule import rule_for
 
-    return job.call(partial(rescore, will_scan=True), model, rule_for(job.library, model))
+    return rescore(job.library, model, rule_for(job.library, model), will_scan=True)
 
 
 def _comparison(proposal: "Proposal") -> QGridLayout:

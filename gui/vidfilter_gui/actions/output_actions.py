@@ -77,7 +77,7 @@ class OutputActions:
 
         def write(target: Path, job: JobContext) -> str:
             only = RecordFilter(job.library, *conditions)
-            count = export_to_file(job.library, target, kind, only=only, checkpoint=job.checkpoint)
+            count = export_to_file(job.library, target, kind, only=only)
             return f"Exported {counted(count, 'record')} to {target}."
 
         self._dialogs.choose_save_path(
@@ -110,8 +110,7 @@ class OutputActions:
         def run(job: JobContext) -> int:
             from vidfilter.operations.report import write_report
 
-            write = partial(write_report, title=title, pictures=pictures, under=under)
-            return job.call(write, target)
+            return write_report(job.library, target, title=title, pictures=pictures, under=under)
 
         def done(count: int) -> None:
             text = f"Wrote a report of {counted(count, 'finding')} to {target}."
@@ -143,7 +142,7 @@ class OutputActions:
         def run(job: JobContext) -> "CollectReport":
             from vidfilter.operations.collecting import collect
 
-            return job.call(partial(collect, link=link, dry_run=dry_run), to, decisions)
+            return collect(job.library, to, decisions, link=link, dry_run=dry_run)
 
         def confirm(plan: "CollectReport") -> None:
             if not (plan.files or plan.outdated):

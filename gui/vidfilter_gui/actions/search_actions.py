@@ -102,7 +102,7 @@ class SearchActions:
         def search(job: JobContext) -> "list[Match]":
             from vidfilter.operations.search import find_similar
 
-            matches = job.call(partial(find_similar, limit=_KEYFRAMES), *query[:2])
+            matches = find_similar(job.library, *query[:2], limit=_KEYFRAMES)
             return [match for match in matches if match.sha256 != query.sha256]
 
         time = clock(review.keyframes[review.keyframe].time_s)

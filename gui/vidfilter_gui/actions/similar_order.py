@@ -27,9 +27,14 @@ class SimilarOrder:
             from vidfilter.operations.similarity_order import similarity_order
 
             pictures = {row.sha256: thumbnail_of(row, most_suspicious(row)) for row in rows}
-            keyframes = {sha256: (at.reading, at.keyframe) for sha256, at in pictures.items() if at}
+            keyframes = {
+                sha256: (at.reading, at.keyframe)
+                for sha256, at in pictures.items()
+                if at and at.reading
+            }
             hashes = list(keyframes)
-            return [hashes[n] or "" for n in job.call(similarity_order, list(keyframes.values()))]
+            order = similarity_order(job.library, list(keyframes.values()))
+            return [hashes[n] or "" for n in order]
 
         def done(hashes: list[str]) -> None:
             self._catalog.set_similarity(hashes)

@@ -18,7 +18,7 @@ def show_unexamined(parts: WindowParts, scans: ScanActions, outputs: OutputActio
     def read(job: JobContext) -> "list[Group]":
         from vidfilter.operations.unexamined import unexamined
 
-        return unexamined(job.library, checkpoint=job.checkpoint)
+        return unexamined(job.library)
 
     def show(groups: "list[Group]") -> None:
         if not groups:

@@ -7,12 +7,13 @@ from typing import Any
 from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QProgressBar, QPushButton, QWidget
 
+from vidfilter.checkpoint import watched_by
 from vidfilter.errors import Cancelled
 from vidfilter.extractors.store import megabytes
 from vidfilter.library import Library
 from vidfilter.text import counted
 from vidfilter_gui.controllers.library_sync import LibrarySync
-from vidfilter_gui.tasks.threads import Result, Task, TaskRunner
+from vidfilter_gui.tasks.threads import Task, TaskRunner
 from vidfilter_gui.widgets.basic import ElidedLabel, hbox, plain_label, vbox
 
 _STEPS = 1000
@@ -74,10 +75,6 @@ class JobContext:
         self._row, self._reported = row, 0.0
         self._shown: tuple[float, str] | None = None
 
-    def call(self, operation: Callable[..., Result], *arguments: object) -> Result:
-        """Run an operation on the library, with this job's cancellation and progress."""
-        return operation(self.library, *arguments, checkpoint=self.checkpoint)
-
     def checkpoint(self, fraction: float | None = None) -> None:
         self._task.checkpoint()
         if fraction is not None:
@@ -132,7 +129,9 @@ class JobList(QWidget):
         def run_job(task: Task) -> Any:
             self._runner.wait_for_queue(task)  # the work must see every verdict given before it
             with Library(self._library_path) as library:
-                return work(JobContext(library, task, row))
+                job = JobContext(library, task, row)
+                with watched_by(job.checkpoint):
+                    return work(job)
 
         def end(outcome: Callable[[], None]) -> None:
             if writes:

@@ -9,6 +9,7 @@ from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QPalette, QShowEvent
 from PyQt5.QtWidgets import QGridLayout, QSlider, QWidget
 
+from vidfilter.checkpoint import watched_by
 from vidfilter.library import Library
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.tasks.background_reading import BackgroundReading
@@ -142,7 +143,8 @@ class ThresholdPanel(QWidget):
 def _gather(library: Library, task: Task) -> "Evidence":
     from vidfilter.operations.miss_evidence import gather_evidence
 
-    return gather_evidence(library, checkpoint=lambda fraction=None: task.checkpoint())
+    with watched_by(lambda fraction=None: task.checkpoint()):
+        return gather_evidence(library)
 
 
 def _slider(name: str, tip: str, on_moved: Callable[[float], None]) -> QSlider:

@@ -12,6 +12,7 @@ from vidfilter.operations import quarantine
 
 _VICTIM = """
 import os, signal, sys
+from vidfilter.checkpoint import watched_by
 from vidfilter.fs import moving
 from vidfilter.operations import quarantine
 from vidfilter.library import Library
@@ -33,9 +34,12 @@ moving._rename_exclusive = counting(moving._rename_exclusive)
 Library.writing = counting(Library.writing)
 with Library() as library:
     if action == "quarantine":
-        quarantine.run(library, quarantine.plan(library, folder), checkpoint=step)
+        moves = quarantine.plan(library, folder)
+        with watched_by(step):
+            quarantine.run(library, moves)
     else:
-        quarantine.restore(library, checkpoint=step)
+        with watched_by(step):
+            quarantine.restore(library)
 """
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from cli_runner import vidfilter
 from library_fixtures import CLEAN, REVIEW, by_path, contents, stock
+from vidfilter.checkpoint import watched_by
 from vidfilter.errors import Cancelled, LibraryError, VidfilterError
 from vidfilter.fs import moving
 from vidfilter.fs.files import Stamp, hash_file
@@ -13,8 +14,8 @@ from vidfilter.library import Library
 from vidfilter.operations import quarantine
 
 
-def move_all(library, folder, **options):
-    return quarantine.run(library, quarantine.plan(library, folder), **options)
+def move_all(library, folder):
+    return quarantine.run(library, quarantine.plan(library, folder))
 
 
 def causes(report):
@@ -142,8 +143,8 @@ def test_cancelling_a_copy_leaves_nothing_behind(library, videos, other_disk):
         if contents(other_disk):
             raise Cancelled
 
-    with pytest.raises(Cancelled):
-        move_all(library, other_disk, checkpoint=checkpoint)
+    with pytest.raises(Cancelled), watched_by(checkpoint):
+        move_all(library, other_disk)
     assert (contents(videos), contents(other_disk)) == ({"a.mp4": b"video"}, {})
 
 

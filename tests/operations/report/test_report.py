@@ -8,6 +8,7 @@ from cli_runner import vidfilter
 from container_fixtures import stock_archive
 from library_fixtures import CLEAN, FLAGGED, REVIEW, judge_keyframe
 from report_fixtures import Page, scanned
+from vidfilter.checkpoint import watched_by
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.library import Library
 from vidfilter.library.places import Item, Opening
@@ -204,14 +205,13 @@ def test_only_a_report_is_replaced_and_only_by_a_whole_one(library, videos, tmp_
     def stop(fraction=None):
         raise Cancelled
 
-    with pytest.raises(Cancelled):
-        report(checkpoint=stop)
+    with pytest.raises(Cancelled), watched_by(stop):
+        report()
     assert Page(tmp_path / "report.html").source == first
     fractions = []
-    assert (
-        "Second" in report(title="Second", checkpoint=lambda *share: fractions.extend(share)).source
-    )
-    assert fractions == [1]
+    with watched_by(fractions.append):
+        assert "Second" in report(title="Second").source
+    assert [fraction for fraction in fractions if fraction is not None] == [1]
     (tmp_path / "report.html").write_text("<!doctype html><title>Mine</title>")
     with pytest.raises(VidfilterError, match="not a report"):
         report()

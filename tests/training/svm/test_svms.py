@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 from sklearn.svm import SVC, LinearSVC
 
+from vidfilter.checkpoint import watched_by
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 from vidfilter.features.encoder import Block
@@ -17,7 +18,7 @@ from vidfilter.training.folds import assign_folds
 from vidfilter.training.metrics import measure
 from vidfilter.training.svm import kernel as kernel_module
 from vidfilter.training.svm.fitting import fit_svms
-from vidfilter.training.svm.kernel import Kernel, no_checkpoint
+from vidfilter.training.svm.kernel import Kernel
 from vidfilter.training.svm.nystroem import NystroemSolver
 from vidfilter.training.svm.sigmoid import fit_sigmoid
 
@@ -63,7 +64,7 @@ def test_margins_and_held_out_scores_are_those_of_scikit_learn():
 def test_the_nystroem_solver_finds_the_optimum_that_liblinear_does():
     points, labels = ring(400)
     kernel, landmarks, every = Kernel(GAUSSIAN, points), np.arange(25), np.ones(400, bool)
-    solver = NystroemSolver(kernel, points, landmarks, no_checkpoint)
+    solver = NystroemSolver(kernel, points, landmarks)
     values, directions = np.linalg.eigh(kernel.matrix(points[:25], points[:25]).astype(float))
     mapped = kernel.matrix(points, points[:25]) @ directions / np.sqrt(values)
     svm = LinearSVC(C=1, class_weight="balanced", intercept_scaling=100, dual=False, tol=1e-8)
@@ -219,11 +220,11 @@ def test_refusals_and_cancelling():
     with pytest.raises(VidfilterError, match="NaN"):
         train_on_signatures(rows * np.nan, videos < 6, videos, name="x")
 
-    def cancel():
+    def cancel(fraction):
         raise Cancelled
 
-    with pytest.raises(Cancelled):
-        train_on_signatures(rows, videos < 6, videos, name="x", checkpoint=cancel)
+    with pytest.raises(Cancelled), watched_by(cancel):
+        train_on_signatures(rows, videos < 6, videos, name="x")
 
 
 def test_cross_validation_raises_s_when_only_the_counts_tell_the_classes_apart():

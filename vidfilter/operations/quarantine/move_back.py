@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import hash_file
 from vidfilter.fs.folders import make_folder, real_name
@@ -34,14 +34,13 @@ def plan_restore(library: Library, paths: Iterable[Path] = ()) -> list[Move]:
 
     Files that are missing from the quarantine are also looked for in `paths`, by hash.
     """
-    return list(_select(library, paths, no_checkpoint))
+    return list(_select(library, paths))
 
 
 def restore(
     library: Library,
     paths: Iterable[Path] = (),
     *,
-    checkpoint: Checkpoint = no_checkpoint,
     on_move: Callable[[Move], None] = lambda move: None,
 ) -> MoveReport:
     """Put quarantined files back, the newest first; see `plan_restore`."""
@@ -54,7 +53,7 @@ def restore(
             library.update_move(entry, found)
             entry = found
         try:
-            _move_back(library, entry, checkpoint)
+            _move_back(library, entry)
         except (UnreadableError, OSError):
             if not _is_back(entry):
                 raise
@@ -63,8 +62,8 @@ def restore(
 
     before = [entry for entry in library.journal() if entry.temp_name]
     with locked_and_recovered(library):
-        entries = _select(library, paths, checkpoint, also_known=before)
-        return move_each(list(entries), move_back, checkpoint, on_move)
+        entries = _select(library, paths, also_known=before)
+        return move_each(list(entries), move_back, on_move)
 
 
 def banned(library: Library, moves: Iterable[Move]) -> list[Move]:
@@ -73,7 +72,7 @@ def banned(library: Library, moves: Iterable[Move]) -> list[Move]:
     return [move for move, one in records if one.decision == "block" and one.reason != "score"]
 
 
-def _move_back(library: Library, entry: JournalEntry, checkpoint: Checkpoint) -> None:
+def _move_back(library: Library, entry: JournalEntry) -> None:
     source, target = entry.quarantined, entry.original
     if not os.path.lexists(source):
         if not is_mounted(entry.mount):
@@ -89,9 +88,9 @@ def _move_back(library: Library, entry: JournalEntry, checkpoint: Checkpoint) ->
         raise Refused(f"something is already at {target}")
     stamp = None
     if not source.is_symlink():  # a link may dangle while it is in quarantine
-        stamp = verified_stamp(library, source, entry.sha256, "it was quarantined", checkpoint)
+        stamp = verified_stamp(library, source, entry.sha256, "it was quarantined")
     make_folder(target.parent)
-    transfer(library, entry, stamp, back=True, checkpoint=checkpoint)
+    transfer(library, entry, stamp, back=True)
 
 
 def _is_back(entry: JournalEntry) -> bool:
@@ -122,10 +121,7 @@ def _require_disk(entry: JournalEntry) -> None:
 
 
 def _select(
-    library: Library,
-    paths: Iterable[Path],
-    checkpoint: Checkpoint,
-    also_known: Iterable[JournalEntry] = (),
+    library: Library, paths: Iterable[Path], also_known: Iterable[JournalEntry] = ()
 ) -> dict[Move, JournalEntry]:
     """The entries to restore. A path may also name `also_known`, which need no restoring."""
     entries, selection = library.journal(), PathSelection(paths)
@@ -136,7 +132,7 @@ def _select(
     if to_search:
         missing = [e for e in entries if e not in chosen and not os.path.lexists(e.quarantined)]
         in_use = {real_name(entry.quarantined) for entry in entries}
-        found = _find_moved(missing, to_search, in_use, checkpoint)
+        found = _find_moved(missing, to_search, in_use)
     for path in (*found.values(), *(p for e in also_known for p in (e.original, e.quarantined))):
         selection.includes(path)
     if selection.unmatched:
@@ -149,10 +145,7 @@ def _select(
 
 
 def _find_moved(
-    missing: list[JournalEntry],
-    roots: list[Path],
-    in_use: set[Path],
-    checkpoint: Checkpoint,
+    missing: list[JournalEntry], roots: list[Path], in_use: set[Path]
 ) -> dict[JournalEntry, Path]:
     """Where under `roots` these entries' files are now. A file of the same name is tried first."""
     found: dict[JournalEntry, Path] = {}

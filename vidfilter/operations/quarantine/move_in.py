@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.extensions import STORES, UNKNOWN_FORMAT, UNKNOWN_FORMATS, claimed_kind
 from vidfilter.fs.files import Problem, absolute, cause_of
@@ -38,7 +38,6 @@ def plan(
     to: Path,
     *,
     decisions: Collection[Decision] = _BLOCKED,
-    checkpoint: Checkpoint = no_checkpoint,
     on_skip: Callable[[Problem], None] = lambda problem: None,
 ) -> list[Move]:
     """The moves that would quarantine the files with these decisions. Nothing is changed.
@@ -68,7 +67,7 @@ def plan(
             on_skip(Problem(source, NOT_HASHED))
             continue
         try:
-            verified_stamp(library, source, sha256, "the scan", checkpoint)
+            verified_stamp(library, source, sha256, "the scan")
             _refuse_foreign(source, format)
         except (UnreadableError, OSError) as error:
             on_skip(Problem(source, cause_of(error)))
@@ -110,7 +109,6 @@ def run(
     moves: Sequence[Move],
     *,
     decisions: Collection[Decision] = _BLOCKED,
-    checkpoint: Checkpoint = no_checkpoint,
     on_move: Callable[[Move], None] = lambda move: None,
 ) -> MoveReport:
     """Carry out a plan. Each file's content and result are checked again as it moves.
@@ -130,14 +128,12 @@ def run(
         confirm()
         try:
             while True:
-                stamp = verified_stamp(library, source, sha256, "the scan", checkpoint)
+                stamp = verified_stamp(library, source, sha256, "the scan")
                 target = names.take(move.target)
                 mounts = mount_of(target.parent), mount_of(source.parent)
                 entry = JournalEntry(source, target, sha256, *mounts)
                 with suppress(FileExistsError):  # another process took the name first
-                    transfer(
-                        library, entry, stamp, back=False, checkpoint=checkpoint, confirm=confirm
-                    )
+                    transfer(library, entry, stamp, back=False, confirm=confirm)
                     return move._replace(target=target)
         except (FileNotFoundError, UnreadableError) as error:
             raise error if os.path.lexists(source) else Refused(GONE) from None
@@ -146,7 +142,7 @@ def run(
         names = _FreeNames(library)
         for folder in {move.target.parent for move in moves}:
             prepare_folder(folder)
-        return move_each(moves, move_in, checkpoint, on_move)
+        return move_each(moves, move_in, on_move)
 
 
 def prepare_folder(folder: Path) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from vidfilter.checkpoint import Checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import Problem, Stamp, cause_of, hash_file
 from vidfilter.fs.folders import is_absent
@@ -39,10 +39,7 @@ class Refused(UnreadableError):
 
 
 def move_each(
-    moves: Sequence[Move],
-    make_move: Callable[[Move], Move],
-    checkpoint: Checkpoint,
-    on_move: Callable[[Move], None],
+    moves: Sequence[Move], make_move: Callable[[Move], Move], on_move: Callable[[Move], None]
 ) -> MoveReport:
     report = MoveReport()
     for done, move in enumerate(moves):
@@ -56,9 +53,7 @@ def move_each(
     return report
 
 
-def verified_stamp(
-    library: Library, path: Path, sha256: str, since: str, checkpoint: Checkpoint
-) -> Stamp:
+def verified_stamp(library: Library, path: Path, sha256: str, since: str) -> Stamp:
     """The stamp of a file that still has this hash."""
     if is_absent(path):
         raise Refused(GONE)
@@ -78,7 +73,6 @@ def transfer(
     stamp: Stamp | None,
     *,
     back: bool,
-    checkpoint: Checkpoint,
     confirm: Callable[[], None] = lambda: None,
 ) -> None:
     """Move a file whose content was verified at `stamp` into the quarantine, or `back`."""

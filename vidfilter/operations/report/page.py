@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
 from vidfilter.operations.report import coverage
@@ -37,12 +37,11 @@ def write_report(
     title: str | None = None,
     pictures: Pictures = "blurred",
     under: Sequence[Path] = (),
-    checkpoint: Checkpoint = no_checkpoint,
 ) -> int:
     """Report on the library, or on what lies `under` some paths. Return the number of findings."""
     with open_output(target, OutputKind("a report", _is_report)) as stream, library.reading():
         scope = Scope(library, under)
-        skipped = skipped_groups(library, scope.covers, checkpoint)
+        skipped = skipped_groups(library, scope.covers)
         scope.require_matches()
         findings = Findings(library, scope, pictures)
         scans = coverage.scan_series(library, scope)

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.scorers.margins import row_chunks
 from vidfilter.training.svm.kernel import Kernel
 
 
 class ExactSolver:
-    def __init__(self, kernel: Kernel, vectors: np.ndarray, checkpoint: Checkpoint) -> None:
+    def __init__(self, kernel: Kernel, vectors: np.ndarray) -> None:
         self.basis = vectors
-        self._gram = kernel.matrix(vectors, vectors, checkpoint)
-        self._checkpoint = checkpoint
+        self._gram = kernel.matrix(vectors, vectors)
 
     def held_out_margins(
         self, labels: np.ndarray, used: np.ndarray, folds: np.ndarray, costs: tuple[float, ...]
@@ -36,11 +35,11 @@ class ExactSolver:
         rows = np.flatnonzero(included)
         gram = np.empty((len(rows), len(rows)))  # libsvm takes float64; filled without a copy
         for chunk in row_chunks(*gram.shape):
-            self._checkpoint()
+            checkpoint()
             gram[chunk] = self._gram[rows[chunk]][:, rows]
         solutions = []
         for cost in costs:
-            self._checkpoint()
+            checkpoint()
             svm = SVC(kernel="precomputed", C=cost, class_weight="balanced").fit(gram, labels[rows])
             coefficients = np.zeros(len(labels))
             coefficients[rows[svm.support_]] = svm.dual_coef_[0]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import VidfilterError
 from vidfilter.features.encoder import Block
 from vidfilter.scorers.margins import Margins, Sigmoid, row_chunks
@@ -48,7 +47,6 @@ def fit_svms(
     videos: np.ndarray | None = None,
     doubtful: np.ndarray | None = None,
     exact_limit: int = EXACT_LIMIT,
-    checkpoint: Checkpoint = no_checkpoint,
 ) -> Fit:
     """One SVM for (N,) boolean labels, or K that share their kernel matrix for (N, K).
 
@@ -66,9 +64,9 @@ def fit_svms(
     kernel = Kernel(blocks, vectors)
     exact = len(vectors) <= exact_limit
     solver = (
-        ExactSolver(kernel, vectors, checkpoint)
+        ExactSolver(kernel, vectors)
         if exact
-        else NystroemSolver(kernel, vectors, balanced_sample(columns, LANDMARKS), checkpoint)
+        else NystroemSolver(kernel, vectors, balanced_sample(columns, LANDMARKS))
     )
     videos = np.arange(len(vectors)) if videos is None else videos
     validations = []

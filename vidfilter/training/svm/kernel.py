@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.features.encoder import Block
 from vidfilter.scorers.margins import GaussianKernel, GaussianTerm, LinearTerm, Margins, row_chunks
 
@@ -27,9 +27,7 @@ class Kernel:
             for block in blocks
         ]
 
-    def matrix(
-        self, vectors: np.ndarray, basis: np.ndarray, checkpoint: Checkpoint = no_checkpoint
-    ) -> np.ndarray:
+    def matrix(self, vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
         """The (N, S) float32 kernel between (N, D) vectors and an (S, D) basis."""
         matrix = np.zeros((len(vectors), len(basis)), np.float32)
         step = max(1, _BASIS_TILE_VALUES // basis.shape[1])

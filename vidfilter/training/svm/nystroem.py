@@ -7,7 +7,7 @@ solved here because liblinear would copy the map at 16 bytes a value, four times
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.scorers.margins import row_chunks
 from vidfilter.training.sampling import class_weights
 from vidfilter.training.svm.kernel import Kernel
@@ -19,14 +19,11 @@ _CACHED_ROWS = 64  # few enough that the gradient finds them in the processor's 
 
 
 class NystroemSolver:
-    def __init__(
-        self, kernel: Kernel, vectors: np.ndarray, landmarks: np.ndarray, checkpoint: Checkpoint
-    ) -> None:
+    def __init__(self, kernel: Kernel, vectors: np.ndarray, landmarks: np.ndarray) -> None:
         from scipy.linalg import eigh
 
         self.basis = vectors[landmarks]
-        self._checkpoint = checkpoint
-        self._mapped = kernel.matrix(vectors, self.basis, checkpoint)
+        self._mapped = kernel.matrix(vectors, self.basis)
         values, directions = eigh(self._mapped[landmarks], driver="evd")
         kept = values > _SMALLEST_EIGENVALUE * max(values[-1], 1)
         self._projection = directions * (kept / np.sqrt(np.where(kept, values, 1)))
@@ -78,7 +75,7 @@ class NystroemSolver:
 
         def loss_and_gradient(scaled: np.ndarray) -> tuple[float, np.ndarray]:
             solution = scaled.reshape(start.shape) * scale
-            self._checkpoint()
+            checkpoint()
             weights = solution[:-1].astype(np.float32)
             slack, data_gradient = np.empty(included.shape), np.zeros(weights.T.shape, np.float32)
             for first in range(0, len(labels), _CACHED_ROWS):
