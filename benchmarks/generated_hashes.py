@@ -15,7 +15,7 @@ import numpy as np
 from vidfilter.extractors.hash_track import CUT, ENTRY, KEY_BITS, TICKS_PER_S, key_words
 from vidfilter.features.pdq import pdq_hashes
 from vidfilter.library import Library
-from vidfilter.library.copies.keys import index_keys
+from vidfilter.library.copies.index import index_keys
 from vidfilter.library.copies.track import Track
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.rules import Rule

@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library import Library
 from vidfilter.training.sampling import MAX_KEYFRAMES
-from vidfilter.training.svm.nystroem import LANDMARKS
+from vidfilter.training.svm.solvers import LANDMARKS
 
 TARGET_GB = 2.0
 TARGET_RATIO = 20

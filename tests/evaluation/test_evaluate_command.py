@@ -9,7 +9,7 @@ from vidfilter import scan_video
 from vidfilter.evaluation import cross_validation
 from vidfilter.features import EncoderSettings
 from vidfilter.features.settings import ENCODERS
-from vidfilter.training import encoders, from_examples
+from vidfilter.training import from_examples
 from vidfilter.training.examples import find_examples
 
 SMALL = ["--words", 16, "--gaussians", 1, "--pca", 8, "--step", 24, "--jobs", 1]
@@ -36,7 +36,7 @@ def test_nothing_is_learnt_from_a_test_fold(classes, monkeypatch, tmp_path):
     reader = reader_here(tmp_path)
     examples = find_examples([classes[1]], [classes[3]], reader, r"\d")
     codebooks, svms = [], []
-    real_fit, real_train = encoders._fit, from_examples.train_model
+    real_fit, real_train = from_examples._learn_arrays, from_examples.train_model
 
     def fit(settings, keyframes, reader):
         codebooks.append(set(keyframes.groups))
@@ -46,7 +46,7 @@ def test_nothing_is_learnt_from_a_test_fold(classes, monkeypatch, tmp_path):
         svms.append(set(groups))
         return real_train(encoder, vectors, labels, videos, groups, **options)
 
-    monkeypatch.setattr(encoders, "_fit", fit)
+    monkeypatch.setattr(from_examples, "_learn_arrays", fit)
     monkeypatch.setattr(from_examples, "train_model", train)
     settings = {"small": EncoderSettings(words=16, pca=8, step=24)}
     evaluation = cross_validation.evaluate(examples, settings, {}, reader, folds=3)

@@ -8,7 +8,7 @@ from vidfilter.cli.evaluation_tables import print_tables
 from vidfilter.evaluation.cross_validation import Evaluation, Method
 from vidfilter.evaluation.plots import draw_plots
 from vidfilter.evaluation.report import make_records, paired_interval
-from vidfilter.training.dataset import Example, Keyframes
+from vidfilter.training.reader import Example, Keyframes
 
 AWKWARD = "_$\\frac$[red]\x1b.npz"
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from moving_pictures import BLACK, add, hashes_of, picture, shot
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library
-from vidfilter.library.copies import index, search, spans
+from vidfilter.library.copies import index, search
 from vidfilter.library.copies.matches import match
-from vidfilter.library.copies.track import Track
+from vidfilter.library.copies.track import Track, common, length, merged, without
 from vidfilter.library.verdicts import Change
 from vidfilter.operations.copies import all_copies, copies_of, reject_match
 
@@ -308,7 +308,7 @@ def test_any_splice_gives_spans_inside_its_own_footage():
         for track, side in zip(tracks, match(*tracks, seeds) or (), strict=False):
             matched += 1
             assert 0 < side.coverage <= 1
-            assert spans.without(side.spans + side.intro, [(0, track.end)]) == []
+            assert without(side.spans + side.intro, [(0, track.end)]) == []
     assert matched > 40
 
 
@@ -320,7 +320,7 @@ def test_spans_behave_as_sets(first, second):
     def points(some):
         return {point for start, end in some for point in range(start, end)}
 
-    one, two = spans.merged(first), spans.merged(second)
-    assert spans.length(one) == len(points(first))
-    assert points(spans.common(one, two)) == points(first) & points(second)
-    assert points(spans.without(one, two)) == points(first) - points(second)
+    one, two = merged(first), merged(second)
+    assert length(one) == len(points(first))
+    assert points(common(one, two)) == points(first) & points(second)
+    assert points(without(one, two)) == points(first) - points(second)

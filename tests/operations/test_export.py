@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from container_fixtures import hash_of, stock_archive
 from library_fixtures import CLEAN, FLAGGED, REVIEW, stock
 from vidfilter.cli import app
-from vidfilter.cli.filters import parse_time
+from vidfilter.cli.common import parse_time
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.operations.export import FIELDS, export_to_file
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vidfilter.training.svm.multiple_instance import harmless_keyframes
+from vidfilter.training.svm.fitting import harmless_keyframes
 
 VIDEOS, PLACE = np.divmod(np.arange(4000), 10)
 LABELS = VIDEOS < 200

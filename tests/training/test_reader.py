@@ -24,7 +24,7 @@ from vidfilter.media.pictures.reader import PictureReader
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.training import cache as cache_module
-from vidfilter.training import encoders
+from vidfilter.training import from_examples
 from vidfilter.training.cache import cache_folder, open_cache
 from vidfilter.training.examples import find_examples
 from vidfilter.training.reader import PICTURES
@@ -167,14 +167,14 @@ def test_a_codebook_is_learnt_again_for_another_reader_but_not_another_pyramid(
 ):
     fits = []
     arrays = {"centers": np.zeros((4000, 165)), "sigmas": np.ones(4000)}
-    monkeypatch.setattr(encoders, "_fit", lambda *_: fits.append(1) or arrays)
+    monkeypatch.setattr(from_examples, "_learn_arrays", lambda *_: fits.append(1) or arrays)
     reader = reader_here(tmp_path)
     keyframes = reader.read(examples, Needs([], [PICTURES]))
     # BossaNova, whose codebook BoW shares, would be past the size limit with 21 cells.
     for pyramid, version, expected in [(1, 1, 1), (21, 1, 1), (1, 2, 2)]:
-        monkeypatch.setattr(encoders, "READER_VERSION", version)
+        monkeypatch.setattr(from_examples, "READER_VERSION", version)
         settings = EncoderSettings(encoder="bow", words=4000, bins=64, pyramid=pyramid)
-        assert encoders.learn_encoder(settings, keyframes, reader).size == 4000 * pyramid
+        assert from_examples.learn_encoder(settings, keyframes, reader).size == 4000 * pyramid
         assert len(fits) == expected
 
 

@@ -16,7 +16,7 @@ from vidfilter.extractors.signature import shipped_encoder
 from vidfilter.features.settings import ENCODERS, EncoderSettings
 from vidfilter.library import Library
 from vidfilter.scorers.model_file import read_model
-from vidfilter.training.encoders import on_shipped_codebook
+from vidfilter.training.from_examples import on_shipped_codebook
 
 
 @pytest.fixture(scope="module")

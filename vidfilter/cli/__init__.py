@@ -10,15 +10,13 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from vidfilter.cli.calibrate import calibrate
 from vidfilter.cli.common import say
-from vidfilter.cli.doctor import doctor
 from vidfilter.cli.evaluate import evaluate
 from vidfilter.cli.export import export, report
 from vidfilter.cli.forget import forget
-from vidfilter.cli.models import models
+from vidfilter.cli.install import doctor, models
 from vidfilter.cli.quarantine import collect, quarantine, restore
-from vidfilter.cli.rescore import rescore
+from vidfilter.cli.rule import calibrate, rescore
 from vidfilter.cli.scan import scan
 from vidfilter.cli.search import embed, search
 from vidfilter.cli.train import train

@@ -7,8 +7,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from vidfilter.cli.common import Db, named_path, say, showing_progress
-from vidfilter.cli.filters import Decisions, Since, Under, parse_decisions
+from vidfilter.cli.common import (
+    Db,
+    Decisions,
+    Since,
+    Under,
+    named_path,
+    parse_decisions,
+    say,
+    showing_progress,
+)
 from vidfilter.errors import VidfilterError
 from vidfilter.text import counted
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vidfilter.cli.common import Db, named_path, say
-from vidfilter.cli.filters import Decisions, parse_decisions
+from vidfilter.cli.common import Db, Decisions, named_path, parse_decisions, say
 from vidfilter.text import counted, printable
 
 if TYPE_CHECKING:

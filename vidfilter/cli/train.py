@@ -24,8 +24,8 @@ from vidfilter.text import counted, printable
 
 if TYPE_CHECKING:
     from vidfilter.operations.learning import Proposal
-    from vidfilter.training.dataset import Keyframes
     from vidfilter.training.fit_model import TrainingResult
+    from vidfilter.training.reader import Keyframes
 
 
 @with_setting_options

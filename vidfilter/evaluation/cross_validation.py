@@ -12,11 +12,9 @@ from vidfilter.features import EncoderSettings
 from vidfilter.scan.needs import Needs
 from vidfilter.scorers.protocol import Scorer
 from vidfilter.scorers.svm import SvmModel
-from vidfilter.training.dataset import Example, Keyframes
-from vidfilter.training.encoders import require_memory
-from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
-from vidfilter.training.from_examples import require_examples, train_on_keyframes
-from vidfilter.training.reader import PICTURES, ExampleReader
+from vidfilter.training.from_examples import require_examples, require_memory, train_on_keyframes
+from vidfilter.training.reader import PICTURES, Example, ExampleReader, Keyframes
+from vidfilter.training.sampling import FOLDS, assign_folds, groups_per_class
 
 
 class Split(NamedTuple):

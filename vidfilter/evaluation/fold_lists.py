@@ -10,8 +10,8 @@ from typing import NamedTuple
 from vidfilter.errors import VidfilterError
 from vidfilter.fs.extensions import kind_by_name
 from vidfilter.text import counted
-from vidfilter.training.dataset import Example
 from vidfilter.training.examples import Note
+from vidfilter.training.reader import Example
 
 MAX_LIST_BYTES = 50_000_000
 _LIST_NAME = re.compile(r"fold(\d+)_video(\.txt)?", re.IGNORECASE)

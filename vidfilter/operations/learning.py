@@ -24,9 +24,8 @@ from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 from vidfilter.text import counted, printable
 from vidfilter.training.fit_model import TrainingResult, train_model
-from vidfilter.training.folds import MIN_GROUPS_PER_CLASS, groups_per_class
 from vidfilter.training.metrics import video_confusion
-from vidfilter.training.sampling import thin
+from vidfilter.training.sampling import MIN_GROUPS_PER_CLASS, groups_per_class, thin
 
 
 class Mistakes(NamedTuple):

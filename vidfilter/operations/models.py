@@ -11,7 +11,7 @@ from vidfilter.errors import ModelError
 from vidfilter.extractors import embedding, store
 from vidfilter.scorers import classifier, classifier_import, starter
 from vidfilter.scorers.classifier import DESCRIPTION, EXTERNAL_WEIGHTS, NETWORK, Classifier
-from vidfilter.scorers.labels import choose_positive
+from vidfilter.scorers.classifier_import import choose_positive
 from vidfilter.text import printable
 
 _HUB_NAME = re.compile(r"(?:https://huggingface\.co/|hf[-_]hub:)?(\w[\w.-]*/\w[\w.-]*)/?", re.ASCII)

@@ -2,8 +2,7 @@
 
 from vidfilter.library import Library
 from vidfilter.text import counted
-from vidfilter.training.folds import MIN_GROUPS_PER_CLASS
-from vidfilter.training.sampling import least_certain_first
+from vidfilter.training.sampling import MIN_GROUPS_PER_CLASS, least_certain_first
 
 # Learning again is worth it after this many more reviews, and this share of the earlier ones.
 _NEW_REVIEWS, _NEW_SHARE = 10, 0.25

@@ -10,8 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from vidfilter.errors import VidfilterError
 from vidfilter.fs.walk import FoundFile, find_files
 from vidfilter.text import counted
-from vidfilter.training.dataset import Example
-from vidfilter.training.reader import ExampleReader
+from vidfilter.training.reader import Example, ExampleReader
 from vidfilter.workers.tasks import TaskFailure
 
 Note = Callable[[str], None]

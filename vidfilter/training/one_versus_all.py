@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from vidfilter.errors import VidfilterError
 from vidfilter.features.encoder import Block, FrameEncoder
 from vidfilter.scorers.margins import Margins, Sigmoid
-from vidfilter.training.folds import groups_per_class
+from vidfilter.training.sampling import groups_per_class
 from vidfilter.training.svm.fitting import fit_svms
 
 

@@ -1,16 +1,17 @@
-"""Each keyframe's vectors, scores or picture: from the library, the cache or the scan's workers."""
+"""Labelled files' keyframes, as vectors, scores or pictures: from library, cache or workers."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.extractors.protocol import Extractor
+from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library
 from vidfilter.media.source import OnDisk
@@ -19,10 +20,56 @@ from vidfilter.scan.needs import Needs
 from vidfilter.scan.tasks import Hash, Read
 from vidfilter.scorers.protocol import stored_extractor
 from vidfilter.training.cache import Cache
-from vidfilter.training.dataset import Example, Keyframes
 from vidfilter.workers.local import LocalPool
 from vidfilter.workers.scheduler import run_tasks
 from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure
+
+
+@dataclass(frozen=True)
+class Example:
+    """A video or a still image. `paths` lists all its identical copies."""
+
+    paths: tuple[Path, ...]
+    stamp: Stamp
+    sha256: str
+    positive: bool
+    group: int
+
+    @property
+    def path(self) -> Path:
+        return self.paths[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Keyframes:
+    """Row i is keyframe `indices[i]` of `examples[videos[i]]`. `videos` never decreases."""
+
+    examples: Sequence[Example]
+    videos: np.ndarray
+    indices: np.ndarray
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], counts: np.ndarray | int = 1) -> Self:
+        """All the keyframes of examples that have `counts` of them."""
+        videos = np.repeat(np.arange(len(examples)), counts)
+        return cls(examples, videos, np.arange(len(videos)) - np.searchsorted(videos, videos))
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return np.array([example.positive for example in self.examples], bool)[self.videos]
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        return np.array([example.group for example in self.examples], int)[self.videos]
+
+    def rows_of(self, video: int) -> slice:
+        return slice(*np.searchsorted(self.videos, (video, video + 1)))
+
+    def subset(self, wanted: np.ndarray) -> "Keyframes":
+        """Those of the examples where `wanted` is True."""
+        rows = wanted[self.videos]
+        kept, videos = np.unique(self.videos[rows], return_inverse=True)
+        return Keyframes([self.examples[video] for video in kept], videos, self.indices[rows])
 
 
 class _Pictures(Extractor):

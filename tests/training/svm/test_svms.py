@@ -14,13 +14,12 @@ from vidfilter.features.encoder import Block
 from vidfilter.rules import Rule
 from vidfilter.training import sampling
 from vidfilter.training.fit_model import train_model
-from vidfilter.training.folds import assign_folds
 from vidfilter.training.metrics import measure
+from vidfilter.training.sampling import assign_folds
 from vidfilter.training.svm import kernel as kernel_module
-from vidfilter.training.svm.fitting import fit_svms
+from vidfilter.training.svm.fitting import fit_sigmoid, fit_svms
 from vidfilter.training.svm.kernel import Kernel
-from vidfilter.training.svm.nystroem import NystroemSolver
-from vidfilter.training.svm.sigmoid import fit_sigmoid
+from vidfilter.training.svm.solvers import NystroemSolver
 
 GAUSSIAN = [Block(slice(0, 4), "gaussian", 1.0)]
 MIXED = [Block(slice(0, 3), "gaussian", 0.7), Block(slice(3, 4), "linear", 0.3)]

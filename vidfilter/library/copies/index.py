@@ -1,4 +1,9 @@
-"""The index of keys, which says what content may show the same footage as some track."""
+"""The index of keys, which says what content may show the same footage as some track.
+
+The hashes of one picture are likely to share keys in whatever orientation.
+Of a key word's eight orientations the lowest is the key. Its sketch is 64 bits of the hash in that
+same orientation, and rules out most chance hits without loading a track.
+"""
 
 import json
 import sqlite3
@@ -7,10 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.library.copies.keys import Keys
+from vidfilter.extractors.hash_track import BANDS, CELLS, KEY_BITS, KEY_CELLS, WEAK_BITS
+from vidfilter.library.copies.track import Track, bits_of
+
+# Every entry of a short track has a key, and every other of a long one.
+_MIN_KEYS, _DENSE_KEYS = 32, 128
+_LEAST_PROBES, _PROBES_PER_ENTRY, _MOST_PROBES = 384, 24, 12_000
+_DENSE_PROBING_ENTRIES = 5000
+
+_SKETCH_CELLS = np.concatenate([CELLS[8:40], CELLS[8:40, ::-1]]).astype(np.uint64)
+_SKETCH_BITS = (16 * _SKETCH_CELLS[:, 0] + _SKETCH_CELLS[:, 1]).astype(int)
 
 BUCKET = 64  # a scan reads only so many of the rows that have one key
-_SKETCH_BITS = 18  # of 64, that may differ
+_MOST_BITS_APART = 18  # of a sketch's 64
 
 _ROWS = """SELECT probe.key, content, position, sketch
 FROM json_each(:keys) AS probe CROSS JOIN hash_index ON hash_index.key = probe.value"""
@@ -21,6 +35,64 @@ JUDGED, UNJUDGED = (
     "+content IN (SELECT content FROM originals)",
     "content NOT IN (SELECT content FROM originals)",
 )
+
+
+def _masks(frequencies: np.ndarray) -> np.ndarray:
+    """The bits that change when a picture is left alone, mirrored, flipped, and both."""
+    weights = 1 << np.arange(frequencies.shape[-2], dtype=np.uint64)
+    flip, mirror = ((frequencies[..., axis] % 2 == 1) @ weights for axis in (0, 1))
+    return np.array([0 * flip, mirror, flip, mirror ^ flip])
+
+
+_KEY_MASKS, _SKETCH_MASKS = _masks(KEY_CELLS).astype(np.int64), _masks(_SKETCH_CELLS + 1)
+
+
+class Keys(NamedTuple):
+    """In order of key, each key once."""
+
+    keys: np.ndarray
+    positions: np.ndarray  # of their entries in the track
+    sketches: np.ndarray
+
+
+def index_keys(track: Track) -> Keys:
+    """The keys under which a track is stored. They also remove it, so they must never change."""
+    count = max(len(track) // 2, min(len(track), _DENSE_KEYS), min(track.words.size, _MIN_KEYS))
+    turns = np.arange(count)
+    positions, views, bands = turns * len(track) // count, turns % 2, turns % BANDS
+    return _keys(track, track.words[positions, views, bands, None], positions, views, bands)
+
+
+def probe_keys(track: Track) -> Keys:
+    """The keys to look up: also with their weakest bits changed, the more the shorter it is."""
+    step = 1 if len(track) <= _DENSE_PROBING_ENTRIES else 2
+    positions, views, bands = np.indices(track.words[::step].shape).reshape(3, -1)
+    words = track.words[::step].reshape(-1, 1)
+    most = min(_LEAST_PROBES + _PROBES_PER_ENTRY * len(track), _MOST_PROBES)
+    for weak in range(WEAK_BITS):
+        if 2 * words.size <= most:
+            words = np.hstack([words, words ^ 1 << (words >> KEY_BITS + 5 * weak & 31)])
+    return _keys(track, words, positions * step, views, bands)
+
+
+def _keys(
+    track: Track, words: np.ndarray, positions: np.ndarray, views: np.ndarray, bands: np.ndarray
+) -> Keys:
+    """`words` has a row for each position, view and band."""
+    words = words & 2**KEY_BITS - 1
+    masks = _KEY_MASKS[:, bands, None]
+    turned = np.concatenate([words ^ masks, _swapped(words, KEY_BITS // 2) ^ masks])
+    keys, first = np.unique(turned.min(axis=0) | bands[:, None] << KEY_BITS, return_index=True)
+    orientations, rows = turned.reshape(8, -1)[:, first].argmin(axis=0), first // words.shape[1]
+    bits = bits_of(track.hashes[positions, views]).take(_SKETCH_BITS, axis=1)
+    sketches = np.packbits(bits, axis=1, bitorder="little").view("<u8")[rows, 0]
+    sketches = np.where(orientations < 4, sketches, _swapped(sketches, 32))
+    return Keys(keys, positions[rows], (sketches ^ _SKETCH_MASKS[orientations % 4]).view(np.int64))
+
+
+def _swapped(words: np.ndarray, half: int) -> np.ndarray:
+    """As for the transposed picture."""
+    return (words & 2**half - 1) << half | words >> half
 
 
 class Hits(NamedTuple):
@@ -63,5 +135,5 @@ def _rows(db: sqlite3.Connection, keys: np.ndarray, condition: str) -> np.ndarra
 
 def _alike(rows: np.ndarray, probes: Keys) -> np.ndarray:
     probe, content, position, sketch = rows.T
-    alike = np.bitwise_count((sketch ^ probes.sketches[probe]).view(np.uint64)) <= _SKETCH_BITS
+    alike = np.bitwise_count((sketch ^ probes.sketches[probe]).view(np.uint64)) <= _MOST_BITS_APART
     return np.column_stack([content, probes.positions[probe], position])[alike]

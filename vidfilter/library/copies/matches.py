@@ -6,8 +6,7 @@ import numpy as np
 
 from vidfilter.extractors.hash_track import CUT, TICKS_PER_S, distance
 from vidfilter.library.copies.alignment import Passage, shared_passages
-from vidfilter.library.copies.spans import Spans, common, length, merged, without
-from vidfilter.library.copies.track import Track
+from vidfilter.library.copies.track import Spans, Track, common, length, merged, without
 
 _SECOND = TICKS_PER_S
 _SHORT_INTRO, _LONG_INTRO = 6 * _SECOND, 30 * _SECOND

@@ -10,7 +10,7 @@ from functools import reduce
 
 from vidfilter.library.copies import search
 from vidfilter.library.copies.listing import NOT_REJECTED, PAIR, Matches
-from vidfilter.library.copies.spans import Spans, common, length, merged, without
+from vidfilter.library.copies.track import Spans, common, length, merged, without
 from vidfilter.library.verdicts import Verdicts
 
 INTRO_WITNESSES = 2  # what so many others share as an intro is an intro wherever it turns up

@@ -12,10 +12,9 @@ import numpy as np
 
 from vidfilter.extractors.hash_track import TICKS_PER_S
 from vidfilter.library.copies import index
-from vidfilter.library.copies.keys import index_keys, probe_keys
+from vidfilter.library.copies.index import index_keys, probe_keys
 from vidfilter.library.copies.matches import Shared, match
-from vidfilter.library.copies.spans import Spans
-from vidfilter.library.copies.track import Track
+from vidfilter.library.copies.track import Spans, Track
 from vidfilter.rules import BLOCKING_COPY_SHARE
 
 CROWD = 32  # comparisons for each second of a track, and as many with what is judged explicit

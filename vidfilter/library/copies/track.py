@@ -1,16 +1,18 @@
-"""A stored track of hashes, looked up by time and turned or mirrored."""
+"""A stored track of hashes, looked up by time and turned or mirrored, and spans of its time."""
 
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from vidfilter.extractors.hash_track import ENTRY, SAMPLE, distance
-from vidfilter.library.copies.spans import Spans
 
 ORIENTATIONS = 8  # the bits of one say: mirror, flip, and before those, transpose
 _ODD = np.indices((16, 16)) % 2 == 0  # by row and by column; frequencies count from 1
 _NEGATED = np.array([np.zeros_like(_ODD[0]), _ODD[1], _ODD[0], _ODD[0] ^ _ODD[1]])
 _MASKS = np.packbits(_NEGATED.reshape(4, 256), axis=1, bitorder="little").view("<u8")
+
+Spans = list[tuple[float, float]]  # (start, end) in order of time; none overlap
 
 
 def bits_of(hashes: np.ndarray) -> np.ndarray:
@@ -61,3 +63,33 @@ class Track:
         breaks = np.flatnonzero(self.starts[1:] > self.ends[:-1])
         starts, ends = self.starts[[0, *breaks + 1]], self.ends[[*breaks, -1]]
         return list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+
+def merged(spans: Iterable[Sequence[float]], gap: float = 0.0) -> Spans:
+    """Any spans as `Spans`, joined across gaps of up to `gap`."""
+    result: Spans = []
+    for start, end in sorted(map(tuple, spans)):
+        if result and start <= result[-1][1] + gap:
+            result[-1] = result[-1][0], max(result[-1][1], end)
+        elif start < end:
+            result.append((start, end))
+    return result
+
+
+def common(spans: Spans, others: Spans) -> Spans:
+    result, one, two = [], 0, 0
+    while one < len(spans) and two < len(others):
+        start, end = max(spans[one][0], others[two][0]), min(spans[one][1], others[two][1])
+        if start < end:
+            result.append((start, end))
+        one, two = (one + 1, two) if spans[one][1] < others[two][1] else (one, two + 1)
+    return result
+
+
+def without(spans: Spans, others: Spans) -> Spans:
+    edges = [float("-inf"), *(edge for span in others for edge in span), float("inf")]
+    return common(spans, list(zip(edges[::2], edges[1::2], strict=True)))
+
+
+def length(spans: Spans) -> float:
+    return sum(end - start for start, end in spans)

@@ -1,17 +1,27 @@
-"""The files that a report lists, grouped by who or what says so, and the details of each."""
+"""The files that a report lists, grouped by who or what says so, with details and pictures."""
 
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from typing import Literal, NamedTuple, get_args
 
+import cv2
+
+from vidfilter.errors import LibraryError
 from vidfilter.fs.files import SizeAndDates
 from vidfilter.library import Library
 from vidfilter.library.copies.listing import Side
 from vidfilter.library.verdicts import HistoryEntry
-from vidfilter.operations.report.pictures import Picture, Pictures, page_picture
+from vidfilter.media.blur import blur
+from vidfilter.media.conversion import thumbnail_rgb
 from vidfilter.operations.report.scope import Scope
 from vidfilter.results import Keyframe, Segment, VideoResult, positive_segments
+
+Pictures = Literal["blurred", "none", "clear"]
+_BLUR_STRENGTH = 7  # above the window's default, since the reader has not chosen to look
+_CLEAR_SIDE = 256
+_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
 
 Basis = Literal["confirmed", "marked", "copy", "flagged", "doubtful"]
 BASES: tuple[Basis, ...] = get_args(Basis)
@@ -20,6 +30,28 @@ ITEMS_IN_FULL = 10  # of one file; the others get a line each
 MOST_RELATED = 8  # identical files, and copies, that are named for one finding
 _MOST_PICTURES = 4
 _PICTURES_A_PAGE = 8000  # beyond 2,000 findings each gets fewer, down to one
+
+
+class Picture(NamedTuple):
+    uri: str
+    width: int
+    height: int
+
+
+def page_picture(jpeg: bytes | None, mode: Pictures) -> Picture | None:
+    """None for a thumbnail that is missing or damaged."""
+    try:
+        rgb = thumbnail_rgb(jpeg or b"")
+    except LibraryError:
+        return None
+    height, width = rgb.shape[:2]
+    if mode != "clear":
+        rgb = blur(rgb, _BLUR_STRENGTH)
+    elif (scale := _CLEAR_SIDE / max(height, width)) < 1:
+        size = max(round(width * scale), 1), max(round(height * scale), 1)
+        rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    encoded = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), _JPEG)[1].tobytes()
+    return Picture(f"data:image/jpeg;base64,{b64encode(encoded).decode()}", width, height)
 
 
 class Place(NamedTuple):

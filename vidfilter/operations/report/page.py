@@ -16,10 +16,8 @@ from markupsafe import Markup
 from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
-from vidfilter.operations.report import coverage
-from vidfilter.operations.report.findings import Basis, Finding, Findings
-from vidfilter.operations.report.pictures import Pictures
-from vidfilter.operations.report.scope import Scope
+from vidfilter.operations.report.findings import Basis, Finding, Findings, Pictures
+from vidfilter.operations.report.scope import Scope, model_uses, scan_series
 from vidfilter.operations.spot_check import estimate
 from vidfilter.operations.unexamined import skipped_groups
 from vidfilter.results import SCORE_DECIMALS
@@ -44,7 +42,7 @@ def write_report(
         skipped = skipped_groups(library, scope.covers)
         scope.require_matches()
         findings = Findings(library, scope, pictures)
-        scans = coverage.scan_series(library, scope)
+        scans = scan_series(library, scope)
 
         def details(basis: Basis) -> Iterator[Finding]:
             for finding in findings.details(basis):
@@ -67,7 +65,7 @@ def write_report(
             scans=scans,
             stopped=[series for series in scans if not series.last.ended_at],
             undated=sum(file.arrived_at is None for file in scope.files),
-            models=coverage.model_uses(scope),
+            models=model_uses(scope),
             unread=[file for file in scope.files if file.status in UNREAD],
             fast=[file for file in scope.files if file.fast],
             skipped=skipped,

@@ -8,16 +8,19 @@ import numpy as np
 from vidfilter.errors import VidfilterError
 from vidfilter.features.encoder import Block
 from vidfilter.scorers.margins import Margins, Sigmoid, row_chunks
-from vidfilter.training.folds import FOLDS, assign_folds, groups_per_class
-from vidfilter.training.sampling import balanced_sample
-from vidfilter.training.svm.exact import ExactSolver
+from vidfilter.training.sampling import FOLDS, assign_folds, balanced_sample, groups_per_class
 from vidfilter.training.svm.kernel import Kernel
-from vidfilter.training.svm.multiple_instance import harmless_keyframes
-from vidfilter.training.svm.nystroem import LANDMARKS, NystroemSolver
-from vidfilter.training.svm.sigmoid import fit_sigmoid
+from vidfilter.training.svm.solvers import LANDMARKS, ExactSolver, NystroemSolver
 
 COSTS = (0.1, 1.0, 10.0, 100.0)
 EXACT_LIMIT = 5000  # libsvm's time and memory grow with the square of the rows
+
+# Even when the held-out margins are no better than chance, scores are never flat or reversed.
+_MIN_SLOPE = 1.0
+# Scores assume the share of positives that the examples have, within these bounds: a rare class
+# must still reach 0.5, and having collected mostly positives must not make everything suspect.
+_POSITIVE_SHARES = (1 / 3, 1 / 2)
+_LEAST_HARMLESS_SHARE = 0.25  # below it, an estimate is mostly noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,3 +103,51 @@ def _choose_cost(
         sigmoid, loss = fit_sigmoid(margins[used], labels[used], videos[used])
         candidates.append(Validation(cost, sigmoid, loss, sigmoid(margins), folds, used))
     return min(candidates, key=lambda candidate: candidate.loss)
+
+
+def fit_sigmoid(
+    margins: np.ndarray, labels: np.ndarray, videos: np.ndarray
+) -> tuple[Sigmoid, float]:
+    """Platt's sigmoid, and its mean log loss, by which settings are compared.
+
+    A video counts once in each class that it holds, so that a long one cannot outvote the rest.
+    """
+    from scipy.optimize import minimize
+
+    part = 2 * np.unique(videos, return_inverse=True)[1] + labels
+    weights = 1 / np.bincount(part)[part]
+    positive, negative = weights[labels].sum(), weights[~labels].sum()
+    share = np.clip(positive / (positive + negative), *_POSITIVE_SHARES)
+    weights *= np.where(labels, share / positive, (1 - share) / negative)
+    # Soft targets keep the slope finite when the classes separate. Platt softens each class by
+    # its own size, which would shift the share above; the smaller size serves for both.
+    smoothing = 1 / (min(positive, negative) + 2)
+    targets = np.where(labels, 1 - smoothing, smoothing)
+
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = parameters[0] * margins + parameters[1]
+        errors = weights * (Sigmoid()(logits) - targets)
+        loss = weights @ (np.logaddexp(0, logits) - targets * logits)
+        return loss, np.array([errors @ margins, errors.sum()])
+
+    bounds = [(_MIN_SLOPE, None), (None, None)]
+    best = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds, tol=1e-12)
+    return Sigmoid(*map(float, best.x)), float(best.fun)
+
+
+def harmless_keyframes(scores: np.ndarray, labels: np.ndarray, videos: np.ndarray) -> np.ndarray:
+    """A mask of the positive rows whose held-out scores are like negative ones'.
+
+    If a share h of the positive rows is harmless, then h * q of them score under the negatives'
+    quantile q. That gives h, and the lowest-scoring share h is taken, but no video's best row.
+    """
+    at_half, at_nine_tenths = (
+        np.mean(scores[labels] < np.quantile(scores[~labels], q)) / q for q in (0.5, 0.9)
+    )
+    # The second is the steadier, but also grows where the classes merely overlap.
+    share = min(1.5 * at_half, at_nine_tenths, 1)
+    if share < _LEAST_HARMLESS_SHARE:
+        return np.zeros(len(labels), bool)
+    best = np.full(videos.max() + 1, -np.inf)
+    np.maximum.at(best, videos[labels], scores[labels])
+    return labels & (scores < np.minimum(np.quantile(scores[labels], share), best[videos]))

@@ -1,9 +1,4 @@
-"""A linear SVM on a Nystroem map of the kernel, for sets too large for the whole matrix.
-
-If the landmark rows' kernel matrix is U diag(e) U', the map of x is k(x, landmarks) U / sqrt(e),
-so a linear SVM on it is again a sum of kernels, with the landmarks as support vectors. The SVM is
-solved here because liblinear would copy the map at 16 bytes a value, four times its size.
-"""
+"""Two ways to solve the SVM: exactly, or on a map of the kernel."""
 
 import numpy as np
 
@@ -18,7 +13,56 @@ _MAX_ITERATIONS = 60  # bounds the time; each C starts from the solution for the
 _CACHED_ROWS = 64  # few enough that the gradient finds them in the processor's cache
 
 
+class ExactSolver:
+    """The SVM on the whole kernel matrix, by libsvm."""
+
+    def __init__(self, kernel: Kernel, vectors: np.ndarray) -> None:
+        self.basis = vectors
+        self._gram = kernel.matrix(vectors, vectors)
+
+    def held_out_margins(
+        self, labels: np.ndarray, used: np.ndarray, folds: np.ndarray, costs: tuple[float, ...]
+    ) -> np.ndarray:
+        """(len(costs), N) margins, each row's from the SVM of the other folds' `used` rows."""
+        margins = np.empty((len(costs), len(labels)))
+        for fold in np.unique(folds):
+            held = folds == fold
+            for index, (weights, intercept) in enumerate(self._solve(labels, used & ~held, costs)):
+                margins[index, held] = self._gram[held] @ weights + intercept
+        return margins
+
+    def fit(self, labels: np.ndarray, used: np.ndarray, cost: float) -> tuple[np.ndarray, float]:
+        """A coefficient for each row of `basis`, and the intercept."""
+        return self._solve(labels, used, (cost,))[0]
+
+    def _solve(
+        self, labels: np.ndarray, included: np.ndarray, costs: tuple[float, ...]
+    ) -> list[tuple[np.ndarray, float]]:
+        from sklearn.svm import SVC
+
+        rows = np.flatnonzero(included)
+        gram = np.empty((len(rows), len(rows)))  # libsvm takes float64; filled without a copy
+        for chunk in row_chunks(*gram.shape):
+            checkpoint()
+            gram[chunk] = self._gram[rows[chunk]][:, rows]
+        solutions = []
+        for cost in costs:
+            checkpoint()
+            svm = SVC(kernel="precomputed", C=cost, class_weight="balanced").fit(gram, labels[rows])
+            coefficients = np.zeros(len(labels))
+            coefficients[rows[svm.support_]] = svm.dual_coef_[0]
+            solutions.append((coefficients, float(svm.intercept_[0])))
+        return solutions
+
+
 class NystroemSolver:
+    """A linear SVM on a Nystroem map of the kernel, for sets too large for the whole matrix.
+
+    If the landmark rows' kernel matrix is U diag(e) U', the map of x is k(x, landmarks) U/sqrt(e),
+    so a linear SVM on it is again a sum of kernels, with the landmarks as support vectors. It is
+    solved here because liblinear would copy the map at 16 bytes a value, four times its size.
+    """
+
     def __init__(self, kernel: Kernel, vectors: np.ndarray, landmarks: np.ndarray) -> None:
         from scipy.linalg import eigh
 

@@ -1,5 +1,6 @@
-"""vidfilter models"""
+"""vidfilter doctor and vidfilter models, which look after the install"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +14,24 @@ models = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+
+
+def doctor(
+    db: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also check this library for damage.")
+    ] = None,
+) -> None:
+    """Show versions and folders, and test the install on one frame.
+
+    Exits 2 if a check failed, else 0.
+    """
+    from vidfilter.operations.diagnosis import diagnose
+
+    statuses = set()
+    for status, subject, detail in diagnose(db):
+        print(f"{status:8}{subject:24}{printable(detail)}", flush=True)
+        statuses.add(status)
+    raise typer.Exit(2 if "failed" in statuses else 0)
 
 
 @models.command("list")
