@@ -33,7 +33,7 @@ from vidfilter.scan.options import ScanOptions
 from vidfilter.workers import local
 from vidfilter.workers.tasks import Context, Declined
 from vidfilter_gui.state.catalog import Catalog
-from vidfilter_gui.state.row_index import URGENCY
+from vidfilter_gui.state.row import URGENCY
 
 STEPS = 30
 

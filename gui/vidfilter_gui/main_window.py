@@ -10,32 +10,36 @@ from vidfilter.text import counted, printable
 from vidfilter_gui.actions import review_entries
 from vidfilter_gui.actions.inspection_entries import add_context_menu, add_inspection_entries
 from vidfilter_gui.actions.install import install_actions
-from vidfilter_gui.actions.similar_order import SimilarOrder
+from vidfilter_gui.actions.search_actions import SimilarOrder
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.controllers.arrivals import Arrivals
-from vidfilter_gui.controllers.blur import Blur
+from vidfilter_gui.controllers.blur import Blur, OtherWindows
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.judging import Judging
 from vidfilter_gui.controllers.library_sync import LibrarySync
-from vidfilter_gui.controllers.other_windows import OtherWindows
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.controllers.settings_file import SettingsFile
-from vidfilter_gui.state.preferences import Preferences
+from vidfilter_gui.state.view import Preferences
 from vidfilter_gui.tasks.threads import TaskRunner, error_message
 from vidfilter_gui.tasks.thumbnails import Thumbnails
-from vidfilter_gui.widgets.basic import ElidedLabel, panel, plain_label, vbox
+from vidfilter_gui.widgets.basic import (
+    ElidedLabel,
+    accept_copy,
+    local_paths,
+    panel,
+    plain_label,
+    vbox,
+)
 from vidfilter_gui.widgets.browser import Browser
-from vidfilter_gui.widgets.cover_page import CoverPage
 from vidfilter_gui.widgets.details_panel import DetailsPanel
 from vidfilter_gui.widgets.dialogs import Dialogs
-from vidfilter_gui.widgets.dropping import accept_copy, local_paths
 from vidfilter_gui.widgets.filter_bar import FilterBar
 from vidfilter_gui.widgets.job_list import JobList
 from vidfilter_gui.widgets.menus import MenuActions, MenuEntry
 from vidfilter_gui.widgets.offer_bar import OfferBar
+from vidfilter_gui.widgets.pages import CoverPage, WelcomePage
 from vidfilter_gui.widgets.theme import apply_theme, program_icon
 from vidfilter_gui.widgets.video_pane import VideoPane
-from vidfilter_gui.widgets.welcome_page import WelcomePage
 
 
 class MainWindow(QMainWindow):

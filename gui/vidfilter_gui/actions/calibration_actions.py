@@ -8,13 +8,13 @@ from PyQt5.QtWidgets import QLineEdit, QSpinBox
 
 from vidfilter.library import Library
 from vidfilter.text import counted
-from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.state.view import Hit
 from vidfilter_gui.tasks.background_reading import BackgroundReading
 from vidfilter_gui.tasks.threads import Task
 from vidfilter_gui.widgets.fields import form
 from vidfilter_gui.widgets.job_list import JobContext
+from vidfilter_gui.widgets.offer_bar import Advice
 from vidfilter_gui.widgets.threshold_panel import ThresholdPanel
 
 if TYPE_CHECKING:

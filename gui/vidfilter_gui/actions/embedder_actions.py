@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from vidfilter.extractors import embedding, store
 from vidfilter.library import Library
 from vidfilter.text import counted
-from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.widgets.job_list import JobContext, JobRow
+from vidfilter_gui.widgets.offer_bar import Advice
 
 if TYPE_CHECKING:
     from vidfilter.operations.search import EmbedReport

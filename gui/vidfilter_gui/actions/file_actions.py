@@ -12,7 +12,7 @@ from vidfilter.rules import Decision
 from vidfilter.text import counted
 from vidfilter_gui.controllers.judging import Judging
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.row_index import URGENCY
+from vidfilter_gui.state.row import URGENCY
 from vidfilter_gui.widgets.dialogs import Dialogs, text_list
 from vidfilter_gui.widgets.job_list import JobContext, JobList
 

@@ -3,14 +3,12 @@
 from functools import partial
 from typing import NamedTuple
 
-from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.calibration_actions import CalibrationActions
 from vidfilter_gui.actions.classifier_actions import ClassifierActions
 from vidfilter_gui.actions.embedder_actions import EmbedderActions
 from vidfilter_gui.actions.file_actions import FileActions
-from vidfilter_gui.actions.learning_offer import LearningOffer
 from vidfilter_gui.actions.library_actions import LibraryActions
-from vidfilter_gui.actions.model_actions import ModelActions
+from vidfilter_gui.actions.model_actions import LearningOffer, ModelActions
 from vidfilter_gui.actions.output_actions import OutputActions
 from vidfilter_gui.actions.scan_actions import ScanActions
 from vidfilter_gui.actions.search_actions import SearchActions
@@ -18,6 +16,7 @@ from vidfilter_gui.actions.unexamined_view import show_unexamined
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.widgets.basic import action_button
 from vidfilter_gui.widgets.menus import MenuEntry
+from vidfilter_gui.widgets.offer_bar import Advice
 from vidfilter_gui.widgets.threshold_panel import ThresholdPanel
 
 

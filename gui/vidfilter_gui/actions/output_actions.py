@@ -14,13 +14,13 @@ from vidfilter.operations.export_records import Kind
 from vidfilter.operations.record_filter import RecordFilter
 from vidfilter.rules import Decision
 from vidfilter.text import counted, timestamp
-from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.file_actions import causes
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.widgets.basic import STRETCH, hbox, panel
 from vidfilter_gui.widgets.dialogs import text_list
 from vidfilter_gui.widgets.fields import DecisionBoxes, choice, form, scope_choice
 from vidfilter_gui.widgets.job_list import JobContext
+from vidfilter_gui.widgets.offer_bar import Advice
 
 if TYPE_CHECKING:
     from vidfilter.operations.collecting import CollectReport

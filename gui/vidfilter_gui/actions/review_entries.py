@@ -8,8 +8,7 @@ from vidfilter.media.blur import STRENGTHS
 from vidfilter.rules import Verdict
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.controllers.arrivals import Arrivals
-from vidfilter_gui.state.preferences import Preferences
-from vidfilter_gui.state.view import CELL_WIDTHS, GROUPS
+from vidfilter_gui.state.view import CELL_WIDTHS, GROUPS, Preferences
 from vidfilter_gui.widgets.browser import ORDER_NAMES, Browser
 from vidfilter_gui.widgets.filter_bar import FilterBar
 from vidfilter_gui.widgets.menus import MenuEntry

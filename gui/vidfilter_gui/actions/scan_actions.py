@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from vidfilter.results import ReadSettings, VideoResult
 from vidfilter.rules import Decision, tally
 from vidfilter.text import counted
-from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.widgets.job_list import JobContext, JobRow
+from vidfilter_gui.widgets.offer_bar import Advice
 
 if TYPE_CHECKING:
     from vidfilter.scan.options import Progress, ScanOptions

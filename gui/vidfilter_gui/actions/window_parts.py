@@ -8,10 +8,10 @@ from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.controllers.settings_file import SettingsFile
 from vidfilter_gui.tasks.threads import TaskRunner
 from vidfilter_gui.widgets.dialogs import Dialogs
+from vidfilter_gui.widgets.filter_bar import SearchField
 from vidfilter_gui.widgets.job_list import JobList
 from vidfilter_gui.widgets.menus import MenuActions
 from vidfilter_gui.widgets.offer_bar import OfferBar
-from vidfilter_gui.widgets.search_field import SearchField
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,16 @@
 """How much the reviewer sees. Every picture reaches the screen with a look that `Blur` gave."""
 
-from PyQt5.QtCore import QObject, QRectF, QSizeF, Qt, pyqtSignal
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from PyQt5.QtCore import QFileSystemWatcher, QObject, QRectF, QSizeF, Qt, pyqtSignal
 from PyQt5.QtGui import QImage, QPainter
 
-from vidfilter_gui.state.preferences import Preferences
+from vidfilter_gui.state.view import Preferences
 from vidfilter_gui.tasks.thumbnails import Look, with_look
+
+_TOKEN_BYTES = 8
 
 
 class Blur(QObject):
@@ -76,3 +82,41 @@ def fitted(image: QImage, area: QRectF) -> QRectF:
     target = QRectF(area.topLeft(), size)
     target.moveCenter(area.center())
     return target
+
+
+class OtherWindows(QObject):
+    """Passes the hide key between the user's windows, each of which is a process of its own.
+
+    Every window watches one file, and hides when another writes a new token to it.
+    """
+
+    hid = pyqtSignal()
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+        with suppress(OSError):  # only a file that exists can be watched
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+        self._token = self._read()
+        self._watcher = QFileSystemWatcher([str(path)], self)
+        self._watcher.fileChanged.connect(self._check)
+
+    def hide(self) -> None:
+        self._token = secrets.token_bytes(_TOKEN_BYTES)
+        # In place: a watcher loses a file that is replaced, and would see one that is emptied.
+        with suppress(OSError), self._path.open("r+b") as stream:
+            stream.write(self._token)
+
+    def _read(self) -> bytes:
+        with suppress(OSError):
+            return self._path.read_bytes()
+        return b""
+
+    def _check(self) -> None:
+        before, self._token = self._token, self._read()
+        if self._token != before:
+            self.hid.emit()
+
+    def close(self) -> None:
+        self._watcher.removePath(str(self._path))

@@ -17,8 +17,8 @@ from vidfilter.text import clock, counted
 from vidfilter_gui.controllers.arrivals import Arrivals
 from vidfilter_gui.controllers.library_sync import VerdictChange
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.page import NOT_SEEN, Page, why_not_safe
 from vidfilter_gui.state.row import awaits_verdict
+from vidfilter_gui.state.wall import NOT_SEEN, Page, why_not_safe
 
 
 class _Undo(NamedTuple):

@@ -8,8 +8,7 @@ import platformdirs
 from PyQt5.QtCore import QByteArray, QSettings
 
 from vidfilter.media.blur import STRENGTHS
-from vidfilter_gui.state.preferences import THEMES, Preferences
-from vidfilter_gui.state.view import CELL_WIDTHS, GROUPS, ORDERS, View
+from vidfilter_gui.state.view import CELL_WIDTHS, GROUPS, ORDERS, THEMES, Preferences, View
 
 _ALLOWED = {
     "blur": STRENGTHS,

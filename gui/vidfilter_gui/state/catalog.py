@@ -7,10 +7,16 @@ import numpy as np
 
 from vidfilter.results import VideoResult
 from vidfilter.rules import Verdict
-from vidfilter_gui.state.folders import as_prefix
-from vidfilter_gui.state.row import awaits_verdict, index_of, most_suspicious
-from vidfilter_gui.state.row_index import UNREVIEWED, URGENCY, VERDICTS, RowIndex
-from vidfilter_gui.state.view import RANKED, RankedList, View
+from vidfilter_gui.state.row import (
+    UNREVIEWED,
+    URGENCY,
+    VERDICTS,
+    RowIndex,
+    awaits_verdict,
+    index_of,
+    most_suspicious,
+)
+from vidfilter_gui.state.view import RANKED, RankedList, View, as_prefix
 
 
 class Replacement(NamedTuple):

@@ -1,9 +1,13 @@
-"""Which files are listed, in what order, and how."""
+"""What the user chooses: which files are listed, in what order, and how they are shown."""
 
-from collections.abc import Sequence
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from vidfilter.media.blur import DEFAULT_STRENGTH
 
 GROUPS = ("all", "block", "review", "allow", "unreadable")
 ORDERS = (
@@ -12,6 +16,8 @@ ORDERS = (
 )
 RANKED = "ranked"  # the order of a RankedList
 CELL_WIDTHS = (12, 15, 18, 23, 30, 42)  # in characters, so that they follow the font
+
+THEMES = ("system", "light", "dark")
 
 
 @dataclass(frozen=True)
@@ -51,3 +57,39 @@ class RankedList:
         self.hits: dict[str, Hit] = {}
         for hit in hits:
             self.hits.setdefault(str(hit.path), hit)
+
+
+def as_prefix(folder: str) -> str:
+    """What the paths under a folder start with."""
+    return folder and folder.rstrip(os.sep) + os.sep
+
+
+def subfolders(paths: Iterable[str], folder: str) -> dict[str, int]:
+    """The folders just inside one, with the number of files under each, in order of name.
+
+    A folder that holds nothing but another is passed through. The empty name is above all others.
+    """
+    prefix = as_prefix(folder)
+    counts = Counter(path.rpartition(os.sep)[0] for path in paths if path.startswith(prefix))
+    if not counts:
+        return {}
+    shared = os.path.commonprefix([name + os.sep for name in counts]).rfind(os.sep) + 1  # noqa: RUF071
+    found: Counter[str] = Counter()
+    for name, count in counts.items():
+        end = name.find(os.sep, shared)
+        found[name if end < 0 else name[:end]] += count
+    return {
+        name: found[name] for name in sorted(found, key=str.casefold) if name and name != folder
+    }
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """What the Settings dialog sets."""
+
+    blur: int = DEFAULT_STRENGTH
+    greyscale: bool = False
+    theme: str = "system"
+    fast: bool = False
+    reviewer: str = ""  # the name on verdicts, in place of the login name
+    suggest: bool = True

@@ -1,11 +1,14 @@
-"""Small widgets and layouts. All set their text format, or Qt would guess at HTML."""
+"""Small widgets, layouts and drops. All set their text format, or Qt would guess at HTML."""
 
 import html
+import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote_to_bytes, urlsplit
 
-from PyQt5.QtCore import QRectF, QSize, Qt
+from PyQt5.QtCore import QMimeData, QRectF, QSize, Qt
 from PyQt5.QtGui import QPainter, QPaintEvent
 from PyQt5.QtWidgets import (
     QAction,
@@ -182,3 +185,20 @@ def panel(layout: QLayout, margin: int = 0) -> QWidget:
     layout.setContentsMargins(margin, margin, margin, margin)
     widget.setLayout(layout)
     return widget
+
+
+def local_paths(data: QMimeData) -> list[Path]:
+    """Dropped files, decoded from the URLs' bytes, since a name need not be UTF-8."""
+    urls = [url for url in data.urls() if url.isLocalFile()]
+    if os.name == "nt":
+        return [Path(url.toLocalFile()) for url in urls]
+    return [
+        Path(os.fsdecode(unquote_to_bytes(urlsplit(url.toEncoded().data()).path))) for url in urls
+    ]
+
+
+def accept_copy(event: Any) -> None:
+    """Never a move, after which the source would delete the files."""
+    if event.possibleActions() & Qt.DropAction.CopyAction:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()

@@ -1,6 +1,7 @@
-"""Messages, questions and file choosers. None runs an event loop of its own."""
+"""Messages, questions, settings and file choosers. None runs an event loop of its own."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -9,25 +10,29 @@ from typing import Any
 from PyQt5.QtCore import QSize, Qt, pyqtSignal
 from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import (
+    QCheckBox,
+    QComboBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
     QFormLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QPlainTextEdit,
     QPushButton,
     QScrollArea,
     QShortcut,
+    QSlider,
     QWidget,
 )
 
+from vidfilter.media.blur import STRENGTHS
 from vidfilter.text import printable
-from vidfilter_gui.state.preferences import Preferences
+from vidfilter_gui.state.view import THEMES, Preferences
 from vidfilter_gui.tasks.threads import error_message
-from vidfilter_gui.widgets.basic import hbox, panel, plain_label, vbox
+from vidfilter_gui.widgets.basic import STRETCH, hbox, panel, plain_label, vbox
 from vidfilter_gui.widgets.menus import MenuActions, key_names
-from vidfilter_gui.widgets.settings_form import settings_form
 
 Part = str | QWidget | QLayout
 OnPath = Callable[[Path], Any]
@@ -39,6 +44,12 @@ _IN_THE_WINDOW = {
     "`vidfilter models ": "Choose a model, in the Model menu",
     " --as ": "the Name in Add a classifier",
     " --positive-label": "the Positive labels in Add a classifier",
+}
+
+_BOXES = {
+    "greyscale": "In &greyscale, even when revealed",
+    "fast": "&Fast: read only the codec's key frames; may miss short passages",
+    "suggest": "&Offer to learn, or to embed, when it would help",
 }
 
 
@@ -219,3 +230,42 @@ class Dialogs:
             "The library in use:",
             text_list([str(library_path)]),
         )
+
+
+def settings_form(current: Preferences, callback: Callable[[Preferences], None]) -> QFormLayout:
+    """The body of the Settings dialog. Each change takes effect at once."""
+    blur = QSlider(Qt.Orientation.Horizontal)
+    blur.setRange(STRENGTHS[0], STRENGTHS[-1])
+    blur.setPageStep(1)
+    blur.setValue(current.blur)
+    theme = QComboBox()
+    theme.addItems(["As the desktop", "Light", "Dark"])
+    theme.setCurrentIndex(THEMES.index(current.theme))
+    reviewer = QLineEdit(current.reviewer)
+    reviewer.setPlaceholderText("Recorded with each verdict. Default: your login name")
+    boxes = {name: QCheckBox(text) for name, text in _BOXES.items()}
+
+    def apply() -> None:
+        chosen = replace(
+            current,
+            blur=blur.value(),
+            theme=THEMES[theme.currentIndex()],
+            reviewer=reviewer.text().strip(),
+            **{name: box.isChecked() for name, box in boxes.items()},
+        )
+        callback(chosen)
+
+    for name, box in boxes.items():
+        box.setChecked(getattr(current, name))
+        box.toggled.connect(apply)
+    for changed in (blur.valueChanged, theme.currentIndexChanged, reviewer.textChanged):
+        changed.connect(apply)
+    form = QFormLayout()
+    form.setSpacing(10)
+    form.addRow("Blur", hbox(plain_label("Light"), blur, plain_label("Heavy")))
+    form.addRow("Pictures", boxes["greyscale"])
+    form.addRow("Colours", hbox(theme, STRETCH))
+    form.addRow("Scans", boxes["fast"])
+    form.addRow("Your &name", reviewer)
+    form.addRow("Advice", boxes["suggest"])
+    return form

@@ -10,7 +10,7 @@ from PyQt5.QtWidgets import QCheckBox, QComboBox, QFormLayout, QTreeWidget, QTre
 from vidfilter.rules import Decision
 from vidfilter.text import printable
 from vidfilter_gui.state.catalog import Catalog
-from vidfilter_gui.state.row_index import URGENCY
+from vidfilter_gui.state.row import URGENCY
 from vidfilter_gui.widgets.basic import STRETCH, hbox, plain_tooltip
 
 

@@ -2,22 +2,24 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from PyQt5.QtWidgets import QMenu, QToolButton, QWidget
+from PyQt5.QtCore import Qt, pyqtSignal
+from PyQt5.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget
 
 from vidfilter.text import printable
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.folders import as_prefix, subfolders
-from vidfilter_gui.state.view import GROUPS
+from vidfilter_gui.state.view import GROUPS, as_prefix, subfolders
 from vidfilter_gui.widgets.basic import (
     ELIDE_MIDDLE,
     STRETCH,
     ComboBox,
+    accept_copy,
     flat_button,
     hbox,
+    local_paths,
     plain_tooltip,
 )
-from vidfilter_gui.widgets.search_field import SearchField
 
 _GROUP_TIPS = {
     "all": "Every file",
@@ -33,6 +35,57 @@ _VERDICTS = {
     "safe": "Judged safe",
 }
 _MOST_FOLDERS = 200
+
+
+class SearchField(QLineEdit):
+    finished = pyqtSignal()  # by Enter or Esc
+    escaped = pyqtSignal()
+    submitted = pyqtSignal(str)  # by Enter, unless it is blank
+    picture_dropped = pyqtSignal(object)  # the Path of any one file
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setPlaceholderText("Search names  ( / )")
+        self.setAccessibleName("Search")
+        self.setClearButtonEnabled(True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    def start(self) -> None:
+        self.setFocus()
+        self.selectAll()
+
+    def event(self, event: Any) -> bool:
+        if event.type() == event.Type.ShortcutOverride and event.key() == Qt.Key.Key_Escape:
+            event.accept()
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: Any) -> None:
+        super().keyPressEvent(event)
+        if event.key() == Qt.Key.Key_Escape:
+            self.clear()
+        if event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.finished.emit()
+            if text := self.text().strip():
+                self.submitted.emit(text)
+        if event.key() == Qt.Key.Key_Escape:
+            self.escaped.emit()
+
+    def dragEnterEvent(self, event: Any) -> None:
+        if len(local_paths(event.mimeData())) == 1:
+            accept_copy(event)
+        else:
+            super().dragEnterEvent(event)
+
+    def dragMoveEvent(self, event: Any) -> None:
+        self.dragEnterEvent(event)
+
+    def dropEvent(self, event: Any) -> None:
+        if len(paths := local_paths(event.mimeData())) == 1:
+            accept_copy(event)
+            self.picture_dropped.emit(paths[0])
+        else:
+            super().dropEvent(event)
 
 
 class FilterBar(QWidget):

@@ -1,16 +1,36 @@
 """The histogram of the files' peaks, with the thresholds and the verdicts marked."""
 
+from typing import NamedTuple
+
 import numpy as np
 from PyQt5.QtCore import QLineF, QRectF, Qt
 from PyQt5.QtGui import QPainter, QPaintEvent, QPen
 from PyQt5.QtWidgets import QStyle, QWidget
 
 from vidfilter.rules import Rule
-from vidfilter_gui.state.bands import BINS, bar_heights, count_bands
 from vidfilter_gui.widgets.theme import theme_colour
+
+BINS = 50
 
 _MARK = 6  # the height of a verdict's mark
 _KINDS = ("allow", "review", "block")
+
+
+class Bands(NamedTuple):
+    below: int
+    between: int
+    above: int
+
+
+def count_bands(peaks: np.ndarray, rule: Rule) -> Bands:
+    below, above = int(np.sum(peaks < rule.held_from)), int(np.sum(rule.is_positive(peaks)))
+    return Bands(below, len(peaks) - below - above, above)
+
+
+def bar_heights(peaks: np.ndarray) -> np.ndarray:
+    """From 0 to 1, on a log scale: most files score near 0, and the few others matter most."""
+    heights = np.log1p(np.histogram(peaks, BINS, (0, 1))[0])
+    return heights / (heights.max() or 1)
 
 
 class Histogram(QWidget):

@@ -11,9 +11,8 @@ from PyQt5.QtWidgets import QAbstractScrollArea
 
 from vidfilter.results import VideoResult
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.grid import Grid
-from vidfilter_gui.state.page import Page
 from vidfilter_gui.state.row import thumbnail_of
+from vidfilter_gui.state.wall import Grid, Page
 from vidfilter_gui.tasks.thumbnails import Picture, Thumbnails
 from vidfilter_gui.widgets.theme import scaled_font, theme_colour
 from vidfilter_gui.widgets.wall_cell import PADDING, Cell, paint_cell

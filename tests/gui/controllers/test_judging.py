@@ -212,7 +212,7 @@ def test_a_window_is_hidden_by_another_process_and_not_by_its_own_echo(app):
     assert not app.window.cover.isVisible()
     script = (
         "import pathlib, sys; from PyQt5.QtCore import QCoreApplication;"
-        "from vidfilter_gui.controllers.other_windows import OtherWindows;"
+        "from vidfilter_gui.controllers.blur import OtherWindows;"
         "qt = QCoreApplication([]); OtherWindows(pathlib.Path(sys.argv[1])).hide()"
     )
     path = app.window.settings.folder / "gui.hide"

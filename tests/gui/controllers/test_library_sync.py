@@ -9,7 +9,7 @@ from vidfilter.operations.forgetting import forget
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import set_rule
 from vidfilter.scorers.registry import load_model
-from vidfilter_gui.state.row_index import RowIndex
+from vidfilter_gui.state.row import RowIndex
 
 
 def test_an_outside_change_is_indexed_off_the_gui_thread(app, add, monkeypatch):

@@ -11,8 +11,7 @@ from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import reserve_model
 from vidfilter.scorers.registry import load_model
 from vidfilter_gui.state.catalog import Catalog
-from vidfilter_gui.state.folders import subfolders
-from vidfilter_gui.state.view import GROUPS, View
+from vidfilter_gui.state.view import GROUPS, View, subfolders
 
 tenths = st.integers(0, 10).map(lambda number: number / 10)
 

@@ -1,9 +1,12 @@
-"""What the window shows while the library holds no files."""
+"""What the window shows while the library holds no files, or while everything is hidden."""
+
+from typing import Any
 
 from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtGui import QPainter, QPaintEvent, QPen
 from PyQt5.QtWidgets import QLabel, QWidget
 
+from vidfilter_gui.controllers.blur import Blur
 from vidfilter_gui.widgets.basic import STRETCH, action_button, hbox, plain_label, vbox
 from vidfilter_gui.widgets.menus import MenuActions
 from vidfilter_gui.widgets.theme import program_icon, theme_colour
@@ -56,3 +59,20 @@ class WelcomePage(QWidget):
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 painter.setPen(QPen(theme_colour("muted", 110), 1.5, Qt.PenStyle.DashLine))
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(14, 14, -14, -14), 12, 12)
+
+
+class CoverPage(QLabel):
+    """The key that hides does not also bring back, so that pressing it again does no harm."""
+
+    def __init__(self, blur: Blur) -> None:
+        super().__init__("Hidden. Press Enter or click to go on, with the pictures blurred.")
+        self._blur = blur
+        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def keyPressEvent(self, event: Any) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._blur.set_hidden(False)
+
+    def mouseReleaseEvent(self, event: Any) -> None:
+        self._blur.set_hidden(False)
