@@ -7,8 +7,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from vidfilter.cli.common import Db, named_path, say, showing_progress
-from vidfilter.cli.filters import Decisions, Since, Under, parse_decisions
+from vidfilter.cli.common import (
+    Db,
+    Decisions,
+    Since,
+    Under,
+    named_path,
+    parse_decisions,
+    say,
+    showing_progress,
+)
 from vidfilter.errors import VidfilterError
 from vidfilter.text import counted
 
@@ -82,15 +90,8 @@ def report(
 
     if output == Path("-"):
         raise VidfilterError("a report cannot go to standard output; give -o a file's name")
-    with Library(db) as library, showing_progress("Writing") as checkpoint:
-        count = write_report(
-            library,
-            output,
-            title=title,
-            pictures=pictures,
-            under=under or (),
-            checkpoint=checkpoint,
-        )
+    with Library(db) as library, showing_progress("Writing"):
+        count = write_report(library, output, title=title, pictures=pictures, under=under or ())
     say(f"Wrote a report of {counted(count, 'finding')} to {output}")
     if pictures == "clear":
         say("Its pictures are not blurred, and may be explicit.")

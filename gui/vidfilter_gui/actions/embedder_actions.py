@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from vidfilter.extractors import embedding, store
 from vidfilter.library import Library
 from vidfilter.text import counted
-from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.widgets.job_list import JobContext, JobRow
+from vidfilter_gui.widgets.offer_bar import Advice
 
 if TYPE_CHECKING:
     from vidfilter.operations.search import EmbedReport
@@ -90,7 +90,7 @@ class EmbedderActions:
         def run(job: JobContext) -> "EmbedReport":
             from vidfilter.operations.search import embed_library
 
-            return job.call(embed_library)
+            return embed_library(job.library)
 
         def done(report: "EmbedReport") -> None:
             text = (

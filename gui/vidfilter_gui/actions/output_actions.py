@@ -14,13 +14,13 @@ from vidfilter.operations.export_records import Kind
 from vidfilter.operations.record_filter import RecordFilter
 from vidfilter.rules import Decision
 from vidfilter.text import counted, timestamp
-from vidfilter_gui.actions.advice import Advice
 from vidfilter_gui.actions.file_actions import causes
 from vidfilter_gui.actions.window_parts import WindowParts
 from vidfilter_gui.widgets.basic import STRETCH, hbox, panel
 from vidfilter_gui.widgets.dialogs import text_list
 from vidfilter_gui.widgets.fields import DecisionBoxes, choice, form, scope_choice
 from vidfilter_gui.widgets.job_list import JobContext
+from vidfilter_gui.widgets.offer_bar import Advice
 
 if TYPE_CHECKING:
     from vidfilter.operations.collecting import CollectReport
@@ -77,7 +77,7 @@ class OutputActions:
 
         def write(target: Path, job: JobContext) -> str:
             only = RecordFilter(job.library, *conditions)
-            count = export_to_file(job.library, target, kind, only=only, checkpoint=job.checkpoint)
+            count = export_to_file(job.library, target, kind, only=only)
             return f"Exported {counted(count, 'record')} to {target}."
 
         self._dialogs.choose_save_path(
@@ -110,8 +110,7 @@ class OutputActions:
         def run(job: JobContext) -> int:
             from vidfilter.operations.report import write_report
 
-            write = partial(write_report, title=title, pictures=pictures, under=under)
-            return job.call(write, target)
+            return write_report(job.library, target, title=title, pictures=pictures, under=under)
 
         def done(count: int) -> None:
             text = f"Wrote a report of {counted(count, 'finding')} to {target}."
@@ -143,7 +142,7 @@ class OutputActions:
         def run(job: JobContext) -> "CollectReport":
             from vidfilter.operations.collecting import collect
 
-            return job.call(partial(collect, link=link, dry_run=dry_run), to, decisions)
+            return collect(job.library, to, decisions, link=link, dry_run=dry_run)
 
         def confirm(plan: "CollectReport") -> None:
             if not (plan.files or plan.outdated):

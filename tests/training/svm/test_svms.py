@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 from sklearn.svm import SVC, LinearSVC
 
+from vidfilter.checkpoint import watched_by
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.extractors.signature import SIGNATURE, shipped_encoder
 from vidfilter.features.encoder import Block
 from vidfilter.rules import Rule
 from vidfilter.training import sampling
 from vidfilter.training.fit_model import train_model
-from vidfilter.training.folds import assign_folds
 from vidfilter.training.metrics import measure
+from vidfilter.training.sampling import assign_folds
 from vidfilter.training.svm import kernel as kernel_module
-from vidfilter.training.svm.fitting import fit_svms
-from vidfilter.training.svm.kernel import Kernel, no_checkpoint
-from vidfilter.training.svm.nystroem import NystroemSolver
-from vidfilter.training.svm.sigmoid import fit_sigmoid
+from vidfilter.training.svm.fitting import fit_sigmoid, fit_svms
+from vidfilter.training.svm.kernel import Kernel
+from vidfilter.training.svm.solvers import NystroemSolver
 
 GAUSSIAN = [Block(slice(0, 4), "gaussian", 1.0)]
 MIXED = [Block(slice(0, 3), "gaussian", 0.7), Block(slice(3, 4), "linear", 0.3)]
@@ -63,7 +63,7 @@ def test_margins_and_held_out_scores_are_those_of_scikit_learn():
 def test_the_nystroem_solver_finds_the_optimum_that_liblinear_does():
     points, labels = ring(400)
     kernel, landmarks, every = Kernel(GAUSSIAN, points), np.arange(25), np.ones(400, bool)
-    solver = NystroemSolver(kernel, points, landmarks, no_checkpoint)
+    solver = NystroemSolver(kernel, points, landmarks)
     values, directions = np.linalg.eigh(kernel.matrix(points[:25], points[:25]).astype(float))
     mapped = kernel.matrix(points, points[:25]) @ directions / np.sqrt(values)
     svm = LinearSVC(C=1, class_weight="balanced", intercept_scaling=100, dual=False, tol=1e-8)
@@ -219,11 +219,11 @@ def test_refusals_and_cancelling():
     with pytest.raises(VidfilterError, match="NaN"):
         train_on_signatures(rows * np.nan, videos < 6, videos, name="x")
 
-    def cancel():
+    def cancel(fraction):
         raise Cancelled
 
-    with pytest.raises(Cancelled):
-        train_on_signatures(rows, videos < 6, videos, name="x", checkpoint=cancel)
+    with pytest.raises(Cancelled), watched_by(cancel):
+        train_on_signatures(rows, videos < 6, videos, name="x")
 
 
 def test_cross_validation_raises_s_when_only_the_counts_tell_the_classes_apart():
