@@ -52,7 +52,7 @@ def test_the_new_kinds(hashes, videos):
         **{"label": "flagged", "score": 0.85, "peak": 0.9, "message": None},
         **{"decision": "block", "reason": "score", "verdict": None, "copy_of": None, "size": 1},
     }
-    skipped = {"path": str(videos / "b/t"), "size": 5, "reason": SKIP_REASONS[REASON]}
+    skipped = {"path": str(videos / "b/t"), "item": None, "size": 5, "reason": SKIP_REASONS[REASON]}
     assert exported("skipped")[0] == skipped
     (copy,) = exported("copies")
     assert (Path(copy["path"]).name, Path(copy["other_path"]).name) == ("allow", "twin")

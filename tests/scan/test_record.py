@@ -55,7 +55,8 @@ def test_a_rescore_takes_in_what_was_scanned_while_it_worked(scan):
         elif scored == [1.0]:
             scored.append(stock(scan.library, scan.folder / "b.mp4"))
 
-    rescoring.rescore(scan.library, SVM, Rule(0.5), checkpoint=checkpoint)
+    with watched_by(checkpoint):
+        rescoring.rescore(scan.library, SVM, Rule(0.5))
     assert list(by_path(scan.library, "model").values()) == ["svm", "svm"]
 
 
