@@ -10,6 +10,7 @@ import faulty_models
 from archive_samples import zipped
 from library_fixtures import by_path, signatures, stock
 from picture_files import encoded, photo
+from vidfilter.checkpoint import watched_by
 from vidfilter.fs import volumes
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, Listing, Problem, find_files
