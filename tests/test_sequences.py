@@ -20,6 +20,7 @@ from typer.testing import CliRunner
 
 from classifiers import write_classifier
 from moving_pictures import picture
+from vidfilter.checkpoint import no_checkpoint, watched_by
 from vidfilter.cli import app
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library
@@ -148,15 +149,16 @@ class Sequence:
         assert done.exit_code == (1 if reasons - {"unread"} else 3 if reasons else 0)
 
     def forget_during_scan(self):
-        def checkpoint():
+        def checkpoint(fraction=None):
             if self.random.random() < 0.15:
-                with suppress(VidfilterError):  # if it has no record just now
+                # It may have no record just now.
+                with suppress(VidfilterError), watched_by(no_checkpoint):
                     forget(self.library, [self._a_file()])
 
-        with Library(self.db) as library:
+        with Library(self.db) as library, watched_by(checkpoint):
             options = ScanOptions(current_model(library), jobs=1, rescan=True)
-            listing = options.list_files([self.root], checkpoint)
-            list(scan_files(library, listing, options, checkpoint=checkpoint))
+            listing = options.list_files([self.root])
+            list(scan_files(library, listing, options))
 
     def verdict(self):
         word = self.random.choice(["explicit", "explicit", "safe", "none"])

@@ -41,7 +41,7 @@ def move(tmp_path, monkeypatch):
     (tmp_path / "held").mkdir()
     (source := tmp_path / "a").write_text("video")
     one = moving.FileMove(source, tmp_path / "held/a", moving.new_temp_name("move"))
-    return lambda: one.run(hash_file(source), lambda: None, lambda: None)
+    return lambda: one.run(hash_file(source), lambda: None)
 
 
 @pytest.mark.parametrize("error", [None, errno.ENOTSUP, errno.EINVAL, errno.ENOTTY])

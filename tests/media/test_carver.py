@@ -20,7 +20,7 @@ from sources import found_in, members_of
 from vidfilter import scan_video
 from vidfilter.errors import UnreadableError
 from vidfilter.media.carving import carver
-from vidfilter.media.carving.carver import find_files
+from vidfilter.media.carving.carver import finds_in
 from vidfilter.media.carving.search import Anchors
 from vidfilter.media.containers.item import LimitReached
 from vidfilter.media.formats import CARVED, PIECE
@@ -46,7 +46,7 @@ def files(tmp_path_factory):
 
 
 def carved(data):
-    return [data[start:end] for _, start, end in find_files(Source.of(data))]
+    return [data[start:end] for _, start, end in finds_in(Source.of(data))]
 
 
 def test_the_search_agrees_with_a_literal_one():
@@ -192,7 +192,7 @@ def test_mangled_data_raises_only_a_cause_and_hides_no_picture_before_it(files, 
                 piece[at : at + 4] = chance.choice([bytes(4), b"\xff" * 4, chance.randbytes(4)])
             del piece[chance.choice([len(piece), chance.randrange(len(piece))]) :]
         data = b"?" + ALBUM[0] + b"".join(pieces)
-        finds = list(find_files(Source.of(data)))
+        finds = list(finds_in(Source.of(data)))
         assert finds[0][1:] == (1, 1 + len(ALBUM[0]))
         bounds = [bound for find in finds for bound in find[1:]]
         assert bounds == sorted(bounds) and bounds[-1] <= len(data)

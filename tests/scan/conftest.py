@@ -26,7 +26,7 @@ class Scanner:
 
         options = ScanOptions(model or Starter(), **{"jobs": 1, **options})
         set_rule(self.library, options.model, rule or Rule(0.9))
-        listing = listing or options.list_files([self.folder], lambda: None)
+        listing = listing or options.list_files([self.folder])
         results = list(scan_files(self.library, listing, options, on_progress=watch))
         self.decoded = self.progress.decoded
         assert len({result.path for result in results}) == len(results)

@@ -57,7 +57,7 @@ def test_an_unreadable_folder_fails_until_it_can_be_read(scan, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", refuse)
         listing = find_files([scan.folder])
-        watched = map(Path, paths_under([scan.folder], lambda: None))
+        watched = map(Path, paths_under([scan.folder]))
         assert listing_of(watched, listing).problems == listing.problems
     assert scan(listing=listing)["locked"].message == "cannot list folder: Permission denied"
     scan()

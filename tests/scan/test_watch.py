@@ -98,7 +98,7 @@ def test_a_watch_whose_reader_has_gone_says_so(tmp_path):
 
 
 def arrivals_in(folder, *, poll):
-    return Arrivals([folder], poll=poll, ignores=lambda _: False, checkpoint=lambda: None)
+    return Arrivals([folder], poll=poll, ignores=lambda _: False)
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@
 
 import signal
 import sys
-from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Annotated, Literal
 
 import typer
 
+from vidfilter.checkpoint import Checkpoint, no_checkpoint, watched_by
 from vidfilter.cli.common import (
     Db,
     Jobs,
@@ -82,7 +82,7 @@ def scan(
     The model, thresholds and vote that you give become the rule of the whole library.
     Exits 0 if all are allowed, 3 if some are held only for being unread, and else 1.
     """
-    stop_if_asked = _cancelled_by_sigterm() if watch else lambda: None
+    stop_if_asked = _cancelled_by_sigterm() if watch else no_checkpoint
     from vidfilter.cli.scan_report import ScanReport
     from vidfilter.fs.walk import existing
     from vidfilter.library import Library
@@ -125,21 +125,16 @@ def scan(
             from vidfilter.scan.watch import watch_files
 
             results = watch_files(
-                library,
-                roots,
-                options,
-                poll=poll,
-                on_progress=report.show_progress,
-                checkpoint=stop_if_asked,
+                library, roots, options, poll=poll, on_progress=report.show_progress
             )
             say("Watching. Stop with Ctrl-C or SIGTERM.")
         else:
-            listing = options.list_files(roots, stop_if_asked)
+            listing = options.list_files(roots)
             for path, note in listing.notes:
                 say(f"Note: {path}: {note}")
             results = scan_files(library, listing, options, on_progress=report.show_progress)
         try:
-            with report, closing(results), suppress(Cancelled):
+            with report, closing(results), suppress(Cancelled), watched_by(stop_if_asked):
                 for result in results:
                     report.add(result)
         except BrokenPipeError:
@@ -151,7 +146,7 @@ def scan(
         raise typer.Exit(report.exit_code)
 
 
-def _cancelled_by_sigterm() -> Callable[[], None]:
+def _cancelled_by_sigterm() -> Checkpoint:
     """A checkpoint, so that the signal never falls inside a transaction or a record."""
     signals: list[int] = []
 
@@ -162,7 +157,7 @@ def _cancelled_by_sigterm() -> Callable[[], None]:
 
     signal.signal(signal.SIGTERM, on_signal)
 
-    def checkpoint() -> None:
+    def checkpoint(fraction: float | None = None, /) -> None:
         if signals:
             raise Cancelled
 

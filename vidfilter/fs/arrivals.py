@@ -34,14 +34,9 @@ class Arrivals:
     """Whatever is in the folders at the start counts as known."""
 
     def __init__(
-        self,
-        roots: Sequence[Path],
-        *,
-        poll: bool,
-        ignores: Callable[[str], bool],
-        checkpoint: Callable[[], None],
+        self, roots: Sequence[Path], *, poll: bool, ignores: Callable[[str], bool]
     ) -> None:
-        self._roots, self._ignores, self._checkpoint = roots, ignores, checkpoint
+        self._roots, self._ignores = roots, ignores
         # Hashes, since a folder may hold a million files.
         self._states: dict[int, tuple[int, int]] = {}
         self._changing: dict[str, _Wait] = {}  # the earliest to end first
@@ -82,7 +77,7 @@ class Arrivals:
             if was_deleted:  # what has its name now is an upload, even with the same inode
                 self._states.pop(hash(path), None)
             is_folder = os.path.isdir(path)
-            for file in paths_under([Path(path)], self._checkpoint) if is_folder else [path]:
+            for file in paths_under([Path(path)]) if is_folder else [path]:
                 self._look_at(file)
         if time.monotonic() > max(self._walk_at, self._walked_at + self._pause_s):
             self._walk()
@@ -111,7 +106,7 @@ class Arrivals:
 
     def _walk(self) -> None:
         started = time.monotonic()
-        paths = paths_under(self._roots, self._checkpoint)
+        paths = paths_under(self._roots)
         present = {hash(path) for path in paths if self._look_at(path)}
         for gone in self._states.keys() - present - set(map(hash, self._changing)):
             del self._states[gone]

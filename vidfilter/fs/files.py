@@ -140,7 +140,7 @@ def open_regular(path: Path | str) -> BinaryIO:
 
 
 def hash_file(path: Path, on_progress: Callable[[], None] = lambda: None) -> str:
-    """The content's SHA-256."""
+    """The content's SHA-256. It is not stopped unasked, since the clean-up of a move hashes."""
     digest = hashlib.sha256()
     with open_regular(path) as stream, as_unreadable():
         while block := stream.read(1 << 20):

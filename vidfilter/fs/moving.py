@@ -17,6 +17,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import hash_file, open_regular
 from vidfilter.fs.folders import is_absent, sync_file, sync_folder
@@ -52,7 +53,7 @@ class FileMove:
         self._at_target = self._copy.with_suffix(".whole")
         self._at_source = source.with_name(self._at_target.name)
 
-    def run(self, sha256: str, confirm: Callable[[], None], checkpoint: Callable[[], None]) -> None:
+    def run(self, sha256: str, confirm: Callable[[], None]) -> None:
         """`confirm` is called just before the file leaves, and may raise."""
         before = _identity(self.source)
 
@@ -67,7 +68,7 @@ class FileMove:
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-            copy_verified(self.source, self._copy, sha256, checkpoint)
+            copy_verified(self.source, self._copy, sha256)
             confirm()
             self.source.rename(self._at_source)
             check(self._at_source)
@@ -167,7 +168,7 @@ def remove_temp(temp: Path) -> None:
         temp.unlink()
 
 
-def copy_verified(source: Path, copy: Path, sha256: str, checkpoint: Callable[[], None]) -> None:
+def copy_verified(source: Path, copy: Path, sha256: str) -> None:
     """Copy to a new name with times and mode, and check the copy's hash. A link stays a link."""
     if source.is_symlink():
         copy.symlink_to(source.readlink())

@@ -4,11 +4,12 @@ import os
 import stat
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.extensions import SKIP_REASONS, Kind, kind_by_name, may_mislead, wanted_kinds
 from vidfilter.fs.files import Problem, Stamp, absolute
@@ -70,7 +71,6 @@ def find_files(
     images: bool = True,
     archives: bool = True,
     by_name_alone: bool = False,
-    checkpoint: Callable[[], None] = lambda: None,
 ) -> Listing:
     """Walk folders, following links, and list each path once.
 
@@ -78,7 +78,7 @@ def find_files(
     """
     walk = _Walk(wanted_kinds(images=images, archives=archives), by_name_alone)
     walk.listing.roots = existing(paths)
-    walk.run(walk.listing.roots, checkpoint)
+    walk.run(walk.listing.roots)
     walk.listing.files.sort(key=lambda found: str(found.path))
     return walk.listing
 
@@ -93,10 +93,10 @@ def existing(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return roots
 
 
-def paths_under(roots: Iterable[Path], checkpoint: Callable[[], None]) -> Iterator[str]:
+def paths_under(roots: Iterable[Path]) -> Iterator[str]:
     """Every file's path, whatever its name, and that of each folder that cannot be listed."""
     walk = _Walk(frozenset())
-    walk.run(roots, checkpoint)
+    walk.run(roots)
     yield from (str(found.path) for found in walk.listing.files)
     yield from (str(path) for path, _ in walk.listing.problems if os.path.isdir(path))
     yield from (path for batch in walk.listing.others for path in batch.paths())
@@ -123,7 +123,7 @@ class _Walk:
         self._added: set[str] = set()
         self._entered: set[tuple[int, int] | str] = set()
 
-    def run(self, roots: Iterable[Path], checkpoint: Callable[[], None]) -> None:
+    def run(self, roots: Iterable[Path]) -> None:
         for path in roots:
             if os.path.isdir(path):
                 self.folders.append(path)

@@ -21,7 +21,7 @@ from vidfilter.fs.extensions import (
     kind_of_format,
 )
 from vidfilter.fs.temporary import temporary_folder
-from vidfilter.media.carving.carver import IS_PIECE, carve, find_files
+from vidfilter.media.carving.carver import IS_PIECE, carve, finds_in
 from vidfilter.media.containers.item import (
     MAX_DEPTH,
     TOO_DEEP,
@@ -136,7 +136,7 @@ def holds_nothing(source: Source, format: Format) -> str | None:
 def _kind_held(source: Source, format: Format, wanted: Collection[str]) -> str:
     kind = "content"
     try:
-        if format.reader == CARVER and not any(find_files(source)):  # as in most files
+        if format.reader == CARVER and not any(finds_in(source)):  # as in most files
             return why_nothing(source)
         for kind in _kinds_in(source, format, Unpacker(Allowance.for_file(source.size)), 0):
             if kind in wanted:

@@ -219,7 +219,7 @@ def _place(
             if hash_file(temp, checkpoint) != sha256:
                 raise UnreadableError("it has changed since the scan")
         else:
-            copy_verified(source.resolve(), temp, sha256, checkpoint)
+            copy_verified(source.resolve(), temp, sha256)
         make_folder(target.parent)
         add_name(temp, target)
         sync_folder(target.parent)

@@ -8,7 +8,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
-from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
 from vidfilter.operations.export_records import FIELDS, Kind, Record, library_records
@@ -71,7 +70,7 @@ def export_to_stream(
     only: RecordFilter | None = None,
 ) -> int:
     """Export the whole library, or `only` a part, and return the number of records."""
-    with closing(library_records(library, kind, only or RecordFilter(library), checkpoint)) as rows:
+    with closing(library_records(library, kind, only or RecordFilter(library))) as rows:
         return RecordWriter(stream, FIELDS[kind], format).write(rows)
 
 

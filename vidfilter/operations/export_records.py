@@ -6,7 +6,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
-from vidfilter.checkpoint import Checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.library import Library
 from vidfilter.library.verdicts import HistoryEntry
 from vidfilter.operations.copies import all_copies
@@ -57,7 +57,7 @@ def _part_records(
 
 
 def library_records(
-    library: Library, kind: Kind, only: RecordFilter, checkpoint: Checkpoint
+    library: Library, kind: Kind, only: RecordFilter
 ) -> Generator[Record, None, None]:
     """The records of a kind that pass the filter, one at a time."""
     if kind in _LISTS:

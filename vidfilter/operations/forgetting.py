@@ -150,7 +150,7 @@ def _add_renamed(
     renamed = 0
     unknown = list(filter(os.path.exists, selection.unmatched))
     sizes = library.known_sizes() if unknown else set()
-    listing = find_files(unknown, images=False, archives=False, checkpoint=checkpoint)
+    listing = find_files(unknown, images=False, archives=False)
     others = (other for batch in listing.others for other in batch.unpacked())
     likely = [Path(other.path) for other in others if any_size or other.size in sizes]
     for path in [found.path for found in listing.files] + likely:

@@ -96,7 +96,7 @@ def add_model(
                 }:
                     fetch(file, folder, lambda size: None)
                 model = classifier_import.build(
-                    folder, name, origin, positive_labels, fetch_network, lambda: on_bytes(0)
+                    folder, name, origin, positive_labels, fetch_network
                 )
             (folder / DESCRIPTION).write_bytes(model.to_json())
             _delete(path for path in folder.iterdir() if path.name not in _STORED)

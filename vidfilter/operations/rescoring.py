@@ -35,7 +35,7 @@ def rescore(
     for scorer in (model, second):
         if scorer and isinstance(scorer, ReadsThumbnails):
             _score_thumbnails(library, scorer, jobs)
-    score_vectors(library, model, checkpoint)
+    score_vectors(library, model)
     checkpoint()
     with library.writing():
         before = library.model()
@@ -74,7 +74,7 @@ def _score_thumbnails(library: Library, model: Scorer, jobs: int | None) -> None
         checkpoint()
         readings[tuple(library.keyframe_ids(reading))] = reading
     total, done = sum(map(len, readings)), 0
-    scored = compute_from_thumbnails(library, Needs([model]), [*readings], jobs, checkpoint)
+    scored = compute_from_thumbnails(library, Needs([model]), [*readings], jobs)
     for group, outputs in scored:
         library.record_scores(readings[tuple(group)], stored, outputs[model.fingerprint])
         done += len(group)

@@ -148,7 +148,7 @@ def embed_library(library: Library, *, jobs: int | None = None) -> EmbedReport:
         for start in range(0, len(lacking), _KEYFRAMES_PER_TASK)
     ]
     needs = Needs(extractors=[EMBEDDER])
-    for keyframes, outputs in compute_from_thumbnails(library, needs, groups, jobs, checkpoint):
+    for keyframes, outputs in compute_from_thumbnails(library, needs, groups, jobs):
         library.record_vectors(EMBEDDER.key, keyframes, outputs[EMBEDDER.key])
         done += len(keyframes)
         checkpoint(done / len(lacking))

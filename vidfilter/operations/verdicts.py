@@ -201,7 +201,7 @@ def _contents(library: Library, paths: list[Path]) -> tuple[dict[Path, str], dic
     for entry in library.journal():
         if entry.original in places.given:
             stored.setdefault(entry.original, entry.sha256)
-    listing = find_files(filter(os.path.exists, places.given), checkpoint=checkpoint)
+    listing = find_files(filter(os.path.exists, places.given))
     contents, causes = {}, dict(listing.problems)
     for path in sorted({*stored, *(found.path for found in listing.files)}):
         checkpoint()

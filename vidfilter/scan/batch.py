@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.temporary import remove_abandoned_folders
 from vidfilter.fs.walk import FoundFile, Listing
 from vidfilter.library import Library
@@ -24,18 +25,17 @@ def scan_files(
     options: ScanOptions,
     *,
     on_progress: Callable[[Progress], None] = lambda progress: None,
-    checkpoint: Callable[[], None] = lambda: None,
 ) -> Generator[VideoResult, None, None]:
     """A result for each file, already recorded, as soon as there is one.
 
-    Both callbacks run several times a second, on the caller's thread. Closing the generator, or
-    raising from either, stops every worker. After a rescore, it goes on with that model.
+    `on_progress` runs several times a second, on the caller's thread. Closing the generator, or
+    any exception, stops every worker. After a rescore, it goes on with that model.
     """
     done: set[Path] = set()
     scan = begin_scan(library, listing, options)
     while True:
         try:
-            with closing(Scan(library, options, listing.files, on_progress, checkpoint)) as running:
+            with closing(Scan(library, options, listing.files, on_progress)) as running:
                 for result in running.results(listing):
                     if result.path not in done:
                         done.add(result.path)
@@ -80,11 +80,10 @@ class Scan:
         options: ScanOptions,
         files: Sequence[FoundFile] = (),
         on_progress: Callable[[Progress], None] = lambda progress: None,
-        checkpoint: Callable[[], None] = lambda: None,
         uploads: Doubt | None = None,
     ) -> None:
         """A cluster's workers must see a sample of the `files`."""
-        self._on_progress, self._checkpoint = on_progress, checkpoint
+        self._on_progress = on_progress
         self._options, self._uploads, self._progress = options, uploads, Progress(0, 0)
         self.pools = Pools(options, needs_of(library, options.model), [one.path for one in files])
         self.use(library)
@@ -134,7 +133,7 @@ class Scan:
             self.dispatcher.add_others(others)
 
     def tick(self) -> None:
-        self._checkpoint()
+        checkpoint()
         self._on_progress(self._progress)
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 from itertools import groupby
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
+from vidfilter.checkpoint import checkpoint
 from vidfilter.library import Library, library_path
 from vidfilter.library.models import StoredModel
 from vidfilter.rules import Rule
@@ -75,11 +75,7 @@ def set_rule(library: Library, model: Scorer, rule: Rule) -> str | None:
     )
 
 
-def score_vectors(
-    library: Library,
-    model: Scorer,
-    checkpoint: Checkpoint = no_checkpoint,
-) -> None:
+def score_vectors(library: Library, model: Scorer) -> None:
     """Add a model's scores wherever stored vectors give them."""
     if not (extractor := stored_extractor(model)):
         return

@@ -1,7 +1,7 @@
 """What a batch scan is asked to do, and how far it has got."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,8 +30,8 @@ class ScanOptions:
     def cores(self) -> int:
         return self.jobs or usable_cores()
 
-    def list_files(self, paths: Iterable[Path], checkpoint: Callable[[], None]) -> Listing:
-        return find_files(paths, images=self.images, archives=self.archives, checkpoint=checkpoint)
+    def list_files(self, paths: Iterable[Path]) -> Listing:
+        return find_files(paths, images=self.images, archives=self.archives)
 
 
 @dataclass

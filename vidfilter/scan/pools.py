@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import VidfilterError
 from vidfilter.fs.temporary import temporary_folder
 from vidfilter.library import Library
@@ -63,11 +62,7 @@ class Pools:
 
 
 def compute_from_thumbnails(
-    library: Library,
-    needs: Needs,
-    groups: Sequence[Sequence[int]],
-    jobs: int | None = None,
-    checkpoint: Checkpoint = no_checkpoint,
+    library: Library, needs: Needs, groups: Sequence[Sequence[int]], jobs: int | None = None
 ) -> Iterator[tuple[Sequence[int], dict[str, np.ndarray]]]:
     """Each group of keyframe ids with its outputs, in any order.
 
@@ -80,7 +75,7 @@ def compute_from_thumbnails(
         if (jpegs := library.thumbnails_at(group))
     )
     with closing(LocalPool(min(jobs or usable_cores(), len(groups)), needs, Limits())) as pool:
-        for group, outcome in run_tasks(pool, tasks, checkpoint):
+        for group, outcome in run_tasks(pool, tasks):
             if isinstance(outcome, TaskFailure):
                 raise VidfilterError(
                     f"a worker was lost: {outcome.cause}. What was computed is kept; run it again,"

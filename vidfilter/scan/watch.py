@@ -35,25 +35,22 @@ def watch_files(
     *,
     poll: bool = False,
     on_progress: Callable[[Progress], None] = lambda progress: None,
-    checkpoint: Callable[[], None] = lambda: None,
 ) -> Generator[VideoResult, None, None]:
     """As `scan_files`, and then a result for each file that arrives, changes or is decided anew.
 
-    It ends when `checkpoint` raises Cancelled.
+    It ends when the checkpoint raises Cancelled.
     """
     roots = existing(paths)
     is_ours = own_files(library)
     options = replace(options, idle_s=math.inf)
-    with closing(Arrivals(roots, poll=poll, ignores=is_ours, checkpoint=checkpoint)) as arrivals:
-        listing = options.list_files(roots, checkpoint)
+    with closing(Arrivals(roots, poll=poll, ignores=is_ours)) as arrivals:
+        listing = options.list_files(roots)
         scan_id = begin_scan(library, listing, options, watch=True)
         watch = _Watch(library, listing, arrivals, scan_id)
         with suppress(Cancelled):
             while True:
                 try:
-                    scan = Scan(
-                        library, options, listing.files, on_progress, checkpoint, watch.doubt
-                    )
+                    scan = Scan(library, options, listing.files, on_progress, watch.doubt)
                     with closing(scan):
                         yield from watch.results(scan)
                 except ModelChanged:

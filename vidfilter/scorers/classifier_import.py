@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import ModelError, install_advice
 from vidfilter.extractors import onnx_runtime
 from vidfilter.scorers import preprocessing
@@ -57,12 +58,7 @@ def network_files(offered: Collection[str]) -> dict[str, str]:
 
 
 def build(
-    folder: Path,
-    name: str,
-    source: str,
-    wanted: Sequence[str],
-    fetch_network: Callable[[], None],
-    checkpoint: Callable[[], None],
+    folder: Path, name: str, source: str, wanted: Sequence[str], fetch_network: Callable[[], None]
 ) -> Classifier:
     """Make and check the network in a folder that holds a classifier's configuration.
 
@@ -74,7 +70,7 @@ def build(
         choose_positive(labels, wanted, activation)
     fetch_network()
     samples = _samples()
-    original = _export(folder, samples, checkpoint) if (folder / WEIGHTS).exists() else None
+    original = _export(folder, samples) if (folder / WEIGHTS).exists() else None
     pixels = np.array([steps(rgb) for rgb in samples])
     try:
         session = onnx_runtime.open_session(folder / NETWORK)
@@ -139,9 +135,7 @@ def _samples() -> list[np.ndarray]:
     ]
 
 
-def _export(
-    folder: Path, samples: list[np.ndarray], checkpoint: Callable[[], None]
-) -> dict[str, Any]:
+def _export(folder: Path, samples: list[np.ndarray]) -> dict[str, Any]:
     np.savez(folder / "samples.npz", *samples)
     # -P keeps the working directory, which may be the repository, out of the import path.
     command = [sys.executable, "-P", "-m", "vidfilter.scorers.onnx_export", str(folder)]

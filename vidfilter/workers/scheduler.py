@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
+from vidfilter.checkpoint import checkpoint
 from vidfilter.workers.tasks import Pool, Run, Task
 
 _WAIT_S = 0.1
@@ -77,9 +78,7 @@ class Scheduler:
         pool.submit(awaited, lambda outcome: self.call_soon(partial(finish, outcome)))
 
 
-def run_tasks(
-    pool: Pool, tasks: Iterable[tuple[Key, Task]], checkpoint: Callable[[], None] = lambda: None
-) -> Iterator[tuple[Key, Any]]:
+def run_tasks(pool: Pool, tasks: Iterable[tuple[Key, Task]]) -> Iterator[tuple[Key, Any]]:
     """Each task's key with its outcome, in any order."""
     scheduler, rest = Scheduler(), iter(tasks)
     done: list[tuple[Key, Any]] = []

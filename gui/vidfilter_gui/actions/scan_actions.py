@@ -57,7 +57,7 @@ class ScanActions:
             from vidfilter.scan.library_rule import rule_note
 
             options = _options(job, fast, not self.model_chosen)
-            listing = options.list_files(paths, job.checkpoint)
+            listing = options.list_files(paths)
             scan = partial(scan_files, job.library, listing, options)
             outcome = self._follow(job, scan, lambda p: (p.fraction, str(p)))
             return outcome, len(listing.notes), rule_note(job.library, command=False)
@@ -147,7 +147,7 @@ class ScanActions:
                 pause_s = _BATCH_S + len(self._sync.catalog.rows) / _VIDEOS_SORTED_PER_S
                 due = time.monotonic() + pause_s
 
-        with closing(start(on_progress=report, checkpoint=job.checkpoint)) as results:
+        with closing(start(on_progress=report)) as results:
             for result in results:
                 recorded.append(result.path)
                 decisions[result.decision] += 1

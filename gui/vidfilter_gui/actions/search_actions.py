@@ -73,7 +73,7 @@ class SearchActions:
 
             if not (job.library.has_any_vector(embedding.EMBEDDER) and embedding.is_installed()):
                 return None
-            query = texts.embed(text, job.checkpoint)
+            query = texts.embed(text)
             return nearest_videos(job.library, embedding.EMBEDDER, query[None], limit=_FILES)
 
         if not text:

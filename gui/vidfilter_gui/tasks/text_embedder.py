@@ -3,8 +3,6 @@
 Loading the text model holds Python's lock for seconds, so on a thread it would freeze the window.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from vidfilter.errors import VidfilterError
@@ -27,10 +25,10 @@ class TextEmbedder:
         task.cancelled.wait()
         self._pool.close()
 
-    def embed(self, text: str, checkpoint: Callable[[], None]) -> np.ndarray:
+    def embed(self, text: str) -> np.ndarray:
         """It waits, so call it from a job."""
         tasks = [(0, EmbedText(embedding.EMBEDDER, text))]
-        ((_, outcome),) = run_tasks(self._pool, tasks, checkpoint=checkpoint)
+        ((_, outcome),) = run_tasks(self._pool, tasks)
         if isinstance(outcome, TaskFailure):
             raise VidfilterError(f"cannot search by description: {outcome.cause}")
         return np.asarray(outcome)

@@ -31,7 +31,7 @@ class Find(NamedTuple):
     end: int
 
 
-def find_files(
+def finds_in(
     source: Source,
     start: int = 0,
     end: int | None = None,
@@ -134,4 +134,4 @@ def as_items(
 def carve(source: Source, explained: Iterable[tuple[int, int]] = ()) -> Iterator[Item]:
     """The items in all that a container has not explained."""
     ranges = gaps(explained, source.size)
-    return as_items(source, (find for one in ranges for find in find_files(source, *one)))
+    return as_items(source, (find for one in ranges for find in finds_in(source, *one)))

@@ -9,7 +9,7 @@ from pathlib import Path
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import sqlite_uri
 from vidfilter.fs.temporary import temporary_folder
-from vidfilter.media.carving.carver import Find, as_items, carve, find_files
+from vidfilter.media.carving.carver import Find, as_items, carve, finds_in
 from vidfilter.media.containers.item import Allowance, Item
 from vidfilter.media.formats import PICTURE, format_of
 from vidfilter.media.pictures.frames import first_page
@@ -36,7 +36,7 @@ def log_items(source: Source, allowance: Allowance) -> Iterator[Item]:
     database = Path(str(source.path).removesuffix("-wal"))
     if not (source.path and database != source.path and database.is_file()):
         yield from carve(source)
-        if any(find_files(source)):
+        if any(finds_in(source)):
             raise UnreadableError("the pictures in a log cannot be joined without its database")
         return
     with temporary_folder() as folder:  # opening a log may write to it, or delete it
@@ -77,7 +77,7 @@ def _left_in_pages(source: Source, first: int, page: int) -> Iterator[Item]:
         is_picture = in_page and find.format.reader == PICTURE
         return is_picture and first_page(source.part(find.start, find.end))[1]
 
-    return as_items(source, filter(is_whole, find_files(source)))
+    return as_items(source, filter(is_whole, finds_in(source)))
 
 
 def _values(db: sqlite3.Connection, source: Source) -> Iterator[Item]:
@@ -106,4 +106,4 @@ def _quoted(name: str) -> str:
 
 def _may_hold(value: bytes) -> bool:
     """Or the text of a large database would be over the limit on items."""
-    return not format_of(blob := Source.of(value)).is_plain or any(find_files(blob))
+    return not format_of(blob := Source.of(value)).is_plain or any(finds_in(blob))

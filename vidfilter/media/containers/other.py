@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.carving.carver import as_items, carve, find_files
+from vidfilter.media.carving.carver import as_items, carve, finds_in
 from vidfilter.media.containers.item import Allowance, Item, no_reader
 from vidfilter.media.source import Source
 
@@ -15,7 +15,7 @@ _PLUS_PIXELS = (
 
 
 def carved_items(source: Source, allowance: Allowance) -> Iterator[Item]:
-    return as_items(source, find_files(source))
+    return as_items(source, finds_in(source))
 
 
 def metafile(source: Source, allowance: Allowance) -> Iterator[Item]:

@@ -14,7 +14,7 @@ from pypdfium2 import raw
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.carving import extents
-from vidfilter.media.carving.carver import as_items, carve, find_files
+from vidfilter.media.carving.carver import as_items, carve, finds_in
 from vidfilter.media.containers import decompression
 from vidfilter.media.containers.decompression import ChunkReader
 from vidfilter.media.containers.item import PASSWORD, Allowance, Item, no_reader, refused
@@ -52,7 +52,7 @@ def items(source: Source, allowance: Allowance) -> Iterator[Item]:
     # The JPEGs that no page lists: of deleted pages, stamps, buttons and fill patterns.
     undrawn = (
         find
-        for find in find_files(whole, only=[JPEG])
+        for find in finds_in(whole, only=[JPEG])
         if pages.is_new(whole.read_at(find.start, find.end - find.start))
     )
     yield from as_items(source, undrawn)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from vidfilter.media.carving import base64_text
-from vidfilter.media.carving.carver import Find, as_items, find_files, gaps
+from vidfilter.media.carving.carver import Find, as_items, finds_in, gaps
 from vidfilter.media.containers.item import Allowance, Item
 from vidfilter.media.formats import JPEG, PICTURE, RAW, format_of
 from vidfilter.media.pictures import jpeg, tiff
@@ -55,7 +55,7 @@ def items(source: Source, allowance: Allowance, shown: Picture | None = None) ->
         return (is_inside or is_smaller) and adds_nothing(sketch(other), sketch(picture))
 
     ranges = gaps([(0, 1), (end, end), *pixels], source.size)
-    finds = (find for one in ranges for find in find_files(source, *one, bare=one[0] >= end))
+    finds = (find for one in ranges for find in finds_in(source, *one, bare=one[0] >= end))
 
     def name(find: Find) -> str:
         if find.format.name == "MP4 video" and format.name.startswith(("JPEG", "HEIF", "AVIF")):

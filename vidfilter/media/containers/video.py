@@ -11,7 +11,7 @@ import numpy as np
 from av.stream import Disposition, Stream
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.carving.carver import Find, as_items, carve, find_files
+from vidfilter.media.carving.carver import Find, as_items, carve, finds_in
 from vidfilter.media.containers.item import Allowance, Item, refused
 from vidfilter.media.formats import CARVED, MPEG_PS, MPEG_TS, PICTURE
 from vidfilter.media.integrity.mp4_boxes import boxes, child
@@ -195,8 +195,8 @@ class Contents:
             unused = iter([(end, stated)])
         for ranges, only in ((indexes, no_pictures), (unused, kinds)):
             for start, stop in ranges:
-                yield from find_files(source, start, stop, bare=False, only=only)
-        yield from find_files(source, stated)
+                yield from finds_in(source, start, stop, bare=False, only=only)
+        yield from finds_in(source, stated)
 
 
 def _holds_pictures(stream: Stream) -> bool:

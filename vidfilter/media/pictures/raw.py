@@ -8,7 +8,7 @@ from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.carving.carver import find_files
+from vidfilter.media.carving.carver import finds_in
 from vidfilter.media.formats import JPEG
 from vidfilter.media.keyframe_image import WORKING_SIDE
 from vidfilter.media.pictures import jpeg
@@ -20,7 +20,7 @@ from vidfilter.media.source import Source
 
 def preview(source: Source, on_damage: OnDamage) -> Picture:
     """Found by the carver, since each maker points to its preview in another way."""
-    starts = (find.start for find in find_files(source, 1, only=[JPEG]))
+    starts = (find.start for find in finds_in(source, 1, only=[JPEG]))
     found = [one for at in starts if (one := jpeg.layout_at(source, at)) and not one.codec]
     # A lossy DNG keeps its sensor data as many JPEG tiles of one size.
     repeats = Counter((one.width, one.height) for one in found)

@@ -162,7 +162,7 @@ def _find_moved(
                     break
         else:
             by_hash[entry.sha256].append(entry)
-    for path in map(Path, sorted(paths_under(existing(roots) if by_hash else (), checkpoint))):
+    for path in map(Path, sorted(paths_under(existing(roots) if by_hash else ()))):
         if len(found) == len(missing):
             break
         if path.is_symlink() or is_temp_name(path.name) or real_name(path) in in_use:

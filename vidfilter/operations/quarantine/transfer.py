@@ -86,7 +86,7 @@ def transfer(
     move = _file_move(entry)
     library.start_move(entry)
     try:
-        move.run(entry.sha256, confirm_unchanged, checkpoint)
+        move.run(entry.sha256, confirm_unchanged)
     except BaseException as error:
         with suppress(OSError, UnreadableError):  # the next command tries again
             # Ctrl-C can fall between a rename and the note of it.
