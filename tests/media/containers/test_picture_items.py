@@ -57,6 +57,11 @@ def test_thumbnails_gain_maps_and_depth_maps_are_no_items(samples, saved, parts)
     assert contents(parts(saved(samples["jpeg"] + gain + depth))) == [gain, depth]  # undeclared
 
 
+def test_a_grey_second_picture_is_an_item_unless_a_depth_map_is_declared(saved, parts):
+    both = encoded("MPO", photo(1), photo(2, 160, 120)[..., 0])
+    assert contents(parts(saved(both))) == [both[both.rindex(b"\xff\xd8\xff") :]]
+
+
 def with_metadata(kind, own, data):
     if kind == "JPEG":
         return own[:2] + segment(0xE1, b"Exif\0\0" + data) + own[2:]

@@ -4,12 +4,14 @@ import zlib
 import av
 import cv2
 import numpy as np
+import pillow_jxl  # noqa: F401  (it registers its format)
 import pytest
 from PIL import Image
 
 from clips import write_clip
 from picture_files import encoded, photo, read, shows, written
 from sources import format_name, members_of, source_at
+from vidfilter import scan_video
 from vidfilter.errors import UnreadableError
 from vidfilter.media.pictures.reader import PictureReader
 from vidfilter.media.playback import frames_from
@@ -18,6 +20,11 @@ PHOTO, OTHER = photo(1), photo(2)
 NAMES = {"WEBP": "WebP", "JPEG2000": "JPEG 2000", "PPM": "Netpbm", "JXL": "JPEG XL"}
 KINDS = "JPEG PNG GIF WEBP TIFF AVIF HEIF BMP JPEG2000 PPM PCX DDS SGI TGA JXL"
 pytestmark = pytest.mark.filterwarnings("ignore")  # Pillow's, of the damage made here
+
+
+def test_a_worker_loads_the_decoder_of_jpeg_xl_when_it_meets_one():
+    result = scan_video(encoded("JXL", PHOTO))
+    assert (result.status, result.format) == ("ok", "JPEG XL picture")
 
 
 def exif(orientation):

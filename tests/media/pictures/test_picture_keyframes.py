@@ -88,8 +88,13 @@ def test_a_long_animation_is_sampled_but_one_odd_frame_is_not_missed(tmp_path):
     assert all(0 < later - earlier < 0.3 for earlier, later in pairwise(seen))
     assert {111, 160, 199} <= {k.frame for k in keyframes}
     assert len(keyframes) < 30  # it moves so fast that every eighth frame is another picture
-    assert max(k.end_s - k.start_s for k in keyframes) == pytest.approx(1)
     assert_spans_fill(reader, keyframes)
+
+
+def test_a_slowly_changing_animation_has_a_keyframe_each_second(tmp_path):
+    frames = [photo(1, 96, 64) // 2 + n // 2 for n in range(0, 200, 2)]
+    _, keyframes = read(tmp_path, encoded("PNG", *frames, duration=40))
+    assert [k.frame for k in keyframes] == [0, 25, 50, 75, 99]
 
 
 @pytest.mark.parametrize("kind", ["GIF", "PNG"])

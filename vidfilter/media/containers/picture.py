@@ -16,7 +16,8 @@ from vidfilter.media.pictures.likeness import adds_nothing, sketch
 from vidfilter.media.pictures.picture import Picture
 from vidfilter.media.source import Source
 
-_LISTS_MAPS = rb"MPF\0|Semantic=|depthmap"
+_NAMES_DEPTH = rb"(?i)Semantic=.(Depth|Confidence)|depthmap"  # such a map has no mark of its own
+_LISTS_MAPS = _NAMES_DEPTH + rb"|MPF\0|Semantic="
 _IS_MAP = rb"hdrgm:|HDRGainMap|ts:21496|AuxiliaryImageType|depthData"
 _ORIGINAL_IN_XMP = rb'GImage:Data="([^"]+)'  # of a portrait, before its background was blurred
 _XMP_SEGMENT = rb"(?s)\xff\xe1..http://ns\.adobe\.com/xmp/extension/\0.{40}"
@@ -50,7 +51,8 @@ def items(source: Source, allowance: Allowance, shown: Picture | None = None) ->
         is_smaller = other.width * other.height < picture.width * picture.height
         if not is_inside and re.search(_LISTS_MAPS, header):
             is_grey = np.ptp(other.within(64), axis=2).max() < _GREY_LEVELS
-            if (is_smaller and is_grey) or re.search(_IS_MAP, part.read_at(0, 1 << 14)):
+            is_depth = is_smaller and is_grey and re.search(_NAMES_DEPTH, header)
+            if is_depth or re.search(_IS_MAP, part.read_at(0, 1 << 14)):
                 return True
         return (is_inside or is_smaller) and adds_nothing(sketch(other), sketch(picture))
 

@@ -10,7 +10,6 @@ from typing import BinaryIO, cast
 import cv2
 import numpy as np
 import pillow_heif
-import pillow_jxl  # noqa: F401  (it registers its format with Pillow)
 from PIL import Image, ImageFile, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
@@ -232,6 +231,8 @@ def first_page(source: Source) -> tuple[Picture | None, bool]:
 
 
 def _open(file: BinaryIO, pillow_format: str) -> ImageFile.ImageFile:
+    if pillow_format == "JXL":  # it registers its format; Wine 8 cannot load it
+        import pillow_jxl  # noqa: F401
     return Image.open(file, formats=[pillow_format])
 
 

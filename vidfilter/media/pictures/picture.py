@@ -80,7 +80,7 @@ def decoding() -> Iterator[None]:
     """Raises UnreadableError for whatever a picture library raises, which may be anything."""
     try:
         yield
-    except (VidfilterError, MemoryError):
+    except (VidfilterError, MemoryError, ImportError):
         raise
     except Image.DecompressionBombError as error:
         raise UnreadableError(f"its picture is {TOO_LARGE}") from error
