@@ -1,10 +1,12 @@
 """The carver finds every whole file at any offset, and nothing that is not there."""
 
 import gzip
+import json
 import random
 import shutil
 import sqlite3
 import struct
+import textwrap
 from base64 import b64encode, urlsafe_b64encode
 from contextlib import closing, suppress
 from hashlib import sha256
@@ -248,3 +250,21 @@ def test_a_database_with_its_programs_own_collation_and_function(tmp_path):
         )
         db.execute("INSERT INTO a VALUES ('b', ?)", ALBUM[:1])
     assert found_in((tmp_path / "a").read_bytes()) == {"a/row 1/c": ALBUM[0]}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\\\n"])
+def test_base64_is_joined_over_the_lines_of_a_notebook(line_end):
+    pictures = [encoded("PNG", photo(seed)) for seed in (1, 2)]
+    texts = [line_end.join(textwrap.wrap(b64encode(one).decode(), 76)) for one in pictures]
+    page = "".join(f'<img src="data:image/png;base64,{text}\n">\n' for text in texts)
+    for indent in range(1, 12):  # so that the search's blocks end at many places in a line
+        notebook = json.dumps({"text/html": page.splitlines(keepends=True)}, indent=indent)
+        items = carver.carve(Source.of(notebook.encode()))
+        assert [b"".join(item.chunks) for item in items] == pictures
+
+
+def test_a_programs_template_of_a_pdf_is_no_find():
+    empty = b"%PDF-1.3\n1 0 obj\n<< /Type /Catalog >>\nendobj\n%%EOF\n"
+    pieces = b"%PDF-1.3\n\x001 0 obj\n<<\0stream\n"
+    for template in empty, pieces:
+        assert not list(finds_in(Source.of(bytes(9) + template + bytes(9))))

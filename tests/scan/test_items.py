@@ -320,6 +320,16 @@ def test_three_answers_for_what_is_left_of_files_and_of_items(scan, tmp_path):
     }
 
 
+def test_compressed_data_beside_a_find_is_still_named(scan):
+    found = b"header" + picture()
+    (scan.folder / "store").write_bytes(found + bytes(2000) + random.Random(0).randbytes(9999))
+    (scan.folder / "log").write_bytes(found + b"words " * 999)
+    assert [len(result.items) for result in scan().values()] == [1, 1]
+    (row,) = records(vidfilter("export", "skipped", "--format", "jsonl"))
+    assert (row["path"], row["item"]) == (str(scan.folder / "store"), f"data at byte {len(found)}")
+    assert row["reason"].startswith("it looks encrypted")
+
+
 def test_a_file_that_holds_nothing_is_looked_at_again_only_if_it_changes(scan, monkeypatch):
     (path := scan.folder / "cache").write_bytes(bytes(len(picture()) + 9))
     assert scan() == {}

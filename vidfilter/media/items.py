@@ -21,7 +21,7 @@ from vidfilter.fs.extensions import (
     kind_of_format,
 )
 from vidfilter.fs.temporary import temporary_folder
-from vidfilter.media.carving.carver import IS_PIECE, carve, finds_in
+from vidfilter.media.carving.carver import IS_PIECE, carve, finds_in, gaps
 from vidfilter.media.containers.item import (
     MAX_DEPTH,
     TOO_DEEP,
@@ -77,7 +77,7 @@ def items_of(source: Source, format: Format, allowance: Allowance) -> Iterator[I
                 yield from named(carve(source, [(0, 1)]))
         raise
     if claim:
-        nothing = SKIP_REASONS[why_nothing(source)]
+        nothing = f"{SKIP_REASONS[why_nothing(source)]}, despite its name"
         raise UnreadableError("its start is damaged, or of no known format" if names else nothing)
 
 
@@ -101,11 +101,13 @@ def why_nothing(source: Source) -> str:
     # 128 random bytes hold about 100 different ones, which spares most files the full test.
     if source.size < 1024 or len(set(source.read_at(source.size // 2, 128))) < 72:
         return "content"
-    places = range(0, source.size, max(source.size // 8, 1024))
-    sample = np.frombuffer(b"".join([source.read_at(at, 1024) for at in places]), np.uint8)
-    counts = np.bincount(sample)
-    # Two bytes of it are hardly more often equal than in random data.
-    return "encrypted" if 256 * (counts @ counts) < 1.6 * len(sample) ** 2 else "content"
+    samples = [
+        source.read_at(at, 1024) for at in range(0, source.size - 1023, max(source.size // 8, 1024))
+    ]
+    counts = [np.bincount(np.frombuffer(sample, np.uint8)) for sample in samples]
+    # In most of it, two bytes are hardly more often equal than in random data, which gives 1.25.
+    likeness = sorted(256 * (one @ one) / 1024**2 for one in counts)[len(counts) // 2]
+    return "encrypted" if likeness < 1.85 else "content"
 
 
 def look(source: Source, wanted: Collection[str]) -> str:
@@ -198,8 +200,11 @@ class Unpacker:
     ) -> Iterator[Member]:
         if len(outer) > MAX_DEPTH:
             raise UnreadableError(TOO_DEEP)
+        carved = []
         for item in items_of(source, format, self.allowance):
             self.allowance = self.allowance.less(1, 0)
+            if format is UNKNOWN and item.place and isinstance(part := item.place.locator, Part):
+                carved.append((part.start, part.start + part.size))
             locator, member = self.stored(item, root, source)
             if item.role == "view":
                 digest = hashlib.sha256(f"{sha256} {item.name}".encode()).hexdigest()
@@ -218,6 +223,12 @@ class Unpacker:
             if item.role != "carved":
                 listed.add(member.sha256)
             yield member
+        # A find must not take away the word that the rest could not be seen through.
+        if carved and (rest := list(gaps(carved, source.size))):
+            start, end = max(rest, key=lambda gap: gap[1] - gap[0])
+            if (reason := why_nothing(source.part(start, end))) == "encrypted":
+                name = "/".join([*outer, f"data at byte {start}"])
+                self.unexamined.append(Unexamined(name, end - start, reason))
 
     def _searched(
         self, plain: Member, content: Source, found: Iterator[Member], is_named: bool

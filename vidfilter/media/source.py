@@ -15,7 +15,7 @@ from vidfilter.fs.files import as_unreadable, open_regular
 
 CHUNK = 1 << 18
 TRUNCATED = "damaged: it ends early"
-_LONGEST_MATCH = 1024
+_LONGEST_MATCH, _LOOK_BEHIND = 1024, 16
 
 Chunks = Iterator[bytes]
 
@@ -72,12 +72,14 @@ class Source:
         since, found = self._found.get(pattern, (0, -1))
         if since <= start <= found:  # or many searches for what is absent would each read it all
             return found
-        at, size, found = start, _LONGEST_MATCH, self.size
-        while data := self.read_at(at, size + _LONGEST_MATCH):
-            if (match := re.search(pattern, data, re.DOTALL)) and match.start() < size:
-                found = at + match.start()
+        at, size, behind, found = start, _LONGEST_MATCH, 0, self.size
+        while at < self.size:
+            data = self.read_at(at - behind, behind + size + _LONGEST_MATCH)
+            match = re.compile(pattern, re.DOTALL).search(data, behind)
+            if match and match.start() - behind < size:
+                found = at + match.start() - behind
                 break
-            at, size = at + size, min(4 * size, CHUNK)
+            at, size, behind = at + size, min(4 * size, CHUNK), _LOOK_BEHIND
         self._found[pattern] = start, found
         return found
 

@@ -14,7 +14,7 @@ from vidfilter.media.containers.item import Allowance, has_any
 from vidfilter.media.conversion import thumbnail
 from vidfilter.media.fast_keyframes import FastReader
 from vidfilter.media.formats import PICTURE, VIDEO, Format, format_of
-from vidfilter.media.items import holds_nothing, items_of
+from vidfilter.media.items import false_claim, holds_nothing, items_of
 from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
 from vidfilter.media.pictures.reader import PictureReader
 from vidfilter.media.source import Source
@@ -80,9 +80,8 @@ def read_source(
 
 def _container(source: Source, format: Format) -> Analysis:
     if format.is_plain and (reason := holds_nothing(source, format)):
-        return Analysis(
-            status="failed", message=SKIP_REASONS[reason] if source.size else "the file is empty"
-        )
+        cause = SKIP_REASONS[reason] + ", despite its name" * bool(false_claim(source, format))
+        return Analysis(status="failed", message=cause if source.size else "the file is empty")
     return Analysis(
         status="no_video",
         message="it holds no video or picture",

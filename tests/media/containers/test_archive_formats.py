@@ -25,7 +25,9 @@ from archive_samples import (
 )
 from rar_writer import rar_4, rar_5
 from sources import found_in
+from vidfilter.errors import UnreadableError
 from vidfilter.media.containers import decompression, tar
+from vidfilter.media.containers.decompression import ChunkReader, zstandard
 from vidfilter.media.containers.item import PASSWORD, Allowance, LimitReached
 from vidfilter.media.formats import UNKNOWN
 from vidfilter.media.source import TRUNCATED
@@ -140,6 +142,14 @@ def test_a_single_compressed_file_has_its_stored_name():
     with gzip.GzipFile("video.mp4", "w", fileobj=(data := io.BytesIO())) as file:
         file.write(ONE)
     assert unpacked(data.getvalue()).is_whole({"video.mp4": ONE})
+
+
+def test_a_window_over_the_limit_is_not_called_damage():
+    options = {zstd.CompressionParameter.window_log: 30}
+    compressor = zstd.ZstdCompressor(options=options)
+    packed = ChunkReader([compressor.compress(ONE) + compressor.flush()])
+    with pytest.raises(UnreadableError, match="over the limit of 512 MB"):
+        list(zstandard(packed))
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstd.compress])

@@ -11,9 +11,11 @@ import pillow_heif
 import pytest
 from PIL import Image
 
+from archive_samples import pdf
 from clips import scene
 from part_files import (
     box,
+    clip,
     contents,
     holds,
     picture,
@@ -121,11 +123,35 @@ def test_a_tiffs_own_strips_are_no_items(samples, saved, parts, big_tiff):
     assert contents(parts(saved(own + samples["png"]))) == [samples["png"]]
 
 
-def test_the_original_that_a_portrait_keeps_in_xmp_is_an_item(samples, saved, parts):
-    original = encoded("JPEG", photo(2))
-    text = b'GImage:Data="%s"' % b64encode(original)
+@pytest.mark.parametrize("form", [b'GImage:Data="%s"', b"<GImage:Data>%s</GImage:Data>"])
+def test_the_original_that_a_portrait_keeps_in_xmp_is_an_item(samples, saved, parts, form):
+    original, depth = encoded("JPEG", photo(2)), encoded("JPEG", photo(3), mode="L")
+    text = b'/depthmap/" GDepth:Data="%s" ' % b64encode(depth) + form % b64encode(original)
     start = b"http://ns.adobe.com/xmp/extension/\0" + bytes(40)
-    segments = segment(0xE1, start + text[:999]) + segment(0xE1, start + text[999:])
-    assert contents(parts(saved(samples["jpeg"][:2] + segments + samples["jpeg"][2:]))) == [
-        original
-    ]
+    segments = (segment(0xE1, start + text[at : at + 999]) for at in range(0, len(text), 999))
+    still = samples["jpeg"][:2] + b"".join(segments) + samples["jpeg"][2:]
+    assert contents(parts(saved(still))) == [original]
+
+
+def xmp_thumbnail(rgb):
+    return b"<xmpGImg:image>%s</xmpGImg:image>" % b64encode(encoded("JPEG", rgb))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "PNG"])
+def test_a_thumbnail_in_base64_is_an_item_only_if_it_shows_something_else(saved, parts, kind):
+    def with_thumbnail(seed):
+        xmp = xmp_thumbnail(cv2.resize(photo(seed), (160, 120)))
+        if kind == "PNG":
+            return saved(with_metadata(kind, encoded(kind, photo(1)), xmp))
+        return saved(encoded(kind, photo(1), xmp=xmp))
+
+    assert not holds(with_thumbnail(1))
+    other = encoded("JPEG", cv2.resize(photo(2), (160, 120)))
+    assert contents(parts(with_thumbnail(2))) == [other]
+
+
+def test_a_thumbnail_in_the_xmp_of_a_video_or_a_pdf_is_an_item(tmp_path, saved, parts):
+    xmp, film = xmp_thumbnail(photo(2)), clip(tmp_path / "a.mp4").read_bytes()
+    document = pdf(encoded("JPEG", photo(1))).replace(b"%%EOF", b"%" + xmp + b"\n%%EOF")
+    for data in film + box(b"uuid", xmp), document:
+        assert encoded("JPEG", photo(2)) in contents(parts(saved(data)))

@@ -87,6 +87,16 @@ def test_threads_never_miss_damage_that_the_decoder_conceals(tmp_path, codec, da
             list(KeyframeReader(source_at(path), threads=threads))
 
 
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_wrong_checksum_in_matroska_is_damage_though_every_frame_decodes(tmp_path, fast):
+    path = write_clip(tmp_path / "a.mkv", numbered_shots([30, 30, 30], 0, 160, 90), g=10)
+    data = bytearray(path.read_bytes())
+    assert scan_video(data, fast=fast).status == "ok"
+    data[data.index(b"\xbf\x84", data.rindex(b"\x1fC\xb6u")) + 2] ^= 1
+    result = scan_video(data, fast=fast)
+    assert (result.status, result.message) == ("partial", "damaged: its checksum is wrong")
+
+
 def test_reading_goes_on_past_a_hole(tmp_path):
     path = write_clip(tmp_path / "a.mp4", numbered_shots([50] * 6), g=10)
     path.write_bytes(holed(path.read_bytes()))

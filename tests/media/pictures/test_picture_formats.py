@@ -1,5 +1,6 @@
 import struct
 import zlib
+from contextlib import suppress
 
 import av
 import cv2
@@ -327,3 +328,33 @@ def test_pictures_from_other_projects(real_data):
         reader = PictureReader(source_at(path))
         assert bool(list(reader)) == (path.name != "s01i3p01.png")  # of one pixel
         assert reader.damage is None, path
+
+
+@pytest.mark.parametrize("compression", [34712, 34933, 50002])  # JPEG 2000, PNG, JPEG XL
+def test_a_tiff_of_an_unknown_compression_is_not_taken_for_black(tmp_path, compression):
+    tag = struct.pack("<HHI", 259, 3, 1)
+    data = encoded("TIFF", PHOTO).replace(tag + b"\1\0", tag + struct.pack("<H", compression))
+    with pytest.raises(UnreadableError, match="has no reader"):
+        read(tmp_path, data)
+
+
+@pytest.mark.parametrize(
+    ("description", "is_stack"),
+    [
+        ("ImageJ=1.11a\nimages=2\nslices=2\n", True),
+        ('{"shape": [2, 240, 320, 3], "truncated": true}', True),
+        ("ImageJ=1.11a\nimages=1\n", False),
+    ],
+)
+def test_a_stack_with_one_directory_is_partial(tmp_path, description, is_stack):
+    reader, _ = read(tmp_path, encoded("TIFF", PHOTO, description=description) + OTHER.tobytes())
+    assert bool(reader.damage) == is_stack
+    assert not read(tmp_path, encoded("TIFF", PHOTO, OTHER, description=description))[0].damage
+
+
+def test_no_overwritten_strip_of_a_deflated_tiff_passes(tmp_path):
+    data = encoded("TIFF", PHOTO, compression="tiff_adobe_deflate")
+    assert not read(tmp_path, data)[0].damage
+    for at in range(999, len(data) - 999, 9973):
+        with suppress(UnreadableError):
+            assert read(tmp_path, data[:at] + bytes(50) + data[at + 50 :])[0].damage

@@ -13,12 +13,14 @@ from vidfilter.media.formats import Carving, Format
 from vidfilter.media.source import Chunks, Source
 
 _MOST_CHECKED_BYTES = 1 << 22
-_DIGITS = rb"(?=[\w+/\s&#;%\\=-]{256})"
+# A notebook keeps each line as a string of its own.
+_DIGITS = rb'(?=(?:\\n",\s+"|[\w+/\s&#;%\\=-]){256})'
+_NO_NEXT_STRING = rb'(?<!\\n)(?<!\s)"|(?<!\\n"),|(?<=\s)"(?![\w+/=])'
 # Another sign, a table's next cell, another file, a MIME boundary, a vCard's next field, or an
 # entity other than a space, +, / or =.
-_END = (
-    rb"[^\w+/=\s&#;%\\-]|(?<!\s)\t|\s(?=/9j/[24-7]|iVBORw0KGg|R0lGOD[dl]h|UklGR.{6}XRUJQ)|\n--"
-    rb"|\n[\w.-]{1,64}[:;]|&(?!#(?:9|1[03]|4[37]|61|(?i:x0?[9ad]|x2[bf]|x3d));)"
+_END = _NO_NEXT_STRING + (
+    rb'|[^\w+/=\s&#;%\\",-]|(?<!\s)\t|\s(?="?(?:/9j/[24-7]|iVBORw0KGg|R0lGOD[dl]h|UklGR.{6}XRUJQ))'
+    rb"|\n--|\n[\w.-]{1,64}[:;]|&(?!#(?:9|1[03]|4[37]|61|(?i:x0?[9ad]|x2[bf]|x3d));)"
 )
 _ESCAPE = re.compile(rb"&#(\d+);|(?:&#[xX]|\\u00)([0-9A-Fa-f]{1,2});?|\\[nrt]")
 _CUT_ESCAPE = re.compile(rb"(&#?\w{0,3}|%\w?|\\(u\w{0,3})?)?\Z")
@@ -40,7 +42,7 @@ def _end(source: Source, start: int) -> int | None:
 
 
 def _row(signature: bytes, carving: Carving) -> Format:
-    return Format("Base64 text", signature + _DIGITS, carving=carving._replace(is_bare=True))
+    return Format("Base64 text", signature + _DIGITS, carving=carving)
 
 
 # The first three bytes of a file give its first four digits.

@@ -286,9 +286,12 @@ def is_tar_header(block: bytes) -> bool:
 def pdf(source: Source, start: int) -> Extent:
     """An update follows the end of the version before it, and an attached PDF ends in a stream."""
     if not re.match(
-        rb"(?s).{0,1024}?%PDF-\d\.\d[ \r\n%].{0,1024}?\d\s+0\s+obj\s*[<\[/\d(]",
+        rb"(?s).{0,1024}?%PDF-\d\.\d[ \r\n%](?!\0).{0,1024}?\d\s+0\s+obj\s*[<\[/\d(]",
         source.read_at(start, 2200),
     ):
+        return None
+    # Programs hold empty documents as templates, and a picture needs a stream.
+    if start and source.find(rb"%%EOF", start) < source.find(rb"stream[\r\n]", start):
         return None
     end = start
     while (end := source.find(rb"%%EOF", end) + 5) <= source.size:

@@ -119,13 +119,7 @@ def bzip2(packed: ChunkReader) -> Chunks:
 
 def xz(packed: ChunkReader) -> Chunks:
     """Also the older .lzma format."""
-    decompressor = lzma.LZMADecompressor(memlimit=MAX_DICTIONARY_BYTES + (1 << 20))
-    try:
-        yield from _decompressed(decompressor, packed)
-    except lzma.LZMAError as error:
-        if "limit" in str(error):
-            raise UnreadableError(_TOO_LARGE) from error
-        raise
+    return _decompressed(lzma.LZMADecompressor(memlimit=MAX_DICTIONARY_BYTES + (1 << 20)), packed)
 
 
 def zstandard(packed: ChunkReader) -> Chunks:
@@ -163,7 +157,12 @@ def _decompressed(decompressor: Any, packed: ChunkReader, size: int = sys.maxsiz
     while size and not decompressor.eof:
         is_waiting = decompressor.needs_input
         data = packed.read_some() if is_waiting else b""
-        chunk = decompressor.decompress(data, min(CHUNK, size))
+        try:
+            chunk = decompressor.decompress(data, min(CHUNK, size))
+        except Exception as error:
+            if "memory" in str(error).lower():  # neither lzma nor zstd has a type for it
+                raise UnreadableError(_TOO_LARGE) from error
+            raise
         if is_waiting and not (data or chunk or decompressor.eof):
             raise UnreadableError(TRUNCATED)
         size -= len(chunk)

@@ -13,7 +13,7 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.carving import extents
+from vidfilter.media.carving import base64_text, extents
 from vidfilter.media.carving.carver import as_items, carve, finds_in
 from vidfilter.media.containers import decompression
 from vidfilter.media.containers.decompression import ChunkReader
@@ -49,10 +49,10 @@ def items(source: Source, allowance: Allowance) -> Iterator[Item]:
                 yield refused(f"page {index + 1}", "damaged: the page cannot be loaded")
         yield from map(_attached, map(document.get_attachment, range(document.count_attachments())))
         is_encrypted = raw.FPDF_GetSecurityHandlerRevision(document) != -1
-    # The JPEGs that no page lists: of deleted pages, stamps, buttons and fill patterns.
+    # The pictures that no page lists: of deleted pages, stamps, buttons, fill patterns and XMP.
     undrawn = (
         find
-        for find in finds_in(whole, only=[JPEG])
+        for find in finds_in(whole, only=[JPEG, *base64_text.FORMATS])
         if pages.is_new(whole.read_at(find.start, find.end - find.start))
     )
     yield from as_items(source, undrawn)

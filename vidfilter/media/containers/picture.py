@@ -19,9 +19,9 @@ from vidfilter.media.source import Source
 _NAMES_DEPTH = rb"(?i)Semantic=.(Depth|Confidence)|depthmap"  # such a map has no mark of its own
 _LISTS_MAPS = _NAMES_DEPTH + rb"|MPF\0|Semantic="
 _IS_MAP = rb"hdrgm:|HDRGainMap|ts:21496|AuxiliaryImageType|depthData"
-_ORIGINAL_IN_XMP = rb'GImage:Data="([^"]+)'  # of a portrait, before its background was blurred
 _XMP_SEGMENT = rb"(?s)\xff\xe1..http://ns\.adobe\.com/xmp/extension/\0.{40}"
 _GREY_LEVELS = 8
+_MOST_TEXT_BYTES = 32 << 20  # of Base64 that is decoded to be compared
 
 
 def items(source: Source, allowance: Allowance, shown: Picture | None = None) -> Iterator[Item]:
@@ -36,11 +36,14 @@ def items(source: Source, allowance: Allowance, shown: Picture | None = None) ->
         pixels = tiff.used_ranges(source)  # which may be JPEGs
     own = cache(lambda: shown or first_page(source)[0])
 
-    def belongs_to_picture(find: Find) -> bool:
+    def belongs_to_picture(find: Find, within: Source) -> bool:
         """As a preview that shows the same, a depth map, a gain map or a sensor's data does."""
-        if find.format.reader != PICTURE:
+        part = within.part(find.start, find.end)
+        if is_text := find.format in base64_text.FORMATS and part.size < _MOST_TEXT_BYTES:
+            part = Source.of(b"".join(base64_text.decoded(part.chunks())))
+        if (format_of(part) if is_text else find.format).reader != PICTURE:
             return False
-        part, is_inside = source.part(find.start, find.end), find.start < end
+        is_inside = find.start < end and not is_text
         if format.name == RAW and (layout := jpeg.layout_at(part, 0)) and layout.codec:
             return True
         other, is_all = first_page(part)
@@ -51,7 +54,7 @@ def items(source: Source, allowance: Allowance, shown: Picture | None = None) ->
         is_smaller = other.width * other.height < picture.width * picture.height
         if not is_inside and re.search(_LISTS_MAPS, header):
             is_grey = np.ptp(other.within(64), axis=2).max() < _GREY_LEVELS
-            is_depth = is_smaller and is_grey and re.search(_NAMES_DEPTH, header)
+            is_depth = (is_smaller or is_text) and is_grey and re.search(_NAMES_DEPTH, header)
             if is_depth or re.search(_IS_MAP, part.read_at(0, 1 << 14)):
                 return True
         return (is_inside or is_smaller) and adds_nothing(sketch(other), sketch(picture))
@@ -65,6 +68,12 @@ def items(source: Source, allowance: Allowance, shown: Picture | None = None) ->
         is_thumbnail = find.format is JPEG and find.start < end
         return f"{'thumbnail' if is_thumbnail else 'appended'} at byte {find.start}"
 
-    yield from as_items(source, (find for find in finds if not belongs_to_picture(find)), name)
-    if original := re.search(_ORIGINAL_IN_XMP, re.sub(_XMP_SEGMENT, b"", header)):
-        yield Item("original in XMP", base64_text.decoded([original[1]]))
+    # A JPEG splits long XMP over several segments, so its Base64 is sought once they are joined.
+    finds = (
+        one for one in finds if one.start >= len(header) or one.format not in base64_text.FORMATS
+    )
+    joined = Source.of(re.sub(_XMP_SEGMENT, b"", header))
+    for within, found in (joined, finds_in(joined, only=base64_text.FORMATS)), (source, finds):
+        yield from as_items(
+            within, (one for one in found if not belongs_to_picture(one, within)), name
+        )

@@ -11,6 +11,7 @@ import numpy as np
 from av.stream import Disposition, Stream
 
 from vidfilter.errors import UnreadableError
+from vidfilter.media.carving import base64_text
 from vidfilter.media.carving.carver import Find, as_items, carve, finds_in
 from vidfilter.media.containers.item import Allowance, Item, refused
 from vidfilter.media.formats import CARVED, MPEG_PS, MPEG_TS, PICTURE
@@ -177,7 +178,7 @@ class Contents:
         stated = stated if end <= stated <= source.size else source.size
         kinds = [
             one
-            for one in CARVED
+            for one in (*CARVED, *base64_text.FORMATS)
             if one is not {"mpeg": MPEG_PS, "mpegts": MPEG_TS}.get(media.format)
         ]
         # Frames that an edit list leaves out, and a camera's own thumbnails, are no further files.

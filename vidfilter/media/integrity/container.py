@@ -7,9 +7,10 @@ from av.stream import Disposition
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.clock import Clock
-from vidfilter.media.containers.item import has_any
+from vidfilter.media.containers.item import WRONG_CHECKSUM, has_any
 from vidfilter.media.containers.video import Contents, PacketPlaces
 from vidfilter.media.ffmpeg_log import Log
+from vidfilter.media.integrity.matroska_clusters import has_wrong_checksum
 from vidfilter.media.integrity.trailing_data import describe_unread_data
 from vidfilter.media.integrity.truncation import PacketStats, asf_sizes, is_truncated
 from vidfilter.media.video import Video
@@ -71,6 +72,9 @@ class ContainerCheck:
         if is_truncated(video, self.stats):
             self.damage = "the file is cut short, or has a hole"
         if not video.source.track:  # the file's own reading lists all that it holds
+            first_packet = int(self._places.bounds.min(initial=video.size))
+            if video.format == "matroska" and has_wrong_checksum(video.source, first_packet):
+                self.report(WRONG_CHECKSUM)
             contents = Contents(video, video.stream, self._places)
             self.holds_items = has_any(contents.items())
             with suppress(UnreadableError):  # unpacking will say why

@@ -14,6 +14,7 @@ from PIL import Image, ImageFile, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
+from vidfilter.media.containers.item import WRONG_CHECKSUM
 from vidfilter.media.formats import RAW, Format, format_of
 from vidfilter.media.integrity.mp4_boxes import boxes
 from vidfilter.media.pictures import jpeg, raw, structure, tiff
@@ -143,6 +144,8 @@ class PictureFile:
         has_16_bits = 16 in tags.get(Tag.BitsPerSample, ()) or ";16" in str(image.tile[:1])
         is_deep = has_16_bits and image.mode in ("RGB", "RGBA")
         load_what_decodes(image, self.report)
+        if tiff.has_wrong_checksum(self._source, tags):
+            self.report(WRONG_CHECKSUM)
         if is_deep and tags.get(Tag.PlanarConfiguration) == 2:
             self.report("there is no reader for a TIFF in planes of 16 bits")
         elif is_deep and page is not None:
@@ -154,7 +157,10 @@ class PictureFile:
     def _by_opencv(self, page: int, orientation: int = 1) -> list[Picture]:
         """Stretched to 8 bits, and without its transparency."""
         data = np.frombuffer(self._source.read_at(0, self._source.size), np.uint8)
-        _, (pixels,) = cv2.imdecodemulti(data, cv2.IMREAD_UNCHANGED, range=(page, page + 1))
+        _, pages = cv2.imdecodemulti(data, cv2.IMREAD_UNCHANGED, range=(page, page + 1))
+        # In 8 bits, what it cannot decompress comes out black, with no error.
+        if not (pages and (pixels := pages[0]).itemsize > 1):
+            raise UnreadableError("its pixels are damaged, or of a kind that has no reader")
         rgb = pixels[..., 2::-1] if pixels.ndim == 3 else pixels
         return views_of_array(to_8_bits(rgb), orientation)
 
@@ -201,6 +207,8 @@ class PictureFile:
         except Image.UnidentifiedImageError:  # Pillow has no mode for colour in floats or 32 bits
             tags = tiff.directory(file)
             check_size(tags[Tag.ImageWidth], tags[Tag.ImageLength])
+            if tiff.has_wrong_checksum(self._source, tags):
+                self.report(WRONG_CHECKSUM)
             if tags.next:
                 self.report("of this kind of TIFF, only the first page can be read")
             yield partial(self._by_opencv, 0)
@@ -213,6 +221,8 @@ class PictureFile:
             except Exception as error:
                 yield partial(_raise, error)
             else:
+                if not image.tag_v2.next and number == 0 and tiff.is_stack(image.tag_v2):
+                    self.report("it is a stack of pictures, and only the first can be read")
                 if tiff.has_picture_below(file, image.tag_v2):
                     self.report("it holds a picture in a subdirectory, which cannot be read")
                 yield partial(self._decode, image, number)

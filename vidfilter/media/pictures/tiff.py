@@ -1,19 +1,24 @@
 """The directories of a TIFF file, where Pillow does not look."""
 
+import re
+import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Directory
 
 from vidfilter.errors import UnreadableError
+from vidfilter.media.containers.decompression import ChunkReader, deflate
 from vidfilter.media.pictures.picture import decoding
 from vidfilter.media.source import Source
 
 _MAX_SUBDIRECTORIES, _MAX_PAGES = 16, 10_000
 _REDUCED_OR_MASK = 0b101
 _SENSOR_DATA = (32803, 34892)  # the photometric interpretations "CFA" and "linear raw"
+_DEFLATE = (8, 32946)
 _PIXELS = ((Tag.StripOffsets, Tag.StripByteCounts), (Tag.TileOffsets, Tag.TileByteCounts))
 
 
@@ -41,6 +46,12 @@ def has_picture_below(file: BinaryIO, tags: Directory) -> bool:
             for below in _subdirectories(file, tags)
         )
     return False
+
+
+def is_stack(tags: Directory) -> bool:
+    """ImageJ and tifffile may describe further pictures, and give them no directory."""
+    description = str(tags.get(Tag.ImageDescription))
+    return bool(re.search(r'(?s)\AImageJ=.*\nimages=(?!1\n)|"truncated": true', description))
 
 
 def holds_sensor_data(source: Source) -> bool:
@@ -72,13 +83,36 @@ def used_ranges(source: Source) -> list[tuple[int, int]]:
             seen.add(offset)
             page = directory(file, offset)
             for tags in (page, *_subdirectories(file, page)):
-                for offsets, lengths in _PIXELS if Tag.ImageWidth in tags else ():
-                    pairs = zip(_values(tags, offsets), _values(tags, lengths), strict=False)
-                    ranges += [(int(at), int(at + size)) for at, size in pairs if size]
+                ranges += _pixel_ranges(tags)
             offset = page.next or None
     return ranges and [*ranges, (tags_end, tags_end)]
 
 
-def _values(tags: Directory, tag: int) -> tuple[int, ...]:
+def _pixel_ranges(tags: Mapping[int, Any]) -> list[tuple[int, int]]:
+    return [
+        (int(at), int(at + size))
+        for offsets, lengths in (_PIXELS if Tag.ImageWidth in tags else ())
+        for at, size in zip(_values(tags, offsets), _values(tags, lengths), strict=False)
+        if size
+    ]
+
+
+def has_wrong_checksum(source: Source, tags: Mapping[int, Any]) -> bool:
+    """libtiff stops once a strip is full, which a damaged one may be before its checksum."""
+    if tags.get(Tag.Compression) not in _DEFLATE:
+        return False
+    # Far more than its pixels can fill, with the padding of tiles.
+    room = 64 * (tags[Tag.ImageWidth] + 1024) * (tags[Tag.ImageLength] + 1024)
+    try:
+        for start, end in set(_pixel_ranges(tags)):
+            for chunk in deflate(ChunkReader(source.chunks(start, end)), zlib.MAX_WBITS):
+                if (room := room - len(chunk)) < 0:
+                    return True
+    except (zlib.error, UnreadableError):
+        return True
+    return False
+
+
+def _values(tags: Mapping[int, Any], tag: int) -> tuple[int, ...]:
     values = tags.get(tag, ())
     return values if isinstance(values, tuple) else (values,)
