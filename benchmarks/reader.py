@@ -115,18 +115,19 @@ def carving(scratch: Path, size: int) -> None:
         shutil.rmtree(folder)
 
 
-def photos(scratch: Path, data: Path, rounds: int = 3) -> None:
+def photos(scratch: Path, data: Path, rounds: int = 7) -> None:
+    """The least of several rounds, since other work on a host only ever adds."""
     paths = sorted((data / "sports").glob("*/*.jpg"))
     (one := scratch / "one").mkdir()
     shutil.copy(paths[0], one)
+    folders, peers, scans = (one, data / "sports"), [], []
     for turn in range(rounds):
-        folders = one, data / "sports"
-        peer = np.diff([cost(sys.executable, "-c", NUDENET, folder)[0] for folder in folders])[0]
-        costs = [scan(f, scratch / f"{f.name} {turn}.db", "--jobs", 1)[0] for f in folders]
-        each, ours = (1000 * total / (len(paths) - 1) for total in (peer, costs[1] - costs[0]))
-        print(
-            f"{len(paths)} photos: NudeNet {each:.1f} ms, scan {ours:.1f} ms ({ours / each:.2f}x)"
-        )
+        peers.append([cost(sys.executable, "-c", NUDENET, folder)[0] for folder in folders])
+        scans.append([scan(f, scratch / f"{f.name} {turn}.db", "--jobs", 1)[0] for f in folders])
+    peer, ours = (
+        1000 * np.diff(np.min(costs, axis=0))[0] / (len(paths) - 1) for costs in (peers, scans)
+    )
+    print(f"{len(paths)} photos: NudeNet {peer:.1f} ms, scan {ours:.1f} ms ({ours / peer:.2f}x)")
 
 
 def main() -> None:

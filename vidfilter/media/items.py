@@ -42,7 +42,7 @@ from vidfilter.media.formats import (
     Format,
     format_of,
 )
-from vidfilter.media.source import Chunks, InMemory, Locator, Part, Source, root_of
+from vidfilter.media.source import CHUNK, Chunks, InMemory, Locator, Part, Source, root_of
 from vidfilter.media.spool import NoRoom, spooled
 from vidfilter.results import Unexamined, is_within
 from vidfilter.text import printable
@@ -136,16 +136,17 @@ def holds_nothing(source: Source, format: Format) -> str | None:
 
 
 def _kind_held(source: Source, format: Format, wanted: Collection[str]) -> str:
-    kind = "content"
+    kind = None
     try:
-        if format.reader == CARVER and not any(finds_in(source)):  # as in most files
+        # Most files are small and hold nothing, and this is the quickest way to tell.
+        if source.size <= CHUNK and format.reader == CARVER and not any(finds_in(source)):
             return why_nothing(source)
         for kind in _kinds_in(source, format, Unpacker(Allowance.for_file(source.size)), 0):
             if kind in wanted:
                 break
     except (UnreadableError, LimitReached):
         return "video"  # reading it tells more
-    return kind
+    return kind or (why_nothing(source) if format.reader == CARVER else "content")
 
 
 def _kind(source: Source, format: Format) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 
 from vidfilter.features.compiled import compiled
 
+_MIXER = 0x9E3779B1
+
 
 class Anchors:
     """Each has two to four bytes."""
@@ -16,7 +18,11 @@ class Anchors:
         self._masks = np.array([(1 << 8 * len(one)) - 1 for one in anchors], np.int64)
         # By a pair of bytes: bit 0 if an anchor begins with it, and bit 1 if with a byte before it.
         self._pairs = np.zeros(1 << 16, np.uint8)
+        # The same by a hash of three bytes, since programs are full of some of those pairs.
+        self._triples = np.zeros(1 << 16, np.uint8)
         for one in anchors:
+            for third in one[2:3] or range(256):
+                self._triples[(one[0] | one[1] << 8 | third << 16) * _MIXER >> 16 & 0xFFFF] = 1
             self._pairs[int.from_bytes(one[:2], "little")] |= 1
             rest = slice(one[1], None, 256) if len(one) == 2 else one[1] + 256 * one[2]
             self._pairs[rest] |= 2
@@ -26,7 +32,9 @@ class Anchors:
         three bytes of the data."""
         found = np.empty((256 + 2 * len(self._values), 2), np.int64)
         while start < end:
-            count, start = _search(data, start, end, self._pairs, self._values, self._masks, found)
+            count, start = _search(
+                data, start, end, self._pairs, self._triples, self._values, self._masks, found
+            )
             yield from found[:count].tolist()
 
 
@@ -36,6 +44,7 @@ def _search(
     start: int,
     end: int,
     pairs: np.ndarray,
+    triples: np.ndarray,
     values: np.ndarray,
     masks: np.ndarray,
     found: np.ndarray,
@@ -45,9 +54,8 @@ def _search(
     words = data[: len(data) // 2 * 2].view(np.uint16)  # little-endian, as all of Numba's machines
     count, index, last = 0, start // 2, min(end // 2 + 1, len(words))
     while index < last:
-        bits: Any = np.int64(
-            pairs[words[np.uint64(index)]]
-        )  # unsigned spares a check for a negative
+        # An unsigned index spares a check for a negative one.
+        bits: Any = np.int64(pairs[words[np.uint64(index)]])
         at, index = 2 * index, index + 1
         if not bits:
             continue
@@ -55,6 +63,8 @@ def _search(
             word = np.int64(0)
             for offset in range(min(4, len(data) - place)):
                 word |= np.int64(data[place + offset]) << 8 * offset
+            if not triples[(word & 0xFFFFFF) * _MIXER >> 16 & 0xFFFF]:
+                continue
             for number in range(len(values)):
                 if word & masks[number] == values[number]:
                     found[count, 0], found[count, 1] = place, number
