@@ -58,7 +58,7 @@ def fill(library: Library, findings: int, skipped: int) -> None:
             library.record_analysis(path, sha256, analysis, ReadSettings(), stored)
             library.record_file(path, Stamp(10**7, 0, 0, number), sha256)
         library.set_verdicts(dict.fromkeys(hashes[::10], "explicit"), note="Seen in full.")
-        paths = (f"/archive/{number // 500:04}/{number}.txt".encode() for number in range(skipped))
+        paths = (f"/archive/{number // 500:04}/{number}.txt" for number in range(skipped))
         library.record_skipped(OtherFile(path, 100, "extension") for path in paths)
 
 
