@@ -12,7 +12,7 @@ _EXTENSIONS: dict[Kind, str] = {
         mpeg mpg mpv mts mxf nsv nut obu ogm ogv qt rm rmvb tod ts vob vro webm wmv wtv xvid y4m""",
     "picture": """avif avifs bmp dds dib exr heic heics heif heifs hif icns ico j2k jfif jp2 jpe
         jpeg jpf jpg jps jpx jxl jxr mpo pam pbm pcx pgm png pnm ppm psd qoi ras sgi tga thm tif
-        tiff webp xcf
+        tiff webp xcf xpm dpx fits miff vips
         3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw
         x3f""",
     "sound": """aac ac3 aif aiff amr ape au caf dts flac m4a m4b m4r mka mp2 mp3 oga ogg opus wav

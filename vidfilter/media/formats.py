@@ -119,10 +119,11 @@ _PICTURES = [
     ),
     Format("ICNS picture", rb"icns[\0-\x03]...[\w ]{3}[\w #]\0", PICTURE),
     Format("Netpbm picture", rb"P[1-6f]\s+(#[^\n]*\n\s*)*\d+\s+(#[^\n]*\n\s*)*\d+\s", PICTURE),
-    Format("PAM picture", rb"P7\n.{,1000}?\nENDHDR\n", PICTURE),
+    Format("PAM picture", rb"P7\n((?!P7\n).){,1000}?\nENDHDR\n", PICTURE),
     Format(
         "PCX picture", rb"\x0a[\0\x02\x03\x05]\x01[\x01\x02\x04\x08].{60}\0[\x01-\x04]", PICTURE
     ),
+    Format("XPM picture", rb"/\* XPM \*/", PICTURE),
     Format("DDS picture", rb"DDS \x7c\0\0\0", PICTURE),
     Format("QOI picture", rb"qoif\0.{7}[\x03\x04][\0\x01]", PICTURE),
     Format("SGI picture", rb"\x01\xda[\0\x01][\x01\x02]\0[\x01-\x03]", PICTURE),
@@ -336,6 +337,9 @@ _WITHOUT_READER = {
     "MNG picture": rb"\x8aMNG\r\n\x1a\n",
     "PICT picture": rb"(\0{512})?.{10}\0\x11\x02\xff\x0c\0\xff[\xfe\xff]",
     "XWD picture": rb"\0\0[\0\x01].\0\0\0\x07\0\0\0\x02\0\0\0[\x01-\x20]\0\0..\0\0..\0\0\0\0",
+    "FITS picture": rb"SIMPLE  = {20}T",
+    "MIFF picture": rb"id=ImageMagick\s",
+    "VIPS picture": rb"\xb6\xa6\xf2\x08|\x08\xf2\xa6\xb6",
     "split ZIP archive": rb"PK\x07\x08PK\x03\x04",
     "CAB archive": rb"MSCF\0{4}|ISc\(",
     "LHA archive": rb"..-l(h[0-7d]|z[45s])-.{13}[\0-\x03]",

@@ -61,6 +61,9 @@ UNREAD = {
     "MNG": b"\x8aMNG\r\n\x1a\n",
     "PICT": bytes(512) + struct.pack(">9H", 0, 0, 0, 240, 320, 0x11, 0x2FF, 0xC00, 0xFFFE),
     "XWD": struct.pack(">6I", 107, 7, 2, 24, 320, 240),
+    "FITS": b"SIMPLE  =" + b"T".rjust(21),
+    "MIFF": b"id=ImageMagick version=1.0\n",
+    "VIPS": b"\xb6\xa6\xf2\x08",
 }
 
 
@@ -75,6 +78,15 @@ def test_a_pam_file_is_read_by_ffmpeg(tmp_path):
     reader, (keyframe,) = read(tmp_path, head + PHOTO.tobytes())
     assert (reader.format, reader.damage) == ("PAM picture", None)
     assert shows(keyframe.rgb, PHOTO, 1)
+
+
+def test_an_xpm_file_is_read_with_its_named_colours(tmp_path):
+    rows = ["64 48 2 1", "r c red", "b c #0000ff", *["r" * 32 + "b" * 32] * 48]
+    text = "/* XPM */\nstatic char *a[] = {\n" + ",\n".join(f'"{row}"' for row in rows) + "\n};\n"
+    reader, (keyframe,) = read(tmp_path, text.encode())
+    assert (reader.format, reader.damage) == ("XPM picture", None)
+    assert keyframe.rgb[0, [0, -1]].tolist() == [[255, 0, 0], [0, 0, 255]]
+    assert "several XPM" in read(tmp_path, 2 * text.encode())[0].damage
 
 
 def planar_tiff(pixels, order, *, compressed=False):
@@ -205,12 +217,12 @@ def test_a_tiff_of_signed_bytes(tmp_path):
     assert np.corrcoef(keyframe.rgb[..., 0].ravel(), grey.ravel())[0, 1] > 0.99
 
 
-def test_a_huge_or_broken_colour_profile_is_ignored(tmp_path):
+def test_a_huge_colour_profile_is_ignored_and_its_wrong_checksum_is_damage(tmp_path):
     png, chunk = encoded("PNG", PHOTO), b"iCCPname\0\0" + zlib.compress(bytes(5 << 20))
     for checksum in (zlib.crc32(chunk), 0):
         whole = (len(chunk) - 4).to_bytes(4) + chunk + checksum.to_bytes(4)
         reader, (keyframe,) = read(tmp_path, png[:33] + whole + png[33:])
-        assert reader.damage is None
+        assert bool(reader.damage) == (checksum == 0)
         assert shows(keyframe.rgb, PHOTO, 1)
 
 

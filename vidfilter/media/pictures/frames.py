@@ -15,7 +15,7 @@ from PIL.ExifTags import Base as Tag
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.containers.item import WRONG_CHECKSUM
-from vidfilter.media.formats import RAW, Format, format_of
+from vidfilter.media.formats import PATTERNS, RAW, Format, format_of
 from vidfilter.media.integrity.mp4_boxes import boxes
 from vidfilter.media.pictures import jpeg, raw, structure, tiff
 from vidfilter.media.pictures.picture import (
@@ -62,6 +62,7 @@ class PictureFile:
         self.damage: str | None = None
         self.format, self.animation_frames, self.states_length = format.name, 0, True
         self._source, self._kind = source, format.name.removesuffix(" picture")
+        self._signature = format.signature
         self._most_pixels = FREE_PIXELS + PIXELS_PER_BYTE * source.size
 
     def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
@@ -86,9 +87,13 @@ class PictureFile:
     def report(self, damage: str) -> None:
         self.damage = self.damage or damage
 
+    def _report_several(self) -> None:
+        self.report(f"it holds several {self._kind} pictures, and only the first can be read")
+
     def _frames(self, start_s: float) -> Iterator[Frame]:
         source, kind = self._source, self._kind
-        paged = {"JPEG": self._jpeg, "HEIF": self._heif, "TIFF": self._tiff, "PAM": self._pam}
+        paged = {"JPEG": self._jpeg, "HEIF": self._heif, "TIFF": self._tiff}
+        paged |= {"PAM": self._by_ffmpeg, "XPM": self._by_ffmpeg}
         if pages := self._raw if self.format == RAW else paged.get(kind):
             return self._pages(pages(), start_s)
         count = structure.gif_frames(source, self.report) if kind == "GIF" else 0
@@ -103,7 +108,7 @@ class PictureFile:
             or (kind == "AVIF" and _is_collection(source.file()))
             or (kind == "JPEG XL" and opens_as(source, "jpegxl_anim"))
         ):
-            self.report(f"it holds several {kind} pictures, and only the first can be read")
+            self._report_several()
         return self._pages(iter([partial(self._decode, image, 0)]), start_s)
 
     def _pages(self, pages: Iterator[_Page], start_s: float) -> Iterator[Frame]:
@@ -177,11 +182,11 @@ class PictureFile:
     def _raw(self) -> Iterator[_Page]:
         yield lambda: [raw.preview(self._source, self.report)]
 
-    def _pam(self) -> Iterator[_Page]:
+    def _by_ffmpeg(self) -> Iterator[_Page]:
         data = self._source.read_at(0, self._source.size)
-        if data.count(b"\nENDHDR\n") > 1:
-            self.report("it holds several PAM pictures, and only the first can be read")
-        yield lambda: [Picture.of(by_ffmpeg("pam", data))]
+        if PATTERNS[self._signature].search(data, 1):
+            self._report_several()
+        yield lambda: [Picture.of(by_ffmpeg(self._kind.lower(), data))]
 
     def _heif(self) -> Iterator[_Page]:
         def decode(image: pillow_heif.HeifImage) -> list[Picture]:

@@ -12,7 +12,7 @@ from vidfilter.media.integrity.gif_blocks import gif_extent
 from vidfilter.media.pictures.picture import DAMAGED, OnDamage
 from vidfilter.media.source import Source
 
-_PNG_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT")
+_PNG_KEPT = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"eXIf")
 _PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
 
 
@@ -31,14 +31,12 @@ def bare_png(file: BinaryIO, on_damage: OnDamage) -> BinaryIO:
     bare.write(file.read(8))
     while len(head := file.read(8)) == 8 and head[4:].isalpha() and head[4:] != b"IEND":
         length, kind = struct.unpack(">I4s", head)
-        if kind not in (*_PNG_PIXELS, b"eXIf"):
-            file.seek(length + 4, io.SEEK_CUR)
-            continue
         data = file.read(min(length, size))
         checksum = zlib.crc32(data, zlib.crc32(kind)).to_bytes(4)
-        if file.read(4) != checksum and kind in _PNG_PIXELS:
+        if file.read(4) != checksum:
             on_damage(DAMAGED)
-        bare.writelines([len(data).to_bytes(4), kind, data, checksum])
+        if kind in _PNG_KEPT:
+            bare.writelines([len(data).to_bytes(4), kind, data, checksum])
     bare.write(_PNG_END)
     return bare
 
