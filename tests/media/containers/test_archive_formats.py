@@ -177,8 +177,9 @@ def test_a_sparse_tar_member_is_filled_with_zeros():
     assert result.is_whole({"x": bytes(1000) + ONE + bytes(1000)})
 
 
-def test_a_huge_tar_header_is_refused():
-    data = gzip.compress(tarred(pax_headers={"comment": "x" * tar.MAX_HEADER_BYTES}), 1)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_huge_tar_header_is_refused(pack):
+    data = pack(tarred(pax_headers={"comment": "x" * tar.MAX_HEADER_BYTES}))
     assert "over the limit" in unpacked(data).error
 
 

@@ -15,6 +15,7 @@ from vidfilter.media.containers.item import Allowance, Item
 from vidfilter.media.source import CHUNK, TRUNCATED, Chunks, Source
 
 MAX_HEADER_BYTES = 4 << 20
+_HEADER_TYPES = b"xgXLK"  # of pax, Solaris, and GNU's long names
 _TRAILER_BYTES = 64
 
 
@@ -49,7 +50,7 @@ xz, zstandard = (
 
 def _members(file: Any, allowance: Allowance, stored: Source | None) -> Iterator[Item]:
     """tarfile takes truncation or a damaged header for the end, so the end is checked here."""
-    archive: Any = tarfile.TarFile(fileobj=file, encoding="utf-8")
+    archive: Any = tarfile.TarFile(fileobj=file, tarinfo=_Entry, encoding="utf-8")
     while entry := archive.next():
         archive.members.clear()
         if entry.size < 0 or archive.offset < entry.offset_data:
@@ -77,6 +78,14 @@ def _members(file: Any, allowance: Allowance, stored: Source | None) -> Iterator
         raise UnreadableError("damaged: a member's header cannot be read")
 
 
+class _Entry(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. It would read a header of any size into memory."""
+        if self.type in _HEADER_TYPES and not 0 <= self.size <= MAX_HEADER_BYTES:
+            raise UnreadableError(f"a header is over the limit of {MAX_HEADER_BYTES >> 20} MB")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
 class _Forwards:
     """A file for tarfile, which can go back no further than its last read."""
 
@@ -95,7 +104,5 @@ class _Forwards:
         self._content.skip_to(position)
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= MAX_HEADER_BYTES:  # it would read a header of any size into memory
-            raise UnreadableError(f"a header is over the limit of {MAX_HEADER_BYTES >> 20} MB")
         self._last = self._content.read(size)
         return self._last
