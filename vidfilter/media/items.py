@@ -77,7 +77,7 @@ def items_of(source: Source, format: Format, allowance: Allowance) -> Iterator[I
                 yield from named(carve(source, [(0, 1)]))
         raise
     if claim:
-        nothing = f"{SKIP_REASONS[why_nothing(source)]}, despite its name"
+        nothing = describe_nothing(source, format, why_nothing(source))
         raise UnreadableError("its start is damaged, or of no known format" if names else nothing)
 
 
@@ -108,6 +108,13 @@ def why_nothing(source: Source) -> str:
     # In most of it, two bytes are hardly more often equal than in random data, which gives 1.25.
     likeness = sorted(256 * (one @ one) / 1024**2 for one in counts)[len(counts) // 2]
     return "encrypted" if likeness < 1.85 else "content"
+
+
+def describe_nothing(source: Source, format: Format, reason: str) -> str:
+    """The message for a plain file in which nothing was found."""
+    if not source.size:
+        return "the file is empty"
+    return SKIP_REASONS[reason] + (", despite its name" if false_claim(source, format) else "")
 
 
 def look(source: Source, wanted: Collection[str]) -> str:

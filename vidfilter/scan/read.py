@@ -9,12 +9,11 @@ import numpy as np
 
 from vidfilter.errors import NoVideoError, UnreadableError
 from vidfilter.extractors.frame_hashes import FrameHasher
-from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.media.containers.item import Allowance, has_any
 from vidfilter.media.conversion import thumbnail
 from vidfilter.media.fast_keyframes import FastReader
 from vidfilter.media.formats import PICTURE, VIDEO, Format, format_of
-from vidfilter.media.items import false_claim, holds_nothing, items_of
+from vidfilter.media.items import describe_nothing, holds_nothing, items_of
 from vidfilter.media.keyframes import FullReadRequired, KeyframeReader
 from vidfilter.media.pictures.reader import PictureReader
 from vidfilter.media.source import Source
@@ -80,8 +79,7 @@ def read_source(
 
 def _container(source: Source, format: Format) -> Analysis:
     if format.is_plain and (reason := holds_nothing(source, format)):
-        cause = SKIP_REASONS[reason] + ", despite its name" * bool(false_claim(source, format))
-        return Analysis(status="failed", message=cause if source.size else "the file is empty")
+        return Analysis(status="failed", message=describe_nothing(source, format, reason))
     return Analysis(
         status="no_video",
         message="it holds no video or picture",

@@ -15,6 +15,7 @@ from vidfilter.errors import UnreadableError
 from vidfilter.media.containers import decompression, zip_headers
 from vidfilter.media.containers.decompression import ChunkReader
 from vidfilter.media.integrity.gif_blocks import gif_extent
+from vidfilter.media.integrity.matroska_clusters import element_size
 from vidfilter.media.integrity.mp4_boxes import boxes
 from vidfilter.media.integrity.transport_stream import stride_at, unbroken
 from vidfilter.media.pictures.jpeg import layout_at, recording
@@ -197,9 +198,8 @@ def matroska(source: Source, start: int) -> Extent:
     at = head.find(b"\x18\x53\x80\x67") + 4  # its segment
     if not (4 <= at < len(head) and head[at] and re.search(rb"matroska|webm", head[:at])):
         return None
-    width = 9 - head[at].bit_length()
+    width, length = element_size(head[at:])
     unknown = (1 << 7 * width) - 1
-    length = int.from_bytes(head[at : at + width]) & unknown
     return UNSTATED if length in (0, unknown) else start + at + width + length
 
 
