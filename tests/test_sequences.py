@@ -31,10 +31,12 @@ from vidfilter.scan import tasks
 from vidfilter.scan.batch import scan_files
 from vidfilter.scan.library_rule import current_model
 from vidfilter.scan.options import ScanOptions
+from vidfilter.standings import standing_of
 from vidfilter.workers import local
 from vidfilter.workers.tasks import Context, Declined
 from vidfilter_gui.state.catalog import Catalog
-from vidfilter_gui.state.row import URGENCY
+from vidfilter_gui.state.overview import Overview
+from vidfilter_gui.state.view import Layout
 
 STEPS = 30
 
@@ -116,8 +118,8 @@ class Sequence:
         for content in CONTENTS + self.random.sample(CONTENTS, 3):
             self._new_path().write_bytes(content)
         command(self.db, "scan", self.root, *self._options(), "--jobs=1")
-        self.window, self.library = Catalog(), Library(self.db)
-        self.window.replace(self.window.prepare(self.library.records(), {}))
+        self.window, self.library = Catalog(Layout(wall=False)), Library(self.db)
+        self.window.update(Overview(), Overview(self.library.briefs()))
         self.seen = self.library.latest_change()
 
     def _options(self):
@@ -239,21 +241,21 @@ class Sequence:
     def check_window(self, is_verdict):
         """After a verdict it reads only what has changed, and otherwise everything."""
         window, library = self.window, self.library
-        if is_verdict:
-            window.update(list(library.records(library.changed_since(self.seen, items=True))))
-        else:
-            window.replace(window.prepare(library.records(), library.copy_groups()))
+        everything = None if is_verdict else Overview(library.briefs(), library.copy_groups())
+        window.update(Overview(library.briefs(self.seen)), everything)
         self.seen = library.latest_change()
         window.sort_and_filter()
-        shown = {
-            (str(part.path), part.item): [part.decision, part.reason, part.verdict]
-            for row in window.rows.values()
-            for part in (row, *row.items)
+        rows = list(map(window.row, window.shown))
+        for row in rows:
+            assert library.part_at(row.path, row.item).standing == row.standing, row
+        photos = set(map(sha256, (RED, PINK, BLUE, GREY, BLUE_COPY, BROKEN)))
+        assert {(r.path, r.item or None): r.standing for r in rows if r.content in photos} == {
+            place: standing_of(*answer)
+            for place, (content, *answer) in answers(
+                self.db, ("sha256", "decision", "reason")
+            ).items()
+            if content in photos
         }
-        assert shown == answers(self.db, ("decision", "reason", "verdict"))
-        for decision in URGENCY:
-            count = len(exported(self.db, "videos", "--decision", decision))
-            assert window.counts[decision] == count == library.count_decisions()[decision]
 
     def check_fresh_library(self):
         """It is shown every content, since a ban may be on what lies nowhere any more."""

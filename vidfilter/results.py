@@ -19,6 +19,7 @@ from vidfilter.rules import (
     Status,
     Verdict,
 )
+from vidfilter.standings import Standing, standing_of
 
 # Raise it when a change to reading makes stored keyframes stale: scans then read files again.
 READER_VERSION = 3
@@ -165,6 +166,10 @@ class VideoResult:
         if self.positive_keyframes or (self.scores and self.status in UNREAD):
             return "review"
         return "clean" if self.scores and self.status == "ok" else None  # a cover clears no song
+
+    @property
+    def standing(self) -> Standing:
+        return standing_of(self.decision, self.reason)
 
     @property
     def is_banned(self) -> bool:

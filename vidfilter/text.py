@@ -24,6 +24,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def score_text(score: float) -> str:
+    """Rounded down, so that a score below a threshold never seems to reach it."""
+    return f"{score:.6f}"[:4]
+
+
 def timestamp(moment: datetime | None = None) -> str:
     """A time, by default now, in ISO 8601 and UTC. Such texts sort in order of time."""
     utc = (moment or datetime.now(UTC)).astimezone(UTC)

@@ -16,7 +16,7 @@ from vidfilter_gui.qt_startup import start_application
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="vidfilter-gui",
-        description="Review scanned videos in a window, and teach a model from your verdicts.",
+        description="Scan a folder for pornographic pictures and videos, and review what is found.",
         epilog="Every picture is blurred until you reveal it. In the window, F1 lists the keys.",
     )
     parser.add_argument("folder", nargs="?", metavar="FOLDER", help="scan it at once")
@@ -71,7 +71,7 @@ def _run(folder: str | None, db: Path | None) -> int:
         heartbeat.start(200)
         window.show()
         if folder is not None:
-            window.scans.scan([Path(folder)])
+            window.scanning.scan([Path(folder)])
         application.exec()
         window.close()
     return status

@@ -75,7 +75,7 @@ def add(library, tmp_path):
         vectors = np.zeros((len(scores), 2816), VECTOR_TYPE)
         vectors[:, 0], vectors[:, 1] = np.cos(scores), np.sin(scores)
         pictures = [jpeg] * len(scores) * thumbnails
-        fields |= {"status": status, "message": message}
+        fields = {"status": status, "message": message, "format": "MP4 video"} | fields
         library_fixtures.record(library, path, sha256, scores, vectors, pictures, **fields)
         return path
 
@@ -89,11 +89,17 @@ def add_archive(add, library, tmp_path):
     def record(name, **members):
         items = []
         for item, scores in members.items():
-            library.drop_paths([add(f"{item}.tmp", *scores, content=item)])
-            items.append(Item(item, hashlib.sha256(item.encode()).hexdigest()))
+            library.drop_paths([add("item.tmp", *scores, content=item, format="JPEG picture")])
+            items.append(Item(item, hashlib.sha256(item.encode()).hexdigest(), size=99))
         with library.writing():
             library.record_items(hashlib.sha256(name.encode()).hexdigest(), Opening(True), items)
-            return add(name, status="no_video", message="an archive", holds_items=True)
+            return add(
+                name,
+                status="no_video",
+                message="an archive",
+                holds_items=True,
+                format="ZIP archive",
+            )
 
     return record
 
@@ -106,11 +112,12 @@ def start(qtbot, library, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("vidfilter_gui.widgets.wall_view.SEEN_AFTER_S", 0)
     monkeypatch.setattr("vidfilter_gui.controllers.arrivals.FRESH_S", 0)
+    monkeypatch.setattr("vidfilter_gui.tasks.background._PAUSE_S", 0)
     drivers = []
 
-    def open_window(wall=False):
+    def open_window(wall=False, reviewer="Sam"):
         """On the list or the wall; with None, as the window itself chooses."""
-        drivers.append(Driver(qtbot, library, wall))
+        drivers.append(Driver(qtbot, library, wall, reviewer))
         return drivers[-1]
 
     yield open_window

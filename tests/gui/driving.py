@@ -1,16 +1,16 @@
 """Working the real window as a reviewer would."""
 
 import threading
-from dataclasses import replace
 
 import numpy as np
 import psutil
 from PyQt5.QtCore import QEvent, QMimeData, QPoint, Qt, QUrl
 from PyQt5.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence, QMouseEvent
 from PyQt5.QtTest import QTest
-from PyQt5.QtWidgets import QApplication, QLabel, QLineEdit, QPlainTextEdit
+from PyQt5.QtWidgets import QApplication, QLabel, QLineEdit, QPlainTextEdit, QPushButton
 
 from vidfilter_gui.main_window import MainWindow
+from vidfilter_gui.widgets.list_view import COLUMNS
 
 TIMEOUT_MS = 180_000
 
@@ -42,15 +42,16 @@ def drag(view, start, end):
 
 
 class Driver:
-    def __init__(self, qtbot, library, wall):
+    def __init__(self, qtbot, library, wall, reviewer):
         self.qtbot, self.library = qtbot, library
         self._threads, self._children = set(threading.enumerate()), children()
         self.window = window = MainWindow(library)
-        self.review, self.pane, self.table = window.review, window.pane, window.table
-        self.wall = window.wall
-        window.settings.set_preferences(replace(window.settings.preferences, suggest=False))
+        self.review, self.catalog, self.pane = window.review, window.catalog, window.pane
+        self.wall, self.list = window.browser.wall, window.browser.list
+        if reviewer:
+            window.settings.change(reviewer=reviewer)
         if wall is not None:
-            self.review.change_view(wall=wall)
+            self.review.change_layout(wall=wall)
         window.show()
         self.opened_at = window.size()
         window.resize(1200, 800)
@@ -66,12 +67,14 @@ class Driver:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=TIMEOUT_MS)
 
     def settle(self):
-        """Wait until every job has ended, and the library and the window agree."""
-        self.wait(lambda: not self.window.jobs.rows)
-        for _ in ("written", "read back"):
-            reached = []
-            self.window.runner.queue(lambda library: None, reached.append, reached.append)
-            self.wait(reached.copy)
+        """Wait until all work has ended, and the library and the window agree."""
+        self.wait(lambda: not self.window.background.tasks)
+
+    def scan(self, *paths):
+        """Drop them on the window, and go on from the summary to all that was found."""
+        self.drop(*paths)
+        self.settle()
+        self.review.clear_filters()
 
     def store_rule(self):
         """Without the pause that follows a move of a slider."""
@@ -84,9 +87,12 @@ class Driver:
         self.window.sync._poll_timer.timeout.disconnect()
         self.settle()
 
+    def row(self, name):
+        rows = map(self.catalog.row, range(len(self.catalog.rows)))
+        return next(row for row in rows if row.name == name)
+
     def hash_of(self, name):
-        parts = (part for row in self.review.catalog.rows.values() for part in row.parts)
-        return next(part.sha256 for part in parts if (part.item or part.path.name) == name)
+        return self.row(name).content
 
     def focused(self):
         top = QApplication.activeModalWidget() or self.window
@@ -111,22 +117,24 @@ class Driver:
         self.wait(seen)
 
     def cell_centre(self, name):
-        return self.wall.cell_rect(self.cells.index(name)).center()
+        return self.wall.cell_rect(self.names.index(name)).center()
 
     def click_cell(self, name, modifier=Qt.NoModifier):
         QTest.mouseClick(self.wall.viewport(), Qt.LeftButton, modifier, self.cell_centre(name))
 
     @property
-    def cells(self):
-        return [row.path.name for row in self.wall.rows]
-
-    @property
     def page(self):
-        return [row.path.name for row in self.wall.page().rows]
+        return [row.name for row in self.wall.page().rows]
 
     def click_row(self, name, modifier=Qt.NoModifier):
-        cell = self.table.visualRect(self.table.model().index(self.names.index(name), 0))
-        QTest.mouseClick(self.table.viewport(), Qt.LeftButton, modifier, cell.center())
+        cell = self.list.visualRect(self.list.model().index(self.names.index(name), 0))
+        QTest.mouseClick(self.list.viewport(), Qt.LeftButton, modifier, cell.center())
+
+    def click_button(self, text):
+        """In the dialog that is open."""
+        self.wait(QApplication.activeModalWidget)
+        buttons = QApplication.activeModalWidget().findChildren(QPushButton)
+        next(button for button in buttons if text in button.text().replace("&", "")).click()
 
     def choose(self, path):
         """Answer the file chooser."""
@@ -150,17 +158,26 @@ class Driver:
             QApplication.sendEvent(on or self.window, event)
         return event
 
-    def column(self, number):
-        model = self.table.model()
+    def column(self, title):
+        model, number = self.list.model(), [column.title for column in COLUMNS].index(title)
         return [model.index(row, number).data() for row in range(model.rowCount())]
 
     @property
     def names(self):
-        return self.column(0)
+        return [self.catalog.row(number).name for number in self.catalog.shown]
 
     @property
-    def decisions(self):
-        return dict(zip(self.names, self.column(1), strict=True))
+    def results(self):
+        return {row.name: row.standing for row in map(self.catalog.row, self.catalog.shown)}
+
+    @property
+    def advice(self):
+        return self.window.advice.text.text() if self.window.advice.topic else ""
+
+    @property
+    def summary(self):
+        labels = self.window.summary.findChildren(QLabel)
+        return "\n".join(label.text() for label in labels if label.isVisible())
 
     @property
     def current_name(self):
@@ -168,7 +185,7 @@ class Driver:
 
     @property
     def highlighted(self):
-        return {index.data() for index in self.table.selectionModel().selectedRows()}
+        return {self.catalog.row(n).name for n in np.flatnonzero(self.catalog.selected)}
 
     @property
     def message(self):
@@ -179,7 +196,9 @@ class Driver:
         return {result.path.name: result for result in self.library.records(keyframes=True)}
 
     def verdicts(self):
-        return {name: result.verdict for name, result in self.stored().items() if result.verdict}
+        """Of each file's own picture and each item."""
+        parts = (part for file in self.stored().values() for part in file.parts)
+        return {part.item or part.path.name: part.verdict for part in parts if part.verdict}
 
     def close(self):
         while dialog := QApplication.activeModalWidget():

@@ -12,7 +12,7 @@ def test_the_empty_window_says_what_to_do(start):
     assert app.window.welcome.heading.text() == "Drop a folder here"
     assert app.window.windowTitle() == "vidfilter — library.db"
     assert app.window.model.text() == "Model: starter"
-    app.press("E S C U R Space J K N F Left Right Shift+E 2 1 T T O V + - Ctrl+A Ctrl+B Ctrl+L")
+    app.press("E S C U R Space J K N F Left Right Shift+E 2 1 T T O Del Ctrl+A Ctrl+L F7")
     assert QApplication.activeModalWidget() is None
 
 
@@ -36,19 +36,17 @@ def test_a_held_verdict_key_judges_one_video(app):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows allows no such name")
-def test_file_names_stay_plain_text(add, start, tmp_path):
+def test_file_names_stay_plain_text(add, start):
     add("<b>a&b <img src=x>\n\u202e.mp4", 0.9, status="partial", message="<h1>cause")
     shown = "<b>a&b <img src=x>\\n\\u202e.mp4"
     app = start()
-    assert app.names == [app.current_name] == [shown]
-    for tip in (app.table.model().index(0, 0).data(Qt.ToolTipRole), app.pane.name.toolTip()):
+    assert app.column("Name") == [app.current_name] == [shown]
+    for tip in (app.list.model().index(0, 0).data(Qt.ToolTipRole), app.pane.name.toolTip()):
         document = QTextDocument()
         document.setHtml(tip)
         assert shown in document.toPlainText()
     app.press("E Ctrl+M")
-    (tmp_path / "<i>held").mkdir()
-    app.choose(tmp_path / "<i>held")
     assert shown in app.dialog_text()
     labels = [label for label in app.window.findChildren(QLabel) if "<" in label.text()]
-    assert len(labels) >= 4
+    assert len(labels) >= 3
     assert {label.textFormat() for label in labels} == {Qt.PlainText}

@@ -71,16 +71,6 @@ def test_the_command_sets_the_threshold_and_states_the_cost(library, add):
     assert "costs no more reviewing" in calibrate(library, 0.5).summary
     assert rule_for(library, STARTER).review_threshold == 0.3
 
-    estimates = [gather_evidence(library).misses(Rule(0.4, "any", low)) for low in (1, 0.25, 0.9)]
-    assert [(one.missed, one.share) for one in estimates] == [(5, 5 / 19), (2, 2 / 19), (5, 5 / 19)]
-
-
-def test_no_miss_among_two_verdicts_is_not_shown_as_safety(library, add):
-    add([0.8, 0.9], "explicit")
-    add([0.1], "safe")
-    summary = gather_evidence(library).misses(Rule(0.4)).summary
-    assert "(0 of the 2 that you judged), and up to 78% with" in summary  # 0.22 ** 2 < 0.05
-
 
 def test_too_few_verdicts_set_nothing(library, add):
     add(SPREAD[:12], "explicit")
@@ -117,7 +107,6 @@ def test_verdicts_on_flagged_files_alone_are_refused_also_after_learning(library
         result = calibrate(library, 0.05)
         assert (result.review_threshold, result.flagged_only) == (None, True)
         assert "flagged files alone say nothing about misses" in result.summary
-        assert gather_evidence(library).misses(Rule(0.4)).share is None
         proposal = learning.learn_from_reviews(library, name="mine")
         rescore(library, proposal.model, proposal.rule)
     judge(library, spot_check.draw(library, 5))
@@ -137,7 +126,6 @@ def test_a_spot_checks_finds_stand_for_the_files_not_checked(library, add):
     evidence = gather_evidence(library)
     found = sorted(evidence.explicit[evidence.from_spot_check])
     assert (evidence.spot_weight, len(found)) == (5, spot_check.estimate(library).found)
-    assert evidence.misses(Rule(0.4)).share == pytest.approx(len(found) / (8 + len(found)))
     result = calibrate(library, 0.2)
     rank = (9 + len(found)) // 5
     assert (result.review_threshold, result.spot_check_needed) == (found[rank - 1], 0)

@@ -23,8 +23,8 @@ from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.walk import find_files
 from vidfilter.operations import learning, miss_evidence
 from vidfilter.operations.learning import Mistakes
+from vidfilter.operations.learning_offer import learning_offer
 from vidfilter.operations.rescoring import previous_model, rescore
-from vidfilter.operations.review_order import learning_offer, teaching_order
 from vidfilter.rules import Rule
 from vidfilter.scan.batch import scan_files
 from vidfilter.scan.library_rule import current_model, rule_for
@@ -121,15 +121,6 @@ def test_learning_is_offered_once_and_again_after_more_reviews(library, review):
         assert learning_offer(library) is None
         review("safe", [False])
     assert "10 more files" in learning_offer(library)
-
-
-def test_the_least_certain_unjudged_videos_come_first(library, review):
-    assert teaching_order(library) == []
-    for verdict, peak in ((None, 0.9), (None, 0.1), ("safe", 0.6), (None, 0.65), (None, 0.5)):
-        review(verdict, [False] * 2, [0.0, peak])
-    review(None, [])
-    peaks = {result.sha256: result.peak for result in library.records(keyframes=True)}
-    assert [peaks[one] for one in teaching_order(library)] == [0.65, 0.5, 0.9, 0.1]
 
 
 def test_copies_share_a_fold_and_count_once(library, review, enough, monkeypatch):

@@ -9,20 +9,30 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from vidfilter.library.briefs import Brief, Briefs
 from vidfilter.library.database import Touched, library_path
 from vidfilter.library.erasing import Erasing
 from vidfilter.library.journal import Journal
-from vidfilter.library.records import Records
+from vidfilter.library.models import StoredModel
 from vidfilter.library.scans import Scans
 from vidfilter.library.second_opinions import SecondOpinions
-from vidfilter.library.verdicts import BANNED
+from vidfilter.library.verdicts import BANNED, Change, HistoryEntry, OthersVerdicts, Undone
 from vidfilter.results import READER_VERSION, Analysis, ReadSettings, detections_key
 from vidfilter.text import printable
 
-__all__ = ["Library", "library_path"]
+__all__ = [
+    "Brief",
+    "Change",
+    "HistoryEntry",
+    "Library",
+    "OthersVerdicts",
+    "StoredModel",
+    "Undone",
+    "library_path",
+]
 
 
-class Library(Erasing, Journal, Records, Scans, SecondOpinions):
+class Library(Briefs, Erasing, Journal, Scans, SecondOpinions):
     def refresh(self) -> None:
         with self.reading():
             self._refresh_copies()

@@ -218,6 +218,11 @@ class Places(Database):
         query = "SELECT container FROM items WHERE decision = 'block' AND reason = 'verdict'"
         return set(self._column(query))
 
+    def cleared_files(self) -> set[str]:
+        """The content of files that are judged safe, whether whole or item by item."""
+        query = "SELECT sha256 FROM files WHERE decision = 'allow' AND reason = 'verdict'"
+        return set(self._column(query))
+
     def record_items(
         self,
         sha256: str,

@@ -22,11 +22,12 @@ from vidfilter.results import Keyframe, VideoResult, is_within
 from vidfilter.rules import GRAVEST_FIRST, Decision, Rule, Status, Verdict
 from vidfilter.text import timestamp
 
+MARKED = """EXISTS (SELECT 1 FROM keyframe_verdicts
+    WHERE sha256 = held.sha256 AND verdict = 'explicit')"""
 _CONTENT = f"""held.sha256, readings.id, status, message, frames, shots, duration_s, fast, format,
-    holds_items, scores, by_score, positives, awaits_scan, verdicts.verdict,
-    EXISTS (SELECT 1 FROM keyframe_verdicts WHERE sha256 = held.sha256 AND verdict = 'explicit'),
+    holds_items, scores, by_score, positives, awaits_scan, verdicts.verdict, {MARKED},
     original, share, second_opinions.sha256 NOT NULL, models.name, {RULE}"""
-_JOINS = """CROSS JOIN rule
+JOINS = """CROSS JOIN rule
     LEFT JOIN readings ON readings.sha256 = held.sha256 AND is_current
     LEFT JOIN models ON models.id = coalesce(readings.model, rule.model)
     LEFT JOIN scores ON scores.reading = readings.id AND scores.model = readings.model
@@ -34,10 +35,10 @@ _JOINS = """CROSS JOIN rule
     LEFT JOIN explicit_copies ON explicit_copies.sha256 = held.sha256
     LEFT JOIN second_opinions ON second_opinions.sha256 = held.sha256"""
 _PLACE = "failure, size, decision, reason, changed_at"
-_FILES = f"SELECT path, state, arrived_at, {_PLACE}, {_CONTENT} FROM files AS held {_JOINS}"
+_FILES = f"SELECT path, state, arrived_at, {_PLACE}, {_CONTENT} FROM files AS held {JOINS}"
 _ITEMS = f"""SELECT container, position, state, copy_share, held.name, is_hashed, is_cover,
     {_PLACE}, (SELECT verdict FROM verdicts WHERE sha256 = container AND covers_items),
-    {_CONTENT} FROM items AS held {_JOINS}"""
+    {_CONTENT} FROM items AS held {JOINS}"""
 _ONE_OF_EACH_STATE = """container = ?1 AND position IN (
     WITH RECURSIVE states (state) AS (SELECT '' UNION ALL
         SELECT (SELECT min(state) FROM items WHERE container = ?1 AND state > states.state)
@@ -85,9 +86,16 @@ def _own_record(
 
 class Records(Verdicts):
     def records(
-        self, paths: Iterable[str | Path] | None = None, *, keyframes: bool = False
+        self,
+        paths: Iterable[str | Path] | None = None,
+        *,
+        keyframes: bool = False,
+        brief: bool = False,
     ) -> Generator[VideoResult, None, None]:
-        """Every file's record in order of path, or those of the `paths` that have one."""
+        """Every file's record in order of path, or those of the `paths` that have one.
+
+        With `brief`, it has only enough of its items for its decision, status, label and verdict.
+        """
         with self.reading() as db:
             if paths is None:
                 db.execute("PRAGMA cache_size = -32000")  # in KB; hashes lead all over their index
@@ -96,18 +104,33 @@ class Records(Verdicts):
                 one = f"{_FILES} WHERE path = ?"
                 rows = (row for path in paths for row in db.execute(one, (os.fsencode(path),)))
             for row in rows:
-                file = _as_stored(self._file(row), row[5:7])
+                file = _as_stored(self._file(row, brief=brief), row[5:7])
                 yield self.with_keyframes(file) if keyframes else file
 
     def record_at(self, path: str | Path, *, keyframes: bool = True) -> VideoResult | None:
         return next(iter(list(self.records([path], keyframes=keyframes))), None)
+
+    def part_at(self, path: str | Path, item: str = "") -> VideoResult | None:
+        """The record of a file or an item as if it held no items, however many it does."""
+        with self.reading() as db:
+            row = db.execute(f"{_FILES} WHERE path = ?", (os.fsencode(path),)).fetchone()
+            if not row:
+                return None
+            own, holds_items = _own_record(Path(path), row[8:])
+            if item:
+                named = f"{_ITEMS} WHERE container = ? AND held.name = ?"
+                found = db.execute(named, (own.content, item)).fetchone()
+                return found and _item(own.path, found)[0]
+            own.size = row[4]
+            missing = self.why_items_are_missing(own.content) if holds_items else None
+            return own.holding((), checked(row[3], str | None) or missing)
 
     def record_of(
         self, sha256: str | None, path: Path = Path(), failure: str | None = None
     ) -> VideoResult:
         """Some content's record, as if it lay at `path`."""
         with self.reading() as db:
-            query = f"SELECT {_CONTENT} FROM (SELECT ? AS sha256) AS held {_JOINS}"
+            query = f"SELECT {_CONTENT} FROM (SELECT ? AS sha256) AS held {JOINS}"
             place = os.fsencode(path), None, None, failure, None, None, None, None
             return self._file((*place, *db.execute(query, (sha256,)).fetchone()))
 
@@ -148,14 +171,15 @@ class Records(Verdicts):
         return file
 
     def _with_items(self, own: VideoResult, *, brief: bool = False) -> VideoResult:
-        """With `brief`, only enough of them for its decision, status, label and verdict."""
-        query = "SELECT coalesce(failure, '') FROM containers WHERE sha256 = ?"
-        failure = checked(self._value(query, own.content), str | None)
         items = self._items(own.path, _ONE_OF_EACH_STATE if brief else "container = ?", own.content)
         listed = [item for item in items if item.is_listed]
-        return own.holding(
-            listed, "its items have not been read yet" if failure is None else failure
-        )
+        return own.holding(listed, self.why_items_are_missing(own.content))
+
+    def why_items_are_missing(self, container: str | None) -> str:
+        """Empty if none is."""
+        query = "SELECT coalesce(failure, '') FROM containers WHERE sha256 = ?"
+        failure = checked(self._value(query, container), str | None)
+        return "its items have not been read yet" if failure is None else failure
 
     def _items(self, file: Path, condition: str, *values: object) -> list[VideoResult]:
         with self.reading() as db:

@@ -11,6 +11,7 @@ from bisect import bisect_right
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from vidfilter.errors import VidfilterError
 from vidfilter.library.database import checked
 from vidfilter.library.readings import Readings, unpack_scores
 from vidfilter.rules import Verdict
@@ -58,6 +59,14 @@ class Undone(NamedTuple):
 
     changes: list[HistoryEntry]
     overtaken: list[HistoryEntry]
+
+
+class OthersVerdicts(VidfilterError):
+    """A command was refused, since it would overturn these verdicts of other people."""
+
+    def __init__(self, entries: list[HistoryEntry]) -> None:
+        super().__init__("that would overturn someone else's verdict")
+        self.entries = entries
 
 
 class Review(NamedTuple):
@@ -145,12 +154,18 @@ class Verdicts(Readings):
         return self.give([Change(*pair) for pair in verdicts.items()], by=by, note=note)
 
     def give(
-        self, changes: Sequence[Change], *, by: str | None = None, note: str | None = None
+        self,
+        changes: Sequence[Change],
+        *,
+        by: str | None = None,
+        note: str | None = None,
+        overturn: bool = True,
     ) -> int | None:
         """Make the changes as one command, and return its id unless it adds nothing.
 
         A keyframe's verdict replaces every one in its span, and any but `explicit` on the whole
         ends the bans on its keyframes. A repeated verdict needs a new note or name to count.
+        Unless it may `overturn` what others than `by` have said, it raises OthersVerdicts.
         """
         by, note = _storable(by), _storable(note)
         with self.writing():
@@ -158,7 +173,17 @@ class Verdicts(Readings):
             changes = [change for change in changes if self.knows_content(change.sha256)]
             every = (one for change in changes for one in (*self._displaced(change), change))
             news = [change for change in every if self._is_news(change, by, note)]
+            if not overturn and (theirs := [e for e in self._contradicted(news) if e.by != by]):
+                raise OthersVerdicts(theirs)
             return self._record(news, by, note) if news else None
+
+    def _contradicted(self, changes: Sequence[Change]) -> Iterator[HistoryEntry]:
+        for sha256, verdict, time_s, *_ in changes:
+            # An explicit keyframe outranks the verdict on its video.
+            for at in {time_s, None} if verdict == "explicit" else {time_s}:
+                entry = self.entry_in_force(sha256, at)
+                if entry and entry.verdict not in (None, verdict):
+                    yield entry
 
     def _displaced(self, change: Change) -> list[Change]:
         timed, at = self._timed_verdicts(change.sha256), change.time_s
@@ -217,23 +242,28 @@ class Verdicts(Readings):
                 self._touched.add(change.sha256)
         return int(command)
 
-    def undo(
-        self, *, by: str | None = None, note: str | None = None, command: int | None = None
-    ) -> Undone | None:
-        """Take back a command that is in force: this one, or the last of `by`, or the last of all.
+    def last_command(self, by: str | None, command: int | None = None) -> list[HistoryEntry]:
+        """The entries of a command that is in force: this one, or the last of `by`, or of all.
 
-        None if there is no such command. Verdicts from library version 1 came from none.
+        Verdicts from library version 1 came from no command.
         """
-        by = _storable(by)
-        with self.writing():
+        with self.reading():
             command = self._value(
                 f"""SELECT id FROM verdict_commands AS commands WHERE time NOT NULL AND {_IN_FORCE}
                 AND coalesce(id = ?, person = ?, 1) ORDER BY id DESC LIMIT 1""",
-                *(command, by),
+                *(command, _storable(by)),
             )
-            entries = list(self._entries("command = ? ORDER BY history.id", command))
-            if not entries:
+            return list(self._entries("command = ? ORDER BY history.id", command))
+
+    def undo(
+        self, *, by: str | None = None, note: str | None = None, command: int | None = None
+    ) -> Undone | None:
+        """Take back what `last_command` gives. None if there is no such command."""
+        by = _storable(by)
+        with self.writing():
+            if not (entries := self.last_command(by, command)):
                 return None
+            command = entries[0].command
             undone, reverse = Undone([], []), []
             for entry in entries:
                 latest, *earlier = self._in_force(entry.sha256, entry.time_s, 2)

@@ -189,7 +189,9 @@ def _choose_encoder(
         )
     embedded = [review for review in reviewed if library.has_vectors(EMBEDDER, review.reading)]
     lacking = len(reviewed) - len(embedded)
-    advice = counted(lacking, "reviewed file") + " without embeddings; `vidfilter embed` adds them"
+    advice = (
+        counted(lacking, "reviewed file") + " without embeddings; embed the library to add them"
+    )
     if name == EMBEDDER.name and _shortfall(embedded):
         raise VidfilterError(f"too few reviews to learn from with {name}: {advice}")
     if name == "bossanova" or _shortfall(embedded) or (not name and lacking > len(embedded)):

@@ -48,32 +48,6 @@ class Coverage(NamedTuple):
         return self.judged_below * self.above < _LOPSIDED * self.judged_above * self.below
 
 
-@dataclass(frozen=True)
-class MissEstimate:
-    """`missed` of the `explicit` videos judged would have been allowed.
-
-    `share` counts a spot check's finds for the files that they stand for. It is None if the
-    verdicts say nothing. `limit` is as `Evidence.percent_limit`.
-    """
-
-    missed: int
-    explicit: int
-    share: float | None
-    caveats: list[str]
-    limit: int | None = None
-
-    @property
-    def summary(self) -> str:
-        if self.share is None:
-            return " ".join(self.caveats)
-        limit = f", and up to {self.limit}% with 95% confidence" if self.limit else ""
-        text = (
-            f"About {self.share:.0%} of explicit files would be allowed"
-            f" ({self.missed:,} of the {self.explicit:,} that you judged){limit}."
-        )
-        return " ".join([text, *self.caveats])
-
-
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """The current model's peaks. Those of videos that it was learnt from are out of fold."""
@@ -120,20 +94,6 @@ class Evidence:
         missed = int(np.sum(self.explicit < threshold))
         return math.ceil(100 * miss_limit(missed, len(self.explicit)))
 
-    def misses(self, rule: Rule) -> MissEstimate:
-        """It reads nothing, so it can follow a slider."""
-        threshold = rule.held_from
-        missed = self.explicit < threshold
-        counts = int(missed.sum()), len(missed)
-        if self.flagged_only:
-            return MissEstimate(*counts, None, [FLAGGED_ONLY])
-        if not len(missed):
-            return MissEstimate(*counts, None, ["No file is judged explicit yet.", *self.notes])
-        warning = None if self.spot_check_covers(threshold) else self.bias_warning(threshold)
-        share = float(np.average(missed, weights=self.weights))
-        caveats = [*filter(None, [warning]), *self.notes]
-        return MissEstimate(*counts, share, caveats, self.percent_limit(threshold))
-
 
 def gather_evidence(library: Library) -> Evidence:
     notes: list[str] = []
@@ -145,7 +105,7 @@ def gather_evidence(library: Library) -> Evidence:
         peak = library.with_item_peaks(library.stored_peaks(stored) | held_out)
         holders = library.holders_of_bans()  # their items count in their place
         verdicts = {h: v for h, v in library.content_verdicts().items() if h not in holders}
-        unjudged = library.file_hashes() - verdicts.keys() - holders
+        unjudged = library.file_hashes() - verdicts.keys() - holders - library.cleared_files()
         sample = stored_sample(library)
         explicit = [one for one, verdict in verdicts.items() if verdict == "explicit"]
         groups = {one: one for one in explicit} | library.copy_groups()

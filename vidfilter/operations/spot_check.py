@@ -65,7 +65,8 @@ class Sample:
 def stored_sample(library: Library) -> Sample:
     with library.reading():
         population, drawn = library.spot_check_population(), library.spot_check_sample()
-        given = library.content_verdicts()
+        given: dict[str, Verdict] = dict.fromkeys(library.cleared_files(), "safe")
+        given.update(library.content_verdicts())
         given.update(dict.fromkeys(library.holders_of_bans(), "explicit"))
         places = {one: library.paths_with(one) for one in drawn if one not in given}
     pending = {one: min(place.path for place in found) for one, found in places.items() if found}
@@ -82,7 +83,7 @@ def draw(library: Library, count: int, *, seed: int | None = None) -> list[Path]
     """
     if count < 1:
         raise VidfilterError(f"a spot check needs 1 or more files, not {count}")
-    files = (one for one in library.records() if (one.decision, one.reason) == ("allow", "score"))
+    files = (one for one in library.records(brief=True) if one.standing == "nothing")
     allowed = {one.sha256 or "" for one in files}
     with library.writing():
         allowed -= library.content_verdicts().keys()

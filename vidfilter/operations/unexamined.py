@@ -10,7 +10,6 @@ from typing import NamedTuple
 from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.extensions import LEFT_OUT, SKIP_REASONS
 from vidfilter.library import Library
-from vidfilter.rules import UNREAD
 
 MOST_NAMED = 1000  # for each reason
 _STATUS = {"failed": "could not be read", "partial": "was read only in part"}
@@ -85,14 +84,13 @@ def _unfinished(library: Library) -> Iterator[Gap]:
 
 
 def _unread(library: Library) -> Iterator[Gap]:
-    for file in library.records():
-        path = str(file.path)
-        for part in (file, *file.items):
-            if part.status in UNREAD:
-                reason = f"{'an item' if part.item else 'a file'} that {_STATUS[part.status]}"
-                yield Gap(reason, False, path, part.item, part.message)
-        if file.fast:
-            yield Gap("a file that a fast scan only sampled", True, path)
+    for brief in library.briefs():
+        what = "an item" if brief.item else "a file"
+        if brief.is_unread and (part := library.part_at(brief.path, brief.item)):
+            reason = f"{what} that {_STATUS[part.status]}"
+            yield Gap(reason, False, brief.path, part.item, part.message)
+        if brief.fast:
+            yield Gap(f"{what} that a fast scan only sampled", True, brief.path, brief.item or None)
 
 
 def scanned_roots(library: Library) -> list[Path]:

@@ -83,7 +83,9 @@ class Judgement:
             self.changes[part.content] = Change(part.content, self.verdict, None, path, through)
         self.judged[part.location] = part
 
-    def give(self, library: Library, by: str | None = None, note: str | None = None) -> None:
+    def give(
+        self, library: Library, by: str | None, note: str | None, *, overturn: bool = True
+    ) -> None:
         for location in self.judged:
             self.left_out.pop(location, None)
         with library.writing():
@@ -92,7 +94,8 @@ class Judgement:
                     self.overturned.update(
                         (location, ban) for ban in library.bans_of(part.content or "")
                     )
-            self.command = library.give(list(self.changes.values()), by=by, note=note)
+            changes = list(self.changes.values())
+            self.command = library.give(changes, by=by, note=note, overturn=overturn)
 
 
 def judge_records(

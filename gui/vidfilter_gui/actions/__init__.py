@@ -1,1 +1,1 @@
-"""What the menus start: each asks in a dialog, runs a job and reports the outcome."""
+"""What the reviewer can do, and the one table that gives each thing its menu and its keys."""

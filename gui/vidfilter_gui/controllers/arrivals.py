@@ -1,68 +1,65 @@
-"""Files that became blocked or due for review where the reviewer would not come to them."""
+"""Rows that came to need a look where the reviewer would not come to them."""
 
 import time
 
+import numpy as np
 from PyQt5.QtCore import QObject, pyqtSignal
 
-from vidfilter.results import VideoResult
+from vidfilter.standings import GUESSES
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.row import awaits_verdict
+from vidfilter_gui.state.overview import Row
 
 FRESH_S = 3.0  # a reviewer who has looked over the page may already be reaching for the key
 
 
 class Arrivals(QObject):
-    """A file is `waiting` until it is shown or judged, or no longer needs a reviewer."""
+    """A row is `waiting` until it is shown or judged, or no longer needs a look."""
 
     changed = pyqtSignal()
 
     def __init__(self, review: Review) -> None:
         super().__init__()
         self._review, self._catalog = review, review.catalog
-        self._paths: set[str] = set()
-        self._arrived_at: dict[str, float] = {}
-        self.waiting: list[VideoResult] = []  # the most urgent first
-        self.blocked = 0  # how many of them are
-        review.sync.became_urgent.connect(self._add)
+        self._recent: list[tuple[float, np.ndarray]] = []  # when these ids came
+        self.waiting = np.zeros(0, int)  # numbers, the most urgent first
         review.changed.connect(self._refresh)
 
-    def is_fresh(self, row: VideoResult) -> bool:
-        """Whether it became blocked or due for review only a moment ago."""
-        arrived_at = self._arrived_at.get(row.location)
-        return arrived_at is not None and time.monotonic() - arrived_at < FRESH_S
+    def is_fresh(self, row: Row) -> bool:
+        """Whether it came to need a look only a moment ago."""
+        return any(time.monotonic() - at < FRESH_S and row.id in ids for at, ids in self._recent)
 
-    def _add(self, rows: list[VideoResult]) -> None:
+    def add(self, numbers: np.ndarray) -> None:
         catalog, now = self._catalog, time.monotonic()
-        recent = {path: at for path, at in self._arrived_at.items() if now - at < FRESH_S}
-        self._arrived_at = recent | {row.location: now for row in rows}
+        self._recent = [(at, ids) for at, ids in self._recent if now - at < FRESH_S]
+        self._recent.append((now, catalog.rows["id"][numbers]))
         if catalog.view.order == "likeliest" and not catalog.view.reverse:
             # What lies ahead in this order is less urgent than what the reviewer is at.
             here = catalog.position(self._review.current) or 0
-            rows = [row for row in rows if (catalog.position(catalog.cell_of(row)) or 0) <= here]
-        self._paths.update(row.location for row in rows)
+            numbers = numbers[catalog.cell_positions(numbers) <= here]
+        catalog.arrived[numbers] = True
         self._refresh()
 
     def _refresh(self) -> None:
-        catalog, current = self._catalog, self._review.current
-        rows = [row for path in self._paths if (row := catalog.rows.get(path))]
-        rows = [row for row in rows if awaits_verdict(row) and row.decision != "allow"]
-        rows = [row for row in rows if row is not current]
-        self._paths = {row.location for row in rows}
-        rows.sort(key=lambda row: (row.decision != "block", -(row.peak or 0), row.location))
-        self.blocked = sum(row.decision == "block" for row in rows)
-        if rows or self.waiting:
-            self.waiting = rows
-            self.changed.emit()
+        catalog = self._catalog
+        if not (len(self.waiting) or catalog.arrived.any()):
+            return
+        catalog.arrived &= catalog.having(GUESSES)
+        catalog.arrived[self._review.targets()] = False
+        numbers = np.flatnonzero(catalog.arrived)
+        keys = -catalog.rows["peak"][numbers], catalog.standings[numbers]
+        self.waiting = numbers[np.lexsort(keys)]
+        self.changed.emit()
 
-    def next_listed(self) -> VideoResult | None:
+    def next_listed(self) -> Row | None:
         """The most urgent one that the filters let through."""
-        cells = (self._catalog.cell_of(row) for row in self.waiting if awaits_verdict(row))
-        return next((cell for cell in cells if cell and cell is not self._review.current), None)
+        catalog = self._catalog
+        positions = catalog.cell_positions(self.waiting)
+        cells = (catalog.at(position) for position in positions[positions >= 0])
+        return next((cell for cell in cells if cell.awaits_verdict), None)
 
     def show_next(self) -> None:
-        if self.waiting:
-            self._review.go_to(self.waiting[0].location)
+        self._review.go_to(self._catalog.first(self.waiting))
 
     def dismiss(self) -> None:
-        self._paths.clear()
+        self._catalog.arrived[:] = False
         self._refresh()

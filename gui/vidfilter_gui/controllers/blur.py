@@ -7,7 +7,7 @@ from pathlib import Path
 from PyQt5.QtCore import QFileSystemWatcher, QObject, QRectF, QSizeF, Qt, pyqtSignal
 from PyQt5.QtGui import QImage, QPainter
 
-from vidfilter_gui.state.view import Preferences
+from vidfilter_gui.controllers.settings_file import SettingsFile
 from vidfilter_gui.tasks.thumbnails import Look, with_look
 
 _TOKEN_BYTES = 8
@@ -19,27 +19,24 @@ class Blur(QObject):
     changed = pyqtSignal()
     hide_pressed = pyqtSignal()
 
-    def __init__(self, preferences: Preferences) -> None:
+    def __init__(self, settings: SettingsFile) -> None:
         super().__init__()
-        self.preferences = preferences
-        self.revealed = False  # the current file
+        self._settings = settings
+        settings.changed.connect(self.changed)
+        self.revealed = False  # the current row
         self.all_revealed = False
         self.hidden = False  # the window shows nothing of the library
-
-    def set_preferences(self, preferences: Preferences) -> None:
-        self.preferences = preferences
-        self.changed.emit()
 
     def _set(self, revealed: bool, all_revealed: bool) -> None:
         self.revealed, self.all_revealed = revealed, all_revealed
         self.changed.emit()
 
     def move_on(self) -> None:
-        """The reviewer has done with the current file."""
+        """The reviewer has done with the current row."""
         self._set(self.all_revealed, self.all_revealed)
 
     def toggle(self) -> None:
-        """Reveal the current file, or else blur all that is revealed."""
+        """Reveal the current row, or else blur all that is revealed."""
         self._set(not self.revealed, False)
 
     def toggle_all(self) -> None:
@@ -61,15 +58,15 @@ class Blur(QObject):
 
     @property
     def blurred(self) -> Look:
-        return Look(self.preferences.blur, self.preferences.greyscale)
+        return Look(self._settings.preferences.blur, self._settings.preferences.greyscale)
 
     def look(self, *, current: bool = True) -> Look:
-        """For a picture of the current file, or of another."""
+        """For a picture of the current row, or of another."""
         revealed = self.revealed if current else self.all_revealed
         return self.blurred._replace(blur=0) if revealed else self.blurred
 
     def paint(self, painter: QPainter, area: QRectF, image: QImage) -> QRectF:
-        """Draw a picture of the current file in the middle of an area, and return where."""
+        """Draw a picture of the current row in the middle of an area, and return where."""
         target = fitted(image, area)
         long_side = max(target.width(), target.height()) * painter.device().devicePixelRatioF()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)

@@ -1,65 +1,76 @@
-"""Polls the library into the catalog and writes changes back, off the GUI thread."""
+"""Keeps the catalog as the library is, and writes changes back."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PyQt5.QtCore import QObject, QTimer, pyqtSignal
 
-from vidfilter.errors import VidfilterError
-from vidfilter.library import Library
-from vidfilter.library.models import StoredModel
-from vidfilter.results import Keyframe, VideoResult
-from vidfilter.rules import Rule, Verdict
-from vidfilter_gui.state.catalog import Catalog, Replacement
-from vidfilter_gui.tasks.threads import TaskRunner, error_message
+from vidfilter.extractors import embedding
+from vidfilter.library import Library, StoredModel
+from vidfilter.rules import Rule
+from vidfilter_gui.state.catalog import Catalog, Unsaved
+from vidfilter_gui.state.overview import Overview
+from vidfilter_gui.tasks.background import VERDICTS, Background, Task, ignore
 
-_POLL_S = 1.0
+_POLL_S = 0.5
 _RULE_DELAY_MS = 400
 
 
-class VerdictChange(NamedTuple):
-    """Verdicts by content: on whole videos, or on one keyframe."""
+class _Changes(NamedTuple):
+    """The rows whose decisions have changed up to `mark`, and what holds for the whole library."""
 
-    verdicts: Mapping[str, Verdict | None]
-    keyframe: Keyframe | None = None
-
-
-class _Snapshot(NamedTuple):
-    rows: list[VideoResult] | Replacement  # some, or all
+    rows: Overview
+    mark: str
     models: list[StoredModel]  # the library's, then the one before
+    embedded: bool
+
+
+class _Everything(NamedTuple):
+    rows: Overview
+    mark: str
+    quarantined: set[str]
+    took_s: float
+
+
+def _read_changes(library: Library, after: str) -> _Changes:
+    with library.reading():
+        return _Changes(
+            Overview(library.briefs(after)),
+            library.latest_change() or "",
+            list(filter(None, (library.model(), library.model_before()))),
+            library.has_any_vector(embedding.EMBEDDER),
+        )
 
 
 class LibrarySync(QObject):
-    """A change shows at once and is then written. One thread does all reads and writes in order,
-    so a snapshot can lack only the changes that are still `unsaved` when it arrives."""
+    """Changed decisions are quick to read, and come in order with the window's own writes.
+
+    Rows that come or go need a reading of everything, which runs beside those.
+    """
 
     changed = pyqtSignal()
-    became_urgent = pyqtSignal(list)  # rows that have just become blocked or due for review
-    rule_changed = pyqtSignal()  # the library's model or its rule, from one to another
+    came_to_need_a_look = pyqtSignal(object)  # the rows' numbers
+    written = pyqtSignal()  # the library has changed, here or elsewhere
     failed = pyqtSignal(object)
-    saved = pyqtSignal()  # a verdict has reached the library
-    remarked = pyqtSignal(str)  # on what it came to there
-    reread = pyqtSignal()
     recovered = pyqtSignal()  # polling works again
 
-    def __init__(self, runner: TaskRunner) -> None:
+    def __init__(self, background: Background, catalog: Catalog) -> None:
         super().__init__()
-        self.catalog = Catalog()
-        self.loaded = False
+        self._background, self._catalog = background, catalog
+        self.loaded = self.embedded = False
+        self.models: list[StoredModel] = []
         self.rule: Rule | None = None  # None until something is scanned
-        self.model_names: list[str] = []  # the current model, then the one before it
-        self.unsaved: list[VerdictChange] = []
-        self.runner = runner
-        self.reviewer: Callable[[], str] = str  # the name on verdicts; empty for the login name
-        self._change_mark: int | None = None  # used by the library thread only
-        self._model: StoredModel | None = None
+        self.quarantined: set[str] = set()
+        self._mark, self._change_count = "", -1
         self._unsaved_rule: Rule | None = None  # set while the library may still hold another rule
-        self._failing = False
-        self._poll_timer = self._timer(self._poll)
-        self._rule_timer = self._timer(self.save_rule)
+        self._is_stale = self._failing = False
+        self._next_reading = 0.0
+        self._waiting: list[Callable[[], object]] | None = None  # for the reading that is under way
+        self._poll_timer, self._rule_timer = self._timer(self._poll), self._timer(self.save_rule)
+        background.job_starting.connect(self.save_rule)
+        background.files_changed.connect(self.refresh)
         self._poll()
 
     def _timer(self, slot: Callable[[], None]) -> QTimer:
@@ -68,101 +79,116 @@ class LibrarySync(QObject):
         timer.timeout.connect(slot)
         return timer
 
-    def refresh(self, paths: list[Path] | None = None) -> None:
-        self.runner.queue(partial(self._read, paths=paths), self._apply_snapshot, self.failed.emit)
-
-    def _read(self, library: Library, paths: list[Path] | None = None) -> _Snapshot:
-        previous, self._change_mark = self._change_mark, None  # if this fails, a poll reads all
-        with library.reading():
-            mark = library.change_count() if paths is None else previous
-            held = self.catalog.rows
-            rows = [_sharing(row, held.get(row.location)) for row in library.records(paths)]
-            models = list(filter(None, (library.model(), library.model_before())))
-            groups = library.copy_groups() if paths is None else None
-        read = rows if groups is None else self.catalog.prepare(rows, groups)
-        self._change_mark = mark
-        return _Snapshot(read, models)
+    @property
+    def is_reading(self) -> bool:
+        return self._waiting is not None
 
     def _poll(self) -> None:
-        started = time.monotonic()
+        seen, mark, loaded = self._change_count, self._mark, self.loaded
 
-        def read_if_changed(library: Library) -> _Snapshot | None:
-            unchanged = library.change_count() == self._change_mark
-            return None if unchanged else self._read(library)
+        def read(task: Task) -> tuple[int, _Changes | None]:
+            count = task.library.change_count()  # which ignores this lane's own writes
+            return count, _read_changes(task.library, mark) if count != seen and loaded else None
 
-        def finish(outcome: _Snapshot | Exception | None) -> None:
-            was_failing, self._failing = self._failing, isinstance(outcome, Exception)
-            try:
-                if self._failing and not was_failing:  # a lasting fault is reported once
-                    self.failed.emit(outcome)
-                elif was_failing and not self._failing:
+        def done(outcome: tuple[int, _Changes | None]) -> None:
+            self._poll_timer.start(round(1000 * _POLL_S))
+            self._change_count, changes = outcome
+            self._is_stale |= self._change_count != seen
+            if changes:
+                self._apply(changes)
+            if self._is_stale and not self.is_reading and time.monotonic() >= self._next_reading:
+                self.refresh()
+
+        def failed(error: Exception) -> None:
+            self._poll_timer.start(round(1000 * _POLL_S))
+            self._fail(error)
+
+        self._background.start(read, done, failed=failed, lane=VERDICTS)
+
+    def _fail(self, error: Exception) -> None:
+        was_failing, self._failing, self._is_stale = self._failing, True, True
+        if not was_failing:  # a lasting fault is reported once
+            self.failed.emit(error)
+
+    def refresh(self, then: Callable[[], object] | None = None) -> None:
+        """Read everything again, and `then` make a call."""
+        waiting = self._waiting = [*(self._waiting or ()), *filter(None, [then])]
+        self._is_stale, earlier = False, self._catalog.rows
+
+        def read(task: Task) -> _Everything:
+            library, started = task.library, time.monotonic()
+            with library.reading():
+                rows = Overview(library.briefs(), library.copy_groups(), earlier)
+                moved = {str(entry.quarantined) for entry in library.journal()}
+                mark = library.latest_change() or ""
+            return _Everything(rows, mark, moved, time.monotonic() - started)
+
+        def catch_up(everything: _Everything) -> None:
+            self._background.start(
+                lambda task: _read_changes(task.library, everything.mark),
+                partial(done, everything),
+                failed=failed,
+                lane=VERDICTS,
+            )
+
+        def done(everything: _Everything, changes: _Changes) -> None:
+            if self._waiting is waiting:
+                # A large library that keeps changing gets a tenth of the time.
+                self._next_reading = time.monotonic() + min(10 * everything.took_s, 30)
+                self._waiting, self.quarantined = None, everything.quarantined
+                if self._failing:
+                    self._failing = False
                     self.recovered.emit()
-                if isinstance(outcome, _Snapshot):
-                    self._apply_snapshot(outcome)
-            finally:
-                # Reading a large library that keeps changing gets a tenth of the time.
-                pause_s = min(max(_POLL_S, 10 * (time.monotonic() - started)), 30)
-                self._poll_timer.start(round(1000 * pause_s))
+                self._apply(changes, everything.rows)
+                for call in waiting:
+                    call()
 
-        self.runner.queue(read_if_changed, finish, finish)
+        def failed(error: Exception) -> None:
+            self._waiting = None
+            self._fail(error)
 
-    def _apply_snapshot(self, snapshot: _Snapshot) -> None:
-        for model in snapshot.models[:1]:
-            before, self._model = self._model, model
-            if before and before.id != model.id:
-                self._unsaved_rule = None
-            if before and before != model:
-                self.rule_changed.emit()
+        self._background.start(read, catch_up, failed=failed, lane="everything", replace=True)
+
+    def _apply(self, changes: _Changes, everything: Overview | None = None) -> None:
+        if [model.id for model in self.models[:1]] != [model.id for model in changes.models[:1]]:
+            self._unsaved_rule = None
+        self._mark, self.models, self.embedded = changes[1:]
+        for model in self.models[:1]:
             self.rule = self._unsaved_rule or model.rule
-        self.model_names = [model.name for model in snapshot.models]
-        if isinstance(snapshot.rows, Replacement):
-            urgent = self.catalog.replace(snapshot.rows)
-        else:
-            urgent = self.catalog.update(snapshot.rows)
-        for change in self.unsaved:
-            self._apply_change(change)
-        was_loaded, self.loaded = self.loaded, True
+            self._catalog.threshold = self.rule.threshold
+        risen = self._catalog.update(changes.rows, everything)
+        was_loaded, self.loaded = self.loaded, self.loaded or everything is not None
         self.changed.emit()
-        self.reread.emit()
-        if urgent and was_loaded:
-            self.became_urgent.emit(urgent)
+        self.written.emit()
+        if was_loaded and len(risen):
+            self.came_to_need_a_look.emit(risen)
 
-    def save(
-        self, change: VerdictChange, action: Callable[[Library, str | None], str | None]
+    def write(
+        self,
+        work: Callable[[Library], Any],
+        done: Callable[[Any], object] = ignore,
+        failed: Callable[[Exception], object] | None = None,
+        unsaved: Unsaved | None = None,
     ) -> None:
-        """Show a change, and then run `action` with the library and the reviewer's name.
+        """`done` follows when the catalog has the outcome. Until then it shows `unsaved`."""
+        mark, catalog = self._mark, self._catalog
 
-        It returns what the reviewer must be told, if the outcome is not the one shown.
-        """
-        by = self.reviewer() or None
+        def end(outcome: tuple[Any, _Changes] | Exception) -> None:
+            catalog.unsaved = [one for one in catalog.unsaved if one is not unsaved]
+            if isinstance(outcome, Exception):
+                self.changed.emit()
+                (failed or self.failed.emit)(outcome)
+            else:
+                self._apply(outcome[1])
+                done(outcome[0])
 
-        def write(library: Library) -> tuple[list[Path], str | None]:
-            before = library.latest_change()
-            remark = action(library, by)
-            shown = {Path(path) for one in change.verdicts for path, _ in library.places_of(one)}
-            return list(shown.union(library.changed_since(before, items=True))), remark
-
-        def on_success(outcome: tuple[list[Path], str | None]) -> None:
-            paths, remark = outcome
-            self.unsaved.remove(change)
-            if paths:  # the poll does not notice this connection's own writes
-                self.refresh(paths)
-            if remark:
-                self.remarked.emit(remark)
-            self.saved.emit()
-
-        def on_failure(error: Exception) -> None:
-            self.unsaved.remove(change)
-            self.refresh()
-            self.failed.emit(VidfilterError(f"a verdict was not saved. {error_message(error)}"))
-
-        self.unsaved.append(change)
-        self._apply_change(change)
-        self.runner.queue(write, on_success, on_failure)
-
-    def _apply_change(self, change: VerdictChange) -> None:
-        if change.keyframe is None:
-            self.catalog.set_verdicts(change.verdicts)
+        catalog.unsaved += filter(None, [unsaved])
+        self._background.start(
+            lambda task: (work(task.library), _read_changes(task.library, mark)),
+            end,
+            failed=end,
+            lane=VERDICTS,
+        )
 
     def choose_rule(self, rule: Rule) -> None:
         """The decisions follow once the library has stored it."""
@@ -173,38 +199,19 @@ class LibrarySync(QObject):
     def save_rule(self) -> None:
         """Store the rule on screen now, so that exports and quarantine agree with it."""
         self._rule_timer.stop()
-        rule, model = self._unsaved_rule, self._model  # the model may change before the write
-        if rule is None or model is None:
+        if not (rule := self._unsaved_rule):
             return
+        model = self.models[0].id  # the model may change before the write
 
-        def write(library: Library) -> list[Path]:
-            before = library.latest_change()
-            library.set_rule(model.id, rule)
-            return library.changed_since(before)
-
-        def on_success(paths: list[Path]) -> None:
+        def end(outcome: Exception | None) -> None:
             if self._unsaved_rule is rule:
                 self._unsaved_rule = None
-                self.refresh(paths)  # the new decisions first, since to read all takes seconds
-                self.refresh()
+            self._is_stale = True  # a container's record may hide a change to its own picture
+            if outcome:
+                self.failed.emit(outcome)
 
-        def on_failure(error: Exception) -> None:
-            self._unsaved_rule = None
-            self.refresh()
-            self.failed.emit(error)
-
-        self.runner.queue(write, on_success, on_failure)
+        self.write(lambda library: library.set_rule(model, rule), end, end)
 
     def close(self) -> None:
         self._poll_timer.stop()
         self.save_rule()
-
-
-def _sharing(row: VideoResult, old: VideoResult | None) -> VideoResult:
-    """The earlier row if it is equal, or else its values, or a re-read would double the memory."""
-    if not old or old == row:
-        return old or row
-    for name in ("path", "sha256", "content", "scores", "changed_at", "arrived_at"):
-        if (value := getattr(old, name)) == getattr(row, name):
-            setattr(row, name, value)
-    return row

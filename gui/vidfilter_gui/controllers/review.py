@@ -1,21 +1,19 @@
-"""The current file and keyframe, the selection, and the list that they are in."""
+"""The current row and keyframe, the selection, and the list that they are in."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
+import numpy as np
 from PyQt5.QtCore import QObject, pyqtSignal
 
 from vidfilter.library import Library
 from vidfilter.results import Keyframe, VideoResult
 from vidfilter_gui.controllers.blur import Blur
-from vidfilter_gui.controllers.library_sync import LibrarySync
-from vidfilter_gui.state.view import RANKED, Hit, RankedList, View
-
-_MOST_ITEMS_READ_AT_ONCE = 100  # a larger archive is read off the GUI thread
-_NO_FILTERS: dict[str, Any] = {"group": "all", "verdict": "any", "search": "", "folder": ""}
+from vidfilter_gui.state.catalog import Catalog
+from vidfilter_gui.state.overview import Row
+from vidfilter_gui.state.view import NO_FILTERS, RankedList, View
 
 
 def keyframe_at(keyframes: Sequence[Keyframe], seconds: float) -> int:
@@ -25,190 +23,159 @@ def keyframe_at(keyframes: Sequence[Keyframe], seconds: float) -> int:
 class Review(QObject):
     """Only the reviewer changes `current`: new results and a new rule never do."""
 
-    video_changed = pyqtSignal()  # to another video, or to none
+    row_changed = pyqtSignal()  # to another row, or to none
     changed = pyqtSignal()  # the list, the selection, a decision or a verdict
-    view_changed = pyqtSignal()  # the filters, the order, or to or from a ranked list
+    view_changed = pyqtSignal()  # the filters, the order or the layout
     keyframe_chosen = pyqtSignal()
-    status_message = pyqtSignal(str)
 
-    def __init__(self, library: Library, sync: LibrarySync, blur: Blur) -> None:
+    def __init__(self, library: Library, catalog: Catalog, blur: Blur) -> None:
         super().__init__()
-        self.library, self.sync, self.blur = library, sync, blur
-        self.catalog = sync.catalog
-        self.current: VideoResult | None = None
-        self.result: VideoResult | None = None
-        self.keyframes: list[Keyframe] = []  # its own, and then its items'
+        self._library, self.catalog, self.blur = library, catalog, blur
+        self.current: Row | None = None
+        self.record: VideoResult | None = None  # of the current row
         self.keyframe = 0
-        self.selected: set[str] = set()
-        self._before_ranked: tuple[View, str] | None = None
-        sync.changed.connect(self.reload)
+        self._anchor: Row | None = None  # from which Shift extends the selection
+        self._before_ranked: tuple[View, Row | None] = View(), None
 
-    def show(self, row: VideoResult | None, selected: set[str] | None = None) -> None:
-        self.selected = selected or ({row.location} if row else set())
-        if row is not self.current:
-            result = self._read(row)  # if this fails, nothing has changed
+    @property
+    def keyframes(self) -> Sequence[Keyframe]:
+        return self.record.keyframes if self.record else ()
+
+    def is_current(self, row: Row | None) -> bool:
+        return bool(row and self.current and row.id == self.current.id)
+
+    def show(self, row: Row | None, *, keep_selection: bool = False) -> None:
+        before, record = self.current, self._read(row)  # if this fails, nothing has changed
+        if not keep_selection:
+            self.catalog.selected[:], self._anchor = False, row
+            self.catalog.selected[[self.catalog.number(row)] if row else []] = True
+        times = [keyframe.time_s for keyframe in self.keyframes]
+        is_other = (before and (before.id, before.content)) != (row and (row.id, row.content))
+        if is_other:
             self.blur.move_on()
-            self.current = row
-            self._set_result(result)
+        self.current, self.record = row, record
+        if is_other or times != [keyframe.time_s for keyframe in self.keyframes]:
             self._open_at_first_keyframe()
         self.changed.emit()
 
     def _open_at_first_keyframe(self) -> None:
-        index = self.catalog.keyframe_to_show(self.current) if self.current else 0
-        self.keyframe = index if index < len(self.keyframes) else 0
-        self.video_changed.emit()
+        self.keyframe = self.catalog.keyframe_to_show(self.current) if self.current else 0
+        self.row_changed.emit()
 
-    def _read(self, row: VideoResult | None) -> VideoResult | None:
-        """A large archive gives the result that is already held, and the new one later."""
-        if row is None:
-            return None
-        if len(row.items) <= _MOST_ITEMS_READ_AT_ONCE:
-            return self.library.record_at(row.path)
-
-        def read_if_current(library: Library) -> VideoResult | None:
-            return library.record_at(row.path) if row is self.current else None
-
-        def arrive(result: VideoResult | None) -> None:
-            if row is self.current:
-                self._update(row, result)
-
-        # Queued after `current` is set, since the library thread compares with it.
-        later = partial(self.sync.runner.queue, read_if_current, arrive, self.sync.failed.emit)
-        self.sync.runner.new_task().post(later)
-        return self.result
-
-    def _set_result(self, result: VideoResult | None) -> None:
-        row = self.current
-        same = row and row.sha256 and result and result.sha256 == row.sha256
-        # The library may be ahead of the catalog, which then follows at the next poll.
-        if not (same and row and result and len(result.keyframes) == len(row.scores)):
-            self.result, self.keyframes = None, []
-            return
-        self.result, self.keyframes = result, []
-        for part in result.parts:
-            keyframes = list(part.keyframes)
-            for change in self.sync.unsaved:
-                if change.keyframe and keyframes and part.sha256 in change.verdicts:
-                    index = keyframe_at(keyframes, change.keyframe.time_s)
-                    verdict = change.verdicts[part.sha256 or ""]
-                    keyframes[index] = replace(keyframes[index], verdict=verdict)
-            self.keyframes += keyframes
-
-    def _update(self, row: VideoResult, result: VideoResult | None) -> None:
-        times = [keyframe.time_s for keyframe in self.keyframes]
-        self.current = row
-        self._set_result(result)
-        if times != [keyframe.time_s for keyframe in self.keyframes]:  # it was read again
-            self._open_at_first_keyframe()
-        self.changed.emit()
+    def _read(self, row: Row | None) -> VideoResult | None:
+        """None if the library is ahead of the catalog, which then follows at the next poll."""
+        with self._library.reading():
+            record = self._library.part_at(row.path, row.item) if row else None
+            if (
+                row
+                and record
+                and (record.content or "", record.reading or 0) == (row.content, row.reading)
+            ):
+                return self._library.with_keyframes(record)
+        return None
 
     def reload(self) -> None:
         """Follow a change to the catalog."""
-        before, was_empty = self.current, not self.catalog.shown
-        row = self.catalog.same_video(before) if before else None
-        self.catalog.sort_and_filter(keep=row)
+        catalog, before, was_empty = self.catalog, self.current, not len(self.catalog.shown)
+        catalog.sort_and_filter(keep=before)
+        row = catalog.find(before.id) if before else None
         if not before and was_empty:
             self.show_first()
-        elif not before or not row:
-            self.show(None)  # a pending key press must not judge another video
-        elif row.location != before.location:
-            self.show(row)
-        else:
-            self._update(row, self._read(row))
-
-    def part(self) -> tuple[VideoResult, range] | None:
-        """The file or item that the chosen keyframe is from, and its places in `keyframes`."""
-        if result := self.result:
-            start = 0
-            for part in result.parts:
-                places = range(start, start + len(part.keyframes))
-                if self.keyframe in places:
-                    return part, places
-                start = places.stop
-        return None
+        elif before and row and row.content == before.content:
+            self.show(row, keep_selection=True)
+        else:  # it has moved or gone, and a pending key press must not judge something else
+            moved = catalog.place_of(before.content) if before else None
+            catalog.sort_and_filter(keep=moved)
+            self.show(moved)
 
     def show_first(self) -> None:
-        self.show(self.catalog.next_unreviewed(None) or next(iter(self.catalog.shown), None))
+        self.show(self.catalog.next_unreviewed(None) or self.catalog.first(self.catalog.shown))
 
     def change_view(self, **fields: Any) -> None:
-        catalog = self.catalog
-        before, view = catalog.view, replace(catalog.view, **fields)
-        catalog.set_view(view, catalog.ranked)
+        catalog, before = self.catalog, self.catalog.view
+        catalog.set_view(view := replace(before, **fields))
         catalog.sort_and_filter()
-        if (view.order, view.reverse) != (before.order, before.reverse):
-            self.show(next(iter(catalog.shown), None))
-        elif self.current and (cell := catalog.cell_of(self.current)):
+        if (view.order, view.reverse) != (before.order, before.reverse) or "ranked" in fields:
+            self.show(catalog.first(catalog.shown))
+            self._open_at_first_keyframe()
+        elif view.group == before.group and (cell := catalog.cell_of(self.current)):
             self.show(cell)
         else:
             self.show_first()
         self.view_changed.emit()
 
+    def change_layout(self, **fields: Any) -> None:
+        self.catalog.layout = replace(self.catalog.layout, **fields)
+        self.change_view()
+
     def clear_filters(self) -> None:
-        self.change_view(**_NO_FILTERS)
+        self.change_view(**NO_FILTERS)
 
-    def show_ranked(self, title: str, hits: Sequence[Hit]) -> None:
-        """List these files alone, in this order, until `leave_ranked`."""
-        view = replace(self.catalog.view, search="")
-        self._before_ranked = self._before_ranked or (
-            view,
-            self.current.location if self.current else "",
-        )
-        view = replace(view, **_NO_FILTERS, order=RANKED, reverse=False)
-        self.catalog.set_view(view, RankedList(title, hits))
-        self.catalog.sort_and_filter()
-        self.show(next(iter(self.catalog.shown), None))
-        self._open_at_first_keyframe()
-        self.view_changed.emit()
-
-    @property
-    def library_view(self) -> View:
-        """The view of the whole library, even while a ranked list is shown."""
-        view = self.catalog.view
-        if not self._before_ranked:
-            return view
-        layout = {name: getattr(view, name) for name in ("wall", "collapse", "cell_width")}
-        return replace(self._before_ranked[0], **layout)
+    def show_ranked(self, ranked: RankedList) -> None:
+        """List these rows alone, in this order, until `leave_ranked`."""
+        if not self.catalog.view.ranked:
+            self._before_ranked = replace(self.catalog.view, search=""), self.current
+        self.change_view(**NO_FILTERS, order="ranked", reverse=False, ranked=ranked)
 
     def leave_ranked(self) -> None:
-        if self._before_ranked:
-            view, path = self.library_view, self._before_ranked[1]
-            self._before_ranked = None
-            self.catalog.set_view(view)
-            self.catalog.sort_and_filter(keep=(row := self.catalog.rows.get(path)))
-            self.show(row) if row else self.show_first()
-            self.view_changed.emit()
+        view, row = self._before_ranked
+        self.change_view(**vars(view))
+        self.go_to(row)
 
-    def go_to(self, path: str, keyframe: int | None = None) -> None:
-        """Show a file even if the filters hide it."""
-        if row := self.catalog.rows.get(path):
+    def go_to(self, row: Row | None, keyframe: int | None = None) -> None:
+        """Show a row even if the filters hide it."""
+        if row and self.catalog.number(row) >= 0:
             self.catalog.sort_and_filter(keep=row)
-            self.show(row)
+            self.show(self.catalog.find(row.id))
             if keyframe is not None:
                 self.choose_keyframe(keyframe)
 
-    def step(self, rows: int) -> None:
-        if shown := self.catalog.shown:
-            position = self.catalog.position(self.current)
-            target = 0 if position is None else position + rows
-            self.show(shown[min(max(target, 0), len(shown) - 1)])
+    def step(self, rows: int, *, extend: bool = False, keep_selection: bool = False) -> None:
+        position = self.catalog.position(self.current)
+        target = 0 if position is None else position + rows
+        self.move_to(target, extend=extend, keep_selection=keep_selection)
+
+    def move_to(self, position: int, *, extend: bool = False, keep_selection: bool = False) -> None:
+        """With `extend`, select the run of rows that leads there."""
+        catalog = self.catalog
+        if not len(catalog.shown):
+            return
+        position = min(max(position, 0), len(catalog.shown) - 1)
+        if extend:
+            start = catalog.position(self._anchor)
+            first, last = sorted((position if start is None else start, position))
+            catalog.selected[:] = False
+            catalog.selected[catalog.shown[first : last + 1]] = True
+        self.show(catalog.at(position), keep_selection=extend or keep_selection)
+
+    def toggle_selected(self, position: int | None = None) -> None:
+        """Add a row, by default the current one, to the selection, or take it out."""
+        catalog = self.catalog
+        number = catalog.number(self.current) if position is None else catalog.shown[position]
+        catalog.selected[number] ^= True
+        others = catalog.shown[catalog.selected[catalog.shown]]
+        # A verdict must go to what is highlighted.
+        self._anchor = catalog.row(
+            number if catalog.selected[number] or not len(others) else others[0]
+        )
+        self.show(self._anchor, keep_selection=bool(len(others)))
 
     def select_all(self) -> None:
-        if shown := self.catalog.shown:
-            self.show(self.current or shown[0], {row.location for row in shown})
+        self.catalog.selected[self.catalog.shown] = True
+        self.show(self.current or self.catalog.first(self.catalog.shown), keep_selection=True)
 
     def choose_keyframe(self, index: int) -> None:
         if self.keyframes:
             self.keyframe = min(max(index, 0), len(self.keyframes) - 1)
             self.keyframe_chosen.emit()
 
-    def chosen(self) -> list[VideoResult]:
-        """The selection, if it holds the current file, and else that file alone."""
-        if not self.current or self.catalog.rows.get(self.current.location) is not self.current:
-            return []
-        if len(self.selected) < 2 or self.current.location not in self.selected:
-            return [self.current]
-        return [row for row in self.catalog.shown if row.location in self.selected]
+    def chosen(self) -> np.ndarray:
+        """The numbers of the selection, if it holds the current row, and else of that alone."""
+        catalog, number = self.catalog, self.catalog.number(self.current)
+        if number >= 0 and catalog.selected[number] and np.count_nonzero(catalog.selected) > 1:
+            return catalog.shown[catalog.selected[catalog.shown]]
+        return np.array([number] * (number >= 0), int)
 
-    def targets(self) -> list[VideoResult]:
-        """The rows that a verdict applies to: the chosen ones, and the copies in their cells."""
+    def targets(self) -> np.ndarray:
+        """What a verdict applies to: the chosen rows, and the copies in their cells."""
         return self.catalog.with_copies(self.chosen())

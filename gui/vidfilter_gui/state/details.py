@@ -1,76 +1,104 @@
-"""All that the library knows of a file, beyond its scores."""
+"""All that is known of a picture or a video beyond its cell, and how it is worded."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from vidfilter.fs.files import SizeAndDates
-from vidfilter.library import Library
-from vidfilter.library.verdicts import HistoryEntry
+from vidfilter.errors import UnreadableError
+from vidfilter.fs.files import SizeAndDates, Stamp
+from vidfilter.library import HistoryEntry, Library
 from vidfilter.operations.copies import CopyRecord, copies_of
-from vidfilter.text import clock, counted
-from vidfilter_gui.state.row import SHORTEST_SPAN_S
-
-
-class Subject(NamedTuple):
-    """A file, and the content whose keyframe is chosen: its own or an item's."""
-
-    path: str
-    sha256: str | None
-    chosen_sha256: str | None
-    item: str | None
+from vidfilter.results import VideoResult
+from vidfilter.standings import WORDS, Standing
+from vidfilter.text import clock, counted, score_text
+from vidfilter_gui.state.overview import SHORTEST_SPAN_S, Row
 
 
 class Details(NamedTuple):
-    subject: Subject
-    size_and_dates: SizeAndDates
-    in_force: HistoryEntry | None  # behind the file's verdict
-    history: list[HistoryEntry]  # of the file and of the chosen item
-    identical: list[str]  # the other places of the chosen content
-    copies: list[CopyRecord]  # of the chosen content, one for each other content
+    file: SizeAndDates
+    in_force: HistoryEntry | None  # behind its verdict
+    history: list[HistoryEntry]
+    identical: list[tuple[str, str | None]]  # its other places: a path, and any item
+    copies: list[CopyRecord]  # one for each other content
 
 
-def read_details(library: Library, subject: Subject) -> Details:
-    path, sha256, chosen, item = subject
+def read_details(library: Library, row: Row) -> Details:
     with library.reading():
-        hashes = dict.fromkeys(filter(None, (sha256, chosen)))
-        history = [entry for content in hashes for entry in library.history_of(content)]
-        records = copies_of(library, chosen or "")
-        places = {
-            place: None
-            for record in records
-            if record.other_sha256 == chosen
-            for place in ((record.path, record.item), (record.other_path, record.other_item))
-            if place != (path, item)
-        }
-        copies = {r.other_sha256: r for r in reversed(records) if r.other_sha256 != chosen}
+        records = copies_of(library, row.content)
+        copies = {r.other_sha256: r for r in reversed(records) if r.other_sha256 != row.content}
+        here = row.path, row.item or None
         return Details(
-            subject,
-            library.stored_size_and_dates(Path(path)),
-            library.entry_in_force(sha256 or ""),
-            sorted(history, key=lambda entry: entry.time or ""),
-            [place_text(*place) for place in places],
+            library.stored_size_and_dates(Path(row.path)),
+            next(iter(library.bans_of(row.content)), None) or library.entry_in_force(row.content),
+            library.history_of(row.content),
+            [place for place in library.places_of(row.content) if place != here],
             sorted(copies.values(), key=lambda record: (-record.coverage, record.other_path)),
         )
+
+
+def file_warning(library: Library, row: Row) -> str | None:
+    """It may take long, as in a network folder."""
+    try:
+        stamp = Stamp.of(Path(row.path))
+    except UnreadableError as error:
+        gone = isinstance(error.__cause__, FileNotFoundError)
+        what = "The file has gone" if gone else f"The file is out of reach ({error})"
+        return f"{what}. Only its preview remains."
+    if library.unchanged_hash(Path(row.path), stamp):
+        return None
+    return "The file may have changed since it was scanned; scan its folder again."
 
 
 def place_text(path: str, item: str | None) -> str:
     return f"{item} in {path}" if item else path
 
 
-def local_time(stamp: str | None) -> str | None:
+def tally(counts: Mapping[Standing, int]) -> str:
+    """As in "2 suspected, 1 possible"."""
+    return ", ".join(f"{counts[one]:,} {WORDS[one].title.lower()}" for one in WORDS if counts[one])
+
+
+def explain(row: Row, record: VideoResult, original: Row | None, ban: HistoryEntry | None) -> str:
+    """Without any figure. `original` is what it is a copy of, and `ban` gave its verdict."""
+    meaning = WORDS[row.standing].meaning
+    like = "a file that is no longer listed"
+    if original:
+        like = place_text(original.file_name, original.item)
+    match row.standing:
+        case "explicit" | "safe":
+            who = ban.by if ban and ban.by and ban.verdict == row.standing else "A person"
+            what = "a keyframe of it" if record.marked and not record.verdict else "it"
+            return f"{who} judged {what} {row.standing}."
+        case "copy":
+            return f"It looks like {like}, which is confirmed explicit. This is a guess."
+        case "possible" if record.reason == "copy":
+            return f"A passage of it looks like {like}, which is confirmed explicit."
+        case "possible" if record.reason == "second_opinion":
+            return "The model found nothing, but its second opinion has doubts or has not seen it."
+        case "possible" if record.awaits_scan:
+            return "An earlier scan held it by options of its own; scan it again."
+    return meaning
+
+
+def scores_text(record: VideoResult, keyframe: int) -> str:
+    rule, count = record.rule, len(record.scores)
+    text = f"Score {score_text(record.scores[keyframe])}"
+    if count > 1:
+        text += f" here. {record.positive_keyframes:,} of {counted(count, 'keyframe')} reach"
+        text += f"{'es' * (record.positive_keyframes == 1)} {rule.threshold:g}"
+    limits = [f"possible from {rule.held_from:g}"] * (rule.held_from < rule.threshold)
+    limits += [f"suspected from {rule.threshold:g}"] * (count == 1)
+    return text + f" ({', '.join(limits)})" * bool(limits)
+
+
+def local_time(stamp: str | None, form: str = "%Y-%m-%d %H:%M:%S %z") -> str | None:
     if not stamp:
         return None
     try:
-        return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S %z}"
+        return datetime.fromisoformat(stamp).astimezone().strftime(form)
     except (ValueError, OverflowError, OSError):  # Windows has no local time before 1970
         return stamp
-
-
-def size_text(size: int | None) -> str | None:
-    if size is None or size < 10**6:
-        return None if size is None else counted(size, "byte")
-    return f"{size / 1e6:,.1f} MB ({size:,} bytes)"
 
 
 def shared_text(copy: CopyRecord) -> str:
@@ -80,11 +108,9 @@ def shared_text(copy: CopyRecord) -> str:
     return f"{here} here, {clock(copy.other_start_s)} to {clock(copy.other_end_s)} there"
 
 
-def history_text(entry: HistoryEntry, subject: Subject) -> str:
+def history_text(entry: HistoryEntry) -> str:
     what: str = entry.verdict or "cleared"
     if entry.time_s is not None:
         what = f"keyframe at {clock(entry.time_s)} {what}"
-    if entry.sha256 != subject.sha256:
-        what = f"{subject.item}: {what}"
     who = ", ".join(filter(None, (entry.by, local_time(entry.time))))
     return what + f", by {who}" * bool(who) + f". Note: {entry.note}" * bool(entry.note)

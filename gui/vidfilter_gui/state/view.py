@@ -1,86 +1,91 @@
-"""What the user chooses: which files are listed, in what order, and how they are shown."""
+"""What the user chooses: what is listed, in what order, and how it is shown."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from vidfilter.media.blur import DEFAULT_STRENGTH
+from vidfilter.standings import GUESSES, WORDS, Standing
 
-GROUPS = ("all", "block", "review", "allow", "unreadable")
-ORDERS = (
-    *("likeliest", "unsure", "similar", "arrival"),
-    *("name", "decision", "verdict", "score", "peak", "length", "cause"),
-)
-RANKED = "ranked"  # the order of a RankedList
-CELL_WIDTHS = (12, 15, 18, 23, 30, 42)  # in characters, so that they follow the font
 
+class Group(NamedTuple):
+    title: str
+    meaning: str
+    standings: tuple[Standing, ...]
+
+
+_ALONE: tuple[Standing, ...] = ("unexamined", "nothing", "explicit", "safe")
+GROUPS: dict[str, Group] = {
+    "all": Group("All", "Every picture and video.", get_args(Standing)),
+    "look": Group("Needs a look", "Suspected or possible. No person has confirmed it.", GUESSES),
+    **{standing: Group(*WORDS[standing], (standing,)) for standing in _ALONE},
+}
+KIND_FILTERS = {"": "Any kind", "picture": "Pictures", "video": "Videos"}
+SIZE_FILTERS = {  # from, and up to, in bytes
+    "Any size": (-math.inf, math.inf),
+    "Under 10 kB": (0, 1e4),
+    "10 kB or more": (1e4, math.inf),
+    "100 kB or more": (1e5, math.inf),
+    "1 MB or more": (1e6, math.inf),
+    "100 MB or more": (1e8, math.inf),
+}
+ORDERS = {
+    "likeliest": "Likeliest first",
+    "unsure": "Least sure first",
+    "similar": "Similar together",
+    "arrival": "Newest first",
+}
+NO_FILTERS: dict[str, Any] = {
+    "group": "all",
+    "kind": "",
+    "size": "Any size",
+    "search": "",
+    "folder": "",
+}
+CELL_WIDTHS = (18, 23, 30, 42)  # in characters, so that they follow the font
 THEMES = ("system", "light", "dark")
 
 
 @dataclass(frozen=True)
-class View:
-    """`verdict` is "any", "none", "explicit" or "safe"; each word of `search` is in a name."""
+class Layout:
+    """The part of the view that outlasts a search, and the window."""
 
-    group: str = "all"
-    verdict: str = "any"
-    search: str = ""
-    folder: str = ""
-    order: str = "likeliest"
-    reverse: bool = False
     wall: bool = True
     collapse: bool = True  # copies share one cell of the wall
     cell_width: int = 18
 
-    @property
-    def is_filtered(self) -> bool:
-        return (self.group, self.verdict, self.search, self.folder) != ("all", "any", "", "")
-
 
 class Hit(NamedTuple):
-    """A file in a ranked list. `sha256`, which may be an item's, and `keyframe` choose the picture
-    in place of the most suspicious one."""
+    """In a ranked list, `keyframe` is shown in place of the most suspicious one."""
 
-    path: Path | str
-    sha256: str | None = None
-    keyframe: int = 0
+    keyframe: int | None = None
     caption: str = ""
 
 
-class RankedList:
-    """Some files in a given order, such as the results of a search."""
+class RankedList(NamedTuple):
+    """Some rows in a given order, by id, such as the results of a search."""
 
-    def __init__(self, title: str, hits: Sequence[Hit]) -> None:
-        self.title = title
-        self.hits: dict[str, Hit] = {}
-        for hit in hits:
-            self.hits.setdefault(str(hit.path), hit)
+    title: str
+    hits: Mapping[int, Hit]
 
 
-def as_prefix(folder: str) -> str:
-    """What the paths under a folder start with."""
-    return folder and folder.rstrip(os.sep) + os.sep
+@dataclass(frozen=True)
+class View:
+    """Each word of `search` is in a name. `order` is one of ORDERS, or a column of the list."""
 
+    group: str = "all"
+    kind: str = ""
+    size: str = "Any size"
+    search: str = ""
+    folder: str = ""
+    order: str = "likeliest"
+    reverse: bool = False
+    ranked: RankedList | None = None
 
-def subfolders(paths: Iterable[str], folder: str) -> dict[str, int]:
-    """The folders just inside one, with the number of files under each, in order of name.
-
-    A folder that holds nothing but another is passed through. The empty name is above all others.
-    """
-    prefix = as_prefix(folder)
-    counts = Counter(path.rpartition(os.sep)[0] for path in paths if path.startswith(prefix))
-    if not counts:
-        return {}
-    shared = os.path.commonprefix([name + os.sep for name in counts]).rfind(os.sep) + 1  # noqa: RUF071
-    found: Counter[str] = Counter()
-    for name, count in counts.items():
-        end = name.find(os.sep, shared)
-        found[name if end < 0 else name[:end]] += count
-    return {
-        name: found[name] for name in sorted(found, key=str.casefold) if name and name != folder
-    }
+    @property
+    def is_filtered(self) -> bool:
+        return any(getattr(self, name) != value for name, value in NO_FILTERS.items())
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,4 @@ class Preferences:
     blur: int = DEFAULT_STRENGTH
     greyscale: bool = False
     theme: str = "system"
-    fast: bool = False
-    reviewer: str = ""  # the name on verdicts, in place of the login name
-    suggest: bool = True
+    reviewer: str = ""  # the name on verdicts; empty until it has been asked for

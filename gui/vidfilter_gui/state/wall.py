@@ -4,9 +4,8 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from vidfilter.results import VideoResult
-from vidfilter.rules import UNREAD
-from vidfilter_gui.state.row import most_suspicious
+from vidfilter.standings import GUESSES
+from vidfilter_gui.state.overview import Row
 
 NOT_SEEN = "not yet seen"
 
@@ -49,20 +48,19 @@ class Grid:
 
 
 class Page(NamedTuple):
-    rows: Sequence[VideoResult] = ()  # whose cells are wholly on screen
-    seen: Container[VideoResult] = ()  # whose pictures have been there long enough to be seen
-    without_picture: Container[VideoResult] = ()
+    rows: Sequence[Row] = ()  # whose cells are wholly on screen
+    seen: Container[int] = ()  # ids of those whose pictures have been there long enough to be seen
+    without_picture: Container[int] = ()
 
 
-def why_not_safe(row: VideoResult, shown_keyframe: int, page: Page) -> str | None:
-    """Why a file needs a verdict of its own: its cell does not show all that speaks against it."""
-    if row.status in UNREAD:
+def why_not_safe(row: Row, shown_keyframe: int, page: Page) -> str | None:
+    """Why a row needs a verdict of its own: its cell does not show all that speaks against it."""
+    if row.is_unread:
         return "not read in full"
-    if not row.scores or row in page.without_picture:
-        return "without a picture"
-    if row.copy_share:
-        return "with footage judged explicit"
-    suspects = sum(part.decision != "allow" for part in row.parts)
-    if suspects > 1 or (row.decision != "allow" and shown_keyframe != most_suspicious(row)):
-        return "with suspicious pictures out of sight"
-    return None if row in page.seen else NOT_SEEN
+    if row.id in page.without_picture:
+        return "without a preview"
+    if row.is_copy:
+        return "resembling something confirmed explicit"
+    if row.standing in GUESSES and shown_keyframe != row.peak_keyframe:
+        return "with a suspicious keyframe out of sight"
+    return None if row.id in page.seen else NOT_SEEN

@@ -14,7 +14,8 @@ from vidfilter.errors import UnreadableError
 from vidfilter.operations.tasks import StreamFrames
 from vidfilter.workers.isolated import IsolatedWorker
 from vidfilter.workers.tasks import Limits, TaskFailure
-from vidfilter_gui.tasks.threads import SerialThread, Task, TaskRunner
+from vidfilter_gui.state.overview import Row
+from vidfilter_gui.tasks.background import Background, Task
 
 _LIMITS = Limits(timeout_s=15)
 _LATE_S = 0.25  # further behind than this, play on from there rather than race to catch up
@@ -27,26 +28,27 @@ class Player(QObject):
     ended = pyqtSignal()
     failed = pyqtSignal(object)
 
-    def __init__(self, runner: TaskRunner) -> None:
+    def __init__(self, background: Background, lane: str) -> None:
         super().__init__()
-        self._runner = runner
+        self._background, self._lane = background, lane
         self._task: Task | None = None
         self._worker = IsolatedWorker(pickle.dumps(None), _LIMITS)
-        self._thread = SerialThread("vidfilter playback", self._worker.close)
+        background.closing.connect(self._worker.interrupt)
+        background.closed.connect(self._worker.close)
 
     @property
     def playing(self) -> bool:
         return self._task is not None
 
-    def play(self, path: Path, start_s: float, long_side: int, item: str | None = None) -> None:
-        self.stop()
-        task = self._task = self._runner.new_task()
-        work = partial(self._stream, task, StreamFrames(path, start_s, long_side, item))
-        self._thread.submit(partial(task.run, work, self._finish, self._finish))
+    def play(self, row: Row, start_s: float, long_side: int) -> None:
+        request = StreamFrames(Path(row.path), start_s, long_side, row.item or None)
+        work, finish = partial(self._stream, request), self._finish
+        self._task = self._background.start(
+            work, finish, failed=finish, lane=self._lane, replace=True
+        )
         self.changed.emit()
 
-    def _stream(self, task: Task, request: StreamFrames) -> None:
-        task.checkpoint()
+    def _stream(self, request: StreamFrames, task: Task) -> None:
         origin, stop_deadline = -np.inf, np.inf
         idle = threading.Event()  # frames are dropped, not queued, while the window is busy
         idle.set()
@@ -88,11 +90,6 @@ class Player(QObject):
             self._task.abandon()
             self._task = None
             self.changed.emit()
-
-    def close(self) -> None:
-        self.stop()
-        self._worker.interrupt()
-        self._thread.close()
 
 
 def _to_image(rgb: np.ndarray) -> QImage:

@@ -1,11 +1,9 @@
-"""Thumbnails as they are shown: read, decoded and blurred on a thread of their own."""
+"""Thumbnails as they are shown: read, decoded and blurred in the background."""
 
-import threading
-from collections import OrderedDict, deque
-from collections.abc import Iterable
+from collections import OrderedDict
 from contextlib import suppress
+from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +13,8 @@ from PyQt5.QtGui import QImage
 from vidfilter.errors import LibraryError
 from vidfilter.library import Library
 from vidfilter.media.blur import blur
-from vidfilter_gui.state.row import Thumbnail
-from vidfilter_gui.tasks.threads import SerialThread, TaskRunner
+from vidfilter_gui.state.overview import Thumbnail
+from vidfilter_gui.tasks.background import Background, Task, ignore
 
 _CACHE_BYTES = 16_000_000
 _ENTRY_BYTES = 1000  # so that missing pictures count too
@@ -49,10 +47,11 @@ def with_look(image: QImage, look: Look, long_side: int) -> QImage:
     return image.convertToFormat(QImage.Format.Format_RGB32)
 
 
-def stored_image(library: Library, source: Thumbnail) -> QImage:
+def stored_image(library: Library, source: Thumbnail | None) -> QImage:
     """Null if there is none. An error, raised at each paint, would be reported for ever."""
     with suppress(LibraryError):
-        return QImage.fromData(library.thumbnail(source.sha256, source.keyframe) or b"", "JPEG")
+        jpeg = source and library.thumbnail(source.sha256, source.keyframe)
+        return QImage.fromData(jpeg or b"", "JPEG")
     return QImage()
 
 
@@ -64,66 +63,42 @@ class Thumbnails(QObject):
 
     arrived = pyqtSignal()
 
-    def __init__(self, runner: TaskRunner, library_path: Path) -> None:
+    def __init__(self, background: Background) -> None:
         super().__init__()
-        self._task, self._library_path = runner.new_task(), library_path
-        self._library: Library | None = None  # used by the thread only
-        self._lock = threading.Lock()
+        self._background = background
         self._cache: OrderedDict[Picture, QImage] = OrderedDict()
         self.bytes = 0
-        self._wanted: dict[int, deque[Picture]] = {}
-        self._kept: dict[int, list[Picture]] = {}
-        self._thread = SerialThread("vidfilter thumbnails", self._close_library)
+        self._wanted: dict[str, list[Picture]] = {}  # by the view that asked
 
     def get(self, picture: Picture) -> QImage | None:
         """None until it is loaded, and a null image if the library has no such thumbnail."""
-        with self._lock:
-            if picture in self._cache:
-                self._cache.move_to_end(picture)
-            return self._cache.get(picture)
+        if picture in self._cache:
+            self._cache.move_to_end(picture)
+        return self._cache.get(picture)
 
-    def want(self, asker: object, pictures: Iterable[Picture]) -> None:
-        """Load these in order, in place of what the asker wanted before."""
-        with self._lock:
-            kept = self._kept[id(asker)] = list(pictures)
-            missing = deque(picture for picture in kept if picture not in self._cache)
-            self._wanted[id(asker)] = missing
-        if missing:
-            self._thread.submit(self._load_wanted)
+    def want(self, view: str, pictures: list[Picture]) -> None:
+        """Load these in order, in place of what the view wanted before."""
+        is_new, self._wanted[view] = pictures != self._wanted.get(view), pictures
+        if is_new and (missing := [one for one in pictures if one not in self._cache]):
+            load = partial(self._load, missing)
+            # The poll reports a library that cannot be read.
+            self._background.start(load, failed=ignore, lane=f"{view} thumbnails", replace=True)
 
-    def _load_wanted(self) -> None:
-        while not self._task.cancelled.is_set():
-            with self._lock:
-                if not (queue := min(filter(None, self._wanted.values()), key=len, default=None)):
-                    return
-                if (picture := queue.popleft()) in self._cache:
-                    continue
-            self._store(picture, self._load(picture))
-            self._task.post(self.arrived.emit)
-
-    def _load(self, picture: Picture) -> QImage:
-        try:
-            self._library = self._library or Library(self._library_path, read_only=True)
-        except LibraryError:  # the poll of the library reports it
-            return QImage()
-        image = stored_image(self._library, picture.thumbnail)
-        return image if image.isNull() else with_look(image, picture.look, picture.long_side)
+    def _load(self, pictures: list[Picture], task: Task) -> None:
+        for picture in pictures:
+            task.checkpoint()
+            image = stored_image(task.library, picture.thumbnail)
+            shown = image if image.isNull() else with_look(image, picture.look, picture.long_side)
+            task.post(self._store, picture, shown)
 
     def _store(self, picture: Picture, image: QImage) -> None:
-        with self._lock:
+        if picture not in self._cache:
             self._cache[picture] = image
             self.bytes += image.sizeInBytes() + _ENTRY_BYTES
-            while self.bytes > _CACHE_BYTES and (old := self._oldest_unwanted()):
-                self.bytes -= self._cache.pop(old).sizeInBytes() + _ENTRY_BYTES
+        while self.bytes > _CACHE_BYTES and (old := self._oldest_unwanted()):
+            self.bytes -= self._cache.pop(old).sizeInBytes() + _ENTRY_BYTES
+        self.arrived.emit()
 
     def _oldest_unwanted(self) -> Picture | None:
-        kept = set(chain.from_iterable(self._kept.values()))
+        kept = set(chain.from_iterable(self._wanted.values()))
         return next((picture for picture in self._cache if picture not in kept), None)
-
-    def _close_library(self) -> None:
-        if self._library:
-            self._library.close()
-
-    def close(self) -> None:
-        self._task.abandon()
-        self._thread.close()

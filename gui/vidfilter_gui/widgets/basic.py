@@ -2,13 +2,13 @@
 
 import html
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from PyQt5.QtCore import QMimeData, QRectF, QSize, Qt
+from PyQt5.QtCore import QLocale, QMimeData, QRectF, QSize, Qt
 from PyQt5.QtGui import QPainter, QPaintEvent
 from PyQt5.QtWidgets import (
     QAction,
@@ -24,8 +24,9 @@ from PyQt5.QtWidgets import (
     QWidget,
 )
 
+from vidfilter.standings import Standing
 from vidfilter.text import printable
-from vidfilter_gui.widgets.theme import scaled_font, theme_colour
+from vidfilter_gui.widgets.theme import paint_standing, scaled_font, theme_colour
 
 STRETCH = None
 ELIDE_MIDDLE = Qt.TextElideMode.ElideMiddle
@@ -35,6 +36,10 @@ MIDDLE_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 def plain_tooltip(*lines: str | None) -> str:
     text = "<br>".join(html.escape(printable(line)) for line in lines if line)
     return f'<p style="white-space: pre-wrap">{text}</p>' if text else ""
+
+
+def size_text(size: int) -> str:
+    return QLocale.c().formattedDataSize(size, 1, QLocale.DataSizeFormat.DataSizeSIFormat)
 
 
 def plain_label(text: str = "", *, wrap: bool = False, bold: float = 0) -> QLabel:
@@ -71,6 +76,26 @@ class ElidedLabel(QLabel):
             painter.drawText(self.rect(), MIDDLE_LEFT, text)
 
 
+class StandingLabel(QWidget):
+    def __init__(self, standing: Standing = "nothing") -> None:
+        super().__init__()
+        self.standing = standing
+        self.setFont(scaled_font(self.font(), 1.1))
+        metrics = self.fontMetrics()
+        self.setFixedSize(metrics.horizontalAdvance("__Confirmed explicit__"), metrics.height() + 6)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            paint_standing(painter, QRectF(self.rect()).adjusted(1, 0, 0, 0), self.standing)
+
+
+def paint_tint(widget: QWidget, kind: str) -> None:
+    """A background in a colour of the theme."""
+    with QPainter(widget) as painter:
+        painter.fillRect(widget.rect(), theme_colour(kind, 36))
+        painter.fillRect(QRectF(0, 0, 3, widget.height()), theme_colour(kind))
+
+
 class Notice(QLabel):
     """Text on a tinted background, hidden while empty."""
 
@@ -82,10 +107,10 @@ class Notice(QLabel):
         policy = self.sizePolicy()
         policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
         self.setSizePolicy(policy)
-        self._kind = "review"
+        self._kind = "muted"
         self.hide()
 
-    def show_lines(self, *lines: str | None, kind: str = "review") -> None:
+    def show_lines(self, *lines: str | None, kind: str = "muted") -> None:
         """`kind` names a colour of the theme."""
         self._kind = kind
         self.update()
@@ -93,9 +118,7 @@ class Notice(QLabel):
         self.setVisible(bool(self.text()))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), theme_colour(self._kind, 36))
-            painter.fillRect(QRectF(0, 0, 3, self.height()), theme_colour(self._kind))
+        paint_tint(self, self._kind)
         super().paintEvent(event)
 
 
@@ -128,7 +151,7 @@ def flat_button(text: str = "") -> QToolButton:
 
 
 def toggle_button(action: QAction, text: str) -> QToolButton:
-    """A flat button that is down while its action is checked."""
+    """A flat button, which is down while its action is checked."""
     button = flat_button()
     action.setIconText(text)
     button.setDefaultAction(action)
@@ -138,7 +161,9 @@ def toggle_button(action: QAction, text: str) -> QToolButton:
 class ComboBox(QComboBox):
     """Takes no focus, or a verdict's key would change its value."""
 
-    def __init__(self, texts: dict[str, str], tip: str, on_chosen: Callable[[Any], None]) -> None:
+    def __init__(
+        self, texts: Mapping[str, str], tip: str, on_chosen: Callable[[Any], None]
+    ) -> None:
         super().__init__()
         for key, text in texts.items():
             self.addItem(text, key)

@@ -1,16 +1,13 @@
-"""Messages, questions, settings and file choosers. None runs an event loop of its own."""
+"""Messages, questions, forms and file choosers. None runs an event loop of its own."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from PyQt5.QtCore import QSize, Qt, pyqtSignal
 from PyQt5.QtGui import QKeySequence
 from PyQt5.QtWidgets import (
-    QCheckBox,
     QComboBox,
     QDialog,
     QDialogButtonBox,
@@ -18,39 +15,23 @@ from PyQt5.QtWidgets import (
     QFormLayout,
     QLabel,
     QLayout,
-    QLineEdit,
     QPlainTextEdit,
     QPushButton,
-    QScrollArea,
     QShortcut,
-    QSlider,
+    QTreeWidget,
+    QTreeWidgetItem,
     QWidget,
 )
 
-from vidfilter.media.blur import STRENGTHS
+from vidfilter.fs.files import Problem
 from vidfilter.text import printable
-from vidfilter_gui.state.view import THEMES, Preferences
-from vidfilter_gui.tasks.threads import error_message
-from vidfilter_gui.widgets.basic import STRETCH, hbox, panel, plain_label, vbox
-from vidfilter_gui.widgets.menus import MenuActions, key_names
+from vidfilter_gui.tasks.background import error_message
+from vidfilter_gui.widgets.basic import plain_label, plain_tooltip, vbox
 
 Part = str | QWidget | QLayout
 OnPath = Callable[[Path], Any]
 ButtonRole = QDialogButtonBox.ButtonRole
 _MAX_LISTED = 1000
-# The core's errors name commands and options.
-_IN_THE_WINDOW = {
-    "`vidfilter embed`": "Embed the library, in the Model menu",
-    "`vidfilter models ": "Choose a model, in the Model menu",
-    " --as ": "the Name in Add a classifier",
-    " --positive-label": "the Positive labels in Add a classifier",
-}
-
-_BOXES = {
-    "greyscale": "In &greyscale, even when revealed",
-    "fast": "&Fast: read only the codec's key frames; may miss short passages",
-    "suggest": "&Offer to learn, or to embed, when it would help",
-}
 
 
 class Dialog(QDialog):
@@ -111,6 +92,15 @@ def _paragraph(text: str) -> QLabel:
     return label
 
 
+def listed(title: str, lines: Sequence[str]) -> list[Part]:
+    """Nothing if there are no lines."""
+    return [f"{title} ({len(lines):,}):", text_list(lines)] if lines else []
+
+
+def causes(problems: Sequence[Problem]) -> list[str]:
+    return [f"{path.name}: {cause} ({path.parent})" for path, cause in problems]
+
+
 def text_list(lines: Sequence[str]) -> QPlainTextEdit:
     shown = [printable(line) for line in lines[:_MAX_LISTED]]
     if len(lines) > len(shown):
@@ -169,8 +159,7 @@ class Dialogs:
         text = error_message(error)
         if text not in self._open_errors:
             self._open_errors.add(text)
-            hints = (f"Here, use {use}." for key, use in _IN_THE_WINDOW.items() if key in text)
-            dialog = self.inform("That did not work", text, *hints)
+            dialog = self.inform("That did not work", text)
             dialog.finished.connect(lambda: self._open_errors.discard(text))
 
     def choose_folder(self, title: str, callback: OnPath) -> None:
@@ -181,10 +170,15 @@ class Dialogs:
     def choose_file(self, title: str, kinds: str, callback: OnPath) -> None:
         self._open(self._chooser(title, kinds, callback, QFileDialog.FileMode.ExistingFile))
 
-    def choose_save_path(self, title: str, kinds: str, name: str, callback: OnPath) -> None:
+    def choose_save_path(
+        self, title: str, kinds: str, name: str, callback: OnPath, *, replaces: bool = True
+    ) -> None:
         """`kinds` is like "CSV (*.csv);;JSON Lines (*.jsonl)"; the chosen one gives the suffix."""
         chooser = self._chooser(title, kinds, callback, QFileDialog.FileMode.AnyFile)
         chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        if not replaces:
+            chooser.setOption(QFileDialog.Option.DontConfirmOverwrite)
+            chooser.setLabelText(QFileDialog.DialogLabel.Accept, "Open")
 
         def use(kind: str) -> None:
             chooser.setDefaultSuffix(kind.rpartition(".")[2].rstrip(")"))
@@ -201,71 +195,44 @@ class Dialogs:
         chooser.accepted.connect(lambda: callback(Path(chooser.selectedFiles()[0])))
         return chooser
 
-    def settings(self, current: Preferences, callback: Callable[[Preferences], None]) -> None:
-        self.inform("Settings", settings_form(current, callback))
 
-    def keys(self, menus: MenuActions) -> None:
-        columns = [QFormLayout() for _ in range(3)]
-        for title, entries in menus.entries():
-            form = columns[{"Review": 0, "Help": 0, "View": 1, "List": 1}.get(title, 2)]
-            form.setVerticalSpacing(2)
-            form.setHorizontalSpacing(12)
-            form.addRow(plain_label(title, bold=1.1))
-            for entry in entries:
-                form.addRow(
-                    plain_label(key_names(entry), bold=1), plain_label(entry.text.rstrip("…"))
-                )
-        table, area = panel(hbox(*columns, spacing=24), margin=8), QScrollArea()
-        area.setWidget(table)
-        note = "On the wall, the arrows move from cell to cell. With Shift, they select."
-        wanted = table.sizeHint() + QSize(64, 150)
-        self.inform("Keys", area, note, grow=area, size=wanted.boundedTo(self.window.size()))
-
-    def about(self, library_path: Path) -> None:
-        self.inform(
-            f"vidfilter {metadata.version('vidfilter')}",
-            "Finds pornographic videos in folders. Nothing leaves this computer.",
-            "Free software under the GNU General Public License, version 3 or later. The starter"
-            " model is NudeNet's, under the GNU Affero General Public License, version 3.",
-            "The library in use:",
-            text_list([str(library_path)]),
-        )
+def form(*rows: tuple[str, QWidget]) -> QFormLayout:
+    layout = QFormLayout()
+    layout.setSpacing(10)
+    for label, field in rows:
+        layout.addRow(label, field)
+    return layout
 
 
-def settings_form(current: Preferences, callback: Callable[[Preferences], None]) -> QFormLayout:
-    """The body of the Settings dialog. Each change takes effect at once."""
-    blur = QSlider(Qt.Orientation.Horizontal)
-    blur.setRange(STRENGTHS[0], STRENGTHS[-1])
-    blur.setPageStep(1)
-    blur.setValue(current.blur)
-    theme = QComboBox()
-    theme.addItems(["As the desktop", "Light", "Dark"])
-    theme.setCurrentIndex(THEMES.index(current.theme))
-    reviewer = QLineEdit(current.reviewer)
-    reviewer.setPlaceholderText("Recorded with each verdict. Default: your login name")
-    boxes = {name: QCheckBox(text) for name, text in _BOXES.items()}
+def choice(texts: Iterable[tuple[object, str]]) -> QComboBox:
+    """`currentData` gives the value that goes with the chosen text."""
+    box = QComboBox()
+    box.setMinimumContentsLength(30)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    for value, text in texts:
+        box.addItem(printable(text), value)
+    return box
 
-    def apply() -> None:
-        chosen = replace(
-            current,
-            blur=blur.value(),
-            theme=THEMES[theme.currentIndex()],
-            reviewer=reviewer.text().strip(),
-            **{name: box.isChecked() for name, box in boxes.items()},
-        )
-        callback(chosen)
 
-    for name, box in boxes.items():
-        box.setChecked(getattr(current, name))
-        box.toggled.connect(apply)
-    for changed in (blur.valueChanged, theme.currentIndexChanged, reviewer.textChanged):
-        changed.connect(apply)
-    form = QFormLayout()
-    form.setSpacing(10)
-    form.addRow("Blur", hbox(plain_label("Light"), blur, plain_label("Heavy")))
-    form.addRow("Pictures", boxes["greyscale"])
-    form.addRow("Colours", hbox(theme, STRETCH))
-    form.addRow("Scans", boxes["fast"])
-    form.addRow("Your &name", reviewer)
-    form.addRow("Advice", boxes["suggest"])
-    return form
+def scope_choice(folder: str) -> QComboBox:
+    """The whole library, or the folder that the list is filtered by, as a list of paths."""
+    only = [([Path(folder)], f"Only {folder}")] if folder else []
+    box = choice([*only, ([], "The whole library")])
+    box.setToolTip("For one folder, first filter the list by it (Shift+F)")
+    return box
+
+
+def table(*headings: str) -> QTreeWidget:
+    tree = QTreeWidget()
+    tree.setHeaderLabels(headings)
+    tree.setUniformRowHeights(True)
+    tree.setRootIsDecorated(False)
+    tree.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+    return tree
+
+
+def table_row(parent: QTreeWidget | QTreeWidgetItem, texts: Sequence[str]) -> QTreeWidgetItem:
+    row = QTreeWidgetItem(parent, [printable(text) for text in texts])
+    for column, text in enumerate(texts):
+        row.setToolTip(column, plain_tooltip(text))
+    return row

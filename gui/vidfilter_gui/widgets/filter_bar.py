@@ -9,31 +9,18 @@ from PyQt5.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget
 
 from vidfilter.text import printable
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.view import GROUPS, as_prefix, subfolders
+from vidfilter_gui.state.ordering import subfolders
+from vidfilter_gui.state.overview import as_prefix
+from vidfilter_gui.state.view import GROUPS, KIND_FILTERS, SIZE_FILTERS
 from vidfilter_gui.widgets.basic import (
     ELIDE_MIDDLE,
     STRETCH,
     ComboBox,
-    accept_copy,
     flat_button,
     hbox,
-    local_paths,
     plain_tooltip,
 )
 
-_GROUP_TIPS = {
-    "all": "Every file",
-    "block": "Judged explicit, a copy of such a file, or flagged by the model",
-    "review": "In doubt, or not read in full",
-    "allow": "Judged safe, or read in full with nothing found",
-    "unreadable": "Failed, read in part, or sound only",
-}
-_VERDICTS = {
-    "any": "Any verdict",
-    "none": "Not yet reviewed",
-    "explicit": "Judged explicit",
-    "safe": "Judged safe",
-}
 _MOST_FOLDERS = 200
 
 
@@ -41,13 +28,13 @@ class SearchField(QLineEdit):
     finished = pyqtSignal()  # by Enter or Esc
     escaped = pyqtSignal()
     submitted = pyqtSignal(str)  # by Enter, unless it is blank
-    picture_dropped = pyqtSignal(object)  # the Path of any one file
 
     def __init__(self) -> None:
         super().__init__()
-        self.setPlaceholderText("Search names  ( / )")
+        self.setPlaceholderText("Search  ( / )")
         self.setAccessibleName("Search")
         self.setClearButtonEnabled(True)
+        self.setAcceptDrops(False)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def start(self) -> None:
@@ -71,51 +58,56 @@ class SearchField(QLineEdit):
         if event.key() == Qt.Key.Key_Escape:
             self.escaped.emit()
 
-    def dragEnterEvent(self, event: Any) -> None:
-        if len(local_paths(event.mimeData())) == 1:
-            accept_copy(event)
-        else:
-            super().dragEnterEvent(event)
 
-    def dragMoveEvent(self, event: Any) -> None:
-        self.dragEnterEvent(event)
+class GroupBar(QWidget):
+    """A button for each group, with its count, and the search."""
 
-    def dropEvent(self, event: Any) -> None:
-        if len(paths := local_paths(event.mimeData())) == 1:
-            accept_copy(event)
-            self.picture_dropped.emit(paths[0])
-        else:
-            super().dropEvent(event)
-
-
-class FilterBar(QWidget):
     def __init__(self, review: Review) -> None:
         super().__init__()
-        self._review = review
-        self.groups = {group: self._group_button(group) for group in GROUPS}
-        self._verdict = ComboBox(
-            _VERDICTS, "Filter by verdict (T)", lambda key: review.change_view(verdict=key)
-        )
-        self.folder, self.folder_menu = flat_button(), QMenu(self)
-        self.folder.setMenu(self.folder_menu)
-        self.folder.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self.folder_menu.aboutToShow.connect(self._list_folders)
-        self.search = SearchField()
+        self._review, self.search = review, SearchField()
+        self.groups = {name: self._group_button(name) for name in GROUPS}
         self.search.textChanged.connect(self._search)
-        parts = *self.groups.values(), self._verdict, self.folder, STRETCH, self.search
+        self.search.escaped.connect(review.blur.hide_if_revealed)
+        parts = *self.groups.values(), STRETCH, self.search
         self.setLayout(hbox(*parts, grow=self.search, spacing=4))
         review.changed.connect(self._refresh)
 
-    def _group_button(self, group: str) -> QToolButton:
+    def _group_button(self, name: str) -> QToolButton:
         button = flat_button()
         button.setCheckable(True)
-        button.setToolTip(f"{_GROUP_TIPS[group]} ({GROUPS.index(group) + 1})")
-        button.clicked.connect(lambda: self._review.change_view(group=group))
+        button.setToolTip(f"{GROUPS[name].meaning} ({[*GROUPS].index(name) + 1})")
+        button.clicked.connect(lambda: self._review.change_view(group=name))
         return button
 
     def _search(self, text: str) -> None:
         if text != self._review.catalog.view.search:
             self._review.change_view(search=text)
+
+    def _refresh(self) -> None:
+        catalog = self._review.catalog
+        for name, button in self.groups.items():
+            button.setText(f"{GROUPS[name].title}  {catalog.counts[name]:,}")
+            button.setChecked(name == catalog.view.group)
+        if self.search.text() != catalog.view.search:
+            self.search.setText(catalog.view.search)
+
+
+class FilterBar(QWidget):
+    """The folder or container, the kind and the size."""
+
+    def __init__(self, review: Review) -> None:
+        super().__init__()
+        self._review, change = review, review.change_view
+        self.folder, self.folder_menu = flat_button(), QMenu(self)
+        self.folder.setAutoRaise(False)
+        self.folder.setMenu(self.folder_menu)
+        self.folder.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.folder_menu.aboutToShow.connect(self._list_folders)
+        self.kind = ComboBox(KIND_FILTERS, "Filter by kind", lambda key: change(kind=key))
+        sizes = {text: text for text in SIZE_FILTERS}
+        self.sizes = ComboBox(sizes, "Filter by size", lambda key: change(size=key))
+        self.setLayout(hbox(self.folder, self.kind, self.sizes, spacing=4))
+        review.changed.connect(self._refresh)
 
     def choose_folder(self) -> None:
         self.folder_menu.popup(self.folder.mapToGlobal(self.folder.rect().bottomLeft()))
@@ -144,17 +136,9 @@ class FilterBar(QWidget):
         return metrics.elidedText(printable(text), ELIDE_MIDDLE, width).replace("&", "&&")
 
     def _refresh(self) -> None:
-        catalog = self._review.catalog
-        view = catalog.view
-        for group, button in self.groups.items():
-            button.setText(f"{group.capitalize()}  {catalog.counts[group]:,}")
-            button.setChecked(group == view.group)
-        self.groups["unreadable"].setVisible(
-            bool(catalog.counts["unreadable"]) or view.group == "unreadable"
-        )
-        self._verdict.display(view.verdict)
+        view = self._review.catalog.view
         name = Path(view.folder).name or view.folder
-        self.folder.setText((f"In {self._label(name, 24)}" if name else "All folders") + " ")
-        self.folder.setToolTip(plain_tooltip(view.folder, "Filter by folder (Shift+F)"))
-        if self.search.text() != view.search:
-            self.search.setText(view.search)
+        self.folder.setText((f"In {self._label(name, 24)}" if name else "All folders") + "  ")
+        self.folder.setToolTip(plain_tooltip(view.folder, "Filter by folder or archive (Shift+F)"))
+        self.kind.display(view.kind)
+        self.sizes.display(view.size)

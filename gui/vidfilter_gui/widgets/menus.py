@@ -1,31 +1,35 @@
-"""The menus, and the one table of every command and its keys."""
+"""Turns the table of actions into menus and keys."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from PyQt5.QtCore import QEvent, QObject
+from PyQt5.QtCore import QEvent, QObject, QPoint, Qt
 from PyQt5.QtGui import QKeySequence
-from PyQt5.QtWidgets import QAction, QMainWindow
+from PyQt5.QtWidgets import QAction, QMainWindow, QMenu, QWidget
 
-MENUS = ("File", "Review", "View", "List", "Model", "Help")
+WITHOUT_MENU = "Moving and filtering"
+SEPARATOR = None
 
 
-class MenuEntry(NamedTuple):
+class Action(NamedTuple):
     """`keys` are separated by spaces. `enabled` and `checked` are asked at each refresh."""
 
     name: str
     text: str
     keys: str
     handler: Callable[[], object]
-    enabled: Callable[[], object] | None = None
+    enabled: Callable[[], object] = lambda: True
     checked: Callable[[], object] | None = None
     repeats: bool = False  # a verdict key that is held down must not run through the list
 
+    @property
+    def key_names(self) -> str:
+        native = QKeySequence.SequenceFormat.NativeText
+        return " or ".join(QKeySequence(key).toString(native) for key in self.keys.split())
 
-def key_names(entry: MenuEntry) -> str:
-    native = QKeySequence.SequenceFormat.NativeText
-    return " or ".join(QKeySequence(key).toString(native) for key in entry.keys.split())
+
+Table = Mapping[str, Sequence[Action | None]]  # by menu
 
 
 class _KeyRepeatFilter(QObject):
@@ -47,47 +51,60 @@ class _KeyRepeatFilter(QObject):
         return False
 
 
-class MenuActions(dict[str, QAction]):
+class Actions(dict[str, QAction]):
     def __init__(self, window: QMainWindow) -> None:
         self._window = window
         self.repeat_filter = _KeyRepeatFilter(window)
-        self._menus = {title: window.menuBar().addMenu(f"&{title}") for title in MENUS}
-        self._entries: dict[str, list[MenuEntry]] = {title: [] for title in MENUS}
+        self.by_menu: dict[str, list[Action]] = {}
 
     def __missing__(self, name: str) -> QAction:
-        """A button may be made before its entry is added."""
+        """A button may be made before the table is."""
         return self.setdefault(name, QAction(self._window))
 
-    def add(self, menu: str, *entries: MenuEntry) -> None:
-        """Add a section to the end of one of MENUS."""
-        if self._entries[menu]:
-            self._menus[menu].addSeparator()
-        self._entries[menu] += entries
-        for entry in entries:
-            action = self[entry.name]
-            action.setText(entry.text)
-            self._menus[menu].addAction(action)
-            action.setShortcuts([QKeySequence(key) for key in entry.keys.split()])
-            action.setAutoRepeat(entry.repeats)
-            action.setCheckable(entry.checked is not None)
-            action.setToolTip(f"{entry.text.rstrip('…')} ({key_names(entry)})")
-            action.triggered.connect(partial(self._handle, entry))
+    def fill(self, table: Table) -> None:
+        window = self._window
+        for title, entries in table.items():
+            menu = window if title == WITHOUT_MENU else window.menuBar().addMenu(f"&{title}")
+            self.by_menu[title] = list(filter(None, entries))
+            for entry in entries:
+                action = self[entry.name] if entry else QAction(window)
+                menu.addAction(action)
+                action.setSeparator(entry is SEPARATOR)
+                if entry:
+                    self._describe(action, entry)
 
-    def _handle(self, entry: MenuEntry, checked: bool) -> None:
+    def _describe(self, action: QAction, entry: Action) -> None:
+        action.setText(entry.text)
+        action.setShortcuts([QKeySequence(key) for key in entry.keys.split()])
+        action.setShortcutVisibleInContextMenu(True)
+        action.setAutoRepeat(entry.repeats)
+        action.setCheckable(entry.checked is not None)
+        action.setToolTip(entry.text.rstrip("…") + f" ({entry.key_names})" * bool(entry.keys))
+        action.triggered.connect(partial(self._handle, entry))
+
+    def _handle(self, entry: Action, checked: bool) -> None:
         if entry.repeats or not self.repeat_filter.repeating:
             entry.handler()
         if entry.checked:
             self[entry.name].setChecked(bool(entry.checked()))
 
-    def entries(self) -> Iterator[tuple[str, list[MenuEntry]]]:
-        """Each menu's title and entries."""
-        yield from self._entries.items()
-
-    def refresh(self, only: tuple[str, ...] | None = None) -> None:
-        """With `only`, all other actions are disabled."""
-        for entries in self._entries.values():
+    def refresh(self, is_allowed: Callable[[str, str], bool]) -> None:
+        """`is_allowed` is asked with each action's menu and name."""
+        for menu, entries in self.by_menu.items():
             for entry in entries:
-                allowed = only is None or entry.name in only
-                self[entry.name].setEnabled(allowed and bool(not entry.enabled or entry.enabled()))
+                self[entry.name].setEnabled(is_allowed(menu, entry.name) and bool(entry.enabled()))
                 if entry.checked:
                     self[entry.name].setChecked(bool(entry.checked()))
+
+    def add_context_menu(self, view: QWidget, sections: Sequence[Sequence[str]]) -> None:
+        menu = QMenu(view)
+
+        def open_at(point: QPoint) -> None:
+            menu.clear()
+            for names in sections:
+                menu.addActions([self[name] for name in names if self[name].isEnabled()])
+                menu.addSeparator()
+            menu.popup(view.mapToGlobal(point))
+
+        view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        view.customContextMenuRequested.connect(open_at)

@@ -6,22 +6,21 @@ from PyQt5.QtWidgets import QSizePolicy, QWidget
 
 from vidfilter.results import Detection
 from vidfilter_gui.controllers.blur import Blur
-from vidfilter_gui.state.explanation import class_name
 from vidfilter_gui.widgets.theme import PICTURE_BACKGROUND, PICTURE_TEXT, fill_rounded
 
 _BOX = QColor("#ffd54a")
 
 
 def paint_detection(painter: QPainter, picture: QRectF, detection: Detection) -> None:
-    """The box and the class. They show through the blur, so that revealing is seldom needed."""
+    """The box, and the class as the guess that it is."""
     part, left, top, right, bottom = detection
     width, height = picture.width(), picture.height()
     box = QRectF(left * width, top * height, (right - left) * width, (bottom - top) * height)
     box.translate(picture.topLeft())
-    painter.setPen(QPen(_BOX, 2))
+    painter.setPen(QPen(_BOX, 2, Qt.PenStyle.DashLine))
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.drawRect(box)
-    text, metrics = class_name(part), painter.fontMetrics()
+    text, metrics = f"Model's guess: {part.replace('_', ' ').lower()}?", painter.fontMetrics()
     tag = QRectF(0, 0, metrics.horizontalAdvance(text) + 8, metrics.height())
     most_left = max(painter.device().width() - tag.width(), 0)
     tag.moveTo(min(box.left() - 1, most_left), max(box.top() - tag.height(), 0))
@@ -51,7 +50,6 @@ class PictureView(QWidget):
         self._blur = blur
         self.image, self.placeholder = QImage(), ""
         self.detection: Detection | None = None
-        self.fired = False  # a weak guess, drawn over a blurred picture, would only alarm
         self.setMinimumHeight(90)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAccessibleName("Picture")
@@ -84,7 +82,7 @@ class PictureView(QWidget):
                 painter.drawText(area.adjusted(16, 0, -16, 0), flags, self.placeholder)
                 return
             shown = self._blur.paint(painter, area, self.image)
-            if self.detection and self.fired:
-                paint_detection(painter, shown, self.detection)
-            if not self._blur.revealed:
+            if not self._blur.revealed:  # a class over it could not be checked, and would alarm
                 paint_hint(painter, area)
+            elif self.detection:
+                paint_detection(painter, shown, self.detection)

@@ -1,19 +1,20 @@
 """Light and dark palettes, and small painting helpers."""
 
 from PyQt5.QtCore import QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap, QPolygonF
+from PyQt5.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPen, QPixmap, QPolygonF
 from PyQt5.QtWidgets import QApplication
+
+from vidfilter.standings import CONFIRMED, GUESSES, WORDS, Standing
 
 Role = QPalette.ColorRole
 PICTURE_BACKGROUND = QColor("#15171a")  # behind pictures, on any palette
 PICTURE_TEXT = QColor("#e8eaed")
 
-# Each pair is for a light and a dark palette.
+# Each pair is for a light and a dark palette. Red and green are kept for what a person confirmed.
 _COLOURS = {
-    "block": ("#b3261e", "#ff8a80"),
-    "allow": ("#1b6e3c", "#74cf94"),
     "explicit": ("#b3261e", "#ff8a80"),
-    "review": ("#8a5300", "#f2b84b"),
+    "guess": ("#8a5300", "#f2b84b"),
+    "unexamined": ("#5b47a8", "#bfb0ff"),
     "safe": ("#1b6e3c", "#74cf94"),
     "accent": ("#2563c9", "#7fb0ff"),
     "muted": ("#5f6670", "#a4abb5"),
@@ -52,7 +53,8 @@ def apply_theme(theme: str) -> None:
 
 
 def theme_colour(name: str | None, alpha: int = 255) -> QColor:
-    """The colour of a label or a verdict, or of "accent"; anything else is muted."""
+    """The colour of a standing, of "guess" or of "accent"; anything else is muted."""
+    name = "guess" if name in GUESSES else name
     dark = QApplication.palette().color(Role.Window).lightness() < 128
     colour = QColor(_COLOURS.get(name or "", _COLOURS["muted"])[dark])
     colour.setAlpha(alpha)
@@ -66,23 +68,26 @@ def scaled_font(font: QFont, factor: float, *, bold: bool = False) -> QFont:
     return font
 
 
-def paint_pill(
-    painter: QPainter, area: QRectF, text: str, kind: str | None, *, solid: bool = False
-) -> QRectF:
-    """Draw a word in a capsule at the left of an area, and return the capsule."""
+def paint_standing(painter: QPainter, area: QRectF, standing: Standing) -> None:
+    """Its words at the left of an area: solid for a person's verdict, and dashed for a guess."""
+    solid, text = standing in CONFIRMED, WORDS[standing].title
     painter.save()
-    painter.setFont(scaled_font(painter.font(), 0.9, bold=solid))
+    painter.setFont(scaled_font(painter.font(), 0.9, bold=standing in ("explicit", "suspected")))
     metrics = painter.fontMetrics()
     height = metrics.height() + 3
     pill = QRectF(area.left(), 0, metrics.horizontalAdvance(text) + height, height)
     pill.moveTop(area.center().y() - height / 2)
     base = QApplication.palette().color(Role.Base)
-    for fill in (base, theme_colour(kind, 255 if solid else 36)):
+    tint = 255 if solid else 0 if standing == "possible" else 40
+    for fill in (base, theme_colour(standing, tint)):
         fill_rounded(painter, pill, fill, height / 2)
-    painter.setPen(base if solid else theme_colour(kind))
+    if standing in GUESSES:
+        painter.setPen(QPen(theme_colour(standing), 1, Qt.PenStyle.DashLine))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRoundedRect(pill, height / 2, height / 2)
+    painter.setPen(base if solid else theme_colour(standing))
     painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
     painter.restore()
-    return pill
 
 
 def paint_polygon(painter: QPainter, colour: QColor, *corners: tuple[float, float]) -> None:

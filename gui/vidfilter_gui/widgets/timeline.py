@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QToolTip, QWidget
 
 from vidfilter.results import Keyframe, positive_segments
 from vidfilter.rules import Rule
-from vidfilter.text import clock
+from vidfilter.text import clock, score_text
 from vidfilter_gui.controllers.review import keyframe_at
 from vidfilter_gui.widgets.basic import MIDDLE_LEFT
 from vidfilter_gui.widgets.theme import paint_polygon, scaled_font, theme_colour
@@ -57,7 +57,7 @@ class Timeline(QWidget):
             seconds = self._seconds(event.x())
             score = self._keyframes[keyframe_at(self._keyframes, seconds)].score
             QToolTip.showText(
-                event.globalPos(), f"Play from {clock(seconds)}, score {score:.2f}", self
+                event.globalPos(), f"Play from {clock(seconds)}, score {score_text(score)}", self
             )
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -74,10 +74,10 @@ class Timeline(QWidget):
             width = max(right - left - (right - left > 5), 1.5)
             return QRectF(left, plot.bottom() - height, width, height)
 
-        hatch = QBrush(theme_colour("block", 90), Qt.BrushStyle.BDiagPattern)
+        hatch = QBrush(theme_colour("guess", 90), Qt.BrushStyle.BDiagPattern)
         for segment in positive_segments(self._keyframes, self._rule.threshold):
             painter.fillRect(span(segment.start_s, segment.end_s, plot.height()), hatch)
-        colours = theme_colour("muted", 130), theme_colour("block", 220)
+        colours = theme_colour("muted", 130), theme_colour("guess", 220)
         # Lowest first, so that no neighbour covers a peak in a long video.
         for keyframe in sorted(self._keyframes, key=lambda keyframe: keyframe.score):
             bar = span(keyframe.start_s, keyframe.end_s, max(keyframe.score * plot.height(), 2))

@@ -1,26 +1,23 @@
 """What was not examined, as a row for each reason that opens into its files."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from PyQt5.QtCore import QLocale, Qt, pyqtSignal
+from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
 
-from vidfilter_gui.widgets.basic import vbox
-from vidfilter_gui.widgets.fields import table, table_row
+from vidfilter.operations.unexamined import Group
+from vidfilter_gui.widgets.basic import size_text, vbox
+from vidfilter_gui.widgets.dialogs import table, table_row
 from vidfilter_gui.widgets.theme import scaled_font
 
-if TYPE_CHECKING:
-    from vidfilter.operations.unexamined import Group
-
-_PATH = Qt.ItemDataRole.UserRole
+_GAP = Qt.ItemDataRole.UserRole
 _OPEN_AT_FIRST = 8  # a group of no more files
 
 
 class UnexaminedTree(QWidget):
-    file_chosen = pyqtSignal(object)  # its path
+    chosen = pyqtSignal(object)  # a Gap
 
-    def __init__(self, groups: "Sequence[Group]") -> None:
+    def __init__(self, groups: Sequence[Group]) -> None:
         super().__init__()
         self._groups, self.tree = groups, table("File", "Cause or size")
         self.tree.setRootIsDecorated(True)
@@ -43,11 +40,11 @@ class UnexaminedTree(QWidget):
         group = self._groups[self.tree.indexOfTopLevelItem(parent)]
         for entry in group.entries:
             name = entry.path if entry.item is None else f"{entry.path} ▸ {entry.item}"
-            size = "" if entry.size is None else QLocale().formattedDataSize(entry.size, 1)
-            table_row(parent, [name, entry.cause or size]).setData(0, _PATH, entry)
+            size = "" if entry.size is None else size_text(entry.size)
+            table_row(parent, [name, entry.cause or size]).setData(0, _GAP, entry)
         if more := group.count - len(group.entries):
             table_row(parent, [f"… and {more:,} more; an export names them all"])
 
     def _activate(self, row: QTreeWidgetItem) -> None:
-        if entry := row.data(0, _PATH):
-            self.file_chosen.emit(entry.path)
+        if entry := row.data(0, _GAP):
+            self.chosen.emit(entry)

@@ -1,22 +1,25 @@
 """The wall's scrolling and painting, and its record of what the reviewer has seen."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+import numpy as np
 from PyQt5.QtCore import QEvent, QPoint, QRect, QRectF, Qt
 from PyQt5.QtGui import QGuiApplication, QImage, QPainter, QRegion
 from PyQt5.QtWidgets import QAbstractScrollArea
 
-from vidfilter.results import VideoResult
+from vidfilter.text import clock
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.row import thumbnail_of
+from vidfilter_gui.state.overview import Row
 from vidfilter_gui.state.wall import Grid, Page
 from vidfilter_gui.tasks.thumbnails import Picture, Thumbnails
+from vidfilter_gui.widgets.cell import PADDING, Cell, paint_cell
 from vidfilter_gui.widgets.theme import scaled_font, theme_colour
-from vidfilter_gui.widgets.wall_cell import PADDING, Cell, paint_cell
 
+EMPTY = "Nothing passes these filters."
 SEEN_AFTER_S = 0.3  # so that a key pressed twice, or as a file arrives, clears nothing unseen
 _SIDE_STEP = 32  # pictures come in few sizes, so that resizing the window reloads few
 
@@ -30,14 +33,16 @@ def desktop() -> QRegion | None:
 
 
 class WallView(QAbstractScrollArea):
-    def __init__(self, review: Review, thumbnails: Thumbnails) -> None:
+    def __init__(
+        self, review: Review, thumbnails: Thumbnails, in_quarantine: Callable[[str], bool]
+    ) -> None:
         super().__init__()
         self.review, self.catalog, self._thumbnails = review, review.catalog, thumbnails
-        self.grid = Grid()
-        self.rows: list[VideoResult] = []
-        self.scrubbed: tuple[VideoResult, int] | None = None
-        self._current_path: str | None = None
-        self._painted_at: dict[tuple[str, Any], float] = {}  # by path and thumbnail
+        self.grid, self._in_quarantine = Grid(), in_quarantine
+        self.scrubbed: tuple[int, int] | None = None  # a row's id, and the keyframe
+        self._laid_out = self.catalog.shown, self.catalog.rows["id"]
+        self._current_id: int | None = None
+        self._painted_at: dict[tuple[int, Any], float] = {}  # by id and thumbnail
         self._exposed = True  # not so while the window is on another desktop, say
         self.setAccessibleName("Wall")
         self.setFont(scaled_font(self.font(), 0.85))
@@ -55,7 +60,7 @@ class WallView(QAbstractScrollArea):
 
     def positions(self, *, wholly: bool) -> range:
         bottom = self.top + self.viewport().height()
-        return self.grid.between(self.top, bottom, len(self.rows), wholly=wholly)
+        return self.grid.between(self.top, bottom, len(self._laid_out[0]), wholly=wholly)
 
     def cell_rect(self, position: int) -> QRect:
         x, y = self.grid.corner(position)
@@ -66,27 +71,27 @@ class WallView(QAbstractScrollArea):
             return Page()
         screens, origin = desktop(), self.viewport().mapToGlobal(QPoint())
         rows = [
-            self.rows[position]
+            self.catalog.at(position)
             for position in self.positions(wholly=True)
             if screens is None
             or (QRegion(self.cell_rect(position).translated(origin)) - screens).isEmpty()
         ]
         due = time.monotonic() - SEEN_AFTER_S
-        seen = {row for row in rows if self._painted_at.get(self._key(row), due + 1) <= due}
-        images = {row: self._image(row, self.catalog.keyframe_to_show(row)) for row in rows}
-        missing = {row for row, image in images.items() if image is not None and image.isNull()}
+        seen = {row.id for row in rows if self._painted_at.get(self._key(row), due + 1) <= due}
+        images = {row.id: self._image(row, self.catalog.keyframe_to_show(row)) for row in rows}
+        missing = {id for id, image in images.items() if image is not None and image.isNull()}
         return Page(rows, seen, missing)
 
     def is_loaded(self) -> bool:
         """Whether every cell in view has its picture, as it is to be shown."""
-        rows = (self.rows[position] for position in self.positions(wholly=False))
+        rows = (self.catalog.at(position) for position in self.positions(wholly=False))
         pictures = (self._pictures(row, self.catalog.keyframe_to_show(row))[:1] for row in rows)
         return all(self._thumbnails.get(one) is not None for some in pictures for one in some)
 
-    def _key(self, row: VideoResult) -> tuple[str, Any]:
-        return row.location, thumbnail_of(row, self.catalog.keyframe_to_show(row))
+    def _key(self, row: Row) -> tuple[int, Any]:
+        return row.id, row.thumbnail(self.catalog.keyframe_to_show(row))
 
-    def start_page_at(self, row: VideoResult | None) -> None:
+    def start_page_at(self, row: Row | None) -> None:
         if (position := self.catalog.position(row)) is not None:
             self._place(position, QPoint())
 
@@ -96,7 +101,7 @@ class WallView(QAbstractScrollArea):
         grid = replace(grid, blanks=(at.x() // grid.cell_width - position) % grid.columns)
         top = max(grid.corner(position)[1] - at.y(), 0)
         self.grid = grid if top else replace(grid, blanks=0)
-        most = self.grid.height(len(self.rows)) - grid.rows * grid.cell_height
+        most = self.grid.height(len(self._laid_out[0])) - grid.rows * grid.cell_height
         bar.blockSignals(True)
         bar.setRange(0, max(most, top))
         bar.setValue(top)
@@ -120,24 +125,25 @@ class WallView(QAbstractScrollArea):
 
     def _refresh(self) -> None:
         """The first cell on screen that is still listed stays where it is."""
-        old, catalog, current = self.rows, self.catalog, self.review.current
-        if old is not catalog.shown:
-            anchor = 0, QPoint()
-            for before in self.positions(wholly=False) if self.top else ():
-                if (now := catalog.position(catalog.rows.get(old[before].location))) is not None:
+        (shown, ids), catalog, current = self._laid_out, self.catalog, self.review.current
+        if shown is not catalog.shown:
+            anchor, on_screen = (0, QPoint()), self.positions(wholly=False) if self.top else ()
+            numbers = catalog.rows.numbers_of(ids[shown[np.array(on_screen, int)]])
+            for before, number in zip(on_screen, numbers, strict=True):
+                if (now := catalog.position_of(number)) is not None:
                     anchor = now, self.cell_rect(before).topLeft()
                     break
-            self.rows, self.scrubbed = catalog.shown, None
+            self._laid_out = catalog.shown, catalog.rows["id"]
             self._place(*anchor)
-        path, position = current.location if current else None, catalog.position(current)
-        if path != self._current_path and position is not None:
+        id, position = current.id if current else None, catalog.position(current)
+        if id != self._current_id and position is not None:
             self.scroll_to(position)
-        self._current_path = path
+        self._current_id = id
         self.viewport().update()
 
     def _lay_out(self) -> None:
         size, metrics = self.viewport().size(), self.fontMetrics()
-        width = self.catalog.view.cell_width * metrics.horizontalAdvance("0")
+        width = self.catalog.layout.cell_width * metrics.horizontalAdvance("0")
         self.grid = Grid.filling(size.width(), size.height(), width, metrics.height() + PADDING)
 
     def _show_new_view(self) -> None:
@@ -172,16 +178,16 @@ class WallView(QAbstractScrollArea):
     def hideEvent(self, event: Any) -> None:
         self._painted_at = {}
 
-    def _pictures(self, row: VideoResult, keyframe: int) -> list[Picture]:
+    def _pictures(self, row: Row, keyframe: int) -> list[Picture]:
         """What to show, and then what will do until that is loaded."""
-        if not (thumbnail := thumbnail_of(row, keyframe)):
+        if not (thumbnail := row.thumbnail(keyframe)):
             return []
         blur, side = self.review.blur, self.grid.cell_width * self.devicePixelRatioF()
-        looks = dict.fromkeys([blur.look(current=row is self.review.current), blur.blurred])
+        looks = dict.fromkeys([blur.look(current=self.review.is_current(row)), blur.blurred])
         side = _SIDE_STEP * -int(-side // _SIDE_STEP)
         return [Picture(thumbnail, look, 0 if look.blur else side) for look in looks]
 
-    def _image(self, row: VideoResult, keyframe: int) -> QImage | None:
+    def _image(self, row: Row, keyframe: int) -> QImage | None:
         images = [self._thumbnails.get(picture) for picture in self._pictures(row, keyframe)]
         return next((image for image in images if image is not None), None) if images else QImage()
 
@@ -189,39 +195,41 @@ class WallView(QAbstractScrollArea):
         whole, painted = self.positions(wholly=True), {}
         wanted: list[Picture] = []
         with QPainter(self.viewport()) as painter:
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             for position in self.positions(wholly=False):
-                row = self.rows[position]
-                cell, keyframe = self._cell(row, wanted)
+                row = self.catalog.at(position)
+                cell, keyframe = self._cell(row, position, wanted)
                 paint_cell(painter, QRectF(self.cell_rect(position)), cell, self.palette())
                 key = self._key(row)
-                drawn = cell.image is not None and thumbnail_of(row, keyframe) == key[1]
+                drawn = cell.image is not None and row.thumbnail(keyframe) == key[1]
                 if position in whole and (drawn or key in self._painted_at):
                     painted[key] = self._painted_at.get(key, time.monotonic())
-            if not self.rows:
+            if not len(self.catalog.shown):
                 painter.setPen(theme_colour("muted"))
-                text = "No file passes these filters."
-                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, EMPTY)
         self._painted_at = painted
-        for row in self.rows[whole.stop : whole.stop + len(whole)]:
+        for row in map(self.catalog.row, self.catalog.shown[whole.stop :][: len(whole)]):
             wanted += self._pictures(row, self.catalog.keyframe_to_show(row))[:1]
-        self._thumbnails.want(self, wanted)
+        self._thumbnails.want("wall", wanted)
 
-    def _cell(self, row: VideoResult, wanted: list[Picture]) -> tuple[Cell, int]:
-        review, catalog = self.review, self.catalog
+    def _cell(self, row: Row, position: int, wanted: list[Picture]) -> tuple[Cell, int]:
+        catalog = self.catalog
         usual = catalog.keyframe_to_show(row)
-        scrubbed = self.scrubbed[1] if self.scrubbed and self.scrubbed[0] is row else None
+        scrubbed = self.scrubbed[1] if self.scrubbed and self.scrubbed[0] == row.id else None
         keyframe = usual if scrubbed is None or self._image(row, scrubbed) is None else scrubbed
         for index in {usual, usual if scrubbed is None else scrubbed}:
             wanted += self._pictures(row, index)[:1]
-        hit = catalog.ranked.hits.get(row.location) if catalog.ranked else None
+        copies = catalog.cell_size(row)
+        where = "quarantine" if self._in_quarantine(row.path) else row.item and row.file_name
+        facts = ["in part"] * (row.is_unread and row.keyframes > 0) + ["fast"] * row.fast
         cell = Cell(
-            row,
-            self._image(row, keyframe),
-            catalog.cell_size(row),
-            selected=row.location in review.selected,
-            current=row is review.current,
-            caption=hit.caption if hit else "",
-            scrubbed=scrubbed,
+            image=self._image(row, keyframe),
+            name=row.name,
+            beside=catalog.hit(row).caption + f" \N{MULTIPLICATION SIGN}{copies:,}" * (copies > 1),
+            standing=row.standing,
+            selected=catalog.selected[catalog.shown[position]],
+            current=self.review.is_current(row),
+            where=where and f"in {where}",
+            facts=" ".join(facts + [clock(row.duration_s)] * row.is_moving),
+            scrubbed=None if scrubbed is None else (scrubbed, row.keyframes),
         )
         return cell, keyframe

@@ -7,9 +7,9 @@ from PyQt5.QtCore import QPointF, QRectF, QSizeF, Qt, pyqtSignal
 from PyQt5.QtGui import QImage, QPainter
 from PyQt5.QtWidgets import QWidget
 
+from vidfilter.library import Library
 from vidfilter_gui.controllers.blur import fitted
 from vidfilter_gui.controllers.review import Review
-from vidfilter_gui.state.row import thumbnail_of
 from vidfilter_gui.tasks.player import Player
 from vidfilter_gui.tasks.thumbnails import Look, stored_image, with_look
 from vidfilter_gui.widgets.picture_view import paint_hint
@@ -24,9 +24,9 @@ class ZoomView(QWidget):
 
     title_changed = pyqtSignal()
 
-    def __init__(self, review: Review) -> None:
+    def __init__(self, review: Review, library: Library, player: Player) -> None:
         super().__init__()
-        self._review, self.player = review, Player(review.sync.runner)
+        self._review, self._library, self.player = review, library, player
         self.image = self._thumbnail = QImage()
         self.title, self.magnification = "", 1.0  # relative to the size that fits
         self._offset, self._dragged_from = QPointF(), QPointF()
@@ -35,8 +35,8 @@ class ZoomView(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.OpenHandCursor)
         self.player.frame.connect(self._show_frame)
-        self.player.failed.connect(lambda error: self._set_title(f"Only a thumbnail: {error}"))
-        for moved in (review.video_changed, review.keyframe_chosen):
+        self.player.failed.connect(lambda error: self._set_title(f"Only a preview: {error}"))
+        for moved in (review.row_changed, review.keyframe_chosen):
             moved.connect(self._load)
         review.blur.changed.connect(self.update)
 
@@ -52,14 +52,13 @@ class ZoomView(QWidget):
         if not self.isVisible():
             return
         self.player.stop()
-        source = thumbnail_of(row, review.keyframe) if row and review.keyframes else None
-        self._thumbnail = stored_image(review.library, source) if source else QImage()
+        source = row.thumbnail(review.keyframe) if row and review.keyframes else None
+        self._thumbnail = stored_image(self._library, source)
         self.magnification, self._offset = 1.0, QPointF()
         self._set_image(self._thumbnail)
         self._set_title("Reading it at full resolution…" if source else "No picture")
         if row and source:
-            keyframe = review.keyframes[review.keyframe]
-            self.player.play(row.path, keyframe.time_s, _LONG_SIDE, keyframe.item)
+            self.player.play(row, review.keyframes[review.keyframe].time_s, _LONG_SIDE)
 
     def _show_frame(self, seconds: float, image: QImage) -> None:
         self.player.stop()

@@ -9,35 +9,41 @@ from vidfilter.operations.forgetting import forget
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import set_rule
 from vidfilter.scorers.registry import load_model
-from vidfilter_gui.state.row import RowIndex
+from vidfilter_gui.widgets.basic import Notice
 
 
-def test_an_outside_change_is_indexed_off_the_gui_thread(app, add, monkeypatch):
-    threads = set()
+def test_a_verdict_neither_waits_for_a_reading_of_everything_nor_is_lost_to_it(app, monkeypatch):
+    has_read, may_end, copy_groups = threading.Event(), threading.Event(), Library.copy_groups
 
-    def index(*arguments):
-        threads.add(threading.current_thread().name)
-        return RowIndex(*arguments)
+    def slowly(library):
+        groups = copy_groups(library)  # this fixes what its transaction sees
+        has_read.set()
+        may_end.wait(60)
+        return groups
 
-    monkeypatch.setattr("vidfilter_gui.state.catalog.RowIndex", index)
-    add("e.mp4", 0.3)
-    app.wait(lambda: "e.mp4" in app.names)
-    assert threads == {"vidfilter library"}
+    monkeypatch.setattr(Library, "copy_groups", slowly)
+    app.stop_polling()
+    app.window.sync.refresh()
+    app.wait(has_read.is_set)
+    app.press("E")
+    app.wait(lambda: app.message == "a.mp4: confirmed explicit.")
+    may_end.set()
+    app.settle()
+    assert app.results["a.mp4"] == "explicit"
 
 
 def test_the_window_works_while_another_program_holds_the_lock(app, library):
     with library.writing():
-        app.window.sync.refresh()  # a snapshot from before the verdicts
-        app.press("E S Shift+E")
+        app.window.sync.refresh()  # from before the verdicts
+        app.press("E S")
         app.qtbot.wait(100)
-        assert (app.current_name, app.column(2)) == ("c.mp4", ["explicit", "safe", "", ""])
-        assert [tile.verdict for tile in app.pane.strip.tiles] == [None, "explicit", None]
+        assert (app.current_name, [*app.results.values()][:2]) == ("c.mp4", ["explicit", "safe"])
     app.close()  # which waits for them to be written
     assert [result.verdict for result in library.records()] == ["explicit", "safe", None, None]
 
 
 def test_a_verdict_that_cannot_be_saved_is_taken_back_aloud(app, monkeypatch):
-    def refuse(library, changes, by, note):
+    def refuse(library, changes, **options):
         raise LibraryError("the disk is full")
 
     monkeypatch.setattr(Library, "give", refuse)
@@ -45,7 +51,7 @@ def test_a_verdict_that_cannot_be_saved_is_taken_back_aloud(app, monkeypatch):
     said = "A verdict was not saved. The disk is full."
     assert said in app.dialog_text()
     app.settle()
-    assert (app.column(2), app.message) == ([""] * 4, said)
+    assert (app.catalog.reviewed, app.message) == (0, said)
 
 
 def test_a_damaged_library_is_not_said_to_be_opening_for_ever(library, start):
@@ -56,14 +62,18 @@ def test_a_damaged_library_is_not_said_to_be_opening_for_ever(library, start):
     assert app.window.welcome.heading.text() == "The library cannot be read"
 
 
-def test_the_decisions_follow_the_rule_once_it_is_stored(app):
-    app.press("2 J")
-    app.window.rules.slider.setValue(75)
-    app.wait(lambda: app.decisions == {"a.mp4": "block", "b.mp4": "review"})  # b is on show
-    assert [tile.positive for tile in app.pane.strip.tiles] == [False] * 3
-    app.press("1 V" + " -" * 15)
-    app.wait(lambda: app.column(1) == ["block", "block", "block", "allow"])
-    assert {result.rule for result in app.stored().values()} == {Rule(0.6, "any", 0.3)}
+def test_the_results_and_their_counts_follow_the_thresholds(app):
+    panel = app.window.browser.thresholds
+    app.press("Shift+T")
+    assert panel.findChild(Notice).text().startswith("A score is not a probability")
+    panel.slider.setValue(75)
+    app.wait(lambda: app.results["b.mp4"] == "possible")
+    panel.review_slider.setValue(80)  # past the threshold, which turns it off
+    app.wait(lambda: app.window.groups.groups["look"].text() == "Needs a look  1")
+    panel.slider.setValue(60)
+    panel.vote.activated.emit(1)
+    app.wait(lambda: [*app.results.values()] == ["suspected"] * 3 + ["nothing"])
+    assert {result.rule for result in app.stored().values()} == {Rule(0.6, "any", 1)}
 
 
 @pytest.mark.parametrize("keys", ["E", "Shift+E", "U"])
@@ -82,7 +92,7 @@ def test_no_key_writes_a_forgotten_video_back(add, start, library, keys):
 def test_a_threshold_meant_for_one_model_does_not_fall_on_the_next(add, start, library):
     add("a.mp4", 0.9)
     app = start()
-    app.window.rules.slider.setValue(10)
+    app.window.browser.thresholds.slider.setValue(10)
     # A rescore ends before the window has stored that.
     set_rule(library, load_model("starter", parts=["FACE_MALE"]), Rule(0.5))
     app.store_rule()

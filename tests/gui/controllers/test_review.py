@@ -4,18 +4,17 @@ from PyQt5.QtCore import Qt
 
 def test_a_verdict_is_saved_and_moves_to_the_next_unreviewed(app):
     assert app.names == ["a.mp4", "b.mp4", "c.mp4", "d.mp4"]
-    assert app.column(1) == ["block", "block", "review", "allow"]
+    assert app.column("Result") == ["Suspected", "Suspected", "Possible", "Nothing found"]
     app.press("J S")
     assert app.current_name == "c.mp4"
     app.press("K K E")
     assert (app.current_name, app.highlighted) == ("c.mp4", {"c.mp4"})
     assert app.verdicts() == {"a.mp4": "explicit", "b.mp4": "safe"}
-    assert app.column(2) == ["explicit", "safe", "", ""]
+    assert app.column("Result")[:3] == ["Confirmed explicit", "Confirmed safe", "Possible"]
     app.press("N S")
     assert app.current_name == "c.mp4"  # round the end
     app.press("S")
-    assert "Every file in this list is reviewed" in app.message
-    assert app.window.review_count.text().startswith("4 of 4 reviewed")
+    assert app.window.review_count.text().startswith("4 of 4 confirmed")
 
 
 def test_undo_steps_back_through_earlier_verdicts(app):
@@ -37,12 +36,12 @@ def test_one_verdict_on_many_and_one_undo(app):
     assert app.verdicts() == {"a.mp4": "explicit"}
 
 
-def test_a_selection_without_the_video_on_show_takes_no_verdict(app):
+def test_a_verdict_goes_to_what_is_highlighted(app):
     for name in ("b.mp4", "c.mp4", "c.mp4"):
         app.click_row(name, Qt.ControlModifier)
-    assert (app.current_name, app.highlighted) == ("c.mp4", {"a.mp4", "b.mp4"})
+    assert (app.current_name, app.highlighted) == ("a.mp4", {"a.mp4", "b.mp4"})
     app.press("E")
-    assert app.verdicts() == {"c.mp4": "explicit"}
+    assert app.verdicts() == {"a.mp4": "explicit", "b.mp4": "explicit"}
 
 
 def test_a_verdict_on_one_keyframe(app):
@@ -50,9 +49,10 @@ def test_a_verdict_on_one_keyframe(app):
         return [keyframe.verdict for keyframe in app.stored()["b.mp4"].keyframes]
 
     app.press("J Shift+E Right Shift+S")  # it opens on the highest score
-    assert [tile.verdict for tile in app.pane.strip.tiles] == [None, "explicit", "safe"]
     assert (own(), app.verdicts()) == ([None, "explicit", "safe"], {})
-    assert app.pane.why.text() == "Block: a keyframe of it was judged explicit."
+    assert app.pane.why.text() == "Sam judged a keyframe of it explicit."
+    strip = app.pane.strip
+    assert [strip.cell(strip.model().index(n)).standing for n in (1, 2)] == ["explicit", "safe"]
     app.press("J U")
     assert (own(), app.current_name, app.review.keyframe) == ([None, "explicit", None], "b.mp4", 2)
 
@@ -63,7 +63,7 @@ def test_new_results_never_change_the_video_on_show(app, add):
         add(f"new{number}.mp4", 0.99)
     app.wait(lambda: len(app.names) == 64)  # written by another connection
     assert (app.current_name, app.highlighted, app.names.index("b.mp4")) == ("b.mp4", {"b.mp4"}, 61)
-    assert app.table.viewport().rect().contains(app.table.visualRect(app.table.currentIndex()))
+    assert app.list.viewport().rect().contains(app.list.visualRect(app.list.currentIndex()))
     assert app.review.blur.revealed
     app.press("D E")  # a stray letter must not jump to d.mp4
     assert app.verdicts() == {"b.mp4": "explicit"}

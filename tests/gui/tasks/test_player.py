@@ -118,11 +118,11 @@ from vidfilter_gui.main_window import MainWindow
 
 application = start_application()
 window = MainWindow(Library(Path(sys.argv[1])))
-window.review.video_changed.connect(window.pane.toggle_play)
+window.review.row_changed.connect(window.pane.toggle_play)
 window.pane.player.frame.connect(application.quit)
-for failed in (window.jobs.failed, window.pane.player.failed):
+for failed in (window.background.failed, window.pane.player.failed):
     failed.connect(lambda error: application.exit(1))
-window.scans.scan([Path(sys.argv[2])])
+window.scanning.scan([Path(sys.argv[2])])
 status = application.exec()
 window.close()
 print(status, "av" in sys.modules)

@@ -15,7 +15,7 @@ def test_closing_cancels_work_in_progress(app):
             work.checkpoint()
             time.sleep(0.01)
 
-    app.window.jobs.run("Waiting", endless, print)
+    app.window.background.start(endless, title="Waiting")
     app.wait(begun.is_set)
     app.press("Ctrl+Q")
     assert not app.window.isVisible()

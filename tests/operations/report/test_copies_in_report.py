@@ -19,8 +19,8 @@ def test_a_copy_is_reported_collected_and_quarantined(library, videos, tmp_path)
 
     write_report(library, tmp_path / "report.html")
     text = Page(tmp_path / "report.html").text
-    assert f"Same footage {copy} (finding 2) Within 0:00" in text["confirmed"]
-    assert "copy.mp4 Copy, not confirmed" in text["copy"]
+    assert f"Same footage {copy} (finding 2) Within 0:00" in text["explicit"]
+    assert "copy.mp4 Suspected copy, not confirmed" in text["copy"]
     assert f"of what a person judged explicit in {original} (finding 1)" in text["copy"]
     assert str(videos) in text["scanned"] and "--max-shot 5" in text["scanned"]
 
@@ -36,5 +36,5 @@ def test_a_copy_is_reported_collected_and_quarantined(library, videos, tmp_path)
     twin = shutil.copy(copy, videos / "twin.mp4")
     library.record_file(twin, Stamp.of(twin), hash_file(twin))
     write_report(library, tmp_path / "report.html")
-    text = Page(tmp_path / "report.html").text["confirmed"]
+    text = Page(tmp_path / "report.html").text["explicit"]
     assert f"{copy} (finding 2)" in text and f"{twin} (finding 3)" in text

@@ -52,7 +52,7 @@ def test_what_a_person_confirmed_is_set_apart(library, videos, report):
     library.set_verdicts({scanned(library, videos / "cleared.mp4"): "safe"})
     text = report().text
 
-    assert "Of 6 files scanned, a person confirmed 1 as explicit. 2 more are" in text["summary"]
+    assert "6 files were scanned. A person confirmed 1 as explicit. 2 more are" in text["summary"]
     for expected in (
         f"Path {videos / 'z.mp4'} SHA-256 {confirmed}",
         f"MP4 video, 0:08 long, {(videos / 'z.mp4').stat().st_size} bytes",
@@ -63,13 +63,24 @@ def test_what_a_person_confirmed_is_set_apart(library, videos, report):
         "3 of 4 sampled frames scored 0.6 or more",
         "At 0:00\N{EN DASH}0:04, 0:06\N{EN DASH}0:08",
     ):
-        assert expected in text["confirmed"]
-    assert flagged in text["flagged"] and flagged not in text["confirmed"]
-    assert "Model only, not confirmed" in text["f2"]
+        assert expected in text["explicit"]
+    assert flagged in text["suspected"] and flagged not in text["explicit"]
+    assert "Suspected, not confirmed" in text["f2"]
     assert "named .txt, but its content is of another kind" in text["f2"]
-    assert "doubtful.mp4" in text["doubtful"]
+    assert "doubtful.mp4" in text["possible"]
     assert not any(name in text[None] for name in ("clean.mp4", "cleared.mp4", "song.mp4"))
     assert "accuracy on pornography has not been measured" in text["limits"]
+
+
+def test_a_scan_that_nobody_reviewed_says_so_and_a_guess_names_its_own_threshold(
+    library, videos, report
+):
+    sha256 = scanned(library, videos / "a.jpg", (0.46,))
+    text = report().text
+    assert "No person has reviewed the results yet. 1 is suspected or possible" in text["summary"]
+    assert "It scored 0.46; “possible” starts at 0.3, and “suspected” at 0.6." in text["f1"]
+    library.set_verdicts({sha256: "safe"})
+    assert "was scanned. Nothing is confirmed explicit or suspected" in report().text["summary"]
 
 
 def test_the_timeline_places_each_passage(library, videos, report):
@@ -90,7 +101,7 @@ def test_a_marked_frame_is_listed_though_the_model_found_nothing(library, videos
     text = report().text
     assert "Frames marked explicit by ana" in text["marked"]
     assert "At 0:02\N{EN DASH}0:04" in text["marked"]
-    assert "confirmed none" in text["summary"]
+    assert "person confirmed" not in text["summary"]
 
 
 def test_each_item_has_its_own_standing(library, videos, report):
@@ -99,10 +110,10 @@ def test_each_item_has_its_own_standing(library, videos, report):
     *_, judged, cleared, _, _ = archive(library, videos / "a.zip", members | {"x.mp4": "encrypted"})
     library.set_verdicts({judged: "explicit", cleared: "safe"}, by="ana")
     page = report()
-    finding = page.text["confirmed"]
+    finding = page.text["explicit"]
     assert "It holds 16 items, with 13 listed below" in finding
-    assert f"Item judged.mp4 Confirmed by a person SHA-256 {judged} Verdict Explicit, by" in finding
-    assert finding.count("Model only, not confirmed") == 12
+    assert f"Item judged.mp4 Confirmed explicit SHA-256 {judged} Verdict Explicit, by" in finding
+    assert finding.count("Suspected, not confirmed") == 12
     assert "11.mp4" in finding and "cleared.mp4" not in finding and "plain.mp4" not in finding
     assert "Item x.mp4 No encrypted" in page.text["gaps"]
 
@@ -121,13 +132,13 @@ def test_what_was_not_examined(library, videos, report, monkeypatch):
     monkeypatch.setattr(unexamined, "MOST_NAMED", 2)
     text = report().text
 
-    assert "cut and doubtful.mp4" in text["doubtful"] and "cut.mp4" not in text["findings"]
+    assert "cut and doubtful.mp4" in text["possible"] and "cut.mp4" not in text["findings"]
     for expected in ("cut.mp4 In part cut short", "locked.mp4 No cannot be read", "quick.mp4"):
         assert expected in text["gaps"]
     assert all(name in text["gaps"] for name in ("z.iso", "z.zip", "z.7z", "0.txt"))
     assert "2.txt" not in text["gaps"] and "told to leave out 9" in text["gaps"]
     assert "Only 2 of the 9 are named here. vidfilter export skipped" in text["gaps"]
-    assert "These are not cleared. 2 Nothing found" in text["summary"]
+    assert "so it may hold anything. 2 Nothing found" in text["summary"]
     assert "1 scan had not finished" in text["summary"]
     assert "model starter --fast --max-shot 5.0 Model" in text["scanned"]
 
@@ -154,8 +165,8 @@ def test_under_names_nothing_from_outside(library, tmp_path, report):
         library.begin_scan(roots, {}, str(secret / "model.npz"), "ab")
 
     whole = report().text
-    assert "First scanned 20" in whole["flagged"]
-    assert f"Same bytes {secret / 'same.mp4'}" in whole["confirmed"]
+    assert "First scanned 20" in whole["suspected"]
+    assert f"Same bytes {secret / 'same.mp4'}" in whole["explicit"]
     assert f"{case / 'flagged.mp4'} Quarantine Moved to {tmp_path / 'held-secret'}" in whole[None]
     page = report(under=[case])
     assert "secret" not in page.source
@@ -230,7 +241,7 @@ def test_the_summary_has_a_spot_checks_estimate(library, videos, report):
 
 
 def test_an_empty_library(report):
-    assert "Of 0 files scanned" in report().text["summary"]
+    assert "0 files were scanned" in report().text["summary"]
 
 
 def test_a_read_only_library_of_version_1(tmp_path):
@@ -241,7 +252,7 @@ def test_a_read_only_library_of_version_1(tmp_path):
         assert write_report(library, tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
     assert "no record of the scans" in page.text["scanned"]
-    assert "recorded no author or time" in page.text["confirmed"]
+    assert "No author or time was recorded" in page.text["explicit"]
     assert "not every scan kept such a record" in page.text["gaps"]
     assert page.pictures
     assert (tmp_path / "old.db").read_bytes() == stored
@@ -269,8 +280,8 @@ def test_under_an_item_names_no_other_item(library, videos, tmp_path, run):
         said = run(f"report --under a.zip/{under} -o", tmp_path / "r.html")
         page = Page(tmp_path / "r.html")
         assert f"of {findings} finding" in said
-        assert ("Item case/a.jpg Model only" in page.text[None]) == bool(findings)
-        assert "confirmed none" in page.text["summary"]
+        assert ("Item case/a.jpg Suspected" in page.text[None]) == bool(findings)
+        assert "person confirmed" not in page.text["summary"]
         assert "secret" not in page.source and "from that release" not in page.source
     assert "no results under" in run("report --under a.zip/cas -o", tmp_path / "r.html", status=2)
 
@@ -278,5 +289,5 @@ def test_under_an_item_names_no_other_item(library, videos, tmp_path, run):
 def test_a_banned_member_that_gave_no_bytes_has_its_author(library, videos, report, run):
     stock_archive(library, videos / "a.zip", {"locked.jpg": "encrypted"})
     run("verdict explicit a.zip/locked.jpg --by ana")
-    finding = report().text["confirmed"]
+    finding = report().text["explicit"]
     assert "SHA-256 unknown" in finding and "Verdict Explicit, by ana" in finding

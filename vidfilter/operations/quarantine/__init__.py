@@ -1,7 +1,20 @@
-"""Moving files into a folder, and back. Each move is in the journal before it starts."""
+"""Moving files into a folder and back, each under the journal, or to the trash."""
 
+from vidfilter.operations.quarantine.held_files import HELD, held_among, trash
 from vidfilter.operations.quarantine.move_back import banned, plan_restore, restore
 from vidfilter.operations.quarantine.move_in import plan, run
 from vidfilter.operations.quarantine.transfer import Move, MoveReport, recover
 
-__all__ = ["Move", "MoveReport", "banned", "plan", "plan_restore", "recover", "restore", "run"]
+__all__ = [
+    "HELD",
+    "Move",
+    "MoveReport",
+    "banned",
+    "held_among",
+    "plan",
+    "plan_restore",
+    "recover",
+    "restore",
+    "run",
+    "trash",
+]

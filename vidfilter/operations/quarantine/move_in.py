@@ -1,9 +1,9 @@
 """Choosing the files to quarantine, and moving them."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from vidfilter.checkpoint import checkpoint
@@ -28,6 +28,7 @@ from vidfilter.operations.quarantine.transfer import (
     transfer,
     verified_stamp,
 )
+from vidfilter.results import VideoResult
 from vidfilter.rules import Decision
 
 _BLOCKED: tuple[Decision] = ("block",)
@@ -38,49 +39,66 @@ def plan(
     to: Path,
     *,
     decisions: Collection[Decision] = _BLOCKED,
+    among: Iterable[Path] | None = None,
     on_skip: Callable[[Problem], None] = lambda problem: None,
 ) -> list[Move]:
     """The moves that would quarantine the files with these decisions. Nothing is changed.
 
-    `on_skip` is called for each that has gone or changed since the scan, or that it could not open,
-    and for each that belongs to another program.
+    `on_skip` is as for `movable`.
     """
     folder = absolute(to)
     if not os.path.isdir(nearest := nearest_existing(folder)):
         raise VidfilterError(f"cannot quarantine to {folder}: {nearest} is not a folder")
     handled = {real_name(entry.quarantined) for entry in library.journal()}
     real_folder = Path(os.path.realpath(folder))
-    sources = [
-        (
-            one.path,
-            one.sha256,
-            one.format or ("video" if one.own.scores else None),
-        )  # release 1 stored none
-        for one in library.records()
-        if one.decision in decisions
+    files = [
+        file
+        for file in library.records(among, brief=True)
+        if file.decision in decisions
+        if not ((real := real_name(file.path)) in handled or real.is_relative_to(real_folder))
     ]
-    sources.sort(key=lambda source: not os.path.islink(source[0]))  # links first, or they dangle
-    names, moves = _FreeNames(library), []
-    for source, sha256, format in sources:
+    names = _FreeNames(library)
+    return [
+        Move(file.path, names.take(folder / file.path.name), file.sha256 or "")
+        for file in movable(library, files, on_skip)
+    ]
+
+
+def movable(
+    library: Library, files: Iterable[VideoResult], on_skip: Callable[[Problem], None]
+) -> list[VideoResult]:
+    """Those that quarantine or the trash may take, each once, in the order in which to move them.
+
+    `on_skip` is called for each that has gone or changed since the scan, or that it could not open,
+    and for each that belongs to another program.
+    """
+    found: dict[Path, VideoResult] = {}
+    # Links go first, or they would dangle.
+    for file in sorted(files, key=lambda file: not os.path.islink(file.path)):
         checkpoint()
-        real = real_name(source)
-        if real in handled or real.is_relative_to(real_folder):
-            continue
-        if is_temp_name(real.name):
-            on_skip(Problem(source, "it has the hidden name of an unfinished move"))
-            continue
-        if not sha256:
-            on_skip(Problem(source, NOT_HASHED))
-            continue
+        real = real_name(file.path)
         try:
-            verified_stamp(library, source, sha256, "the scan")
-            _refuse_foreign(source, format)
+            if is_temp_name(real.name):
+                raise Refused("it has the hidden name of an unfinished move")
+            if not file.sha256:
+                raise Refused(NOT_HASHED)
+            verified_stamp(library, file.path, file.sha256, "the scan")
+            # Library version 1 stored no format.
+            _refuse_foreign(file.path, file.format or ("video" if file.own.scores else None))
         except (UnreadableError, OSError) as error:
-            on_skip(Problem(source, cause_of(error)))
+            on_skip(Problem(file.path, cause_of(error)))
         else:
-            handled.add(real)
-            moves.append(Move(source, names.take(folder / source.name), sha256))
-    return moves
+            found.setdefault(real, file)
+    return list(found.values())
+
+
+def require_decision(
+    library: Library, path: Path, sha256: str | None, decisions: Collection[Decision]
+) -> None:
+    """For the moment before a move, since a verdict may have come after the plan."""
+    files = list(library.records([path], brief=True))
+    if not any(file.sha256 == sha256 and file.decision in decisions for file in files):
+        raise Refused("its decision has changed")
 
 
 def _refuse_foreign(path: Path, format: str | None) -> None:
@@ -126,12 +144,7 @@ def run(
 
     def move_in(move: Move) -> Move:
         source, sha256 = move.source, move.sha256
-
-        def confirm() -> None:
-            now = library.record_at(source, keyframes=False)
-            if not (now and now.sha256 == sha256 and now.decision in decisions):
-                raise Refused("its decision has changed")
-
+        confirm = partial(require_decision, library, source, sha256, decisions)
         confirm()
         try:
             while True:

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
 import cv2
 
@@ -23,7 +23,7 @@ _BLUR_STRENGTH = 7  # above the window's default, since the reader has not chose
 _CLEAR_SIDE = 256
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
 
-Basis = Literal["confirmed", "marked", "copy", "flagged", "doubtful"]
+Basis = Literal["explicit", "marked", "copy", "suspected", "possible"]
 BASES: tuple[Basis, ...] = get_args(Basis)
 
 ITEMS_IN_FULL = 10  # of one file; the others get a line each
@@ -110,11 +110,9 @@ class Findings:
         """Why a file or an item is listed. Having been left unread is no finding."""
         if not file.is_finding:
             return None
-        if file.reason == "verdict":
-            return "confirmed" if file.verdict == "explicit" else "marked"
-        if file.reason == "copy":
-            return "copy"
-        return "flagged" if file.decision == "block" else "doubtful"
+        if file.reason == "verdict" and file.verdict != "explicit":
+            return "marked"
+        return cast(Basis, file.standing)
 
     def _items(self, file: VideoResult) -> list[tuple[VideoResult, Basis]]:
         found = [(item, basis) for item in file.items if (basis := self.basis(item))]

@@ -20,9 +20,9 @@ from vidfilter.operations.report.findings import Basis, Finding, Findings, Pictu
 from vidfilter.operations.report.scope import Scope, model_uses, scan_series
 from vidfilter.operations.spot_check import estimate
 from vidfilter.operations.unexamined import skipped_groups
-from vidfilter.results import SCORE_DECIMALS
 from vidfilter.rules import UNREAD
-from vidfilter.text import clock, counted, printable, timestamp
+from vidfilter.standings import WORDS
+from vidfilter.text import clock, counted, printable, score_text, timestamp
 
 _PACKAGE = "vidfilter.operations.report"
 _MARK = b'<meta name="generator" content="vidfilter '
@@ -62,6 +62,7 @@ def write_report(
             findings=findings,
             details=details,
             others=_other_files(scope, findings),
+            reviewed=any(part.verdict for file in scope.files for part in file.parts),
             scans=scans,
             stopped=[series for series in scans if not series.last.ended_at],
             undated=sum(file.arrived_at is None for file in scope.files),
@@ -93,11 +94,12 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["words"] = WORDS
     environment.filters |= {
         "clock": clock,
         "counted": counted,
         "number": "{:,}".format,
-        "score": _score,
+        "score": score_text,
         "when": lambda time: f"{time[:10]} {time[11:19]} UTC",
         "sentence": lambda text: text[:1].upper() + text[1:],
         "basename": os.path.basename,
@@ -109,11 +111,6 @@ def _environment() -> Environment:
 def _as_text(value: Any) -> Any:
     """Applied to every value, so that no name can hide behind a control or a direction override."""
     return value if isinstance(value, Markup) or not isinstance(value, str) else printable(value)
-
-
-def _score(score: float) -> str:
-    """Rounded down, so that a score below a threshold never seems to reach it."""
-    return f"{score:.{SCORE_DECIMALS}f}"[:4]
 
 
 def _bars(spans: Sequence[Any], duration_s: float) -> str:

@@ -1,0 +1,222 @@
+"""What can be done with the files: show in folder, quarantine, the trash, and restore."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from PyQt5.QtCore import QFile, QUrl
+from PyQt5.QtGui import QDesktopServices
+from PyQt5.QtWidgets import QApplication
+
+from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.files import Problem
+from vidfilter.operations import quarantine
+from vidfilter.operations.quarantine import MoveReport
+from vidfilter.results import VideoResult
+from vidfilter.standings import WORDS, Standing
+from vidfilter.text import counted
+from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.state.details import tally
+from vidfilter_gui.state.overview import STANDINGS
+from vidfilter_gui.tasks.background import FILES, Background, Task
+from vidfilter_gui.widgets.dialogs import Dialogs, causes, listed, text_list
+
+_SCOPES: dict[str, tuple[Standing, ...]] = {
+    "All &confirmed instead…": ("explicit",),
+    "All confirmed or &suspected…": ("explicit", "copy", "suspected"),
+}
+
+
+class _Destination(NamedTuple):
+    question: str  # with a place for the files
+    consequence: str
+    accept: str
+    move: Callable[[list[VideoResult]], None]
+
+
+def to_trash(path: Path) -> None:
+    """Qt's trash can put a file into the working folder on Linux, and Send2Trash deletes for good
+    where Windows has no Recycle Bin, which Qt refuses to do. So each is used where it is safe."""
+    if sys.platform == "win32":
+        if not QFile(str(path)).moveToTrash():
+            raise UnreadableError("the Recycle Bin did not take it")
+    else:
+        from send2trash import send2trash
+
+        send2trash(path)
+
+
+def open_on_desktop(path: Path) -> None:
+    if not QDesktopServices.openUrl(QUrl.fromEncoded(path.as_uri().encode())):
+        raise VidfilterError(f"this desktop has no program to open {path}")
+
+
+def _describe(file: VideoResult, inside: Counter[Standing] | None) -> str:
+    what = WORDS[file.standing].title.lower()
+    if inside:
+        what = f"moves whole, with its {tally(inside)}"
+    return f"{file.path.name}: {what} ({file.path.parent})"
+
+
+class Moving:
+    def __init__(
+        self, background: Background, review: Review, dialogs: Dialogs, say: Callable[[str], None]
+    ) -> None:
+        self._background, self._review, self._dialogs, self._say = background, review, dialogs, say
+
+    def _selected(self) -> list[str]:
+        return list(self._review.catalog.rows["path"][self._review.targets()])
+
+    def copy_paths(self) -> None:
+        rows = map(self._review.catalog.row, self._review.targets())
+        if (locations := [row.location for row in rows]) and (board := QApplication.clipboard()):
+            board.setText("\n".join(locations))
+            self._say(f"Copied {counted(len(locations), 'path')}.")
+
+    def show_in_folder(self) -> None:
+        if row := self._review.current:
+            inside = f" {row.name} is inside it." * bool(row.item)
+            self._dialogs.confirm(
+                "Open its folder?",
+                f"Your file manager opens {Path(row.path).parent}. Look there for"
+                f" {row.file_name}.{inside}",
+                "A file manager may show pictures without any blur. No file is changed.",
+                accept="Open the folder",
+                callback=partial(open_on_desktop, Path(row.path).parent),
+            )
+
+    def quarantine(self) -> None:
+        consequence = (
+            "You choose the quarantine's folder next. Nothing is deleted or overwritten, and"
+            " Restore from quarantine, in the File menu, puts everything back."
+        )
+        choose = self._choose_folder
+        self._plan(_Destination("Quarantine {}?", consequence, "Choose the folder…", choose))
+
+    def trash(self) -> None:
+        consequence = (
+            "You can get a file back from your computer's trash until that is emptied. The library"
+            " keeps its verdict and its small preview."
+        )
+        question, accept = "Move {} to the trash?", "Move to the trash"
+        self._plan(_Destination(question, consequence, accept, self._trash))
+
+    def _plan(self, to: _Destination, standings: Iterable[Standing] = ()) -> None:
+        """For the selection, or for all in the chosen folder that has these standings."""
+        catalog, paths = self._review.catalog, self._selected()
+        if standings:
+            in_folder = catalog.rows.under([catalog.view.folder])
+            paths = list(catalog.rows["path"][catalog.having(standings) & in_folder])
+
+        def check(task: Task) -> tuple[list[VideoResult], list[Problem], str | None]:
+            from vidfilter.scan.library_rule import rule_note
+
+            files, spared = quarantine.held_among(task.library, map(Path, dict.fromkeys(paths)))
+            return files, spared, rule_note(task.library, command=False)
+
+        self._background.start(
+            check, lambda found: self._confirm(to, *found), title="Checking the files", lane=FILES
+        )
+
+    def _confirm(
+        self, to: _Destination, files: list[VideoResult], spared: list[Problem], rule: str | None
+    ) -> None:
+        others = {text: partial(self._plan, to, scope) for text, scope in _SCOPES.items()}
+        left = listed("These stay where they are", causes(spared))
+        if not files:
+            why = left or ["There is no such file."]
+            self._dialogs.inform("Nothing to move", *why, others=others)
+            return
+        catalog = self._review.catalog
+        inside = {str(file.path): Counter[Standing]() for file in files if file.items}
+        for path, standing in zip(catalog.rows["path"], catalog.standings.tolist(), strict=True):
+            if path in inside:
+                inside[path][STANDINGS[standing]] += 1
+        lines = [_describe(file, inside.get(str(file.path))) for file in files]
+        warnings = []
+        if inside:
+            warnings.append(
+                "An archive or a document moves whole, with everything in it. vidfilter cannot"
+                " take one picture out of it."
+            )
+        if guesses := sum(file.standing != "explicit" for file in files):
+            which = f"{guesses:,} of them" if files[1:] else "it"
+            warnings += [f"No person has confirmed {which}, so it may be harmless.", rule or ""]
+        self._dialogs.confirm(
+            to.question.format(counted(len(files), "file") if files[1:] else files[0].path.name),
+            text_list(lines),
+            *filter(None, warnings),
+            to.consequence,
+            *left,
+            accept=to.accept,
+            others=others,
+            callback=partial(to.move, files),
+        )
+
+    def _choose_folder(self, files: list[VideoResult]) -> None:
+        def run(folder: Path, task: Task) -> MoveReport:
+            library, held, skipped = task.library, quarantine.HELD, list[Problem]()
+            among = [file.path for file in files]
+            moves = quarantine.plan(
+                library, folder, decisions=held, among=among, on_skip=skipped.append
+            )
+            report = quarantine.run(library, moves, decisions=held)
+            report.problems += skipped
+            inside = set(among) - {move.source for move in moves} - {one.path for one in skipped}
+            report.problems += (Problem(path, "it lies in that folder already") for path in inside)
+            return report
+
+        self._dialogs.choose_folder(
+            "Quarantine to which folder?",
+            lambda folder: self._move("Quarantining", partial(run, folder), f"to {folder}"),
+        )
+
+    def _trash(self, files: list[VideoResult]) -> None:
+        def run(task: Task) -> MoveReport:
+            return quarantine.trash(task.library, files, to_trash)
+
+        self._move("Moving to the trash", run, "to the trash")
+
+    def _move(self, title: str, run: Callable[[Task], MoveReport], where: str) -> None:
+        def done(report: MoveReport) -> None:
+            summary = f"Moved {counted(len(report.moved), 'file')} {where}"
+            self._say(f"{summary}.")
+            links = [str(move.source) for move in report.moved if os.path.islink(move.target)]
+            remarks = listed("These could not be moved", causes(report.problems))
+            remarks += listed("These are links, and what they point to has not moved", links)
+            if remarks:
+                self._dialogs.inform(summary, *remarks)
+
+        self._background.start(run, done, title=title, lane=FILES)
+
+    def restore(self) -> None:
+        def plan(task: Task) -> list[str]:
+            library = task.library
+            quarantine.recover(library)
+            moves = quarantine.plan_restore(library)
+            notes = dict.fromkeys(
+                quarantine.banned(library, moves), ": confirmed explicit, or a copy"
+            )
+            unknown = (move for move in moves if not library.knows_content(move.sha256))
+            notes |= dict.fromkeys(unknown, ": forgotten, so only a scan can tell what it is")
+            return [f"{m.target.name}{notes.get(m, '')} ({m.target.parent})" for m in moves]
+
+        def confirm(lines: list[str]) -> None:
+            if not lines:
+                self._dialogs.inform("Nothing to restore", "No file is in quarantine.")
+                return
+            self._dialogs.confirm(
+                f"Restore {counted(len(lines), 'file')}?",
+                "They go back to where they were. Nothing is overwritten.",
+                text_list(lines),
+                accept="Restore",
+                callback=lambda: self._move(
+                    "Restoring", lambda task: quarantine.restore(task.library), "back"
+                ),
+            )
+
+        self._background.start(plan, confirm, title="Checking the quarantine", lane=FILES)

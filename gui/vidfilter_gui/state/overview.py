@@ -1,0 +1,224 @@
+"""Every picture and video of the library, as arrays.
+
+Half a million records would take too much memory, and a pass over them would make each key lag.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from vidfilter.checkpoint import checkpoint
+from vidfilter.fs.extensions import Kind, kind_by_name, kind_of_format
+from vidfilter.library import Brief
+from vidfilter.standings import CONFIRMED, Standing
+
+SHORTEST_SPAN_S = 0.5  # anything shorter is shown without times
+STANDINGS: tuple[Standing, ...] = get_args(Standing)
+KINDS: tuple[Kind | None, ...] = (*get_args(Kind), None)
+
+_CHUNK = 5000
+_NO_HASH = bytes(32)
+_DECIDED = ("standing", "unjudged", "is_copy")  # what a verdict or a threshold can change
+_kind_of_format = cache(kind_of_format)
+
+
+class Thumbnail(NamedTuple):
+    """Names a stored keyframe. `reading` tells it from one that a rescan has put in its place."""
+
+    sha256: str
+    keyframe: int
+    reading: int = 0
+
+
+class Row(NamedTuple):
+    """A picture or a video at one place, or something there that could not be read."""
+
+    id: int
+    path: str
+    item: str  # empty for the file itself
+    size: int  # -1 if unknown
+    modified: datetime | None  # the file's, in UTC
+    reading: int
+    fast: bool
+    duration_s: float
+    keyframes: int
+    peak: float
+    peak_keyframe: int
+    is_unread: bool
+    is_copy: bool
+    content: str  # empty if it could not be opened
+    folder: str  # for an item it runs on into its container
+    kind: Kind | None
+    standing: Standing
+
+    @property
+    def name(self) -> str:
+        return self.item.rpartition("/")[2] if self.item else self.file_name
+
+    @property
+    def file_name(self) -> str:
+        return self.path.rpartition(os.sep)[2] or self.path
+
+    @property
+    def location(self) -> str:
+        """As commands take it."""
+        return f"{self.path}/{self.item}" if self.item else self.path
+
+    @property
+    def is_moving(self) -> bool:
+        """A still picture is given the length of one frame."""
+        return self.duration_s >= SHORTEST_SPAN_S
+
+    @property
+    def awaits_verdict(self) -> bool:
+        return bool(self.content) and self.standing not in CONFIRMED
+
+    def thumbnail(self, keyframe: int) -> Thumbnail | None:
+        return Thumbnail(self.content, keyframe, self.reading) if self.keyframes else None
+
+
+def place_id(path: str, item: str | None = None) -> int:
+    """It holds within this process."""
+    return hash((path, item or ""))
+
+
+def as_prefix(folder: str) -> str:
+    """What the paths under a folder start with."""
+    return folder and folder.rstrip(os.sep) + os.sep
+
+
+def is_one_of(standings: np.ndarray, wanted: Iterable[Standing]) -> np.ndarray:
+    return np.isin(STANDINGS, list(wanted))[standings]
+
+
+class Overview:
+    """Making one is slow, and any thread may do so. Rows have numbers, which the next one changes.
+
+    `copy_groups` is by hash: what has the same key shows the same footage.
+    """
+
+    def __init__(
+        self,
+        briefs: Iterable[Brief] = (),
+        copy_groups: Mapping[str, str] = {},
+        earlier: "Overview | None" = None,
+    ) -> None:
+        self._folders: dict[str, int] = {}
+        briefs, pieces = iter(briefs), [self._columns([], copy_groups)]
+        while chunk := list(islice(briefs, _CHUNK)):
+            checkpoint()
+            pieces.append(columns := self._columns(chunk, copy_groups))
+            if earlier:  # share its texts, or reading again would double their memory
+                numbers = earlier.numbers_of(columns["id"])
+                for name in ("path", "item"):
+                    columns[name][numbers >= 0] = earlier[name][numbers[numbers >= 0]]
+        self._arrays = {
+            name: np.concatenate([piece.pop(name) for piece in pieces]) for name in [*pieces[0]]
+        }
+        self.folders = list(self._folders)
+        self._by_id = np.argsort(self["id"]).astype(np.int32)
+        self._sorted_ids = self["id"][self._by_id]
+        footage = np.sort(self["footage"])
+        self.has_copies = np.isin(self["footage"], footage[1:][footage[1:] == footage[:-1]])
+
+    def _columns(self, briefs: Sequence[Brief], groups: Mapping[str, str]) -> dict[str, np.ndarray]:
+        of = dict(zip(Brief._fields, zip(*briefs, strict=True), strict=False))
+
+        def column(name: str, kind: type | str, missing: object = 0) -> np.ndarray:
+            return np.array([missing if one is None else one for one in of.get(name, ())], kind)
+
+        def times(name: str, kind: str, digits: int) -> np.ndarray:
+            return np.array([one[:digits] if one else "NaT" for one in of.get(name, ())], kind)
+
+        ids = [place_id(brief.path, brief.item) for brief in briefs]
+        contents = of.get("content", ())
+        hashes = b"".join(bytes.fromhex(one) if one else _NO_HASH for one in contents)
+        footage = (one and hash(groups.get(one, one)) for one in contents)
+        flags = ("fast", "is_unread", "is_copy")
+        return {
+            "id": np.array(ids, np.int64),
+            "footage": np.array(
+                [one or id for one, id in zip(footage, ids, strict=True)], np.int64
+            ),
+            "content": np.frombuffer(hashes, "S32"),
+            "folder": np.array(list(map(self._folder_number, briefs)), np.int32),
+            "kind": np.array([KINDS.index(_kind(brief)) for brief in briefs], np.int8),
+            "size": column("size", np.int64, -1),
+            "modified": times("modified_at", "datetime64[s]", 19),
+            "arrived": times("arrived_at", "datetime64[us]", 26),
+            "duration_s": column("duration_s", np.float32),
+            "peak": column("peak", float),
+            **{name: column(name, object) for name in ("path", "item")},
+            **{name: column(name, np.int32) for name in ("reading", "keyframes", "peak_keyframe")},
+            **{name: column(name, bool) for name in flags},
+            **{
+                name: np.array(list(map(STANDINGS.index, of.get(name, ()))), np.int8)
+                for name in ("standing", "unjudged")
+            },
+        }
+
+    def _folder_number(self, brief: Brief) -> int:
+        place = brief.path + os.sep + brief.item.replace("/", os.sep) if brief.item else brief.path
+        folder = place.rpartition(os.sep)[0] or os.sep
+        return self._folders.setdefault(folder, len(self._folders))
+
+    def __len__(self) -> int:
+        return len(self["id"])
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._arrays[name]
+
+    def row(self, number: int, standing: int) -> Row:
+        *plain, content, folder, kind = (self[name].item(number) for name in Row._fields[:-1])
+        sha256 = content and content.ljust(32, b"\0").hex()  # NumPy drops the zeros at its end
+        named = sha256 or "", self.folders[folder], KINDS[kind], STANDINGS[standing]
+        return Row._make((*plain, *named))
+
+    def numbers_of(self, ids: Sequence[int] | np.ndarray) -> np.ndarray:
+        """-1 for each that is not here."""
+        if not len(self):
+            return np.full(len(ids), -1)
+        places = np.searchsorted(self._sorted_ids, ids).clip(max=len(self) - 1)
+        return np.where(self._sorted_ids[places] == ids, self._by_id[places], -1)
+
+    def same_rows(self, other: "Overview") -> np.ndarray:
+        """For each row of the other, the number here of that place with that content, or -1."""
+        numbers = self.numbers_of(other["id"])
+        for start in range(0, len(numbers) if len(self) else 0, _CHUNK):  # to spare memory
+            some = numbers[start : start + _CHUNK]
+            some[self["content"][some] != other["content"][start : start + _CHUNK]] = -1
+        return numbers
+
+    def holding(self, hashes: Iterable[str]) -> np.ndarray:
+        """A mask of the rows that have this content."""
+        wanted = np.frombuffer(b"".join(map(bytes.fromhex, hashes)), "S32")
+        # Comparing the first bytes as numbers is far quicker, and leaves few rows.
+        found = np.isin(self["content"].view(np.int64)[::4], wanted.view(np.int64)[::4])
+        found[found] = np.isin(self["content"][found], wanted)
+        return found
+
+    def under(self, places: Iterable[str]) -> np.ndarray:
+        """A mask of the rows in these folders, containers or files."""
+        places = list(places)
+        prefixes = tuple(map(as_prefix, places))
+        inside = np.array([as_prefix(one).startswith(prefixes) for one in self.folders], bool)
+        return inside[self["folder"]] | np.isin(self["id"], list(map(place_id, places)))
+
+    def update(self, changed: "Overview") -> bool:
+        """Take the decisions of the rows that are here. Returns whether their order may differ."""
+        numbers = self.same_rows(changed)
+        known = numbers >= 0
+        before = self["unjudged"][numbers[known]]
+        for name in _DECIDED:
+            self[name][numbers[known]] = changed[name][known]
+        return bool((before != changed["unjudged"][known]).any())
+
+
+def _kind(brief: Brief) -> Kind | None:
+    """By its name if its format is unknown, as for what could not be read."""
+    return _kind_of_format(brief.format) or kind_by_name(brief.item or brief.path)
