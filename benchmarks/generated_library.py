@@ -1,6 +1,6 @@
-"""A large library of made-up videos, for the benchmarks. At full size it takes about 4.5 GB.
+"""A large library of made-up videos or pictures, for the benchmarks. At full size it takes about 4.5 GB.
 
-python benchmarks/generated_library.py FILE [--videos N]
+python benchmarks/generated_library.py FILE [--videos N | --pictures N]
 """
 
 import argparse
@@ -15,6 +15,7 @@ from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
+from vidfilter.library.places import Item, Opening
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.scan.library_rule import reserve_model, rule_for, set_rule
 from vidfilter.scorers.starter import Starter
@@ -77,11 +78,46 @@ def generate_library(path: Path, videos: int = 50_000, *, with_signatures: bool 
                     library.record_file(file, Stamp(10**7, 0, 0, number), sha256)
 
 
+def generate_archives(path: Path, pictures: int = 500_000, archives: int = 5) -> None:
+    """Write a library of a few archives that hold this many pictures, without signatures."""
+    rng = np.random.default_rng(0)
+    thumbnails, keyframes = [_thumbnail(rng) for _ in range(256)], [KeyframePosition(0, 0, 0, 0, 0)]
+    with Library(path, create=True) as library:
+        set_rule(library, _MODEL, rule_for(library, _MODEL))
+        stored = reserve_model(library, _MODEL)
+        for archive in range(archives):
+            file, items = Path(f"/evidence/backup {archive}.zip"), []
+            with library.writing():
+                for number in range(archive, pictures, archives):
+                    sha256 = hashlib.sha256(str(number).encode()).hexdigest()
+                    score = rng.beta(*((4, 3) if number % 20 == 0 else (1, 12)))
+                    analysis = Analysis(
+                        status="ok",
+                        frames=1,
+                        format="JPEG picture",
+                        keyframes=keyframes,
+                        thumbnails=[thumbnails[number % len(thumbnails)]],
+                        outputs={_MODEL.fingerprint: [score]},
+                    )
+                    library.record_analysis(file, sha256, analysis, ReadSettings(), stored)
+                    name = f"Users/someone/Pictures/{number // 1000:03}/IMG_{number:06}.jpg"
+                    items.append(Item(name, sha256, size=int(rng.integers(10**3, 10**7))))
+                sha256 = hashlib.sha256(bytes(file)).hexdigest()
+                holder = Analysis(status="no_video", format="ZIP archive", holds_items=True)
+                library.record_analysis(file, sha256, holder, ReadSettings(), stored)
+                library.record_items(sha256, Opening(True), items)
+                library.record_file(file, Stamp(10**9, 0, 0, archive), sha256)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file", type=Path)
     parser.add_argument("--videos", type=int, default=50_000)
+    parser.add_argument("--pictures", type=int, help="in five archives, in place of the videos")
     arguments = parser.parse_args()
     if arguments.file.exists():
         parser.error(f"{arguments.file} exists")
-    generate_library(arguments.file, arguments.videos)
+    if arguments.pictures:
+        generate_archives(arguments.file, arguments.pictures)
+    else:
+        generate_library(arguments.file, arguments.videos)

@@ -1,6 +1,6 @@
-"""The window on a generated library of 50,000 videos and 500,000 keyframes.
+"""The window on a generated library: 50,000 videos, or pictures inside five archives.
 
-python benchmarks/gui.py [--library FILE] [--videos N]
+python benchmarks/gui.py [--library FILE | --videos N | --pictures N]
 
 It uses the display if there is one (try xvfb-run), and else draws offscreen.
 """
@@ -13,6 +13,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +24,16 @@ SCROLLED_FRAMES, FAR_PAGES = 150, 60
 SCROLLING = ("a frame of scrolling", "a far page, until its pictures are loaded")
 STORED = (
     "a verdict, until it is stored",
-    "a threshold, until the decisions follow",
-    "a threshold, until every record is read again",
+    "a threshold, until the results follow",
+    "reading everything again",
 )
 KEYS = {
-    "next video": "J",
-    "verdict, then next video": "S",
+    "next cell": "J",
+    "verdict, then next cell": "S",
     "undo": "U",
     "next page": "PgDown",
-    "threshold step": "+",
-    "other order": "O",
+    "another order": "O Shift+L",
+    "another group": "2 1",
     "select all": "Ctrl+A",
 }
 
@@ -56,28 +59,27 @@ def measure(library_path: Path | None) -> None:
 
     with Library(library_path) as library:
         window = MainWindow(library)
+        window.settings.change(reviewer="benchmark")
         window.resize(1280, 720)
         window.show()
         while not window.review.current:
             QTest.qWait(5)
         window.repaint()
-        figures = {"opened": time.time(), "videos": len(window.sync.catalog.rows)}
+        figures = {"opened": time.time(), "cells": len(window.catalog.rows)}
         figures["cpu"] = time.process_time()
-        rule = window.sync.rule
         application.setActiveWindow(window)
         for name, key in KEYS.items():
             figures[name] = []
-            for _ in range(REPEATS):
+            for one in islice(cycle(key.split()), REPEATS):
                 QTest.qWait(30)
                 started, cpu = time.perf_counter(), time.thread_time()
-                QTest.keySequence(window.wall, QKeySequence(key))
+                QTest.keySequence(window.browser.wall, QKeySequence(one))
                 window.repaint()
                 figures[name].append((time.perf_counter() - started, time.thread_time() - cpu))
             if key == "S":
-                assert window.sync.catalog.reviewed == REPEATS, "the keys did not arrive"
+                assert window.catalog.reviewed == REPEATS, "the keys did not arrive"
             settle(window)
         figures |= scroll(window) | store(window)
-        window.sync.choose_rule(rule)
         window.close()
     print(json.dumps(figures | {"megabytes": peak_megabytes()}))
 
@@ -98,43 +100,42 @@ def settle(window: Any) -> None:
     from PyQt5.QtTest import QTest
 
     window.sync.save_rule()
-    for _ in range(2):
-        reached: list[object] = []
-        window.runner.queue(lambda library: None, reached.append, reached.append)
-        while not reached:
-            QTest.qWait(2)
+    while window.background.tasks:
+        QTest.qWait(2)
 
 
 def store(window: Any) -> dict[str, list]:
     """With the cache of pictures full, so that a second list comes on top of it."""
-    from PyQt5.QtGui import QKeySequence
     from PyQt5.QtTest import QTest
 
-    def now() -> tuple[float, float]:
-        return time.perf_counter(), time.process_time()
+    from vidfilter_gui.tasks.background import VERDICTS
 
-    verdicts, decisions, records, reads = [], [], [], []
-    window.sync.reread.connect(lambda: reads.append(now()))
-    window.review.show_first()
-    for key in "SU" * 5 + "-+":
-        reads.clear()
-        started, cpu = now()
-        QTest.keySequence(window.wall, QKeySequence(key))
+    def timed(step: Callable[[], object], lane: str) -> tuple[float, float]:
+        started, cpu = time.perf_counter(), time.process_time()
+        step()
+        while window.background.is_busy(lane):
+            QTest.qWait(2)
+        took = time.perf_counter() - started, time.process_time() - cpu
         settle(window)
-        first, last = ((at - started, used - cpu) for at, used in (reads[0], reads[-1]))
-        if key in "SU":
-            verdicts.append(last)
-        else:
-            decisions.append(first)
-            records.append(last)
-    return dict(zip(STORED, (verdicts, decisions, records), strict=True))
+        return took
+
+    def set_threshold(threshold: float) -> None:
+        window.sync.choose_rule(window.sync.rule.overridden(threshold))
+        window.sync.save_rule()
+
+    window.review.show_first()
+    usual, actions = window.sync.rule.threshold, window.menu_actions
+    verdicts = [timed(actions[name].trigger, VERDICTS) for name in ("safe", "undo") * 5]
+    rules = [timed(partial(set_threshold, one), VERDICTS) for one in (usual - 0.01, usual)]
+    readings = [timed(window.sync.refresh, "everything") for _ in range(3)]
+    return dict(zip(STORED, (verdicts, rules, readings), strict=True))
 
 
 def scroll(window: Any) -> dict[str, list]:
     """A third of a row a frame, and then whole pages, revealed, until the cache is full."""
     from PyQt5.QtTest import QTest
 
-    wall, bar = window.wall, window.wall.verticalScrollBar()
+    wall, bar = window.browser.wall, window.browser.wall.verticalScrollBar()
     frames, pages = [], []
     for _ in range(SCROLLED_FRAMES):
         QTest.qWait(10)
@@ -169,9 +170,9 @@ def report(library: Path) -> None:
         statistics.median(run["opened"] for run in side) for side in zip(*pairs, strict=True)
     )
     runs = [run for _, run in pairs]
-    print(f"{runs[0]['videos']:,} videos, median of {RUNS} starts")
+    print(f"{runs[0]['cells']:,} cells, median of {RUNS} starts")
     cpu = statistics.median(run["cpu"] for run in runs)
-    print(f"launch to first video: {opened:.2f} s (CPU {cpu:.2f} s)")
+    print(f"launch to first cell: {opened:.2f} s (CPU {cpu:.2f} s)")
     print(f"an empty Qt window: {bare:.2f} s, so {opened / bare:.1f}x")
     print(f"most memory: {max(run['megabytes'] for run in runs):.0f} MB")
     for name in (*KEYS, *SCROLLING, *STORED):
@@ -186,6 +187,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--library", type=Path, help="one that generated_library.py has made")
     parser.add_argument("--videos", type=int, default=50_000)
+    parser.add_argument("--pictures", type=int, help="in five archives, in place of the videos")
     parser.add_argument("--measure", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
@@ -193,11 +195,15 @@ def main() -> None:
     elif arguments.library:
         report(arguments.library)
     else:
-        from generated_library import generate_library
+        from generated_library import generate_archives, generate_library
 
         with tempfile.TemporaryDirectory() as folder:
-            generate_library(Path(folder, "library.db"), arguments.videos, with_signatures=False)
-            report(Path(folder, "library.db"))
+            library = Path(folder, "library.db")
+            if arguments.pictures:
+                generate_archives(library, arguments.pictures)
+            else:
+                generate_library(library, arguments.videos, with_signatures=False)
+            report(library)
 
 
 if __name__ == "__main__":

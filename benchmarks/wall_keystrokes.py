@@ -25,7 +25,6 @@ from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import reserve_model, set_rule
 from vidfilter.scorers.starter import Starter
 from vidfilter_gui.qt_startup import start_application
-from vidfilter_gui.state.row import awaits_verdict
 
 FILES, POSITIVES = 1000, 50
 # The share of the positives, and of the negatives, that each model flags.
@@ -78,7 +77,8 @@ def judge(library: Library, positives: set[str]) -> tuple[Counter[str], int]:
     from vidfilter_gui.main_window import MainWindow
 
     window, used = MainWindow(library), Counter[str]()
-    wall, review, catalog = window.wall, window.review, window.sync.catalog
+    wall, review, catalog = window.browser.wall, window.review, window.catalog
+    window.settings.change(reviewer="benchmark")
     window.resize(1280, 720)
     window.show()
     while not review.current:
@@ -100,13 +100,13 @@ def judge(library: Library, positives: set[str]) -> tuple[Counter[str], int]:
         while not (page := wall.page()).rows or len(page.seen) < len(page.rows):
             QTest.qWait(20)
         cells = max(cells, len(page.rows))
-        wanted = [awaits_verdict(row) and row.location in positives for row in page.rows] + [False]
+        wanted = [row.awaits_verdict and row.location in positives for row in page.rows] + [False]
         if not any(wanted):
             press("A")
             continue
         first = wanted.index(True)
         last = wanted.index(False, first) - 1
-        if page.rows[first] is not review.current:
+        if not review.is_current(page.rows[first]):
             click(page.rows[first])
         if last > first + 1:
             click(page.rows[last], Qt.ShiftModifier)

@@ -101,7 +101,7 @@ def test_a_marked_frame_is_listed_though_the_model_found_nothing(library, videos
     text = report().text
     assert "Frames marked explicit by ana" in text["marked"]
     assert "At 0:02\N{EN DASH}0:04" in text["marked"]
-    assert "person confirmed" not in text["summary"]
+    assert "A person confirmed 1 as explicit." in text["summary"]
 
 
 def test_each_item_has_its_own_standing(library, videos, report):
