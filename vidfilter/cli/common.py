@@ -64,7 +64,8 @@ Threshold = Annotated[
         max=1,
         callback=finite,
         metavar="P",
-        help="The score from which a keyframe is positive. It is kept as the library's.",
+        help="The score from which a keyframe is positive."
+        " Default: the library's, at first the model's own.",
     ),
 ]
 ReviewThreshold = Annotated[
@@ -74,7 +75,8 @@ ReviewThreshold = Annotated[
         max=1,
         callback=finite,
         metavar="P",
-        help="Send a file to review if a keyframe's score reaches this; 1 turns that off.",
+        help="Send a file to review if a keyframe's score reaches this; 1 turns that off."
+        " Default: the library's, at first the model's own.",
     ),
 ]
 VoteOption = Annotated[
@@ -90,7 +92,8 @@ MaxShot = Annotated[
         min=0,
         callback=finite,
         metavar="SECONDS",
-        help="Judge longer shots in pieces of this length; 0 takes one keyframe a shot.",
+        help="Judge longer shots in pieces of this length; 0 takes one keyframe a shot, as the"
+        " paper does.",
     ),
 ]
 Jobs = Annotated[
@@ -168,13 +171,18 @@ def parse_decisions(words: Iterable[str] | None) -> frozenset[Decision]:
 Under = Annotated[
     list[Path] | None,
     typer.Option(
-        metavar="PATH", parser=named_path, help="Only this file, folder or item. Repeatable."
+        metavar="PATH",
+        parser=named_path,
+        help="Only this file, folder or item, as in backup.zip/holiday, whether or not it still"
+        " exists. Repeatable.",
     ),
 ]
 Decisions = Annotated[
     list[str] | None,
     typer.Option(
-        "--decision", metavar="WORD", help="Only block, review or allow. Repeatable, or a list."
+        "--decision",
+        metavar="WORD",
+        help="Only block, review or allow. Repeatable, or a list such as block,review.",
     ),
 ]
 Since = Annotated[
@@ -182,6 +190,8 @@ Since = Annotated[
     typer.Option(
         metavar="TIME",
         parser=parse_time,
-        help="Only what changed after this ISO 8601 date or time; local, unless it has a zone.",
+        help="Only what changed after this ISO 8601 date or time, such as 2026-03-01,"
+        " '2026-03-01 14:30' or 2026-03-01T14:30:00Z. A date means the start of that day."
+        " Without a zone it is local time, while records are in UTC.",
     ),
 ]

@@ -41,26 +41,50 @@ def evaluate(
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME|FILE", help="Test a finished model. May be repeated."),
+        typer.Option(
+            metavar="NAME|FILE",
+            help="Test a finished model, at its own threshold. May be repeated.",
+        ),
     ] = None,
     parts: Annotated[
         str | None,
-        typer.Option(metavar="NAME,...", help="The NudeNet classes that the starter counts."),
+        typer.Option(
+            metavar="NAME,...", help="The classes that --model starter counts, as in a scan."
+        ),
     ] = None,
-    folds: Annotated[int | None, typer.Option(min=2, metavar="N", help="Default: 5.")] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(
+            min=2,
+            metavar="N",
+            help="Each class needs this many files or groups, and 4 to train on 2 folds."
+            " Default: 5, or with --model alone as many as the smaller class allows.",
+        ),
+    ] = None,
     fold_lists: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Take the folds from DIR/test and DIR/training, as NPDI's."
+            metavar="DIR",
+            help="Take the folds from lists such as DIR/test/fold0_video.txt and"
+            " DIR/training/fold1234_video.txt, as NPDI's. Without training/, a fold trains on the"
+            " other test lists. A list is UTF-8 or UTF-16 text with a file's name on each line;"
+            " case, quotes, folders, extensions and # comments make no difference. A file's class"
+            " comes from its folder. Files in no list are reported and left out.",
         ),
     ] = None,
     group_regex: GroupRegex = None,
     max_shot: MaxShot = DEFAULT_MAX_SHOT_S,
     plots: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Draw precision-recall curves and confusion matrices."),
+        typer.Option(
+            metavar="DIR",
+            help="Draw precision-recall.png and confusion.png. Needs the extra `plots`.",
+        ),
     ] = None,
-    output_format: Annotated[Literal["table", "jsonl"], typer.Option("--format")] = "table",
+    output_format: Annotated[
+        Literal["table", "jsonl"],
+        typer.Option("--format", help="Tables, or a record for each encoder or model."),
+    ] = "table",
     db: Db = None,
     jobs: Jobs = None,
     no_cache: NoCache = False,

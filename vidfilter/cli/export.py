@@ -24,7 +24,7 @@ from vidfilter.text import counted
 def export(
     kind: Annotated[
         Literal["frames", "videos", "segments", "items", "skipped", "copies", "history"],
-        typer.Argument(case_sensitive=False),
+        typer.Argument(case_sensitive=False, help="The kind of record."),
     ],
     db: Db = None,
     format: Annotated[
@@ -46,7 +46,12 @@ def export(
     since: Since = None,
 ) -> None:
     """Write the library's keyframe scores, videos, positive segments, items inside files,
-    skipped files, copies, or history of verdicts."""
+    skipped files, copies, or history of verdicts.
+
+    Copies pass a filter if either of the pair does. For skipped files, --since goes by when a scan
+    first left them out. For the history it goes by each entry's time, while --decision and
+    --verdict go by the present ones, and --under also takes a file that holds the content now.
+    """
     from vidfilter.library import Library
     from vidfilter.operations.export import export_to_file, export_to_stream
     from vidfilter.operations.record_filter import RecordFilter

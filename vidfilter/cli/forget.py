@@ -11,14 +11,17 @@ from vidfilter.text import counted
 def forget(
     paths: Paths,
     lift_bans: Annotated[
-        bool, typer.Option("--lift-bans", help="Also end the bans on what they hold.")
+        bool,
+        typer.Option(
+            "--lift-bans", help="Also end the bans on what they hold, wherever else that lies."
+        ),
     ] = False,
     db: Db = None,
 ) -> None:
     """Erase the results, thumbnails, verdicts and history of files or folders.
 
     They are removed from the library file itself. The files are not touched. A ban stays, by its
-    hashes alone.
+    hashes alone. If any path is unknown, nothing is erased.
     """
     from vidfilter.library import Library
     from vidfilter.operations import forgetting

@@ -18,12 +18,16 @@ models = typer.Typer(
 
 def doctor(
     db: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also check this library for damage.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Also check this library for damage, without changing or upgrading it.",
+        ),
     ] = None,
 ) -> None:
     """Show versions and folders, and test the install on one frame.
 
-    Exits 2 if a check failed, else 0.
+    Each line begins with ok, warning or failed. Exits 2 if a check failed, else 0.
     """
     from vidfilter.operations.diagnosis import diagnose
 
@@ -68,16 +72,28 @@ def add(
         list[str] | None,
         typer.Option(
             metavar="LABEL",
-            help="A label that counts; repeat it for more. Default: those named like nsfw, porn"
-            " or explicit.",
+            help="A label that counts; repeat it for more. Case is ignored, and one of ImageNet's"
+            " synonyms is enough. Default: those with the word nsfw, porn, explicit, hentai, nude,"
+            " nudity or xxx, and no negation such as non or safe.",
         ),
     ] = None,
     name: Annotated[
         str | None,
-        typer.Option("--as", metavar="NAME", help="Its name. Default: the last part of SOURCE."),
+        typer.Option(
+            "--as",
+            metavar="NAME",
+            help="Its name, of letters, digits, dots, underscores and hyphens."
+            " Default: the last part of SOURCE.",
+        ),
     ] = None,
 ) -> None:
-    """Store a transformers, timm or ONNX image classifier."""
+    """Store a transformers, timm or ONNX image classifier.
+
+    The source holds config.json and, for transformers, preprocessor_config.json. Its network is one
+    model.safetensors, which needs the extra `hub`, or else model.onnx, onnx/model.onnx or one other
+    ONNX file, with any separate weights in model.onnx_data or model.onnx.data. A stored model's
+    folder, with classifier.json and model.onnx, will do too. A failed download leaves nothing.
+    """
     from vidfilter.extractors import store
     from vidfilter.operations.models import add_model
 
@@ -95,8 +111,13 @@ def add(
 
 
 @models.command()
-def remove(name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
-    """Delete an added model, or the embedder. Libraries keep its scores."""
+def remove(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="As `models list` shows it.")],
+) -> None:
+    """Delete an added model, or the embedder. Libraries keep its scores.
+
+    One that uses it needs another --model to scan new files.
+    """
     from vidfilter.operations.models import remove_model
 
     remove_model(name)

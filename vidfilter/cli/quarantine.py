@@ -26,7 +26,8 @@ def quarantine(
 ) -> None:
     """Move the blocked files into a folder, or those with the --decision that you give.
 
-    Nothing is overwritten. Exits 3 if any had to stay.
+    It first names the library's rule, if that is not the default. Nothing is overwritten: a name
+    that is taken becomes "name (2).mp4" until it is restored. Exits 3 if any had to stay.
     """
     from vidfilter.library import Library
     from vidfilter.operations.quarantine import plan, recover, run
@@ -63,15 +64,18 @@ def quarantine(
 
 
 def restore(
-    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH", parser=named_path)] = None,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="PATH", parser=named_path, help="Default: all.")
+    ] = None,
     db: Db = None,
     dry_run: DryRun = False,
 ) -> None:
     """Put quarantined files back: all of them, or those named.
 
     A PATH is a file or a folder, in the quarantine or where the files came from, or the new
-    name of a quarantine folder. Nothing is overwritten.
-    Exits 3 if any could not go back.
+    name of a quarantine folder, in which files are found by their hashes. Missing folders are made
+    again. A file stays if it has changed, or if its old path is taken. Exits 3 if any could not go
+    back.
     """
     from vidfilter.library import Library
     from vidfilter.operations import quarantine
@@ -115,7 +119,13 @@ def collect(
     ],
     decision: Decisions,
     link: Annotated[
-        bool, typer.Option("--link", help="Make symbolic links instead of copies.")
+        bool,
+        typer.Option(
+            "--link",
+            help="Make symbolic links instead of copies. They take no space, but show any later"
+            " change to the source and break if it moves. Windows needs Developer Mode or an"
+            " administrator for them.",
+        ),
     ] = False,
     dry_run: DryRun = False,
     db: Db = None,

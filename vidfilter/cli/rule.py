@@ -21,18 +21,30 @@ from vidfilter.text import counted, printable
 def rescore(
     db: Db = None,
     model: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Default: VIDFILTER_MODEL.")
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE",
+            help="The model to adopt, with the thresholds that it last had here."
+            " Default: VIDFILTER_MODEL.",
+        ),
     ] = None,
     back: Annotated[
         bool,
-        typer.Option("--back", help="Return to the model before, with its thresholds."),
+        typer.Option(
+            "--back",
+            help="Return to the model before, with its thresholds."
+            " A second --back undoes the first.",
+        ),
     ] = False,
     threshold: Threshold = None,
     vote: VoteOption = None,
     review_threshold: ReviewThreshold = None,
     jobs: Jobs = None,
 ) -> None:
-    """Give the whole library another model or rule, without reading any file."""
+    """Give the whole library another model or rule, without reading any file.
+
+    If a model other than the default starter can rescore nothing, it exits 2 and changes nothing.
+    """
     from vidfilter.library import Library
     from vidfilter.operations import rescoring
     from vidfilter.scan.library_rule import current_model, named_model, rule_for
@@ -68,7 +80,8 @@ def calibrate(
             min=0,
             metavar="N",
             help="Instead, list N random allowed files to judge, and estimate from their verdicts"
-            " how many explicit files remain. 0 draws no more.",
+            " how many explicit files remain. 0 draws no more. Drawing again enlarges the sample,"
+            " unless that is finished and other files are allowed by now.",
         ),
     ] = None,
     db: Db = None,

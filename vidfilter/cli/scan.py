@@ -32,7 +32,8 @@ def scan(
         str | None,
         typer.Option(
             metavar="NAME|FILE",
-            help="Default: VIDFILTER_MODEL, then the library's model, at first the starter.",
+            help="A model file, else an added model's name, or starter."
+            " Default: VIDFILTER_MODEL, then the library's model, at first the starter.",
         ),
     ] = None,
     threshold: Threshold = None,
@@ -41,14 +42,34 @@ def scan(
     max_shot: MaxShot = DEFAULT_MAX_SHOT_S,
     parts: Annotated[
         str | None,
-        typer.Option(metavar="NAME,...", help="The NudeNet classes that the starter counts."),
+        typer.Option(
+            metavar="NAME,...",
+            help="Use the starter, and count these NudeNet classes. To see findings on harmless"
+            " footage, give FACE_FEMALE,FACE_MALE. Default: FEMALE_BREAST_EXPOSED,"
+            " FEMALE_GENITALIA_EXPOSED, MALE_GENITALIA_EXPOSED, ANUS_EXPOSED and BUTTOCKS_EXPOSED.",
+        ),
     ] = None,
     fast: Annotated[
         bool, typer.Option("--fast", help="Triage: score only the codec's own key frames.")
     ] = False,
-    images: Annotated[bool, typer.Option(help="Read still pictures.")] = True,
-    archives: Annotated[bool, typer.Option(help="Open archives, documents and e-mail.")] = True,
-    all_files: Annotated[bool, typer.Option(help="Go by content, not only by names.")] = True,
+    images: Annotated[
+        bool,
+        typer.Option(help="Read still pictures. Those inside other files are read in any case."),
+    ] = True,
+    archives: Annotated[
+        bool,
+        typer.Option(
+            help="Open archives, documents and e-mail. Without this, another file that holds an"
+            " archive is partial."
+        ),
+    ] = True,
+    all_files: Annotated[
+        bool,
+        typer.Option(
+            help="Go by content. Extensions alone are quicker on a drive of many other files, but"
+            " miss renamed ones."
+        ),
+    ] = True,
     everything: Annotated[
         bool, typer.Option("--everything", help="Leave nothing out, whatever else is given.")
     ] = False,
@@ -65,21 +86,41 @@ def scan(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
-    rescan: Annotated[bool, typer.Option("--rescan", help="Read known files again.")] = False,
+    rescan: Annotated[
+        bool,
+        typer.Option(
+            "--rescan", help="Read known files again. Only then does --fast replace a full reading."
+        ),
+    ] = False,
     no_thumbnails: Annotated[
         bool, typer.Option("--no-thumbnails", help="Store no pictures of what is read now.")
     ] = False,
     watch: Annotated[
-        bool, typer.Option("--watch", help="Go on, and answer each file that arrives.")
+        bool,
+        typer.Option(
+            "--watch",
+            help="Go on, and answer each file that arrives. SIGTERM ends it with exit 0."
+            " It exits 2 if the program that reads its records has gone.",
+        ),
     ] = False,
     poll: Annotated[
-        bool, typer.Option("--poll", help="With --watch: look for files, as a network share needs.")
+        bool,
+        typer.Option(
+            "--poll",
+            help="With --watch: walk the folders up to twice a second, since the system does not"
+            " notify of changes that another machine makes. File systems that are known to be"
+            " remote, such as NFS and SMB, are polled in any case.",
+        ),
     ] = False,
-    format: Annotated[Literal["table", "jsonl", "csv"], typer.Option()] = "table",
+    format: Annotated[
+        Literal["table", "jsonl", "csv"],
+        typer.Option(help="How to print each file's record, as it finishes."),
+    ] = "table",
 ) -> None:
     """Decide on the videos, pictures, archives and documents in files and folders.
 
-    The model, thresholds and vote that you give become the rule of the whole library.
+    The model, thresholds and vote that you give become the rule of the whole library. A file
+    that you name, or a scanned one that has changed, is read whatever the --no- options say.
     Exits 0 if all are allowed, 3 if some are held only for being unread, and else 1.
     """
     stop_if_asked = _cancelled_by_sigterm() if watch else no_checkpoint

@@ -15,15 +15,26 @@ _FIELDS = ("path", "item", "time_s", "similarity")
 
 def search(
     text: Annotated[
-        str | None, typer.Argument(metavar="TEXT", help="What to look for, in words.")
+        str | None,
+        typer.Argument(
+            metavar="TEXT",
+            help="What to look for, in English or another major language. About 50 words count.",
+        ),
     ] = None,
     like: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", parser=named_path, help="A picture or video to look for."),
+        typer.Option(
+            metavar="FILE",
+            parser=named_path,
+            help="A picture or video to look for, by up to 16 keyframes. It need not be in the"
+            " library. Without embeddings, signatures are compared.",
+        ),
     ] = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many videos to list.")] = 20,
     db: Db = None,
-    format: Annotated[Literal["table", "jsonl", "csv"], typer.Option()] = "table",
+    format: Annotated[
+        Literal["table", "jsonl", "csv"], typer.Option(help="How to print the list.")
+    ] = "table",
 ) -> None:
     """Rank the library's videos by a description, or by likeness to a file.
 
@@ -64,15 +75,20 @@ def embed(
             "--from",
             metavar="FOLDER",
             parser=named_path,
-            help="Take the embedder's files from here, and use no network.",
+            help="Take the embedder's model.safetensors and tokenizer.json from here, and use no"
+            " network.",
         ),
     ] = None,
-    off: Annotated[bool, typer.Option("--off", help="Stop later scans from embedding.")] = False,
+    off: Annotated[
+        bool,
+        typer.Option("--off", help="Stop later scans from embedding, unless their model needs it."),
+    ] = False,
     jobs: Jobs = None,
 ) -> None:
     """Embed the library's keyframes with SigLIP 2, which is downloaded the first time.
 
     Embeddings let you search by description and learn from few reviews. Later scans add theirs.
+    It goes on where it was stopped, and makes the library if there is none.
     """
     from vidfilter.library import Library
     from vidfilter.operations.search import embed_library

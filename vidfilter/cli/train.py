@@ -37,7 +37,12 @@ def train(
     positive: Positive = None,
     negative: Negative = None,
     from_reviews: Annotated[
-        bool, typer.Option("--from-reviews", help="Learn from the verdicts in the library instead.")
+        bool,
+        typer.Option(
+            "--from-reviews",
+            help="Learn from the verdicts in the library instead. It uses stored vectors, so it"
+            " takes no encoder settings.",
+        ),
     ] = False,
     db: Db = None,
     group_regex: GroupRegex = None,
@@ -45,7 +50,12 @@ def train(
     jobs: Jobs = None,
     no_cache: NoCache = False,
     learn_codebook: Annotated[
-        bool, typer.Option("--learn-codebook", help="Learn a codebook from these files.")
+        bool,
+        typer.Option(
+            "--learn-codebook",
+            help="Learn a codebook from these files. That happens anyway where the shipped one"
+            " cannot serve: for other descriptors or --words, hbow and Fisher vectors.",
+        ),
     ] = False,
     encoder: Annotated[
         str | None,
@@ -57,12 +67,19 @@ def train(
     alone: Annotated[
         bool,
         typer.Option(
-            "--alone", help="With --from-reviews: let scans drop the detector that is replaced."
+            "--alone",
+            help="With --from-reviews: keep no second opinion, which saves its time in every scan."
+            " A model from folders never has one.",
         ),
     ] = False,
     choices: dict[str, Any],
 ) -> None:
-    """Train a model from labelled folders, or from your reviews."""
+    """Train a model from labelled folders, or from your reviews.
+
+    Identical files count once, unreadable ones are named and skipped, and content in both classes
+    is an error. A setting that the encoder has no use for is ignored. Only a model on embeddings,
+    or with the default settings and codebook, can rescore a library without a rescan.
+    """
     from vidfilter.fs.outputs import check_output
     from vidfilter.scorers.model_file import MODEL_FILE, write_model
 

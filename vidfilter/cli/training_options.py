@@ -39,7 +39,9 @@ GroupRegex = Annotated[
     str | None,
     typer.Option(
         metavar="REGEX",
-        help="Files whose names give the same match come from one source, and stay in one fold.",
+        help="Files whose names give the same match come from one source, and stay in one fold."
+        r" With brackets, only those parts count: '^(.*)_part\d+' joins a_part1.mp4 and"
+        " a_part2.mp4. An expression with a / is searched in the whole path.",
     ),
 ]
 NoCache = Annotated[
@@ -49,28 +51,70 @@ NoCache = Annotated[
 # Each field of EncoderSettings but the encoder itself: its type, its placeholder and its help.
 SETTINGS: dict[str, tuple[type, str | None, str]] = {
     "descriptor": (str, "NAME", "huesift, sift or opponentsift. Default: huesift."),
-    "scales": (int, "N", "Patch sizes, from 16 pixels up by a factor of 1.2. Default: 1."),
-    "step": (int, "PIXELS", "Between patches: 6 for one scale, else half a patch, unless given."),
+    "scales": (int, "N", "1 to 12 patch sizes, from 16 pixels up by a factor of 1.2. Default: 1."),
+    "step": (
+        int,
+        "PIXELS",
+        "Between the smallest patches, 2 to 64. Default: 6 for one scale, else half a patch.",
+    ),
     "root_sift": (bool, None, "Take square roots of SIFT. Default: on."),
-    "hue_weight": (float, "W", "The weight of colour in HueSIFT. Default: 0.25."),
-    "mirror": (bool, None, "Also pool each frame's mirror image. Default: off."),
+    "hue_weight": (
+        float,
+        "W",
+        "The length of HueSIFT's colour part beside SIFT's 1, from 0 to 10. It is worth tuning."
+        " Default: 0.25.",
+    ),
+    "mirror": (
+        bool,
+        None,
+        "Also pool each frame's mirror image, so that both get the same vector. It takes twice as"
+        " long. Default: off.",
+    ),
     "pca": (int, "N", "Reduce descriptors to this many principal components."),
-    "pyramid": (int, "CELLS", "Spatial cells: 1, 8 or 21. Default: 1."),
-    "level_weight": (float, "W", "The weight of each finer pyramid level. Default: 1."),
-    "words": (int, "M", "Codewords. Default: 256."),
-    "bins": (int, "B", "Distance bins for each codeword. Default: 10."),
-    "neighbors": (int, "K", "Codewords that share a descriptor. Default: 10."),
-    "lambda_min": (float, "L", "Where the bins start, in sigmas. Default: 0."),
+    "pyramid": (
+        int,
+        "CELLS",
+        "Spatial cells: 1, 8 (1x1, 2x2 and three horizontal bands) or 21 (1x1, 2x2 and 4x4)."
+        " Default: 1.",
+    ),
+    "level_weight": (
+        float,
+        "W",
+        "The weight of each pyramid level beside the one before, 0.01 to 100. Default: 1.",
+    ),
+    "words": (int, "M", "Codewords, 1 to 16,384. Default: 256."),
+    "bins": (int, "B", "Distance bins for each codeword, 1 to 64. Default: 10."),
+    "neighbors": (int, "K", "Codewords that share a descriptor, 1 to 64. Default: 10."),
+    "lambda_min": (float, "L", "Where the bins start, from 0 to 100 sigmas. Default: 0."),
     "lambda_max": (float, "L", "Where they end. Default: 3."),
-    "count_weight": (str, "S", f"BossaNova's s, or {CHOOSE} to cross-validate it. Default: 0.001."),
-    "weighted": (bool, None, "BossaNova's weighting of the counts by s. Default: on."),
-    "soft": (bool, None, "BossaNova's soft assignment. Default: on."),
+    "count_weight": (
+        str,
+        "S",
+        f"BossaNova's s, from 0 to 1,000, or {CHOOSE} to cross-validate it among 0.001, 0.01, 0.1,"
+        " 1 and 10. Default: 0.001.",
+    ),
+    "weighted": (bool, None, "BossaNova's weighting of the counts; off is s = 1. Default: on."),
+    "soft": (bool, None, "BossaNova's soft assignment; off is one neighbour. Default: on."),
     "power_norm": (bool, None, "BossaNova's square root and L2 norm. Default: on."),
-    "block_norm": (str, "NAME", "Without that norm, L1 by parts or by codewords. Default: parts."),
+    "block_norm": (
+        str,
+        "NAME",
+        "Without that norm, L1 by parts (all histograms together) or by codewords (each alone)."
+        " Default: parts.",
+    ),
     "root_bow": (bool, None, "Take square roots in bow and hbow. Default: off."),
-    "gaussians": (int, "K", "Gaussians of the Fisher vector. Default: 256."),
-    "combination": (str, "NAME", "For bossanova+fisher: kernels or concatenate. Default: kernels."),
-    "bossanova_weight": (float, "W", "BossaNova's share of that combination. Default: 0.5."),
+    "gaussians": (int, "K", "Gaussians of the Fisher vector, 1 to 1,024. Default: 256."),
+    "combination": (
+        str,
+        "NAME",
+        "For bossanova+fisher: kernels, a weighted sum of a Gaussian and a linear kernel, or"
+        " concatenate, one linear kernel on both vectors. Default: kernels.",
+    ),
+    "bossanova_weight": (
+        float,
+        "W",
+        "BossaNova's share of that combination, 0.01 to 0.99. Default: 0.5.",
+    ),
 }
 
 

@@ -20,7 +20,11 @@ def _named(name: str | None) -> str | None:
 
 By = Annotated[
     str | None,
-    typer.Option(metavar="NAME", callback=_named, help="Who decided. Default: your login name."),
+    typer.Option(
+        metavar="NAME",
+        callback=_named,
+        help="Who decided; it is recorded as given. Default: your login name.",
+    ),
 ]
 Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the history.")]
 
@@ -28,14 +32,16 @@ Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the his
 def verdict(
     verdict: Annotated[
         Literal["explicit", "safe", "none"],
-        typer.Argument(metavar="explicit|safe|none", case_sensitive=False),
+        typer.Argument(metavar="explicit|safe|none", case_sensitive=False, help="The verdict."),
     ],
     targets: Annotated[
         list[Path],
         typer.Argument(
             metavar="TARGET",
             parser=named_path,
-            help="A file, a folder, an item as in backup.zip/holiday/a.jpg, or a SHA-256.",
+            help="A file, a folder, an item as in backup.zip/holiday/a.jpg, or a SHA-256. A file"
+            " that is gone or in quarantine stands for what was last scanned there. One that is"
+            " new or changed is left out of a folder, and is an error if it is named.",
         ),
     ],
     by: By = None,
@@ -88,7 +94,8 @@ def undo(
 ) -> None:
     """Take back the last verdict command as a whole, given here or in the window.
 
-    Repeat it to go further back. The history keeps both the command and its undoing.
+    Repeat it to go further back. The history keeps both the command and its undoing. Exits 2
+    if there is nothing to undo.
     """
     from vidfilter.library import Library
     from vidfilter.library.verdicts import HistoryEntry

@@ -1,4 +1,4 @@
-"""An evaluation's figures, as one record for each method. docs/evaluation.md lists the fields."""
+"""An evaluation's figures, as one record for each method. docs/models.md lists the fields."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -47,7 +47,7 @@ _CHOICES: dict[str, tuple[object, ...]] = {
 class EncoderSettings:
     """The defaults are HueSIFT and BossaNova as in Table 10 of Avila et al. (2013).
 
-    docs/method.md explains each setting. One that the chosen encoder does not use is ignored.
+    docs/commands.md explains each setting. One that the chosen encoder does not use is ignored.
     """
 
     descriptor: str = "huesift"

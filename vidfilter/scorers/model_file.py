@@ -1,4 +1,4 @@
-"""The model file: NumPy arrays and a JSON header in one .npz, described in docs/model-file.md."""
+"""The model file: NumPy arrays and a JSON header in one .npz, described in docs/python.md."""
 
 import io
 import json

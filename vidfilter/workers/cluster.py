@@ -74,7 +74,7 @@ class ClusterPool:
         except OSError as error:
             raise self._error(f"the TLS certificates cannot be loaded ({error})") from error
         if self._address.startswith("tls://") and context is None:
-            raise self._error("TLS needs certificates; see docs/cluster.md")
+            raise self._error("TLS needs certificates; see docs/scanning.md")
 
     def _check_workers(self, sample: Sequence[Path]) -> None:
         try:
