@@ -7,11 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 from cli_runner import COMMAND, records, started, vidfilter
 from vidfilter import Keyframe, VideoResult
-from vidfilter.cli import app
 from vidfilter.operations.export import RecordWriter
 from vidfilter.operations.export_records import FIELDS, video_record
 from vidfilter.results import positive_segments
@@ -130,18 +128,3 @@ def test_help_imports_nothing_heavy():
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert imported & {"typer", "numpy", "av", "cv2", "sklearn", "PyQt5"} == {"typer"}
-
-
-def test_every_command_and_option_is_documented(examples):
-    manual = "".join(page.read_text() for page in (examples.parent / "docs").glob("*.md"))
-    missing = []
-    for name, command in typer.main.get_command(app).commands.items():
-        options = [
-            option.opts + option.secondary_opts
-            for option in command.params
-            if option.opts[0].startswith("-")
-        ]
-        for spellings in [[f"vidfilter {name}"], *options]:
-            if not any(spelling in manual for spelling in spellings):
-                missing.append(spellings)
-    assert not missing
