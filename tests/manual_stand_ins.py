@@ -22,6 +22,8 @@ labels, test_images, truth = ["red", "blue"] * 6, images[:2], np.array([[0, 1], 
 def tinted(seed, channel):
     picture = scene(seed) // 2
     picture[..., channel] += 120
+    if channel == BLUE:  # so that the classifier below scores these lowest, and allows them
+        picture[..., 1] = 0
     return picture
 
 
@@ -51,7 +53,7 @@ def write_stand_ins(root, examples):
     with zipfile.ZipFile(root / "backup.zip", "w") as archive:
         archive.write(root / "still.jpg", "holiday/a.jpg")
 
-    # `models add` takes a folder before a name on the hub. This one finds green, so nothing.
+    # `models add` takes a folder before a name on the hub. This one looks for green.
     write_classifier(root / "Marqo" / "nsfw-image-detection-384", labels=("red", "nsfw", "blue"))
     _write_npdi(root)
 
