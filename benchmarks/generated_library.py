@@ -1,4 +1,4 @@
-"""A large library of made-up videos or pictures, for the benchmarks. At full size it takes about 4.5 GB.
+"""A large library of made-up videos or pictures, for the benchmarks. It can take 4.5 GB.
 
 python benchmarks/generated_library.py FILE [--videos N | --pictures N]
 """

@@ -1,7 +1,7 @@
 """Verdicts on the selection, the rest of a page, a keyframe or a copy, and their undoing."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,14 +13,14 @@ from vidfilter.library import Change, HistoryEntry, Library, OthersVerdicts, Und
 from vidfilter.operations.copies import CopyRecord, reject_match
 from vidfilter.operations.verdicts import Judgement
 from vidfilter.rules import Verdict
-from vidfilter.standings import WORDS
+from vidfilter.standings import WORDS, Standing
 from vidfilter.text import clock, counted, timestamp
 from vidfilter_gui.controllers.arrivals import Arrivals
 from vidfilter_gui.controllers.library_sync import LibrarySync
 from vidfilter_gui.controllers.review import Review, keyframe_at
 from vidfilter_gui.controllers.settings_file import SettingsFile
 from vidfilter_gui.state.catalog import Unsaved
-from vidfilter_gui.state.details import history_text, local_time
+from vidfilter_gui.state.details import history_text, local_time, tally
 from vidfilter_gui.state.overview import Row
 from vidfilter_gui.state.wall import NOT_SEEN, why_not_safe
 from vidfilter_gui.tasks.background import error_message
@@ -144,15 +144,16 @@ class Judging:
 
         def write(library: Library, by: str, overturn: bool) -> str:
             """From the library's records, which may have a ban that is not on screen yet."""
-            judgement = Judgement(verdict)
+            judgement, standings = Judgement(verdict), {}
             with library.writing():
                 for row in rows:
                     part = library.part_at(row.path, row.item)
                     if not part or (part.content or "") != row.content:  # it was since replaced
                         part = library.record_of(row.content or None, Path(row.location)).own
+                    standings[part.location] = part.standing
                     judgement.add(part, is_named=row.content == named)
                 judgement.give(library, by, note, overturn=overturn)
-            return _outcome(judgement) + also
+            return _outcome(judgement, standings) + also
 
         def is_plain(row: Row) -> bool:
             is_spared = row.standing == "explicit" or row.is_copy or row.is_unread
@@ -328,7 +329,7 @@ def _words(verdict: Verdict | None) -> str:
     return WORDS[verdict].title.lower() if verdict else "verdict cleared"
 
 
-def _outcome(judgement: Judgement) -> str:
+def _outcome(judgement: Judgement, standings: Mapping[str, Standing]) -> str:
     """What it has judged, and what it has left out."""
     judged, text = list(judgement.judged), "Nothing was judged."
     if judged:
@@ -336,8 +337,7 @@ def _outcome(judgement: Judgement) -> str:
         text = f"{subject}: {_words(judgement.verdict)}."
     if ended := len(judgement.overturned):
         text += f" {ended:,} {'was' if ended == 1 else 'were'} confirmed explicit before."
-    for why, count in Counter(judgement.left_out.values()).items():
-        first = next(place for place, cause in judgement.left_out.items() if cause == why)
-        more = f" and {count - 1:,} more" * (count > 1)
-        text += f" Left out {Path(first).name}{more}: {why}."
+    if left := {place: standings[place] for place in judgement.left_out}:
+        first = Path(next(iter(left))).name + ", …" * (len(left) > 1)
+        text += f" Left for a verdict by itself: {tally(Counter(left.values()))} ({first})."
     return text

@@ -114,8 +114,7 @@ def test_safe_on_many_spares_bans_copies_and_what_is_unread_but_not_on_each(guar
     shown_at_once = app.results
     assert (app.verdicts(), app.results) == (spared, shown_at_once)
     assert app.message.startswith("plain.mp4: confirmed safe.")
-    for words in ("banned.mp4: it is banned", "copy.mp4: it shows footage", "part.mp4: it was not"):
-        assert f"Left out {words}" in app.message
+    assert "by itself: 1 confirmed explicit, 1 suspected copy, 1 not examined" in app.message
     app.press("Ctrl+A C")
     assert app.verdicts() == {"banned.mp4": "explicit"}
 
@@ -136,7 +135,7 @@ def test_safe_on_many_spares_a_ban_that_the_window_has_not_heard_of(add, start, 
     library.set_verdicts({app.hash_of("b.mp4"): "explicit"}, by="another")
     app.press(keys)
     assert app.verdicts() == app.results == {"a.mp4": "safe", "b.mp4": "explicit"}
-    assert app.message == "a.mp4: confirmed safe. Left out b.mp4: it is banned."
+    assert app.message.endswith("safe. Left for a verdict by itself: 1 confirmed explicit (b.mp4).")
 
 
 def test_a_ban_behind_another_cell_is_not_named(guarded, library):
@@ -147,7 +146,7 @@ def test_a_ban_behind_another_cell_is_not_named(guarded, library):
     assert len(app.review.targets()) == 2
     app.press("S")
     assert app.verdicts() == {"banned.mp4": "safe", "copy.mp4": "explicit"}
-    assert "Left out copy.mp4: it is banned." in app.message
+    assert "by itself: 1 confirmed explicit (copy.mp4)." in app.message
 
 
 def test_a_verdict_goes_to_the_content_on_show_even_if_its_file_was_replaced(app, add, library):
