@@ -55,7 +55,7 @@ def test_what_could_not_be_read_has_a_cell_and_takes_a_verdict(add, start, libra
     assert app.results == {"x.jpg": "unexamined", "b.zip": "unexamined"}
     assert app.window.groups.groups["unexamined"].text() == "Not examined  2"
     app.click_row("x.jpg")
-    assert app.pane.notice.text() == "Not read in full: locked"
+    assert app.pane.why.text().startswith("Not read in full: locked.")
     app.press("S")
     assert (app.stored()["a.zip"].decision, app.results["x.jpg"]) == ("allow", "safe")
 

@@ -58,7 +58,7 @@ def open_on_desktop(path: Path) -> None:
 def _describe(file: VideoResult, inside: Counter[Standing] | None) -> str:
     what = WORDS[file.standing].title.lower()
     if inside:
-        what = f"moves whole, with its {tally(inside)}"
+        what = f"moves whole, with all {inside.total():,} in it: {tally(inside)}"
     return f"{file.path.name}: {what} ({file.path.parent})"
 
 

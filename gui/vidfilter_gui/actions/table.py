@@ -206,7 +206,7 @@ def action_table(
             Action("reject_copy", "Not a copy, when comparing", "Shift+M",
                    lambda: judging.reject_copy(inspection.copy),
                    lambda: browser.copies.isVisible() and inspection.copy),
-            *(Action(f"show_{name}", group.title, str(key), partial(change, group=name))
+            *(Action(f"show_{name}", f"Show: {group.title}", str(key), partial(change, group=name))
               for key, (name, group) in enumerate(GROUPS.items(), 1)),
             Action("search", "Search", "/ Ctrl+F", others["search"]),
             Action("choose_folder", "Filter by folder", "Shift+F", browser.filters.choose_folder),

@@ -107,8 +107,7 @@ def text_list(lines: Sequence[str]) -> QPlainTextEdit:
         shown.append(f"… and {len(lines) - len(shown):,} more")
     box = QPlainTextEdit("\n".join(shown))
     box.setReadOnly(True)
-    box.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-    box.setMaximumHeight((min(len(shown), 10) + 2) * box.fontMetrics().lineSpacing() + 4)
+    box.setMaximumHeight((min(2 * len(shown), 9) + 1) * box.fontMetrics().lineSpacing() + 4)
     return box
 
 

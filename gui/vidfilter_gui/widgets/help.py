@@ -44,6 +44,7 @@ def show_keys(dialogs: Dialogs, actions: Actions) -> None:
 def _sheet(keys: Iterable[tuple[str, str]]) -> QFormLayout:
     sheet = QFormLayout()
     sheet.setHorizontalSpacing(20)
+    sheet.setVerticalSpacing(6)
     for key, text in keys:
         sheet.addRow(plain_label(key, bold=1), plain_label(text))
     return sheet

@@ -143,11 +143,14 @@ class Pane(QStackedWidget):
         if record:
             text = explain(row, record, self._review.catalog.place_of(record.copy_of), entry)
         note = entry and entry.verdict and entry.note and f"Note: {entry.note}"
-        self.why.show_lines(text, note or None, kind=row.standing)
-        cause = record and row.is_unread and f"Not read in full: {record.message}"
+        cause = f"Not read in full: {record.message}" if record and row.is_unread else None
+        is_all = cause and row.standing == "unexamined"
+        self.why.show_lines(
+            f"{cause}. It may hold anything." if is_all else text, note or None, kind=row.standing
+        )
         self.notice.show_lines(
             "The file is in quarantine." * self._in_quarantine(row.path),
-            cause or None,
+            None if is_all else cause,
             _FAST_SCAN * row.fast,
             f"It is {record.note}." if record and record.note else None,
             self._inspection.warning,

@@ -37,7 +37,9 @@ def test_an_archive_is_said_to_move_whole(add_archive, start, trash):
     add_archive("a.zip", one=[0.9], two=[0.1], three=[0.1])
     app = start()
     app.press("E K Del")
-    assert "a.zip: moves whole, with its 1 confirmed explicit, 2 nothing found" in app.dialog_text()
+    assert (
+        "a.zip: moves whole, with all 3 in it: 1 confirmed explicit, 2 nothing" in app.dialog_text()
+    )
     app.press("Ctrl+Return")
     app.settle()
     assert (trash(), app.names) == (["a.zip"], [])

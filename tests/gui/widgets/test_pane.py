@@ -18,10 +18,9 @@ def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
     app.wait(lambda: "cannot be played" in app.pane.notice.text())
     app.press("3")
     assert app.results == {"part.mp4": "unexamined", "locked.mp4": "unexamined"}
-    assert app.pane.notice.text() == "Not read in full: it ends early"
-    assert app.pane.why.text().endswith("so it may hold anything.")
+    assert app.pane.why.text() == "Not read in full: it ends early. It may hold anything."
     app.press("J")
-    assert app.pane.notice.text().endswith("permission denied")
+    assert "permission denied" in app.pane.why.text()
     assert not app.pane.buttons["safe"].isEnabled()
 
 
