@@ -25,7 +25,7 @@ def write_photos(data: Path, folder: Path, count: int) -> None:
 def measured(path: Path, name: str) -> tuple[float, float]:
     """Seconds on the clock, and of processor time."""
     before = sum(os.times()[2:4])
-    run = first_scan(path, "--everything")
+    run = first_scan(path)
     processor_s = sum(os.times()[2:4]) - before
     print(f"{name}: {run}, {processor_s / run.seconds:.2f} cores busy")
     return run.seconds, processor_s
@@ -40,7 +40,7 @@ def main() -> None:
         folder = Path(home, "photos")
         write_photos(given.data, folder, given.photos)
         archive = Path(shutil.make_archive(str(folder), "zip", folder))
-        first_scan(folder / "00000.jpg", "--everything")  # fills the system's caches
+        first_scan(folder / "00000.jpg")  # fills the system's caches
         loose = measured(folder, f"{given.photos} photos in a folder")
         zipped = measured(archive, "the same in a ZIP")
     clock, processor = (a / b for a, b in zip(zipped, loose, strict=True))

@@ -1,7 +1,7 @@
-"""Photos against plain loops, in CPU time on one core: python benchmarks/photos.py DATA
+"""A phone's photo, in CPU time on one core: python benchmarks/photos.py DATA
 
-A 12-megapixel JPEG is set against Pillow's reduced decode followed by the starter, and a folder of
-web photos and such JPEGs against NudeNet's own `detect`.
+A 12-megapixel JPEG is set against Pillow's reduced decode followed by the starter, and against
+NudeNet's own `detect`.
 """
 
 import argparse
@@ -64,7 +64,7 @@ def main() -> int:
     parser.add_argument("data", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
-    web = sorted((given.data / "sports").glob("*/*.jpg"))[::10]
+    web = sorted((given.data / "sports").glob("*/*.jpg"))[::50]
     starter, nudenet = Starter(), NudeDetector()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -89,13 +89,11 @@ def main() -> int:
     plain = {"NudeNet's detect": lambda path: nudenet.detect(str(path))}
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        phone = phone_photos(web[::5], Path(folder))
+        phone = phone_photos(web, Path(folder))
         megabytes = sum(path.stat().st_size for path in phone) / len(phone) / 1e6
         print(f"{len(phone)} JPEGs of 12 megapixels and {megabytes:.1f} MB")
         first = {"Pillow's reduced decode and the starter": reduced}
         ratios = compare(first | ours | plain, phone, given.rounds)
-        print(f"{len(web)} web photos of at most 640 pixels")
-        compare(plain | ours, web, given.rounds)
     return 0 if ratios[1] <= TARGET else 1
 
 

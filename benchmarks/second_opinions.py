@@ -22,7 +22,7 @@ from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.extractors.signature import extractor_for, shipped_encoder
 from vidfilter.library import Library
 from vidfilter.library.vectors import LEAST_COSINE
-from vidfilter.operations import calibration, review_order, spot_check
+from vidfilter.operations import calibration, spot_check
 from vidfilter.operations.rescoring import rescore
 from vidfilter.rules import Rule
 from vidfilter.scorers.starter import Starter
@@ -90,14 +90,10 @@ def speed(path: Path, videos: int) -> None:
         library.set_verdicts(dict.fromkeys(positive[100:200], "explicit"))
         timed("calibrate", calibration.calibrate, library, 0.05)
         timed("draw a spot check", spot_check.draw, library, 100)
-        timed("teaching order", review_order.teaching_order, library)
-        timed("rescore without a fallback", rescore, library, alone, Rule(0.5))
-        timed("rescore with one", rescore, library, replace(alone, fallback=Starter()), Rule(0.5))
+        rescore(library, replace(alone, fallback=Starter()), Rule(0.5))
         doubted = sum(file.reason == "second_opinion" for file in library.records())
         print(f"{doubted:,} of {videos:,} videos get a second opinion")
-        timed("a verdict on a clean video", library.set_verdicts, {clean[-1]: "safe"})
         timed("a verdict on a false alarm", library.set_verdicts, {positive[-1]: "safe"})
-        timed("taking that back", library.set_verdicts, {positive[-1]: None})
 
 
 if __name__ == "__main__":

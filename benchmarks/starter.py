@@ -1,7 +1,6 @@
 """What the starter finds, and its false alarms: python benchmarks/starter.py DATA
 
-Faces stand in for explicit content. Scans go through the command line, so --python can name the
-interpreter of another installed version.
+Faces stand in for explicit content.
 """
 
 import argparse
@@ -117,19 +116,19 @@ def makers(data: Path) -> Iterator[tuple[str, Callable[[Path, Frames], object]]]
 def made_files(data: Path) -> Path:
     folder = FOLDER / "starter"
     clips = sorted(data.glob("actions/other/*Apply*"))
-    faces = [list(islice(frames_of(clip), FPS, FPS + FPS // 2)) for clip in clips]
+    passages = [list(islice(frames_of(clip), FPS, FPS + FPS // 2)) for clip in clips]
     for name, make in makers(data):
         if not (folder / name).exists():
             (folder / name).mkdir(parents=True)
-            for number, clip in enumerate(faces):
+            for number, clip in enumerate(passages):
                 make(folder / name / str(number), clip)
     return folder
 
 
-def scanned(python: str, folders: list[Path], *options: str) -> dict[Path, list[dict]]:
+def scanned(folders: list[Path], *options: str) -> dict[Path, list[dict]]:
     """The records of a scan, by the folder that holds each file."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [python, "-m", "vidfilter", "scan", *folders, "--images", "--jobs=1", *options]
+        command = [sys.executable, "-m", "vidfilter", "scan", *folders, "--jobs=1", *options]
         command += ["--threshold=0.4"]  # the level at which its checks confirm a finding
         command += ["--format=jsonl", "--db=library.db", "--no-thumbnails"]
         output = subprocess.run(command, cwd=scratch, capture_output=True, text=True).stdout
@@ -150,6 +149,19 @@ def report(records: dict[Path, list[dict]]) -> None:
         print(
             f"  {folder.name}: {found} of {len(files)} files, {positive} of {keyframes} keyframes"
         )
+
+
+def faces(data: Path) -> None:
+    print("Faces found")
+    report(scanned(list(made_files(data).iterdir()), f"--parts={','.join(FACE_PARTS)}"))
+
+
+def alarms(data: Path) -> None:
+    videos = [data / "actions", data / "films"]
+    print("False alarms")
+    report(scanned([data / "sports", data / "action_frames", *videos]))
+    print("False alarms with --max-shot 0.5")
+    report(scanned(videos, "--max-shot=0.5"))
 
 
 def bars(data: Path) -> None:
@@ -173,7 +185,7 @@ def bars(data: Path) -> None:
         print(f"{name}: {cropped} of {2 * len(plain)} cropped")
 
 
-def channel_order(data: Path) -> None:
+def channels(data: Path) -> None:
     frames = [cv2.imread(str(path)) for path in sorted(data.glob("action_frames/Apply*/*"))]
     for name, step in (("RGB", -1), ("BGR", 1)):
         scores = np.array([run_network(bgr[..., ::step], FACE_PARTS)[1].max() for bgr in frames])
@@ -195,34 +207,18 @@ def cost(data: Path) -> None:
             for first in range(0, len(images), 4):
                 look(images[first : first + 4])
             times.append((time.process_time() - start) * 1000 / len(images))
-        now, plain = min(times[::2]), min(times[1::2])
-        print(f"{film.name}: {now:.0f} ms a keyframe, {now / plain:.2f} times a plain look")
+        ours, plain = min(times[::2]), min(times[1::2])
+        print(f"{film.name}: {ours:.0f} ms a keyframe, {ours / plain:.2f} times a plain look")
 
 
 def main() -> None:
-    in_process = {"bars": bars, "channels": channel_order, "cost": cost}
+    parts = {part.__name__: part for part in (faces, alarms, bars, channels, cost)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--python", default=sys.executable)
-    parser.add_argument("--only", choices=["faces", "alarms", *in_process])
+    parser.add_argument("--only", choices=parts)
     given = parser.parse_args()
-    data = given.data.resolve()
-    if given.only in (None, "faces"):
-        print("Faces found")
-        report(
-            scanned(
-                given.python, list(made_files(data).iterdir()), f"--parts={','.join(FACE_PARTS)}"
-            )
-        )
-    if given.only in (None, "alarms"):
-        videos = [data / "actions", data / "films"]
-        print("False alarms")
-        report(scanned(given.python, [data / "sports", data / "action_frames", *videos]))
-        print("False alarms with --max-shot 0.5")
-        report(scanned(given.python, videos, "--max-shot=0.5"))
-    for name, measure in in_process.items():
-        if given.only in (None, name) and given.python == sys.executable:
-            measure(data)
+    for name in [given.only] if given.only else parts:
+        parts[name](given.data.resolve())
 
 
 if __name__ == "__main__":
