@@ -57,33 +57,16 @@ def start_up(data: Path) -> float:
     return statistics.median(first_scan(tiny_clip(data)).seconds for _ in range(3))
 
 
-def bare_decoding(path: Path, processes: int) -> float:
-    """Seconds for as many one-thread decoders at once: what the machine's cores are worth."""
-    program = """import av, sys
-container = av.open(sys.argv[1])
-container.streams.video[0].thread_count = 1
-for frame in container.decode(video=0): pass"""
-    start = time.perf_counter()
-    running = [subprocess.Popen([sys.executable, "-c", program, path]) for _ in range(processes)]
-    for process in running:
-        assert process.wait() == 0
-    return time.perf_counter() - start
-
-
 def cores(data: Path) -> None:
-    print(f"--help: {statistics.median(run('--help').seconds for _ in range(5)):.2f} s")
-    print(f"start-up (a scan of one tiny clip): {(fixed := start_up(data)):.2f} s")
+    print(f"start-up (a scan of one tiny clip): {start_up(data):.2f} s")
     minute = film_minute(data)
-    ceiling = 2 * bare_decoding(minute, 1) / bare_decoding(minute, 2)
-    print(f"two bare decoders do {ceiling:.2f}x the work of one")
     for name, path in [
         ("8 minutes of 1080p in 8 files", distinct_copies(minute, 8)),
         ("93 small clips", data / "actions"),
         ("one 1080p video of 4 minutes", repeated(minute, 4)),
     ]:
         one, two = (first_scan(path, "--jobs", jobs).seconds for jobs in (1, 2))
-        gain = f"{(one - fixed) / (two - fixed):.2f}x without start-up, {one / two:.2f}x with"
-        print(f"{name}: {one:.1f} s on one job, {two:.1f} s on two: {gain}")
+        print(f"{name}: {one:.1f} s on one job, {two:.1f} s on two: {one / two:.2f}x")
 
 
 def files(data: Path) -> None:
