@@ -59,7 +59,7 @@ class Briefs(Records):
         with self.reading() as db:
             if changed_after is None:
                 db.execute("PRAGMA cache_size = -32000")  # in KB; hashes lead all over their index
-                for query in (f"{_FILES} ORDER BY path", _ITEMS):
+                for query in (f"{_FILES} ORDER BY path", f"{_ITEMS} ORDER BY container, position"):
                     listed = self._briefs(db.execute(query))
                     yield from (brief for brief in listed if _shows_something(brief))
                 db.execute("PRAGMA shrink_memory")
@@ -69,6 +69,10 @@ class Briefs(Records):
                 f"{_ITEMS} WHERE held.changed_at > ?",
             ):
                 yield from self._briefs(db.execute(query, (changed_after,)))
+
+    def most_briefs(self) -> int:
+        """No fewer than `briefs` gives in this transaction."""
+        return self._value("SELECT count(*) FROM places")
 
     def _briefs(self, rows: Iterable[Any]) -> Iterator[Brief]:
         encoded, path = b"", ""

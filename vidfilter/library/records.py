@@ -118,7 +118,8 @@ class Records(Verdicts):
                 return None
             own, holds_items = _own_record(Path(path), row[8:])
             if item:
-                named = f"{_ITEMS} WHERE container = ? AND held.name = ?"
+                position = "SELECT position FROM items WHERE container = ?1 AND name = ?2"
+                named = f"{_ITEMS} WHERE container = ?1 AND position = ({position})"
                 found = db.execute(named, (own.content, item)).fetchone()
                 return found and _item(own.path, found)[0]
             own.size = row[4]

@@ -118,7 +118,9 @@ class LibrarySync(QObject):
         def read(task: Task) -> _Everything:
             library, started = task.library, time.monotonic()
             with library.reading():
-                rows = Overview(library.briefs(), library.copy_groups(), earlier)
+                rows = Overview(
+                    library.briefs(), library.copy_groups(), earlier, library.most_briefs()
+                )
                 moved = {str(entry.quarantined) for entry in library.journal()}
                 mark = library.latest_change() or ""
             return _Everything(rows, mark, moved, time.monotonic() - started)

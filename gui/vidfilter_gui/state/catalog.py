@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +73,7 @@ class Catalog:
         """`keep` is shown, in a cell of the wall, even if it no longer passes the filters."""
         rows, kept = self.rows, self.number(keep)
         self.standings = rows["standing"].copy()
+        self.row = lru_cache(1024)(self._make_row)  # each frame asks for the same ones
         for hashes, verdict in self.unsaved:
             judged = rows.holding(hashes)
             self.standings[judged] = (
@@ -115,14 +117,14 @@ class Catalog:
         return is_one_of(self.standings, standings)
 
     def count(self, mask: np.ndarray) -> dict[Standing, int]:
-        counts = np.bincount(self.standings[mask], minlength=len(STANDINGS))
-        return dict(zip(STANDINGS, counts.tolist(), strict=True))
+        chosen = self.standings[mask]
+        return {one: int(np.count_nonzero(chosen == code)) for code, one in enumerate(STANDINGS)}
 
     def count_stored(self) -> list[int]:
         """How many rows the library itself has as confirmed explicit, and as confirmed safe."""
         return [int(np.sum(self.rows["standing"] == STANDINGS.index(one))) for one in CONFIRMED]
 
-    def row(self, number: int) -> Row:
+    def _make_row(self, number: int) -> Row:
         return self.rows.row(number, self.standings[number])
 
     def at(self, position: int) -> Row:
@@ -161,8 +163,8 @@ class Catalog:
         position = self.cell_positions(np.array([number]))[0] if number >= 0 else -1
         return self.at(position) if position >= 0 else None
 
-    def cell_size(self, row: Row) -> int:
-        number = self.number(row)
+    def cell_size(self, position: int) -> int:
+        number = self.shown[position]
         return int(self._sizes[number]) if self._leaders[number] == number else 1
 
     def with_copies(self, numbers: np.ndarray) -> np.ndarray:

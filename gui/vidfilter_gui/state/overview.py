@@ -93,7 +93,7 @@ def as_prefix(folder: str) -> str:
 
 
 def is_one_of(standings: np.ndarray, wanted: Iterable[Standing]) -> np.ndarray:
-    return np.isin(STANDINGS, list(wanted))[standings]
+    return np.logical_or.reduce([standings == STANDINGS.index(one) for one in wanted])
 
 
 class Overview:
@@ -107,19 +107,26 @@ class Overview:
         briefs: Iterable[Brief] = (),
         copy_groups: Mapping[str, str] = {},
         earlier: "Overview | None" = None,
+        most: int | None = None,
     ) -> None:
+        """Given how many there are at `most`, it need not hold all the briefs at once."""
+        if most is None:
+            most = len(briefs := list(briefs))
         self._folders: dict[str, int] = {}
-        briefs, pieces = iter(briefs), [self._columns([], copy_groups)]
+        briefs = iter(briefs)
+        empty, count = self._columns([], copy_groups), 0
+        arrays = {name: np.empty(most, column.dtype) for name, column in empty.items()}
         while chunk := list(islice(briefs, _CHUNK)):
             checkpoint()
-            pieces.append(columns := self._columns(chunk, copy_groups))
+            columns = self._columns(chunk, copy_groups)
             if earlier:  # share its texts, or reading again would double their memory
                 numbers = earlier.numbers_of(columns["id"])
                 for name in ("path", "item"):
                     columns[name][numbers >= 0] = earlier[name][numbers[numbers >= 0]]
-        self._arrays = {
-            name: np.concatenate([piece.pop(name) for piece in pieces]) for name in [*pieces[0]]
-        }
+            for name, column in columns.items():
+                arrays[name][count : count + len(chunk)] = column
+            count += len(chunk)
+        self._arrays = {name: array[:count] for name, array in arrays.items()}
         self.folders = list(self._folders)
         self._by_id = np.argsort(self["id"]).astype(np.int32)
         self._sorted_ids = self["id"][self._by_id]

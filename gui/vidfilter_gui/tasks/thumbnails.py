@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from PyQt5.QtCore import QObject, Qt, pyqtSignal
+from PyQt5.QtCore import QObject, Qt, QTimer, pyqtSignal
 from PyQt5.QtGui import QImage
 
 from vidfilter.errors import LibraryError
@@ -17,6 +17,7 @@ from vidfilter_gui.state.overview import Thumbnail
 from vidfilter_gui.tasks.background import Background, Task, ignore
 
 _CACHE_BYTES = 16_000_000
+_ANNOUNCE_MS = 30  # a repaint for each picture would slow the loading of the others
 _ENTRY_BYTES = 1000  # so that missing pictures count too
 
 
@@ -69,6 +70,9 @@ class Thumbnails(QObject):
         self._cache: OrderedDict[Picture, QImage] = OrderedDict()
         self.bytes = 0
         self._wanted: dict[str, list[Picture]] = {}  # by the view that asked
+        self._announcing = QTimer(self)
+        self._announcing.setSingleShot(True)
+        self._announcing.timeout.connect(self.arrived)
 
     def get(self, picture: Picture) -> QImage | None:
         """None until it is loaded, and a null image if the library has no such thumbnail."""
@@ -97,7 +101,8 @@ class Thumbnails(QObject):
             self.bytes += image.sizeInBytes() + _ENTRY_BYTES
         while self.bytes > _CACHE_BYTES and (old := self._oldest_unwanted()):
             self.bytes -= self._cache.pop(old).sizeInBytes() + _ENTRY_BYTES
-        self.arrived.emit()
+        if not self._announcing.isActive():
+            self._announcing.start(_ANNOUNCE_MS)
 
     def _oldest_unwanted(self) -> Picture | None:
         kept = set(chain.from_iterable(self._wanted.values()))

@@ -1,7 +1,20 @@
 """Light and dark palettes, and small painting helpers."""
 
-from PyQt5.QtCore import QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPen, QPixmap, QPolygonF
+from functools import lru_cache
+
+from PyQt5.QtCore import QPointF, QRectF, QSize, Qt
+from PyQt5.QtGui import (
+    QColor,
+    QFont,
+    QFontMetrics,
+    QIcon,
+    QImage,
+    QPainter,
+    QPalette,
+    QPen,
+    QPixmap,
+    QPolygonF,
+)
 from PyQt5.QtWidgets import QApplication
 
 from vidfilter.standings import CONFIRMED, GUESSES, WORDS, Standing
@@ -70,24 +83,33 @@ def scaled_font(font: QFont, factor: float, *, bold: bool = False) -> QFont:
 
 def paint_standing(painter: QPainter, area: QRectF, standing: Standing) -> None:
     """Its words at the left of an area: solid for a person's verdict, and dashed for a guess."""
-    solid, text = standing in CONFIRMED, WORDS[standing].title
-    painter.save()
-    painter.setFont(scaled_font(painter.font(), 0.9, bold=standing in ("explicit", "suspected")))
-    metrics = painter.fontMetrics()
-    height = metrics.height() + 3
-    pill = QRectF(area.left(), 0, metrics.horizontalAdvance(text) + height, height)
-    pill.moveTop(area.center().y() - height / 2)
-    base = QApplication.palette().color(Role.Base)
-    tint = 255 if solid else 0 if standing == "possible" else 40
-    for fill in (base, theme_colour(standing, tint)):
-        fill_rounded(painter, pill, fill, height / 2)
-    if standing in GUESSES:
-        painter.setPen(QPen(theme_colour(standing), 1, Qt.PenStyle.DashLine))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawRoundedRect(pill, height / 2, height / 2)
-    painter.setPen(base if solid else theme_colour(standing))
-    painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
-    painter.restore()
+    ratio, base = painter.device().devicePixelRatioF(), QApplication.palette().color(Role.Base)
+    pill = _pill(standing, painter.font(), ratio, base.rgb())
+    painter.drawImage(
+        QPointF(area.left(), round(area.center().y() - pill.height() / ratio / 2)), pill
+    )
+
+
+@lru_cache(64)
+def _pill(standing: Standing, font: QFont, ratio: float, base: int) -> QImage:
+    font = scaled_font(font, 0.9, bold=standing in ("explicit", "suspected"))
+    solid, text, metrics = standing in CONFIRMED, WORDS[standing].title, QFontMetrics(font)
+    size = QSize(metrics.horizontalAdvance(text) + metrics.height() + 4, metrics.height() + 4)
+    image = QImage(size * ratio, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(ratio)
+    image.fill(0)
+    pill, colour = QRectF(0.5, 0.5, size.width() - 1, size.height() - 1), theme_colour(standing)
+    with QPainter(image) as painter:
+        fill_rounded(painter, pill, QColor(base), pill.height() / 2)
+        painter.setPen(
+            QPen(colour, 1, Qt.PenStyle.DashLine if standing in GUESSES else Qt.PenStyle.NoPen)
+        )
+        painter.setBrush(theme_colour(standing, 255 if solid else 40 * (standing != "possible")))
+        painter.drawRoundedRect(pill, pill.height() / 2, pill.height() / 2)
+        painter.setFont(font)
+        painter.setPen(QColor(base) if solid else colour)
+        painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
+    return image
 
 
 def paint_polygon(painter: QPainter, colour: QColor, *corners: tuple[float, float]) -> None:

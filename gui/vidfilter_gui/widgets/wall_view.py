@@ -218,7 +218,7 @@ class WallView(QAbstractScrollArea):
         keyframe = usual if scrubbed is None or self._image(row, scrubbed) is None else scrubbed
         for index in {usual, usual if scrubbed is None else scrubbed}:
             wanted += self._pictures(row, index)[:1]
-        copies = catalog.cell_size(row)
+        copies = catalog.cell_size(position)
         where = "quarantine" if self._in_quarantine(row.path) else row.item and row.file_name
         facts = ["in part"] * (row.is_unread and row.keyframes > 0) + ["fast"] * row.fast
         cell = Cell(

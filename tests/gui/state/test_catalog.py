@@ -69,7 +69,7 @@ def test_groups_order_and_shared_cells_are_as_a_literal_version_has_them(
     assert catalog.counts[group] == len(listed)
     for position, cell in enumerate(cells.values()):
         row = catalog.at(position)
-        assert (row.content, catalog.cell_size(row)) == (cell[0].content, len(cell))
+        assert (row.content, catalog.cell_size(position)) == (cell[0].content, len(cell))
 
 
 def test_a_new_reading_keeps_the_selection_and_names_what_came_to_need_a_look():
