@@ -34,6 +34,7 @@ KEYS = {
     "next page": "PgDown",
     "another order": "O Shift+L",
     "another group": "2 1",
+    "the list, and back": "W",
     "select all": "Ctrl+A",
 }
 
@@ -79,6 +80,8 @@ def measure(library_path: Path | None) -> None:
             if key == "S":
                 assert window.catalog.reviewed == REPEATS, "the keys did not arrive"
             settle(window)
+        for order in ("name", "likeliest"):  # they count towards the memory
+            window.review.change_view(order=order, search="1" * (order == "name"))
         figures |= scroll(window) | store(window)
         window.close()
     print(json.dumps(figures | {"megabytes": peak_megabytes()}))

@@ -103,7 +103,7 @@ class Calibrating:
 
     def _show_sample(self, paths: list[Path]) -> None:
         rows, ranks = self._review.catalog.rows, {str(path): n for n, path in enumerate(paths)}
-        drawn = np.array([ranks.get(path, -1) for path in rows["path"]], int)
+        drawn = np.array([ranks.get(path, -1) for path in rows.paths(np.arange(len(rows)))], int)
         ids = rows["id"][drawn >= 0][np.argsort(drawn[drawn >= 0], stable=True)]
         self._sample = RankedList("Spot check", dict.fromkeys(ids.tolist(), Hit()))
         self._advice.give("spot_check", _JUDGE_ALL)

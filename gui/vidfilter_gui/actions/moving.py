@@ -68,9 +68,6 @@ class Moving:
     ) -> None:
         self._background, self._review, self._dialogs, self._say = background, review, dialogs, say
 
-    def _selected(self) -> list[str]:
-        return list(self._review.catalog.rows["path"][self._review.targets()])
-
     def copy_paths(self) -> None:
         rows = map(self._review.catalog.row, self._review.targets())
         if (locations := [row.location for row in rows]) and (board := QApplication.clipboard()):
@@ -107,15 +104,15 @@ class Moving:
 
     def _plan(self, to: _Destination, standings: Iterable[Standing] = ()) -> None:
         """For the selection, or for all in the chosen folder that has these standings."""
-        catalog, paths = self._review.catalog, self._selected()
+        catalog, chosen = self._review.catalog, self._review.targets()
         if standings:
-            in_folder = catalog.rows.under([catalog.view.folder])
-            paths = list(catalog.rows["path"][catalog.having(standings) & in_folder])
+            chosen = catalog.having(standings) & catalog.rows.under([catalog.view.folder])
+        paths = dict.fromkeys(catalog.rows.paths(chosen))
 
         def check(task: Task) -> tuple[list[VideoResult], list[Problem], str | None]:
             from vidfilter.scan.library_rule import rule_note
 
-            files, spared = quarantine.held_among(task.library, map(Path, dict.fromkeys(paths)))
+            files, spared = quarantine.held_among(task.library, map(Path, paths))
             return files, spared, rule_note(task.library, command=False)
 
         self._background.start(
@@ -133,9 +130,9 @@ class Moving:
             return
         catalog = self._review.catalog
         inside = {str(file.path): Counter[Standing]() for file in files if file.items}
-        for path, standing in zip(catalog.rows["path"], catalog.standings.tolist(), strict=True):
-            if path in inside:
-                inside[path][STANDINGS[standing]] += 1
+        held = catalog.rows.under(inside)
+        for path, standing in zip(catalog.rows.paths(held), catalog.standings[held], strict=True):
+            inside.get(path, Counter())[STANDINGS[standing]] += 1
         lines = [_describe(file, inside.get(str(file.path))) for file in files]
         warnings = []
         if inside:

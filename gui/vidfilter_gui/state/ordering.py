@@ -27,11 +27,12 @@ def in_order(rows: Overview, view: View, threshold: float, similar: np.ndarray) 
         case "arrival" | "modified":
             keys = ~rows["arrived" if view.order == "arrival" else "modified"].view(np.int64)
         case "name":
-            pairs = zip(rows["path"], rows["item"], strict=True)
-            names = (item.rpartition("/")[2] or path.rpartition(os.sep)[2] for path, item in pairs)
-            keys = np.fromiter(map(str.casefold, names), np.dtypes.StringDType(), len(rows))
+            names = (os.fsencode(name.casefold()) for name in rows["name"])
+            keys = np.fromiter(names, "S48", len(rows))  # as bytes, which take half the memory
         case "folder":
-            ranks = np.argsort(np.argsort(np.array([*map(str.casefold, rows.folders)], object)))
+            ranks = np.argsort(
+                np.argsort(np.array([one.shown.casefold() for one in rows.folders], object))
+            )
             keys = ranks[rows["folder"]]
         case "standing" | "kind":
             keys = rows[view.order]
@@ -59,8 +60,9 @@ def passing(rows: Overview, view: View) -> np.ndarray:
     if view.folder:
         found &= rows.under([view.folder])
     for word in view.search.casefold().split():
-        pairs = zip(rows["path"][found], rows["item"][found], strict=True)
-        found[found] = [word in f"{path}/{item}".casefold() for path, item in pairs]
+        found[found] = [
+            word in f"{one.shown}{os.sep}{name}".casefold() for one, name in rows.named(found)
+        ]
     return found
 
 
@@ -70,10 +72,12 @@ def subfolders(rows: Overview, folder: str) -> dict[str, int]:
     A folder that holds nothing but another is passed through. The empty name is above all others.
     """
     sizes = zip(rows.folders, np.bincount(rows["folder"]).tolist(), strict=True)
-    counts = {name: size for name, size in sizes if as_prefix(name).startswith(as_prefix(folder))}
-    shared = os.path.commonprefix([*map(as_prefix, counts)]).rfind(os.sep) + 1  # noqa: RUF071
+    counts = [
+        (one.shown, n) for one, n in sizes if as_prefix(one.shown).startswith(as_prefix(folder))
+    ]
+    shared = os.path.commonprefix([as_prefix(name) for name, _ in counts]).rfind(os.sep) + 1  # noqa: RUF071
     found: Counter[str] = Counter()
-    for name, count in counts.items():
+    for name, count in counts:
         end = name.find(os.sep, shared)
         found[name if end < 0 else name[:end]] += count
     return {name: found[name] for name in sorted(found, key=str.casefold) if name != folder}

@@ -4,7 +4,7 @@ Half a million records would take too much memory, and a pass over them would ma
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from itertools import islice
@@ -39,8 +39,7 @@ class Row(NamedTuple):
     """A picture or a video at one place, or something there that could not be read."""
 
     id: int
-    path: str
-    item: str  # empty for the file itself
+    name: str
     size: int  # -1 if unknown
     modified: datetime | None  # the file's, in UTC
     reading: int
@@ -52,13 +51,11 @@ class Row(NamedTuple):
     is_unread: bool
     is_copy: bool
     content: str  # empty if it could not be opened
-    folder: str  # for an item it runs on into its container
+    path: str
+    item: str  # empty for the file itself
+    folder: str
     kind: Kind | None
     standing: Standing
-
-    @property
-    def name(self) -> str:
-        return self.item.rpartition("/")[2] if self.item else self.file_name
 
     @property
     def file_name(self) -> str:
@@ -80,6 +77,18 @@ class Row(NamedTuple):
 
     def thumbnail(self, keyframe: int) -> Thumbnail | None:
         return Thumbnail(self.content, keyframe, self.reading) if self.keyframes else None
+
+
+class Folder(NamedTuple):
+    """What the rows in it have in common. For items, `shown` runs on into their container."""
+
+    shown: str
+    container: str  # empty for files
+    prefix: str  # of their paths, or of the items' names
+
+    def place(self, name: str) -> tuple[str, str]:
+        """A path and an item."""
+        return (self.container, self.prefix + name) if self.container else (self.prefix + name, "")
 
 
 def place_id(path: str, item: str | None = None) -> int:
@@ -112,7 +121,7 @@ class Overview:
         """Given how many there are at `most`, it need not hold all the briefs at once."""
         if most is None:
             most = len(briefs := list(briefs))
-        self._folders: dict[str, int] = {}
+        self._folders: dict[tuple[str, str], int] = {}
         briefs = iter(briefs)
         empty, count = self._columns([], copy_groups), 0
         arrays = {name: np.empty(most, column.dtype) for name, column in empty.items()}
@@ -121,13 +130,12 @@ class Overview:
             columns = self._columns(chunk, copy_groups)
             if earlier:  # share its texts, or reading again would double their memory
                 numbers = earlier.numbers_of(columns["id"])
-                for name in ("path", "item"):
-                    columns[name][numbers >= 0] = earlier[name][numbers[numbers >= 0]]
+                columns["name"][numbers >= 0] = earlier["name"][numbers[numbers >= 0]]
             for name, column in columns.items():
                 arrays[name][count : count + len(chunk)] = column
             count += len(chunk)
         self._arrays = {name: array[:count] for name, array in arrays.items()}
-        self.folders = list(self._folders)
+        self.folders = [_folder(*one) for one in self._folders]
         self._by_id = np.argsort(self["id"]).astype(np.int32)
         self._sorted_ids = self["id"][self._by_id]
         footage = np.sort(self["footage"])
@@ -143,6 +151,7 @@ class Overview:
             return np.array([one[:digits] if one else "NaT" for one in of.get(name, ())], kind)
 
         ids = [place_id(brief.path, brief.item) for brief in briefs]
+        names = [_name(brief) for brief in briefs]
         contents = of.get("content", ())
         hashes = b"".join(bytes.fromhex(one) if one else _NO_HASH for one in contents)
         footage = (one and hash(groups.get(one, one)) for one in contents)
@@ -153,14 +162,14 @@ class Overview:
                 [one or id for one, id in zip(footage, ids, strict=True)], np.int64
             ),
             "content": np.frombuffer(hashes, "S32"),
-            "folder": np.array(list(map(self._folder_number, briefs)), np.int32),
+            "folder": np.array(list(map(self._folder_number, briefs, names)), np.int32),
+            "name": np.array(names, object),
             "kind": np.array([KINDS.index(_kind(brief)) for brief in briefs], np.int8),
             "size": column("size", np.int64, -1),
             "modified": times("modified_at", "datetime64[s]", 19),
             "arrived": times("arrived_at", "datetime64[us]", 26),
             "duration_s": column("duration_s", np.float32),
             "peak": column("peak", float),
-            **{name: column(name, object) for name in ("path", "item")},
             **{name: column(name, np.int32) for name in ("reading", "keyframes", "peak_keyframe")},
             **{name: column(name, bool) for name in flags},
             **{
@@ -169,10 +178,9 @@ class Overview:
             },
         }
 
-    def _folder_number(self, brief: Brief) -> int:
-        place = brief.path + os.sep + brief.item.replace("/", os.sep) if brief.item else brief.path
-        folder = place.rpartition(os.sep)[0] or os.sep
-        return self._folders.setdefault(folder, len(self._folders))
+    def _folder_number(self, brief: Brief, name: str) -> int:
+        key = brief.path if brief.item else "", (brief.item or brief.path).removesuffix(name)
+        return self._folders.setdefault(key, len(self._folders))
 
     def __len__(self) -> int:
         return len(self["id"])
@@ -181,10 +189,19 @@ class Overview:
         return self._arrays[name]
 
     def row(self, number: int, standing: int) -> Row:
-        *plain, content, folder, kind = (self[name].item(number) for name in Row._fields[:-1])
-        sha256 = content and content.ljust(32, b"\0").hex()  # NumPy drops the zeros at its end
-        named = sha256 or "", self.folders[folder], KINDS[kind], STANDINGS[standing]
-        return Row._make((*plain, *named))
+        *plain, content = (self[name].item(number) for name in Row._fields[:-5])
+        sha256 = content.ljust(32, b"\0").hex() if content else ""  # NumPy drops zeros at its end
+        folder, kind = self.folders[self["folder"][number]], KINDS[self["kind"][number]]
+        place = *folder.place(self["name"][number]), folder.shown
+        return Row._make((*plain, sha256, *place, kind, STANDINGS[standing]))
+
+    def named(self, chosen: np.ndarray) -> Iterator[tuple[Folder, str]]:
+        """The folder and the name of each row in a mask, or in an array of numbers."""
+        folders = map(self.folders.__getitem__, self["folder"][chosen])
+        return zip(folders, self["name"][chosen], strict=True)
+
+    def paths(self, chosen: np.ndarray) -> Iterator[str]:
+        return (folder.place(name)[0] for folder, name in self.named(chosen))
 
     def numbers_of(self, ids: Sequence[int] | np.ndarray) -> np.ndarray:
         """-1 for each that is not here."""
@@ -213,7 +230,7 @@ class Overview:
         """A mask of the rows in these folders, containers or files."""
         places = list(places)
         prefixes = tuple(map(as_prefix, places))
-        inside = np.array([as_prefix(one).startswith(prefixes) for one in self.folders], bool)
+        inside = np.array([as_prefix(one.shown).startswith(prefixes) for one in self.folders], bool)
         return inside[self["folder"]] | np.isin(self["id"], list(map(place_id, places)))
 
     def update(self, changed: "Overview") -> bool:
@@ -224,6 +241,15 @@ class Overview:
         for name in _DECIDED:
             self[name][numbers[known]] = changed[name][known]
         return bool((before != changed["unjudged"][known]).any())
+
+
+def _name(brief: Brief) -> str:
+    return brief.item.rpartition("/")[2] if brief.item else brief.path.rpartition(os.sep)[2]
+
+
+def _folder(container: str, prefix: str) -> Folder:
+    inside = container + os.sep + prefix.replace("/", os.sep) if container else prefix
+    return Folder(inside.removesuffix(os.sep) or os.sep, container, prefix)
 
 
 def _kind(brief: Brief) -> Kind | None:

@@ -45,5 +45,6 @@ def summarise(catalog: Catalog, places: Sequence[str]) -> Summary:
     inside = rows.under(places) if places else np.ones(len(rows), bool)
     read = inside & (rows["keyframes"] > 0)
     videos = int(np.sum(read & (rows["kind"] == KINDS.index("video"))))
-    items = int(np.sum(rows["item"][read] != ""))
+    in_container = np.array([bool(folder.container) for folder in rows.folders], bool)
+    items = int(np.sum(in_container[rows["folder"][read]]))
     return Summary(catalog.count(inside), int(read.sum()) - videos, videos, items)

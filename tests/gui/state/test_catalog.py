@@ -112,3 +112,11 @@ def test_the_change_mark_follows_only_other_connections(add, library):
     with Library(library.path) as other:
         other.set_verdicts({sha256: "explicit"})
     assert library.change_count() != mark
+
+
+@given(st.text("a/\\\udcff", min_size=1, max_size=5), st.text("a/\\é", max_size=4))
+def test_any_path_and_item_come_back_whole_and_can_be_sorted_and_searched(path, item):
+    catalog = catalog_of(
+        brief(path, content="a", item=item), order="name", search=item[-1:].strip("/")
+    )
+    assert (catalog.at(0).path, catalog.at(0).item) == (path, item)
