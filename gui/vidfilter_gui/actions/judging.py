@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PyQt5.QtWidgets import QLineEdit, QRadioButton
+from PyQt5.QtWidgets import QLineEdit
 
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Change, HistoryEntry, Library, OthersVerdicts, Undone
@@ -24,11 +24,11 @@ from vidfilter_gui.state.details import history_text, local_time, tally
 from vidfilter_gui.state.overview import Row
 from vidfilter_gui.state.wall import NOT_SEEN, why_not_safe
 from vidfilter_gui.tasks.background import error_message
-from vidfilter_gui.widgets.basic import STRETCH, hbox
-from vidfilter_gui.widgets.dialogs import Dialogs, Part, form, text_list
+from vidfilter_gui.widgets.dialogs import Dialogs, Part, choice, form, text_list
 from vidfilter_gui.widgets.wall import Wall
 
 MOST_AT_ONCE = 50_000  # the records of more would take too much memory
+_VERDICTS = {"explicit": "Explicit", "safe": "Safe"}
 
 # It is given the reviewer's name and whether it may overturn others, and returns what to say.
 Write = Callable[[Library, str, bool], str]
@@ -236,34 +236,24 @@ class Judging:
         if not row:
             return
         targets = self._catalog.rows["id"][review.targets()]
-        note = QLineEdit(earlier_note or "")
-        note.setPlaceholderText("Note")
-        note.setAccessibleName("Note")
-        explicit, safe = QRadioButton("&Explicit (Alt+E)"), QRadioButton("&Safe (Alt+S)")
+        note, verdict = QLineEdit(earlier_note or ""), choice(_VERDICTS.items())
+        verdict.setCurrentIndex(verdict.findData(row.standing))
 
         def save() -> None:
-            if (
-                review.is_current(row)
-                and np.isin(self._catalog.rows["id"][review.targets()], targets).all()
-            ):
-                self.give("explicit" if explicit.isChecked() else "safe", note.text().strip())
+            if np.array_equal(self._catalog.rows["id"][review.targets()], targets):
+                self.give(verdict.currentData(), note.text().strip())
             else:
                 self._say("The note was not saved: the list changed meanwhile.")
 
-        dialog = self._dialogs.confirm(
+        dialog = self._dialogs.ask(
             f"Verdict on {row.name if len(targets) == 1 else _several(len(targets))}",
-            hbox(explicit, safe, STRETCH, spacing=16),
-            note,
+            form(("&Note", note), ("&Verdict", verdict)),
             "A note needs a verdict. The history keeps both, with your name and the time.",
             accept="Save",
             callback=save,
         )
-        dialog.accept_button.setDefault(True)
-        dialog.accept_button.setEnabled(False)
-        for verdict, button in (("explicit", explicit), ("safe", safe)):
-            button.toggled.connect(lambda: dialog.accept_button.setEnabled(True))
-            button.setChecked(row.standing == verdict)
-        note.setFocus()
+        dialog.accept_button.setEnabled(verdict.currentIndex() >= 0)
+        verdict.currentIndexChanged.connect(lambda: dialog.accept_button.setEnabled(True))
 
     def reject_copy(self, copy: CopyRecord | None) -> None:
         def write(library: Library) -> None:

@@ -14,6 +14,7 @@ from PyQt5.QtWidgets import QApplication
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Problem
+from vidfilter.fs.volumes import is_deleted
 from vidfilter.operations import quarantine
 from vidfilter.operations.quarantine import MoveReport
 from vidfilter.results import VideoResult
@@ -59,7 +60,8 @@ def _describe(file: VideoResult, inside: Counter[Standing] | None) -> str:
     what = WORDS[file.standing].title.lower()
     if inside:
         what = f"moves whole, with all {inside.total():,} in it: {tally(inside)}"
-    return f"{file.path.name}: {what} ({file.path.parent})"
+    link = "; only this link moves, and not what it points to" * os.path.islink(file.path)
+    return f"{file.path.name}: {what}{link} ({file.path.parent})"
 
 
 class Moving:
@@ -125,6 +127,8 @@ class Moving:
         others = {text: partial(self._plan, to, scope) for text, scope in _SCOPES.items()}
         left = listed("These stay where they are", causes(spared))
         if not files:
+            if gone := [one.path for one in spared if is_deleted(one.path, None)]:
+                others = {"&Take what has gone off the wall": partial(self._drop, gone)}
             why = left or ["There is no such file."]
             self._dialogs.inform("Nothing to move", *why, others=others)
             return
@@ -154,6 +158,9 @@ class Moving:
             callback=partial(to.move, files),
         )
 
+    def _drop(self, paths: list[Path]) -> None:
+        self._background.start(lambda task: task.library.drop_paths(paths), lane=FILES)
+
     def _choose_folder(self, files: list[VideoResult]) -> None:
         def run(folder: Path, task: Task) -> MoveReport:
             library, held, skipped = task.library, quarantine.HELD, list[Problem]()
@@ -182,11 +189,8 @@ class Moving:
         def done(report: MoveReport) -> None:
             summary = f"Moved {counted(len(report.moved), 'file')} {where}"
             self._say(f"{summary}.")
-            links = [str(move.source) for move in report.moved if os.path.islink(move.target)]
-            remarks = listed("These could not be moved", causes(report.problems))
-            remarks += listed("These are links, and what they point to has not moved", links)
-            if remarks:
-                self._dialogs.inform(summary, *remarks)
+            if report.problems:
+                self._dialogs.inform(summary, *listed("Not moved", causes(report.problems)))
 
         self._background.start(run, done, title=title, lane=FILES)
 

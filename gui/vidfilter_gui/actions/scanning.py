@@ -1,5 +1,6 @@
 """Scanning folders, and the summary on which a scan ends."""
 
+import os
 from collections import Counter
 from contextlib import closing
 from functools import partial
@@ -10,6 +11,7 @@ from PyQt5.QtCore import QObject, pyqtSignal
 from vidfilter.errors import Cancelled
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.fs.files import absolute
+from vidfilter.fs.path_selection import PathSelection
 from vidfilter.operations.unexamined import scanned_roots
 from vidfilter.standings import GUESSES
 from vidfilter.text import counted
@@ -90,8 +92,14 @@ class Scanning(QObject):
 
         scan = batch.scan_files(library, plain.list_files(paths), plain, on_progress=report)
         with closing(scan) as results:
-            bare = sum(result.standing == "no_picture" for result in results)
+            found = {str(result.path): result.standing for result in results}
+        bare, scanned = [*found.values()].count("no_picture"), PathSelection(paths)
+        absent = (path for path in library.recorded_paths() if path not in found)
+        gone = sum(not os.path.lexists(path) for path in absent if scanned.covers(path))
         notes = [f"{counted(bare, 'file')} held no picture, as with sound or text."] * bool(bare)
+        notes += [
+            f"The counts include {counted(gone, 'file')} that an earlier scan found, now gone."
+        ] * bool(gone)
         for key, count in others.most_common():
             notes.append(f"{counted(count, 'more file')} not examined: {SKIP_REASONS[key]}.")
         return [*notes, *filter(None, [library_rule.rule_note(library, command=False)])]

@@ -83,10 +83,6 @@ class View:
     reverse: bool = False
     ranked: RankedList | None = None
 
-    @property
-    def is_filtered(self) -> bool:
-        return any(getattr(self, name) != value for name, value in NO_FILTERS.items())
-
 
 @dataclass(frozen=True)
 class Preferences:

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PyQt5.QtCore import QRectF, Qt
-from PyQt5.QtGui import QPainter, QPaintEvent, QPen
+from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from vidfilter.standings import WORDS, Standing
@@ -24,7 +23,7 @@ from vidfilter_gui.widgets.basic import (
     vbox,
 )
 from vidfilter_gui.widgets.menus import Actions
-from vidfilter_gui.widgets.theme import program_icon, scaled_font, theme_colour
+from vidfilter_gui.widgets.theme import program_icon, scaled_font
 
 _INVITATION = (
     "vidfilter looks through its pictures, videos and archives for pornography.\n"
@@ -58,14 +57,6 @@ class WelcomePage(QWidget):
         self.heading.setText(heading or "Drop a folder here")
         self._text.setText("" if heading else _INVITATION)
         self._button.setVisible(not heading)
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        if self._button.isVisible():
-            with QPainter(self) as painter:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                painter.setPen(QPen(theme_colour("muted", 110), 1.5, Qt.PenStyle.DashLine))
-                painter.drawRoundedRect(QRectF(self.rect()).adjusted(14, 14, -14, -14), 12, 12)
 
 
 class CoverPage(QLabel):

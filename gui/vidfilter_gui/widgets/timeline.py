@@ -5,12 +5,11 @@ from typing import Any
 
 from PyQt5.QtCore import QLineF, QRectF, Qt, pyqtSignal
 from PyQt5.QtGui import QBrush, QPainter, QPaintEvent, QPen
-from PyQt5.QtWidgets import QToolTip, QWidget
+from PyQt5.QtWidgets import QWidget
 
 from vidfilter.results import Keyframe, positive_segments
 from vidfilter.rules import Rule
-from vidfilter.text import clock, score_text
-from vidfilter_gui.controllers.review import keyframe_at
+from vidfilter.text import clock
 from vidfilter_gui.widgets.basic import MIDDLE_LEFT
 from vidfilter_gui.widgets.theme import paint_polygon, scaled_font, theme_colour
 
@@ -24,7 +23,6 @@ class Timeline(QWidget):
         self._rule, self._playhead_s, self._length_s = Rule(0), 0.0, 1.0
         self.setFont(scaled_font(self.font(), 0.85))
         self.setFixedHeight(5 * self.fontMetrics().height() + 8)
-        self.setMouseTracking(True)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Scores over time")
 
@@ -51,14 +49,6 @@ class Timeline(QWidget):
     def mousePressEvent(self, event: Any) -> None:
         if self._keyframes and event.button() == Qt.MouseButton.LeftButton:
             self.clicked.emit(self._seconds(event.x()))
-
-    def mouseMoveEvent(self, event: Any) -> None:
-        if self._keyframes:
-            seconds = self._seconds(event.x())
-            score = self._keyframes[keyframe_at(self._keyframes, seconds)].score
-            QToolTip.showText(
-                event.globalPos(), f"Play from {clock(seconds)}, score {score_text(score)}", self
-            )
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         plot = self.plot()

@@ -132,3 +132,16 @@ def test_show_in_folder_warns_that_nothing_is_blurred_there(
     assert ("without any blur" in app.dialog_text(), opened) == (True, [])
     app.press("Ctrl+Return")
     assert [url.toLocalFile() for url in opened] == [tmp_path.as_posix()]
+
+
+def test_a_link_is_said_to_move_without_its_file(add, start, trash, library, tmp_path):
+    target = add("a.mp4", 0.9)
+    (link := tmp_path / "link.mp4").symlink_to(target)
+    library.record_file(link, None, library.stored_path(target).sha256)
+    app = start()
+    app.click_row("link.mp4")
+    app.press("Del")
+    assert "only this link moves" in app.dialog_text()
+    app.press("Ctrl+Return")
+    app.settle()
+    assert (trash(), target.exists()) == (["link.mp4"], True)

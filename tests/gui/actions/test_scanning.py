@@ -112,3 +112,17 @@ def test_cancelling_or_closing_ends_a_scans_workers(start, examples, closing):
         assert "did not finish" in app.summary
         assert not QApplication.activeModalWidget()
     assert children() <= before
+
+
+def test_a_file_that_was_deleted_elsewhere_is_named_and_can_leave_the_wall(add, start, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "photo.jpg").write_bytes(jpeg("green"))
+    add("in/a.mp4", 0.9).unlink()
+    app = start()
+    app.drop(tmp_path / "in")
+    app.settle()
+    assert "The counts include 1 file that an earlier scan found, now gone." in app.summary
+    app.press("Return Del")
+    assert "a.mp4: it is no longer there" in app.dialog_text()
+    app.click_button("off the wall")
+    assert (list(app.stored()), app.names) == (["photo.jpg"], [])

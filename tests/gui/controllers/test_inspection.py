@@ -3,7 +3,7 @@ import zipfile
 
 import av
 import pytest
-from PyQt5.QtWidgets import QApplication, QRadioButton
+from PyQt5.QtWidgets import QApplication, QComboBox
 
 from clips import numbered_shots, write_clip
 from gui.driving import sharp_pixels
@@ -33,7 +33,7 @@ def test_a_note_and_the_details_stay_plain_text(add, start, library):
     app.press("Return Ctrl+Return")
     assert "A note needs a verdict" in app.dialog_text()
     dialog = QApplication.activeModalWidget()  # still open, for want of a verdict
-    dialog.findChild(QRadioButton).click()
+    dialog.findChild(QComboBox).setCurrentIndex(0)
     app.press("Return")
     sha256 = app.stored()["a.mp4"].sha256
     (entry,) = library.history_of(sha256)
