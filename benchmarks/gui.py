@@ -116,7 +116,7 @@ def store(window: Any) -> dict[str, list]:
     def timed(step: Callable[[], object], lane: str) -> tuple[float, float]:
         started, cpu = time.perf_counter(), time.process_time()
         step()
-        while window.background.is_busy(lane):
+        while lane in window.background.tasks.values():
             QTest.qWait(2)
         took = time.perf_counter() - started, time.process_time() - cpu
         settle(window)

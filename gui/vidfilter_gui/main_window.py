@@ -129,7 +129,7 @@ class MainWindow(QMainWindow):
             details=self.details,
             judging=self.judging,
             scanning=self.scanning,
-            moving=Moving(background, review, dialogs, say),
+            moving=Moving(background, sync, review, dialogs, say),
             outputs=Outputs(background, review, dialogs, advice, say),
             searching=Searching(background, sync, review, field, dialogs, advice),
             models=Models(background, sync, self.catalog, dialogs, advice, self.scanning, say),
@@ -179,7 +179,6 @@ class MainWindow(QMainWindow):
             changed.connect(self._enable_actions)
         for failed in (sync.failed, self.background.failed):
             failed.connect(self._show_failure)
-        sync.recovered.connect(lambda: self.message.show_text(""))
         sync.written.connect(self.inspection.read)
         sync.came_to_need_a_look.connect(self._add_arrivals)
         self.arrivals.changed.connect(self._announce_arrivals)

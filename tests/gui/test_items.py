@@ -68,6 +68,22 @@ def test_a_ban_on_a_container_has_a_cell_of_its_own(add_archive, start, library)
     app.click_row("a.zip", Qt.NoModifier)
     app.press("C")
     assert (app.stored()["a.zip"].decision, app.results["a.zip"]) == ("allow", "no_picture")
+    app.window.sync.refresh()
+    app.wait(lambda: app.names == ["logo"])
+    app.press("U")
+    app.wait(lambda: app.results.get("a.zip") == "explicit")
+
+
+def test_an_item_of_an_archive_that_can_no_longer_be_read_takes_a_verdict(
+    add_archive, start, library
+):
+    path = add_archive("a.zip", one=[0.9])
+    library.record_file(path, None, library.stored_path(path).sha256, "the disk failed")
+    app = start()
+    app.stop_polling()
+    app.press("S")
+    app.settle()
+    assert app.results == {"one": "safe", "a.zip": "unexamined"}
 
 
 def test_a_verdict_on_a_video_shows_although_its_item_keeps_the_file_held(add, start, library):

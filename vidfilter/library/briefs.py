@@ -17,11 +17,13 @@ _CONTENT = f"""held.sha256, held.size, readings.id, format, fast,
     coalesce(by_score, 'allow'), awaits_scan, verdicts.verdict, {MARKED}, share,
     second_opinions.sha256 NOT NULL"""
 _FILES = f"SELECT path, '', modified_at, arrived_at, {_CONTENT}, NULL FROM files AS held {JOINS}"
-# As in a file's record, a failed read leaves the items of an earlier finding, and no others.
 _ITEMS = f"""SELECT path, held.name, modified_at, arrived_at, {_CONTENT}, whole.verdict
     FROM items AS held CROSS JOIN files ON files.sha256 = container
-        AND (files.failure IS NULL OR files.decision != 'allow' AND files.reason != 'unread')
     LEFT JOIN verdicts AS whole ON whole.sha256 = container AND whole.covers_items {JOINS}"""
+# As in a file's record, a failed read leaves the items of an earlier finding, and no others.
+_ALL_ITEMS = f"""{_ITEMS}
+    WHERE files.failure IS NULL OR files.decision != 'allow' AND files.reason != 'unread'
+    ORDER BY container, position"""
 # A container's record can stay the same when its own picture is judged.
 _CHANGED_FILES = """path IN (SELECT path FROM files WHERE changed_at > ?1
     UNION SELECT files.path FROM verdict_commands AS commands CROSS JOIN history
@@ -59,7 +61,7 @@ class Briefs(Records):
         with self.reading() as db:
             if changed_after is None:
                 db.execute("PRAGMA cache_size = -32000")  # in KB; hashes lead all over their index
-                for query in (f"{_FILES} ORDER BY path", f"{_ITEMS} ORDER BY container, position"):
+                for query in (f"{_FILES} ORDER BY path", _ALL_ITEMS):
                     listed = self._briefs(db.execute(query))
                     yield from (brief for brief in listed if _shows_something(brief))
                 db.execute("PRAGMA shrink_memory")

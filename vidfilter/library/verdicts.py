@@ -8,7 +8,7 @@ import getpass
 import json
 import os
 from bisect import bisect_right
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Container, Generator, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from vidfilter.errors import VidfilterError
@@ -159,13 +159,14 @@ class Verdicts(Readings):
         *,
         by: str | None = None,
         note: str | None = None,
-        overturn: bool = True,
+        overturn: Container[int] | None = None,
     ) -> int | None:
         """Make the changes as one command, and return its id unless it adds nothing.
 
         A keyframe's verdict replaces every one in its span, and any but `explicit` on the whole
         ends the bans on its keyframes. A repeated verdict needs a new note or name to count.
-        Unless it may `overturn` what others than `by` have said, it raises OthersVerdicts.
+        Given the commands that it may `overturn`, it raises OthersVerdicts for any other
+        that it contradicts, unless that was `by` the same person.
         """
         by, note = _storable(by), _storable(note)
         with self.writing():
@@ -173,8 +174,10 @@ class Verdicts(Readings):
             changes = [change for change in changes if self.knows_content(change.sha256)]
             every = (one for change in changes for one in (*self._displaced(change), change))
             news = [change for change in every if self._is_news(change, by, note)]
-            if not overturn and (theirs := [e for e in self._contradicted(news) if e.by != by]):
-                raise OthersVerdicts(theirs)
+            if overturn is not None:
+                theirs = [entry for entry in self._contradicted(news) if entry.by != by]
+                if any(entry.command not in overturn for entry in theirs):
+                    raise OthersVerdicts(theirs)
             return self._record(news, by, note) if news else None
 
     def _contradicted(self, changes: Sequence[Change]) -> Iterator[HistoryEntry]:

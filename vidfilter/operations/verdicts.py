@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
@@ -84,7 +84,11 @@ class Judgement:
         self.judged[part.location] = part
 
     def give(
-        self, library: Library, by: str | None, note: str | None, *, overturn: bool = True
+        self,
+        library: Library,
+        by: str | None,
+        note: str | None,
+        overturn: Container[int] | None = None,
     ) -> None:
         for location in self.judged:
             self.left_out.pop(location, None)

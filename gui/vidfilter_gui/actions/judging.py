@@ -1,7 +1,7 @@
 """Verdicts on the selection, the rest of a page, a keyframe or a copy, and their undoing."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from functools import partial
 from pathlib import Path
 
@@ -30,8 +30,8 @@ from vidfilter_gui.widgets.wall import Wall
 MOST_AT_ONCE = 50_000  # the records of more would take too much memory
 _VERDICTS = {"explicit": "Explicit", "safe": "Safe"}
 
-# It is given the reviewer's name and whether it may overturn others, and returns what to say.
-Write = Callable[[Library, str, bool], str]
+# It is given the reviewer's name and the commands that it may overturn, and returns what to say.
+Write = Callable[[Library, str, Set[int]], str]
 
 
 class Judging:
@@ -142,7 +142,7 @@ class Judging:
     ) -> None:
         """Only the content that is `named` counts as judged by itself."""
 
-        def write(library: Library, by: str, overturn: bool) -> str:
+        def write(library: Library, by: str, overturn: Set[int]) -> str:
             """From the library's records, which may have a ban that is not on screen yet."""
             judgement, standings = Judgement(verdict), {}
             with library.writing():
@@ -167,7 +167,7 @@ class Judging:
             return
         time_s = self._review.keyframes[self._review.keyframe].time_s
 
-        def write(library: Library, by: str, overturn: bool) -> str:
+        def write(library: Library, by: str, overturn: Set[int]) -> str:
             library.give([Change(row.content, verdict, time_s, row.path)], by=by, overturn=overturn)
             return f"Keyframe at {clock(time_s)}: {_words(verdict)}."
 
@@ -178,8 +178,7 @@ class Judging:
         write: Write,
         move_on: Callable[[], None],
         unsaved: Unsaved | None,
-        *,
-        overturn: bool = False,
+        overturn: Set[int] = frozenset(),
     ) -> None:
         again, at = partial(self._save, write, move_on, unsaved), self._review.current
         if not (by := self._settings.preferences.reviewer):
@@ -189,7 +188,9 @@ class Judging:
         def failed(error: Exception) -> None:
             if isinstance(error, OthersVerdicts):
                 self._review.go_to(at)
-                self._ask_to_overturn(error.entries, partial(again, overturn=True))
+                self._ask_to_overturn(
+                    error.entries, partial(again, {entry.command for entry in error.entries})
+                )
             else:
                 cause = error_message(error)
                 self._sync.failed.emit(VidfilterError(f"a verdict was not saved. {cause}"))
@@ -322,7 +323,7 @@ def _words(verdict: Verdict | None) -> str:
 def _outcome(judgement: Judgement, standings: Mapping[str, Standing]) -> str:
     """What it has judged, and what it has left out."""
     judged, text = list(judgement.judged), "Nothing was judged."
-    if judged:
+    if judged and (judgement.command or judgement.verdict):
         subject = _several(len(judged)) if judged[1:] else Path(judged[0]).name
         text = f"{subject}: {_words(judgement.verdict)}."
     if ended := len(judgement.overturned):

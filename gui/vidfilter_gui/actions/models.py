@@ -12,7 +12,7 @@ from vidfilter.rules import Rule, Verdict
 from vidfilter_gui.actions.scanning import Scanning
 from vidfilter_gui.controllers.library_sync import LibrarySync
 from vidfilter_gui.state.catalog import Catalog
-from vidfilter_gui.tasks.background import FILES, Background, Task, ignore
+from vidfilter_gui.tasks.background import SCORING, Background, Task, ignore
 from vidfilter_gui.widgets.advice import Advice
 from vidfilter_gui.widgets.dialogs import Dialogs, table, table_row
 
@@ -138,6 +138,7 @@ class Models:
 
         def done(report: "RescoreReport") -> None:
             self._scanning.model_chosen = True
+            self._sync.refresh()
             self._say(report.summary)
             if report.need_rescan:
                 self._dialogs.confirm(
@@ -148,7 +149,7 @@ class Models:
                     callback=self._scanning.scan_again,
                 )
 
-        self._background.start(run, done, title="Rescoring", lane=FILES)
+        self._background.start(run, done, title="Rescoring", lane=SCORING)
 
 
 def _load(source: str, task: Task) -> "Scorer":

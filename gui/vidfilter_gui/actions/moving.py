@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from PyQt5.QtCore import QFile, QUrl
 from PyQt5.QtGui import QDesktopServices
 from PyQt5.QtWidgets import QApplication
@@ -20,12 +21,14 @@ from vidfilter.operations.quarantine import MoveReport
 from vidfilter.results import VideoResult
 from vidfilter.standings import WORDS, Standing
 from vidfilter.text import counted
+from vidfilter_gui.controllers.library_sync import LibrarySync
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.details import tally
 from vidfilter_gui.state.overview import STANDINGS
-from vidfilter_gui.tasks.background import FILES, Background, Task
+from vidfilter_gui.tasks.background import Background, Task
 from vidfilter_gui.widgets.dialogs import Dialogs, causes, listed, text_list
 
+_LANE = "moves"
 _SCOPES: dict[str, tuple[Standing, ...]] = {
     "All &confirmed instead…": ("explicit",),
     "All confirmed or &suspected…": ("explicit", "copy", "suspected"),
@@ -66,8 +69,14 @@ def _describe(file: VideoResult, inside: Counter[Standing] | None) -> str:
 
 class Moving:
     def __init__(
-        self, background: Background, review: Review, dialogs: Dialogs, say: Callable[[str], None]
+        self,
+        background: Background,
+        sync: LibrarySync,
+        review: Review,
+        dialogs: Dialogs,
+        say: Callable[[str], None],
     ) -> None:
+        self._sync = sync
         self._background, self._review, self._dialogs, self._say = background, review, dialogs, say
 
     def copy_paths(self) -> None:
@@ -108,17 +117,20 @@ class Moving:
         """For the selection, or for all in the chosen folder that has these standings."""
         catalog, chosen = self._review.catalog, self._review.targets()
         if standings:
-            chosen = catalog.having(standings) & catalog.rows.under([catalog.view.folder])
-        paths = dict.fromkeys(catalog.rows.paths(chosen))
+            chosen = np.flatnonzero(
+                catalog.having(standings) & catalog.rows.under([catalog.view.folder])
+            )
+        one_of_each = dict(zip(catalog.rows.paths(chosen), chosen, strict=True)).values()
+        seen = {Path(row.path): (row.item, row.content) for row in map(catalog.row, one_of_each)}
 
         def check(task: Task) -> tuple[list[VideoResult], list[Problem], str | None]:
             from vidfilter.scan.library_rule import rule_note
 
-            files, spared = quarantine.held_among(task.library, map(Path, paths))
+            files, spared = quarantine.held_among(task.library, seen)
             return files, spared, rule_note(task.library, command=False)
 
         self._background.start(
-            check, lambda found: self._confirm(to, *found), title="Checking the files", lane=FILES
+            check, lambda found: self._confirm(to, *found), title="Checking the files", lane=_LANE
         )
 
     def _confirm(
@@ -134,9 +146,12 @@ class Moving:
             return
         catalog = self._review.catalog
         inside = {str(file.path): Counter[Standing]() for file in files if file.items}
-        held = catalog.rows.under(inside)
-        for path, standing in zip(catalog.rows.paths(held), catalog.standings[held], strict=True):
-            inside.get(path, Counter())[STANDINGS[standing]] += 1
+        for (number, standing), count in Counter(
+            zip(catalog.rows["folder"], catalog.standings, strict=True)
+        ).items():
+            inside.get(catalog.rows.folders[number].container, Counter())[STANDINGS[standing]] += (
+                count
+            )
         lines = [_describe(file, inside.get(str(file.path))) for file in files]
         warnings = []
         if inside:
@@ -159,20 +174,11 @@ class Moving:
         )
 
     def _drop(self, paths: list[Path]) -> None:
-        self._background.start(lambda task: task.library.drop_paths(paths), lane=FILES)
+        self._sync.write(lambda library: library.drop_paths(paths), lambda _: self._sync.refresh())
 
     def _choose_folder(self, files: list[VideoResult]) -> None:
         def run(folder: Path, task: Task) -> MoveReport:
-            library, held, skipped = task.library, quarantine.HELD, list[Problem]()
-            among = [file.path for file in files]
-            moves = quarantine.plan(
-                library, folder, decisions=held, among=among, on_skip=skipped.append
-            )
-            report = quarantine.run(library, moves, decisions=held)
-            report.problems += skipped
-            inside = set(among) - {move.source for move in moves} - {one.path for one in skipped}
-            report.problems += (Problem(path, "it lies in that folder already") for path in inside)
-            return report
+            return quarantine.move_held(task.library, files, folder)
 
         self._dialogs.choose_folder(
             "Quarantine to which folder?",
@@ -188,14 +194,15 @@ class Moving:
     def _move(self, title: str, run: Callable[[Task], MoveReport], where: str) -> None:
         def done(report: MoveReport) -> None:
             summary = f"Moved {counted(len(report.moved), 'file')} {where}"
+            self._sync.refresh()
             self._say(f"{summary}.")
             if report.problems:
                 self._dialogs.inform(summary, *listed("Not moved", causes(report.problems)))
 
-        self._background.start(run, done, title=title, lane=FILES)
+        self._background.start(run, done, title=title, lane=_LANE)
 
     def restore(self) -> None:
-        def plan(task: Task) -> list[str]:
+        def plan(task: Task) -> dict[Path, str]:
             library = task.library
             quarantine.recover(library)
             moves = quarantine.plan_restore(library)
@@ -204,20 +211,22 @@ class Moving:
             )
             unknown = (move for move in moves if not library.knows_content(move.sha256))
             notes |= dict.fromkeys(unknown, ": forgotten, so only a scan can tell what it is")
-            return [f"{m.target.name}{notes.get(m, '')} ({m.target.parent})" for m in moves]
+            return {
+                m.source: f"{m.target.name}{notes.get(m, '')} ({m.target.parent})" for m in moves
+            }
 
-        def confirm(lines: list[str]) -> None:
+        def confirm(lines: dict[Path, str]) -> None:
             if not lines:
                 self._dialogs.inform("Nothing to restore", "No file is in quarantine.")
                 return
             self._dialogs.confirm(
                 f"Restore {counted(len(lines), 'file')}?",
                 "They go back to where they were. Nothing is overwritten.",
-                text_list(lines),
+                text_list([*lines.values()]),
                 accept="Restore",
                 callback=lambda: self._move(
-                    "Restoring", lambda task: quarantine.restore(task.library), "back"
+                    "Restoring", lambda task: quarantine.restore(task.library, lines), "back"
                 ),
             )
 
-        self._background.start(plan, confirm, title="Checking the quarantine", lane=FILES)
+        self._background.start(plan, confirm, title="Checking the quarantine", lane=_LANE)

@@ -19,7 +19,7 @@ from vidfilter_gui.controllers.library_sync import LibrarySync
 from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.state.summary import summarise
 from vidfilter_gui.state.view import View
-from vidfilter_gui.tasks.background import FILES, Background, Task
+from vidfilter_gui.tasks.background import SCORING, Background, Task
 from vidfilter_gui.widgets.advice import Advice
 from vidfilter_gui.widgets.dialogs import Dialogs
 from vidfilter_gui.widgets.pages import SummaryPage
@@ -70,7 +70,7 @@ class Scanning(QObject):
             lambda notes: self._sync.refresh(then=partial(self._end, notes)),
             failed=failed,
             title=f"Scanning {_subject(paths)}",
-            lane=FILES,
+            lane=SCORING,
         )
         self.show_summary()
 

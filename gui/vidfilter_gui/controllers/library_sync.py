@@ -11,7 +11,7 @@ from vidfilter.extractors import embedding
 from vidfilter.library import Library, StoredModel
 from vidfilter.rules import Rule
 from vidfilter_gui.state.catalog import Catalog, Unsaved
-from vidfilter_gui.state.overview import Overview
+from vidfilter_gui.state.overview import Overview, is_one_of
 from vidfilter_gui.tasks.background import VERDICTS, Background, Task, ignore
 
 _POLL_S = 0.5
@@ -54,7 +54,6 @@ class LibrarySync(QObject):
     came_to_need_a_look = pyqtSignal(object)  # the rows' numbers
     written = pyqtSignal()  # the library has changed, here or elsewhere
     failed = pyqtSignal(object)
-    recovered = pyqtSignal()  # polling works again
 
     def __init__(self, background: Background, catalog: Catalog) -> None:
         super().__init__()
@@ -67,10 +66,10 @@ class LibrarySync(QObject):
         self._unsaved_rule: Rule | None = None  # set while the library may still hold another rule
         self._is_stale = self._failing = False
         self._next_reading = 0.0
-        self._waiting: list[Callable[[], object]] | None = None  # for the reading that is under way
+        self._reading: Task | None = None  # of everything, until the catalog has it
+        self._waiting: list[Callable[[], object]] = []  # for one to succeed
         self._poll_timer, self._rule_timer = self._timer(self._poll), self._timer(self.save_rule)
         background.job_starting.connect(self.save_rule)
-        background.files_changed.connect(self.refresh)
         self._poll()
 
     def _timer(self, slot: Callable[[], None]) -> QTimer:
@@ -78,10 +77,6 @@ class LibrarySync(QObject):
         timer.setSingleShot(True)
         timer.timeout.connect(slot)
         return timer
-
-    @property
-    def is_reading(self) -> bool:
-        return self._waiting is not None
 
     def _poll(self) -> None:
         seen, mark, loaded = self._change_count, self._mark, self.loaded
@@ -96,7 +91,7 @@ class LibrarySync(QObject):
             self._is_stale |= self._change_count != seen
             if changes:
                 self._apply(changes)
-            if self._is_stale and not self.is_reading and time.monotonic() >= self._next_reading:
+            if self._is_stale and not self._reading and time.monotonic() >= self._next_reading:
                 self.refresh()
 
         def failed(error: Exception) -> None:
@@ -112,7 +107,7 @@ class LibrarySync(QObject):
 
     def refresh(self, then: Callable[[], object] | None = None) -> None:
         """Read everything again, and `then` make a call."""
-        waiting = self._waiting = [*(self._waiting or ()), *filter(None, [then])]
+        self._waiting += filter(None, [then])
         self._is_stale, earlier = False, self._catalog.rows
 
         def read(task: Task) -> _Everything:
@@ -134,22 +129,23 @@ class LibrarySync(QObject):
             )
 
         def done(everything: _Everything, changes: _Changes) -> None:
-            if self._waiting is waiting:
+            if self._reading is reading:
                 # A large library that keeps changing gets a tenth of the time.
                 self._next_reading = time.monotonic() + min(10 * everything.took_s, 30)
-                self._waiting, self.quarantined = None, everything.quarantined
-                if self._failing:
-                    self._failing = False
-                    self.recovered.emit()
+                self._reading, self.quarantined = None, everything.quarantined
+                waiting, self._waiting, self._failing = self._waiting, [], False
                 self._apply(changes, everything.rows)
                 for call in waiting:
                     call()
 
         def failed(error: Exception) -> None:
-            self._waiting = None
-            self._fail(error)
+            if self._reading is reading:
+                self._reading = None
+                self._fail(error)
 
-        self._background.start(read, catch_up, failed=failed, lane="everything", replace=True)
+        self._reading = reading = self._background.start(
+            read, catch_up, failed=failed, lane="everything", replace=True
+        )
 
     def _apply(self, changes: _Changes, everything: Overview | None = None) -> None:
         if [model.id for model in self.models[:1]] != [model.id for model in changes.models[:1]]:
@@ -159,6 +155,9 @@ class LibrarySync(QObject):
             self.rule = self._unsaved_rule or model.rule
             self._catalog.threshold = self.rule.threshold
         risen = self._catalog.update(changes.rows, everything)
+        # A file without a picture has a row only while it is banned.
+        banned = is_one_of(changes.rows["standing"], ["explicit"])
+        self._is_stale |= bool((self._catalog.rows.same_rows(changes.rows)[banned] < 0).any())
         was_loaded, self.loaded = self.loaded, self.loaded or everything is not None
         self.changed.emit()
         self.written.emit()

@@ -19,7 +19,7 @@ from vidfilter.text import printable
 Result = TypeVar("Result")
 
 VERDICTS = "verdicts"  # the lane for short writes, which closing the window does not cancel
-FILES = "files"  # the lane for jobs that change files or the model
+SCORING = "scoring"  # the lane for scans and for changes of the model
 _PAUSE_S = 0.5
 
 
@@ -88,7 +88,6 @@ class Task:
 class Background(QObject):
     changed = pyqtSignal()  # a job has been added, or has ended
     job_starting = pyqtSignal()  # the last moment to queue what it must see
-    files_changed = pyqtSignal()  # a job of the lane FILES has ended
     failed = pyqtSignal(object)
     closing = pyqtSignal()  # end whatever a task may be waiting for
     closed = pyqtSignal()
@@ -105,9 +104,6 @@ class Background(QObject):
     def jobs(self) -> list[Task]:
         jobs = (task for task in self.tasks if task.title)
         return [job for job in jobs if job.has_begun or not job.cancelled.is_set()]
-
-    def is_busy(self, lane: str) -> bool:
-        return lane in self.tasks.values()
 
     def start(
         self,
@@ -159,11 +155,8 @@ class Background(QObject):
         self._arrived.emit(partial(self._end, task, report, outcome))
 
     def _end(self, task: Task, report: Callable[[Any], object], outcome: object) -> None:
-        lane = self.tasks.pop(task)
-        if not lane:
+        if not self.tasks.pop(task):
             task.lane.close()
-        if lane == FILES:
-            self.files_changed.emit()
         task.call(report, outcome)
         if task.title:
             self.changed.emit()

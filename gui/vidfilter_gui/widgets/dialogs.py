@@ -25,6 +25,7 @@ from PyQt5.QtWidgets import (
 
 from vidfilter.fs.files import Problem
 from vidfilter.text import printable
+from vidfilter_gui.state.overview import as_prefix
 from vidfilter_gui.tasks.background import error_message
 from vidfilter_gui.widgets.basic import plain_label, plain_tooltip, vbox
 
@@ -54,7 +55,7 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("vidfilter")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        buttons = self.buttons = QDialogButtonBox()
+        buttons = QDialogButtonBox()
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         if accept:
@@ -63,11 +64,10 @@ class Dialog(QDialog):
             for key in ("Ctrl+Return", "Ctrl+Enter"):
                 QShortcut(QKeySequence(key), self, self.accept_button.click)
             self.accept_button.setToolTip("Ctrl+Enter")
-        self.others = {text: QPushButton(text) for text in others or ()}
         for text, callback in (others or {}).items():
-            buttons.addButton(self.others[text], ButtonRole.ResetRole)
-            self.others[text].clicked.connect(self.reject)
-            self.others[text].clicked.connect(lambda checked, callback=callback: callback())
+            button = buttons.addButton(text, ButtonRole.ResetRole)
+            button.clicked.connect(self.reject)
+            button.clicked.connect(lambda checked, callback=callback: callback())
         default = buttons.addButton(reject, ButtonRole.RejectRole)
         parts = [_paragraph(part) if isinstance(part, str) else part for part in body]
         title = plain_label(printable(heading), wrap=True, bold=1.2)
@@ -215,7 +215,7 @@ def choice(texts: Iterable[tuple[object, str]]) -> QComboBox:
 
 def scope_choice(folder: str) -> QComboBox:
     """The whole library, or the folder that the list is filtered by, as a list of paths."""
-    only = [([Path(folder)], f"Only {folder}")] if folder else []
+    only = [([Path(as_prefix(folder))], f"Only {folder}")] if folder else []
     box = choice([*only, ([], "The whole library")])
     box.setToolTip("For one folder, first filter the list by it (Shift+F)")
     return box

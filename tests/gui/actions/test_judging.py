@@ -180,3 +180,13 @@ def test_a_double_click_on_a_verdict_judges_one_file(app):
     QTest.mouseDClick(button, Qt.LeftButton)  # on a widget, this sends only the second click
     QTest.mouseRelease(button, Qt.LeftButton)
     assert app.verdicts() == {"a.mp4": "safe"}
+
+
+def test_agreeing_to_overturn_one_verdict_overturns_no_later_one(app, library):
+    sha256 = app.hash_of("a.mp4")
+    library.set_verdicts({sha256: "explicit"}, by="Ana")
+    app.press("S")
+    assert "by Ana?" in app.dialog_text()
+    library.set_verdicts({sha256: "explicit"}, by="Bo")
+    app.press("Ctrl+Return")
+    assert (app.verdicts(), "by Bo?" in app.dialog_text()) == ({"a.mp4": "explicit"}, True)

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from PyQt5.QtGui import QDesktopServices
 
+from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
 
 
@@ -145,3 +146,27 @@ def test_a_link_is_said_to_move_without_its_file(add, start, trash, library, tmp
     app.press("Ctrl+Return")
     app.settle()
     assert (trash(), target.exists()) == (["link.mp4"], True)
+
+
+@pytest.mark.parametrize("replaced", ["before the question", "after it"])
+def test_nothing_moves_that_took_the_place_of_what_was_shown(app, add, tmp_path_factory, replaced):
+    held = tmp_path_factory.mktemp("held")
+    app.stop_polling()
+    if replaced == "after it":
+        app.press("Ctrl+M")
+        app.click_button("Choose the folder")
+    path = add("a.mp4", 0.9, content="something else")
+    app.choose(held) if replaced == "after it" else app.press("Ctrl+M")
+    app.settle()
+    assert ("has changed" in app.dialog_text(), path.exists()) == (True, True)
+
+
+def test_restore_takes_only_what_it_listed(app, library, tmp_path, tmp_path_factory):
+    held = tmp_path_factory.mktemp("held")
+    quarantine.run(library, quarantine.plan(library, held, among=[tmp_path / "a.mp4"]))
+    app.press("Ctrl+Shift+M")
+    assert "Restore 1 file?" in app.dialog_text()
+    quarantine.run(library, quarantine.plan(library, held))
+    app.press("Ctrl+Return")
+    app.settle()
+    assert [path.name for path in held.iterdir()] == ["b.mp4"]

@@ -1,4 +1,5 @@
 import threading
+from unittest.mock import Mock
 
 import pytest
 from PyQt5.QtWidgets import QApplication
@@ -117,4 +118,14 @@ def test_polling_outlasts_errors_and_reports_them_once(add, start, monkeypatch, 
         app.wait(lambda: len(failures) >= 4)
         assert (QApplication.activeModalWidget(), app.message) == (None, "Disk error 1.")
     app.wait(lambda: app.names == ["a.mp4", "b.mp4"])  # with no further write to prompt it
-    assert app.message == ""
+
+
+def test_a_scan_comes_to_its_end_although_a_reading_failed(start, tmp_path, monkeypatch):
+    (tmp_path / "empty").mkdir()
+    app = start()
+    with monkeypatch.context() as patch:
+        patch.setattr(Library, "copy_groups", Mock(side_effect=LibraryError("disk error")))
+        app.drop(tmp_path / "empty")
+        assert "Disk error." in app.dialog_text()
+        app.wait(lambda: not app.window.background.jobs)
+    app.wait(lambda: "Scanned empty" in app.summary)
