@@ -21,7 +21,7 @@ from typing import Any
 
 RUNS, REPEATS = 3, 20
 SCROLLED_FRAMES, FAR_PAGES = 150, 60
-SCROLLING = ("a frame of scrolling", "a far page, until its pictures are loaded")
+SCROLLING = ("a frame of scrolling", "a far page, until it and the next are loaded")
 STORED = (
     "a verdict, until it is stored",
     "a threshold, until the results follow",
@@ -150,7 +150,8 @@ def scroll(window: Any) -> dict[str, list]:
     for page in range(FAR_PAGES):
         started, cpu = time.perf_counter(), time.process_time()
         bar.setValue(bar.maximum() * page // FAR_PAGES)
-        while not wall.is_loaded():
+        wall.viewport().repaint()
+        while "wall thumbnails" in window.background.tasks.values():
             QTest.qWait(5)
         pages.append((time.perf_counter() - started, time.process_time() - cpu))
     return dict(zip(SCROLLING, (frames, pages), strict=True))

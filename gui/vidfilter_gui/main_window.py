@@ -82,19 +82,19 @@ class MainWindow(QMainWindow):
         actions = self.menu_actions = Actions(self)
         thumbnails = self.thumbnails = Thumbnails(background)
 
-        def in_quarantine(path: str) -> bool:
-            return path in self.sync.quarantined
+        def moved_to(path: str) -> str:
+            return self.sync.moved.get(path, "")
 
         self.browser = Browser(
             review,
             actions,
-            Wall(review, thumbnails, in_quarantine),
+            Wall(review, thumbnails, moved_to),
             ZoomView(review, library, Player(background, "zoom")),
             CopyView(review, library, inspection, actions),
             ThresholdPanel(self.sync, actions),
         )
         player = Player(background, "playback")
-        self.pane = Pane(review, actions, library, thumbnails, inspection, player, in_quarantine)
+        self.pane = Pane(review, actions, library, thumbnails, inspection, player, moved_to)
         self.details, self.groups = DetailsPanel(review, inspection), GroupBar(review)
         self.advice, self.news, self.jobs = Advice(), Advice("guess"), JobList(background)
         self.welcome, self.summary = WelcomePage(actions), SummaryPage(actions)
@@ -147,11 +147,11 @@ class MainWindow(QMainWindow):
         self.splitter.setChildrenCollapsible(False)
         self.splitter.setHandleWidth(10)
         self.splitter.setSizes([6700, 3300, 3000])
-        self._reviewing = panel(vbox(self.news, self.groups, self.splitter, grow=self.splitter))
+        self._reviewing = panel(vbox(self.news, self.splitter, grow=self.splitter))
         self._pages, self._covered = QStackedWidget(), QStackedWidget()
         for page in (self.welcome, self.summary, self._reviewing):
             self._pages.addWidget(page)
-        layout = vbox(self.advice, self._pages, self.jobs, grow=self._pages)
+        layout = vbox(self.groups, self.advice, self._pages, self.jobs, grow=self._pages)
         self._covered.addWidget(panel(layout, margin=8))
         self._covered.addWidget(self.cover)
         self.setCentralWidget(self._covered)
@@ -237,6 +237,7 @@ class MainWindow(QMainWindow):
                 self.pane.player.stop()
                 self.review.blur.move_on()
             self._focus()
+        self.groups.setVisible(page is self._reviewing)
         opening = "The library cannot be read" if self._unreadable else "Opening the library…"
         self.welcome.display(None if sync.loaded else opening)
         reviewed = f"{catalog.reviewed:,} of {len(catalog.rows):,} confirmed by a person  "

@@ -112,8 +112,10 @@ class Driver:
 
         def seen():
             page = self.wall.page()
-            return page.rows and self.wall.is_loaded() and len(page.seen) == len(page.rows)
+            is_loaded = "wall thumbnails" not in self.window.background.tasks.values()
+            return page.rows and is_loaded and len(page.seen) == len(page.rows)
 
+        self.wall.viewport().repaint()  # which asks for them
         self.wait(seen)
 
     def cell_centre(self, name):

@@ -1,6 +1,7 @@
 """Each picture or video has its own cell, wherever it lies."""
 
 import zipfile
+from pathlib import Path
 
 from PyQt5.QtCore import Qt
 
@@ -16,7 +17,7 @@ def test_five_hits_among_forty_in_an_archive_come_first_and_are_judged_alone(
     app = start(wall=True)
     assert app.names[:6] == ["03.jpg", "11.jpg", "19.jpg", "27.jpg", "35.jpg", "loose.mp4"]
     assert (len(app.names), app.window.groups.groups["look"].text()) == (41, "Needs a look  6")
-    assert app.pane.place.text() == f"Inside a.zip, in {tmp_path}"
+    assert app.pane.place.text() == f"Inside {Path('a.zip', 'trip')}, in {tmp_path}"
     app.press("E S")
     assert app.verdicts() == {"trip/03.jpg": "explicit", "trip/11.jpg": "safe"}
     assert app.stored()["a.zip"].decision == "block"
@@ -50,6 +51,7 @@ def test_what_could_not_be_read_has_a_cell_and_takes_a_verdict(add, start, libra
     ):
         path = add(name, status="no_video", holds_items=True)
         library.record_items(library.stored_path(path).sha256, Opening(True, failure), items)
+    add("icon.png")
     add("song.mp3", status="no_video", message="sound only")
     app = start()
     assert app.results == {"x.jpg": "unexamined", "b.zip": "unexamined"}

@@ -54,7 +54,7 @@ class Brief(NamedTuple):
 
 class Briefs(Records):
     def briefs(self, changed_after: str | None = None) -> Generator[Brief, None, None]:
-        """Files and then items. What has no picture is left out, unless it is banned or unread.
+        """Files and then items. What has no keyframe is left out, unless it is banned or unread.
 
         With a time, or the empty string, only those whose decision or verdict has since changed.
         """
@@ -91,7 +91,8 @@ class Briefs(Records):
 
 
 def _shows_something(brief: Brief) -> bool:
-    return brief.unjudged != "no_picture" or brief.standing == "explicit"
+    is_held = brief.unjudged not in ("nothing", "no_picture") or brief.standing == "explicit"
+    return is_held or brief.keyframes > 0
 
 
 @lru_cache(1024)

@@ -71,7 +71,7 @@ class Places(Database):
             db.execute(
                 f"""INSERT INTO files (path, {columns}, arrived_at, state)
                 VALUES (:path, {values}, :now, x'') ON CONFLICT (path) DO UPDATE SET
-                    ({columns}) = ({values}),
+                    ({columns}) = ({values}), trashed_at = NULL,
                     arrived_at = coalesce(iif(sha256 IS :sha256, arrived_at, NULL), :now)""",
                 row,
             )
@@ -88,6 +88,17 @@ class Places(Database):
                 rows,
             )
             db.executemany("DELETE FROM files WHERE path = ?", rows)
+
+    def record_trashed(self, path: Path) -> None:
+        """Its record stays. It loses its stamp, so that a scan notices if it comes back."""
+        update = "UPDATE files SET trashed_at = ?, stamp = NULL WHERE path = ?"
+        self._write(update, timestamp(), os.fsencode(path))
+
+    def trashed(self) -> dict[str, str]:
+        """When each of these paths was moved to the trash."""
+        with self.reading() as db:
+            rows = db.execute("SELECT path, trashed_at FROM files WHERE trashed_at NOT NULL")
+            return {os.fsdecode(path): time for path, time in rows}
 
     def unchanged_hash(self, path: Path, stamp: Stamp) -> str | None:
         """The hash of a file that has not changed since it was read."""

@@ -96,7 +96,7 @@ def rule_note(library: Library, *, command: bool = True) -> str | None:
         return None
     note = f"This library's rule is not the default: it is {now.name} ({now.rule})."
     if not command:
-        return f"{note} To go back, choose the starter among the models, with {default}."
+        return f"{note} The default is the starter ({default}); see Model, and View, Thresholds."
     words = ["vidfilter", "rescore", "--model", starter.name]
     for name, value in vars(default).items():
         words += [f"--{name.replace('_', '-')}", str(value)] * (getattr(rule, name) != value)

@@ -75,7 +75,10 @@ class Models:
     def _show_proposal(self, proposal: "Proposal | dict[Verdict, int]") -> None:
         if isinstance(proposal, dict):
             more = " and ".join(f"{count:,} more as {kind}" for kind, count in proposal.items())
-            self._dialogs.inform("Too few reviews to learn from", f"Confirm {more}, and try again.")
+            self._dialogs.inform(
+                "Too few reviews to learn from",
+                f"Confirm {more}, and try again. Identical files count once.",
+            )
             return
         self._dialogs.confirm(
             "Use the model learnt from your reviews?",

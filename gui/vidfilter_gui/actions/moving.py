@@ -63,7 +63,7 @@ def _describe(file: VideoResult, inside: Counter[Standing] | None) -> str:
     what = WORDS[file.standing].title.lower()
     if inside:
         what = f"moves whole, with all {inside.total():,} in it: {tally(inside)}"
-    link = "; only this link moves, and not what it points to" * os.path.islink(file.path)
+    link = "; a link, which does not take its file with it" * os.path.islink(file.path)
     return f"{file.path.name}: {what}{link} ({file.path.parent})"
 
 
@@ -108,7 +108,7 @@ class Moving:
     def trash(self) -> None:
         consequence = (
             "You can get a file back from your computer's trash until that is emptied. The library"
-            " keeps its verdict and its small preview."
+            " keeps its result and its small preview, for a report."
         )
         question, accept = "Move {} to the trash?", "Move to the trash"
         self._plan(_Destination(question, consequence, accept, self._trash))
@@ -207,7 +207,8 @@ class Moving:
             quarantine.recover(library)
             moves = quarantine.plan_restore(library)
             notes = dict.fromkeys(
-                quarantine.banned(library, moves), ": confirmed explicit, or a copy"
+                quarantine.banned(library, moves),
+                ": is or holds something confirmed explicit, or a copy",
             )
             unknown = (move for move in moves if not library.knows_content(move.sha256))
             notes |= dict.fromkeys(unknown, ": forgotten, so only a scan can tell what it is")

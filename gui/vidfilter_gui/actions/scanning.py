@@ -92,11 +92,11 @@ class Scanning(QObject):
 
         scan = batch.scan_files(library, plain.list_files(paths), plain, on_progress=report)
         with closing(scan) as results:
-            found = {str(result.path): result.standing for result in results}
-        bare, scanned = [*found.values()].count("no_picture"), PathSelection(paths)
+            found = {str(one.path): one.decision == "allow" and not one.scores for one in results}
+        bare, scanned = sum(found.values()), PathSelection(paths)
         absent = (path for path in library.recorded_paths() if path not in found)
         gone = sum(not os.path.lexists(path) for path in absent if scanned.covers(path))
-        notes = [f"{counted(bare, 'file')} held no picture, as with sound or text."] * bool(bare)
+        notes = [f"{counted(bare, 'file')} held no picture, or only a tiny one."] * bool(bare)
         notes += [
             f"The counts include {counted(gone, 'file')} that an earlier scan found, now gone."
         ] * bool(gone)
@@ -144,6 +144,11 @@ class Scanning(QObject):
             group = "look" if any(summary.counts[one] for one in GUESSES) else "all"
         elif self._stopped:
             notes = ["What it had not reached was not examined. Scan again (F5) to go on.", *notes]
+        for where, count in Counter(self._sync.moved.values()).items():
+            notes = [
+                *notes,
+                f"From all that was ever scanned, {counted(count, 'file')} went to {where}.",
+            ]
         total = sum(summary.counts.values())
         folder = places[0] if len(places) == 1 and total < len(catalog.rows) else ""
         view = vars(View()) | {"group": group, "folder": folder}

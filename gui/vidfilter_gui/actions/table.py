@@ -20,7 +20,6 @@ from vidfilter_gui.controllers.review import Review
 from vidfilter_gui.controllers.settings_file import SettingsFile
 from vidfilter_gui.state.view import CELL_WIDTHS, GROUPS, ORDERS
 from vidfilter_gui.widgets.browser import Browser
-from vidfilter_gui.widgets.details_panel import DetailsPanel
 from vidfilter_gui.widgets.menus import SEPARATOR, WITHOUT_MENU, Action, Table
 from vidfilter_gui.widgets.pane import Pane
 
@@ -45,7 +44,7 @@ def action_table(
     settings: SettingsFile,
     browser: Browser,
     pane: Pane,
-    details: DetailsPanel,
+    details: QWidget,
     judging: Judging,
     scanning: Scanning,
     moving: Moving,
@@ -119,10 +118,6 @@ def action_table(
         has_more = browser.copies.isVisible() and len(inspection.copies) > 1
         inspection.next_copy() if has_more else browser.look_closer(browser.copies)
 
-    def copy() -> None:
-        has_text = details.isVisible() and details.textCursor().hasSelection()
-        details.copy() if has_text else moving.copy_paths()
-
     # fmt: off
     return {
         "File": [
@@ -159,7 +154,7 @@ def action_table(
             Action("folder", "Show in folder…", "Ctrl+D", moving.show_in_folder, current),
             Action("quarantine", "Quarantine…", "Ctrl+M", moving.quarantine),
             Action("trash", "Move to the trash…", "Del", moving.trash),
-            Action("copy_path", "Copy the path", "Ctrl+C", copy, current),
+            Action("copy_path", "Copy the path", "Ctrl+C", moving.copy_paths, current),
         ],
         "View": [
             Action("reveal", "Reveal or blur", "R", blur.toggle, current),

@@ -30,7 +30,7 @@ class _Changes(NamedTuple):
 class _Everything(NamedTuple):
     rows: Overview
     mark: str
-    quarantined: set[str]
+    moved: dict[str, str]
     took_s: float
 
 
@@ -61,7 +61,7 @@ class LibrarySync(QObject):
         self.loaded = self.embedded = False
         self.models: list[StoredModel] = []
         self.rule: Rule | None = None  # None until something is scanned
-        self.quarantined: set[str] = set()
+        self.moved: dict[str, str] = {}  # by path: "quarantine" or "the trash"
         self._mark, self._change_count = "", -1
         self._unsaved_rule: Rule | None = None  # set while the library may still hold another rule
         self._is_stale = self._failing = False
@@ -116,7 +116,8 @@ class LibrarySync(QObject):
                 rows = Overview(
                     library.briefs(), library.copy_groups(), earlier, library.most_briefs()
                 )
-                moved = {str(entry.quarantined) for entry in library.journal()}
+                moved = {str(entry.quarantined): "quarantine" for entry in library.journal()}
+                moved |= dict.fromkeys(library.trashed(), "the trash")
                 mark = library.latest_change() or ""
             return _Everything(rows, mark, moved, time.monotonic() - started)
 
@@ -132,7 +133,7 @@ class LibrarySync(QObject):
             if self._reading is reading:
                 # A large library that keeps changing gets a tenth of the time.
                 self._next_reading = time.monotonic() + min(10 * everything.took_s, 30)
-                self._reading, self.quarantined = None, everything.quarantined
+                self._reading, self.moved = None, everything.moved
                 waiting, self._waiting, self._failing = self._waiting, [], False
                 self._apply(changes, everything.rows)
                 for call in waiting:
@@ -161,8 +162,9 @@ class LibrarySync(QObject):
         was_loaded, self.loaded = self.loaded, self.loaded or everything is not None
         self.changed.emit()
         self.written.emit()
-        if was_loaded and len(risen):
-            self.came_to_need_a_look.emit(risen)
+        paths = self._catalog.rows.paths(risen)
+        if was_loaded and any(is_new := [path not in self.moved for path in paths]):
+            self.came_to_need_a_look.emit(risen[is_new])
 
     def write(
         self,

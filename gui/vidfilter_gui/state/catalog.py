@@ -53,7 +53,11 @@ class Catalog:
                 for mask in (self.selected, self.pinned, self.arrived)
             )
             self.rows, self._order, self._passing = everything, None, None
-        if self.rows.update(changed):
+        self.rows.update(changed)
+        # Copies that are judged together become each other's copies, which must not move them.
+        is_kept = is_one_of(self.rows["standing"], CONFIRMED) & (before < len(STANDINGS))
+        self.rows["unjudged"][is_kept] = before[is_kept]
+        if (self.rows["unjudged"] != before).any():
             self._order = None
         risen = self.rows["unjudged"] < before
         return np.flatnonzero(risen & is_one_of(self.rows["standing"], GUESSES))
@@ -175,7 +179,7 @@ class Catalog:
 
     def pin(self, rows: Iterable[Row]) -> None:
         numbers = self.rows.numbers_of([row.id for row in rows])
-        self.pinned[numbers[numbers >= 0]] = True
+        self.pinned[self.with_copies(numbers[numbers >= 0])] = True
 
     def hit(self, row: Row) -> Hit:
         return self.view.ranked.hits.get(row.id, Hit()) if self.view.ranked else Hit()

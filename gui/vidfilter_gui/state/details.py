@@ -47,7 +47,7 @@ def file_warning(library: Library, row: Row) -> str | None:
         return f"{what}. Only its preview remains."
     if library.unchanged_hash(Path(row.path), stamp):
         return None
-    return "The file may have changed since it was scanned; scan its folder again."
+    return "The file may have changed since the scan, and now show something else. Scan again."
 
 
 def place_text(path: str, item: str | None) -> str:

@@ -233,14 +233,11 @@ class Overview:
         inside = np.array([as_prefix(one.shown).startswith(prefixes) for one in self.folders], bool)
         return inside[self["folder"]] | np.isin(self["id"], list(map(place_id, places)))
 
-    def update(self, changed: "Overview") -> bool:
-        """Take the decisions of the rows that are here. Returns whether their order may differ."""
+    def update(self, changed: "Overview") -> None:
+        """Take the decisions of the rows that are here."""
         numbers = self.same_rows(changed)
-        known = numbers >= 0
-        before = self["unjudged"][numbers[known]]
         for name in _DECIDED:
-            self[name][numbers[known]] = changed[name][known]
-        return bool((before != changed["unjudged"][known]).any())
+            self[name][numbers[numbers >= 0]] = changed[name][numbers >= 0]
 
 
 def _name(brief: Brief) -> str:

@@ -173,6 +173,9 @@ class ComboBox(QComboBox):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.activated.connect(lambda index: on_chosen(self.itemData(index)))
 
+    def wheelEvent(self, event: Any) -> None:
+        """Nor does the wheel change it."""
+
     def display(self, key: str, otherwise: str = "") -> None:
         """A key that is not among the choices is shown as one more, named `otherwise`."""
         if self.itemData(self._choices) != key or self.itemText(self._choices) != otherwise:

@@ -60,7 +60,7 @@ def paint_cell(painter: QPainter, whole: QRectF, cell: Cell, palette: QPalette) 
 def _paint_marks(painter: QPainter, picture: QRectF, cell: Cell) -> None:
     line = painter.fontMetrics().height()
     if cell.standing != "nothing":
-        corner = QRectF(picture.left() + 3, picture.top() + 4, 0, line)
+        corner = QRectF(picture.left() + 3, picture.top() + 4, picture.width() - 6, line)
         paint_standing(painter, corner, cell.standing)
     foot = picture.adjusted(0, picture.height() - line, 0, 0)
     if cell.facts:

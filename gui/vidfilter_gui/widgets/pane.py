@@ -48,11 +48,11 @@ class Pane(QStackedWidget):
         thumbnails: Thumbnails,
         inspection: Inspection,
         player: Player,
-        in_quarantine: Callable[[str], bool],
+        moved_to: Callable[[str], str],
     ) -> None:
         super().__init__()
         self._review, self._library, self._inspection = review, library, inspection
-        self.player, self._in_quarantine, self._resume_s = player, in_quarantine, 0.0
+        self.player, self._moved_to, self._resume_s = player, moved_to, 0.0
         self.name, self.place = ElidedLabel(), ElidedLabel(muted=True)
         self.name.setFont(scaled_font(self.font(), 1.2, bold=True))
         self.standing, self.why, self.notice = StandingLabel(), Notice(), Notice()
@@ -118,8 +118,8 @@ class Pane(QStackedWidget):
             )
             return
         self.name.show_text(row.name)
-        inside = f"Inside {row.file_name}, in {Path(row.path).parent}"
-        self.place.show_text(inside if row.item else row.folder)
+        inside = f"Inside {row.file_name}{row.folder.removeprefix(row.path)}, in " * bool(row.item)
+        self.place.show_text(f"{inside}{Path(row.path).parent}")
         self.standing.standing = row.standing
         self.standing.setAccessibleName(WORDS[row.standing].title)
         self.standing.update()
@@ -148,12 +148,13 @@ class Pane(QStackedWidget):
         self.why.show_lines(
             f"{cause}. It may hold anything." if is_all else text, note or None, kind=row.standing
         )
+        moved_to = self._moved_to(row.path)
         self.notice.show_lines(
-            "The file is in quarantine." * self._in_quarantine(row.path),
+            moved_to and f"The file was moved to {moved_to}.",
             None if is_all else cause,
             _FAST_SCAN * row.fast,
             f"It is {record.note}." if record and record.note else None,
-            self._inspection.warning,
+            None if moved_to == "the trash" else self._inspection.warning,
         )
         self._copy_panel.setVisible(bool(copies := self._inspection.copies))
         if copies:
@@ -194,6 +195,7 @@ class Pane(QStackedWidget):
         if index != self._review.keyframe:  # a keyframe's verdict goes to the span being played
             self._review.keyframe = index
             self.strip.follow()
+            self._refresh()
 
     def _set_position(self, seconds: float) -> None:
         self._resume_s = seconds

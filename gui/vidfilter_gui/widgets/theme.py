@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from PyQt5.QtCore import QPointF, QRectF, QSize, Qt
+from PyQt5.QtCore import QPointF, QRectF, QSize, QSizeF, Qt
 from PyQt5.QtGui import (
     QColor,
     QFont,
@@ -85,9 +85,9 @@ def paint_standing(painter: QPainter, area: QRectF, standing: Standing) -> None:
     """Its words at the left of an area: solid for a person's verdict, and dashed for a guess."""
     ratio, base = painter.device().devicePixelRatioF(), QApplication.palette().color(Role.Base)
     pill = _pill(standing, painter.font(), ratio, base.rgb())
-    painter.drawImage(
-        QPointF(area.left(), round(area.center().y() - pill.height() / ratio / 2)), pill
-    )
+    size = QSizeF(pill.size()) * min(1 / ratio, area.width() / pill.width())
+    corner = QPointF(round(area.left()), round(area.center().y() - size.height() / 2))
+    painter.drawImage(QRectF(corner, size), pill)
 
 
 @lru_cache(64)

@@ -62,8 +62,13 @@ class ThresholdPanel(QWidget):
         self.vote.display(rule.vote)
 
 
+class _Slider(QSlider):
+    def wheelEvent(self, event: Any) -> None:
+        """A turn of the wheel that was meant for the wall must not change the library's rule."""
+
+
 def _slider(name: str, on_moved: Callable[[float], None]) -> QSlider:
-    slider = QSlider(Qt.Orientation.Horizontal)
+    slider = _Slider(Qt.Orientation.Horizontal)
     slider.setRange(0, 100)
     slider.setPageStep(5)
     slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -1,13 +1,13 @@
-"""A video's scores over time, with the threshold, the positive segments and the playhead."""
+"""A video's scores over time, with the threshold and the playhead."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from PyQt5.QtCore import QLineF, QRectF, Qt, pyqtSignal
-from PyQt5.QtGui import QBrush, QPainter, QPaintEvent, QPen
+from PyQt5.QtGui import QPainter, QPaintEvent, QPen
 from PyQt5.QtWidgets import QWidget
 
-from vidfilter.results import Keyframe, positive_segments
+from vidfilter.results import Keyframe
 from vidfilter.rules import Rule
 from vidfilter.text import clock
 from vidfilter_gui.widgets.basic import MIDDLE_LEFT
@@ -64,9 +64,6 @@ class Timeline(QWidget):
             width = max(right - left - (right - left > 5), 1.5)
             return QRectF(left, plot.bottom() - height, width, height)
 
-        hatch = QBrush(theme_colour("guess", 90), Qt.BrushStyle.BDiagPattern)
-        for segment in positive_segments(self._keyframes, self._rule.threshold):
-            painter.fillRect(span(segment.start_s, segment.end_s, plot.height()), hatch)
         colours = theme_colour("muted", 130), theme_colour("guess", 220)
         # Lowest first, so that no neighbour covers a peak in a long video.
         for keyframe in sorted(self._keyframes, key=lambda keyframe: keyframe.score):

@@ -33,9 +33,9 @@ class Wall(WallView):
     opened = pyqtSignal()  # by a double click
 
     def __init__(
-        self, review: Review, thumbnails: Thumbnails, in_quarantine: Callable[[str], bool]
+        self, review: Review, thumbnails: Thumbnails, moved_to: Callable[[str], str]
     ) -> None:
-        super().__init__(review, thumbnails, in_quarantine)
+        super().__init__(review, thumbnails, moved_to)
         self._pressed_at: QPoint | None = None
         self.viewport().setMouseTracking(True)
 
@@ -77,12 +77,10 @@ class Wall(WallView):
     def mousePressEvent(self, event: Any) -> None:
         if (position := self.position_at(event.pos())) is None:
             return
-        top, scrubbed = self.top, self.scrubbed
+        top = self.top
         click(self.review, position, event)
         if event.button() == Qt.MouseButton.LeftButton and not event.modifiers():
             self._pressed_at = event.pos()
-            if scrubbed and scrubbed[0] == self.catalog.at(position).id:
-                self.review.choose_keyframe(scrubbed[1])
         self.verticalScrollBar().setValue(top)  # scrolling under a held button would start a drag
 
     def mouseReleaseEvent(self, event: Any) -> None:

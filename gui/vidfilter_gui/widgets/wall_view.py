@@ -34,11 +34,11 @@ def desktop() -> QRegion | None:
 
 class WallView(QAbstractScrollArea):
     def __init__(
-        self, review: Review, thumbnails: Thumbnails, in_quarantine: Callable[[str], bool]
+        self, review: Review, thumbnails: Thumbnails, moved_to: Callable[[str], str]
     ) -> None:
         super().__init__()
         self.review, self.catalog, self._thumbnails = review, review.catalog, thumbnails
-        self.grid, self._in_quarantine = Grid(), in_quarantine
+        self.grid, self._moved_to = Grid(), moved_to
         self.scrubbed: tuple[int, int] | None = None  # a row's id, and the keyframe
         self._laid_out = self.catalog.shown, self.catalog.rows["id"]
         self._current_id: int | None = None
@@ -81,12 +81,6 @@ class WallView(QAbstractScrollArea):
         images = {row.id: self._image(row, self.catalog.keyframe_to_show(row)) for row in rows}
         missing = {id for id, image in images.items() if image is not None and image.isNull()}
         return Page(rows, seen, missing)
-
-    def is_loaded(self) -> bool:
-        """Whether every cell in view has its picture, as it is to be shown."""
-        rows = (self.catalog.at(position) for position in self.positions(wholly=False))
-        pictures = (self._pictures(row, self.catalog.keyframe_to_show(row))[:1] for row in rows)
-        return all(self._thumbnails.get(one) is not None for some in pictures for one in some)
 
     def _key(self, row: Row) -> tuple[int, Any]:
         return row.id, row.thumbnail(self.catalog.keyframe_to_show(row))
@@ -219,7 +213,7 @@ class WallView(QAbstractScrollArea):
         for index in {usual, usual if scrubbed is None else scrubbed}:
             wanted += self._pictures(row, index)[:1]
         copies = catalog.cell_size(position)
-        where = "quarantine" if self._in_quarantine(row.path) else row.item and row.file_name
+        where = self._moved_to(row.path) or (row.item and row.file_name)
         facts = ["in part"] * (row.is_unread and row.keyframes > 0) + ["fast"] * row.fast
         cell = Cell(
             image=self._image(row, keyframe),

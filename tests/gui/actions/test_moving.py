@@ -7,6 +7,7 @@ from PyQt5.QtGui import QDesktopServices
 
 from vidfilter.operations import quarantine
 from vidfilter.operations.forgetting import forget
+from vidfilter.operations.report import write_report
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def trash(monkeypatch, tmp_path_factory):
     return lambda: sorted(path.name for path in home.glob("Trash/files/*"))
 
 
-def test_the_trash_says_what_will_happen_and_keeps_the_ban(app, trash, library, tmp_path):
+def test_the_trash_says_what_will_happen_and_keeps_the_record(app, trash, library, tmp_path):
     sha256 = app.hash_of("a.mp4")
     app.press("Del")
     for words in ("Move a.mp4 to the trash?", "a.mp4: suspected", "No person has confirmed it"):
@@ -30,8 +31,15 @@ def test_the_trash_says_what_will_happen_and_keeps_the_ban(app, trash, library, 
     app.press("Ctrl+Return")
     app.settle()
     assert (trash(), app.message) == (["a.mp4"], "Moved 1 file to the trash.")
-    assert (app.names, app.current_name) == (["b.mp4", "c.mp4", "d.mp4"], None)
+    assert app.pane.notice.text() == "The file was moved to the trash."
     assert library.is_banned(sha256)
+    write_report(library, tmp_path / "report.html")
+    assert "Moved to the trash, 20" in (tmp_path / "report.html").read_text("utf-8")
+    app.press("F7")
+    assert "1 file went to the trash" in app.summary
+    (tmp_path / "a.mp4").write_text("a.mp4")  # as if it were taken out of the trash
+    app.scan(tmp_path / "a.mp4")
+    assert library.trashed() == {}
 
 
 def test_an_archive_is_said_to_move_whole(add_archive, start, trash):
@@ -43,7 +51,7 @@ def test_an_archive_is_said_to_move_whole(add_archive, start, trash):
     )
     app.press("Ctrl+Return")
     app.settle()
-    assert (trash(), app.names) == (["a.zip"], [])
+    assert trash() == ["a.zip"]
 
 
 def test_the_trash_and_quarantine_spare_the_same_files(
@@ -98,12 +106,16 @@ def test_quarantine_takes_the_selection_or_all_and_restore_names_bans(
     app.choose(held)
     app.settle()
     assert sorted(path.name for path in held.iterdir()) == ["a.mp4", "b.mp4"]
-    assert (app.current_name, app.pane.notice.text()) == ("b.mp4", "The file is in quarantine.")
+    assert (app.current_name, app.pane.notice.text()) == (
+        "b.mp4",
+        "The file was moved to quarantine.",
+    )
+    assert not app.window.news.topic
     app.press("Del")
     assert "b.mp4: it is in quarantine" in app.dialog_text()
     forget(library, [held / "b.mp4"])
     app.press("Esc Ctrl+Shift+M")
-    assert f"a.mp4: confirmed explicit, or a copy ({tmp_path})" in app.dialog_text()
+    assert f"something confirmed explicit, or a copy ({tmp_path})" in app.dialog_text()
     assert "b.mp4: forgotten" in app.dialog_text()
     app.press("Ctrl+Return")
     app.settle()
@@ -142,7 +154,7 @@ def test_a_link_is_said_to_move_without_its_file(add, start, trash, library, tmp
     app = start()
     app.click_row("link.mp4")
     app.press("Del")
-    assert "only this link moves" in app.dialog_text()
+    assert "a link, which does not take its file" in app.dialog_text()
     app.press("Ctrl+Return")
     app.settle()
     assert (trash(), target.exists()) == (["link.mp4"], True)

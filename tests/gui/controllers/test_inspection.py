@@ -7,6 +7,7 @@ from PyQt5.QtWidgets import QApplication, QComboBox
 
 from clips import numbered_shots, write_clip
 from gui.driving import sharp_pixels
+from vidfilter.rules import Rule
 from vidfilter.standings import WORDS
 
 
@@ -113,3 +114,23 @@ def test_the_orders_by_similarity_and_by_arrival(add, start):
     add("new.mp4", 0.0)
     app.press("Y")
     app.wait(lambda: app.names[0] == "new.mp4")
+
+
+def test_copies_that_are_confirmed_together_keep_their_cell_and_its_place(
+    add, start, library, examples, tmp_path
+):
+    (folder := tmp_path / "videos").mkdir()
+    clip = (examples / "clips" / "morning.mp4").read_bytes()
+    (folder / "a.mp4").write_bytes(clip)
+    (folder / "b.mp4").write_bytes(clip + b"\0\0\0\x08free")
+    add("first.mp4", 0.9, rule=Rule(0.6, review_threshold=0))
+    app = start(wall=True)
+    app.scan(folder)
+    app.press("2 Right E")
+    app.settle()
+    app.window.sync.refresh()
+    app.settle()
+    assert app.names == ["first.mp4", "a.mp4"]
+    app.click_cell("a.mp4")
+    app.press("Ctrl+M")
+    assert "Quarantine 2 files?" in app.dialog_text()

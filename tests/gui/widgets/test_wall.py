@@ -126,7 +126,7 @@ def test_selecting_by_keys_clicks_and_a_drag(many):
     assert app.verdicts() == dict.fromkeys(("01.mp4", "02.mp4", "03.mp4"), "explicit")
 
 
-def test_the_pointer_scrubs_and_a_click_chooses_that_keyframe(add, start):
+def test_the_pointer_scrubs_but_a_click_opens_the_most_suspicious_keyframe(add, start):
     add("a.mp4", 0.9, 0.1, 0.2)
     app = start(wall=True)
     app.see_page()
@@ -136,7 +136,7 @@ def test_the_pointer_scrubs_and_a_click_chooses_that_keyframe(add, start):
     QApplication.sendEvent(app.wall.viewport(), move)
     assert (app.wall.scrubbed[1], app.review.keyframe) == (1, 0)
     app.click_cell("a.mp4")
-    assert app.review.keyframe == 1
+    assert app.review.keyframe == 0
 
 
 def test_a_newly_suspected_file_moves_no_cell_and_is_announced_and_comes_next(many, add):

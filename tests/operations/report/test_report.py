@@ -170,7 +170,7 @@ def test_under_names_nothing_from_outside(library, tmp_path, report):
     assert f"{case / 'flagged.mp4'} Quarantine Moved to {tmp_path / 'held-secret'}" in whole[None]
     page = report(under=[case])
     assert "secret" not in page.source
-    assert "Of 3 files scanned" in page.text["summary"]
+    assert "3 files were scanned" in page.text["summary"]
     assert f"{case / 'flagged.mp4'} Quarantine Moved to a quarantine outside" in page.text["f2"]
     assert "The last of 2 such scans" in page.text["scanned"]
     assert str(case / "a.zip") in page.text["gaps"]

@@ -139,12 +139,14 @@ ALTER TABLE files ADD decision TEXT;
 ALTER TABLE files ADD reason TEXT;
 ALTER TABLE files ADD state BLOB;  -- a digest of the fields that count as a change
 ALTER TABLE files ADD changed_at TEXT;  -- null while the record is as version 1 left it
+ALTER TABLE files ADD trashed_at TEXT;  -- when the window moved it to the trash
 UPDATE files SET inode = inode(stamp),
     (state, changed_at) = (SELECT state, changed_at FROM changes WHERE path = files.path);
 DROP TABLE changes;
 CREATE INDEX files_by_inode ON files (inode);
 CREATE INDEX files_by_size ON files (size);
 CREATE INDEX files_by_time ON files (changed_at);
+CREATE INDEX trashed_files ON files (trashed_at) WHERE trashed_at NOT NULL;
 
 ALTER TABLE items ADD is_hashed INTEGER NOT NULL DEFAULT 1;  -- else `sha256` is a stand-in
 ALTER TABLE items ADD size INTEGER;

@@ -60,13 +60,13 @@ def move_held(library: Library, files: Sequence[VideoResult], to: Path) -> MoveR
 def trash(
     library: Library, files: Sequence[VideoResult], to_trash: Callable[[Path], None]
 ) -> MoveReport:
-    """Hand what `held_among` gave to the desktop's trash. Verdicts and thumbnails stay."""
+    """Hand what `held_among` gave to the desktop's trash. Their records stay, for a report."""
 
     def move(one: Move) -> Move:
         verified_stamp(library, one.source, one.sha256, "the scan")
         require_decision(library, one.source, one.sha256, _HELD)
         to_trash(one.source)
-        library.drop_paths([one.source])
+        library.record_trashed(one.source)
         return one
 
     with locked_and_recovered(library):

@@ -25,6 +25,7 @@ class Scope:
         self._filter = RecordFilter(library, under)
         self.covers = self._filter.covers
         self._origins = {str(e.quarantined): str(e.original) for e in library.journal()}
+        self.trashed = library.trashed()
         self._partly: set[str] = set()
         files = (self._within(file) for file in library.records())
         self.files = sorted(filter(None, files), key=lambda file: self.name(file) or "")
