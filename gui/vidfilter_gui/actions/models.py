@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from vidfilter.operations.rescoring import RescoreReport
     from vidfilter.scorers.protocol import Scorer
 
-_RESCORES = "Using it rescores the whole library. Your verdicts stay, and you can go back."
+_RESCORES = "A change of model rescores the library. Your verdicts stay, and you can go back."
 
 
 class Models:
