@@ -126,6 +126,11 @@ class Records(Verdicts):
             missing = self.why_items_are_missing(own.content) if holds_items else None
             return own.holding((), checked(row[3], str | None) or missing)
 
+    def part_still_at(self, path: str | Path, item: str, content: str) -> VideoResult | None:
+        """None too if other content has taken its place. What has no content is given as ""."""
+        part = self.part_at(path, item)
+        return part if part and (part.content or "") == content else None
+
     def record_of(
         self, sha256: str | None, path: Path = Path(), failure: str | None = None
     ) -> VideoResult:

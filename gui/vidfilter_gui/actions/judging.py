@@ -147,8 +147,8 @@ class Judging:
             judgement, standings = Judgement(verdict), {}
             with library.writing():
                 for row in rows:
-                    part = library.part_at(row.path, row.item)
-                    if not part or (part.content or "") != row.content:  # it was since replaced
+                    part = library.part_still_at(row.path, row.item, row.content)
+                    if not part:  # it was since replaced
                         part = library.record_of(row.content or None, Path(row.location)).own
                     standings[part.location] = part.standing
                     judgement.add(part, is_named=row.content == named)

@@ -23,6 +23,7 @@ from vidfilter.standings import WORDS, Standing
 from vidfilter.text import counted
 from vidfilter_gui.controllers.library_sync import LibrarySync
 from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.state.catalog import Catalog
 from vidfilter_gui.state.details import tally
 from vidfilter_gui.state.overview import STANDINGS
 from vidfilter_gui.tasks.background import Background, Task
@@ -57,6 +58,17 @@ def to_trash(path: Path) -> None:
 def open_on_desktop(path: Path) -> None:
     if not QDesktopServices.openUrl(QUrl.fromEncoded(path.as_uri().encode())):
         raise VidfilterError(f"this desktop has no program to open {path}")
+
+
+def _count_items(catalog: Catalog, files: list[VideoResult]) -> dict[str, Counter[Standing]]:
+    """By the path of each container among the files, how many of its rows have each standing."""
+    inside = {str(file.path): Counter[Standing]() for file in files if file.items}
+    rows = catalog.rows
+    chosen = np.array([folder.container in inside for folder in rows.folders], bool)[rows["folder"]]
+    pairs = Counter(zip(rows["folder"][chosen], catalog.standings[chosen], strict=True))
+    for (folder, standing), count in pairs.items():
+        inside[rows.folders[folder].container][STANDINGS[standing]] += count
+    return inside
 
 
 def _describe(file: VideoResult, inside: Counter[Standing] | None) -> str:
@@ -144,14 +156,7 @@ class Moving:
             why = left or ["There is no such file."]
             self._dialogs.inform("Nothing to move", *why, others=others)
             return
-        catalog = self._review.catalog
-        inside = {str(file.path): Counter[Standing]() for file in files if file.items}
-        for (number, standing), count in Counter(
-            zip(catalog.rows["folder"], catalog.standings, strict=True)
-        ).items():
-            inside.get(catalog.rows.folders[number].container, Counter())[STANDINGS[standing]] += (
-                count
-            )
+        inside = _count_items(self._review.catalog, files)
         lines = [_describe(file, inside.get(str(file.path))) for file in files]
         warnings = []
         if inside:

@@ -65,12 +65,8 @@ class Review(QObject):
     def _read(self, row: Row | None) -> VideoResult | None:
         """None if the library is ahead of the catalog, which then follows at the next poll."""
         with self._library.reading():
-            record = self._library.part_at(row.path, row.item) if row else None
-            if (
-                row
-                and record
-                and (record.content or "", record.reading or 0) == (row.content, row.reading)
-            ):
+            record = self._library.part_still_at(row.path, row.item, row.content) if row else None
+            if row and record and (record.reading or 0) == row.reading:
                 return self._library.with_keyframes(record)
         return None
 
@@ -122,18 +118,15 @@ class Review(QObject):
         self.change_view(**vars(view))
         self.go_to(row)
 
-    def go_to(self, row: Row | None, keyframe: int | None = None) -> None:
+    def go_to(self, row: Row | None) -> None:
         """Show a row even if the filters hide it."""
         if row and self.catalog.number(row) >= 0:
             self.catalog.sort_and_filter(keep=row)
             self.show(self.catalog.find(row.id))
-            if keyframe is not None:
-                self.choose_keyframe(keyframe)
 
-    def step(self, rows: int, *, extend: bool = False, keep_selection: bool = False) -> None:
+    def step(self, rows: int) -> None:
         position = self.catalog.position(self.current)
-        target = 0 if position is None else position + rows
-        self.move_to(target, extend=extend, keep_selection=keep_selection)
+        self.move_to(0 if position is None else position + rows)
 
     def move_to(self, position: int, *, extend: bool = False, keep_selection: bool = False) -> None:
         """With `extend`, select the run of rows that leads there."""

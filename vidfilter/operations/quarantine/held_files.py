@@ -31,8 +31,7 @@ def held_among(
     with locked_and_recovered(library):
         quarantined = {real_name(entry.quarantined) for entry in library.journal()}
         for file in list(library.records(seen, brief=True)):
-            item, content = seen[file.path]
-            if not (part := library.part_at(file.path, item)) or (part.content or "") != content:
+            if not library.part_still_at(file.path, *seen[file.path]):
                 spared.append(Problem(file.path, "it has changed since it was shown"))
             elif file.decision not in _HELD:
                 spared.append(Problem(file.path, "it is neither suspected nor confirmed explicit"))
