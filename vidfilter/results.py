@@ -18,6 +18,7 @@ from vidfilter.rules import (
     Rule,
     Status,
     Verdict,
+    voting,
 )
 from vidfilter.standings import Standing, standing_of
 
@@ -43,6 +44,7 @@ class Keyframe:
 
     Times are seconds from the first frame. `frame` counts from 0, and is None in a fast scan.
     `item` names the item that it is from, and is None for the file's own picture.
+    `votes` is False for a look: a frame that was scored between the keyframes proper.
     """
 
     shot: int
@@ -53,6 +55,7 @@ class Keyframe:
     score: float
     verdict: Verdict | None = None
     item: str | None = None
+    votes: bool = True
 
 
 class Detection(NamedTuple):
@@ -82,7 +85,8 @@ class VideoResult:
     """The record of a file, or of an item in one. `message` is the cause of any status but ok.
 
     It stands for its `items` too, but for `frames` and `duration_s`; `own` is the record without
-    them. A library fills `keyframes` only when it is asked to, and `scores` always.
+    them. A library fills `keyframes` only when it is asked to, and `scores` always. Both have
+    the looks too, which `voting_scores` leaves out.
     """
 
     path: Path
@@ -95,6 +99,7 @@ class VideoResult:
     reason: Reason = "unread"
     keyframes: Sequence[Keyframe] = field(default=(), repr=False)
     scores: Sequence[float] = field(default=(), repr=False)
+    votes: bytes = field(default=b"", repr=False)  # for its own scores, as in an Analysis
     positive_keyframes: int = 0
     frames: int = 0
     shots: int = 0
@@ -127,7 +132,8 @@ class VideoResult:
 
     def to_dict(self) -> dict[str, Any]:
         """Its record as `export videos` gives it, or for an item `export items`, in plain types."""
-        plain = {"path": str(self.path), "keyframes": len(self.scores), "items": len(self.items)}
+        keyframes = len(self.voting_scores)
+        plain = {"path": str(self.path), "keyframes": keyframes, "items": len(self.items)}
         names = ITEM_FIELDS if self.item else RECORD_FIELDS
         return {name: plain[name] if name in plain else getattr(self, name) for name in names}
 
@@ -149,13 +155,18 @@ class VideoResult:
         return extension_note(self.item or str(self.path), self.format)
 
     @property
+    def voting_scores(self) -> list[float]:
+        return [score for part in self.parts for score in voting(part.scores, part.votes)]
+
+    @property
     def score(self) -> float | None:
         """The mean keyframe score."""
-        return round(sum(self.scores) / len(self.scores), SCORE_DECIMALS) if self.scores else None
+        scores = self.voting_scores
+        return round(sum(scores) / len(scores), SCORE_DECIMALS) if scores else None
 
     @property
     def peak(self) -> float | None:
-        """The highest keyframe score."""
+        """The highest score of a keyframe or a look."""
         return max(self.scores, default=None)
 
     @property
@@ -163,7 +174,8 @@ class VideoResult:
         """The paper's vote: the worst of its own and its items'."""
         if any(part.by_score == "block" for part in self.parts):
             return "flagged"
-        if self.positive_keyframes or (self.scores and self.status in UNREAD):
+        is_positive = any(part.rule.is_positive(part.peak) for part in self.parts if part.scores)
+        if is_positive or (self.scores and self.status in UNREAD):
             return "review"
         return "clean" if self.scores and self.status == "ok" else None  # a cover clears no song
 
@@ -277,7 +289,7 @@ def is_within(item: str | None, name: str) -> bool:
 
 
 def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[Segment]:
-    """Each run of consecutive positive keyframes."""
+    """Each run of consecutive positive keyframes and looks."""
     rule = Rule(threshold)
     runs = groupby(keyframes, lambda keyframe: (rule.is_positive(keyframe.score), keyframe.item))
     return [
@@ -293,6 +305,7 @@ class ReadSettings:
     max_shot: float = DEFAULT_MAX_SHOT_S
     fast: bool = False
     thumbnails: bool = True
+    looks: bool = True  # for all that a library stores, unless `max_shot` is 0
 
 
 class KeyframePosition(NamedTuple):
@@ -307,7 +320,10 @@ class KeyframePosition(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    """What a worker took from a file. `outputs` are arrays by key, with a row for each keyframe."""
+    """What a worker took from a file. `outputs` are arrays by key, with a row for each keyframe.
+
+    Looks are among the `keyframes`, and have a zero byte in `votes`, which is empty without any.
+    """
 
     status: Status
     message: str | None = None
@@ -315,6 +331,7 @@ class Analysis:
     duration_s: float | None = None
     fast: bool = False
     keyframes: Sequence[KeyframePosition] = ()
+    votes: bytes = b""
     thumbnails: Sequence[bytes] = ()  # JPEG
     outputs: Mapping[str, Any] = field(default_factory=dict)
     frame_hashes: bytes = b""

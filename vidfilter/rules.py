@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from itertools import compress
+from typing import Any, Literal, TypeVar, get_args
 
 from vidfilter.errors import VidfilterError
 
@@ -13,6 +14,7 @@ Label = Literal["flagged", "review", "clean"]
 Verdict = Literal["explicit", "safe"]
 Decision = Literal["block", "review", "allow"]
 Reason = Literal["verdict", "copy", "score", "unread", "second_opinion", "no_video"]
+_Row = TypeVar("_Row")
 
 UNREAD = ("partial", "failed")
 DEFAULT_VOTE: Vote = "majority"
@@ -34,6 +36,11 @@ GRAVEST_FIRST: tuple[tuple[Decision, Reason], ...] = (
 def tally(counts: Counter[Decision]) -> str:
     """As in "2 block, 0 review, 17 allow"."""
     return ", ".join(f"{counts[decision]:,} {decision}" for decision in get_args(Decision))
+
+
+def voting(rows: Sequence[_Row], votes: bytes) -> Sequence[_Row]:
+    """Those of the keyframes proper. `votes` has a byte for each row, or is empty if all vote."""
+    return list(compress(rows, votes)) if votes else rows
 
 
 @dataclass(frozen=True)
@@ -84,9 +91,10 @@ class Rule:
         """Whether the vote carries: for one video's counts, or for arrays of them."""
         return positives > (keyframes / 2 if self.vote == "majority" else 0)
 
-    def weigh(self, scores: Sequence[float]) -> tuple[Decision, int]:
-        """What one picture's or video's scores alone ask for, and how many are positive."""
+    def weigh(self, scores: Sequence[float], votes: bytes = b"") -> tuple[Decision, int]:
+        """What a picture's or video's scores alone ask for, and how many keyframes are positive."""
         if not scores or max(scores) < self.held_from:
             return "allow", 0
+        scores = voting(scores, votes)
         positives = sum(map(self.is_positive, scores))
         return "block" if self.flags(positives, len(scores)) else "review", positives

@@ -109,7 +109,7 @@ class ScanReport:
 def _row(result: VideoResult) -> str:
     figures = ["-"] * 3
     if result.scores:
-        positives = f"{result.positive_keyframes}/{len(result.scores)}"
+        positives = f"{result.positive_keyframes}/{len(result.voting_scores)}"
         figures = [f"{result.score:.2f}", f"{result.peak:.2f}", positives]
     length = clock(result.duration_s or 0) if result.frames > 1 else "-"
     cause = f"partial: {result.message}" if result.status == "partial" else result.message

@@ -73,6 +73,7 @@ class Library(Briefs, Erasing, Journal, Scans, SecondOpinions):
             "format",
             "holds_items",
             "states_length",
+            "votes",
         )
         fields: dict[str, object] = {name: getattr(analysis, name) for name in stored}
         fields["message"] = analysis.message and printable(analysis.message)

@@ -65,6 +65,11 @@ class Readings(Models):
     def states_length(self, reading: int | None) -> bool:
         return bool(self._value("SELECT states_length FROM readings WHERE id = ?", reading))
 
+    def votes(self, reading: int) -> bytes:
+        """As `Analysis.votes`."""
+        with self.reading():
+            return checked(self._value("SELECT votes FROM readings WHERE id = ?", reading), bytes)
+
     def message_of(self, reading: int) -> str | None:
         """What was wrong with the file, if anything was."""
         return self._value("SELECT message FROM readings WHERE id = ?", reading)
@@ -239,15 +244,16 @@ class Readings(Models):
         """Store what the rule says of some current readings' scores."""
         changes = []
         with self.writing() as db, self.reading():
-            for reading, sha256, packed, was, were, *rule in db.execute(
-                f"""SELECT readings.id, sha256, scores, by_score, positives, {RULE}
+            for reading, sha256, packed, votes, was, were, *rule in db.execute(
+                f"""SELECT readings.id, sha256, scores, votes, by_score, positives, {RULE}
                 FROM readings CROSS JOIN {_SCORES} JOIN models ON models.id = readings.model, rule
                 WHERE is_current AND {condition}""",
                 values,
             ):
-                by_score, positives = stored_rule(*rule).weigh(unpack_scores(packed))
+                by_score, positives = stored_rule(*rule).weigh(unpack_scores(packed), votes)
                 if (by_score, positives) != (was, were):
                     changes.append((by_score, positives, reading))
-                if (by_score, bool(positives)) != (was, bool(were)):
+                may_relabel = votes and by_score == "review"  # by a look, which is not counted
+                if may_relabel or (by_score, bool(positives)) != (was, bool(were)):
                     self._touched.contents.add(sha256)
             db.executemany("UPDATE readings SET by_score = ?, positives = ? WHERE id = ?", changes)

@@ -25,7 +25,7 @@ from vidfilter.text import timestamp
 MARKED = """EXISTS (SELECT 1 FROM keyframe_verdicts
     WHERE sha256 = held.sha256 AND verdict = 'explicit')"""
 _CONTENT = f"""held.sha256, readings.id, status, message, frames, shots, duration_s, fast, format,
-    holds_items, scores, by_score, positives, awaits_scan, verdicts.verdict, {MARKED},
+    holds_items, scores, votes, by_score, positives, awaits_scan, verdicts.verdict, {MARKED},
     original, share, second_opinions.sha256 NOT NULL, models.name, {RULE}"""
 JOINS = """CROSS JOIN rule
     LEFT JOIN readings ON readings.sha256 = held.sha256 AND is_current
@@ -56,8 +56,8 @@ def _own_record(
 ) -> tuple[VideoResult, bool]:
     """What is stored of some content, and whether it holds items."""
     sha256, reading, status, message, frames, shots, duration_s, fast, format = row[:9]
-    holds_items, packed, by_score, positives, awaits_scan, verdict, marked = row[9:16]
-    original, share, second_opinion, model, *rule = row[16:]
+    holds_items, packed, votes, by_score, positives, awaits_scan, verdict, marked = row[9:17]
+    original, share, second_opinion, model, *rule = row[17:]
     record = VideoResult(
         path=path,
         status="failed",
@@ -78,6 +78,7 @@ def _own_record(
         record.frames, record.shots, record.fast = int(frames), int(shots), bool(fast)
         record.duration_s = checked(duration_s, float | None)
         record.scores, record.positive_keyframes = unpack_scores(packed), positives
+        record.votes = checked(votes, bytes)
         record.by_score, record.awaits_scan = _WORDS[by_score], bool(awaits_scan)
         record.copy_of, record.copy_share = original, share or 0.0
         record.second_opinion = bool(second_opinion)
@@ -153,8 +154,9 @@ class Records(Verdicts):
                 if part.reading:
                     said = self.keyframe_verdicts(part.sha256 or "")
                     pairs = zip(self.keyframe_positions(part.reading), part.scores, strict=True)
+                    votes = part.votes or b"\1" * len(part.scores)
                     part.keyframes = [
-                        Keyframe(*position, score, said.get(index), part.item)
+                        Keyframe(*position, score, said.get(index), part.item, bool(votes[index]))
                         for index, (position, score) in enumerate(pairs)
                     ]
         if record.items:

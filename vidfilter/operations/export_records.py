@@ -19,7 +19,7 @@ Record = tuple[object, ...]
 _SPAN = ("shot", "start_s", "end_s", "frame", "time_s", "score")
 FIELDS: dict[Kind, tuple[str, ...]] = {
     "videos": RECORD_FIELDS,
-    "frames": ("path", *_SPAN, "positive", "model", "verdict", "item"),
+    "frames": ("path", *_SPAN, "positive", "model", "verdict", "item", "votes"),
     "segments": ("path", "start_s", "end_s", "peak", "item"),
     "items": ITEM_FIELDS,
     "skipped": ("path", "size", "reason", "item"),
@@ -48,7 +48,7 @@ def _part_records(
             span = (getattr(keyframe, field) for field in _SPAN)
             verdict = keyframe.verdict or part.verdict or part.container_verdict
             positive = part.rule.is_positive(keyframe.score)
-            yield (path, *span, positive, part.model, verdict, part.item)
+            yield (path, *span, positive, part.model, verdict, part.item, keyframe.votes)
     else:
         for segment in positive_segments(
             library.with_keyframes(part).keyframes, part.rule.threshold

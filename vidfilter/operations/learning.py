@@ -16,7 +16,7 @@ from vidfilter.features import FrameEncoder
 from vidfilter.library import Library
 from vidfilter.library.verdicts import Review
 from vidfilter.results import SCORE_DECIMALS
-from vidfilter.rules import Rule, Verdict
+from vidfilter.rules import Rule, Verdict, voting
 from vidfilter.scan.library_rule import current_model, find_model, reserve_model, rule_for
 from vidfilter.scorers.margins import GaussianTerm, row_chunks
 from vidfilter.scorers.protocol import Scorer, stored_extractor
@@ -215,9 +215,10 @@ def _examples(library: Library, reviewed: Iterable[Review], caveats: list[str]) 
         verdicts, sha256 = _keyframe_verdicts(review), review.sha256
         source = (review.reading, video, sha256, groups.get(sha256, sha256))
         verdict = "explicit" if "explicit" in (review.verdict, *verdicts.values()) else "safe"
+        proper = set(voting(range(len(review.keyframes)), library.votes(review.reading)))
         for index in sorted(verdicts):
             # Of a video judged only in parts, safe parts must not outvote the explicit ones.
-            votes = review.verdict == verdict or verdicts[index] == verdict
+            votes = index in proper and verdict in (review.verdict, verdicts[index])
             score = review.scores[index] if review.scores else np.nan
             truths = (verdicts[index] == "explicit", verdict == "explicit", index in review.own)
             rows.append((review.keyframes[index], *source, *truths, votes, score))
@@ -257,8 +258,8 @@ def _current_scores(
 
 
 def _mistakes(examples: _Examples, scores: np.ndarray, rule: Rule) -> Mistakes:
-    voting = examples.votes & ~np.isnan(scores)
-    scored = (examples.video_explicit[voting], scores[voting], examples.videos[voting])
+    rows = examples.votes & ~np.isnan(scores)
+    scored = (examples.video_explicit[rows], scores[rows], examples.videos[rows])
     found, missed, false_alarms, passed = video_confusion(*scored, rule)
     return Mistakes(missed, found + missed, false_alarms, false_alarms + passed)
 

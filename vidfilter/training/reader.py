@@ -16,6 +16,7 @@ from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library
 from vidfilter.media.source import OnDisk
 from vidfilter.results import READER_VERSION, ReadSettings
+from vidfilter.rules import voting
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.tasks import Hash, Read
 from vidfilter.scorers.protocol import stored_extractor
@@ -96,7 +97,7 @@ class ExampleReader:
     track: Callable[[Iterable[Any], int, str], Iterator[Any]]  # shows progress through the items
 
     def __post_init__(self) -> None:
-        self._settings = ReadSettings(self.max_shot, thumbnails=False)
+        self._settings = ReadSettings(self.max_shot, thumbnails=False, looks=False)
         self._needs = Needs()
         self._pool = LocalPool(self.jobs, self._needs, Limits())
 
@@ -205,6 +206,7 @@ def _from_library(
             keyframes = library.keyframe_ids(reading.id)
             values = library.vectors_at(extractor, keyframes)
             values = scorer.score(values) if scorer else values
+        values = values[voting(range(len(values)), library.votes(reading.id))]
         return (values, library.message_of(reading.id)) if len(values) else None
 
 

@@ -82,13 +82,14 @@ def explain(row: Row, record: VideoResult, original: Row | None, ban: HistoryEnt
 
 
 def scores_text(record: VideoResult, keyframe: int) -> str:
-    rule, count = record.rule, len(record.scores)
+    rule, count = record.rule, len(record.voting_scores)
     text = f"Score {score_text(record.scores[keyframe])}"
-    if count > 1:
-        text += f" here. {record.positive_keyframes:,} of {counted(count, 'keyframe')} reach"
+    if len(record.scores) > 1:
+        text += " here" + ", between keyframes" * (not record.keyframes[keyframe].votes)
+        text += f". {record.positive_keyframes:,} of {counted(count, 'keyframe')} reach"
         text += f"{'es' * (record.positive_keyframes == 1)} {rule.threshold:g}"
     limits = [f"possible from {rule.held_from:g}"] * (rule.held_from < rule.threshold)
-    limits += [f"suspected from {rule.threshold:g}"] * (count == 1)
+    limits += [f"suspected from {rule.threshold:g}"] * (len(record.scores) == 1)
     return text + f" ({', '.join(limits)})" * bool(limits)
 
 
