@@ -26,16 +26,18 @@ class Handler(BaseHTTPRequestHandler):
             body = json.dumps({"id": "maker/m", "sha": REVISION, "siblings": siblings}).encode()
         else:
             body = hub.files[path.partition(f"/resolve/{REVISION}/")[2]]
-        self.send_response(hub.status)
+        is_large = path.endswith((".onnx", ".safetensors"))
+        fault = hub.faults.pop(0) if hub.faults and (is_large or hub.faults[0] == "any") else None
+        status = {503: 503, "any": 503}.get(fault, hub.status)
+        if status == 200 and hub.resumes and (wanted := self.headers["Range"]):
+            status, body = 206, body[int(wanted.removeprefix("bytes=").rstrip("-")) :]
+        self.send_response(status)
         self.send_header("X-Error-Code", hub.error)
-        self.send_header("X-Repo-Commit", REVISION)
-        self.send_header("ETag", hashlib.sha256(body).hexdigest())
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body[:9] if hub.cut and path.endswith(".onnx") else body)
-
-    do_HEAD = do_GET
+        body = body[:2] if fault == "cut" else body
+        hub.sent += len(body) * (is_large and status < 300)
+        self.wfile.write(body)
 
     def log_message(self, *arguments):
         pass
@@ -46,7 +48,8 @@ def hub(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     source = write_classifier(tmp_path / "source")
     server.files = {path.name: path.read_bytes() for path in source.iterdir()}
-    server.requests, server.status, server.error, server.cut = [], 200, "", False
+    server.requests, server.status, server.error = [], 200, ""
+    server.faults, server.resumes, server.sent = [], True, 0
     import_module("vidfilter.extractors.hub")  # first, since it sets the client's switches
     constants = import_module("huggingface_hub.constants")
     address = f"http://127.0.0.1:{server.server_port}"
@@ -56,7 +59,7 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr(time, "sleep", lambda seconds: None)  # between the client's retries
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)  # between retries
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     with server:
         yield server
@@ -101,7 +104,8 @@ def test_a_wrong_label_is_refused_before_the_weights_are_fetched(hub):
         ({"status": 404, "error": "RepoNotFound"}, "no public model"),
         ({"status": 401, "error": "GatedRepo"}, "gated.*HF_TOKEN"),
         ({"status": 403}, "refused.*403"),
-        ({"cut": True}, "connection was cut"),
+        ({"status": 503}, "refused.*503"),
+        ({"faults": ["cut"] * 99, "resumes": False}, "connection was cut"),
     ],
 )
 def test_a_failed_download_leaves_nothing(hub, fault, message):
@@ -109,6 +113,29 @@ def test_a_failed_download_leaves_nothing(hub, fault, message):
     with pytest.raises(ModelError, match=message):
         add_model("maker/m")
     assert stored() == []
+
+
+@pytest.mark.parametrize("faults", [["any"], [503], ["cut", 503, 503, "cut"], ["cut"] * 20])
+def test_a_classifiers_download_goes_on_where_it_broke(hub, faults):
+    hub.faults = list(faults)
+    assert add_model("maker/m").score([RED])[0] > 0.9
+    assert (hub.faults, hub.sent) == ([], len(hub.files["model.onnx"]))
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_the_embedders_download_outlasts_a_cut_and_a_busy_hub(small_embedder, hub, resumes):
+    hub.faults, hub.resumes, progress = ["cut", *[503] * 5], resumes, []
+    embedding.install(on_progress=lambda done, total: progress.append(done))
+    assert embedding.is_installed()
+    assert hub.sent == len(b"weights") + 2 * (not resumes)
+    assert progress[-1] == len(b"tokens" + b"weights")
+
+
+def test_a_refusal_is_not_asked_again(hub):
+    hub.status = 403
+    with pytest.raises(ModelError):
+        add_model("maker/m")
+    assert len(hub.requests) == 1
 
 
 def test_no_network_leaves_nothing(hub):

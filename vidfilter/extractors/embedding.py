@@ -118,8 +118,6 @@ def install(source: Path | None = None, on_progress: store.OnProgress | None = N
             shipped = files("vidfilter_models").joinpath(f"{NAME}_{graph}")
             (folder / graph).write_bytes(shipped.read_bytes())
         onnx_runtime.fold_constants(folder / _VISION_INT8)
-    if on_progress:  # the hub's client reports nothing for a file that it has cached
-        on_progress(DOWNLOAD_BYTES, DOWNLOAD_BYTES)
 
 
 def _folder() -> Path:
