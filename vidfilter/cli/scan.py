@@ -127,6 +127,7 @@ def scan(
     from vidfilter.cli.scan_report import ScanReport
     from vidfilter.fs.walk import existing
     from vidfilter.library import Library
+    from vidfilter.operations.diagnosis import device_note
     from vidfilter.results import ReadSettings
     from vidfilter.scan.batch import scan_files
     from vidfilter.scan.library_rule import (
@@ -159,7 +160,9 @@ def scan(
                 f"Note: {scorer.name} was trained with --max-shot {trained_with:g}, and this scan"
                 f" uses {max_shot:g}, so it sees other keyframes than it learnt from."
             )
-        for note in filter(None, (change, rule_note(library))):
+        for note in filter(
+            None, (change, rule_note(library), not scheduler and device_note(library))
+        ):
             say(note)
         report = ScanReport(format, flush_each=watch)
         if watch:

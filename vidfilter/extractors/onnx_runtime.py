@@ -1,6 +1,10 @@
 """Making ONNX Runtime sessions. Nothing else may import it."""
 
 import os
+import sys
+from contextlib import redirect_stdout
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +15,24 @@ _GPU_PROVIDERS = (
     "ROCMExecutionProvider",
     "DmlExecutionProvider",
 )
+_GPU_BUILDS = (
+    "onnxruntime-gpu",
+    "onnxruntime-migraphx",
+    "onnxruntime-rocm",
+    "onnxruntime-directml",
+)
 _CPU = "CPUExecutionProvider"
+# A convolution, since the runtime may look for cuDNN only when it runs one.
+_PROBE = """<ir_version: 9, opset_import: ["" : 20]>
+probe (float[1, 1, 1, 1] x) => (float[1, 1, 1, 1] y) { y = Conv(x, x) }"""
 
 
 def open_session(model: Path | bytes, *, threads: int = 1, gpu: bool = False) -> Any:
     """An `onnxruntime.InferenceSession`, on the CPU unless `gpu` is set and one works."""
     source = model if isinstance(model, bytes) else str(model)
     providers = [*gpu_providers()[:1], _CPU] if gpu else [_CPU]
+    if providers[0] == "CUDAExecutionProvider":
+        _load_cuda()
     return _runtime().InferenceSession(source, _options(threads), providers)
 
 
@@ -31,6 +46,22 @@ def is_on_gpu(session: Any) -> bool:
     return bool(session.get_providers()[0] != _CPU)
 
 
+def gpu_build() -> str | None:
+    """The installed package that stands in for `onnxruntime`, if any. It imports nothing."""
+    return next((name for name in _GPU_BUILDS if any(metadata.distributions(name=name))), None)
+
+
+def working_gpu() -> str | None:
+    """The kind of GPU that runs a small network, such as CUDA, if any does."""
+    import numpy as np
+    from onnx.parser import parse_model
+
+    session = open_session(parse_model(_PROBE).SerializeToString(), gpu=True)
+    session.run(None, {"x": np.ones((1, 1, 1, 1), "f4")})
+    provider = session.get_providers()[0].removesuffix("ExecutionProvider")
+    return provider if is_on_gpu(session) else None
+
+
 def fold_constants(model: Path) -> None:
     """Rewrite a model with its constant nodes computed. The result runs on any processor."""
     runtime, options, folded = _runtime(), _options(1), model.with_suffix(".folded.onnx")
@@ -38,6 +69,14 @@ def fold_constants(model: Path) -> None:
     options.optimized_model_filepath = str(folded)
     runtime.InferenceSession(str(model), options, [_CPU])
     folded.replace(model)
+
+
+@cache
+def _load_cuda() -> None:
+    """The CUDA libraries that pip installs lie where the system does not look."""
+    if hasattr(_runtime(), "preload_dlls"):  # from 1.21
+        with redirect_stdout(sys.stderr):  # it prints what it misses
+            _runtime().preload_dlls()
 
 
 def _options(threads: int) -> Any:

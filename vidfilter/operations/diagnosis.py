@@ -13,10 +13,14 @@ from contextlib import closing
 from functools import partial
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from vidfilter.errors import VidfilterError
+from vidfilter.extractors import onnx_runtime
 from vidfilter.workers.tasks import Context, Limits, Task, TaskFailure
+
+if TYPE_CHECKING:
+    from vidfilter.library import Library
 
 _TRAINING_MODULES = ("scipy.linalg", "sklearn.svm")
 
@@ -33,11 +37,13 @@ def diagnose(db: Path | None = None) -> Iterator[Finding]:
     yield _check("Python", _python)
     yield _check("SQLite", _sqlite)
     for name in _dependencies():
+        name = (name == "onnxruntime" and onnx_runtime.gpu_build()) or name
         yield _check(name, partial(metadata.version, name))
     yield _check("library", partial(_library_place, db), optional=True)
     yield _check("cache", _cache_place, optional=True)
     yield _check("log", _log_place, optional=True)
     yield _check("self-test", partial(_in_worker, _scan_test_clip))
+    yield _check("device", _device, optional=True)
     yield _check("training", partial(_in_worker, partial(_import, _TRAINING_MODULES)))
     archives = partial(_import, ("py7zr", "pypdfium2"))
     yield _check("archives", partial(_in_worker, archives), optional=True)
@@ -45,6 +51,19 @@ def diagnose(db: Path | None = None) -> Iterator[Finding]:
     yield _check("window", partial(_in_worker, window), optional=True)
     if db:
         yield _check("integrity", partial(_integrity, db))
+
+
+def device_note(library: "Library") -> str | None:
+    """A sentence for a scan whose networks should be on a GPU, and will not be."""
+    from vidfilter.scan.library_rule import current_model
+    from vidfilter.scan.plan import needs_of
+
+    if not (
+        onnx_runtime.gpu_build() and needs_of(library, current_model(library)).thumbnail_readers
+    ):
+        return None
+    status, _, detail = _check("device", _device)
+    return None if status == "ok" else f"Note: {detail}."
 
 
 def _check(subject: str, probe: Callable[[], str], *, optional: bool = False) -> Finding:
@@ -99,6 +118,24 @@ def _writable(path: Path) -> str:
     if not os.access(existing, os.W_OK) or not (existing == path or existing.is_dir()):
         raise VidfilterError(f"{path} cannot be written")
     return str(path) if existing == path else f"{path} (not made yet)"
+
+
+def _device() -> str:
+    from vidfilter.fs.log import log_path
+
+    if not (build := onnx_runtime.gpu_build()):
+        return "every network runs on the CPU"
+    if gpu := _in_worker(_working_gpu):
+        return f"classifiers and the embedder run on the GPU ({gpu}), and the starter on the CPU"
+    raise VidfilterError(
+        f"{build} is installed but cannot use a GPU, so every network runs on the CPU;"
+        f" see {log_path()}"
+    )
+
+
+def _working_gpu(context: Context) -> str:
+    context.loading()
+    return onnx_runtime.working_gpu() or ""
 
 
 def _in_worker(task: Task) -> str:

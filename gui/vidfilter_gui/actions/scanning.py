@@ -76,6 +76,7 @@ class Scanning(QObject):
 
     def _scan(self, paths: list[Path], task: Task) -> list[str]:
         """Returns sentences on what the counts leave out."""
+        from vidfilter.operations.diagnosis import device_note
         from vidfilter.scan import batch, library_rule, options
 
         library = task.library
@@ -102,7 +103,8 @@ class Scanning(QObject):
         ] * bool(gone)
         for key, count in others.most_common():
             notes.append(f"{counted(count, 'more file')} not examined: {SKIP_REASONS[key]}.")
-        return [*notes, *filter(None, [library_rule.rule_note(library, command=False)])]
+        remarks = library_rule.rule_note(library, command=False), device_note(library)
+        return [*notes, *filter(None, remarks)]
 
     def _end(self, notes: list[str]) -> None:
         self.running -= 1
