@@ -13,6 +13,7 @@ from classifiers import RED, write_classifier
 from vidfilter.errors import Cancelled, ModelError
 from vidfilter.extractors import embedding, onnx_runtime, store
 from vidfilter.operations.models import add_model
+from vidfilter.scorers import classifier_import
 
 REVISION = embedding.REVISION
 
@@ -90,6 +91,15 @@ def test_only_the_configuration_and_the_network_are_fetched(hub):
     assert stored() == ["classifier.json", "m", "model.onnx"]
     asked = {path.rpartition("/")[2] for path in hub.requests}
     assert asked == {"m", "config.json", "preprocessor_config.json", "model.onnx"}
+
+
+def test_a_network_that_needs_the_extra_is_refused_before_it_is_fetched(hub, monkeypatch):
+    monkeypatch.setattr(classifier_import, "find_spec", lambda name: None)
+    hub.files["model.safetensors"] = hub.files.pop("model.onnx")
+    hub.files["config.json"] = hub.files["config.json"].replace(b"vit", b"swin")
+    with pytest.raises(ModelError, match="model_type is swin, so it needs the extra"):
+        add_model("maker/m")
+    assert hub.sent == 0
 
 
 def test_a_wrong_label_is_refused_before_the_weights_are_fetched(hub):

@@ -14,7 +14,6 @@ from vidfilter import load_model
 from vidfilter.errors import Cancelled, ModelError, VidfilterError
 from vidfilter.extractors import store
 from vidfilter.operations.models import add_model, list_models, remove_model
-from vidfilter.scorers import classifier_import
 from vidfilter.scorers.registry import pack_model, unpack_model
 
 LOGITS = (np.array([RED[0, 0], GREEN[0, 0], BLUE[0, 0]]) / 255 - 0.5) / 0.25
@@ -122,12 +121,6 @@ def test_a_faulty_folder_leaves_nothing(source, file, content, message):
 def test_pickled_weights_are_refused(source):
     (source / "model.onnx").rename(source / "pytorch_model.bin")
     refused(source, "pickles")
-
-
-def test_converting_asks_for_the_extra(source, monkeypatch):
-    monkeypatch.setattr(classifier_import, "find_spec", lambda name: None)
-    (source / "model.onnx").rename(source / "model.safetensors")
-    refused(source, r'vidfilter folder, run: pip install --prefer-binary "\.\[hub\]"')
 
 
 def test_a_full_disk_or_a_stop_leaves_nothing(source, monkeypatch):

@@ -1,6 +1,7 @@
 """An added classifier wherever a model goes."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from vidfilter.errors import VidfilterError
 from vidfilter.operations.models import add_model, remove_model
 from vidfilter.operations.rescoring import rescore
 from vidfilter.rules import Rule
+from vidfilter.scan.library_rule import rule_for
 
 
 @pytest.fixture
@@ -53,6 +55,19 @@ def test_a_rescore_needs_thumbnails_and_no_video(scan, model):
     assert labels(scan.library) == dict.fromkeys(["damaged", "blue", "green"], "clean") | {
         "red": "flagged"
     }
+
+
+def test_scores_of_the_centre_alone_are_made_again_and_the_thresholds_stay(scan, model):
+    windowed = replace(model, preprocessing=replace(model.preprocessing, fit="cover"))
+    first = scan(windowed)
+    rescore(scan.library, windowed, Rule(0.55))
+    with scan.library.writing() as db:  # as a release that cropped left it
+        db.execute("UPDATE models SET fingerprint = 'classifier-of-the-centre'")
+        db.execute("UPDATE scores SET scores = zeroblob(length(scores))")
+    assert rule_for(scan.library, windowed).threshold == 0.55
+    again = scan(windowed)
+    assert scan.decoded == 0
+    assert again["red.mp4"].scores == first["red.mp4"].scores
 
 
 def test_a_removed_model_stops_a_scan_and_blames_no_file(scan, model):

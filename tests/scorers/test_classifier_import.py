@@ -10,40 +10,84 @@ from PIL import Image
 
 from vidfilter import load_model
 from vidfilter.errors import ModelError
-from vidfilter.media.conversion import thumbnail, thumbnail_rgb
+from vidfilter.extractors import onnx_runtime, store
 from vidfilter.operations.models import add_model
 from vidfilter.scorers import classifier_import, preprocessing
+from vidfilter.scorers.classifier import run_network
 
 pytestmark = pytest.mark.usefixtures("hub_models")
 PHOTOS = [skimage.data.chelsea()[:, 1:], skimage.data.coffee()[::2, ::2].copy()]
+TIMM_VIT = "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"
 
 
-def probabilities(repository, picture):
-    """By the makers' own libraries."""
+def original(repository):
+    """The network, from pixels to logits, by the makers' own libraries."""
     import timm
     import transformers
 
     if repository.startswith("timm/"):
-        model = timm.create_model(f"hf_hub:{repository}", pretrained=True).eval()
-        prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
-        return model(prepare(picture)[None])[0].softmax(0).detach()
+        return timm.create_model(f"hf_hub:{repository}", pretrained=True).eval()
     model = transformers.AutoModelForImageClassification.from_pretrained(repository)
-    inputs = transformers.AutoImageProcessor.from_pretrained(repository)(
-        picture, return_tensors="pt"
-    )
-    return model(**inputs).logits[0].softmax(0).detach()
+    return lambda pixels: model(pixels).logits
+
+
+def assert_same_logits(model, network, tolerance):
+    import torch
+
+    session = onnx_runtime.open_session(store.models_folder() / model.name / "model.onnx")
+    for pixels in (model.preprocessing(photo)[0] for photo in PHOTOS):
+        with torch.no_grad():
+            expected = network(torch.from_numpy(pixels)[None])[0]
+        np.testing.assert_allclose(run_network(session, pixels), expected, atol=tolerance)
+
+
+@pytest.fixture
+def no_extra(monkeypatch):
+    monkeypatch.setattr(classifier_import, "find_spec", lambda name: None)
+
+
+@pytest.mark.parametrize("repository", ["timm/resnet18.a1_in1k", "microsoft/resnet-50"])
+def test_a_resnet_scores_as_its_original_does(repository):
+    add_model(repository, ["tabby"], "tabby")
+    assert_same_logits(model := load_model("tabby"), original(repository), 0.01)
+    tabby, coffee = model.score(PHOTOS)
+    assert tabby > 100 * coffee
 
 
 @pytest.mark.parametrize(
-    "repository", ["timm/resnet18.a1_in1k", "microsoft/resnet-50", "google/vit-base-patch16-224"]
+    ("repository", "label"), [(TIMM_VIT, "281"), ("google/vit-base-patch16-224", "tabby")]
 )
-def test_an_imagenet_model_scores_as_its_original_does(repository):
-    add_model(repository, ["tabby"], "tabby")
-    model = load_model("tabby")
-    expected = probabilities(repository, Image.fromarray(thumbnail_rgb(thumbnail(PHOTOS[0]))))
+def test_a_vit_scores_as_its_original_does_without_the_extra(no_extra, repository, label):
+    assert_same_logits(model := add_model(repository, [label], "tabby"), original(repository), 1e-3)
     tabby, coffee = model.score(PHOTOS)
-    assert tabby == pytest.approx(float(expected[281]), rel=0.05)
     assert tabby > 100 * coffee
+
+
+def test_the_extra_knows_imagenets_names():
+    assert add_model(TIMM_VIT, ["basketball"], "ball").positive == (430,)
+
+
+def test_the_shape_of_marqos_classifier(no_extra, tmp_path):
+    import timm
+
+    network = timm.create_model("vit_tiny_patch16_384", num_classes=2).eval()
+    labels = {"label_names": ["NSFW", "SFW"]}
+    timm.models._hub.save_for_hf(network, tmp_path, labels, safe_serialization=True)
+    assert_same_logits(model := add_model(str(tmp_path), name="m"), network, 1e-4)
+    assert (model.positive, model.preprocessing.crop) == ((0,), (384, 384))
+
+
+@pytest.mark.parametrize(("side", "number"), [(224, "bfloat16"), (384, "float16")])
+def test_the_shapes_of_falconsais_and_adamcodds(no_extra, tmp_path, side, number):
+    import torch
+    import transformers
+
+    config = transformers.ViTConfig(image_size=side, id2label={0: "normal", 1: "nsfw"})
+    network = transformers.ViTForImageClassification(config).eval().to(getattr(torch, number))
+    network.save_pretrained(tmp_path)
+    transformers.ViTImageProcessor(size=side).save_pretrained(tmp_path)
+    model = add_model(str(tmp_path), name="m")
+    assert_same_logits(model, lambda pixels: network.float()(pixels).logits, 1e-4)
 
 
 @pytest.mark.parametrize(
@@ -62,26 +106,26 @@ def test_an_imagenet_model_scores_as_its_original_does(repository):
         ("PoolFormer", {}),
     ],
 )
-def test_preprocessing_is_that_of_transformers(kind, settings):
+def test_colours_and_size_are_those_of_transformers(kind, settings):
     import transformers
 
     processor = getattr(transformers, f"{kind}ImageProcessor")(**settings)
     steps = preprocessing.from_transformers(json.loads(processor.to_json_string()), "")
-    for rgb in classifier_import._samples():
-        expected = processor(Image.fromarray(rgb), return_tensors="pt")["pixel_values"][0]
-        np.testing.assert_allclose(steps(rgb), expected, atol=2.1 / min(steps.std))
+    rgb = PHOTOS[0] if kind in ("ViT", "Siglip") else np.full((99, 99, 3), (9, 99, 199), np.uint8)
+    expected = processor(Image.fromarray(rgb), return_tensors="pt")["pixel_values"]
+    np.testing.assert_allclose(steps(rgb), expected, atol=2.1 / min(steps.std))
 
 
 @pytest.mark.parametrize("crop_mode", ["center", "squash", "border"])
 @pytest.mark.parametrize("size", [(3, 224, 224), (3, 192, 256)])
-def test_preprocessing_is_that_of_timm(crop_mode, size):
+def test_a_picture_that_timm_would_not_cut_is_prepared_as_by_timm(crop_mode, size):
     import timm
 
-    config = {"input_size": size, "crop_mode": crop_mode, "crop_pct": 0.95}
+    config = {"input_size": size, "crop_mode": crop_mode, "crop_pct": 1.0}
     prepare = timm.data.create_transform(**timm.data.resolve_data_config(pretrained_cfg=config))
-    for rgb in classifier_import._samples():
-        expected = prepare(Image.fromarray(rgb))
-        np.testing.assert_allclose(preprocessing.from_timm(config)(rgb), expected, atol=1e-5)
+    rgb = PHOTOS[0][: size[1] * 5 // 4, : size[2] * 5 // 4]
+    expected = prepare(Image.fromarray(rgb))[None]
+    np.testing.assert_allclose(preprocessing.from_timm(config)(rgb), expected, atol=1e-5)
 
 
 class Trap:
@@ -151,10 +195,9 @@ def test_a_model_without_a_head_is_refused(tmp_path):
 
 def test_a_conversion_that_differs_is_refused():
     steps = preprocessing.from_timm({})
-    pixels, logits = np.array([steps(rgb) for rgb in classifier_import._samples()]), np.eye(3)
-    original = {"pixels": pixels, "logits": logits}
-    classifier_import._compare(pixels, logits, original, steps)
+    flat, logits = steps(np.full((9, 9, 3), classifier_import._COLOUR, np.uint8))[0], np.eye(3)
+    classifier_import._compare(logits, {"flat": flat, "logits": logits}, steps)
     with pytest.raises(ModelError, match="cannot reproduce"):
-        classifier_import._compare(np.roll(pixels, 1, axis=3), logits, original, steps)
+        classifier_import._compare(logits, {"flat": flat[::-1], "logits": logits}, steps)
     with pytest.raises(ModelError, match="does not agree"):
-        classifier_import._compare(pixels, logits + 0.2, original, steps)
+        classifier_import._compare(logits + 0.2, {"flat": flat, "logits": logits}, steps)

@@ -25,7 +25,7 @@ def doctor(
         ),
     ] = None,
 ) -> None:
-    """Show versions and folders, and test the install on one frame.
+    """Show versions, folders and the device, and test the install on one frame.
 
     Each line begins with ok, warning or failed. Exits 2 if a check failed, else 0.
     """
@@ -73,8 +73,8 @@ def add(
         typer.Option(
             metavar="LABEL",
             help="A label that counts; repeat it for more. Case is ignored, and one of ImageNet's"
-            " synonyms is enough. Default: those with the word nsfw, porn, explicit, hentai, nude,"
-            " nudity or xxx, and no negation such as non or safe.",
+            " synonyms, or its number from 0, is enough. Default: those with the word nsfw, porn,"
+            " explicit, hentai, nude, nudity or xxx, and no negation such as non or safe.",
         ),
     ] = None,
     name: Annotated[
@@ -90,9 +90,10 @@ def add(
     """Store a transformers, timm or ONNX image classifier.
 
     The source holds config.json and, for transformers, preprocessor_config.json. Its network is one
-    model.safetensors, which needs the extra `hub`, or else model.onnx, onnx/model.onnx or one other
-    ONNX file, with any separate weights in model.onnx_data or model.onnx.data. A stored model's
-    folder, with classifier.json and model.onnx, will do too. A failed download leaves nothing.
+    model.safetensors, which needs the extra `hub` unless it is a plain ViT, or else model.onnx,
+    onnx/model.onnx or one other ONNX file, with any separate weights in model.onnx_data or
+    model.onnx.data. A stored model's folder, with classifier.json and model.onnx, will do too.
+    A download that breaks is resumed; one that fails for good leaves nothing.
     """
     from vidfilter.extractors import store
     from vidfilter.operations.models import add_model

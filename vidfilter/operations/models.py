@@ -77,9 +77,9 @@ def add_model(
         large = stored_files if is_stored else classifier_import.network_files(sizes)
         total = sum(sizes[file] for file in large)
         on_bytes = store.byte_counter(total, on_progress)
-        with store.installing(
-            name, total * (2 if classifier_import.WEIGHTS in large else 1)
-        ) as folder:
+        is_onnx = classifier_import.WEIGHTS not in large
+        # Weights of 16 bits are stored in 32, and the download is deleted only then.
+        with store.installing(name, total * (1 if is_onnx else 3)) as folder:
 
             def fetch_network() -> None:
                 for file, target in large.items():
@@ -96,7 +96,7 @@ def add_model(
                 }:
                     fetch(file, folder, lambda size: None)
                 model = classifier_import.build(
-                    folder, name, origin, positive_labels, fetch_network
+                    folder, name, origin, positive_labels, fetch_network, is_onnx=is_onnx
                 )
             (folder / DESCRIPTION).write_bytes(model.to_json())
             _delete(path for path in folder.iterdir() if path.name not in _STORED)

@@ -32,7 +32,7 @@ _RESERVED = re.compile(
 
 @dataclass(frozen=True)
 class Classifier:
-    """A keyframe's score is the probability that one of the positive labels applies."""
+    """A keyframe's score is the probability that a positive label applies, in its worst view."""
 
     name: str
     source: str
@@ -51,7 +51,9 @@ class Classifier:
 
     @property
     def fingerprint(self) -> str:
-        facts = [self.network_sha256, self.positive, self.activation, asdict(self.preprocessing)]
+        facts = [self.network_sha256, self.positive, self.activation, self.preprocessing.stored()]
+        if self.preprocessing.fit == "cover":  # so scores of the centre alone count as outdated
+            facts.append("windows")
         return "classifier-" + hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
     @property
@@ -68,8 +70,10 @@ class Classifier:
         from vidfilter.media.conversion import thumbnail_rgb
 
         session = _session(store.models_folder(), self)
-        inputs = (self.preprocessing(thumbnail_rgb(jpeg)) for jpeg in jpegs)
-        return np.array([self._probability(run_network(session, pixels)) for pixels in inputs])
+        pictures = (self.preprocessing(thumbnail_rgb(jpeg)) for jpeg in jpegs)
+        return np.array(
+            [max(self._probability(run_network(session, v)) for v in views) for views in pictures]
+        )
 
     def _probability(self, outputs: np.ndarray) -> float:
         chosen = outputs[list(self.positive)]
@@ -84,6 +88,7 @@ class Classifier:
     def to_json(self) -> bytes:
         """All but the name, which is the folder's."""
         facts = {key: value for key, value in asdict(self).items() if key != "name"}
+        facts["preprocessing"] = self.preprocessing.stored()
         return json.dumps({"format": _FORMAT, **facts}, indent=1).encode()
 
     @classmethod
@@ -92,9 +97,6 @@ class Classifier:
             facts = json.loads(content)
             if facts["format"] != _FORMAT:
                 raise ModelError(f"{name} was added by a newer vidfilter; upgrade this one")
-            steps = {
-                k: tuple(v) if type(v) is list else v for k, v in facts["preprocessing"].items()
-            }
             model = cls(
                 name,
                 str(facts["source"]),
@@ -102,7 +104,7 @@ class Classifier:
                 tuple(map(str, facts["labels"])),
                 tuple(facts["positive"]),
                 facts["activation"],
-                Preprocessing(**steps),  # type: ignore[arg-type]
+                Preprocessing.from_stored(facts["preprocessing"]),
             )
             if not model.positive_labels or model.activation not in _ACTIVATIONS:
                 raise ValueError

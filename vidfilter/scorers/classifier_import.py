@@ -7,7 +7,9 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -29,7 +31,8 @@ from vidfilter.scorers.classifier import (
 )
 
 CONFIG, PREPROCESSOR, WEIGHTS = "config.json", "preprocessor_config.json", "model.safetensors"
-_HUB_EXTRA = ("torch", "torchvision", "transformers", "timm", "onnx", "onnxscript")
+_HUB_EXTRA = ("torch", "torchvision", "transformers", "timm", "onnxscript")
+_COLOUR = (230, 120, 20)  # shows how each channel is scaled, and their order
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
 
 _POSITIVE = re.compile(r"nsfw|porn\w*|explicit|hentai|nude|nudity|xxx")
@@ -40,11 +43,6 @@ def network_files(offered: Collection[str]) -> dict[str, str]:
     """The files that hold the network, each with its name to be: ONNX if there is any."""
     onnx = [name for name in (NETWORK, f"onnx/{NETWORK}") if name in offered]
     if not onnx and WEIGHTS in offered:
-        if not all(map(find_spec, _HUB_EXTRA)):
-            raise ModelError(
-                f'converting it to ONNX needs the extra "hub"; {install_advice("hub")}. '
-                "Or add it on a machine that has the extra, and copy the stored folder"
-            )
         return {WEIGHTS: WEIGHTS}
     onnx = onnx[:1] or [name for name in offered if name.endswith(".onnx")]
     if len(onnx) > 1:
@@ -58,7 +56,13 @@ def network_files(offered: Collection[str]) -> dict[str, str]:
 
 
 def build(
-    folder: Path, name: str, source: str, wanted: Sequence[str], fetch_network: Callable[[], None]
+    folder: Path,
+    name: str,
+    source: str,
+    wanted: Sequence[str],
+    fetch_network: Callable[[], None],
+    *,
+    is_onnx: bool,
 ) -> Classifier:
     """Make and check the network in a folder that holds a classifier's configuration.
 
@@ -68,25 +72,27 @@ def build(
     activation = "sigmoid" if multi_label else "softmax"
     if labels:
         choose_positive(labels, wanted, activation)
-    fetch_network()
-    samples = _samples()
-    original = _export(folder, samples) if (folder / WEIGHTS).exists() else None
-    pixels = np.array([steps(rgb) for rgb in samples])
+    pixels, original = np.array([steps(rgb)[0] for rgb in _samples()]), None
+    if is_onnx:
+        fetch_network()
+    else:
+        is_chosen = bool(labels) or "".join(wanted).isdecimal()
+        original = _convert(folder, steps, pixels, cache(fetch_network), is_chosen=is_chosen)
     try:
         session = onnx_runtime.open_session(folder / NETWORK)
         outputs = np.array([run_network(session, one) for one in pixels])
-        extremes = [run_network(session, steps(np.full((8, 8, 3), v, np.uint8))) for v in (0, 255)]
+        extremes = [run_network(session, steps(_flat(value, steps))[0]) for value in (0, 255)]
     except Exception as error:  # the runtime's errors share no other base
         raise ModelError(f"its ONNX network does not run on a picture: {error}") from error
     if original:
-        _compare(pixels, outputs, original, steps)
+        _compare(outputs, original, steps)
         labels = labels or original["labels"].tolist()
     count = outputs.shape[1]
     labels = labels or [str(index) for index in range(count)]
     if len(labels) != count:
         raise ModelError(f"its network has {count} outputs for {len(labels)} labels")
     activation = "sigmoid" if count == 1 else activation
-    if not original:  # a ready network may end in its activation, which must not be applied twice
+    if is_onnx:  # a ready network may end in its activation, which must not be applied twice
         activation = _own_activation(np.array([*outputs, *extremes])) or activation
     positive = choose_positive(labels, wanted, activation)
     return Classifier(name, source, hash_network(folder), (*labels,), positive, activation, steps)
@@ -102,7 +108,7 @@ def _own_activation(outputs: np.ndarray) -> str | None:
 
 def _read_configuration(folder: Path) -> tuple[list[str], preprocessing.Preprocessing, bool]:
     """The labels if it names them, the preprocessing, and whether labels are independent."""
-    try:
+    with _understood("configuration"):
         config = json.loads((folder / CONFIG).read_bytes())
         if "architecture" in config:
             settings = config.get("pretrained_cfg", config)
@@ -119,24 +125,68 @@ def _read_configuration(folder: Path) -> tuple[list[str], preprocessing.Preproce
         if isinstance(names, dict):
             names = [names[str(index)] for index in range(len(names))]
         return [*map(str, names)], steps, config.get("problem_type") == "multi_label_classification"
+
+
+@contextmanager
+def _understood(what: str) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError as error:
         missing = Path(error.filename).name
         raise ModelError(f"it has no {missing}, as an image classifier would") from error
     except (*MALFORMED, ArithmeticError) as error:
-        raise ModelError(f"its configuration is not understood: {error!r}") from error
+        raise ModelError(f"its {what} is not understood: {error!r:.200}") from error
 
 
 def _samples() -> list[np.ndarray]:
-    """Wide, tall and square pictures of soft colour, in which a wrong crop or filter shows."""
-    random = np.random.default_rng(0)
-    return [
-        np.asarray(Image.fromarray(random.integers(0, 256, (*cells, 3), np.uint8)).resize(size))
-        for cells, size in (((9, 16), (320, 180)), ((40, 30), (240, 320)), ((3, 3), (320, 320)))
-    ]
+    """Pictures of soft colour, coarse and fine."""
+    cells = (np.random.default_rng(n).integers(0, 256, (n, n, 3), np.uint8) for n in (3, 12, 40))
+    return [np.asarray(Image.fromarray(rgb).resize((320, 320))) for rgb in cells]
 
 
-def _export(folder: Path, samples: list[np.ndarray]) -> dict[str, Any]:
-    np.savez(folder / "samples.npz", *samples)
+def _flat(colour: int | tuple[int, ...], steps: preprocessing.Preprocessing) -> np.ndarray:
+    return np.full((*steps.crop, 3), colour, np.uint8)
+
+
+def _convert(
+    folder: Path,
+    steps: preprocessing.Preprocessing,
+    pixels: np.ndarray,
+    fetch_once: Callable[[], None],
+    *,
+    is_chosen: bool,
+) -> dict[str, Any] | None:
+    """Write the ONNX network. If that takes PyTorch, return what the original makes of `pixels`."""
+    from vidfilter.scorers.vit import NotPlain, Vit  # late: onnx takes time to import
+
+    try:
+        with _understood("configuration"):
+            if "architecture" in (config := json.loads((folder / CONFIG).read_bytes())):
+                vit = Vit.from_timm(config)
+            else:
+                vit = Vit.from_transformers(
+                    config, json.loads((folder / PREPROCESSOR).read_bytes())
+                )
+        if not is_chosen:  # timm knows ImageNet's names
+            raise NotPlain(
+                "it names no labels, and --positive-label is no output's number (from 0)"
+            )
+        fetch_once()
+        with _understood(WEIGHTS):
+            vit.write(folder / WEIGHTS, steps.crop, folder / NETWORK)
+        return None
+    except NotPlain as reason:
+        if not all(map(find_spec, _HUB_EXTRA)):
+            raise ModelError(
+                f'{reason}, so it needs the extra "hub"; {install_advice("hub")}. '
+                "Or add it on a machine that has the extra, and copy the stored folder"
+            ) from None
+    fetch_once()
+    np.savez(folder / "samples.npz", pixels=pixels, flat=_flat(_COLOUR, steps))
+    return _export(folder)
+
+
+def _export(folder: Path) -> dict[str, Any]:
     # -P keeps the working directory, which may be the repository, out of the import path.
     command = [sys.executable, "-P", "-m", "vidfilter.scorers.onnx_export", str(folder)]
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "ORT_DISABLE_TELEMETRY": "1"}
@@ -159,16 +209,10 @@ def _export(folder: Path, samples: list[np.ndarray]) -> dict[str, Any]:
 
 
 def _compare(
-    pixels: np.ndarray,
-    outputs: np.ndarray,
-    original: dict[str, Any],
-    steps: preprocessing.Preprocessing,
+    outputs: np.ndarray, original: dict[str, Any], steps: preprocessing.Preprocessing
 ) -> None:
-    # Pillow and torchvision may round a resized pixel differently, by a level or so.
-    if (
-        pixels.shape != original["pixels"].shape
-        or np.abs(pixels - original["pixels"]).mean() * min(steps.std) > 0.5
-    ):
+    ours, theirs = steps(_flat(_COLOUR, steps))[0], original["flat"]
+    if ours.shape != theirs.shape or np.abs(ours - theirs).mean() * min(steps.std) > 0.5:
         raise ModelError("it prepares pictures in a way that vidfilter cannot reproduce")
     logits = original["logits"]
     if outputs.shape != logits.shape or not np.allclose(outputs, logits, rtol=0.02, atol=0.1):
@@ -200,12 +244,13 @@ def _sounds_explicit(label: str) -> bool:
 
 
 def _named(labels: Sequence[str], name: str) -> list[int]:
-    """By the closest kind of match: exact, in any case, or as one of ImageNet's synonyms."""
+    """By the closest kind of match: exact, in any case, one of ImageNet's synonyms, or a number."""
     plain = name.strip().casefold()
     found = (
         [i for i, label in enumerate(labels) if label == name]
         or [i for i, label in enumerate(labels) if label.casefold() == plain]
         or [i for i, label in enumerate(labels) if plain in label.casefold().split(", ")]
+        or [i for i in range(len(labels)) if str(i) == plain]
     )
     if not found:
         close = difflib.get_close_matches(plain, [label.split(", ")[0] for label in labels])

@@ -95,11 +95,11 @@ def export(folder: Path) -> None:
     else:
         model, prepare, labels = _from_transformers(folder, config.get("model_type", ""))
     model = model.float().eval()
-    samples = np.load(folder / "samples.npz").values()
-    pixels = torch.stack([prepare(Image.fromarray(rgb)) for rgb in samples])
+    samples = np.load(folder / "samples.npz")
+    pixels, flat = torch.from_numpy(samples["pixels"]), prepare(Image.fromarray(samples["flat"]))
     with torch.no_grad():
         logits = model(pixels)
-    np.savez(folder / "original.npz", pixels=pixels.numpy(), logits=logits.numpy(), labels=labels)
+    np.savez(folder / "original.npz", flat=flat.numpy(), logits=logits.numpy(), labels=labels)
     torch.onnx.export(
         model, (pixels[:1],), folder / "model.onnx", dynamo=True, external_data=False, verbose=False
     )

@@ -1,14 +1,16 @@
-"""How a published classifier prepares a picture, done without its libraries."""
+"""Preparing a picture for a published classifier: as its makers do, but with nothing cut off."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 _LARGEST_SIDE = 2048
+_MOST_WINDOWS = 5
+_MOST_STRETCH = 1.15  # of a picture that gets one window
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # For these a bare number as "size" is the shorter side; for the rest it is both sides.
 _BY_SHORTER_SIDE = ("bit", "clip", "convnext", "mobilenet", "mobilevit", "poolformer")
@@ -16,26 +18,24 @@ _BY_SHORTER_SIDE = ("bit", "clip", "convnext", "mobilenet", "mobilevit", "poolfo
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """Resize, crop or pad about the centre, then normalise. Sizes are (height, width)."""
-
     fit: str
-    """`squash` to `resize`, or keep the shape and `cover` it or fit `inside` it."""
-    resize: tuple[int, int]
+    """`squash` a picture, or `cover` it with windows if the network knows only true shapes."""
     crop: tuple[int, int]
+    """The height and width that the network takes."""
     resample: int
     """Pillow's number for the filter."""
     mean: tuple[float, ...]
     std: tuple[float, ...]
     """Both on the scale of bytes."""
     round_offsets: bool = False
-    """timm rounds half a pixel to even, and transformers down."""
+    """It changes no pixel, but is part of every fingerprint."""
     bgr: bool = False
 
     def __post_init__(self) -> None:
         if not (
-            self.fit in ("squash", "cover", "inside")
-            and len(self.resize) == len(self.crop) == 2
-            and all(type(n) is int and 0 < n <= _LARGEST_SIDE for n in (*self.resize, *self.crop))
+            self.fit in ("squash", "cover")
+            and len(self.crop) == 2
+            and all(type(n) is int and 0 < n <= _LARGEST_SIDE for n in self.crop)
             and self.resample in list(Image.Resampling)
             and len(self.mean) == len(self.std) == 3
             and np.isfinite([self.mean, self.std]).all()
@@ -43,41 +43,43 @@ class Preprocessing:
         ):
             raise ValueError(f"its preprocessing is out of range: {self}")
 
-    def __call__(self, rgb: np.ndarray) -> np.ndarray:
-        """(H, W, 3) uint8 to (3, height, width) float32."""
-        height, width = self._resized(*rgb.shape[:2])
-        picture = Image.fromarray(rgb).resize((width, height), self.resample)
-        fill = tuple(round(value) for value in self.mean) if self.fit == "inside" else 0
-        canvas = Image.new("RGB", self.crop[::-1], fill)
-        canvas.paste(picture, (self._offset(width, 1), self._offset(height, 0)))
-        pixels = (np.asarray(canvas) - np.array(self.mean, "f4")) / np.array(self.std, "f4")
+    @classmethod
+    def from_stored(cls, facts: Mapping[str, Any]) -> "Preprocessing":
+        """A stored `resize` that is larger than `crop` would cut off a margin."""
+        steps = {k: tuple(v) if type(v) is list else v for k, v in facts.items() if k != "resize"}
+        fit = "cover" if facts["fit"] == "inside" else facts["fit"]
+        return cls(**steps | {"fit": fit})  # type: ignore[arg-type]
+
+    def stored(self) -> dict[str, Any]:
+        return {"fit": self.fit, "resize": self.crop} | asdict(self)
+
+    def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:
+        """(H, W, 3) uint8 to views of (3, height, width) float32, which together show all of it."""
+        return [self._pixels(view) for view in self._windows(rgb)]
+
+    def _windows(self, rgb: np.ndarray) -> list[np.ndarray]:
+        """Of the network's shape, from end to end, each half over the last, or more."""
+        shares = np.divide(rgb.shape[:2], self.crop)
+        axis, ratio = int(shares.argmax()), shares.max() / shares.min()
+        if self.fit == "squash" or ratio <= _MOST_STRETCH:
+            return [rgb]
+        count = min(math.ceil(2 * ratio - 1), _MOST_WINDOWS)
+        # Too few for a very long picture: they overlap by a quarter, and are squashed if need be.
+        length = math.ceil(rgb.shape[axis] / min(ratio, 1 + 0.75 * (count - 1)))
+        starts = np.linspace(0, rgb.shape[axis] - length, count).round().astype(int)
+        return [rgb.take(range(start, start + length), axis) for start in starts]
+
+    def _pixels(self, rgb: np.ndarray) -> np.ndarray:
+        resized = np.asarray(Image.fromarray(rgb).resize(self.crop[::-1], self.resample))
+        pixels = (resized - np.array(self.mean, "f4")) / np.array(self.std, "f4")
         return np.ascontiguousarray(pixels.transpose(2, 0, 1)[:: -1 if self.bgr else 1])
-
-    def _resized(self, height: int, width: int) -> tuple[int, int]:
-        if self.fit == "squash":
-            return self.resize
-        if self.fit == "cover" and self.resize[0] == self.resize[1]:
-            side, shorter = self.resize[0], min(height, width)
-            return side * height // shorter, side * width // shorter
-        ratio = (min if self.fit == "cover" else max)(
-            height / self.resize[0], width / self.resize[1]
-        )
-        return max(round(height / ratio), 1), max(round(width / ratio), 1)
-
-    def _offset(self, length: int, axis: int) -> int:
-        spare = length - self.crop[axis]
-        if spare < 0:
-            return -spare // 2
-        return -(round(spare / 2) if self.round_offsets else spare // 2)
 
 
 def from_timm(config: Mapping[str, Any]) -> Preprocessing:
     """From the "pretrained_cfg" of a config.json, with timm's defaults."""
     _, height, width = config.get("input_size") or (3, 224, 224)
-    share = config.get("crop_pct") or 0.875
     return Preprocessing(
-        fit={"squash": "squash", "border": "inside"}.get(config.get("crop_mode", ""), "cover"),
-        resize=(math.floor(height / share), math.floor(width / share)),
+        fit="squash" if config.get("crop_mode") == "squash" else "cover",
         crop=(height, width),
         resample=Image.Resampling[(config.get("interpolation") or "bicubic").upper()].value,
         mean=_channels(config.get("mean") or _IMAGENET_MEAN, 255),
@@ -96,19 +98,15 @@ def from_transformers(config: Mapping[str, Any], model_type: str) -> Preprocessi
     if isinstance(size, int) and kind.startswith(_BY_SHORTER_SIDE):
         size = {"shortest_edge": size}
     fit = "cover" if isinstance(size, dict) and size.get("shortest_edge") else "squash"
-    resize = crop = _sides(size)
+    crop = _sides(size)
     if config.get("do_center_crop", "crop_size" in config) and config.get("crop_size"):
         crop = _sides(config["crop_size"])
-    if kind.startswith("convnext") and resize[0] >= 384:
+    if kind.startswith("convnext") and crop[0] >= 384:
         fit = "squash"
-    elif kind.startswith(("convnext", "poolformer")):
-        share = config.get("crop_pct") or 0.875
-        resize = int(resize[0] / share), int(resize[1] / share)
     scale = 1 / config.get("rescale_factor", 1 / 255) if config.get("do_rescale", True) else 1
     normalise = config.get("do_normalize", not kind.startswith("mobilevit"))
     return Preprocessing(
         fit=fit,
-        resize=resize,
         crop=crop,
         resample=config.get("resample", Image.Resampling.BILINEAR.value),
         mean=_channels(config.get("image_mean", 0.5) if normalise else 0, scale),
