@@ -161,7 +161,7 @@ def scan(
                 f" uses {max_shot:g}, so it sees other keyframes than it learnt from."
             )
         for note in filter(
-            None, (change, rule_note(library), not scheduler and device_note(library))
+            None, (change, rule_note(library), None if scheduler else device_note(library))
         ):
             say(note)
         report = ScanReport(format, flush_each=watch)

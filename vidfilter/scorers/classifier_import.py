@@ -168,9 +168,7 @@ def _convert(
                     config, json.loads((folder / PREPROCESSOR).read_bytes())
                 )
         if not is_chosen:  # timm knows ImageNet's names
-            raise NotPlain(
-                "it names no labels, and --positive-label is no output's number (from 0)"
-            )
+            raise NotPlain("it names no labels (--positive-label can take a number, from 0)")
         fetch_once()
         with _understood(WEIGHTS):
             vit.write(folder / WEIGHTS, steps.crop, folder / NETWORK)

@@ -6,8 +6,11 @@ import pytest
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QApplication, QPushButton
 
+from classifiers import write_classifier, write_colour_clips
 from gui.actions.colour_words import jpeg
 from gui.driving import children, sharp_pixels
+from vidfilter.extractors import onnx_runtime
+from vidfilter.operations.models import add_model
 from vidfilter.rules import Rule
 
 
@@ -80,6 +83,16 @@ def test_a_rule_chosen_during_a_scan_holds_for_its_results_and_is_named(add, sta
     assert {result.rule for result in app.stored().values()} == {Rule(0, review_threshold=0.3)}
     assert app.results["cat.mp4"] == "suspected"
     assert "not the default: it is starter (threshold 0," in app.summary
+
+
+def test_a_gpu_that_cannot_be_used_is_named(start, tmp_path, monkeypatch):
+    add_model(str(write_classifier(tmp_path / "colours")))
+    monkeypatch.setenv("VIDFILTER_MODEL", "colours")
+    monkeypatch.setattr(onnx_runtime, "gpu_build", lambda: "onnxruntime-gpu")
+    app = start()
+    app.drop(write_colour_clips(tmp_path / "clips"))
+    app.settle()
+    assert "onnxruntime-gpu is installed but cannot use a GPU" in app.summary
 
 
 def test_an_empty_or_missing_folder_is_not_called_clean(start, tmp_path):
