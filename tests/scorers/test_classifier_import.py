@@ -102,7 +102,7 @@ def test_the_shapes_of_falconsais_and_adamcodds(no_extra, tmp_path, side, number
         ("CLIP", {}),
         ("Siglip", {}),
         ("MobileNetV2", {}),
-        ("MobileViT", {}),
+        ("MobileViT", {"size": {"shortest_edge": 288}}),
         ("PoolFormer", {}),
     ],
 )

@@ -18,6 +18,7 @@ PATCH = 16
 TIMM = {
     "architecture": "vit_tiny_patch16_384",
     "global_pool": "token",
+    "model_args": {"num_classes": 2, "in_chans": 3, "global_pool": "token", "img_size": [32, 48]},
     "label_names": ["NSFW", "SFW"],
     "pretrained_cfg": {"input_size": [3, 32, 48]},
 }
@@ -165,6 +166,7 @@ def test_the_command_imports_no_pytorch(tmp_path):
         ("timm", {"architecture": "vit_tiny_patch16_clip_224"}, "its architecture is"),
         ("timm", {"architecture": "vit_small_patch16_224"}, "width is 192, not 384"),
         ("timm", {"global_pool": "avg"}, "global_pool is avg"),
+        ("timm", {"model_args": {"global_pool": "max"}}, "global_pool is max"),
         ("timm", {"model_args": {"act_layer": "relu"}}, "sets act_layer"),
         ("timm", {"tensors": {"blocks.0.ls1.gamma": np.ones(192)}}, "has the tensor blocks.0.ls1"),
         ("timm", {"tensors": {"cls_token": None}}, "no tensor cls_token"),

@@ -23,7 +23,7 @@ _TIMM_SIZES = {  # width, layers, heads
     "base": (768, 12, 12),
     "large": (1024, 24, 16),
 }
-_TIMM_HARMLESS = re.compile(r"num_classes|img_size|\w*drop\w*_rate")
+_TIMM_ARGUMENTS = re.compile(r"global_pool|in_chans|num_classes|img_size|\w*drop\w*_rate")
 _TIMM_NAMES = {
     "timm_model.": "",
     "vit.embeddings.cls_token": "cls_token",
@@ -58,9 +58,10 @@ class Vit:
     def from_timm(cls, config: Mapping[str, Any]) -> "Vit":
         if not (name := _TIMM_NAME.fullmatch(config["architecture"])):
             raise NotPlain(f"its architecture is {config['architecture']}")
-        _require(config, global_pool="token")
-        for key in config.get("model_args") or ():
-            if not _TIMM_HARMLESS.fullmatch(key):
+        arguments = config.get("model_args") or {}
+        _require({**config, **arguments}, global_pool="token", in_chans=3)
+        for key in arguments:
+            if not _TIMM_ARGUMENTS.fullmatch(key):
                 raise NotPlain(f"it sets {key}")
         return cls(*_TIMM_SIZES[name[1]], epsilon=1e-6)
 
