@@ -59,7 +59,8 @@ class Vit:
         if not (name := _TIMM_NAME.fullmatch(config["architecture"])):
             raise NotPlain(f"its architecture is {config['architecture']}")
         arguments = config.get("model_args") or {}
-        _require({**config, **arguments}, global_pool="token", in_chans=3)
+        _require(config, global_pool="token")
+        _require(arguments, global_pool="token", in_chans=3)
         for key in arguments:
             if not _TIMM_ARGUMENTS.fullmatch(key):
                 raise NotPlain(f"it sets {key}")
