@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -66,3 +67,24 @@ def test_names_stay_text_in_tables_and_plots(evaluation, capsys, tmp_path):
     assert "66.7 +/- 47.1" in printed
     for path in draw_plots(evaluation, records, tmp_path):
         assert path.read_bytes().startswith(b"\x89PNG")
+
+
+def test_finished_models_are_measured_together_each_from_its_own_level(evaluation, capsys):
+    def finished(name, threshold, review_threshold, peaks):
+        scores = np.zeros(9)
+        scores[[1, 3, 4, 6, 7, 8]] = peaks  # a keyframe of each video; 0 and 3 are positive
+        return Method(name, threshold, scores, review_threshold, is_finished=True)
+
+    methods = [
+        evaluation.methods[0],
+        finished("a", 0.6, 0.3, [0.3, 0.4, 0.29, 0.1, 0, 0]),
+        finished("b", 0.7, 1, [0.69, 0.7, 0.69, 0.7, 0.9, 0.5]),
+    ]
+    trained, a, b = records = make_records(replace(evaluation, methods=methods))
+    held = [(one["held_recall"], one["held_false_alarm_rate"]) for one in records]
+    assert held == [(1, 0.25), (0.5, 0.25), (0.5, 0.5)]
+    together = {"models": ["a", "b"], "held_recall": 1, "held_false_alarm_rate": 0.5}
+    assert (trained["together"], a["together"], b["together"]) == (None, together, together)
+    print_tables(records)
+    assert "a + b each its own 100.0 50.0" in " ".join(capsys.readouterr().out.split())
+    assert make_records(replace(evaluation, methods=methods[:2]))[1]["together"] is None

@@ -43,7 +43,8 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="NAME|FILE",
-            help="Test a finished model, at its own threshold. May be repeated.",
+            help="Test a finished model, at its own thresholds. Several are also measured"
+            " together, as a model and its second opinions.",
         ),
     ] = None,
     parts: Annotated[

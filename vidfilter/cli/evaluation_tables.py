@@ -39,9 +39,24 @@ def print_tables(records: Sequence[Record]) -> None:
                 for pair in record["differences"][:index]
             ),
         )
+    _print_held(records)
     for record in records:
         _print_details(record)
     sys.stdout.flush()
+
+
+def _print_held(records: Sequence[Record]) -> None:
+    rows = [(record["name"], f"{record['review_threshold']:g}", record) for record in records]
+    if together := records[-1]["together"]:  # finished models come last
+        rows.append((" + ".join(together["models"]), "each its own", together))
+    print("\nVideos that would be held, whether blocked or sent to review:\n")
+    _table(
+        ("", "Review threshold", "Positive", "Negative"),
+        (
+            (name, level, _percent(held["held_recall"]), _percent(held["held_false_alarm_rate"]))
+            for name, level, held in rows
+        ),
+    )
 
 
 def _print_details(record: Record) -> None:

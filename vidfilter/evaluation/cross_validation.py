@@ -30,6 +30,8 @@ class Method(NamedTuple):
     name: str
     threshold: float
     scores: np.ndarray
+    review_threshold: float = SvmModel.review_threshold
+    is_finished: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,13 @@ def evaluate(
     sources = {one if isinstance(one, Embedder) else PICTURES for one in encoders.values()}
     keyframes = reader.read(examples, Needs([*models.values()], [*sources]))
     judged = [
-        Method(name, model.threshold, reader.values(keyframes, model.fingerprint))
+        Method(
+            name,
+            model.threshold,
+            reader.values(keyframes, model.fingerprint),
+            model.review_threshold,
+            is_finished=True,
+        )
         for name, model in models.items()
     ]
     splits = _splits(keyframes.examples, folds, trains=bool(encoders))

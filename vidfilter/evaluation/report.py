@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 
 from vidfilter.evaluation.cross_validation import Evaluation, Method
+from vidfilter.results import SCORE_DECIMALS
 from vidfilter.rules import Rule
 from vidfilter.training.metrics import (
     Figures,
@@ -27,7 +28,7 @@ def make_records(evaluation: Evaluation) -> list[Record]:
     keyframes = evaluation.keyframes
     figures = {
         name: measure(keyframes.labels, scores, keyframes.videos, evaluation.folds, Rule(threshold))
-        for name, threshold, scores in evaluation.methods
+        for name, threshold, scores, *_ in evaluation.methods
     }
     return [_record(evaluation, method, figures) for method in evaluation.methods]
 
@@ -48,6 +49,10 @@ def precision_when_rare(recall: float, false_alarm_rate: float) -> float | None:
 
 def _record(evaluation: Evaluation, method: Method, figures: dict[str, Figures]) -> Record:
     own, keyframes = figures[method.name], evaluation.keyframes
+    finished = [one for one in evaluation.methods if one.is_finished]
+    together = None
+    if method.is_finished and len(finished) > 1:
+        together = {"models": [one.name for one in finished], **_held(evaluation, finished)}
     return {
         "name": method.name,
         "frame_ap": own.frame_ap,
@@ -74,7 +79,21 @@ def _record(evaluation: Evaluation, method: Method, figures: dict[str, Figures])
             if name != method.name
         ],
         "wrong": _wrong_videos(evaluation, method),
+        "review_threshold": method.review_threshold,
+        **_held(evaluation, [method]),
+        "together": together,
     }
+
+
+def _held(evaluation: Evaluation, methods: Sequence[Method]) -> Record:
+    """The shares of files that some method would block or send to review."""
+    keyframes, is_high = evaluation.keyframes, []
+    for method in methods:
+        level = Rule(method.threshold, review_threshold=method.review_threshold).held_from
+        is_high.append(method.scores.round(SCORE_DECIMALS) >= level)
+    by_any = np.any(is_high, axis=0).astype(float)
+    held = video_confusion(keyframes.labels, by_any, keyframes.videos, Rule(1.0, "any"))
+    return {"held_recall": held.recall, "held_false_alarm_rate": held.false_alarm_rate}
 
 
 def _rates(evaluation: Evaluation, method: Method, threshold: float) -> Record:
