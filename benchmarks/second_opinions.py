@@ -90,7 +90,7 @@ def speed(path: Path, videos: int) -> None:
         library.set_verdicts(dict.fromkeys(positive[100:200], "explicit"))
         timed("calibrate", calibration.calibrate, library, 0.05)
         timed("draw a spot check", spot_check.draw, library, 100)
-        rescore(library, replace(alone, fallback=Starter()), Rule(0.5))
+        rescore(library, replace(alone, brings=Starter()), Rule(0.5))
         doubted = sum(file.reason == "second_opinion" for file in library.records())
         print(f"{doubted:,} of {videos:,} videos get a second opinion")
         timed("a verdict on a false alarm", library.set_verdicts, {positive[-1]: "safe"})

@@ -21,6 +21,7 @@ from vidfilter.rules import (
     voting,
 )
 from vidfilter.standings import Standing, standing_of
+from vidfilter.text import score_text
 
 # Raise it when a change to reading makes stored keyframes stale: scans then read files again.
 READER_VERSION = 3
@@ -73,6 +74,18 @@ def detections_key(fingerprint: str) -> str:
     return f"detections:{fingerprint}"
 
 
+class SecondOpinion(NamedTuple):
+    """A model's doubt about the keyframe of this index. Both are None if it has given no scores."""
+
+    model: str
+    score: float | None = None
+    keyframe: int | None = None
+
+    def __str__(self) -> str:
+        said = "has not scored it" if self.score is None else f"scored it {score_text(self.score)}"
+        return f"{self.model} {said}"
+
+
 class Segment(NamedTuple):
     start_s: float
     end_s: float
@@ -115,7 +128,7 @@ class VideoResult:
     container_verdict: Verdict | None = None  # from a release that judged containers whole
     copy_of: str | None = None
     copy_share: float = 0.0  # how much it shows of what is explicit in `copy_of`
-    second_opinion: bool = False
+    second_opinion: SecondOpinion | None = None
 
     item: str | None = None  # its name, if it is itself an item
     is_cover: bool = False
@@ -191,6 +204,12 @@ class VideoResult:
     def is_finding(self) -> bool:
         """Whether it is held for what it shows, and not only for being unread."""
         return self.decision != "allow" and self.reason != "unread"
+
+    @property
+    def doubt(self) -> SecondOpinion | None:
+        """The second opinion on which its decision rests, if it rests on one."""
+        parts = (part for part in self.parts if part.reason == self.reason == "second_opinion")
+        return next((part.second_opinion for part in parts), None)
 
     @property
     def is_listed(self) -> bool:

@@ -243,6 +243,7 @@ class MainWindow(QMainWindow):
         reviewed = f"{catalog.reviewed:,} of {len(catalog.rows):,} confirmed by a person  "
         self.review_count.setText(reviewed * (page is self._reviewing))
         name = sync.models[0].name if sync.models else "starter"
+        name += "".join(f" + {one.name}" for one in sync.second_opinions)
         self.model.show_text(f"Model: {name}" * sync.loaded)
         self._enable_actions()
 

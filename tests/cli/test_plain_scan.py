@@ -109,7 +109,7 @@ def test_the_exit_status_follows_the_decisions(library, tmp_path):
 
 def test_a_second_opinion_exits_1(library, tmp_path):
     learnt = SvmModel.on_signatures(signatures(2, 0), [0, 0], intercept=-9)
-    learnt = replace(learnt, fallback=STARTER)
+    learnt = replace(learnt, brings=STARTER)
     sha256 = stock(library, tmp_path / "a.mp4", [0.0], model=learnt)
     second = library.model_id(STARTER.fingerprint)
     for score, expected in (0.29, (0, "allow score")), (0.3, (1, "review second_opinion")):

@@ -18,7 +18,8 @@ def run(path, script):
 
 def use_model(library, name, content=b""):
     model = SimpleNamespace(name=name, fingerprint=name, threshold=0.5, review_threshold=0.4)
-    library.use_model(model, content)
+    with library.writing():
+        library.use_models(library.keep_model(model, content), {})
 
 
 def contents(folder):

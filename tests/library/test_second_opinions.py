@@ -9,13 +9,16 @@ from vidfilter import scan_video
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.library import Library, vectors
 from vidfilter.operations.rescoring import previous_model, rescore
+from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule
+from vidfilter.scan.plan import Planner, needs_of
 from vidfilter.scorers.starter import Starter
 from vidfilter.scorers.svm import SvmModel
 
 SCENES = signatures(6, 0)
 ALONE = SvmModel.on_signatures(SCENES[:1], np.zeros(1), intercept=-5)  # it flags nothing
-LEARNT = replace(ALONE, name="learnt", fallback=STARTER)
+LEARNT = replace(ALONE, name="learnt", brings=STARTER)
+EAGER = SvmModel.on_signatures(SCENES[:1], np.zeros(1), intercept=5, name="eager")  # and this all
 
 
 @pytest.fixture
@@ -98,7 +101,7 @@ def test_forgetting_a_safe_video_brings_the_doubt_back_and_leaves_no_trace(libra
     assert doubted(library) == {"alike"}
     library.erase({alike: [tmp_path / "alike"]})
     with library.reading() as db:
-        for table in ("second_opinions", "false_alarms", "fallback_findings"):
+        for table in ("doubts", "false_alarms", "findings"):
             assert db.execute(f"SELECT * FROM {table}").fetchall() == []
 
 
@@ -135,10 +138,75 @@ def test_any_series_of_verdicts_agrees_with_the_literal_rule(library, add, tmp_p
 
 
 def test_without_a_library_whatever_the_detector_would_hold_is_doubted(examples):
-    faces = replace(LEARNT, fallback=Starter(["FACE_FEMALE"]))
+    faces = replace(LEARNT, brings=Starter(["FACE_FEMALE"]))
     results = [scan_video(examples / "clips/portrait.mp4", model) for model in (faces, LEARNT)]
     assert [result.reason for result in results] == ["second_opinion", "score"]
 
 
 def test_the_first_model_of_a_library_loses_no_second_opinion(library):
     assert "second opinion" not in rescore(library, ALONE, Rule(0.5)).summary
+
+
+def in_force(library):
+    return [one.name for one in library.second_opinions()]
+
+
+def test_named_ones_stay_with_the_library_and_a_brought_one_with_its_model(library, add):
+    def use(model, *also, alone=False):
+        rescore(library, model, Rule(0.5), also, alone=alone)
+        return in_force(library)
+
+    add("a", [0.1], [0])
+    assert use(STARTER, EAGER) == ["eager"]
+    assert use(LEARNT) == ["eager", "starter"]
+    assert use(ALONE) == ["eager"]
+    assert use(EAGER) == []
+    assert use(previous_model(library)) == ["eager"]
+    assert use(LEARNT, alone=True) == []
+    assert use(LEARNT) == []  # as when VIDFILTER_MODEL names it for every scan
+    assert use(LEARNT, STARTER) == ["starter"]
+    assert use(ALONE) == ["starter"]
+
+
+def test_each_has_its_own_false_alarms_and_the_highest_score_speaks(library, add, tmp_path):
+    def doubt(name):
+        return library.record_at(tmp_path / name).doubt
+
+    safe = add("safe", [0.1], [0])
+    both = add("both", [0.9, 0.6, 0.0], [2, 0, 1])
+    add("alike", [0.9], [0])
+    rescore(library, LEARNT, Rule(0.5), [EAGER])
+    assert doubt("alike") == ("eager", pytest.approx(0.9933, abs=1e-4), 0)
+    library.set_verdicts({safe: "safe"})  # a false alarm of `eager` alone
+    assert doubt("alike") == ("starter", 0.9, 0)
+    library.record_scores(library.current_reading(both), library.second_opinions()[0].id, [0] * 3)
+    judge_keyframe(library, both, library.record_at(tmp_path / "both").keyframes[0], "safe")
+    assert doubt("both") == ("starter", 0.6, 1)
+    assert {one.path[-4:]: one.peak_keyframe for one in library.briefs()}["both"] == 1
+
+
+def test_what_a_new_model_has_not_scored_keeps_the_doubt_of_the_old_ones(library, add):
+    add("a", [0.9], [0])
+    rescore(library, LEARNT, Rule(0.5))
+    rescore(library, Starter(["FACE_MALE"]), Rule(0.5), will_scan=True)
+    assert (in_force(library), doubted(library)) == ([], {"a"})
+    rescore(library, ALONE, Rule(0.5))
+    assert doubted(library) == set()
+
+
+def test_its_copy_outlasts_many_changes_of_model(library):
+    rescore(library, STARTER, Rule(0.5), [EAGER])
+    for number in range(7):
+        rescore(library, replace(ALONE, threshold=number / 10), Rule(0.5))
+    assert needs_of(library, STARTER).scorers[1].fingerprint == EAGER.fingerprint
+
+
+def test_a_new_version_of_one_takes_its_place(library, add):
+    sha256 = add("a", [0.9], [0])
+    rescore(library, LEARNT, Rule(0.5))
+    with library.writing() as db:
+        db.execute("UPDATE models SET fingerprint = 'older' WHERE name = 'starter'")
+    planner = Planner(library, needs_of(library, LEARNT), ReadSettings())
+    assert planner.models[1:] == [one.id for one in library.second_opinions()]
+    assert STARTER.fingerprint in planner.plan(sha256, rescan=False).keys
+    assert doubted(library) == {"a"}

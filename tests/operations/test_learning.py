@@ -218,7 +218,7 @@ def test_the_replaced_detector_is_kept_through_retraining_and_scans(library, rev
         adopt(library, learning.learn_from_reviews(library, name=name))
         review("safe", [False], model=current_model(library))
     model = current_model(library)
-    assert (model.name, model.fallback.fingerprint) == ("second", faces.fingerprint)
+    assert (model.name, model.brings.fingerprint) == ("second", faces.fingerprint)
 
     (result,) = scan_files(library, find_files([clip]), ScanOptions(model, jobs=1))
     (summary,) = library.records([clip])
@@ -229,9 +229,9 @@ def test_the_replaced_detector_is_kept_through_retraining_and_scans(library, rev
 
     alone = learning.learn_from_reviews(library, name="alone", alone=True)
     adopt(library, alone)
-    assert current_model(library).fallback is None
+    assert current_model(library).brings is None
     again = learning.learn_from_reviews(library, name="again").model
-    assert again.fallback.fingerprint == STARTER.fingerprint
+    assert again.brings.fingerprint == STARTER.fingerprint
     assert again.fingerprint != alone.model.fingerprint
 
 

@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 from frozen import FROZEN, answers, assert_extends, exported, frozen, relocate, run, thaw
-from vidfilter import load_model, scan_video
+from vidfilter import Scanner, load_model, scan_video
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.library import Library
 from vidfilter.library.database import check_integrity
 from vidfilter.operations.search import nearest_videos
 from vidfilter.operations.spot_check import estimate, pending
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import current_model, rule_for
+from vidfilter.scan.library_rule import current_model, rule_for, second_opinion
 
 FILES = "/srv/media/files"
 BANNED = {"decision": "block", "reason": "verdict"}
@@ -67,7 +67,7 @@ def test_its_rule_embeddings_and_spot_check_remain(db):
     with Library(db) as library:
         model = current_model(library)
         assert library.model().rule == Rule(0.65, "majority", 0.45)
-        assert rule_for(library, model.fallback) == Rule(0.15, "majority", 0.3)
+        assert rule_for(library, model.brings) == Rule(0.15, "majority", 0.3)
         assert model.fingerprint == library.model().fingerprint
         assert library.held_out_peaks(library.model().id)
         cat = library.record_at(f"{FILES}/photos/cat.jpg")
@@ -176,3 +176,24 @@ def test_a_classifier_keeps_the_threshold_from_which_it_blocked(tmp_path):
     change(db, "UPDATE models SET fingerprint = 'classifier-0', threshold_chosen = NULL")
     with Library(db) as library:
         assert library.model().rule == Rule(0.5, "any", 0.3)
+
+
+def test_its_second_opinion_is_named_though_it_kept_no_copy_of_that_model(db):
+    change(db, "DELETE FROM model_contents WHERE length(content) < 999")
+    with Library(db) as library:
+        (starter,) = library.second_opinions()
+        assert second_opinion(library, starter).fingerprint == load_model().fingerprint
+        doubt = library.record_at(f"{FILES}/clips/morning.mp4").doubt
+        assert doubt == ("starter", pytest.approx(0.17, abs=0.01), 0)
+    run(db, "rescore", "--alone")
+    assert answers(db)["morning.mp4"] == ("allow", "score")
+
+
+def test_its_model_file_brings_its_detector_along(tmp_path):
+    db, cats = thaw("2/chosen.db", tmp_path), FROZEN / "2/cats.npz"
+    assert "the second opinion starter (from 0.05)" in run(db, "rescore", "--model", cats).stderr
+    for also in (None, [], ["starter"]):
+        Scanner(cats, db, also=also)
+    run(db, "rescore", "--back")
+    with Library(db) as library:
+        assert not library.listed_second_opinions()

@@ -86,6 +86,14 @@ VoteOption = Annotated[
         " Default: the library's, at first majority."
     ),
 ]
+Also = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME|FILE",
+        help="Add this model to the library's second opinions, each of which can send a file to"
+        " review. Repeatable.",
+    ),
+]
 MaxShot = Annotated[
     float,
     typer.Option(

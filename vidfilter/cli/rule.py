@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from vidfilter.cli.common import (
+    Also,
     Db,
     Jobs,
     ReviewThreshold,
@@ -36,6 +37,11 @@ def rescore(
             " A second --back undoes the first.",
         ),
     ] = False,
+    also: Also = None,
+    alone: Annotated[
+        bool,
+        typer.Option("--alone", help="Drop every second opinion but those that --also now names."),
+    ] = False,
     threshold: Threshold = None,
     vote: VoteOption = None,
     review_threshold: ReviewThreshold = None,
@@ -48,19 +54,22 @@ def rescore(
     from vidfilter.library import Library
     from vidfilter.operations import rescoring
     from vidfilter.scan.library_rule import current_model, named_model, rule_for
+    from vidfilter.scorers.registry import load_model
 
     scorer = None if back else named_model(model)
-    new_rule = (threshold, vote, review_threshold) != (None, None, None)
+    seconds = [load_model(source) for source in also or ()]
+    new_rule = also or alone or (threshold, vote, review_threshold) != (None, None, None)
     if (model is not None) if back else not (scorer or new_rule):
         raise VidfilterError(
-            "give --model NAME|FILE, --back, or a --threshold, --vote or --review-threshold"
+            "give --model NAME|FILE or --back, --also NAME|FILE or --alone,"
+            " or a --threshold, --vote or --review-threshold"
         )
     with Library(db) as library, showing_progress("Rescoring"):
         if back:
             scorer = rescoring.previous_model(library)
         scorer = scorer or current_model(library)
         rule = rule_for(library, scorer).overridden(threshold, vote, review_threshold)
-        report = rescoring.rescore(library, scorer, rule, jobs=jobs)
+        report = rescoring.rescore(library, scorer, rule, seconds, alone=alone, jobs=jobs)
         decisions = library.count_decisions()
     say(report.summary)
     say(f"Decisions: {tally(decisions)}.")

@@ -9,6 +9,7 @@ import typer
 
 from vidfilter.checkpoint import Checkpoint, no_checkpoint, watched_by
 from vidfilter.cli.common import (
+    Also,
     Db,
     Jobs,
     MaxShot,
@@ -18,6 +19,7 @@ from vidfilter.cli.common import (
     VoteOption,
     finite,
     say,
+    showing_progress,
 )
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S
@@ -36,6 +38,7 @@ def scan(
             " Default: VIDFILTER_MODEL, then the library's model, at first the starter.",
         ),
     ] = None,
+    also: Also = None,
     threshold: Threshold = None,
     review_threshold: ReviewThreshold = None,
     vote: VoteOption = None,
@@ -119,7 +122,7 @@ def scan(
 ) -> None:
     """Decide on the videos, pictures, archives and documents in files and folders.
 
-    The model, thresholds and vote that you give become the rule of the whole library. A file
+    The models, thresholds and vote that you give become the rule of the whole library. A file
     that you name, or a scanned one that has changed, is read whatever the --no- options say.
     Exits 0 if all are allowed, 3 if some are held only for being unread, and else 1.
     """
@@ -128,18 +131,24 @@ def scan(
     from vidfilter.fs.walk import existing
     from vidfilter.library import Library
     from vidfilter.operations.diagnosis import device_note
+    from vidfilter.operations.rescoring import score_stored
     from vidfilter.results import ReadSettings
     from vidfilter.scan.batch import scan_files
     from vidfilter.scan.library_rule import (
         current_model,
         named_model,
+        require_others,
         rule_for,
         rule_note,
+        rule_text,
         set_rule,
+        unscored_notes,
     )
     from vidfilter.scan.options import ScanOptions
+    from vidfilter.scorers.registry import load_model
 
     named = named_model(model, None if parts is None else parts.split(","))
+    seconds = [load_model(source) for source in also or ()]
     if everything:
         images = all_files = archives = True
     if poll and not watch:
@@ -148,12 +157,17 @@ def scan(
     with Library(db, create=True) as library:
         scorer = named or current_model(library)
         rule = rule_for(library, scorer).overridden(threshold, vote, review_threshold)
-        change = set_rule(library, scorer, rule)
+        require_others(scorer, seconds)
+        # Or what lies outside this scan would go to review. A cluster is left to do its own work.
+        for second in seconds if library.model() and not scheduler else ():
+            with showing_progress("Scoring the library"):
+                score_stored(library, second, jobs)
+        change = set_rule(library, scorer, rule, seconds)
         reading = ReadSettings(max_shot, fast, thumbnails=not no_thumbnails)
         options = ScanOptions(
             scorer, reading, images, archives, all_files, jobs, timeout, scheduler, rescan
         )
-        say(f"Model: {scorer.name} ({rule})")
+        say(f"Model: {rule_text(library)}")
         say(f"Library: {library.path}")
         if (trained_with := getattr(scorer, "max_shot", None)) not in (None, max_shot):
             say(
@@ -185,8 +199,11 @@ def scan(
             if watch:
                 say("Error: the program that read the records has gone, so the watch has ended.")
             raise
+        unscored = unscored_notes(library)
     if not watch:
         report.summarise()
+        for note in unscored:
+            say(note)
         raise typer.Exit(report.exit_code)
 
 

@@ -116,7 +116,7 @@ def _row(result: VideoResult) -> str:
     items = result.items and counted(len(result.items), "item")
     if held := sum(item.decision != "allow" for item in result.items):
         items = f"{items}, {held:,} held"
-    remarks = (items, cause, result.note, result.fast and "fast")
+    remarks = (result.doubt, items, cause, result.note, result.fast and "fast")
     notes = "".join(f"  ({note})" for note in remarks if note)
     name = printable(f"{result.path}{notes}")
     return _ROW.format(result.decision, result.reason, *figures, length, name)

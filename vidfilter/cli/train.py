@@ -68,8 +68,8 @@ def train(
         bool,
         typer.Option(
             "--alone",
-            help="With --from-reviews: keep no second opinion, which saves its time in every scan."
-            " A model from folders never has one.",
+            help="With --from-reviews: bring no detector along as a second opinion, which saves its"
+            " time in every scan. A model from folders never brings one.",
         ),
     ] = False,
     choices: dict[str, Any],

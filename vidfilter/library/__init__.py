@@ -49,7 +49,7 @@ class Library(Briefs, Erasing, Journal, Scans, SecondOpinions):
         # What the new rule holds by itself need not wait for a scan, unless `--parts` scored it.
         self._write(
             """UPDATE readings SET awaits_scan = awaits_scan = 2
-                OR by_score = 'allow' AND sha256 NOT IN (SELECT sha256 FROM second_opinions)
+                OR by_score = 'allow' AND sha256 NOT IN (SELECT sha256 FROM doubts)
             WHERE awaits_scan"""
         )
         touched.opinions.clear()

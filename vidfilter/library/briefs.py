@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from vidfilter.library.readings import unpack_scores
 from vidfilter.library.records import JOINS, MARKED, Records
-from vidfilter.results import VideoResult
+from vidfilter.results import SecondOpinion, VideoResult
 from vidfilter.rules import UNREAD, Decision, Rule, Status, Verdict
 from vidfilter.standings import Standing, standing_of
 
 _CONTENT = f"""held.sha256, held.size, readings.id, format, fast,
-    duration_s, scores, holds_items, held.failure NOT NULL, coalesce(status, 'failed'),
-    coalesce(by_score, 'allow'), awaits_scan, verdicts.verdict, {MARKED}, share,
-    second_opinions.sha256 NOT NULL"""
+    duration_s, scores, iif(by_score = 'allow', doubted, NULL), holds_items, held.failure NOT NULL,
+    coalesce(status, 'failed'), coalesce(by_score, 'allow'), awaits_scan, verdicts.verdict,
+    {MARKED}, share, doubts.sha256 NOT NULL"""
 _FILES = f"SELECT path, '', modified_at, arrived_at, {_CONTENT}, NULL FROM files AS held {JOINS}"
 _ITEMS = f"""SELECT path, held.name, modified_at, arrived_at, {_CONTENT}, whole.verdict
     FROM items AS held CROSS JOIN files ON files.sha256 = container
@@ -45,7 +45,7 @@ class Brief(NamedTuple):
     duration_s: float | None
     keyframes: int
     peak: float  # -1 without keyframes
-    peak_keyframe: int
+    peak_keyframe: int  # or, if the model found nothing, the one that a second opinion doubts
     standing: Standing
     unjudged: Standing  # what it would be without a verdict
     is_unread: bool
@@ -81,13 +81,14 @@ class Briefs(Records):
         for row in rows:
             if row[0] != encoded:
                 encoded, path = row[0], os.fsdecode(row[0])
-            packed, holds_items, failed = row[10:13]
+            packed, doubted, holds_items, failed = row[10:14]
             if holds_items and not row[1]:
                 failed = failed or bool(self.why_items_are_missing(row[4]))
             scores = unpack_scores(packed)
             peak = max(scores) if scores else -1.0
-            keyframes = len(scores), peak, scores.index(peak) if scores else 0
-            yield Brief._make((path, *row[1:10], *keyframes, *_answers(failed, *row[13:])))
+            highest = scores.index(peak) if scores else 0
+            keyframes = len(scores), peak, highest if doubted is None else doubted
+            yield Brief._make((path, *row[1:10], *keyframes, *_answers(failed, *row[14:])))
 
 
 def _shows_something(brief: Brief) -> bool:
@@ -118,7 +119,7 @@ def _answers(
         verdict=verdict,
         marked=marked,
         copy_share=share or 0.0,
-        second_opinion=second_opinion,
+        second_opinion=SecondOpinion("") if second_opinion else None,
         container_verdict=container_verdict,
     ).decide()
     unjudged = standing_of(*record.unjudged_decision())

@@ -149,8 +149,11 @@ class Readings(Models):
         return self._column(query, model)
 
     def detections(self, sha256: str) -> dict[int, Detection]:
-        """What the model behind a record saw, by keyframe index. Only a detector stores any."""
-        query = f"SELECT detections FROM readings JOIN {_SCORES} WHERE sha256 = ? AND is_current"
+        """What the model behind a decision saw, by keyframe index. Only a detector stores any."""
+        query = """SELECT detections FROM readings LEFT JOIN doubts USING (sha256)
+            JOIN scores ON reading = id AND scores.model =
+                coalesce(iif(by_score = 'allow', doubts.model, NULL), readings.model)
+            WHERE sha256 = ? AND is_current"""
         seen = json.loads(self._value(query, sha256) or "{}")
         return {int(index): Detection(*one) for index, one in seen.items()}
 

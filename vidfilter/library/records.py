@@ -18,7 +18,7 @@ from vidfilter.library.database import checked
 from vidfilter.library.models import RULE, stored_rule
 from vidfilter.library.readings import unpack_scores
 from vidfilter.library.verdicts import Verdicts
-from vidfilter.results import Keyframe, VideoResult, is_within
+from vidfilter.results import Keyframe, SecondOpinion, VideoResult, is_within
 from vidfilter.rules import GRAVEST_FIRST, Decision, Rule, Status, Verdict
 from vidfilter.text import timestamp
 
@@ -26,14 +26,15 @@ MARKED = """EXISTS (SELECT 1 FROM keyframe_verdicts
     WHERE sha256 = held.sha256 AND verdict = 'explicit')"""
 _CONTENT = f"""held.sha256, readings.id, status, message, frames, shots, duration_s, fast, format,
     holds_items, scores, votes, by_score, positives, awaits_scan, verdicts.verdict, {MARKED},
-    original, share, second_opinions.sha256 NOT NULL, models.name, {RULE}"""
+    original, share, (SELECT name FROM models WHERE id = doubts.model), doubts.score,
+    doubted, models.name, {RULE}"""
 JOINS = """CROSS JOIN rule
     LEFT JOIN readings ON readings.sha256 = held.sha256 AND is_current
     LEFT JOIN models ON models.id = coalesce(readings.model, rule.model)
     LEFT JOIN scores ON scores.reading = readings.id AND scores.model = readings.model
     LEFT JOIN verdicts ON verdicts.sha256 = held.sha256
     LEFT JOIN explicit_copies ON explicit_copies.sha256 = held.sha256
-    LEFT JOIN second_opinions ON second_opinions.sha256 = held.sha256"""
+    LEFT JOIN doubts ON doubts.sha256 = held.sha256"""
 _PLACE = "failure, size, decision, reason, changed_at"
 _FILES = f"SELECT path, state, arrived_at, {_PLACE}, {_CONTENT} FROM files AS held {JOINS}"
 _ITEMS = f"""SELECT container, position, state, copy_share, held.name, is_hashed, is_cover,
@@ -57,7 +58,7 @@ def _own_record(
     """What is stored of some content, and whether it holds items."""
     sha256, reading, status, message, frames, shots, duration_s, fast, format = row[:9]
     holds_items, packed, votes, by_score, positives, awaits_scan, verdict, marked = row[9:17]
-    original, share, second_opinion, model, *rule = row[17:]
+    original, share, doubter, doubt, doubted, model, *rule = row[17:]
     record = VideoResult(
         path=path,
         status="failed",
@@ -81,7 +82,7 @@ def _own_record(
         record.votes = checked(votes, bytes)
         record.by_score, record.awaits_scan = _WORDS[by_score], bool(awaits_scan)
         record.copy_of, record.copy_share = original, share or 0.0
-        record.second_opinion = bool(second_opinion)
+        record.second_opinion = doubter and SecondOpinion(doubter, doubt, doubted)
     return record.decide(), bool(holds_items)
 
 

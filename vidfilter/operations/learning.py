@@ -55,8 +55,8 @@ class Proposal:
         """Sentences on what the model reads, and what scans will run beside it."""
         embedded = self.model.encoder is EMBEDDER
         text = f"It uses the {'SigLIP 2 embeddings' if embedded else 'BossaNova signatures'}."
-        if self.model.fallback:
-            text += f" Scans will also keep scoring with {printable(self.model.fallback.name)}."
+        if self.model.brings:
+            text += f" Scans will also keep scoring with {printable(self.model.brings.name)}."
         return text
 
 
@@ -96,8 +96,8 @@ def learn_from_reviews(
 ) -> Proposal:
     """Train on the stored vectors of what was reviewed. No result in the library changes.
 
-    Unless `alone`, the model keeps the detector that it replaces as its fallback. The library keeps
-    the reviewed videos' out-of-fold peaks, for calibrating the model once it is adopted.
+    Unless `alone`, the model brings along the detector that it replaces. The library keeps the
+    reviewed videos' out-of-fold peaks, for calibrating the model once it is adopted.
     """
     caveats: list[str] = []
     with library.reading():
@@ -111,11 +111,11 @@ def learn_from_reviews(
         current_scores = _current_scores(library, current, examples, caveats)
     trained = _train(chosen, vectors, examples, name)
     caveats += trained.notes
-    detector = (current.fallback or Starter()) if isinstance(current, SvmModel) else current
+    detector = (current.brings or Starter()) if isinstance(current, SvmModel) else current
     model = replace(
         trained.model,
         max_shot=statistics.mode(review.max_shot for review in reviewed),
-        fallback=None if alone else detector,
+        brings=None if alone else detector,
     )
     if library.writable:
         stored = reserve_model(library, model)

@@ -13,7 +13,7 @@ from vidfilter.operations.learning import cross_validated_peaks
 from vidfilter.operations.spot_check import stored_sample
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import current_model
-from vidfilter.scorers.protocol import Scorer, fallback_of
+from vidfilter.scorers.protocol import Scorer
 from vidfilter.text import counted, printable
 from vidfilter.training.conformal import miss_limit
 
@@ -111,7 +111,7 @@ def gather_evidence(library: Library) -> Evidence:
         groups = {one: one for one in explicit} | library.copy_groups()
         coverages = [
             Coverage.at(threshold, _of(its_peaks, verdicts), _of(its_peaks, unjudged))
-            for threshold, its_peaks in ((rule.held_from, peak), *_earlier_peaks(library, model))
+            for threshold, its_peaks in ((rule.held_from, peak), *_earlier_peaks(library))
         ]
     if held_out:
         notes.append(
@@ -148,9 +148,8 @@ def _of(peak: Mapping[str, float], hashes: Iterable[str]) -> np.ndarray:
     return np.array([peak[one] for one in hashes if one in peak])
 
 
-def _earlier_peaks(library: Library, model: Scorer) -> Iterator[tuple[float, dict[str, float]]]:
+def _earlier_peaks(library: Library) -> Iterator[tuple[float, dict[str, float]]]:
     """The threshold and peaks of the models that may have chosen what was reviewed."""
-    fallback = fallback_of(model)
-    for stored in {library.model_before(), fallback and library.stored_model(fallback.fingerprint)}:
+    for stored in {library.model_before(), *library.second_opinions()}:
         if stored:
             yield stored.rule.held_from, library.with_item_peaks(library.stored_peaks(stored.id))

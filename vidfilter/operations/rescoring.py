@@ -1,5 +1,6 @@
 """Giving a library another model or rule, without reading any file."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from vidfilter.checkpoint import checkpoint
@@ -7,12 +8,20 @@ from vidfilter.errors import ModelError, VidfilterError
 from vidfilter.extractors.protocol import ReadsThumbnails
 from vidfilter.library import Library
 from vidfilter.rules import Rule
-from vidfilter.scan.library_rule import reserve_model, score_vectors, set_rule, stored_copy
+from vidfilter.scan.library_rule import (
+    require_installed,
+    reserve_model,
+    score_vectors,
+    second_opinions_for,
+    set_rule,
+    stored_copy,
+    unscored_notes,
+)
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.pools import compute_from_thumbnails
-from vidfilter.scorers.protocol import Scorer, fallback_of, stored_extractor
+from vidfilter.scorers.protocol import Scorer, stored_extractor
 from vidfilter.scorers.starter import Starter
-from vidfilter.text import counted, printable
+from vidfilter.text import printable
 
 
 class RescoreReport(NamedTuple):
@@ -21,26 +30,34 @@ class RescoreReport(NamedTuple):
     rescored: int
     need_rescan: int
     summary: str
+    awaits_scan: bool  # for those, or for what a second opinion has not scored
 
 
 def rescore(
-    library: Library, model: Scorer, rule: Rule, *, will_scan: bool = False, jobs: int | None = None
+    library: Library,
+    model: Scorer,
+    rule: Rule,
+    also: Sequence[Scorer] = (),
+    *,
+    alone: bool = False,
+    will_scan: bool = False,
+    jobs: int | None = None,
 ) -> RescoreReport:
-    """Make a model the library's, by its stored scores, or else stored vectors or thumbnails.
+    """As `set_rule`, by stored scores, or else by stored vectors or thumbnails.
 
     All decisions change together at the end, so stopping early changes none. A model that can
     score nothing is refused, unless the caller `will_scan` with it or it is the default.
     """
-    name, second = printable(model.name), fallback_of(model)
-    for scorer in (model, second):
-        if scorer and isinstance(scorer, ReadsThumbnails):
-            _score_thumbnails(library, scorer, jobs)
-    score_vectors(library, model)
+    name = printable(model.name)
+    seconds = [one for one, _ in second_opinions_for(library, model, also, alone=alone)]
+    require_installed(one for one in seconds if one.fingerprint != model.fingerprint)
+    for scorer in (model, *seconds):
+        score_stored(library, scorer, jobs)
     checkpoint()
     with library.writing():
         before = library.model()
         is_new = before and before.id != reserve_model(library, model)
-        change = set_rule(library, model, rule)
+        change = set_rule(library, model, rule, also, alone=alone)
         rescored, need_rescan = library.count_scored()
         is_useless = is_new and need_rescan and not rescored
         if is_useless and stored_extractor(model):
@@ -57,18 +74,17 @@ def rescore(
             f"A rescan is needed for {need_rescan:,} more, which this model cannot"
             " score from what is stored; until then their old decisions stand."
         )
-    if is_new and model.extractor and not second:
+    if is_new and model.extractor and not library.second_opinions():
         sentences.append(f"{name} keeps no detector beside it, so there is no second opinion.")
-    if second and (count := library.count_without_second_opinion()):
-        sentences.append(
-            f"{printable(second.name)} has not seen {counted(count, 'file')}, which will not be"
-            " allowed until a scan adds its second opinion."
-        )
-    return RescoreReport(rescored, need_rescan, " ".join(filter(None, sentences)))
+    unscored = unscored_notes(library)
+    summary = " ".join(filter(None, [*sentences, *unscored]))
+    return RescoreReport(rescored, need_rescan, summary, bool(need_rescan or unscored))
 
 
-def _score_thumbnails(library: Library, model: Scorer, jobs: int | None) -> None:
+def score_stored(library: Library, model: Scorer, jobs: int | None) -> None:
     """Each video's scores are stored as they come, so a stopped rescore resumes."""
+    if not isinstance(model, ReadsThumbnails):
+        return score_vectors(library, model)
     stored, readings = reserve_model(library, model), {}
     for reading in library.unscored_readings(stored):
         checkpoint()

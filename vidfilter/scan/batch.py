@@ -14,7 +14,6 @@ from vidfilter.results import VideoResult
 from vidfilter.scan.dispatch import Dispatcher
 from vidfilter.scan.library_rule import current_model, rule_for, set_rule
 from vidfilter.scan.options import Progress, ScanOptions
-from vidfilter.scan.plan import needs_of
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Doubt, ModelChanged, Recorder
 
@@ -54,6 +53,7 @@ def begin_scan(library: Library, listing: Listing, options: ScanOptions, **more:
         set_rule(library, model, rule)
     named = {
         **vars(rule),
+        "also": [one.name for one in library.second_opinions()],
         **{f"no_{one}": not getattr(options, one) for one in ("images", "archives", "all_files")},
         "rescan": options.rescan,
         "max_shot": settings.max_shot,
@@ -69,7 +69,7 @@ def with_current_model(library: Library, options: ScanOptions) -> ScanOptions:
 
 
 class Scan:
-    """The one pipeline, with one model and one set of workers. Raises ModelChanged.
+    """The one pipeline, with one rule's models and one set of workers. Raises ModelChanged.
 
     `scan_files`, the watch and `Scanner` only feed it.
     """
@@ -85,8 +85,9 @@ class Scan:
         """A cluster's workers must see a sample of the `files`."""
         self._on_progress = on_progress
         self._options, self._uploads, self._progress = options, uploads, Progress(0, 0)
-        self.pools = Pools(options, needs_of(library, options.model), [one.path for one in files])
-        self.use(library)
+        self._library, self.recorder = library, Recorder(library, options, uploads)
+        self.pools = Pools(options, self.recorder.needs, [one.path for one in files])
+        self.dispatcher = Dispatcher(self.recorder, self.pools, options, self._progress)
 
     def use(self, library: Library) -> None:
         """Go on with the same workers, while none is busy, in a library of the same rule."""

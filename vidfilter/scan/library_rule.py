@@ -1,17 +1,23 @@
-"""A library's one rule: its model, thresholds and vote."""
+"""A library's one rule: its model, second opinions, thresholds and vote."""
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from vidfilter.checkpoint import checkpoint
+from vidfilter.errors import ModelError
+from vidfilter.extractors.store import models_folder
 from vidfilter.library import Library, library_path
 from vidfilter.library.models import StoredModel
 from vidfilter.rules import Rule
-from vidfilter.scorers.protocol import Scorer, default_rule, fallback_of, stored_extractor
+from vidfilter.scorers.classifier import Classifier, network_folder
+from vidfilter.scorers.protocol import Scorer, brought_by, default_rule, stored_extractor
 from vidfilter.scorers.registry import load_model, pack_model, unpack_model
 from vidfilter.scorers.starter import Starter
+from vidfilter.text import counted, printable
+
+_DROP = "give --alone to `vidfilter rescore`, or see Model, Second opinions in the window"
 
 
 def named_model(source: str | None, parts: Iterable[str] | None = None) -> Scorer | None:
@@ -32,6 +38,28 @@ def current_model(library: Library) -> Scorer:
     return stored_copy(library, library.model()) or Starter()
 
 
+def second_opinion(library: Library, stored: StoredModel) -> Scorer:
+    if not (copy := stored_copy(library, stored)):
+        raise ModelError(f"the library has lost its second opinion {stored.name}; {_DROP}")
+    return copy
+
+
+def require_installed(second_opinions: Iterable[Scorer]) -> None:
+    for one in (one for one in second_opinions if isinstance(one, Classifier)):
+        try:
+            network_folder(one)
+        except ModelError:
+            raise ModelError(
+                f"the second opinion {one.name} ({one.source}) is not in {models_folder()}."
+                f" Add it with `vidfilter models add`. To do without it, {_DROP}"
+            ) from None
+
+
+def require_others(model: Scorer, also: Iterable[Scorer]) -> None:
+    if any(one.fingerprint == model.fingerprint for one in also):
+        raise ModelError(f"{printable(model.name)} cannot be both the model and a second opinion")
+
+
 def find_model(library: Library, model: Scorer) -> StoredModel | None:
     """What the library has of a model, or of an earlier version whose copy now loads as it."""
     earlier = (
@@ -45,9 +73,8 @@ def find_model(library: Library, model: Scorer) -> StoredModel | None:
 def reserve_model(library: Library, model: Scorer) -> int:
     """The id under which to store a model's scores."""
     with library.writing():
-        for one in filter(None, (fallback_of(model), model)):
-            if (stored := find_model(library, one)) and stored.fingerprint != one.fingerprint:
-                library.renew_model(stored.id, one.fingerprint)
+        if (stored := find_model(library, model)) and stored.fingerprint != model.fingerprint:
+            library.renew_model(stored.id, model.fingerprint)
         return library.reserve_model(model)
 
 
@@ -57,22 +84,70 @@ def rule_for(library: Library, model: Scorer) -> Rule:
     return stored.rule if stored else default_rule(model, library.vote())
 
 
-def set_rule(library: Library, model: Scorer, rule: Rule) -> str | None:
-    """Make them the library's, for all that the model has scored or can score from its vectors.
+def second_opinions_for(
+    library: Library, model: Scorer, also: Sequence[Scorer] = (), *, alone: bool = False
+) -> list[tuple[Scorer, bool]]:
+    """What is listed once a model is the library's, and whether the model brings each along.
+
+    Those that were named stay through a change of model. With `alone`, only `also` counts.
+    """
+    require_others(model, also)
+    found = find_model(library, model)
+    stays, listed = found and found == library.model(), list[tuple[Scorer, bool]]()
+    if not alone:
+        for stored, is_brought in library.listed_second_opinions().items():
+            if stays or not is_brought:
+                listed.append((second_opinion(library, stored), is_brought))
+        if not stays and (brought := brought_by(model)):
+            listed.insert(0, (brought, True))
+    listed += [(one, False) for one in also]
+    return list({one.fingerprint: (one, is_brought) for one, is_brought in listed}.values())
+
+
+def set_rule(
+    library: Library, model: Scorer, rule: Rule, also: Sequence[Scorer] = (), *, alone: bool = False
+) -> str | None:
+    """Make them the library's, for all that the models have scored or can score from vectors.
 
     Returns a sentence on what has changed, if anything has.
     """
-    before, stored = library.model(), reserve_model(library, model)
-    if before and (before.id, before.rule) == (stored, rule):
+    seconds = second_opinions_for(library, model, also, alone=alone)
+    listed = {reserve_model(library, one): is_brought for one, is_brought in seconds}
+    stored, before, was = reserve_model(library, model), library.model(), rule_text(library)
+    listed_before = {one.id: brought for one, brought in library.listed_second_opinions().items()}
+    if before and (before.id, before.rule, listed_before) == (stored, rule, listed):
         return None
-    score_vectors(library, model)
+    scorers = [*(one for one, _ in seconds), model]
+    for one in scorers:
+        score_vectors(library, one)
     with library.writing():
-        score_vectors(library, model)  # what a running scan has added meanwhile
-        library.set_rule(library.use_model(model, pack_model(model)), rule)
-    return before and (
-        f"The rule of the whole library has changed from {before.name} ({before.rule})"
-        f" to {model.name} ({rule})."
-    )
+        for one in scorers:
+            score_vectors(library, one)  # what a running scan has added meanwhile
+            library.keep_model(one, pack_model(one))
+        library.use_models(stored, listed)
+        library.set_rule(stored, rule)
+        now = rule_text(library)
+    if not before or (before.id, was) == (stored, now):
+        return None
+    return f"The rule of the whole library has changed from {was} to {now}."
+
+
+def rule_text(library: Library) -> str:
+    """Empty while nothing was ever scanned."""
+    model, seconds = library.model(), library.second_opinions()
+    text = f"{model.name} ({model.rule})" if model else ""
+    named = " and ".join(f"{one.name} (from {one.rule.held_from:g})" for one in seconds)
+    return f"{text} with the second opinion{'s' * (len(seconds) > 1)} {named}" if seconds else text
+
+
+def unscored_notes(library: Library) -> list[str]:
+    """A sentence for each second opinion that has content left to score."""
+    return [
+        f"{one.name} has not seen {counted(count, 'file')}, which will not be allowed until a scan"
+        " adds its second opinion."
+        for one in library.second_opinions()
+        if (count := library.count_unscored_by(one.id))
+    ]
 
 
 def score_vectors(library: Library, model: Scorer) -> None:
@@ -92,12 +167,14 @@ def rule_note(library: Library, *, command: bool = True) -> str | None:
     """Sentences on the library's rule and the way back, unless it is the default one."""
     now, starter = library.model(), Starter()
     default, rule = default_rule(starter), rule_for(library, starter)
-    if not now or (now.name, now.rule) == (starter.name, default):
+    if not now or (now.name, now.rule, library.second_opinions()) == (starter.name, default, []):
         return None
-    note = f"This library's rule is not the default: it is {now.name} ({now.rule})."
+    note = f"This library's rule is not the default: it is {rule_text(library)}."
     if not command:
         return f"{note} The default is the starter ({default}); see Model, and View, Thresholds."
     words = ["vidfilter", "rescore", "--model", starter.name]
+    listed = library.listed_second_opinions()
+    words += ["--alone"] * any(one.name != starter.name and not listed[one] for one in listed)
     for name, value in vars(default).items():
         words += [f"--{name.replace('_', '-')}", str(value)] * (getattr(rule, name) != value)
     words += ["--db", str(library.path)] * (library.path != library_path())

@@ -9,9 +9,9 @@ from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.library import Library
 from vidfilter.library.readings import Reading
 from vidfilter.results import ReadSettings
-from vidfilter.scan.library_rule import reserve_model
+from vidfilter.scan.library_rule import require_installed, reserve_model, second_opinion
 from vidfilter.scan.needs import Needs
-from vidfilter.scorers.protocol import Scorer, fallback_of, stored_extractor
+from vidfilter.scorers.protocol import Scorer, stored_extractor
 
 
 class Plan(NamedTuple):
@@ -23,8 +23,9 @@ class Plan(NamedTuple):
 
 
 def needs_of(library: Library, model: Scorer) -> Needs:
-    """What a scan with a model stores. The first scorer is the library's."""
-    scorers = [model, *filter(None, [fallback_of(model)])]
+    """What a scan with a model stores. The library's second opinions follow that scorer."""
+    scorers = [model, *(second_opinion(library, one) for one in library.second_opinions())]
+    require_installed(scorers[1:])
     extractors: list[Extractor] = [] if library.in_memory else [SIGNATURE]
     extractors += filter(None, map(stored_extractor, scorers))
     extractors += [EMBEDDER] if library.get_setting("embed") else []

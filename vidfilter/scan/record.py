@@ -25,7 +25,7 @@ Doubt = Callable[[FoundFile, VideoResult], str | None]
 
 
 class ModelChanged(Exception):
-    """The library has been given another model since this scan began."""
+    """The library has been given another model, or other second opinions, since this scan began."""
 
 
 def own_files(library: Library) -> Callable[[str], bool]:
@@ -54,7 +54,8 @@ class Recorder:
         self._read: set[str] = set()
         self._opened: set[str] = set()
         self._placed: set[str] = set()
-        self.needs = needs_of(library, options.model)
+        with library.reading():
+            self.needs, self._seconds = needs_of(library, options.model), self._second_opinions()
         self._planner = Planner(library, self.needs, options.settings)
         self._model = self._planner.models[0]
         self._check_model()
@@ -233,6 +234,10 @@ class Recorder:
             self._check_model()
             yield
 
+    def _second_opinions(self) -> set[int]:
+        return {one.id for one in self.library.second_opinions()}
+
     def _check_model(self) -> None:
-        if (model := self.library.model()) and model.id != self._model:
+        model = self.library.model()
+        if model and (model.id, self._second_opinions()) != (self._model, self._seconds):
             raise ModelChanged

@@ -18,12 +18,20 @@ from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S, ReadSetting
 from vidfilter.rules import DEFAULT_VOTE, Vote
 from vidfilter.scan.batch import Scan
 from vidfilter.scan.given import NO_PATH, Placeless, Scannable, as_source
-from vidfilter.scan.library_rule import current_model, find_model, rule_for, set_rule
+from vidfilter.scan.library_rule import (
+    current_model,
+    find_model,
+    require_others,
+    rule_for,
+    rule_text,
+    set_rule,
+)
 from vidfilter.scan.options import ScanOptions
 from vidfilter.scan.record import ModelChanged
-from vidfilter.scorers.protocol import Scorer, default_rule
+from vidfilter.scorers.protocol import Scorer, brought_by, default_rule
 from vidfilter.scorers.registry import load_model
 
+_Model = Scorer | str | os.PathLike[str]
 _RESULTS_IN_MEMORY = 500  # then a scanner without a library starts a new one in memory
 # What a forked process has of its parent's. Closing it there would end the parent's work.
 _INHERITED: list[object] = []
@@ -63,11 +71,12 @@ class Scanner:
 
     def __init__(
         self,
-        model: Scorer | str | os.PathLike[str] | None = None,
+        model: _Model | None = None,
         db: str | os.PathLike[str] | None = None,
         jobs: int | None = None,
         *,
         parts: Iterable[str] | None = None,
+        also: Iterable[_Model] | _Model | None = None,
         threshold: float | None = None,
         review_threshold: float | None = None,
         vote: Vote | None = None,
@@ -83,27 +92,41 @@ class Scanner:
             model = load_model(model or "starter", parts=parts)
         elif parts is not None:
             raise VidfilterError("parts goes with the starter's name, not with a loaded model")
+        if isinstance(also, str) or not isinstance(also, Iterable | None):
+            also = [also]
+        self._also = [
+            load_model(one) if isinstance(one, str | os.PathLike) else one for one in also or ()
+        ]
         self._db = None if db is None else Path(db).absolute()
         if self._db:
             with Library(self._db, create=True) as library:
                 model = model or current_model(library)
                 self._rule = rule_for(library, model).overridden(threshold, vote, review_threshold)
-                if not (now := library.model()):
-                    set_rule(library, model, self._rule)
-                elif not (found := find_model(library, model)) or (found.id, self._rule) != (
-                    now.id,
-                    now.rule,
-                ):
+                if not library.model():
+                    set_rule(library, model, self._rule, self._also)
+                elif not self._is_rule_of(library, model, names_second_opinions=also is not None):
                     raise VidfilterError(
-                        f"the rule of {self._db} is {now.name} ({now.rule}), and a Scanner never"
+                        f"the rule of {self._db} is {rule_text(library)}, and a Scanner never"
                         " changes it; leave out the options, or run `vidfilter rescore`"
                     )
         else:
             model = model or load_model()
             self._rule = default_rule(model).overridden(threshold, vote, review_threshold)
+            require_others(model, self._also)
         settings = ReadSettings(max_shot, fast, thumbnails=bool(self._db))
         self._options = ScanOptions(model, settings, jobs=jobs, timeout_s=timeout)
         self._begin()
+
+    def _is_rule_of(self, library: Library, model: Scorer, *, names_second_opinions: bool) -> bool:
+        """The second opinion that the model brings along need not be named."""
+        now, brought = library.model(), brought_by(model)
+        named = {find_model(library, one) for one in self._also}
+        differing = named ^ set(library.second_opinions()) if names_second_opinions else set()
+        if brought and (stored := find_model(library, brought)) not in named:
+            differing.discard(stored)
+        return bool(
+            now and (now, now.rule) == (find_model(library, model), self._rule) and not differing
+        )
 
     def _begin(self) -> None:
         self._running = _Running()
@@ -211,9 +234,8 @@ class Scanner:
         self._running.given = 0
         if self._db:
             return Library(self._db, any_thread=True)
-        set_rule(
-            library := Library(in_memory=True, any_thread=True), self._options.model, self._rule
-        )
+        library = Library(in_memory=True, any_thread=True)
+        set_rule(library, self._options.model, self._rule, self._also)
         return library
 
 

@@ -153,7 +153,7 @@ def run_network(session: Any, pixels: np.ndarray) -> np.ndarray:
     return outputs
 
 
-def _network_folder(model: Classifier) -> Path:
+def network_folder(model: Classifier) -> Path:
     """By content, since a library or a cluster's worker may know the network by another name."""
     for name in added_names():
         folder = store.models_folder() / name
@@ -168,7 +168,7 @@ def _network_folder(model: Classifier) -> Path:
 
 @cache
 def _session(models_folder: Path, model: Classifier) -> Any:
-    folder = _network_folder(model)
+    folder = network_folder(model)
     if hash_network(folder) != model.network_sha256:
         raise ModelError(f"{folder / NETWORK} is damaged; remove the model and add it again")
     return onnx_runtime.open_session(folder / NETWORK, gpu=True)

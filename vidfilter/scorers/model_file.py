@@ -37,9 +37,9 @@ def model_bytes(model: SvmModel) -> bytes:
     else:
         header["encoder"] = model.encoder.settings.to_dict()
         arrays |= {_ENCODER + key: array for key, array in model.encoder.to_arrays().items()}
-    header["fallback"] = model.fallback and model.fallback.name
-    if model.fallback:
-        arrays["fallback"] = np.frombuffer(pack_model(model.fallback), np.uint8)
+    header["fallback"] = model.brings and model.brings.name
+    if model.brings:
+        arrays["fallback"] = np.frombuffer(pack_model(model.brings), np.uint8)
     header_array = np.frombuffer(json.dumps(header | numbers).encode(), np.uint8)
     stream = io.BytesIO()
     np.savez(stream, header=header_array, **arrays)
@@ -182,17 +182,17 @@ def _build_model(header: dict[str, Any], arrays: dict[str, np.ndarray], name: st
     max_shot = header["max_shot"]
     if max_shot is not None and not (isinstance(max_shot, int | float) and max_shot >= 0):
         raise ValueError("max_shot is not 0 or more seconds")
-    fallback = None
+    brings = None
     if header["fallback"] is not None:
         if (packed := arrays["fallback"].tobytes()).startswith(_ZIP_MARK):
-            raise ValueError("its fallback is itself a model file")
+            raise ValueError("its second opinion is itself a model file")
         try:
-            fallback = unpack_model(packed, str(header["fallback"]))
+            brings = unpack_model(packed, str(header["fallback"]))
         except ModelError as error:
-            raise ValueError(f"its fallback cannot be used ({error})") from error
+            raise ValueError(f"its second opinion cannot be used ({error})") from error
     return SvmModel(
         name=name,
-        fallback=fallback,
+        brings=brings,
         max_shot=max_shot,
         encoder=encoder,
         margins=Margins(terms, _number(header["intercept"], "the intercept")),

@@ -50,9 +50,9 @@ def default_rule(scorer: Scorer, vote: Vote = DEFAULT_VOTE) -> Rule:
     return Rule(scorer.threshold, vote, scorer.review_threshold)
 
 
-def fallback_of(scorer: Scorer) -> Scorer | None:
-    """The detector that a learnt model replaced, unless it was trained alone."""
-    return getattr(scorer, "fallback", None)
+def brought_by(scorer: Scorer) -> Scorer | None:
+    """The second opinion that a model's file carries: the detector that it replaced."""
+    return getattr(scorer, "brings", None)
 
 
 def stored_extractor(scorer: Scorer) -> Extractor | None:

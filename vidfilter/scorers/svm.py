@@ -25,7 +25,7 @@ class SvmModel:
     sigmoid: Sigmoid
     threshold: float = 0.5
     max_shot: float | None = None  # of its training keyframes, if known
-    fallback: Scorer | None = None  # the detector that it replaced, which scans also score with
+    brings: Scorer | None = None  # the detector that it replaced, to be a second opinion
 
     review_threshold = 0.4
 
@@ -54,8 +54,8 @@ class SvmModel:
         encoder = (
             self.encoder.key if isinstance(self.encoder, Embedder) else self.encoder.fingerprint
         )
-        fallback = [self.fallback.fingerprint] if self.fallback else []
-        digest = hashlib.sha256(json.dumps([encoder, numbers, *fallback]).encode())
+        brought = [self.brings.fingerprint] if self.brings else []
+        digest = hashlib.sha256(json.dumps([encoder, numbers, *brought]).encode())
         for key, array in arrays.items():
             digest.update(f"{key}{array.dtype}{array.shape}".encode())
             digest.update(np.ascontiguousarray(array).data)

@@ -1,4 +1,4 @@
-"""Offering to learn from the reviews, learning, and changing the model."""
+"""Offering to learn from the reviews, learning, and changing the model or its second opinions."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from PyQt5.QtWidgets import QHeaderView, QTreeWidget
 
+from vidfilter.extractors import store
+from vidfilter.library import StoredModel
 from vidfilter.operations.learning_offer import learning_offer
 from vidfilter.rules import Rule, Verdict
 from vidfilter_gui.actions.scanning import Scanning
@@ -15,6 +17,7 @@ from vidfilter_gui.state.catalog import Catalog
 from vidfilter_gui.tasks.background import SCORING, Background, Task, ignore
 from vidfilter_gui.widgets.advice import Advice
 from vidfilter_gui.widgets.dialogs import Dialogs, table, table_row
+from vidfilter_gui.widgets.second_opinions import Choice, Published, SecondOpinionList
 
 if TYPE_CHECKING:
     from vidfilter.operations.learning import Proposal
@@ -23,6 +26,10 @@ if TYPE_CHECKING:
     from vidfilter.scorers.protocol import Scorer
 
 _RESCORES = "A change of model rescores the library. Your verdicts stay, and you can go back."
+_SECOND_OPINIONS = (
+    "Models miss different things. Each one that you tick also scores the library and every later"
+    " scan, which then takes longer. It can make a picture “Possible”, and never “Suspected”."
+)
 
 
 class Models:
@@ -94,12 +101,10 @@ class Models:
         )
 
     def choose(self) -> None:
-        def run(task: Task) -> "list[InstalledModel]":
-            from vidfilter.operations.models import list_models
+        self._background.start(_installed, self._offer, title="Listing the models")
 
-            return [model for model in list_models() if model.kind in ("built in", "classifier")]
-
-        self._background.start(run, self._offer, title="Listing the models")
+    def choose_others(self) -> None:
+        self._background.start(_installed, self._offer_others, title="Listing the models")
 
     def _offer(self, installed: "list[InstalledModel]") -> None:
         in_use, before = [*(model.name for model in self._sync.models), None, None][:2]
@@ -119,16 +124,39 @@ class Models:
             f"{in_use or 'The starter'} is in use. {_RESCORES}",
             accept="Use it",
             grow=tree,
-            others={"From a &file…": self._choose_file},
+            others={
+                "From a &file…": lambda: self._choose_file(
+                    lambda file: self._use(partial(_load, file))
+                )
+            },
             callback=lambda: self._use(loaders[tree.currentIndex().row()]),
         )
         tree.setFocus()
 
-    def _choose_file(self) -> None:
-        kinds = "vidfilter models (*.npz);;All files (*)"
-        self._dialogs.choose_file(
-            "Use a model file", kinds, lambda path: self._use(partial(_load, str(path)))
+    def _offer_others(self, installed: "list[InstalledModel]") -> None:
+        in_use = self._sync.models[0].name if self._sync.models else "starter"
+        choices = SecondOpinionList(installed, in_use, self._sync.second_opinions)
+
+        def add_file() -> None:
+            ticked = choices.ticked()  # the list is deleted with its dialog
+            self._choose_file(lambda file: self._use_others([*ticked, file]))
+
+        self._dialogs.confirm(
+            f"Second opinions beside {in_use}",
+            _SECOND_OPINIONS,
+            choices.tree,
+            f"A download comes from huggingface.co, once, and is kept in {store.models_folder()}."
+            " Nothing of yours is sent. We have not measured these models on pornography.",
+            accept="Use those ticked",
+            grow=choices.tree,
+            others={"Add a &file…": add_file},
+            callback=lambda: self._use_others(choices.ticked()),
         )
+        choices.tree.setFocus()
+
+    def _choose_file(self, use: Callable[[str], None]) -> None:
+        kinds = "vidfilter models (*.npz);;All files (*)"
+        self._dialogs.choose_file("Use a model file", kinds, lambda path: use(str(path)))
 
     def _use(self, load: "Callable[[Task], Scorer]", learnt_rule: Rule | None = None) -> None:
         def run(task: Task) -> "RescoreReport":
@@ -141,18 +169,56 @@ class Models:
 
         def done(report: "RescoreReport") -> None:
             self._scanning.model_chosen = True
-            self._sync.refresh()
-            self._say(report.summary)
-            if report.need_rescan:
-                self._dialogs.confirm(
-                    "A rescan is needed",
-                    report.summary,
-                    accept="Scan again",
-                    reject="Later",
-                    callback=self._scanning.scan_again,
-                )
+            self._show_report(report)
 
         self._background.start(run, done, title="Rescoring", lane=SCORING)
+
+    def _use_others(self, choices: list[Choice]) -> None:
+        def run(task: Task) -> "RescoreReport":
+            from vidfilter.operations.rescoring import rescore
+            from vidfilter.scan.library_rule import current_model, rule_for
+
+            task.library.require_writable()  # before any download
+            also = [_load_choice(choice, task) for choice in choices]
+            task.checkpoint(0.0)
+            model = current_model(task.library)
+            return rescore(task.library, model, rule_for(task.library, model), also, alone=True)
+
+        self._background.start(
+            run, self._show_report, title="Changing the second opinions", lane=SCORING
+        )
+
+    def _show_report(self, report: "RescoreReport") -> None:
+        self._sync.refresh()
+        self._say(report.summary)
+        if report.awaits_scan:
+            self._dialogs.confirm(
+                "A rescan is needed",
+                report.summary,
+                accept="Scan again",
+                reject="Later",
+                callback=self._scanning.scan_again,
+            )
+
+
+def _installed(task: Task) -> "list[InstalledModel]":
+    from vidfilter.operations.models import list_models
+
+    return [model for model in list_models() if model.kind in ("built in", "classifier")]
+
+
+def _load_choice(choice: Choice, task: Task) -> "Scorer":
+    from vidfilter.operations.models import add_model
+    from vidfilter.scan.library_rule import second_opinion
+
+    def report(done: int, total: int) -> None:
+        task.checkpoint(done / max(total, 1), "downloading")
+
+    if isinstance(choice, Published):
+        return add_model(choice.repository, (), choice.name, report)
+    if isinstance(choice, StoredModel):
+        return second_opinion(task.library, choice)
+    return _load(choice, task)
 
 
 def _load(source: str, task: Task) -> "Scorer":

@@ -178,6 +178,7 @@ def action_table(
         "Model": [
             Action("learn", "Learn from my reviews…", "Ctrl+L", models.learn, filled),
             Action("choose_model", "Choose a model…", "Ctrl+U", models.choose),
+            Action("second_opinions", "Second opinions…", "Ctrl+Shift+U", models.choose_others),
             Action("embed", "Embed the library…", "F4", searching.embed),
             Action("calibrate", "Calibrate…", "F9", calibrating.calibrate, filled),
             Action("spot_check", "Spot check…", "Shift+F9", calibrating.spot_check, filled),

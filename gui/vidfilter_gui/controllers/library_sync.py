@@ -24,6 +24,7 @@ class _Changes(NamedTuple):
     rows: Overview
     mark: str
     models: list[StoredModel]  # the library's, then the one before
+    second_opinions: list[StoredModel]
     embedded: bool
 
 
@@ -40,6 +41,7 @@ def _read_changes(library: Library, after: str) -> _Changes:
             Overview(library.briefs(after)),
             library.latest_change() or "",
             list(filter(None, (library.model(), library.model_before()))),
+            library.second_opinions(),
             library.has_any_vector(embedding.EMBEDDER),
         )
 
@@ -60,6 +62,7 @@ class LibrarySync(QObject):
         self._background, self._catalog = background, catalog
         self.loaded = self.embedded = False
         self.models: list[StoredModel] = []
+        self.second_opinions: list[StoredModel] = []
         self.rule: Rule | None = None  # None until something is scanned
         self.moved: dict[str, str] = {}  # by path: "quarantine" or "the trash"
         self._mark, self._change_count = "", -1
@@ -151,7 +154,7 @@ class LibrarySync(QObject):
     def _apply(self, changes: _Changes, everything: Overview | None = None) -> None:
         if [model.id for model in self.models[:1]] != [model.id for model in changes.models[:1]]:
             self._unsaved_rule = None
-        self._mark, self.models, self.embedded = changes[1:]
+        self._mark, self.models, self.second_opinions, self.embedded = changes[1:]
         for model in self.models[:1]:
             self.rule = self._unsaved_rule or model.rule
             self._catalog.threshold = self.rule.threshold

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PyQt5.QtCore import QObject, pyqtSignal
 
-from vidfilter.library import Library
+from vidfilter.library import Library, StoredModel
 from vidfilter.results import Keyframe, VideoResult
 from vidfilter_gui.controllers.blur import Blur
 from vidfilter_gui.state.catalog import Catalog
@@ -33,6 +33,7 @@ class Review(QObject):
         self._library, self.catalog, self.blur = library, catalog, blur
         self.current: Row | None = None
         self.record: VideoResult | None = None  # of the current row
+        self.second_scores: dict[StoredModel, Sequence[float]] = {}  # of its keyframes
         self.keyframe = 0
         self._anchor: Row | None = None  # from which Shift extends the selection
         self._before_ranked: tuple[View, Row | None] = View(), None
@@ -45,7 +46,9 @@ class Review(QObject):
         return bool(row and self.current and row.id == self.current.id)
 
     def show(self, row: Row | None, *, keep_selection: bool = False) -> None:
-        before, record = self.current, self._read(row)  # if this fails, nothing has changed
+        with self._library.reading():  # if this fails, nothing has changed
+            before, record = self.current, self._read(row)
+            self.second_scores = self._library.second_scores(row.reading) if row and record else {}
         if not keep_selection:
             self.catalog.selected[:], self._anchor = False, row
             self.catalog.selected[[self.catalog.number(row)] if row else []] = True
@@ -64,10 +67,9 @@ class Review(QObject):
 
     def _read(self, row: Row | None) -> VideoResult | None:
         """None if the library is ahead of the catalog, which then follows at the next poll."""
-        with self._library.reading():
-            record = self._library.part_still_at(row.path, row.item, row.content) if row else None
-            if row and record and (record.reading or 0) == row.reading:
-                return self._library.with_keyframes(record)
+        record = self._library.part_still_at(row.path, row.item, row.content) if row else None
+        if row and record and (record.reading or 0) == row.reading:
+            return self._library.with_keyframes(record)
         return None
 
     def reload(self) -> None:

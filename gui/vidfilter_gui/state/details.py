@@ -1,13 +1,13 @@
 """All that is known of a picture or a video beyond its cell, and how it is worded."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import SizeAndDates, Stamp
-from vidfilter.library import HistoryEntry, Library
+from vidfilter.library import HistoryEntry, Library, StoredModel
 from vidfilter.operations.copies import CopyRecord, copies_of
 from vidfilter.results import VideoResult
 from vidfilter.standings import WORDS, Standing
@@ -60,7 +60,7 @@ def tally(counts: Mapping[Standing, int]) -> str:
 
 
 def explain(row: Row, record: VideoResult, original: Row | None, ban: HistoryEntry | None) -> str:
-    """Without any figure. `original` is what it is a copy of, and `ban` gave its verdict."""
+    """`original` is what it is a copy of, and `ban` gave its verdict."""
     meaning = WORDS[row.standing].meaning
     like = "a file that is no longer listed"
     if original:
@@ -74,16 +74,20 @@ def explain(row: Row, record: VideoResult, original: Row | None, ban: HistoryEnt
             return f"It looks like {like}, which is confirmed explicit. This is a guess."
         case "possible" if record.reason == "copy":
             return f"A passage of it looks like {like}, which is confirmed explicit."
-        case "possible" if record.reason == "second_opinion":
-            return "The model found nothing, but its second opinion has doubts or has not seen it."
+        case "possible" if record.doubt:
+            text = f"The model found nothing, but the second opinion {record.doubt}"
+            if (index := record.doubt.keyframe) is None:
+                return f"{text} yet. Scan again."
+            when = f", at {clock(record.keyframes[index].time_s)}" * row.is_moving
+            return f"{text}{when}. This is a guess."
         case "possible" if record.awaits_scan:
             return "An earlier scan held it by options of its own; scan it again."
     return meaning
 
 
-def scores_text(record: VideoResult, keyframe: int) -> str:
+def scores_text(record: VideoResult, keyframe: int, *, named: bool = False) -> str:
     rule, count = record.rule, len(record.voting_scores)
-    text = f"Score {score_text(record.scores[keyframe])}"
+    text = f"{record.model + ':' if named else 'Score'} {score_text(record.scores[keyframe])}"
     if len(record.scores) > 1:
         text += " here" + ", between keyframes" * (not record.keyframes[keyframe].votes)
         text += f". {record.positive_keyframes:,} of {counted(count, 'keyframe')} reach"
@@ -91,6 +95,15 @@ def scores_text(record: VideoResult, keyframe: int) -> str:
     limits = [f"possible from {rule.held_from:g}"] * (rule.held_from < rule.threshold)
     limits += [f"suspected from {rule.threshold:g}"] * (len(record.scores) == 1)
     return text + f" ({', '.join(limits)})" * bool(limits)
+
+
+def second_scores_text(scores: Mapping[StoredModel, Sequence[float]], keyframe: int) -> str:
+    return "; ".join(
+        f"{model.name}: {score_text(its[keyframe])} (possible from {model.rule.held_from:g})"
+        if its
+        else f"{model.name}: not scored"
+        for model, its in scores.items()
+    )
 
 
 def local_time(stamp: str | None, form: str = "%Y-%m-%d %H:%M:%S %z") -> str | None:

@@ -23,7 +23,8 @@ KINDS: tuple[Kind | None, ...] = (*get_args(Kind), None)
 
 _CHUNK = 5000
 _NO_HASH = bytes(32)
-_DECIDED = ("standing", "unjudged", "is_copy")  # what a verdict or a threshold can change
+# What a verdict or a threshold can change.
+_DECIDED = ("standing", "unjudged", "is_copy", "peak_keyframe")
 _kind_of_format = cache(kind_of_format)
 
 

@@ -58,9 +58,10 @@ class KeyframeStrip(QListView):
         )
         self._wanted.append(picture)
         is_suspected = record.rule.is_positive(keyframe.score) and row.standing != "safe"
-        standing: Standing = keyframe.verdict or ("suspected" if is_suspected else "nothing")
+        is_doubted = record.doubt and record.doubt.keyframe == index.row()
+        guess: Standing = "suspected" if is_suspected else "possible" if is_doubted else "nothing"
         image, score = self._thumbnails.get(picture), score_text(keyframe.score)
-        return Cell(image, index.data(), score, standing, is_chosen, is_chosen)
+        return Cell(image, index.data(), score, keyframe.verdict or guess, is_chosen, is_chosen)
 
     def sizeHint(self) -> QSize:
         return self.gridSize()

@@ -13,7 +13,7 @@ from vidfilter.standings import GUESSES, WORDS
 from vidfilter.text import clock
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.review import Review, keyframe_at
-from vidfilter_gui.state.details import explain, place_text, scores_text
+from vidfilter_gui.state.details import explain, place_text, scores_text, second_scores_text
 from vidfilter_gui.state.overview import Row
 from vidfilter_gui.tasks.player import Player
 from vidfilter_gui.tasks.thumbnails import Thumbnails, stored_image
@@ -57,6 +57,7 @@ class Pane(QStackedWidget):
         self.name.setFont(scaled_font(self.font(), 1.2, bold=True))
         self.standing, self.why, self.notice = StandingLabel(), Notice(), Notice()
         self.picture, self.facts = PictureView(review.blur), ElidedLabel(muted=True)
+        self.second_facts = ElidedLabel(muted=True)
         self.timeline, self._time = Timeline(), plain_label()
         self.strip, self.copy_line = KeyframeStrip(review, thumbnails), ElidedLabel()
         self.buttons = {
@@ -76,8 +77,9 @@ class Pane(QStackedWidget):
         self._transport = panel(
             hbox(vbox(buttons["play"], self._time, STRETCH), self.timeline, grow=self.timeline)
         )
+        facts = vbox(self.facts, self.second_facts, spacing=0)
         self.splitter.addWidget(
-            panel(vbox(self.picture, self.facts, self._transport, grow=self.picture))
+            panel(vbox(self.picture, facts, self._transport, grow=self.picture))
         )
         self.splitter.addWidget(self.strip)
         self.splitter.setChildrenCollapsible(False)
@@ -128,12 +130,18 @@ class Pane(QStackedWidget):
         self._label_buttons()
 
     def _show_scores(self, row: Row, record: VideoResult | None) -> None:
-        review, keyframes = self._review, self._review.keyframes
+        review, keyframes, seconds = (
+            self._review,
+            self._review.keyframes,
+            self._review.second_scores,
+        )
         self._transport.setVisible(bool(keyframes) and row.is_moving)
         self.facts.setVisible(bool(keyframes))
+        self.second_facts.setVisible(bool(keyframes and seconds))
         if record and keyframes:
             self.timeline.set_scores(keyframes, record.rule)
-            self.facts.show_text(scores_text(record, review.keyframe))
+            self.facts.show_text(scores_text(record, review.keyframe, named=bool(seconds)))
+            self.second_facts.show_text(second_scores_text(seconds, review.keyframe))
 
     def _explain(self) -> None:
         row, record, details = self._review.current, self._review.record, self._inspection.details
@@ -180,6 +188,7 @@ class Pane(QStackedWidget):
         self._show_scores(row, record)
         keyframe = review.keyframes[review.keyframe]
         is_why = row.standing in GUESSES and keyframe.score >= record.rule.held_from
+        is_why |= bool(record.doubt and record.doubt.keyframe == review.keyframe)
         self.picture.display(
             stored_image(self._library, row.thumbnail(review.keyframe)),
             "It was scanned without previews. Z shows it.",

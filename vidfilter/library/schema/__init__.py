@@ -1,9 +1,12 @@
 """The tables, as the steps that build them. What a released step stores never changes: add one."""
 
 import hashlib
+import io
 import sqlite3
 from array import array
 from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from vidfilter.library.schema import version_1, version_2, version_3
 
@@ -21,9 +24,19 @@ def stand_in(container: str, name: str) -> str:
     return hashlib.sha256(f"{container}/{name}".encode()).hexdigest()
 
 
+def _brought(model_file: bytes) -> bytes | None:
+    """The packed second opinion in a model file of format 2."""
+    try:
+        with np.load(io.BytesIO(model_file)) as members:
+            return members["fallback"].tobytes()
+    except Exception:  # damage is reported where the model is used, and stops no upgrade
+        return None
+
+
 def migrate(db: sqlite3.Connection, version: int) -> None:
     """Upgrade from `version`, inside the caller's transaction and with foreign keys off."""
     db.create_function("stand_in", 2, stand_in)
+    db.create_function("brought", 1, _brought)
     db.create_function("peak", 1, lambda scores: max(array("d", scores or b""), default=None))
     db.create_function("inode", 1, lambda stamp: stamp and stamp.rpartition(":")[2])
     needless = """SELECT name FROM main.sqlite_master

@@ -108,25 +108,70 @@ DROP TABLE temp.with_parts;
 UPDATE readings SET model = rule.model, awaits_scan = min(awaits_scan, 1) FROM rule
     WHERE is_current AND readings.model != rule.model AND EXISTS (
         SELECT 1 FROM scores WHERE reading = readings.id AND scores.model = rule.model);
+"""
 
+_SECOND_OPINIONS = """
+-- Each content that a second opinion holds, with the strongest of its `findings`.
+CREATE TABLE doubts (
+    sha256 TEXT PRIMARY KEY,
+    model INTEGER NOT NULL REFERENCES models,
+    doubted INTEGER,
+    score REAL
+) WITHOUT ROWID;
+INSERT INTO doubts SELECT sha256, fallback, NULL, NULL FROM second_opinions
+    JOIN readings USING (sha256) JOIN models ON models.id = model
+    WHERE is_current AND fallback NOT NULL;
+DROP TABLE second_opinions;
+DROP TABLE fallback_findings;
+DROP TABLE false_alarms;
+
+CREATE TABLE second_opinions (
+    model INTEGER PRIMARY KEY REFERENCES models,
+    is_brought INTEGER NOT NULL  -- by the file of the library's model, with which it goes again
+);
+INSERT INTO second_opinions SELECT fallback, 1 FROM models JOIN rule ON model = id
+    WHERE fallback NOT NULL;
+INSERT OR IGNORE INTO model_contents SELECT second_opinions.model, brought(content)
+    FROM second_opinions, rule JOIN model_contents ON model_contents.model = rule.model;
+
+-- Keyframes judged safe that reach a second opinion's review threshold.
+CREATE TABLE false_alarms (
+    sha256 TEXT NOT NULL,
+    model INTEGER NOT NULL,
+    keyframe INTEGER NOT NULL,
+    PRIMARY KEY (sha256, model, keyframe)
+) WITHOUT ROWID;
+
+-- Content without a verdict that has other such keyframes, or that the model has not scored.
+CREATE TABLE findings (
+    sha256 TEXT NOT NULL,
+    model INTEGER NOT NULL,
+    is_explained INTEGER NOT NULL,  -- each of them resembles a false alarm
+    keyframe INTEGER,  -- else the highest that does not, and its index in the reading
+    doubted INTEGER,
+    score REAL,
+    PRIMARY KEY (sha256, model)
+) WITHOUT ROWID;
+"""
+
+_MODELS = """
 CREATE TABLE new_models (
     id INTEGER PRIMARY KEY,
     fingerprint TEXT NOT NULL UNIQUE,
     name TEXT NOT NULL,
     last_use INTEGER NOT NULL DEFAULT 0,  -- rises each time that a model becomes the library's
-    fallback INTEGER REFERENCES models,  -- the model that gives its second opinion
     default_threshold REAL NOT NULL,
     default_review_threshold REAL NOT NULL,
     threshold REAL,  -- these two are null unless the user chose them
     review_threshold REAL
 );
-INSERT INTO new_models SELECT id, fingerprint, name, last_use, fallback, 0.5, 0.4,
+INSERT INTO new_models SELECT id, fingerprint, name, last_use, 0.5, 0.4,
     threshold_chosen, review_threshold FROM models WHERE fingerprint NOT GLOB '*-*';
-INSERT INTO new_models SELECT id, fingerprint, name, last_use, NULL, 0.8, 0.3,
+INSERT INTO new_models SELECT id, fingerprint, name, last_use, 0.8, 0.3,
     coalesce(threshold_chosen, 0.5), review_threshold FROM models
     WHERE fingerprint GLOB 'classifier-*';
 -- The starter's 0.4 was its default. A review threshold above it must let nothing through.
-INSERT INTO new_models SELECT id, fingerprint, name, last_use, NULL, 0.6, 0.3,
+INSERT INTO new_models SELECT id, fingerprint, name, last_use, 0.6, 0.3,
     nullif(threshold_chosen, 0.4),
     iif(coalesce(threshold_chosen, 0.4) = 0.4, min(review_threshold, 0.4), review_threshold)
     FROM models WHERE fingerprint GLOB 'nudenet-*';
@@ -199,4 +244,5 @@ CREATE TABLE skipped_items (
 UPDATE containers SET retry = 1;
 """
 
-SQL = _CLEARING + _READINGS + _STARTERS + _RULE + _PLACES + _VERDICTS + _NOT_EXAMINED
+_WITH_ONE_RULE = _STARTERS + _RULE + _SECOND_OPINIONS + _MODELS
+SQL = _CLEARING + _READINGS + _WITH_ONE_RULE + _PLACES + _VERDICTS + _NOT_EXAMINED

@@ -174,13 +174,13 @@ class Findings:
         return next(map(self._place, self._scope.holders(sha256)), Place(None))
 
     def _pictures_of(self, result: VideoResult) -> list[tuple[Keyframe, Picture]]:
-        """What a person marked, then the highest scores; shown in order of time."""
+        """What a person marked, or a model doubted, then the highest scores; in order of time."""
         if self._pictures == "none":
             return []
-        keyframes = result.keyframes
+        keyframes, doubted = result.keyframes, result.doubt and result.doubt.keyframe
         ranked = sorted(
             (index for index, keyframe in enumerate(keyframes) if keyframe.verdict != "safe"),
-            key=lambda index: (keyframes[index].verdict is None, -keyframes[index].score),
+            key=lambda i: (keyframes[i].verdict is None, i != doubted, -keyframes[i].score),
         )
         jpegs = (
             (keyframes[index], self._library.thumbnail(result.sha256 or "", index))

@@ -67,6 +67,7 @@ def write_report(
             stopped=[series for series in scans if not series.last.ended_at],
             undated=sum(file.arrived_at is None for file in scope.files),
             models=model_uses(scope),
+            second_opinions=library.second_opinions(),
             unread=[file for file in scope.files if file.status in UNREAD],
             fast=[file for file in scope.files if file.fast],
             skipped=skipped,

@@ -104,8 +104,8 @@ def _as_typed(scan: Scan) -> list[str]:
         if value is True:
             options.append(flag)
         elif value is not False and value is not None:
-            text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-            options.append(f"{flag} {os.path.basename(text)}")  # noqa: PTH119
+            for one in value if isinstance(value, list) else [value]:
+                options.append(f"{flag} {os.path.basename(str(one))}")  # noqa: PTH119
     return options
 
 
