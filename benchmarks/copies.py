@@ -1,35 +1,41 @@
 """Finding altered copies: python benchmarks/copies.py DATA [--clips N] [--hours H] [--only PART]
 
 `recall` needs ffmpeg, and DATA/../tools/make_altered_copies.sh; the copies are kept between runs.
-`pictures` alters photos. `time` is the share of a scan. `scale` is a library of made-up hashes,
-which is kept too and takes 2 GB for each 1,000 hours. Times are CPU times.
+`pictures` alters photos. `stills` saves frames of banned videos. `surroundings` bans N pages and
+some framed clips, and tries others of their design. `time` is the share of a scan. `scale` is a
+library of made-up hashes, which is kept too and takes 2 GB for each 1,000 hours. Times are CPU's.
 `crowds` is 500 copies of a clip, and 500 videos with one intro.
 """
 
 import argparse
 import hashlib
+import random
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import Path
 from unittest import mock
 
+import av
 import cv2
 import numpy as np
-from footage import FOLDER
+from edited_copies import FRAMINGS, framed, page
+from footage import FOLDER, FPS, encoded, film_minute, frames_of
 from generated_hashes import add_reading, altered, generate_library, track
 from threadpoolctl import threadpool_limits
 
 from vidfilter import load_model
 from vidfilter.extractors.frame_hashes import FrameHasher
 from vidfilter.extractors.signature import SIGNATURE
+from vidfilter.features.pdq import pdq_hashes
 from vidfilter.library import Library
 from vidfilter.media.keyframes import KeyframeReader
+from vidfilter.media.pictures.reader import PictureReader
 from vidfilter.media.source import Source
 from vidfilter.operations.copies import all_copies
 from vidfilter.results import ReadSettings
@@ -54,6 +60,7 @@ PICTURE_EDITS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         -1,
     ),
 }
+_INDEX_ROW_BYTES = 24
 # The data sets hold these twice.
 SAME_FOOTAGE = {
     ("v_BasketballDunk_g01_c07", "v_BasketballDunk_g11_c02"),
@@ -83,9 +90,12 @@ def video_hashes(path: Path) -> bytes:
     return hasher.packed()
 
 
-def picture_hashes(rgb: np.ndarray) -> bytes:
+def picture_hashes(rgb: np.ndarray, quality: int = 85) -> bytes:
+    """Of the picture saved as a JPEG."""
+    jpeg = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
     hasher = FrameHasher()
-    hasher.add_picture(0.0, cv2.resize(np.ascontiguousarray(rgb), (320, 240), interpolation=3))
+    for _ in PictureReader(Source.of(jpeg), observer=hasher):
+        pass
     return hasher.packed()
 
 
@@ -120,22 +130,113 @@ def report(originals: dict[str, bytes], copies: dict[str, bytes]) -> None:
 def recall(data: Path, count: int, offset: int) -> None:
     clips, folder = sorted(data.glob("actions/*/*.avi")), FOLDER / "altered"
     script, filler = data.parent / "tools/make_altered_copies.sh", data / "films/bikes.mp4"
-    copies = {}
-    for clip in clips[offset :: max(len(clips) // count, 1)][:count]:
+    copies, behind = {}, fillers(data)
+    for clip in clips[offset :: -(-len(clips) // count)]:
         if not (folder / f"{clip.stem}.compiled.mp4").exists():
             subprocess.run(["bash", script, clip, filler, folder], check=True)
         copies |= {path.stem: video_hashes(path) for path in sorted(folder.glob(f"{clip.stem}.*"))}
+        for kind in FRAMINGS:
+            seed = clips.index(clip)
+            copies[f"{clip.stem}.{kind}"] = framed_hashes(
+                clip, kind, behind[seed % 2], seed, "framed"
+            )
     report({clip.stem: video_hashes(clip) for clip in clips}, copies)
 
 
 def pictures(data: Path) -> None:
-    originals, copies = {}, {}
+    originals, copies, behind = {}, {}, fillers(data)[0][0]
     for number, path in enumerate(sorted(data.glob("sports/*/*.jpg"))):
-        name, rgb = f"{path.parent.name}/{path.stem}", cv2.imread(str(path))
+        name, rgb = f"{path.parent.name}/{path.stem}", photo(path)
         originals[name] = picture_hashes(rgb)
         for kind, edit in PICTURE_EDITS.items() if number % 6 == 0 else ():
             copies[f"{name}.{kind}"] = picture_hashes(edit(rgb))
+        for kind in FRAMINGS if number % 6 == 0 else ():
+            copies[f"{name}.{kind}"] = picture_hashes(next(framed(kind, [rgb], [behind], number)))
     report(originals, copies)
+
+
+def photo(path: Path) -> np.ndarray:
+    return cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
+
+
+def fillers(data: Path) -> list[list[np.ndarray]]:
+    films = data / "films/bbb_0_30.webm", data / "films/tears_of_steel_battle.webm"
+    return [
+        list(islice(frames_of(film, (640, 360)), start, start + 5 * FPS))
+        for film, start in zip(films, (200, 100), strict=True)
+    ]
+
+
+def framed_hashes(clip: Path, kind: str, filler: list[np.ndarray], seed: int, folder: str) -> bytes:
+    frames = framed(kind, islice(frames_of(clip), 5 * FPS), filler, seed)
+    return video_hashes(encoded(f"{folder}/{clip.stem}.{kind}.mp4", frames, crf="26"))
+
+
+def caught(
+    bans: dict[str, bytes], others: dict[str, bytes], *, bans_first: bool = True
+) -> list[str]:
+    """The others that are copies of the bans."""
+    with new_library() as library:
+        for name, packed in (bans | others if bans_first else others | bans).items():
+            add_reading(library, name, packed)
+        judge(library, list(bans))
+        return [name for name in shares(library) if name in others]
+
+
+def as_release_2(still: bytes) -> bytes:
+    """It stored the first entry alone, with none of the later flags."""
+    return still[:6] + bytes([still[6] & 3]) + still[7:120]
+
+
+def stills(data: Path, count: int, offset: int) -> None:
+    """Fast action is a frame whose hash differs by 64 bits from the one a quarter second before."""
+    clips = sorted(data.glob("actions/*/*.avi"))
+    groups = {"clips": clips[offset :: -(-len(clips) // count)], "films": data.glob("films/*")}
+    for group, paths in groups.items():
+        bans, taken, fast = {}, {}, set()
+        for path in paths:
+            bans[path.stem], recent = video_hashes(path), deque(maxlen=7)
+            for number, rgb in enumerate(frames_of(path)):
+                square = cv2.resize(rgb[..., 1], (64, 64), interpolation=cv2.INTER_AREA)
+                recent.append(pdq_hashes(square))
+                if number % 11 == offset % 11:
+                    taken[name := f"{path.stem}.{number}"] = picture_hashes(rgb, 75)
+                    if np.bitwise_count(recent[0] ^ recent[-1]).sum() >= 64:
+                        fast.add(name)
+        for order in ("after", "before"):
+            found = caught(bans, taken, bans_first=order == "after")
+            print(
+                f"Stills of {group}, scanned {order} them: {len(found)} of {len(taken)} found, "
+                f"and {len(fast.intersection(found))} of {len(fast)} in fast action"
+            )
+
+
+def surroundings(data: Path, count: int, offset: int) -> None:
+    """One of each group is banned. The rest have its surroundings, and another picture."""
+    photos = sorted(data.glob("sports/*/*.jpg"))
+    totals: dict[str, Counter[str]] = {"new": Counter(), "old": Counter()}
+    for seed in range(offset * count, (offset + 1) * count):
+        advert, *chosen = map(photo, random.Random(seed).sample(photos, 10))
+        banned, *pages = (page(rgb, advert, seed, n) for n, rgb in enumerate(chosen))
+        others = {f"other pages.{n}": picture_hashes(rgb) for n, rgb in enumerate(pages)}
+        others["the same text.0"] = picture_hashes(page(chosen[1], advert, seed, 0))
+        others["the page again.0"] = picture_hashes(cv2.resize(banned, None, fx=0.7, fy=0.7), 50)
+        others["its photo.0"] = picture_hashes(chosen[0])
+        ban = picture_hashes(banned)
+        for age, packed in ("new", ban), ("old", as_release_2(ban)):
+            totals[age].update(name.partition(".")[0] for name in caught({"ban": packed}, others))
+    for age, found in totals.items():
+        print(f"Of {count} {age} bans of pages, with {8 * count} others, copies:", dict(found))
+    clips, behind = sorted(data.glob("actions/*/*.avi")), fillers(data)
+    for kind in FRAMINGS:
+        wrong = 0
+        for seed in range(offset * count, offset * count + count // 5):
+            ban, *rest = (
+                framed_hashes(clip, kind, behind[seed % 2], seed, f"alike-{seed}")
+                for clip in random.Random(seed).sample(clips, 4)
+            )
+            wrong += len(caught({"ban": ban}, dict(zip("abc", rest, strict=True))))
+        print(f"Other clips in the same {kind}: {wrong} of {3 * (count // 5)} are copies")
 
 
 def scan_time(name: str, paths: list[Path]) -> None:
@@ -171,10 +272,24 @@ def scan_time(name: str, paths: list[Path]) -> None:
             matching += cpu(add_reading, library, str(path), packed)
         hashing = spent - calls * timer_s
         rest = time.process_time() - start - spent - matching
+        with library.reading() as db:
+            (size,) = db.execute(
+                """SELECT (SELECT sum(length(packed)) FROM frame_hashes)
+                + ? * (SELECT count(*) FROM hash_index)""",
+                (_INDEX_ROW_BYTES,),
+            ).fetchone()
+    decoding = sum(cpu(decode, path) for path in paths)
     print(
         f"{name}: hashing adds {hashing / rest:.1%}, and matching and storing "
-        f"{matching / rest:.1%}, to {1000 * rest / len(paths):.0f} ms a file"
+        f"{matching / rest:.1%}, to {1000 * rest / len(paths):.0f} ms a file; together "
+        f"{(hashing + matching) / decoding:.1%} of a plain decode; {size / len(paths):,.0f} bytes"
     )
+
+
+def decode(path: Path) -> None:
+    with av.open(str(path)) as container:
+        container.streams.video[0].thread_count = 1
+        deque(container.decode(video=0), maxlen=0)
 
 
 def cpu(function: Callable, *arguments, **options) -> float:
@@ -248,7 +363,10 @@ def main() -> None:
     parser.add_argument("--clips", type=int, default=6, help="how many to copy, of 93")
     parser.add_argument("--offset", type=int, default=0, help="the first of them")
     parser.add_argument("--hours", type=int, default=1000)
-    parser.add_argument("--only", choices=["recall", "pictures", "time", "scale", "crowds"])
+    parser.add_argument(
+        "--only",
+        choices=["recall", "pictures", "stills", "surroundings", "time", "scale", "crowds"],
+    )
     given = parser.parse_args()
     cv2.setNumThreads(1)
     FOLDER.mkdir(exist_ok=True)
@@ -257,10 +375,13 @@ def main() -> None:
         scan_time("Small clips", sorted(given.data.glob("actions/*/*.avi"))[::2])
         scan_time("Photos", sorted(given.data.glob("sports/*/*.jpg"))[::10])
         scan_time("720p", [given.data / "films/bbb_0_30.webm"])
+        scan_time("1080p H.264", [film_minute(given.data)])
 
     parts = {
         "recall": lambda: recall(given.data, given.clips, given.offset),
         "pictures": lambda: pictures(given.data),
+        "stills": lambda: stills(given.data, given.clips, given.offset),
+        "surroundings": lambda: surroundings(given.data, given.clips, given.offset),
         "time": times,
         "scale": lambda: scale(given.data, given.hours),
         "crowds": lambda: crowds(given.data),

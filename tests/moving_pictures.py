@@ -10,6 +10,7 @@ import numpy as np
 from library_fixtures import record, signatures
 from vidfilter.extractors.frame_hashes import FrameHasher
 from vidfilter.fs.files import Stamp
+from vidfilter.media.keyframe_image import KeyframeImage
 
 BLACK = np.zeros((96, 128, 3), np.uint8)
 
@@ -36,7 +37,7 @@ def shot(seed, seconds, fps=4):
 def hashes_of(pictures, every=1):
     hasher = FrameHasher()
     for number in range(0, len(pictures), every):
-        hasher.add_picture(number / 4, np.ascontiguousarray(pictures[number]))
+        hasher.add_picture(number / 4, KeyframeImage.of(np.ascontiguousarray(pictures[number])))
     return hasher.packed()
 
 
@@ -48,3 +49,21 @@ def add(library, name, pictures, *, content=None, every=1, **fields):
     path, scores = Path(library.path.parent, name), [0.1] * count
     record(library, path, sha256, scores, signatures(count, 0), [b""] * count, **fields)
     return sha256
+
+
+def captioned(rgb):
+    canvas = np.full((rgb.shape[0] * 13 // 10 // 2 * 2, *rgb.shape[1:]), (250, 250, 90), np.uint8)
+    canvas[-len(rgb) :] = rgb
+    return cv2.putText(canvas, "Wait for it", (8, 18), 0, 0.5, (0, 0, 0))
+
+
+def page(photo, seed):
+    """A screenshot of one site. The seed chooses the ends of its lines of text."""
+    canvas, rng = np.full((720, 1280, 3), 255, np.uint8), np.random.default_rng(seed)
+    canvas[:, :170], canvas[:110], canvas[-30:] = 235, (40, 70, 140), 30
+    for line in range(20):
+        text = "see you later tomorrow for lunch " * 2 + "and then" * int(rng.random() < 0.4)
+        cv2.putText(canvas, text, (400 if line < 6 else 210, 180 + 24 * line), 0, 0.6, (0, 0, 0))
+    if photo is not None:
+        canvas[170:266, 210:338] = photo
+    return canvas

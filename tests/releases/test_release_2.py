@@ -6,10 +6,13 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 
+from clips import write_clip
 from frozen import FROZEN, answers, assert_extends, exported, frozen, relocate, run, thaw
+from moving_pictures import captioned
 from vidfilter import Scanner, load_model, scan_video
 from vidfilter.extractors.embedding import EMBEDDER
 from vidfilter.library import Library
@@ -103,6 +106,24 @@ def test_its_history_can_be_undone_to_the_start(db):
         run(db, "undo")
     assert not any(one["verdict"] for one in exported(db) + exported(db, "frames"))
     assert {"verdict", "copy"}.isdisjoint(reason for _, reason in answers(db).values())
+
+
+def test_a_ban_whose_file_is_gone_blocks_new_copies(db, tmp_path, examples):
+    with av.open(str(examples / "clips/cat.mp4")) as video:
+        frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+    (tmp_path / "new").mkdir()
+    write_clip(tmp_path / "new/flipped.mp4", [rgb[::-1] for rgb in frames], 12)
+    write_clip(tmp_path / "new/captioned.mp4", list(map(captioned, frames)), 12)
+    change(db, "DELETE FROM settings WHERE name = 'embed'")
+    run(db, "scan", tmp_path / "new")
+    found = answers(db)
+    assert found["flipped.mp4"] == found["captioned.mp4"] == ("block", "copy")
+
+
+def test_its_hashes_leave_the_index_with_their_content(db):
+    run(db, "forget", "--lift-bans", "/srv/media")
+    with closing(sqlite3.connect(db)) as raw:
+        assert raw.execute("SELECT count(*) FROM hash_index").fetchone() == (0,)
 
 
 def test_its_quarantined_file_is_restored(db, tmp_path, examples):

@@ -4,6 +4,10 @@ import numpy as np
 
 TICKS_PER_S = 4
 CUT, SAMPLE = 1, 2  # flags: a shot starts here; only the first tick was seen
+PAGE, INSET = 4, 8  # mostly blank and text; a window that may be an advert, or scenery
+# Layers: the whole picture at each tick; frames of fast action between ticks; each further one is
+# a window in the picture. Release 2 stored only the first.
+WHOLE, BETWEEN, WINDOW = 0, 1, 2
 
 # A key word has the signs of KEY_BITS low frequencies of the middle of the picture, which logos and
 # captions leave alone. After them come the numbers of its least certain bits, five bits each.
@@ -13,17 +17,21 @@ CELLS = np.array(sorted(((i, j) for j in range(16) for i in range(j)), key=lambd
 _HALVES = CELLS[: BANDS * KEY_BITS // 2].reshape(-1, BANDS, 2).swapaxes(0, 1)
 KEY_CELLS = np.concatenate([_HALVES, _HALVES[..., ::-1]], axis=1)
 
-# A track is an array of these, in order of time. Black and flat frames have a hash of all zeros.
+# A track is an array of these, by layer and time. Black and flat frames have a hash of all zeros.
 # Each has two views: the picture, and what is left of it when the frame is cropped by a tenth.
+# In the layer BETWEEN they are two frames instead.
 ENTRY = np.dtype(
     [
         ("tick", "<u4"),
         ("ticks", "<u2"),  # for how long the picture stays
-        ("flags", "<u2"),
+        ("flags", "u1"),
+        ("layer", "u1"),
         ("hashes", "<u8", (2, 4)),
         ("words", "<i8", (2, BANDS)),
     ]
 )
+# The four edges of a window, from 0 to PLACES across the frame, lie above its first key words.
+PLACES, PLACE_SHIFT = 127, KEY_BITS + 5 * WEAK_BITS
 _MARGIN = 11  # of 64 pixels
 _ORDERS = np.arange(KEY_CELLS.max() + 1)
 _MIDDLE = np.cos(

@@ -20,7 +20,7 @@ from vidfilter.media.video import Video
 
 _CUT_DETECTION_SIZE = (128, 72)
 _EXACT_CROP_SIDE = 3840
-_HASHING_SIZE = (240, 160)  # at least
+_HASHING_SIDE = 160  # the shorter one, at least
 _PLAIN_LUMA = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 _MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}  # the colour matrices that swscale accepts
 
@@ -42,15 +42,15 @@ class FrameConverter:
     def for_hashing(self, frame: av.VideoFrame) -> np.ndarray:
         """A small, upright, grey picture, whose pixels need not be square."""
         width, height, plane = frame.width, frame.height, frame.planes[0]
-        x, y = max(width // _HASHING_SIZE[0], 1), max(height // _HASHING_SIZE[1], 1)
+        step = max(min(width, height) // _HASHING_SIDE, 1)
         if frame.format.name in _PLAIN_LUMA and plane.line_size > 0:
             luma = cast(bytes, plane)
             grey = np.ndarray((height, width), np.uint8, luma, 0, (plane.line_size, 1))
-            grey = grey[y // 2 :: y, x // 2 :: x]
+            grey = grey[step // 2 :: step, step // 2 :: step]
         else:
-            size = width // x, height // y
+            size = width // step, height // step
             grey = self._convert("hashes", frame, size, "gray", "POINT").to_ndarray()
-        return self._upright(grey, frame) if x * y > 1 or any(self._orientation_of(frame)) else grey
+        return self._upright(grey, frame) if step > 1 or any(self._orientation_of(frame)) else grey
 
     def borders(self, frame: av.VideoFrame) -> tuple[Box, Box]:
         """The picture inside its borders, and the whole frame, both upright and at some scale."""

@@ -45,7 +45,7 @@ class FastReader(KeyframeReader):
                 yield shown._replace(end_s=time_s)
             image = converter.for_keyframe(_decode_alone(video, packet))
             if self._observer:
-                self._observer.add_picture(time_s, image.rgb)
+                self._observer.add_picture(time_s, image)
             shown = DecodedKeyframe(
                 self.frames, time_s if shown else 0.0, time_s, None, time_s, image
             )

@@ -52,7 +52,7 @@ class FrameObserver(Protocol):
     def add_frame(self, frame: ShotFrame, converter: FrameConverter) -> None:
         """Every frame of a video that is read in full."""
 
-    def add_picture(self, time_s: float, rgb: np.ndarray) -> None:
+    def add_picture(self, time_s: float, image: KeyframeImage) -> None:
         """Otherwise each picture or key frame, upright and without its borders."""
 
 

@@ -42,10 +42,13 @@ def between_bars(rgb: np.ndarray) -> Box | None:
     return box.rescaled(whole, Box.around(rgb))
 
 
+def grey_of(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
+
+
 def shading(rgb: np.ndarray, least: int = 2, most: int = 47) -> np.ndarray:
     """Where brightness changes gently, as it does in a photo and not in text or flat graphics."""
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    change = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    change = cv2.morphologyEx(grey_of(rgb), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     return (change >= least) & (change <= most)
 
 

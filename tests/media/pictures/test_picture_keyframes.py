@@ -83,7 +83,7 @@ def test_a_long_animation_is_sampled_but_one_odd_frame_is_not_missed(tmp_path):
     frames[111][16:48, 32:80] = 255 - frames[111][16:48, 32:80]
     frames[160] = photo(2, 96, 64)
     seen = []
-    observer = SimpleNamespace(add_picture=lambda time_s, rgb: seen.append(time_s))
+    observer = SimpleNamespace(add_picture=lambda time_s, image: seen.append(time_s))
     reader, keyframes = read(tmp_path, encoded("PNG", *frames, duration=40), observer=observer)
     assert all(0 < later - earlier < 0.3 for earlier, later in pairwise(seen))
     assert {111, 160, 199} <= {k.frame for k in keyframes}
@@ -109,7 +109,7 @@ def test_a_cut_animation_keeps_its_first_frames(tmp_path, kind):
 @pytest.mark.parametrize("turns", [0, 1])
 def test_each_part_of_a_long_picture_lies_whole_in_a_tile(tmp_path, kind, turns):
     strip, seen = np.rot90(photo(1, 3840, 320), turns), []
-    observer = SimpleNamespace(add_picture=lambda time_s, rgb: seen.append((time_s, rgb)))
+    observer = SimpleNamespace(add_picture=lambda time_s, image: seen.append((time_s, image.rgb)))
     reader, keyframes = read(tmp_path, encoded(kind, strip), observer=observer)
     starts = range(0, 3840 - 479, 240)
     for keyframe, start in zip(keyframes, starts, strict=True):

@@ -4,17 +4,20 @@ A passage is a straight line through the times of both, so that slow footage, wh
 alike, matches only for as long as it lasts.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.extractors.hash_track import TICKS_PER_S, distance
+from vidfilter.extractors.hash_track import INSET, PAGE, PLACE_SHIFT, TICKS_PER_S, distance
 from vidfilter.library.copies.track import ORIENTATIONS, Track, oriented
 
 # In bits of 256. Frames of unrelated videos differ by 128, and seldom by less than 90.
 _UNRELATED_BITS = 104
 _FRAME_BITS = 76  # a frame within a passage
 _PICTURE_BITS = 50  # frames that have no motion to confirm them
+_PAGE_BITS = 12  # the same, where the hash is mostly of a layout
+_OTHER_BITS = 84  # windows that show something else
 _STILL_BITS = 10  # less change than this is no motion
 
 _MIN_TICKS = TICKS_PER_S
@@ -25,6 +28,7 @@ _SPEEDS = np.array([1.0, *(s**power for s in (1.04, 1.1, 1.25, 1.5, 2) for power
 _STEPS = np.arange(-24, 25)
 _SHIFTS = np.array(sorted(np.arange(-12, 12.5, 0.5), key=abs))
 _REACH_TICKS = 1024
+_SAMPLES, _MUCH = 16, 0.4
 
 
 class Passage(NamedTuple):
@@ -34,13 +38,45 @@ class Passage(NamedTuple):
     other_span: tuple[float, float]
     is_static: bool
 
+    def swapped(self) -> "Passage":
+        return Passage(self.other_span, self.span, self.is_static)
+
 
 def shared_passages(one: Track, other: Track, seeds: np.ndarray) -> list[Passage]:
     """`seeds` has rows of a position in each. No time of either is in two passages."""
     if (not one.is_sparse, one.ticks) > (not other.is_sparse, other.ticks):
-        found = _Aligner(other, one).passages(seeds[:, ::-1])
-        return [Passage(second, first, is_static) for first, second, is_static in found]
+        return [found.swapped() for found in _Aligner(other, one).passages(seeds[:, ::-1])]
     return _Aligner(one, other).passages(seeds)
+
+
+def shared_moment(video: Track, still: Track) -> list[Passage]:
+    """The frame between ticks that the other shows, if that is a still."""
+    if still.end != 1 or still.is_page or not len(frames := video.between):
+        return []
+    subjects = still.entries["hashes"][still.entries["flags"] & INSET == 0]
+    bits = _in_each_way(subjects[:, None], frames.hashes).min(axis=(0, 1))
+    tick = int(frames.starts[bits.argmin()])
+    return [Passage((tick, tick + 1), (0, 1), False)] * bool(bits.min() <= _PICTURE_BITS)
+
+
+def windows_differ(one: Track, other: Track, passage: Passage) -> bool:
+    """Whether, for much of a passage, both have a window in one place and it is not the same."""
+    (start, end), (other_start, other_end) = passage.span, passage.other_span
+    shares = (np.arange(_SAMPLES) + 0.5) / _SAMPLES
+    ticks = start + shares * (end - start), other_start + shares * (other_end - other_start)
+    differing, slack = np.zeros(_SAMPLES, bool), 0 if one.is_page else 1  # its windows are small
+    for first, second in product(one.windows, other.windows):
+        mine, theirs = first.at(ticks[0]), second.at(ticks[1])
+        apart = (first.words[mine] >> PLACE_SHIFT) - (second.words[theirs] >> PLACE_SHIFT)
+        both = (mine >= 0) & (theirs >= 0) & (np.abs(apart).max(axis=(1, 2)) <= slack)
+        if both.any():
+            bits = _in_each_way(first.hashes[mine], second.hashes[theirs]).min(axis=0)
+            differing |= both & (bits[both] > _OTHER_BITS).all()
+    return bool(differing.mean() >= _MUCH)
+
+
+def _in_each_way(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return _closest(np.array([oriented(hashes, way) for way in range(ORIENTATIONS)]), others)
 
 
 def _closest(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -60,9 +96,7 @@ class _Aligner:
 
     def passages(self, seeds: np.ndarray) -> list[Passage]:
         one, other = self._one, self._other
-        hashes = one.hashes[seeds[:, 0]]
-        turned = np.array([oriented(hashes, way) for way in range(ORIENTATIONS)])
-        distances = _closest(turned, other.hashes[seeds[:, 1]])
+        distances = _in_each_way(one.hashes[seeds[:, 0]], other.hashes[seeds[:, 1]])
         bits, ways = distances.min(axis=0), distances.argmin(axis=0)
         order = np.argsort(-bits, kind="stable")
         stack = np.column_stack([seeds, ways])[order][bits[order] <= _FRAME_BITS].tolist()
@@ -148,7 +182,8 @@ class _Aligner:
         few = len(hits) < _MIN_TICKS
         if one.is_sparse or few or motion < _STILL_BITS:
             enough = one.is_sparse or not few or len(hits) >= 0.7 * one.ticks
-            is_match = enough and bits[hits].mean() <= _PICTURE_BITS
+            is_page = ((one.flags[mine] | other.flags[theirs]) & PAGE).all()
+            is_match = enough and bits[hits].mean() <= (_PAGE_BITS if is_page else _PICTURE_BITS)
         else:
             is_match = agreement >= _MIN_AGREEMENT
         if not is_match:

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.extractors.hash_track import BANDS, CELLS, KEY_BITS, KEY_CELLS, WEAK_BITS
+from vidfilter.extractors.hash_track import BANDS, BETWEEN, CELLS, KEY_BITS, KEY_CELLS, WEAK_BITS
 from vidfilter.library.copies.track import Track, bits_of
 
 # Every entry of a short track has a key, and every other of a long one.
 _MIN_KEYS, _DENSE_KEYS = 32, 128
 _LEAST_PROBES, _PROBES_PER_ENTRY, _MOST_PROBES = 384, 24, 12_000
 _DENSE_PROBING_ENTRIES = 5000
+_FAST_BITS = 48
 
 _SKETCH_CELLS = np.concatenate([CELLS[8:40], CELLS[8:40, ::-1]]).astype(np.uint64)
 _SKETCH_BITS = (16 * _SKETCH_CELLS[:, 0] + _SKETCH_CELLS[:, 1]).astype(int)
@@ -56,19 +57,27 @@ class Keys(NamedTuple):
 
 
 def index_keys(track: Track) -> Keys:
-    """The keys under which a track is stored. They also remove it, so they must never change."""
-    count = max(len(track) // 2, min(len(track), _DENSE_KEYS), min(track.words.size, _MIN_KEYS))
-    turns = np.arange(count)
-    positions, views, bands = turns * len(track) // count, turns % 2, turns % BANDS
-    return _keys(track, track.words[positions, views, bands, None], positions, views, bands)
+    """The keys under which a track is stored. They also remove it, so none may ever be dropped."""
+    words = track.entries["words"]
+    chosen = np.zeros(words.shape, bool)
+    for layer in (track, *track.windows):
+        count = max(len(layer) // 2, min(len(layer), _DENSE_KEYS), min(layer.words.size, _MIN_KEYS))
+        turns = np.arange(count)
+        chosen[layer.first + turns * len(layer) // count, turns % 2, turns % BANDS] = True
+    # In fast action no neighbour can stand in for a frame, so it has a key in each band.
+    chosen[track.entries["layer"] == BETWEEN] = True
+    chosen[np.flatnonzero(track.changes > _FAST_BITS), 0] = True
+    return _keys(track, words[chosen][:, None], *np.nonzero(chosen))
 
 
-def probe_keys(track: Track) -> Keys:
+def probe_keys(track: Track, effort: int = 1) -> Keys:
     """The keys to look up: also with their weakest bits changed, the more the shorter it is."""
     step = 1 if len(track) <= _DENSE_PROBING_ENTRIES else 2
-    positions, views, bands = np.indices(track.words[::step].shape).reshape(3, -1)
-    words = track.words[::step].reshape(-1, 1)
-    most = min(_LEAST_PROBES + _PROBES_PER_ENTRY * len(track), _MOST_PROBES)
+    words = track.entries["words"][::step]
+    positions, views, bands = np.indices(words.shape).reshape(3, -1)
+    words = words.reshape(-1, 1)
+    each = _LEAST_PROBES / len(track) + _PROBES_PER_ENTRY
+    most = effort * min(each * len(track.entries), _MOST_PROBES)
     for weak in range(WEAK_BITS):
         if 2 * words.size <= most:
             words = np.hstack([words, words ^ 1 << (words >> KEY_BITS + 5 * weak & 31)])
@@ -84,7 +93,7 @@ def _keys(
     turned = np.concatenate([words ^ masks, _swapped(words, KEY_BITS // 2) ^ masks])
     keys, first = np.unique(turned.min(axis=0) | bands[:, None] << KEY_BITS, return_index=True)
     orientations, rows = turned.reshape(8, -1)[:, first].argmin(axis=0), first // words.shape[1]
-    bits = bits_of(track.hashes[positions, views]).take(_SKETCH_BITS, axis=1)
+    bits = bits_of(track.entries["hashes"][positions, views]).take(_SKETCH_BITS, axis=1)
     sketches = np.packbits(bits, axis=1, bitorder="little").view("<u8")[rows, 0]
     sketches = np.where(orientations < 4, sketches, _swapped(sketches, 32))
     return Keys(keys, positions[rows], (sketches ^ _SKETCH_MASKS[orientations % 4]).view(np.int64))

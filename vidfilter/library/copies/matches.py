@@ -1,11 +1,17 @@
 """What two tracks share, with a shared intro or slide set apart from shared footage."""
 
+from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from vidfilter.extractors.hash_track import CUT, TICKS_PER_S, distance
-from vidfilter.library.copies.alignment import Passage, shared_passages
+from vidfilter.extractors.hash_track import CUT, INSET, TICKS_PER_S, distance
+from vidfilter.library.copies.alignment import (
+    Passage,
+    shared_moment,
+    shared_passages,
+    windows_differ,
+)
 from vidfilter.library.copies.track import Spans, Track, common, length, merged, without
 
 _SECOND = TICKS_PER_S
@@ -16,40 +22,62 @@ _CUT_BITS = 96
 
 
 class Shared(NamedTuple):
-    """One side of a match, in ticks. Its kind is `whole` only if the other side's is too."""
+    """One side of a match, in ticks. Its kind is `whole` only if the other side's is too.
 
-    kind: Literal["whole", "part", "intro"]
+    An `inset` shows the other's footage in a window, but a ban on it may be for something else.
+    """
+
+    kind: Literal["whole", "part", "intro", "inset"]
     coverage: float
     spans: Spans
     intro: Spans
 
 
 def match(one: Track, other: Track, seeds: np.ndarray) -> tuple[Shared, Shared] | None:
-    passages = shared_passages(one, other, seeds)
-    if not passages:
-        return None
-    tracks, spans = (one, other), _both_spans(passages)
-    coverage = [_coverage(*side) for side in zip(tracks, spans, strict=True)]
-    if all(map(_is_whole, tracks, spans)):
-        return Shared("whole", coverage[0], spans[0], []), Shared(
-            "whole", coverage[1], spans[1], []
-        )
+    """`seeds` has rows of a position in the entries of each."""
+    tracks, are_pages = (one, other), one.is_page and other.is_page
+    subjects: tuple[list[Passage], list[Passage]] = [], []  # of each: those that are not in insets
+    for layers in product((one, *one.windows), (other, *other.windows)):
+        if are_pages and layers != tracks:  # those of one site share its adverts
+            break
+        own = seeds - [layer.first for layer in layers]
+        own = own[((own >= 0) & (own < list(map(len, layers)))).all(axis=1)]
+        found = shared_passages(*layers, own) if len(own) else []
+        # With other pictures in the same window, what the two share is their surroundings.
+        found = [passage for passage in found if not windows_differ(one, other, passage)]
+        if found and layers == tracks and all(map(_is_whole, tracks, spans := _both_spans(found))):
+            first, second = map(_coverage, tracks, spans)
+            return Shared("whole", first, spans[0], []), Shared("whole", second, spans[1], [])
+        for this, layer in enumerate(layers):
+            subjects[this].extend(each for each in found if not _is_inset(layer, each[:2][this]))
+    if not any(subjects):
+        moments = shared_moment(one, other) + [
+            found.swapped() for found in shared_moment(other, one)
+        ]
+        subjects = moments, moments
+    return (_side(tracks, subjects, 0), _side(tracks, subjects, 1)) if any(subjects) else None
+
+
+def _is_inset(layer: Track, span: tuple[float, float]) -> bool:
+    return bool((layer.flags[(layer.ends > span[0]) & (layer.starts < span[1])] & INSET).all())
+
+
+def _side(tracks: tuple[Track, Track], subjects: tuple[list[Passage], ...], this: int) -> Shared:
+    track, passages = tracks[this], subjects[this] or subjects[1 - this]
+    spans = _both_spans(passages)
+    coverage = list(map(_coverage, tracks, spans))
+    if not subjects[this]:
+        return Shared("inset", coverage[this], spans[this], [])
     moving = _both_spans([passage for passage in passages if not passage.is_static])
     static = _both_spans([passage for passage in passages if passage.is_static])
-    ends = [_ends(*side) for side in zip(tracks, spans, moving, strict=True)]
+    ends = list(map(_ends, tracks, spans, moving))
     is_intro = ends[0] is not None and ends[0] == ends[1]
-
-    def side(this: int) -> Shared:
-        track = tracks[this]
-        longest = _LONG_INTRO if _coverage(track, moving[this]) < 0.5 else _SHORT_INTRO
-        counts = any(not is_intro or end - start > longest for start, end in moving[this]) or any(
-            _static_counts(track, span, coverage[1 - this]) for span in static[this]
-        )
-        if counts:
-            return Shared("part", coverage[this], spans[this], [])
-        return Shared("intro", coverage[this], [], spans[this])
-
-    return side(0), side(1)
+    longest = _LONG_INTRO if _coverage(track, moving[this]) < 0.5 else _SHORT_INTRO
+    if any(not is_intro or end - start > longest for start, end in moving[this]) or any(
+        _static_counts(track, span, coverage[1 - this]) for span in static[this]
+    ):
+        return Shared("part", coverage[this], spans[this], [])
+    return Shared("intro", coverage[this], [], spans[this])
 
 
 def _both_spans(passages: list[Passage]) -> list[Spans]:

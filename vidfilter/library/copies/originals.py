@@ -66,10 +66,10 @@ class Copies(Matches, Verdicts):
             pending.update(self._column("SELECT other FROM matches WHERE content = ?", content))
         lessened = [content for content in sorted(pending) if self._update_copy(content)]
 
-        # The comparisons that scans left out in a crowd, and that a change of verdict now needs.
+        # The comparisons that scans left out, and that a change of verdict now needs.
         crowded = "SELECT 1 FROM hashed WHERE id = ? AND crowded"
         for original in changed:
-            if self._value(f"{crowded} AND id IN (SELECT content FROM originals)", original):
+            if self._value("SELECT 1 FROM originals WHERE content = ?", original):
                 for content in search.compare_with_unblocked(db, original):
                     self._update_copy(content)
         for content in lessened:
@@ -118,7 +118,8 @@ class Copies(Matches, Verdicts):
             f"""SELECT two.sha256, originals.spans, back.spans, iif(marked, back.intro, '[]')
             FROM matches AS m CROSS JOIN originals ON originals.content = m.other {PAIR}
             JOIN matches AS back ON back.content = m.other AND back.other = m.content
-            WHERE m.content = ? AND {NOT_REJECTED} ORDER BY two.sha256 IS ? DESC, m.other""",
+            WHERE m.content = ? AND back.kind != 'inset' AND {NOT_REJECTED}
+            ORDER BY two.sha256 IS ? DESC, m.other""",
             (content, stored[0]),
         )
         original, share = None, 0.0

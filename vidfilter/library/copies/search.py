@@ -18,6 +18,7 @@ from vidfilter.library.copies.track import Spans, Track
 from vidfilter.rules import BLOCKING_COPY_SHARE
 
 CROWD = 32  # comparisons for each second of a track, and as many with what is judged explicit
+_BAN_EFFORT = 8  # times the probes of a scan
 _CONCLUSIVE = 8  # an intro counts as so many of them, and so does a copy that is one of a crowd
 
 
@@ -49,9 +50,14 @@ def drop_track(db: sqlite3.Connection, content: int) -> None:
 
 
 def compare_with_unblocked(db: sqlite3.Connection, original: int) -> list[int]:
-    """Compare newly judged content with all of its crowd that is not blocked yet; return those."""
+    """Compare newly judged content with what a scan may have left out and is not blocked yet: its
+    crowd, and stills of its fast action. Return those that match."""
     track = _load(db, original)
-    hits = _uncompared(db, original, index.look_up_all(db, probe_keys(track), judged=False))
+    query = "SELECT crowded FROM hashed WHERE id = ?"
+    if not (len(track.between) or db.execute(query, (original,)).fetchone()[0]):
+        return []
+    probes = probe_keys(track, _BAN_EFFORT)
+    hits = _uncompared(db, original, index.look_up_all(db, probes, judged=False))
     blocked = _among(
         db,
         hits,
@@ -90,8 +96,8 @@ def _compare(
     every_copy: bool = False,
 ) -> list[int]:
     """Store the matches, and return with whom. With `every_copy`, only misses are limited."""
-    _, seconds = np.unique(track.starts // TICKS_PER_S, return_inverse=True)
-    compared = np.zeros(seconds[-1] + 1, int)
+    _, seconds = np.unique(track.entries["tick"] // TICKS_PER_S, return_inverse=True)
+    compared = np.zeros(seconds.max() + 1, int)
     matched, skipped, candidates = [], [], list(_candidates(hits))
     for other, seeds in candidates:
         shown, count = seconds[seeds[:, 0]], 1

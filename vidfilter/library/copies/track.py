@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vidfilter.extractors.hash_track import ENTRY, SAMPLE, distance
+from vidfilter.extractors.hash_track import BETWEEN, ENTRY, PAGE, SAMPLE, WHOLE, WINDOW, distance
 
 ORIENTATIONS = 8  # the bits of one say: mirror, flip, and before those, transpose
 _ODD = np.indices((16, 16)) % 2 == 0  # by row and by column; frequencies count from 1
@@ -28,22 +28,37 @@ def oriented(hashes: np.ndarray, orientation: int) -> np.ndarray:
 
 
 class Track:
-    """The entries that have a hash. Times are in ticks."""
+    """The entries of one layer that have a hash. Times are in ticks."""
 
-    def __init__(self, packed: bytes) -> None:
+    def __init__(self, packed: bytes, layer: int = WHOLE) -> None:
+        self._packed = packed
         entries = np.frombuffer(packed, ENTRY)
+        # Those of every layer, as the index numbers them.
+        self.entries = entries[entries["hashes"][:, 0].any(axis=1)]
+        self.first = int(self.entries["layer"].searchsorted(layer))
+        entries = entries[entries["layer"] == layer]
         self.end = int(entries["tick"][-1]) + int(entries["ticks"][-1]) if len(entries) else 0
-        entries = entries[entries["hashes"][:, 0].any(axis=1)]
+        entries = self.entries[self.entries["layer"] == layer]
         self.starts = entries["tick"].astype(np.int64)
         self.ends = self.starts + entries["ticks"]
         self.flags = entries["flags"]
         self.hashes = np.ascontiguousarray(entries["hashes"])
         self.words = entries["words"]
         self.ticks = int(entries["ticks"].sum())
+        self.is_page = bool((self.flags & PAGE).all())
         self.is_sparse = bool((self.flags & SAMPLE).any()) and self.ticks > 2 * len(entries)
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    @cached_property
+    def between(self) -> "Track":
+        return Track(self._packed, BETWEEN)
+
+    @cached_property
+    def windows(self) -> list["Track"]:
+        layers = range(WINDOW, int(self.entries["layer"][-1]) + 1)
+        return list(filter(len, (Track(self._packed, layer) for layer in layers)))
 
     def at(self, ticks: np.ndarray) -> np.ndarray:
         """The position of the entry that shows at each tick, or -1."""

@@ -70,15 +70,15 @@ class PictureReader:
                 if not chooser.is_keyframe(frame):
                     if self._observer and frame.start_s // _OBSERVED_S > observed_s // _OBSERVED_S:
                         observed_s = frame.start_s
-                        rgb = keyframe_image(cropped(frame.views[0])).rgb
-                        self._observer.add_picture(observed_s, rgb)
+                        image = keyframe_image(cropped(frame.views[0]))
+                        self._observer.add_picture(observed_s, image)
                     continue
                 shot = chooser.shot
             for start_s, end_s, view in _in_turn(frame.views, frame.start_s, frame.end_s):
                 content = cropped(view)
                 whole = keyframe_image(content)
                 if self._observer:
-                    self._observer.add_picture(observed_s := start_s, whole.rgb)
+                    self._observer.add_picture(observed_s := start_s, whole)
                 for from_s, to_s, tile in _in_turn(tiles(content), start_s, end_s):
                     image = whole if tile is content else keyframe_image(tile)
                     yield DecodedKeyframe(shot, from_s, to_s, frame.number, from_s, image)
