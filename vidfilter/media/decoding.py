@@ -12,6 +12,7 @@ from vidfilter.media.decoder_threads import until_drained
 from vidfilter.media.integrity.lost_frames import FrameAccounting
 from vidfilter.media.pictures.picture import TOO_LARGE
 from vidfilter.media.pictures.transparency import on_background
+from vidfilter.media.skipping import Skipper, can_skip
 from vidfilter.media.video import Video
 from vidfilter.text import clock
 
@@ -35,14 +36,19 @@ class TimedFrame(NamedTuple):
 
 
 class Decoder:
-    """`damage` holds the first sign that a frame was lost or corrupt."""
+    """`damage` holds the first sign that a frame was lost or corrupt.
 
-    def __init__(self, video: Video, start_s: float = 0.0) -> None:
+    With `skip`, some frames are counted and not decoded. Once one is, `damage` is not exact.
+    """
+
+    def __init__(self, video: Video, start_s: float = 0.0, *, skip: bool = False) -> None:
         self.count = 0
+        self.has_skipped = False
         self.end_s = start_s
         self.damage: str | None = None
         self._video = video
         self._clock = Clock(video, start_s)
+        self._skipper = Skipper(video, self._clock.step_s) if skip and can_skip(video) else None
 
     def frames(self, packets: Iterable[av.Packet]) -> Iterator[TimedFrame]:
         accounting, track = FrameAccounting(self._video), self._video.source.track
@@ -51,7 +57,11 @@ class Decoder:
 
         def numbered() -> Iterator[av.Packet]:
             for packet in packets:
-                accounting.number(packet, self.end_s)
+                if is_skipped := bool(self._skipper and self._skipper.skips(packet)):
+                    self.has_skipped = True
+                # It is still sent, for any parameter sets that it holds.
+                self._video.decoder.skip_frame = "NONREF" if is_skipped else "DEFAULT"
+                accounting.number(packet, self.end_s, is_skipped=is_skipped)
                 yield packet
 
         for packet in until_drained(self._video.decoder, numbered()):
@@ -67,6 +77,7 @@ class Decoder:
                         f" plus {_PIXELS_PER_BYTE:,} for each of its bytes"
                     )
                     return
+        self._count_skipped(None)
         accounting.finish()
         if accounting.first_loss_s is not None:
             self._report_loss(accounting.first_loss_s)
@@ -82,12 +93,22 @@ class Decoder:
             return []
 
     def _timed(self, frame: av.VideoFrame) -> TimedFrame:
+        self._count_skipped(frame.pts)
         # AVI stores the order of decoding alone.
-        time_s = self._clock.advance(frame.dts if self._video.format == "avi" else frame.pts)
-        shown_s = frame.duration * self._video.tick_s
+        time_s = self._count(
+            frame.dts if self._video.format == "avi" else frame.pts, frame.duration
+        )
+        return TimedFrame(self.count - 1, time_s, frame)
+
+    def _count_skipped(self, until: int | None) -> None:
+        for stamp, duration in self._skipper.shown_before(until) if self._skipper else ():
+            self._count(stamp, duration)
+
+    def _count(self, stamp: int | None, duration: int) -> float:
+        time_s, shown_s = self._clock.advance(stamp), duration * self._video.tick_s
         self.end_s = round(time_s + (shown_s if shown_s > 0.002 else self._clock.step_s), 6)
         self.count += 1
-        return TimedFrame(self.count - 1, time_s, frame)
+        return time_s
 
     def _report_loss(self, time_s: float) -> None:
         self.damage = self.damage or f"some frames cannot be decoded, from {clock(time_s)}"

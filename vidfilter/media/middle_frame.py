@@ -21,31 +21,31 @@ class MiddleFrameBuffer:
 
     def __init__(self, start_s: float, longest_s: float) -> None:
         self.start_s = start_s
-        self.frames = 0
+        self.first_number: int | None = None
         self._latest_middle_s = start_s + longest_s / 2 + TOLERANCE_S
         self._held: deque[tuple[TimedFrame, int]] = deque()
         self._bytes = 0
-        self._stride = 1
+        self._added, self._stride = 0, 1
         self._last: TimedFrame | None = None
 
-    def add(self, timed: TimedFrame, shrink: Callable[[], av.VideoFrame]) -> None:
+    def add(self, timed: TimedFrame, shrink: Callable[[av.VideoFrame], av.VideoFrame]) -> None:
         self._last = timed
         self._drop_before((self.start_s + timed.time_s) / 2 - _NEAR_S)
-        self.frames += 1
-        if timed.number % self._stride:
+        self.first_number = timed.number if self.first_number is None else self.first_number
+        self._added += 1
+        if (self._added - 1) % self._stride:
             return
         if self._held and self._held[-1][0].time_s > self._latest_middle_s + _NEAR_S:
             return
-        size = _size(timed.frame)
+        size = frame_bytes(timed.frame)
         if self._held and self._bytes + size > _AS_DECODED_BYTES:
-            timed = timed._replace(frame=shrink())
-            size = _size(timed.frame)
+            timed = timed._replace(frame=shrink(timed.frame))
+            size = frame_bytes(timed.frame)
         self._held.append((timed, size))
         self._bytes += size
         if len(self._held) > 4 and (self._bytes > _HELD_BYTES or len(self._held) > _HELD_FRAMES):
             self._stride *= 2
-            first, *rest = self._held
-            self._held = deque([first, *(h for h in rest if h[0].number % self._stride == 0)])
+            self._held = deque(list(self._held)[::2])
             self._bytes = sum(size for _, size in self._held)
 
     def middle(self, end_s: float) -> TimedFrame:
@@ -67,5 +67,5 @@ class MiddleFrameBuffer:
             self._bytes -= self._held.popleft()[1]
 
 
-def _size(frame: av.VideoFrame) -> int:
+def frame_bytes(frame: av.VideoFrame) -> int:
     return frame.width * frame.height * frame.format.padded_bits_per_pixel // 8

@@ -52,9 +52,9 @@ def mark_cuts(
     least_change = detector.min_content_val
     waiting: deque[ShotFrame] = deque()
     lit: Box | None = None
-    for timed in frames:
+    for seen, timed in enumerate(frames):
         small = downscale(timed.frame)
-        if timed.number % _BORDER_CHECK_FRAMES == 0 and (box := content_box(small)):
+        if seen % _BORDER_CHECK_FRAMES == 0 and (box := content_box(small)):
             # Black borders dilute the change that a cut makes, so ask for that much less.
             lit = box.union(lit or box)
             share = lit.width * lit.height / (small.shape[0] * small.shape[1])

@@ -34,13 +34,16 @@ def read_source(
     def read(kind: Callable[..., KeyframeReader | PictureReader]) -> Analysis:
         hasher = FrameHasher()
         reader = kind(source, max_shot=settings.max_shot, observer=hasher)
-        keyframes, positions, thumbnails, batches = iter(reader), [], [], []
+        keyframes, positions, votes, thumbnails, batches = iter(reader), [], [], [], []
         while batch := list(islice(keyframes, _BATCH_KEYFRAMES)):
             positions += [KeyframePosition(*keyframe[:5]) for keyframe in batch]
+            votes += [keyframe.votes for keyframe in batch]
             images = [keyframe.image for keyframe in batch]
             thumbnails += [thumbnail(image.rgb) for image in images if settings.thumbnails]
             batches.append(needs.compute(images, source.on_progress))
-        keys = batches[0] if batches else ()
+        keys, rows = batches[0] if batches else (), list(range(len(positions)))
+        if isinstance(reader, KeyframeReader) and reader.looks:
+            rows, positions = reader.looks.arranged(positions, votes)
         return Analysis(
             status="partial" if reader.damage else "ok",
             message=reader.damage,
@@ -48,8 +51,9 @@ def read_source(
             duration_s=reader.duration_s,
             fast=kind is FastReader,
             keyframes=positions,
-            thumbnails=thumbnails,
-            outputs={key: np.concatenate([one[key] for one in batches]) for key in keys},
+            votes=b"" if all(votes) else bytes(votes[row] for row in rows),
+            thumbnails=[thumbnails[row] for row in rows if thumbnails],
+            outputs={key: np.concatenate([one[key] for one in batches])[rows] for key in keys},
             frame_hashes=hasher.packed(),
             format=reader.format,
             holds_items=reader.holds_items,
@@ -64,9 +68,10 @@ def read_source(
         if settings.fast:
             with suppress(FullReadRequired):
                 return read(FastReader)
+        in_full = partial(KeyframeReader, looks=settings.looks)
         with suppress(FullReadRequired):
-            return read(partial(KeyframeReader, threads=threads))
-        return read(KeyframeReader)
+            return read(partial(in_full, threads=threads, skip=True))
+        return read(in_full)
     except UnreadableError as error:
         no_video = isinstance(error, NoVideoError)
         return Analysis(

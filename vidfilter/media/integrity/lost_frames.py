@@ -42,9 +42,9 @@ class FrameAccounting:
         self._opening: tuple[int, _Sent] | None = None
         self._refreshing = False
 
-    def number(self, packet: av.Packet, time_s: float) -> None:
+    def number(self, packet: av.Packet, time_s: float, *, is_skipped: bool = False) -> None:
         """Call it before the packet is decoded."""
-        needs_frame = packet.size > _REPEAT_BYTES and not packet.is_discard
+        needs_frame = packet.size > _REPEAT_BYTES and not (packet.is_discard or is_skipped)
         if needs_frame and self._codec == "vp8" and self._tick_s > _SAME_TIME_S:
             needs_frame = bool(memoryview(packet)[0] & 0x10)  # times too coarse to tell an alt-ref
         if not self._count and packet.is_keyframe and self._codec == "h264":

@@ -44,7 +44,7 @@ class Starter:
     def detect(self, images: Sequence["KeyframeImage"]) -> tuple[np.ndarray, np.ndarray]:
         from vidfilter.scorers.starter import multi_view  # late: only workers need OpenCV and Numba
 
-        found = multi_view.best_findings(images, self.parts)
+        found = [multi_view.Search(image, self.parts).confirmed() for image in images]
         boxes = [(one.part if one.score >= _BOX_KEPT else "", one.shares) for one in found]
         return np.array([one.score for one in found]), np.array(boxes, DETECTION_TYPE)
 

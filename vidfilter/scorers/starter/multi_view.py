@@ -1,8 +1,7 @@
 """Choosing which views of a keyframe the network sees, and checking what it finds there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property, reduce
-from itertools import zip_longest
 
 import numpy as np
 
@@ -27,17 +26,6 @@ _WINDOWS, _WINDOW_SIDE = 6, 160
 _SHEET_SHARE, _CELL_SIDE, _SHEET_SIDE = 0.25, 128, 1280
 
 
-def best_findings(images: Sequence[KeyframeImage], parts: tuple[str, ...]) -> list[Finding]:
-    """The best of each of a file's consecutive keyframes. A lone positive one is checked."""
-    best, was_positive = [], False
-    searches = [Search(image, parts) for image in images]
-    for search, following in zip_longest(searches, searches[1:]):
-        in_passage = was_positive or (following is not None and following.is_positive)
-        best.append(search.confirmed(lone=not (in_passage and search.is_moving)))
-        was_positive = search.is_positive
-    return best
-
-
 class Search:
     """The search of one keyframe. Most take a single run of the network."""
 
@@ -51,10 +39,6 @@ class Search:
         self._whole = View(GRID, round(scale * WORKING_SIDE), self._blocky)
         self.is_moving = bool(image.nearby)
 
-    @property
-    def is_positive(self) -> bool:
-        return self.findings[0].score >= _FOUND
-
     @cached_property
     def findings(self) -> list[Finding]:
         """The best of the whole picture, and what close-ups show; the surest first."""
@@ -64,17 +48,13 @@ class Search:
             findings += self._close_ups(first)
         return sorted(findings, reverse=True)
 
-    def confirmed(self, *, lone: bool) -> Finding:
-        """The best finding, once positive ones that another view does not bear out are lowered.
-
-        `lone` is False if a keyframe beside this one is positive, which is confirmation enough.
-        """
+    def confirmed(self) -> Finding:
+        """The best finding, once positive ones that another view does not bear out are lowered."""
         best = self.findings[0]._replace(score=0.0)
         least = _SEEN_NEARBY if self.is_moving else _FOUND  # or a weaker fluke would count for more
         for finding in self.findings:
             if finding.score > best.score:
-                needs_check = lone and finding.score >= least
-                best = max(best, self._checked(finding) if needs_check else finding)
+                best = max(best, self._checked(finding) if finding.score >= least else finding)
         return best
 
     def _checked(self, finding: Finding) -> Finding:

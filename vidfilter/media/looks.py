@@ -1,0 +1,159 @@
+"""Looks: the frames that are scored between keyframes, for being unlike those scored beside them.
+
+A dissolve is no cut, so without them a short passage in a long take is seen only by chance.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, pairwise
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+
+from vidfilter.media.decoding import TimedFrame
+from vidfilter.media.middle_frame import frame_bytes
+from vidfilter.results import KeyframePosition
+
+_SKETCH_SIZE, _DARKEST = (8, 6), 12.0
+_UNLIKE = 0.15  # the mean difference between two sketches, as a share of their brightness
+_SAMPLES_PER_S = 4
+# Motion is new in every frame, so within so long of a scored frame a difference counts for less.
+_NEAR_S, _LEAST_WEIGHT = 0.75, 0.35
+_LOOKS_PER_S, _SAVED_LOOKS = 1.0, 10.0  # what a quiet stretch does not use, a later one may
+_HELD_SAMPLES, _AS_DECODED_BYTES = 36, 100_000_000  # the first fits the default --max-shot
+_SPAN_SLACK_S = 0.5
+
+
+class _Sample(NamedTuple):
+    time_s: float
+    sketch: np.ndarray
+
+
+def _sample(time_s: float, small: np.ndarray) -> _Sample:
+    """Relative to its brightness, so that neither darkness nor black borders hide a change."""
+    cells = cv2.resize(small, _SKETCH_SIZE, interpolation=cv2.INTER_AREA).ravel()
+    return _Sample(time_s, cells / np.float32(max(cv2.mean(cells)[0], _DARKEST)))
+
+
+def _difference(one: _Sample, other: _Sample) -> float:
+    return cv2.norm(one.sketch, other.sketch, cv2.NORM_L1) / len(one.sketch)
+
+
+def _time(sample: _Sample) -> float:
+    return sample.time_s
+
+
+class Looks:
+    """Give it every frame and each keyframe, and `take` its looks. `arranged` comes last."""
+
+    def __init__(self) -> None:
+        self._samples: list[_Sample] = []
+        self._scored: list[_Sample] = []
+        self._frames: dict[float, TimedFrame] = {}  # of the samples that are still candidates
+        self._shot_s, self._novelty = 0.0, 0.0
+        self._allowance, self._paid_s = 1.0, 0.0
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._frames) > _HELD_SAMPLES
+
+    def add(
+        self, timed: TimedFrame, small: np.ndarray, shrink: Callable[[av.VideoFrame], av.VideoFrame]
+    ) -> None:
+        """Each quarter of a second keeps its newest picture, so that no rhythm hides one."""
+        sample, samples, frames = _sample(timed.time_s, small), self._samples, self._frames
+        last_s = samples[-1].time_s if samples else -1.0
+        is_rival = last_s in frames and int(last_s * _SAMPLES_PER_S) == int(
+            timed.time_s * _SAMPLES_PER_S
+        )
+        before = samples[-3:-1] if is_rival else samples[-2:]
+        novelty = min((_difference(sample, other) for other in before), default=0.0)
+        if is_rival and novelty <= self._novelty:
+            return
+        if is_rival:
+            del frames[samples.pop().time_s]
+        elif last_s in frames and len(frames) * frame_bytes(timed.frame) > _AS_DECODED_BYTES:
+            frames[last_s] = frames[last_s]._replace(frame=shrink(frames[last_s].frame))
+        samples.append(sample)
+        frames[timed.time_s], self._novelty = timed, novelty
+
+    def add_keyframe(self, time_s: float, small: np.ndarray) -> None:
+        self._score(_sample(time_s, small))
+
+    def take(
+        self, until_s: float, ends_shot: bool
+    ) -> Iterator[tuple[TimedFrame, list[av.VideoFrame]]]:
+        """The looks before a time, the most unlike first, each with like frames beside it."""
+        held = self._samples[len(self._samples) - len(self._frames) :]
+        due = [sample for sample in held if sample.time_s < until_s]
+        self._allowance += max(until_s - self._paid_s, 0) * _LOOKS_PER_S
+        self._paid_s = max(until_s, self._paid_s)
+        while due and self._allowance >= 1:
+            unlikeness = [self._unlikeness(sample) for sample in due]
+            if max(unlikeness) < _UNLIKE:
+                break
+            sample = due[at := int(np.argmax(unlikeness))]
+            self._score(sample)
+            self._allowance -= 1
+            beside = held[max(at - 1, 0) : at] + held[at + 1 : at + 2]
+            like = (one for one in beside if _difference(one, sample) < 3 * _UNLIKE)
+            yield self._frames[sample.time_s], [self._frames[one.time_s].frame for one in like]
+        self._allowance = min(self._allowance, _SAVED_LOOKS)
+        for sample in due:
+            del self._frames[sample.time_s]
+        self._shot_s = until_s if ends_shot else self._shot_s
+
+    def _score(self, sample: _Sample) -> None:
+        self._scored.insert(bisect_left(self._scored, sample.time_s, key=_time), sample)
+
+    def _unlikeness(self, sample: _Sample) -> float:
+        at = bisect_left(self._scored, sample.time_s, key=_time)
+        beside = (
+            one for one in self._scored[max(at - 1, 0) : at + 1] if one.time_s >= self._shot_s
+        )
+        return min(
+            (
+                _difference(sample, one)
+                * min(max(abs(sample.time_s - one.time_s) / _NEAR_S, _LEAST_WEIGHT), 1)
+                for one in beside
+            ),
+            default=_UNLIKE,
+        )
+
+    def arranged(
+        self, positions: Sequence[KeyframePosition], votes: Sequence[bool]
+    ) -> tuple[list[int], list[KeyframePosition]]:
+        """The indices of keyframes and looks in order of time, and their positions.
+
+        Each now stands for the frames that resemble it. A look at a keyframe is left out.
+        """
+        keyframes = list(compress(positions, votes))
+        shot_starts = {one.shot: one.start_s for one in reversed(keyframes)}
+        shot_ends, frames = {one.shot: one.end_s for one in keyframes}, {k.frame for k in keyframes}
+        rows = [row for row, one in enumerate(positions) if votes[row] or one.frame not in frames]
+        rows.sort(key=lambda row: positions[row].frame or 0)
+        ordered, scored = [positions[row] for row in rows], {s.time_s: s for s in self._scored}
+        starts, ends = (
+            [shot_starts[one.shot] for one in ordered],
+            [shot_ends[one.shot] for one in ordered],
+        )
+        for at, (first, second) in enumerate(pairwise(ordered)):
+            if first.shot == second.shot:
+                plain_s = (first.time_s + second.time_s) / 2
+                plain_s = first.end_s if first.time_s < first.end_s == second.start_s else plain_s
+                ends[at] = starts[at + 1] = self._edge(
+                    scored[first.time_s], scored[second.time_s], plain_s
+                )
+        spans = zip(ordered, starts, ends, strict=True)
+        return rows, [one._replace(start_s=start, end_s=end) for one, start, end in spans]
+
+    def _edge(self, first: _Sample, second: _Sample, plain_s: float) -> float:
+        """Where the picture turns from one to the other; or `plain_s`, if that is as good."""
+        start = bisect_right(self._samples, first.time_s, key=_time)
+        between = self._samples[start : bisect_left(self._samples, second.time_s, key=_time)]
+        leanings = [_difference(one, second) - _difference(one, first) for one in between]
+        edge_s = [*between, second][int(np.cumsum([0, *leanings]).argmax())].time_s
+        moves = _difference(first, second) >= _UNLIKE and abs(edge_s - plain_s) > _SPAN_SLACK_S
+        return edge_s if moves else round(plain_s, 6)
