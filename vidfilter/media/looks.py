@@ -21,7 +21,7 @@ _UNLIKE = 0.15  # the mean difference between two sketches, as a share of their 
 _SAMPLES_PER_S = 4
 # Motion is new in every frame, so within so long of a scored frame a difference counts for less.
 _NEAR_S, _LEAST_WEIGHT = 0.75, 0.35
-_LOOKS_PER_S, _SAVED_LOOKS = 1.0, 10.0  # what a quiet stretch does not use, a later one may
+_LOOKS_PER_S, _SAVED_LOOKS = 0.6, 10.0  # what a quiet stretch does not use, a later one may
 _HELD_SAMPLES, _AS_DECODED_BYTES = 36, 100_000_000  # the first fits the default --max-shot
 _SPAN_SLACK_S = 0.5
 
