@@ -9,8 +9,10 @@ from vidfilter.media.box import Box
 from vidfilter.media.keyframe_image import WORKING_SIDE, KeyframeImage
 from vidfilter.media.picture_in_picture import find_windows
 from vidfilter.scorers.starter.blockiness import BLOCKY, VERY_BLOCKY, blockiness
+from vidfilter.scorers.starter.low_light import is_low_light
 from vidfilter.scorers.starter.views import DEBLOCK_SCALE, GRID, HINT, Finding, View, look
 
+_RESTORED = View(GRID, WORKING_SIDE, restore=True)
 _SURE = 0.7  # no other view is tried
 _WORTH_CHECKING = 0.2  # in a close-up
 # Each further view is another chance of a fluke. So a small subject scores this share of the
@@ -44,7 +46,9 @@ class Search:
         """The best of the whole picture, and what close-ups show; the surest first."""
         first = self._look(self._whole, self._image.rgb)
         findings = first[:1]
-        if first[0].score < _SURE:
+        if first[0].score < _SURE and is_low_light(self._image.rgb):
+            findings += self._look(_RESTORED, self._image.rgb)[:1]
+        if max(findings).score < _SURE:
             findings += self._close_ups(first)
         return sorted(findings, reverse=True)
 
@@ -59,12 +63,13 @@ class Search:
 
     def _checked(self, finding: Finding) -> Finding:
         looks: Iterator[list[Finding]]
+        is_whole = finding.view in (self._whole, _RESTORED)
         if self.is_moving:
-            side = WORKING_SIDE if finding.view is self._whole else _DETAIL_SIDE
+            side = WORKING_SIDE if is_whole else _DETAIL_SIDE
             looks = (self._look(finding.view, render(side)) for render in self._image.nearby)
             enough = _SEEN_NEARBY
-        elif finding.view is self._whole and finding.score < _SURE:
-            close_up, mirrored = self._close_up(finding.box), self._whole._replace(mirror=True)
+        elif is_whole and finding.score < _SURE:
+            close_up, mirrored = self._close_up(finding.box), finding.view._replace(mirror=True)
             looks = map(self._look, (mirrored, close_up), (self._image.rgb, self._detail))
             enough = _FOUND
         else:

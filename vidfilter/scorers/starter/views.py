@@ -7,6 +7,7 @@ import numpy as np
 from vidfilter.media.box import Box
 from vidfilter.media.keyframe_image import fitted
 from vidfilter.scorers.starter.blockiness import deblocked
+from vidfilter.scorers.starter.low_light import restored
 from vidfilter.scorers.starter.network import run_network
 
 # Boxes are kept on this grid, so that they fit a picture at any size.
@@ -23,6 +24,7 @@ class View(NamedTuple):
     side: int
     deblock: bool = False
     mirror: bool = False
+    restore: bool = False
 
     def of(self, picture: np.ndarray) -> np.ndarray:
         rgb = self.region.rescaled(GRID, Box.around(picture)).cut(picture)
@@ -31,6 +33,7 @@ class View(NamedTuple):
             side = min(max(width, height, self.side), round(self.side / DEBLOCK_SCALE))
             rgb = deblocked(fitted(rgb, width, height, side))
         rgb = fitted(rgb, width, height, self.side)
+        rgb = restored(rgb) if self.restore else rgb
         return rgb[:, ::-1] if self.mirror else rgb
 
 

@@ -1,0 +1,34 @@
+"""Measuring and undoing the darkness and the grain of night footage, which blind the network."""
+
+import cv2
+import numpy as np
+
+_DARK, _BRIGHT, _MOST_GAIN = 110, 200, 12  # levels of a picture's brightest hundredth
+_GRAINY, _COLOURLESS = 10, 20  # from the second, grain drowns the colours
+_EVEN = 0.65  # grain is about as rough all over, and texture is not
+_CELLS = (16, 12)
+
+
+def is_low_light(rgb: np.ndarray) -> bool:
+    smooth, rough = _roughness(rgb)
+    return bool(_gain(rgb) > 1 or smooth >= max(_GRAINY, _EVEN * rough))
+
+
+def restored(rgb: np.ndarray) -> np.ndarray:
+    """Brightened, and smoothed between its edges. A plain blur would raise false alarms."""
+    gain = _gain(rgb)
+    if gain * _roughness(rgb)[0] >= _COLOURLESS:
+        rgb = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    bright = cv2.convertScaleAbs(cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), 0.8), alpha=gain)
+    return cv2.bilateralFilter(bright, 9, 60, 3)
+
+
+def _gain(rgb: np.ndarray) -> float:
+    brightest = float(np.percentile(rgb[::4, ::4], 99))
+    return min(_BRIGHT / max(brightest, 1), _MOST_GAIN) if brightest < _DARK else 1.0
+
+
+def _roughness(rgb: np.ndarray) -> np.ndarray:
+    """That of its smoother parts, and of its rougher ones."""
+    roughness = np.abs(cv2.Laplacian(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.CV_32F))
+    return np.percentile(cv2.resize(roughness, _CELLS, interpolation=cv2.INTER_AREA), (15, 70))
