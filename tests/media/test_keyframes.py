@@ -124,7 +124,7 @@ def test_frames_past_the_memory_budget_are_shrunk_and_still_exact(tmp_path, monk
 def test_an_endless_shot_holds_few_frames_and_stays_near_its_middle():
     frame, span = av.VideoFrame(1920, 1080), middle_frame.MiddleFrameBuffer(0, float("inf"))
     for number in range(90_000):
-        span.add(TimedFrame(number, number / 25, frame), lambda: av.VideoFrame(480, 270))
+        span.add(TimedFrame(number, number / 25, frame), lambda _: av.VideoFrame(480, 270))
         assert span._bytes <= middle_frame._HELD_BYTES
     assert abs(span.middle(3600).number - 45_000) <= 90
 
@@ -136,7 +136,7 @@ def test_the_middle_is_the_frame_on_show_halfway(gaps, longest_s):
     inside = [t for t in times if t < end_s]
     span, frame = middle_frame.MiddleFrameBuffer(0, longest_s), av.VideoFrame(2, 2)
     for number, time_s in enumerate(inside):
-        span.add(TimedFrame(number, time_s, frame), lambda: frame)
+        span.add(TimedFrame(number, time_s, frame), lambda _: frame)
     assert span.middle(end_s).time_s == max(t for t in inside if t <= end_s / 2 + 1e-9)
 
 

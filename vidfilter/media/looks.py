@@ -98,7 +98,7 @@ class Looks:
             self._score(sample)
             self._allowance -= 1
             beside = held[max(at - 1, 0) : at] + held[at + 1 : at + 2]
-            like = (one for one in beside if _difference(one, sample) < 3 * _UNLIKE)
+            like = (one for one in beside if 1.5 * _difference(one, sample) < unlikeness[at])
             yield self._frames[sample.time_s], [self._frames[one.time_s].frame for one in like]
         self._allowance = min(self._allowance, _SAVED_LOOKS)
         for sample in due:
@@ -141,19 +141,20 @@ class Looks:
         )
         for at, (first, second) in enumerate(pairwise(ordered)):
             if first.shot == second.shot:
-                plain_s = (first.time_s + second.time_s) / 2
-                plain_s = first.end_s if first.time_s < first.end_s == second.start_s else plain_s
-                ends[at] = starts[at + 1] = self._edge(
-                    scored[first.time_s], scored[second.time_s], plain_s
-                )
+                pair = scored[first.time_s], scored[second.time_s]
+                edge_s = self._edge(*pair)
+                were_beside = first.time_s < first.end_s == second.start_s  # two keyframes
+                if were_beside and (
+                    _difference(*pair) < _UNLIKE or abs(edge_s - first.end_s) <= _SPAN_SLACK_S
+                ):
+                    edge_s = first.end_s
+                ends[at] = starts[at + 1] = edge_s
         spans = zip(ordered, starts, ends, strict=True)
         return rows, [one._replace(start_s=start, end_s=end) for one, start, end in spans]
 
-    def _edge(self, first: _Sample, second: _Sample, plain_s: float) -> float:
-        """Where the picture turns from one to the other; or `plain_s`, if that is as good."""
+    def _edge(self, first: _Sample, second: _Sample) -> float:
+        """Where the picture turns from one to the other."""
         start = bisect_right(self._samples, first.time_s, key=_time)
         between = self._samples[start : bisect_left(self._samples, second.time_s, key=_time)]
         leanings = [_difference(one, second) - _difference(one, first) for one in between]
-        edge_s = [*between, second][int(np.cumsum([0, *leanings]).argmax())].time_s
-        moves = _difference(first, second) >= _UNLIKE and abs(edge_s - plain_s) > _SPAN_SLACK_S
-        return edge_s if moves else round(plain_s, 6)
+        return [*between, second][int(np.cumsum([0, *leanings]).argmax())].time_s

@@ -1,5 +1,6 @@
 """Which packets of a large video need not be decoded."""
 
+import math
 from collections import deque
 
 import av
@@ -35,7 +36,7 @@ class Skipper:
         self._small = 0
         self._key_pts: int | None = None
         self._gap_pts: int | None = None
-        self._shown_pts = 0
+        self._shown_pts: float = -math.inf
 
     def skips(self, packet: av.Packet) -> bool:
         pts, gap_pts, self._gap_pts = packet.pts, self._gap_pts, None
@@ -64,7 +65,7 @@ class Skipper:
         due = sorted(
             one
             for one in self._waiting
-            if pts is None or (last <= one[0] <= pts if last < pts else last <= one[0])
+            if pts is None or (last <= one[0] <= pts if last <= pts else last <= one[0])
         )
         self._waiting = [one for one in self._waiting if one not in due]
         return due

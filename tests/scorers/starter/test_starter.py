@@ -15,6 +15,7 @@ from vidfilter.media.picture_in_picture import find_windows
 from vidfilter.scorers.protocol import DETECTION_TYPE
 from vidfilter.scorers.starter import Starter, views
 from vidfilter.scorers.starter.blockiness import BLOCKY, blockiness
+from vidfilter.scorers.starter.low_light import is_low_light
 from vidfilter.scorers.starter.network import run_network
 
 PARTS = ("FACE_FEMALE", "FACE_MALE")
@@ -151,11 +152,30 @@ def test_half_a_second_counts_wherever_the_keyframe_lies_in_it(tmp_path, fps, fi
     assert result.positive_keyframes == 1
 
 
-def test_a_positive_keyframe_beside_another_needs_no_nearby_frame():
+def test_a_score_does_not_depend_on_the_others_in_its_batch():
     empty = [lambda side: scene(2, 320, 240)] * 2
-    flash, blank = KeyframeImage.of(PORTRAIT)._replace(nearby=empty), KeyframeImage.of(scene(2))
-    found = FACES.detect([flash, blank, flash, flash])[0] >= 0.4
-    assert found.tolist() == [False, False, True, True]
+    flash, sure = KeyframeImage.of(PORTRAIT)._replace(nearby=empty), KeyframeImage.of(PORTRAIT)
+    found = FACES.detect([flash, flash, sure, flash])[0] >= 0.4
+    assert found.tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("brightness", "grain", "colours"), [(1, 22, 1), (0.06, 2.5, 1), (0.2, 12, 3)]
+)
+def test_a_face_is_found_in_dark_or_grainy_video(tmp_path, brightness, grain, colours):
+    lit = PORTRAIT * brightness if brightness < 1 else PORTRAIT.mean(axis=2, keepdims=True)
+    noises = np.random.default_rng(0).normal(0, grain, (12, 240, 320, colours))
+    frames = ((lit + noise + np.zeros(3)).clip(0, 255).astype(np.uint8) for noise in noises)
+    path = write_clip(tmp_path / "a.mp4", frames, crf=14)
+    assert scan_video(path, PLAIN).peak < 0.4 < scan_video(path, FACES).peak
+    assert scan_video(path).decision == "allow"
+
+
+@pytest.mark.parametrize("photo", [data.grass(), data.gravel(), data.brick()])
+def test_a_photo_with_much_texture_is_not_taken_for_grainy(photo):
+    rgb = resized(np.dstack([photo] * 3), 320, 240)
+    rgb[:60] = PORTRAIT[:60]
+    assert not is_low_light(rgb)
 
 
 @pytest.mark.parametrize("turns", [0, 1])

@@ -34,7 +34,7 @@ class Starter:
         self.parts = DEFAULT_PARTS if parts is None else _checked(parts)
         listed = ",".join(self.parts)
         self.name = NAME if self.parts == DEFAULT_PARTS else f"{NAME}:{listed}"
-        self.fingerprint = f"nudenet-{metadata.version('nudenet')}:{listed}:3"
+        self.fingerprint = f"nudenet-{metadata.version('nudenet')}:{listed}:2"
 
     def score(self, batch: Sequence[np.ndarray]) -> np.ndarray:
         from vidfilter.media.keyframe_image import KeyframeImage

@@ -11,7 +11,7 @@ _CELLS = (16, 12)
 
 def is_low_light(rgb: np.ndarray) -> bool:
     smooth, rough = _roughness(rgb)
-    return bool(_gain(rgb) > 1 or smooth >= max(_GRAINY, _EVEN * rough))
+    return _gain(rgb) > 1 or smooth >= max(_GRAINY, _EVEN * rough)
 
 
 def restored(rgb: np.ndarray) -> np.ndarray:
@@ -24,11 +24,14 @@ def restored(rgb: np.ndarray) -> np.ndarray:
 
 
 def _gain(rgb: np.ndarray) -> float:
-    brightest = float(np.percentile(rgb[::4, ::4], 99))
+    levels = np.bincount(rgb[::4, ::4].ravel()).cumsum()
+    brightest = int(levels.searchsorted(0.99 * levels[-1]))
     return min(_BRIGHT / max(brightest, 1), _MOST_GAIN) if brightest < _DARK else 1.0
 
 
-def _roughness(rgb: np.ndarray) -> np.ndarray:
+def _roughness(rgb: np.ndarray) -> tuple[float, float]:
     """That of its smoother parts, and of its rougher ones."""
-    roughness = np.abs(cv2.Laplacian(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.CV_32F))
-    return np.percentile(cv2.resize(roughness, _CELLS, interpolation=cv2.INTER_AREA), (15, 70))
+    edges = cv2.Laplacian(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.CV_16S)
+    cells = cv2.resize(cv2.convertScaleAbs(edges), _CELLS, interpolation=cv2.INTER_AREA)
+    ranked = np.sort(cells, axis=None).tolist()
+    return ranked[round(0.15 * cells.size)], ranked[round(0.7 * cells.size)]
