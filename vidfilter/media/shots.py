@@ -31,16 +31,29 @@ class ShotFrame(NamedTuple):
 
 
 class CutDetector(AdaptiveDetector):
-    """AdaptiveDetector with a faster computation of the same frame score."""
+    """AdaptiveDetector with a faster computation of the same frame score.
 
-    change = 0.0
-    _previous: np.ndarray | None = None
+    `gap` is how many frames the next one lies after the last, where some are skipped.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.change, self.gap = 0.0, 1
+        self._previous: np.ndarray | None = None
+        self._ratio = self.adaptive_threshold
+        self._recent: deque[tuple[float, int]] = deque(maxlen=2 * self.window_width + 1)
 
     def _calculate_frame_score(self, timecode: FrameTimecode, frame_img: np.ndarray) -> float:
         hsv = cv2.cvtColor(frame_img, cv2.COLOR_BGR2HSV)
         previous, self._previous = self._previous, hsv
         if previous is not None:
             self.change = cv2.norm(hsv, previous, cv2.NORM_L1) / hsv.size
+        # Motion grows by about the root of a gap, and a cut does not, so it stands out less.
+        self._recent.append((self.change, self.gap))
+        around = [one for at, one in enumerate(self._recent) if at != self.window_width]
+        if seen := sum(change for change, _ in around):
+            unskipped = sum(change / gap**0.5 for change, gap in around)
+            self.adaptive_threshold = self._ratio * (unskipped / seen)
         return self.change
 
 
@@ -59,6 +72,7 @@ def mark_cuts(
             lit = box.union(lit or box)
             share = lit.width * lit.height / (small.shape[0] * small.shape[1])
             detector.min_content_val = least_change * max(share, 0.05)
+        detector.gap = timed.number - waiting[-1].timed.number if waiting else 1
         # The detector only subtracts and compares times, which is slow with its own FrameTimecode.
         time_ms: Any = round(timed.time_s * 1000)
         is_cut = detector.process_frame(time_ms, desaturate_near_grey(np.ascontiguousarray(small)))
