@@ -37,13 +37,16 @@ def encoded(name: str, frames: Iterable[np.ndarray], **x264: str) -> Path:
     return path
 
 
-def film_minute(data: Path, size: tuple[int, int] = (1920, 1080), bit_rate: str = "5M") -> Path:
+def film_minute(
+    data: Path, size: tuple[int, int] = (1920, 1080), bit_rate: str = "5M", **x264: str
+) -> Path:
     """40 seconds of Tears of Steel, then 20 of Big Buck Bunny."""
     frames = chain(
         islice(frames_of(data / "films" / "tears_of_steel_battle.webm", size), 40 * FPS),
         islice(frames_of(data / "films" / "bbb_0_30.webm", size), 20 * FPS),
     )
-    return encoded(f"minute-{size[1]}p-{bit_rate}.mp4", frames, b=bit_rate)
+    options = "".join(f"-{name}{value}" for name, value in x264.items())
+    return encoded(f"minute-{size[1]}p-{bit_rate}{options}.mp4", frames, b=bit_rate, **x264)
 
 
 def repeated(source: Path, times: int) -> Path:

@@ -74,11 +74,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="the data folder, or a video")
     parser.add_argument("--bit-rate", default="5M")
+    parser.add_argument("--no-b-frames", action="store_true", help="as from many phones")
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     video = given.source
     if video.is_dir():
-        video = film_minute(video, bit_rate=given.bit_rate)
+        video = film_minute(
+            video, bit_rate=given.bit_rate, **({"bf": "0"} if given.no_b_frames else {})
+        )
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ["OPENCV_FFMPEG_THREADS"] = "1"
     cv2.setNumThreads(1)

@@ -45,7 +45,8 @@ class Keyframe:
 
     Times are seconds from the first frame. `frame` counts from 0, and is None in a fast scan.
     `item` names the item that it is from, and is None for the file's own picture.
-    `votes` is False for a look: a frame that was scored between the keyframes proper.
+    `votes` is False for a look: a frame that was scored between the keyframes proper. Its
+    span lies within theirs, while the `passage` of each, which resembles it, overlaps no other.
     """
 
     shot: int
@@ -57,6 +58,11 @@ class Keyframe:
     verdict: Verdict | None = None
     item: str | None = None
     votes: bool = True
+    resembled: tuple[float, float] | None = None
+
+    @property
+    def passage(self) -> tuple[float, float]:
+        return self.resembled or (self.start_s, self.end_s)
 
 
 class Detection(NamedTuple):
@@ -312,7 +318,7 @@ def positive_segments(keyframes: Sequence[Keyframe], threshold: float) -> list[S
     rule = Rule(threshold)
     runs = groupby(keyframes, lambda keyframe: (rule.is_positive(keyframe.score), keyframe.item))
     return [
-        Segment(run[0].start_s, run[-1].end_s, max(one.score for one in run), run[0].item)
+        Segment(run[0].passage[0], run[-1].passage[1], max(one.score for one in run), run[0].item)
         for run in (list(members) for (positive, _), members in runs if positive)
     ]
 
@@ -351,6 +357,7 @@ class Analysis:
     fast: bool = False
     keyframes: Sequence[KeyframePosition] = ()
     votes: bytes = b""
+    passage_starts: bytes = b""  # a double for each; empty if each passage is its keyframe's span
     thumbnails: Sequence[bytes] = ()  # JPEG
     outputs: Mapping[str, Any] = field(default_factory=dict)
     frame_hashes: bytes = b""

@@ -1,5 +1,6 @@
 """A face stands in for what is sought."""
 
+from dataclasses import astuple
 from itertools import pairwise
 
 import cv2
@@ -83,9 +84,12 @@ def test_frames_share_out_the_time_in_order_whatever_the_longest_shot(tmp_path, 
     passages = [(3, 4), (12.4, 13.4), (27, 28)]
     result = scan_video(long_take(tmp_path / "a.mp4", passages, 30), FACES, max_shot=max_shot)
     frames = result.keyframes
-    assert (frames[0].start_s, frames[-1].end_s) == (0, 30)
-    assert all(one.start_s <= one.time_s < one.end_s for one in frames)
-    assert all(one.end_s == other.start_s for one, other in pairwise(frames))
+    assert (frames[0].passage[0], frames[-1].passage[1]) == (0, 30)
+    assert all(one.passage[0] <= one.time_s < one.passage[1] for one in frames)
+    assert all(one.passage[1] == other.passage[0] for one, other in pairwise(frames))
+    assert all(one.passage == (one.start_s, one.end_s) for one in frames if not one.votes)
+    plain = KeyframeReader(source_at(result.path), max_shot=max_shot)
+    assert [astuple(one)[:5] for one in frames if one.votes] == [one[:5] for one in plain]
     assert len(positive_segments(frames, 0.5)) == 3
 
 

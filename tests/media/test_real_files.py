@@ -18,7 +18,7 @@ def table(path):
 
 
 def test_the_published_cuts_of_bikes(real_data):
-    keyframes = scan_video(real_data / "films" / "bikes.mp4").keyframes
+    keyframes = [k for k in scan_video(real_data / "films" / "bikes.mp4").keyframes if k.votes]
     assert [round(k.start_s * 25) for k in keyframes] == [0, 30, 76, 137, 187, 242]
     assert [k.frame for k in keyframes] == [15, 53, 106, 162, 214, 246]
 

@@ -90,6 +90,14 @@ def test_cuts_and_keyframes_keep_their_places(tmp_path, small_counts_as_large):
     assert [one.frame for one in keyframes] == [number_on(one.rgb) for one in keyframes]
 
 
+def test_a_cut_amid_fast_motion_is_kept(real_data, tmp_path, small_counts_as_large):
+    with av.open(str(real_data / "films" / "bikes.mp4")) as container:
+        frames = (frame.to_ndarray(format="rgb24") for frame in container.decode(video=0))
+        path = write_clip(tmp_path / "a.mp4", frames, **H264)
+    starts = [25 * one.start_s for one in KeyframeReader(source_at(path), skip=True)]
+    assert starts == pytest.approx([0, 30, 76, 137, 187, 242], abs=3)
+
+
 @pytest.mark.parametrize("settings", [H264, HEVC])
 @pytest.mark.parametrize("fault", ["lost", "zeros", "header"])
 @pytest.mark.parametrize("at", [5, 6, 7])  # a P frame, and B frames with and without dependants

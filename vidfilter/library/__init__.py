@@ -74,6 +74,7 @@ class Library(Briefs, Erasing, Journal, Scans, SecondOpinions):
             "holds_items",
             "states_length",
             "votes",
+            "passage_starts",
         )
         fields: dict[str, object] = {name: getattr(analysis, name) for name in stored}
         fields["message"] = analysis.message and printable(analysis.message)

@@ -70,6 +70,13 @@ class Readings(Models):
         with self.reading():
             return checked(self._value("SELECT votes FROM readings WHERE id = ?", reading), bytes)
 
+    def passage_starts(self, reading: int | None) -> Sequence[float]:
+        """When the passage that resembles each keyframe or look begins."""
+        packed = "SELECT passage_starts FROM readings WHERE id = ?"
+        spans = "SELECT start_s FROM keyframes WHERE reading = ? ORDER BY id"
+        with self.reading():
+            return unpack_scores(self._value(packed, reading)) or self._column(spans, reading)
+
     def message_of(self, reading: int) -> str | None:
         """What was wrong with the file, if anything was."""
         return self._value("SELECT message FROM readings WHERE id = ?", reading)

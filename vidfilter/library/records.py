@@ -8,8 +8,9 @@ import hashlib
 import os
 import sys
 from collections import Counter
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
 
@@ -153,16 +154,22 @@ class Records(Verdicts):
         with self.reading():
             for part in record.parts:
                 if part.reading:
-                    said = self.keyframe_verdicts(part.sha256 or "")
-                    pairs = zip(self.keyframe_positions(part.reading), part.scores, strict=True)
-                    votes = part.votes or b"\1" * len(part.scores)
-                    part.keyframes = [
-                        Keyframe(*position, score, said.get(index), part.item, bool(votes[index]))
-                        for index, (position, score) in enumerate(pairs)
-                    ]
+                    part.keyframes = list(self._keyframes(part, part.reading))
         if record.items:
             record.keyframes = [keyframe for part in record.parts for keyframe in part.keyframes]
         return record
+
+    def _keyframes(self, part: VideoResult, reading: int) -> Iterator[Keyframe]:
+        said, positions = (
+            self.keyframe_verdicts(part.sha256 or ""),
+            self.keyframe_positions(reading),
+        )
+        edges = [*self.passage_starts(reading), *(one.end_s for one in positions[-1:])]
+        rows = zip(positions, part.scores, pairwise(edges), strict=True)
+        for index, (position, score, passage) in enumerate(rows):
+            votes = not part.votes or bool(part.votes[index])
+            resembled = None if passage == position[1:3] else passage
+            yield Keyframe(*position, score, said.get(index), part.item, votes, resembled)
 
     def _file(self, row: Sequence[Any], *, brief: bool = False) -> VideoResult:
         path, _, arrived_at, failure, size, _, _, changed_at = row[:8]

@@ -87,12 +87,11 @@ def span_at(starts: Sequence[float], time_s: float) -> int:
 
 
 class Verdicts(Readings):
-    def keyframe_starts(self, sha256: str) -> list[float]:
-        query = """SELECT start_s FROM readings JOIN keyframes ON reading = readings.id
-            WHERE sha256 = ? AND is_current ORDER BY keyframes.id"""
+    def keyframe_starts(self, sha256: str) -> Sequence[float]:
         kept = "SELECT starts FROM hashed WHERE sha256 = ?"
         with self.reading():
-            return self._column(query, sha256) or json.loads(self._value(kept, sha256) or "[]")
+            starts = self.passage_starts(self.current_reading(sha256))
+            return list(starts) or json.loads(self._value(kept, sha256) or "[]")
 
     def _timed_verdicts(self, sha256: str) -> dict[float, Verdict]:
         """The explicit ones last."""

@@ -124,33 +124,30 @@ class Looks:
 
     def arranged(
         self, positions: Sequence[KeyframePosition], votes: Sequence[bool]
-    ) -> tuple[list[int], list[KeyframePosition]]:
-        """The indices of keyframes and looks in order of time, and their positions.
+    ) -> tuple[dict[int, KeyframePosition], list[float]]:
+        """Keyframes and looks by their indices, in order of time; and their passages' starts.
 
-        Each now stands for the frames that resemble it. A look at a keyframe is left out.
+        A look gets its passage as its span. One that has turned out to be a keyframe is left out.
         """
         keyframes = list(compress(positions, votes))
-        shot_starts = {one.shot: one.start_s for one in reversed(keyframes)}
-        shot_ends, frames = {one.shot: one.end_s for one in keyframes}, {k.frame for k in keyframes}
+        shot_starts, frames = (
+            {k.shot: k.start_s for k in keyframes[::-1]},
+            {k.frame for k in keyframes},
+        )
         rows = [row for row, one in enumerate(positions) if votes[row] or one.frame not in frames]
         rows.sort(key=lambda row: positions[row].frame or 0)
-        ordered, scored = [positions[row] for row in rows], {s.time_s: s for s in self._scored}
-        starts, ends = (
-            [shot_starts[one.shot] for one in ordered],
-            [shot_ends[one.shot] for one in ordered],
-        )
-        for at, (first, second) in enumerate(pairwise(ordered)):
-            if first.shot == second.shot:
-                pair = scored[first.time_s], scored[second.time_s]
-                edge_s = self._edge(*pair)
-                were_beside = first.time_s < first.end_s == second.start_s  # two keyframes
-                if were_beside and (
-                    _difference(*pair) < _UNLIKE or abs(edge_s - first.end_s) <= _SPAN_SLACK_S
-                ):
-                    edge_s = first.end_s
-                ends[at] = starts[at + 1] = edge_s
-        spans = zip(ordered, starts, ends, strict=True)
-        return rows, [one._replace(start_s=start, end_s=end) for one, start, end in spans]
+        scored, edges = {one.time_s: one for one in self._scored}, [keyframes[0].start_s]
+        for first, second in pairwise(positions[row] for row in rows):
+            pair = scored[first.time_s], scored[second.time_s]
+            edge_s = self._edge(*pair) if first.shot == second.shot else shot_starts[second.shot]
+            were_beside = first.time_s < first.end_s == second.start_s  # two keyframes
+            stays = _difference(*pair) < _UNLIKE or abs(edge_s - first.end_s) <= _SPAN_SLACK_S
+            edges.append(first.end_s if were_beside and stays else edge_s)
+        passages = zip(rows, pairwise([*edges, keyframes[-1].end_s]), strict=True)
+        return {
+            row: positions[row] if votes[row] else positions[row]._replace(start_s=start, end_s=end)
+            for row, (start, end) in passages
+        }, edges
 
     def _edge(self, first: _Sample, second: _Sample) -> float:
         """Where the picture turns from one to the other."""

@@ -36,6 +36,8 @@ class CutDetector(AdaptiveDetector):
     `gap` is how many frames the next one lies after the last, where some are skipped.
     """
 
+    adaptive_threshold: float
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.change, self.gap = 0.0, 1

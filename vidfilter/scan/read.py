@@ -1,5 +1,6 @@
 """Reading one source: its keyframes, their vectors and their scores."""
 
+from array import array
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -41,16 +42,18 @@ def read_source(
             images = [keyframe.image for keyframe in batch]
             thumbnails += [thumbnail(image.rgb) for image in images if settings.thumbnails]
             batches.append(needs.compute(images, source.on_progress))
-        keys, rows = batches[0] if batches else (), list(range(len(positions)))
+        placed, starts = dict(enumerate(positions)), list[float]()
         if isinstance(reader, KeyframeReader) and reader.looks:
-            rows, positions = reader.looks.arranged(positions, votes)
+            placed, starts = reader.looks.arranged(positions, votes)
+        keys, rows = batches[0] if batches else (), list(placed)
         return Analysis(
             status="partial" if reader.damage else "ok",
             message=reader.damage,
             frames=reader.frames,
             duration_s=reader.duration_s,
             fast=kind is FastReader,
-            keyframes=positions,
+            keyframes=list(placed.values()),
+            passage_starts=array("d", starts).tobytes(),
             votes=b"" if all(votes) else bytes(votes[row] for row in rows),
             thumbnails=[thumbnails[row] for row in rows if thumbnails],
             outputs={key: np.concatenate([one[key] for one in batches])[rows] for key in keys},

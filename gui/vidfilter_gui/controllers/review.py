@@ -17,7 +17,7 @@ from vidfilter_gui.state.view import NO_FILTERS, RankedList, View
 
 
 def keyframe_at(keyframes: Sequence[Keyframe], seconds: float) -> int:
-    return max(bisect_right(keyframes, seconds, key=lambda keyframe: keyframe.start_s) - 1, 0)
+    return max(bisect_right(keyframes, seconds, key=lambda keyframe: keyframe.passage[0]) - 1, 0)
 
 
 class Review(QObject):

@@ -195,7 +195,7 @@ class Pane(QStackedWidget):
             self._library.detections(row.content).get(review.keyframe) if is_why else None,
         )
         self._set_position(keyframe.time_s)
-        self._resume_s = keyframe.start_s  # play all that the keyframe stands for
+        self._resume_s = keyframe.passage[0]  # play all that the keyframe stands for
 
     def _show_frame(self, seconds: float, image: QImage) -> None:
         self.picture.display(image)

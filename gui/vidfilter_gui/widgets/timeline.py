@@ -67,7 +67,7 @@ class Timeline(QWidget):
         colours = theme_colour("muted", 130), theme_colour("guess", 220)
         # Lowest first, so that no neighbour covers a peak in a long video.
         for keyframe in sorted(self._keyframes, key=lambda keyframe: keyframe.score):
-            bar = span(keyframe.start_s, keyframe.end_s, max(keyframe.score * plot.height(), 2))
+            bar = span(*keyframe.passage, max(keyframe.score * plot.height(), 2))
             painter.fillRect(bar, colours[self._rule.is_positive(keyframe.score)])
 
     def _paint_marks(self, painter: QPainter, plot: QRectF) -> None:

@@ -42,13 +42,14 @@ CREATE TABLE new_readings (
     states_length INTEGER NOT NULL DEFAULT 0,
     by_score TEXT NOT NULL DEFAULT 'review',  -- by the rule when `model` last was the library's
     positives INTEGER NOT NULL DEFAULT 0,
-    votes BLOB NOT NULL DEFAULT x''  -- a byte for each of its keyframes, 0 for a look; or empty
+    votes BLOB NOT NULL DEFAULT x'',  -- these two are as in an Analysis
+    passage_starts BLOB NOT NULL DEFAULT x''
 );
 INSERT INTO new_readings SELECT id, sha256, first_path, status, message, frames, shots, duration_s,
     reader_version, max_shot, fast, has_thumbnails, format, holds_items, is_current, readings.model,
     is_current AND (sha256 IN (SELECT sha256 FROM second_opinions)
         OR coalesce(peak(scores) >= min(threshold, coalesce(review_threshold, 1)), 0)),
-    0, 'review', 0, x''
+    0, 'review', 0, x'', x''
     FROM readings LEFT JOIN scores ON reading = id AND scores.model = readings.model;
 DROP TABLE readings;
 ALTER TABLE new_readings RENAME TO readings;

@@ -192,6 +192,6 @@ class Findings:
 def _marked_passages(keyframes: Sequence[Keyframe]) -> list[Segment]:
     runs = groupby(keyframes, lambda keyframe: keyframe.verdict)
     return [
-        Segment(run[0].start_s, run[-1].end_s, max(keyframe.score for keyframe in run))
+        Segment(run[0].passage[0], run[-1].passage[1], max(keyframe.score for keyframe in run))
         for run in (list(members) for verdict, members in runs if verdict == "explicit")
     ]
