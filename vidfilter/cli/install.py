@@ -108,7 +108,7 @@ def add(
         model = add_model(source, positive_label or (), name, show)
     say(f"Added {model.name} to {store.models_folder()}.")
     say(f"Positive labels: {'; '.join(model.positive_labels)}")
-    say(f"Use it with --model {model.name}")
+    say(f"Use it with --model {model.name}, or as a second opinion with --also {model.name}")
 
 
 @models.command()

@@ -23,7 +23,7 @@ class Published(NamedTuple):
 PUBLISHED = (
     Published("marqo", "Marqo/nsfw-image-detection-384", 22, "Apache-2.0"),
     Published("falconsai", "Falconsai/nsfw_image_detection", 343, "Apache-2.0"),
-    Published("adamcodd", "AdamCodd/vit-base-nsfw-detector", 345, "Apache-2.0"),
+    Published("adamcodd", "AdamCodd/vit-base-nsfw-detector", 344, "Apache-2.0"),
 )
 Choice = StoredModel | str | Published  # one in force, a name or a file, or a download
 
