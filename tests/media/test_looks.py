@@ -100,7 +100,7 @@ def test_flashing_takes_a_bounded_number_of_looks_and_frames(tmp_path, max_shot)
     for frame in reader:
         taken += not frame.votes
         assert len(reader.looks._frames) <= looks._HELD_SAMPLES + 1
-    assert 10 <= taken <= 1 + 0.6 * 30
+    assert 10 <= taken <= 2 + 0.5 * 30
 
 
 def test_looks_are_exported_and_rescored(tmp_path):

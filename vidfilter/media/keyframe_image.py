@@ -14,11 +14,12 @@ Render = Callable[[int], np.ndarray]
 
 class KeyframeImage(NamedTuple):
     """`rgb` is at the working size. `render` and `nearby` are cropped as it is, and cost nothing
-    until called. `nearby` is a frame just before and one just after, or empty."""
+    until called. `nearby` is a frame just before, one just after, both or neither."""
 
     rgb: np.ndarray
     render: Render
     nearby: Sequence[Render] = ()
+    is_look: bool = False
 
     @classmethod
     def of(cls, picture: np.ndarray) -> "KeyframeImage":

@@ -119,7 +119,7 @@ class KeyframeReader:
 
         def taken(until_s: float, *, ends_shot: bool = False) -> Iterator[DecodedKeyframe]:
             for (number, at_s, frame), nearby in looks.take(until_s, ends_shot) if looks else ():
-                image = look_converter.for_keyframe(frame, nearby)
+                image = look_converter.for_keyframe(frame, nearby)._replace(is_look=True)
                 yield DecodedKeyframe(shot, at_s, at_s, number, at_s, image, votes=False)
 
         def piece(end_s: float, ends_shot: bool) -> Iterator[DecodedKeyframe]:

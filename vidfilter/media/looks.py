@@ -18,11 +18,11 @@ from vidfilter.results import KeyframePosition
 
 _SKETCH_SIZE, _DARKEST = (8, 6), 12.0
 _UNLIKE = 0.15  # the mean difference between two sketches, as a share of their brightness
-_SAMPLES_PER_S = 4
+_SAMPLES_PER_S = 3
 # Motion is new in every frame, so within so long of a scored frame a difference counts for less.
 _NEAR_S, _LEAST_WEIGHT = 0.75, 0.35
-_LOOKS_PER_S, _SAVED_LOOKS = 0.6, 10.0  # what a quiet stretch does not use, a later one may
-_HELD_SAMPLES, _AS_DECODED_BYTES = 36, 100_000_000  # the first fits the default --max-shot
+_LOOKS_PER_S, _SAVED_LOOKS = 0.5, 10.0  # what a quiet stretch does not use, a later one may
+_HELD_SAMPLES, _AS_DECODED_BYTES = 27, 100_000_000  # the first fits the default --max-shot
 _SPAN_SLACK_S = 0.5
 
 
@@ -34,7 +34,9 @@ class _Sample(NamedTuple):
 def _sample(time_s: float, small: np.ndarray) -> _Sample:
     """Relative to its brightness, so that neither darkness nor black borders hide a change."""
     cells = cv2.resize(small, _SKETCH_SIZE, interpolation=cv2.INTER_AREA).ravel()
-    return _Sample(time_s, cells / np.float32(max(cv2.mean(cells)[0], _DARKEST)))
+    return _Sample(
+        time_s, cells / np.float32(max(cv2.norm(cells, cv2.NORM_L1) / len(cells), _DARKEST))
+    )
 
 
 def _difference(one: _Sample, other: _Sample) -> float:
@@ -53,7 +55,7 @@ class Looks:
         self._scored: list[_Sample] = []
         self._frames: dict[float, TimedFrame] = {}  # of the samples that are still candidates
         self._shot_s, self._novelty = 0.0, 0.0
-        self._allowance, self._paid_s = 1.0, 0.0
+        self._allowance, self._paid_s = 2.0, 0.0
 
     @property
     def is_full(self) -> bool:
@@ -62,7 +64,7 @@ class Looks:
     def add(
         self, timed: TimedFrame, small: np.ndarray, shrink: Callable[[av.VideoFrame], av.VideoFrame]
     ) -> None:
-        """Each quarter of a second keeps its newest picture, so that no rhythm hides one."""
+        """Each third of a second keeps its newest picture, so that no rhythm hides one."""
         sample, samples, frames = _sample(timed.time_s, small), self._samples, self._frames
         last_s = samples[-1].time_s if samples else -1.0
         is_rival = last_s in frames and int(last_s * _SAMPLES_PER_S) == int(

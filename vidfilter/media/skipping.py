@@ -10,7 +10,7 @@ from vidfilter.media.video import Video
 
 _LEAST_PIXELS = 1280 * 720
 _PROGRESSIVE = (0, 1)  # of FFmpeg's field orders; a field's packet is not a frame
-# A new picture takes more than this share of what those that others depend on have lately taken,
+# A new picture takes more than this share of the largest of the last few that were needed,
 # and more than a byte for so many pixels. A key frame is no measure, as it may have more detail.
 _SMALL_SHARE, _PIXELS_PER_BYTE = 0.4, 512
 _CHECKED = 11  # one in so many is decoded anyway, for a plain picture amid grain; a prime
@@ -40,16 +40,18 @@ class Skipper:
 
     def skips(self, packet: av.Packet) -> bool:
         pts, gap_pts, self._gap_pts = packet.pts, self._gap_pts, None
-        is_needed = self._headers.is_depended_on(packet)
         if packet.is_keyframe:
             self._key_pts = pts
-        elif is_needed:
-            self._sizes.append(packet.size)
-        # What is shown before its key frame may never give a frame.
-        if is_needed or packet.is_discard or pts is None or self._key_pts is None:
+            self._headers.is_depended_on(packet)  # for its parameter sets
             return False
         is_small = packet.size < max(_SMALL_SHARE * max(self._sizes), self._tiny)
-        if pts <= self._key_pts or not is_small or _HOLE in bytes(packet):
+        if not is_small or self._headers.is_depended_on(packet):
+            self._sizes.append(packet.size)
+            return False
+        # What is shown before its key frame may never give a frame.
+        if pts is None or self._key_pts is None or pts <= self._key_pts:
+            return False
+        if packet.is_discard or _HOLE in bytes(packet):
             return False
         self._small += 1
         gap_pts = pts if gap_pts is None else gap_pts
@@ -62,6 +64,8 @@ class Skipper:
     def shown_before(self, pts: int | None) -> list[tuple[int, int]]:
         """Those since the last call, or without `pts` all that are left. The clock may restart."""
         last, self._shown_pts = self._shown_pts, self._shown_pts if pts is None else pts
+        if not self._waiting:
+            return []
         due = sorted(
             one
             for one in self._waiting

@@ -152,6 +152,13 @@ def test_half_a_second_counts_wherever_the_keyframe_lies_in_it(tmp_path, fps, fi
     assert result.positive_keyframes == 1
 
 
+def test_a_look_scores_no_more_than_its_best_check():
+    blurred = cv2.GaussianBlur(PORTRAIT, (0, 0), 3)
+    keyframe = KeyframeImage.of(PORTRAIT)._replace(nearby=[lambda side: blurred])
+    own, as_look = FACES.detect([keyframe, keyframe._replace(is_look=True)])[0]
+    assert 0.3 < as_look == run_network(blurred, PARTS)[1].max() < own
+
+
 def test_a_score_does_not_depend_on_the_others_in_its_batch():
     empty = [lambda side: scene(2, 320, 240)] * 2
     flash, sure = KeyframeImage.of(PORTRAIT)._replace(nearby=empty), KeyframeImage.of(PORTRAIT)

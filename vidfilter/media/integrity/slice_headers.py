@@ -7,7 +7,7 @@ from vidfilter.media.video import Video
 
 
 class HeaderChecker:
-    """Give one method every packet in turn: a slice's header depends on earlier parameter sets."""
+    """Give one method the packets in turn: a slice's header depends on earlier parameter sets."""
 
     def __init__(self, video: Video) -> None:
         self._stream = video.stream

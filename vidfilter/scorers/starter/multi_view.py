@@ -55,7 +55,8 @@ class Search:
     def confirmed(self) -> Finding:
         """The best finding, once positive ones that another view does not bear out are lowered."""
         best = self.findings[0]._replace(score=0.0)
-        least = _SEEN_NEARBY if self.is_moving else _FOUND  # or a weaker fluke would count for more
+        # Or a weaker fluke would count for more.
+        least = _SEEN_NEARBY if self.is_moving or self._image.is_look else _FOUND
         for finding in self.findings:
             if finding.score > best.score:
                 best = max(best, self._checked(finding) if finding.score >= least else finding)
@@ -74,7 +75,8 @@ class Search:
             enough = _FOUND
         else:
             return finding  # a sure one, or a close-up, which has been seen mirrored already
-        score = 0.0
+        # Each look is another chance of a fluke, so it scores no more than its best check.
+        score, enough = 0.0, finding.score if self._image.is_look else enough
         for other, *_ in looks:
             if other.score >= enough:
                 return finding
