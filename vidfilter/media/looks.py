@@ -18,7 +18,7 @@ from vidfilter.results import KeyframePosition
 
 _SKETCH_SIZE, _DARKEST = (8, 6), 12.0
 _UNLIKE = 0.15  # the mean difference between two sketches, as a share of their brightness
-_SAMPLES_PER_S = 3
+_SAMPLE_S = 1 / 3
 # Motion is new in every frame, so within so long of a scored frame a difference counts for less.
 _NEAR_S, _LEAST_WEIGHT = 0.75, 0.35
 _LOOKS_PER_S, _SAVED_LOOKS = 0.5, 10.0  # what a quiet stretch does not use, a later one may
@@ -64,14 +64,13 @@ class Looks:
     def add(
         self, timed: TimedFrame, small: np.ndarray, shrink: Callable[[av.VideoFrame], av.VideoFrame]
     ) -> None:
-        """Each third of a second keeps its newest picture, so that no rhythm hides one."""
+        """Each third of a second keeps the frame most unlike the last, so no rhythm hides one."""
         sample, samples, frames = _sample(timed.time_s, small), self._samples, self._frames
         last_s = samples[-1].time_s if samples else -1.0
-        is_rival = last_s in frames and int(last_s * _SAMPLES_PER_S) == int(
-            timed.time_s * _SAMPLES_PER_S
-        )
-        before = samples[-3:-1] if is_rival else samples[-2:]
-        novelty = min((_difference(sample, other) for other in before), default=0.0)
+        is_rival = last_s in frames and last_s // _SAMPLE_S == timed.time_s // _SAMPLE_S
+        if not is_rival:
+            self._before = samples[-1] if samples else sample
+        novelty = _difference(sample, self._before)
         if is_rival and novelty <= self._novelty:
             return
         if is_rival:
