@@ -82,6 +82,7 @@ def test_a_framed_copy_is_blocked(decision, video, copy, ban_first):
         pytest.param(inset(CLIP, 200, 150), CLIP, "block", id="its large window"),
         pytest.param(inset(CLIP), inset(CLIP)[2:], "block", id="the same again"),
         pytest.param(inset(CLIP, 80, 60), inset(OTHER, 80, 60), "allow", id="the same filler"),
+        pytest.param(inset(CLIP, 80, 60), inset(OTHER, 80, 48), "allow", id="and another shape"),
         pytest.param(inset(CLIP), CLIP, "allow", id="a small window, such as an advert"),
         pytest.param(inset([picture(3)] * 24, 200, 150), [picture(3)] * 24, "allow", id="a poster"),
     ],
@@ -124,6 +125,20 @@ def test_a_still_is_found_though_ringing_hides_its_black_borders(decision, video
     still = np.pad(CLIP[8], ((0, 12), (0, 0), (0, 0)))
     still[-12:, ::16] = 60
     assert decision(video(CLIP), hashes_of([still])) == "review"
+
+
+def test_a_mirrored_pair_of_pictures_is_a_copy(decision):
+    pair = np.hstack([picture(1) // 2, picture(2) // 2 + 127])
+    assert decision(hashes_of([pair]), hashes_of([pair[:, ::-1]])) == "block"
+
+
+def test_noise_in_a_flat_window_does_not_tell_copies_apart(decision):
+    def grainy(seed):
+        canvas = FILLER[0] // 2
+        canvas[40:140, 150:290] = np.random.default_rng(seed).integers(205, 235, (100, 140, 1))
+        return hashes_of([canvas])
+
+    assert decision(grainy(1), grainy(2)) == "block"
 
 
 def test_pages_do_not_match_by_their_advert(decision):

@@ -174,7 +174,7 @@ def _windows(samples: list[_Sample], box: Box, whole: np.ndarray) -> Iterator[np
     if not (samples := [samples[at] for at in np.flatnonzero(whole["hashes"].any(axis=(1, 2)))]):
         return
     pooled = [box.cut(sample.grey) for sample in samples[:: -(-len(samples) // _POOLED)]]
-    grey, frame = pooled[len(pooled) // 2], Box.around(samples[0].grey)
+    grey = pooled[len(pooled) // 2]
     photos = photo_area(grey)  # a page has more of the sharp edges of text
     is_page = _is_blank(grey) and np.count_nonzero(shading(grey, 48, 255)) > 2 * photos
     whole["flags"] |= np.uint8(PAGE * is_page)
@@ -183,9 +183,8 @@ def _windows(samples: list[_Sample], box: Box, whole: np.ndarray) -> Iterator[np
     if is_photo and (lit := _trimmed(grey, box, _DARK_IN_STILL)) != box:
         windows.append(lit)  # as the frame of a video is, from which a still may have been taken
     for layer, window in enumerate(windows, WINDOW):
-        placed = window.placed_in(box)
-        entries = _hashed(samples, placed, layer)
-        place = placed.rescaled(frame, Box(0, 0, PLACES, PLACES))
+        entries = _hashed(samples, window.placed_in(box), layer)
+        place = window.rescaled(Box.around(grey), Box(0, 0, PLACES, PLACES))
         entries["words"][:, :, :2] |= np.reshape(place, (2, 2)) << PLACE_SHIFT
         moves = distance(entries["hashes"], entries["hashes"][0]).max() > _NEW_BITS
         is_all = photo_area(window.cut(grey)) > _SUBJECT_SHADING * photos

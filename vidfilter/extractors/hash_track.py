@@ -30,7 +30,7 @@ ENTRY = np.dtype(
         ("words", "<i8", (2, BANDS)),
     ]
 )
-# The four edges of a window, from 0 to PLACES across the frame, lie above its first key words.
+# The four edges of a window, from 0 to PLACES across the picture, lie above its key words.
 PLACES, PLACE_SHIFT = 127, KEY_BITS + 5 * WEAK_BITS
 _MARGIN = 11  # of 64 pixels
 _ORDERS = np.arange(KEY_CELLS.max() + 1)

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidfilter.extractors.hash_track import INSET, PAGE, PLACE_SHIFT, TICKS_PER_S, distance
-from vidfilter.library.copies.track import ORIENTATIONS, Track, oriented
+from vidfilter.extractors.hash_track import INSET, PAGE, PLACES, TICKS_PER_S, distance
+from vidfilter.library.copies.track import ORIENTATIONS, Track, Window, oriented
+from vidfilter.media.box import Box
 
 # In bits of 256. Frames of unrelated videos differ by 128, and seldom by less than 90.
 _UNRELATED_BITS = 104
+_AKIN_BITS = 94  # one picture in windows that were guessed differently
 _FRAME_BITS = 76  # a frame within a passage
 _PICTURE_BITS = 50  # frames that have no motion to confirm them
 _PAGE_BITS = 12  # the same, where the hash is mostly of a layout
-_OTHER_BITS = 84  # windows that show something else
+_WINDOW_BITS = 65  # the least by which a window changes the whole, times its share of a side
 _STILL_BITS = 10  # less change than this is no motion
 
 _MIN_TICKS = TICKS_PER_S
@@ -28,7 +30,8 @@ _SPEEDS = np.array([1.0, *(s**power for s in (1.04, 1.1, 1.25, 1.5, 2) for power
 _STEPS = np.arange(-24, 25)
 _SHIFTS = np.array(sorted(np.arange(-12, 12.5, 0.5), key=abs))
 _REACH_TICKS = 1024
-_SAMPLES, _MUCH = 16, 0.4
+_SAMPLES, _MUCH = 5, 0.4
+_OVERLAP, _BAND_OVERLAP = 0.73, 0.95
 
 
 class Passage(NamedTuple):
@@ -61,18 +64,34 @@ def shared_moment(video: Track, still: Track) -> list[Passage]:
 
 def windows_differ(one: Track, other: Track, passage: Passage) -> bool:
     """Whether, for much of a passage, both have a window in one place and it is not the same."""
-    (start, end), (other_start, other_end) = passage.span, passage.other_span
-    shares = (np.arange(_SAMPLES) + 0.5) / _SAMPLES
-    ticks = start + shares * (end - start), other_start + shares * (other_end - other_start)
-    differing, slack = np.zeros(_SAMPLES, bool), 0 if one.is_page else 1  # its windows are small
-    for first, second in product(one.windows, other.windows):
-        mine, theirs = first.at(ticks[0]), second.at(ticks[1])
-        apart = (first.words[mine] >> PLACE_SHIFT) - (second.words[theirs] >> PLACE_SHIFT)
-        both = (mine >= 0) & (theirs >= 0) & (np.abs(apart).max(axis=(1, 2)) <= slack)
-        if both.any():
-            bits = _in_each_way(first.hashes[mine], second.hashes[theirs]).min(axis=0)
-            differing |= both & (bits[both] > _OTHER_BITS).all()
-    return bool(differing.mean() >= _MUCH)
+    if not (one.windows and other.windows):
+        return False
+    starts, ends = np.transpose([passage.span, passage.other_span])
+    ticks = np.linspace(starts, ends, 2 * _SAMPLES + 1)[1::2]
+    mine, theirs = one.at(ticks[:, 0]), other.at(ticks[:, 1])
+    bits = distance(one.hashes[mine, 0], other.hashes[theirs, 0])
+    least = _in_each_way(one.hashes[mine], other.hashes[theirs]).min(axis=0)
+    if np.median(bits) > _UNRELATED_BITS or (bits > least + _STILL_BITS).all():
+        return False  # one is turned, cropped or framed, so places say nothing
+    # Flat scenery has hashes of noise, but a window that differs also changes the whole.
+    largest = np.inf if one.is_page else (PLACES * np.median(bits) / _WINDOW_BITS) ** 2
+    windows = zip(map(one.windows_at, mine), map(other.windows_at, theirs), strict=True)
+    return sum(_differ(*both, largest) for both in windows) >= _MUCH * _SAMPLES
+
+
+def _differ(mine: list[Window], theirs: list[Window], largest: float) -> bool:
+    """Windows are guesses, so several may overlap, and one that agrees speaks for those."""
+    same: list[Box] = []
+    differing: list[Box] = []
+    for (place, hashes), (other_place, others) in product(mine, theirs):
+        overlap = place.shared(other_place) / max(place.area, other_place.area)
+        # A window with a single edge of its own is often scenery, unless both have that edge.
+        is_band = sum(side in (0, PLACES) for side in place) > 2
+        if overlap > _OVERLAP and _closest(hashes, others) <= _AKIN_BITS:
+            same.append(place)
+        elif overlap > (_BAND_OVERLAP if is_band else _OVERLAP):
+            differing.append(place)
+    return any(place.area <= largest and not any(map(place.shared, same)) for place in differing)
 
 
 def _in_each_way(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:

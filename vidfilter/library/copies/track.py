@@ -5,7 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from vidfilter.extractors.hash_track import BETWEEN, ENTRY, PAGE, SAMPLE, WHOLE, WINDOW, distance
+from vidfilter.extractors.hash_track import (
+    BETWEEN,
+    ENTRY,
+    PAGE,
+    PLACE_SHIFT,
+    SAMPLE,
+    WHOLE,
+    WINDOW,
+    distance,
+)
+from vidfilter.media.box import Box
 
 ORIENTATIONS = 8  # the bits of one say: mirror, flip, and before those, transpose
 _ODD = np.indices((16, 16)) % 2 == 0  # by row and by column; frequencies count from 1
@@ -13,6 +23,7 @@ _NEGATED = np.array([np.zeros_like(_ODD[0]), _ODD[1], _ODD[0], _ODD[0] ^ _ODD[1]
 _MASKS = np.packbits(_NEGATED.reshape(4, 256), axis=1, bitorder="little").view("<u8")
 
 Spans = list[tuple[float, float]]  # (start, end) in order of time; none overlap
+Window = tuple[Box, np.ndarray]  # its place and its hashes
 
 
 def bits_of(hashes: np.ndarray) -> np.ndarray:
@@ -59,6 +70,13 @@ class Track:
     def windows(self) -> list["Track"]:
         layers = range(WINDOW, int(self.entries["layer"][-1]) + 1)
         return list(filter(len, (Track(self._packed, layer) for layer in layers)))
+
+    def windows_at(self, position: int) -> list[Window]:
+        shown = self.entries[self.entries["tick"] == self.starts[position]]
+        return [
+            (Box(*(entry["words"][:, :2] >> PLACE_SHIFT).ravel().tolist()), entry["hashes"])
+            for entry in shown[shown["layer"] >= WINDOW]
+        ]
 
     def at(self, ticks: np.ndarray) -> np.ndarray:
         """The position of the entry that shows at each tick, or -1."""
