@@ -11,7 +11,7 @@ from skimage import data
 from cli_runner import records, vidfilter
 from clips import scene, write_clip
 from sources import source_at
-from vidfilter import load_model, scan_video
+from vidfilter import Scanner, load_model, scan_video
 from vidfilter.media import looks
 from vidfilter.media.keyframes import KeyframeReader
 from vidfilter.results import positive_segments
@@ -114,3 +114,23 @@ def test_looks_are_exported_and_rescored(tmp_path):
     since = ("--since", records(scanned)[0]["changed_at"], "--format", "jsonl")
     (changed,) = records(vidfilter("export", "videos", *since))
     assert (changed["decision"], changed["label"]) == ("review", "clean")
+
+
+def test_a_second_opinion_sees_the_looks(tmp_path):
+    with Scanner(also=[FACES]) as scanner:
+        result = scanner.scan(long_take(tmp_path / "a.mp4", [(4.5, 5.5)]))
+    assert (result.decision, result.reason) == ("review", "second_opinion")
+    assert not result.keyframes[result.doubt.keyframe].votes
+
+
+def test_evaluate_takes_the_same_keyframes_with_and_without_a_library(tmp_path):
+    for name, passages in (("with", [(4.5, 5.5)]), ("without", [])):
+        (tmp_path / name).mkdir()
+        for length_s in (9, 10):
+            long_take(tmp_path / name / f"{length_s}.mp4", passages, length_s)
+    classes = "--positive", tmp_path / "with", "--negative", tmp_path / "without"
+    command = "evaluate", *classes, "--model", "starter", "--folds", 2, "--format", "jsonl"
+    (read,) = records(vidfilter(*command))
+    vidfilter("scan", tmp_path / "with", tmp_path / "without")
+    assert records(vidfilter(*command)) == [read]
+    assert read["keyframes"] == 8

@@ -111,3 +111,5 @@ def test_workers_score_with_an_added_classifier(cluster, tmp_path):
     found = records(vidfilter("scan", videos, *options))
     labels = {Path(record["path"]).stem: record["label"] for record in found}
     assert labels == {"red": "flagged", "green": "clean", "blue": "clean"}
+    found = records(vidfilter("scan", videos, "--also", *options[1:], "--db", tmp_path / "b.db"))
+    assert [Path(one["path"]).stem for one in found if one["reason"] == "second_opinion"] == ["red"]

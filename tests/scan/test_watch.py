@@ -9,10 +9,12 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from classifiers import GREEN, RED, write_classifier
 from cli_runner import eventually, started, vidfilter
 from clips import numbered_shots, write_clip
 from vidfilter.fs import arrivals, temporary
 from vidfilter.fs.arrivals import Arrivals
+from vidfilter.operations.models import add_model
 
 ALLOW_ALL = ("--threshold", 1, "--review-threshold", 1)
 
@@ -61,6 +63,16 @@ def test_each_upload_and_each_new_decision_is_answered_once(tmp_path):
         assert str(uploads / "2.mp4") in {answer()["path"] for _ in range(3)}
         shutil.move(clips[3], uploads)
         assert answer()["path"] == str(uploads / "3.mp4")
+
+
+def test_a_watch_asks_its_second_opinion(tmp_path):
+    (uploads := tmp_path / "uploads").mkdir()
+    add_model(str(write_classifier(tmp_path / "colours")))
+    shutil.move(write_clip(tmp_path / "green.mp4", [GREEN] * 5), uploads)
+    with watching(uploads, "--also", "colours") as answer:
+        assert answer()["decision"] == "allow"
+        shutil.move(write_clip(tmp_path / "red.mp4", [RED] * 5), uploads)
+        assert answer()["reason"] == "second_opinion"
 
 
 def test_no_name_escapes_and_no_move_is_answered_twice(tmp_path):
