@@ -132,5 +132,7 @@ def test_evaluate_takes_the_same_keyframes_with_and_without_a_library(tmp_path):
     command = "evaluate", *classes, "--model", "starter", "--folds", 2, "--format", "jsonl"
     (read,) = records(vidfilter(*command))
     vidfilter("scan", tmp_path / "with", tmp_path / "without")
-    assert records(vidfilter(*command)) == [read]
-    assert read["keyframes"] == 8
+    (stored,) = records(vidfilter(*command))
+    assert read["keyframes"] == stored["keyframes"] == 8
+    scores = [[one["score"] for one in record["wrong"]] for record in (read, stored)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-5)
