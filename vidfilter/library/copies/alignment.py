@@ -31,7 +31,7 @@ _STEPS = np.arange(-24, 25)
 _SHIFTS = np.array(sorted(np.arange(-12, 12.5, 0.5), key=abs))
 _REACH_TICKS = 1024
 _SAMPLES, _MUCH = 5, 0.4
-_OVERLAP, _BAND_OVERLAP = 0.73, 0.95
+_OVERLAP, _EXACT_OVERLAP = 0.73, 0.95
 
 
 class Passage(NamedTuple):
@@ -76,10 +76,10 @@ def windows_differ(one: Track, other: Track, passage: Passage) -> bool:
     # Flat scenery has hashes of noise, but a window that differs also changes the whole.
     largest = np.inf if one.is_page else (PLACES * np.median(bits) / _WINDOW_BITS) ** 2
     windows = zip(map(one.windows_at, mine), map(other.windows_at, theirs), strict=True)
-    return sum(_differ(*both, largest) for both in windows) >= _MUCH * _SAMPLES
+    return sum(_differ(*both, largest, one.is_page) for both in windows) >= _MUCH * _SAMPLES
 
 
-def _differ(mine: list[Window], theirs: list[Window], largest: float) -> bool:
+def _differ(mine: list[Window], theirs: list[Window], largest: float, on_page: bool) -> bool:
     """Windows are guesses, so several may overlap, and one that agrees speaks for those."""
     same: list[Box] = []
     differing: list[Box] = []
@@ -89,7 +89,7 @@ def _differ(mine: list[Window], theirs: list[Window], largest: float) -> bool:
         is_band = sum(side in (0, PLACES) for side in place) > 2
         if overlap > _OVERLAP and _closest(hashes, others) <= _AKIN_BITS:
             same.append(place)
-        elif overlap > (_BAND_OVERLAP if is_band else _OVERLAP):
+        elif overlap > (_EXACT_OVERLAP if is_band or on_page else _OVERLAP):
             differing.append(place)
     return any(place.area <= largest and not any(map(place.shared, same)) for place in differing)
 
