@@ -126,7 +126,8 @@ def generate_library(path: Path, hours: int, data: Path) -> None:
             packed, footage = track(ticks, rng, data), json.dumps([[0, ticks / TICKS_PER_S]])
             with library.writing() as db:
                 sha256 = add_file(str(content), ticks)
-                db.execute("INSERT INTO hashed VALUES (?, ?, 0, 0, ?)", (content, sha256, footage))
+                hashed = "INSERT INTO hashed (id, sha256, fast, footage) VALUES (?, ?, 0, ?)"
+                db.execute(hashed, (content, sha256, footage))
                 db.execute("INSERT INTO frame_hashes VALUES (?, ?)", (content, packed))
                 library.set_verdicts({sha256: "explicit"})
             keys = index_keys(Track(packed))

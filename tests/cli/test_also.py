@@ -40,6 +40,13 @@ def stored():
         return {one.path.name: f"{one.decision} {one.reason}" for one in library.records()}
 
 
+def test_one_that_is_added_anew_replaces_its_namesake(folder, tmp_path):
+    scan(folder, "--also", "red")
+    remove_model("red")
+    add_model(str(tmp_path / "source"), ["blue"], "red")
+    assert scan(folder, "--also", "red")[1] == ALLOWED | {"blue.zip": DOUBTED}
+
+
 def test_they_stay_until_the_printed_way_back_is_taken(folder, tmp_path):
     status, answers, said = scan(folder, "--also", "red", "--also", "red")
     by_red = ALLOWED | {"red.png": DOUBTED, "mixed.mp4": DOUBTED}

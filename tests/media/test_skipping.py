@@ -120,6 +120,19 @@ def test_damage_shows_as_in_a_full_decode(tmp_path, monkeypatch, settings, fault
     assert fault != "header" or found[0][0] == "partial"
 
 
+def test_a_recording_that_ends_inside_a_small_packet_is_partial(tmp_path, small_counts_as_large):
+    def halved(packets):
+        return [*packets[:7], cut_short(packets[7])]
+
+    def cut_short(packet):
+        short = av.Packet(bytes(packet)[: packet.size // 2])
+        short.pts, short.dts, short.time_base = packet.pts, packet.dts, packet.time_base
+        return short
+
+    whole = write_clip(tmp_path / "a.ts", numbered_shots([24]), **H264)
+    assert read_alone(remux(whole, tmp_path / "b.ts", halved))[0] == "partial"
+
+
 def read_alone(path):
     analysis = read_source(source_at(path), Needs(), ReadSettings())
     return analysis.status, analysis.message, analysis.frames

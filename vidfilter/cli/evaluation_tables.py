@@ -49,7 +49,7 @@ def _print_held(records: Sequence[Record]) -> None:
     rows = [(record["name"], f"{record['review_threshold']:g}", record) for record in records]
     if together := records[-1]["together"]:  # finished models come last
         rows.append((" + ".join(together["models"]), "each its own", together))
-    print("\nVideos that would be held, whether blocked or sent to review:\n")
+    print("\nVideos held by their keyframes. A scan also looks between those, and holds more:\n")
     _table(
         ("", "Review threshold", "Positive", "Negative"),
         (

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import av
@@ -56,8 +57,11 @@ class Decoder:
         pixels_left = _FREE_PIXELS + _PIXELS_PER_BYTE * self._video.size
 
         def numbered() -> Iterator[av.Packet]:
-            for packet in packets:
-                if is_skipped := bool(self._skipper and self._skipper.skips(packet)):
+            for packet, following in pairwise(chain(packets, [None])):
+                assert packet is not None
+                # Only decoding the last shows whether the file is cut inside it.
+                skipper = None if following is None else self._skipper
+                if is_skipped := bool(skipper and skipper.skips(packet)):
                     self.has_skipped = True
                 # It is still sent, for any parameter sets that it holds.
                 self._video.decoder.skip_frame = "NONREF" if is_skipped else "DEFAULT"

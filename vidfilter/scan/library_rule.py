@@ -100,6 +100,8 @@ def second_opinions_for(
                 listed.append((second_opinion(library, stored), is_brought))
         if not stays and (brought := brought_by(model)):
             listed.insert(0, (brought, True))
+    names = {one.name for one in also}  # a model that is made anew replaces its namesake
+    listed = [pair for pair in listed if pair[0].name not in names]
     listed += [(one, False) for one in also]
     return list({one.fingerprint: (one, is_brought) for one, is_brought in listed}.values())
 

@@ -82,6 +82,8 @@ def explain(row: Row, record: VideoResult, original: Row | None, ban: HistoryEnt
             return f"{text}{when}. This is a guess."
         case "possible" if record.awaits_scan:
             return "An earlier scan held it by options of its own; scan it again."
+        case "possible" if record.scores and record.rule.is_positive(record.peak):
+            return "A part of it scores high, but too little for the vote. This is a guess."
     return meaning
 
 
@@ -89,8 +91,9 @@ def scores_text(record: VideoResult, keyframe: int, *, named: bool = False) -> s
     rule, count = record.rule, len(record.voting_scores)
     text = f"{record.model + ':' if named else 'Score'} {score_text(record.scores[keyframe])}"
     if len(record.scores) > 1:
-        text += " here" + ", between keyframes" * (not record.keyframes[keyframe].votes)
-        text += f". {record.positive_keyframes:,} of {counted(count, 'keyframe')} reach"
+        if not record.keyframes[keyframe].votes:
+            return f"{text} here, between keyframes, so it does not vote"
+        text += f" here. {record.positive_keyframes:,} of {counted(count, 'keyframe')} reach"
         text += f"{'es' * (record.positive_keyframes == 1)} {rule.threshold:g}"
     limits = [f"possible from {rule.held_from:g}"] * (rule.held_from < rule.threshold)
     limits += [f"suspected from {rule.threshold:g}"] * (len(record.scores) == 1)

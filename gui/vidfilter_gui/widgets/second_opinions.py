@@ -32,16 +32,16 @@ class SecondOpinionList:
     def __init__(
         self, installed: "Sequence[InstalledModel]", in_use: str, in_force: Sequence[StoredModel]
     ) -> None:
-        self.tree = table("Name", "From", "Download", "Licence")
+        self.tree = table("Name", "Download", "Licence", "From")
         self._rows: list[tuple[QTreeWidgetItem, Choice]] = []
         sources = {model.name: model.source.partition("@")[0] for model in installed}
         for stored in in_force:
-            self._add(stored, stored.name, sources.get(stored.name, "This library"))
+            self._add(stored, stored.name, "", "", sources.get(stored.name, "This library"))
         for name in sources:
             if name not in (in_use, *(stored.name for stored in in_force)):
-                self._add(name, name, sources[name])
+                self._add(name, name, "", "", sources[name])
         for one in (one for one in PUBLISHED if one.repository not in sources.values()):
-            self._add(one, one.name, one.repository, f"{one.megabytes} MB", one.licence)
+            self._add(one, one.name, f"{one.megabytes} MB", one.licence, one.repository)
         self.tree.setCurrentItem(self.tree.topLevelItem(0))
         for column in range(self.tree.columnCount()):
             self.tree.resizeColumnToContents(column)

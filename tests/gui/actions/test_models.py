@@ -99,7 +99,7 @@ def test_a_published_classifier_becomes_a_second_opinion_in_one_step(start, tmp_
     assert app.row("late.mp4").peak_keyframe == 0
     app.press("Ctrl+Shift+U")
     assert "huggingface.co" in app.dialog_text()
-    assert tick("marqo") == ["Marqo/nsfw-image-detection-384", "22 MB", "Apache-2.0"]
+    assert tick("marqo") == ["22 MB", "Apache-2.0", "Marqo/nsfw-image-detection-384"]
     app.click_button("Use those ticked")
     app.settle()
     assert (asked, app.window.model.text()) == ([PUBLISHED[0].repository], "Model: starter + marqo")
@@ -113,7 +113,7 @@ def test_a_published_classifier_becomes_a_second_opinion_in_one_step(start, tmp_
 
     app.press("Ctrl+Shift+U")
     app.dialog_text()
-    assert tick("marqo") == ["Marqo/nsfw-image-detection-384", "", ""]
+    assert tick("marqo") == ["", "", "Marqo/nsfw-image-detection-384"]
     app.click_button("Use those ticked")
     app.settle()
     assert (app.window.model.text(), app.row("late.mp4").standing) == ("Model: starter", "nothing")

@@ -178,6 +178,13 @@ def test_a_face_is_found_in_dark_or_grainy_video(tmp_path, brightness, grain, co
     assert scan_video(path).decision == "allow"
 
 
+def test_a_lamp_does_not_hide_that_a_picture_is_dark():
+    noise = np.random.default_rng(0).normal(0, 2.5, (240, 320, 1))
+    rgb = (PORTRAIT * 0.06 + noise).clip(0, 255).astype(np.uint8)
+    cv2.circle(rgb, (290, 30), 25, (255, 255, 240), -1)
+    assert score(PLAIN, rgb) < 0.4 < score(FACES, rgb)
+
+
 @pytest.mark.parametrize("photo", [data.grass(), data.gravel(), data.brick()])
 def test_a_photo_with_much_texture_is_not_taken_for_grainy(photo):
     rgb = resized(np.dstack([photo] * 3), 320, 240)

@@ -3,15 +3,15 @@
 import cv2
 import numpy as np
 
-_DARK, _BRIGHT, _MOST_GAIN = 110, 200, 12  # levels of a picture's brightest hundredth
-_GRAINY, _COLOURLESS = 10, 20  # from the second, grain drowns the colours
-_EVEN = 0.65  # grain is about as rough all over, and texture is not
+_DARK, _BRIGHT, _MOST_GAIN = 70, 115, 14  # levels of all but a tenth, which may be a lamp
+_GRAINY, _COLOURLESS = 10, 13  # from the second, grain drowns the colours
+_EVEN, _VERY_GRAINY = 0.65, 22  # grain is about as rough all over, and texture is not
 _CELLS = (16, 12)
 
 
 def is_low_light(rgb: np.ndarray) -> bool:
     smooth, rough = _roughness(rgb)
-    return _gain(rgb) > 1 or smooth >= max(_GRAINY, _EVEN * rough)
+    return _gain(rgb) > 1 or smooth >= max(_GRAINY, min(_EVEN * rough, _VERY_GRAINY))
 
 
 def restored(rgb: np.ndarray) -> np.ndarray:
@@ -25,7 +25,7 @@ def restored(rgb: np.ndarray) -> np.ndarray:
 
 def _gain(rgb: np.ndarray) -> float:
     levels = np.bincount(rgb[::4, ::4].ravel()).cumsum()
-    brightest = int(levels.searchsorted(0.99 * levels[-1]))
+    brightest = int(levels.searchsorted(0.9 * levels[-1]))
     return min(_BRIGHT / max(brightest, 1), _MOST_GAIN) if brightest < _DARK else 1.0
 
 
