@@ -32,6 +32,17 @@ def inset(pictures, width=128, height=96):
     return canvases
 
 
+def desktop(photo, width, height, bar=False):
+    """A window on a wallpaper of high contrast. All above a bar passes for a window too."""
+    canvas = cv2.resize(picture(9), (640, 360), interpolation=cv2.INTER_CUBIC)
+    canvas = cv2.convertScaleAbs(np.clip(canvas, 85, 185), alpha=2, beta=-150)
+    if bar:
+        canvas[325:] = 255
+    window = np.pad(cv2.resize(photo, (width, height)), ((2,), (2,), (0,)), constant_values=255)
+    canvas[60 : 64 + height, 150 : 154 + width] = window
+    return hashes_of([canvas])
+
+
 @pytest.fixture
 def decision(tmp_path):
     """That of the second track, once the first is banned."""
@@ -89,6 +100,19 @@ def test_a_framed_copy_is_blocked(decision, video, copy, ban_first):
 )
 def test_a_ban_on_framed_footage_rests_on_its_subject(decision, video, ban, other, expected):
     assert decision(video(ban), video(other)) == expected
+
+
+@pytest.mark.parametrize(
+    ("photo", "size", "bar", "expected"),
+    [
+        pytest.param(2, (100, 75), False, "allow", id="another photo in a smaller window"),
+        pytest.param(3, (140, 105), True, "allow", id="another photo above the same bar"),
+        pytest.param(1, (100, 75), False, "block", id="its photo in a smaller window"),
+    ],
+)
+def test_a_ban_on_a_desktop_rests_on_its_window(decision, photo, size, bar, expected):
+    ban, other = desktop(picture(1), 140, 105, bar), desktop(picture(photo), *size, bar)
+    assert decision(ban, other) == expected
 
 
 @pytest.mark.parametrize(

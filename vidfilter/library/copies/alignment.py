@@ -31,7 +31,8 @@ _STEPS = np.arange(-24, 25)
 _SHIFTS = np.array(sorted(np.arange(-12, 12.5, 0.5), key=abs))
 _REACH_TICKS = 1024
 _SAMPLES, _MUCH = 5, 0.4
-_OVERLAP, _EXACT_OVERLAP = 0.73, 0.95
+_SOME_OVERLAP, _OVERLAP, _EXACT_OVERLAP = 0.1, 0.73, 0.95
+_MOSTLY = 0.8
 
 
 class Passage(NamedTuple):
@@ -69,29 +70,43 @@ def windows_differ(one: Track, other: Track, passage: Passage) -> bool:
     starts, ends = np.transpose([passage.span, passage.other_span])
     ticks = np.linspace(starts, ends, 2 * _SAMPLES + 1)[1::2]
     mine, theirs = one.at(ticks[:, 0]), other.at(ticks[:, 1])
-    bits = distance(one.hashes[mine, 0], other.hashes[theirs, 0])
+    bits, cropped = distance(one.hashes[mine], other.hashes[theirs]).T
     least = _in_each_way(one.hashes[mine], other.hashes[theirs]).min(axis=0)
-    if np.median(bits) > _UNRELATED_BITS or (bits > least + _STILL_BITS).all():
+    if np.median(bits) > _UNRELATED_BITS or (np.minimum(bits, cropped) > least + _STILL_BITS).all():
         return False  # one is turned, cropped or framed, so places say nothing
-    # Flat scenery has hashes of noise, but a window that differs also changes the whole.
-    largest = np.inf if one.is_page else (PLACES * np.median(bits) / _WINDOW_BITS) ** 2
     windows = zip(map(one.windows_at, mine), map(other.windows_at, theirs), strict=True)
-    return sum(_differ(*both, largest, one.is_page) for both in windows) >= _MUCH * _SAMPLES
+    return sum(_differ(*both, np.median(bits), one.is_page) for both in windows) >= _MUCH * _SAMPLES
 
 
-def _differ(mine: list[Window], theirs: list[Window], largest: float, on_page: bool) -> bool:
+def _differ(mine: list[Window], theirs: list[Window], whole_bits: float, on_page: bool) -> bool:
     """Windows are guesses, so several may overlap, and one that agrees speaks for those."""
-    same: list[Box] = []
+    same: list[tuple[Box, int]] = []
     differing: list[Box] = []
     for (place, hashes), (other_place, others) in product(mine, theirs):
         overlap = place.shared(other_place) / max(place.area, other_place.area)
-        # A window with a single edge of its own is often scenery, unless both have that edge.
-        is_band = sum(side in (0, PLACES) for side in place) > 2
-        if overlap > _OVERLAP and _closest(hashes, others) <= _AKIN_BITS:
-            same.append(place)
-        elif overlap > (_EXACT_OVERLAP if is_band or on_page else _OVERLAP):
-            differing.append(place)
-    return any(place.area <= largest and not any(map(place.shared, same)) for place in differing)
+        bits = int(_closest(hashes, others))
+        # A window with few edges of its own is often scenery, unless both have those edges.
+        outer, other_outer = (sum(s in (0, PLACES) for s in box) for box in (place, other_place))
+        needed = _OVERLAP if outer or other_outer or whole_bits > _FRAME_BITS else _SOME_OVERLAP
+        if overlap > _OVERLAP and bits <= _AKIN_BITS:
+            same.append((place, bits))
+        elif overlap > _SOME_OVERLAP and bits <= _FRAME_BITS:  # one picture in two sizes
+            same.append((place, 0))
+        elif overlap > (_EXACT_OVERLAP if outer > 2 or on_page else needed):
+            differing.append(place if place.area >= other_place.area else other_place)
+    # Flat scenery has hashes of noise, but a window that differs also changes the whole.
+    largest = np.inf if on_page else (PLACES * whole_bits / _WINDOW_BITS) ** 2
+    return any(
+        place.area <= largest and not any(_speaks_for(place, *agreeing) for agreeing in same)
+        for place in differing
+    )
+
+
+def _speaks_for(place: Box, window: Box, bits: int) -> bool:
+    """Not if the window surrounds the place, and differs as much as another picture there would."""
+    shared = place.shared(window)
+    surrounds = _MOSTLY * place.area < shared < _MOSTLY * window.area
+    return shared > 0 and not (surrounds and bits >= _WINDOW_BITS * (shared / window.area) ** 0.5)
 
 
 def _in_each_way(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
