@@ -92,7 +92,7 @@ def scores_text(record: VideoResult, keyframe: int, *, named: bool = False) -> s
     text = f"{record.model + ':' if named else 'Score'} {score_text(record.scores[keyframe])}"
     if len(record.scores) > 1:
         if not record.keyframes[keyframe].votes:
-            return f"{text} here, between keyframes, so it does not vote"
+            return f"{text}, between keyframes (no vote)"
         text += f" here. {record.positive_keyframes:,} of {counted(count, 'keyframe')} reach"
         text += f"{'es' * (record.positive_keyframes == 1)} {rule.threshold:g}"
     limits = [f"possible from {rule.held_from:g}"] * (rule.held_from < rule.threshold)
