@@ -16,10 +16,12 @@ def test_the_result_is_in_plain_words_and_the_scores_stand_apart(add, start):
     add("b.jpg", 0.309, format="JPEG picture")
     app = start()
     pane = app.pane
-    assert (pane.standing.standing, pane.why.text()) == ("possible", WORDS["possible"].meaning)
+    assert pane.standing.standing == "possible"
+    assert pane.why.text().startswith("A part of it scores high, but too little for the vote.")
     assert pane.facts.text() == "Score 0.90 here. 1 of 3 keyframes reaches 0.6 (possible from 0.3)"
     app.press("E")
     assert pane.facts.text() == "Score 0.30 (possible from 0.3, suspected from 0.6)"
+    assert pane.why.text() == WORDS["possible"].meaning
     app.press("K")
     app.settle()
     assert pane.why.text() == "Sam judged it explicit."
