@@ -41,7 +41,10 @@ class DecodedKeyframe(NamedTuple):
     frame: int | None
     time_s: float
     image: KeyframeImage
-    votes: bool = True
+
+    @property
+    def votes(self) -> bool:
+        return not self.image.is_look
 
     @property
     def rgb(self) -> np.ndarray:
@@ -120,7 +123,7 @@ class KeyframeReader:
         def taken(until_s: float, *, ends_shot: bool = False) -> Iterator[DecodedKeyframe]:
             for (number, at_s, frame), nearby in looks.take(until_s, ends_shot) if looks else ():
                 image = look_converter.for_keyframe(frame, nearby)._replace(is_look=True)
-                yield DecodedKeyframe(shot, at_s, at_s, number, at_s, image, votes=False)
+                yield DecodedKeyframe(shot, at_s, at_s, number, at_s, image)
 
         def piece(end_s: float, ends_shot: bool) -> Iterator[DecodedKeyframe]:
             number, time_s, frame = buffer.middle(end_s)

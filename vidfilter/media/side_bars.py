@@ -104,7 +104,7 @@ def _has_picture(bars: np.ndarray, marks: np.ndarray) -> bool:
 
 def _blurred_width(rgb: np.ndarray) -> int:
     least = int(_MIN_BAR * rgb.shape[1]) + 1
-    if (_detail(rgb[:, :least]) > _SHARP).sum() > _MAX_SHARP:
+    if (edge_strength(rgb[:, :least]) > _SHARP).sum() > _MAX_SHARP:
         return 0
     step = _steps(rgb[::4])
     beside = cv2.dilate(step, np.array([[1, 0, 0, 0, 0, 0, 1]], np.uint8))
@@ -115,7 +115,7 @@ def _blurred_width(rgb: np.ndarray) -> int:
     straight = np.flatnonzero(edges >= max(0.8 * edges.max(), 0.35))
     if not len(straight) or not _fits(width := int(straight[0]) + 3, rgb):
         return 0
-    detail = _detail(rgb)
+    detail = edge_strength(rgb)
     bars, picture = _bars(detail, max(width - 2 * _RINGING, 1)), detail[:, width + 1 : -width - 1]
     is_blurred = (bars > _SHARP).sum() <= _MAX_SHARP and 2 * bars.mean() < picture.mean()
     is_flat = max(bar.std(axis=(0, 1)).max() for bar in (rgb[:, :least], rgb[:, -least:])) < 2
@@ -140,5 +140,5 @@ def _steps(rgb: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(cv2.absdiff(rgb[:, 1:], rgb[:, :-1]), cv2.COLOR_RGB2GRAY)
 
 
-def _detail(rgb: np.ndarray) -> np.ndarray:
+def edge_strength(rgb: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(cv2.Laplacian(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.CV_16S))

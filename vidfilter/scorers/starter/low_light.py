@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from vidfilter.media.side_bars import edge_strength
+
 _DARK, _BRIGHT, _MOST_GAIN = 70, 115, 14  # levels of all but a tenth, which may be a lamp
 _GRAINY, _COLOURLESS = 10, 13  # from the second, grain drowns the colours
 _EVEN, _VERY_GRAINY = 0.65, 22  # grain is about as rough all over, and texture is not
@@ -31,7 +33,6 @@ def _gain(rgb: np.ndarray) -> float:
 
 def _roughness(rgb: np.ndarray) -> tuple[float, float]:
     """That of its smoother parts, and of its rougher ones."""
-    edges = cv2.Laplacian(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.CV_16S)
-    cells = cv2.resize(cv2.convertScaleAbs(edges), _CELLS, interpolation=cv2.INTER_AREA)
+    cells = cv2.resize(edge_strength(rgb), _CELLS, interpolation=cv2.INTER_AREA)
     ranked = np.sort(cells, axis=None).tolist()
     return ranked[round(0.15 * cells.size)], ranked[round(0.7 * cells.size)]
