@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vidfilter.fs.extensions import extension_note
+from vidfilter.fs.upload_paths import is_upload, upload_id
 from vidfilter.rules import (
     BLOCKING_COPY_SHARE,
     GRAVEST_FIRST,
@@ -31,7 +32,7 @@ DEFAULT_TIMEOUT_S = 60.0  # without progress
 RECORD_FIELDS = (
     *("path", "sha256", "status", "label", "score", "peak", "frames", "shots", "keyframes"),
     *("positive_keyframes", "duration_s", "model", "fast", "verdict", "message"),
-    *("decision", "reason", "copy_of", "items", "changed_at", "note"),
+    *("decision", "reason", "copy_of", "items", "changed_at", "note", "id"),
 )
 ITEM_FIELDS = (
     *("path", "item", "sha256", "status", "label", "score", "peak", "message"),
@@ -171,7 +172,13 @@ class VideoResult:
 
     @property
     def note(self) -> str | None:
-        return extension_note(self.item or str(self.path), self.format)
+        name = self.item or ("" if is_upload(self.path) else str(self.path))
+        return extension_note(name, self.format)
+
+    @property
+    def id(self) -> str | None:
+        """What the caller named an upload."""
+        return upload_id(self.path)
 
     @property
     def voting_scores(self) -> list[float]:

@@ -80,7 +80,9 @@ def test_stamps_rise_although_the_clock_goes_back_and_the_latest_is_forgotten(
     forget(library, [videos])
     real = records.timestamp
     monkeypatch.setattr(
-        records, "timestamp", lambda moment=None: real(moment) if moment else "2001"
+        records,
+        "timestamp",
+        lambda moment=None: real(moment) if moment else "2001-01-01T00:00:00.000000Z",
     )
     for name in "bc":
         stock(library, videos / name)

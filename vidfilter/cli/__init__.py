@@ -19,6 +19,7 @@ from vidfilter.cli.quarantine import collect, quarantine, restore
 from vidfilter.cli.rule import calibrate, rescore
 from vidfilter.cli.scan import scan
 from vidfilter.cli.search import embed, search
+from vidfilter.cli.serve import serve
 from vidfilter.cli.train import train
 from vidfilter.cli.verdict import undo, verdict
 from vidfilter.errors import VidfilterError, WorkerError
@@ -53,6 +54,7 @@ app = typer.Typer(
 )
 _SUMMARIES: dict[Callable[..., None], str] = {
     scan: "Decide on the videos, pictures and archives in files and folders.",
+    serve: "Answer uploads over HTTP.",
     export: "Write results as CSV or JSON Lines.",
     train: "Train a model from labelled folders or your reviews.",
     evaluate: "Measure encoders and models on labelled folders.",
@@ -66,7 +68,7 @@ _SUMMARIES: dict[Callable[..., None], str] = {
     collect: "Copy the files with a decision into a folder.",
     quarantine: "Move the blocked files into a folder.",
     restore: "Put quarantined files back.",
-    forget: "Erase what the library holds about files or folders.",
+    forget: "Erase what the library holds about files, folders or uploads.",
     doctor: "Check the install, and a library.",
 }
 for command, summary in _SUMMARIES.items():

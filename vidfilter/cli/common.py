@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
@@ -31,6 +31,9 @@ _TIME = re.compile(
         \s* (?P<utc> Z|UTC|GMT )?""",
     re.VERBOSE | re.ASCII,
 )
+_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) *([a-z]+)", re.ASCII)
+_UNITS_S = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400, "weeks": 604800}
+_UNITS_S["years"] = 365 * _UNITS_S["days"]
 
 
 def finite(value: float | None) -> float | None:
@@ -40,11 +43,15 @@ def finite(value: float | None) -> float | None:
     return value
 
 
-def named_path(text: str) -> Path:
+def named_target(text: str) -> str:
     """Refuse an unset shell variable, which would otherwise stand for the whole current folder."""
     if not text:
         raise typer.BadParameter("a path is empty; write . for the current folder")
-    return Path(text)
+    return text
+
+
+def named_path(text: str) -> Path:
+    return Path(named_target(text))
 
 
 Paths = Annotated[
@@ -55,6 +62,23 @@ Db = Annotated[
     typer.Option(
         metavar="FILE",
         help="The library. Default: VIDFILTER_DB, then library.db in your data folder.",
+    ),
+]
+Model = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|FILE",
+        help="A model file, else an added model's name, or starter."
+        " Default: VIDFILTER_MODEL, then the library's model, at first the starter.",
+    ),
+]
+Parts = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME,...",
+        help="Use the starter, and count these NudeNet classes. To see findings on harmless"
+        " footage, give FACE_FEMALE,FACE_MALE. Default: FEMALE_BREAST_EXPOSED,"
+        " FEMALE_GENITALIA_EXPOSED, MALE_GENITALIA_EXPOSED, ANUS_EXPOSED and BUTTOCKS_EXPOSED.",
     ),
 ]
 Threshold = Annotated[
@@ -164,6 +188,15 @@ def parse_time(text: str) -> str:
     if not 1970 < moment.year < 3000:  # it means "always" or "never", and may not convert
         moment = moment.replace(tzinfo=UTC)
     return timestamp(moment)
+
+
+def parse_age(text: str) -> timedelta:
+    """A bare "m" is refused: taken for minutes where months were meant, it would erase much."""
+    part = _AGE.fullmatch(text.strip().lower())
+    for unit, seconds in _UNITS_S.items():
+        if part and unit.startswith(part[2]) and part[2] != "m":
+            return timedelta(seconds=min(float(part[1]) * seconds, 1000 * _UNITS_S["years"]))
+    raise typer.BadParameter(f"{text!r} is not an age; write it as in 30d, 12h, 90min, 2w or 1y")
 
 
 def parse_decisions(words: Iterable[str] | None) -> frozenset[Decision]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vidfilter.cli.common import Db, Decisions, named_path, parse_decisions, say
+from vidfilter.fs.upload_paths import is_upload
 from vidfilter.text import counted, printable
 
 if TYPE_CHECKING:
@@ -108,9 +109,12 @@ def _list(moves: "list[Move]") -> None:
     say(f"Would move {counted(len(moves), 'file')}; nothing was changed.")
 
 
-def _explain(problems: "list[Problem]") -> None:
-    for path, cause in problems:
-        say(f"Not moved: {path}: {cause}")
+def _explain(problems: "list[Problem]", heading: str = "Not moved") -> None:
+    files = [problem for problem in problems if not is_upload(problem.path)]
+    for path, cause in files:
+        say(f"{heading}: {path}: {cause}")
+    if uploads := len(problems) - len(files):
+        say(f"{heading}: {counted(uploads, 'upload')}, since the service keeps no files.")
 
 
 def collect(
@@ -145,8 +149,7 @@ def collect(
     decisions = parse_decisions(decision)
     with Library(db) as library:
         done = collecting.collect(library, to, decisions, link=link, dry_run=dry_run, on_file=show)
-    for path, cause in done.problems:
-        say(f"Not collected: {path}: {cause}")
+    _explain(done.problems, "Not collected")
     for path in done.outdated:
         say(f"{'Would remove' if dry_run else 'Removed'} {path}, since its decision has changed.")
     for path, cause in done.stuck:

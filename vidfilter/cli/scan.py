@@ -13,6 +13,8 @@ from vidfilter.cli.common import (
     Db,
     Jobs,
     MaxShot,
+    Model,
+    Parts,
     Paths,
     ReviewThreshold,
     Threshold,
@@ -30,28 +32,13 @@ _STOP_WITHIN_S = 30
 def scan(
     paths: Paths,
     db: Db = None,
-    model: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME|FILE",
-            help="A model file, else an added model's name, or starter."
-            " Default: VIDFILTER_MODEL, then the library's model, at first the starter.",
-        ),
-    ] = None,
+    model: Model = None,
     also: Also = None,
     threshold: Threshold = None,
     review_threshold: ReviewThreshold = None,
     vote: VoteOption = None,
     max_shot: MaxShot = DEFAULT_MAX_SHOT_S,
-    parts: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME,...",
-            help="Use the starter, and count these NudeNet classes. To see findings on harmless"
-            " footage, give FACE_FEMALE,FACE_MALE. Default: FEMALE_BREAST_EXPOSED,"
-            " FEMALE_GENITALIA_EXPOSED, MALE_GENITALIA_EXPOSED, ANUS_EXPOSED and BUTTOCKS_EXPOSED.",
-        ),
-    ] = None,
+    parts: Parts = None,
     fast: Annotated[
         bool, typer.Option("--fast", help="Triage: score only the codec's own key frames.")
     ] = False,

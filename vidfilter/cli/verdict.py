@@ -1,12 +1,11 @@
 """vidfilter verdict and vidfilter undo"""
 
 from collections import Counter
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from vidfilter.cli.common import Db, named_path, say
+from vidfilter.cli.common import Db, named_target, say
 from vidfilter.errors import VidfilterError
 from vidfilter.text import clock, counted
 
@@ -35,13 +34,14 @@ def verdict(
         typer.Argument(metavar="explicit|safe|none", case_sensitive=False, help="The verdict."),
     ],
     targets: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(
             metavar="TARGET",
-            parser=named_path,
-            help="A file, a folder, an item as in backup.zip/holiday/a.jpg, or a SHA-256. A file"
-            " that is gone or in quarantine stands for what was last scanned there. One that is"
-            " new or changed is left out of a folder, and is an error if it is named.",
+            parser=named_target,
+            help="A file, a folder, an item as in backup.zip/holiday/a.jpg, a SHA-256, or an"
+            " upload's id. A file that is gone or in quarantine stands for what was last scanned"
+            " there. One that is new or changed is left out of a folder, and is an error if it is"
+            " named.",
         ),
     ],
     by: By = None,
@@ -54,16 +54,18 @@ def verdict(
     `none` leave out what is banned, a copy of a ban, or unread. `vidfilter undo` takes it back.
     """
     from vidfilter.library import Library
+    from vidfilter.operations.record_filter import named_places
     from vidfilter.operations.verdicts import earlier_bans, judge
 
     with Library(db) as library:
-        earlier = earlier_bans(library, targets) if verdict != "explicit" else {}
+        paths = [path for text in targets for path in named_places(library, text, only_one=True)]
+        earlier = earlier_bans(library, paths) if verdict != "explicit" else {}
         for sha256, path in earlier.items():
             say(
                 f"A file that was at {path} stays banned."
                 f" To lift that: vidfilter verdict none {sha256}"
             )
-        done = judge(library, targets, None if verdict == "none" else verdict, by=by, note=note)
+        done = judge(library, paths, None if verdict == "none" else verdict, by=by, note=note)
     for location, cause in done.left_out.items():
         say(f"Left out {location}: {cause}")
     if done.left_out:

@@ -14,6 +14,7 @@ from typing import BinaryIO, NamedTuple
 from urllib.parse import quote
 
 from vidfilter.errors import UnreadableError
+from vidfilter.fs.upload_paths import NOT_KEPT, is_upload
 from vidfilter.text import timestamp
 
 if sys.platform == "win32":
@@ -53,6 +54,8 @@ class Stamp(NamedTuple):
 
 
 def _regular_stat(path: Path | str) -> os.stat_result:
+    if is_upload(path):
+        raise UnreadableError(NOT_KEPT)
     if not stat.S_ISREG((info := os.stat(path)).st_mode):  # noqa: PTH116
         raise UnreadableError("not a regular file (a pipe, socket, device or folder)")
     return info
@@ -94,6 +97,8 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
     Its links are kept.
     """
+    if is_upload(path):
+        return Path(path)
     full = Path(path).absolute()
     if ".." in full.parts:
         cut = len(full.parts) - full.parts[::-1].index("..")

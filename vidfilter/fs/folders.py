@@ -5,6 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+from vidfilter.fs.upload_paths import is_upload
+
 
 def make_folder(folder: Path, mode: int = 0o777) -> None:
     """Make a folder and any missing parents, so that they outlast a power cut."""
@@ -49,7 +51,7 @@ def sync_folder(folder: Path) -> None:
 
 def real_name(path: Path) -> Path:
     """The path with the links among its folders resolved, though it may be a link itself."""
-    return Path(os.path.realpath(path.parent), path.name)
+    return path if is_upload(path) else Path(os.path.realpath(path.parent), path.name)
 
 
 def nearest_existing(path: Path) -> Path:

@@ -1,6 +1,7 @@
 """The log file: what workers print, and unexpected tracebacks. It may name the user's files."""
 
 import os
+import sys
 import threading
 import traceback
 from contextlib import suppress
@@ -44,6 +45,12 @@ def report_traceback(error: BaseException) -> None:
     """Print an unexpected error, and log it, since a window may have no terminal."""
     traceback.print_exception(error)
     write_log(f"process {os.getpid()}", "".join(traceback.format_exception(error)))
+
+
+def report_error(error: BaseException) -> None:
+    """Print and log an error that a service outlives."""
+    print(f"Error: {printable(str(error))}", file=sys.stderr)
+    write_log(f"process {os.getpid()}", str(error))
 
 
 def clear_log() -> None:

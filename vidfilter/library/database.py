@@ -106,12 +106,10 @@ class Database:
         create: bool = False,
         read_only: bool = False,
         in_memory: bool = False,
-        any_thread: bool = False,
     ) -> None:
-        """With `any_thread`, the caller sees to it that threads take turns."""
         require_sqlite()
         self.path, self._touched, self._begun = library_path(path), Touched(), ""
-        self.in_memory, self._any_thread = in_memory, any_thread
+        self.in_memory = in_memory
         if in_memory:
             self.path = self._log = Path(os.devnull)
             self.writable, self._connection = True, self._connect("mode=memory")
@@ -174,7 +172,6 @@ class Database:
             uri=True,
             isolation_level=None,
             timeout=0.5,
-            check_same_thread=not self._any_thread,
         )
         if options == _WITHOUT_LOCKS:  # this keeps the log's index in memory
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -329,14 +326,17 @@ class Database:
         """Rewrite the file and empty its log, so that nothing deleted lingers in either."""
         with self._as_library_errors(), self.temp_files_beside():
             _retry_while_locked(self._connection, "VACUUM")
-            # It holds the write lock, unless its wait ends first; see _fold_log.
-            with closing(self._connect("mode=rw")) as patient:
-                patient.execute("PRAGMA busy_timeout = 30000")
-                busy, *_ = patient.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        if busy:
+        if not self.empty_log(wait_s=30):
             raise self._error(
                 "another program is reading it, so deleted data lingers until that ends"
             )
+
+    def empty_log(self, wait_s: float) -> bool:
+        """False if a reader still needs it after that wait, during which nobody can write."""
+        # It holds the write lock, unless its wait ends first; see _fold_log.
+        with self._as_library_errors(), closing(self._connect("mode=rw")) as patient:
+            patient.execute(f"PRAGMA busy_timeout = {1000 * wait_s:.0f}")
+            return not patient.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     @contextmanager
     def _as_library_errors(

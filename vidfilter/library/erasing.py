@@ -2,17 +2,25 @@
 
 import json
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.library.copies import Copies
+from vidfilter.library.places import UPLOADED
 
 _ALWAYS = ("containers", "former_files", "readings", "held_out_peaks", "spot_check")
 _VERDICTS = ("verdicts", "keyframe_verdicts", "history")
+_JUDGED = """EXISTS (SELECT 1 FROM verdicts WHERE sha256 = {0}.sha256
+    UNION ALL SELECT 1 FROM keyframe_verdicts WHERE sha256 = {0}.sha256)"""
 # Forgotten bans that have since been lifted. Their hashes were kept for `undo` alone.
-_LIFTED = """SELECT sha256 FROM hashed WHERE starts NOT NULL
-    EXCEPT SELECT sha256 FROM readings EXCEPT SELECT sha256 FROM verdicts
-    EXCEPT SELECT sha256 FROM keyframe_verdicts"""
+_LIFTED = f"""SELECT sha256 FROM hashed WHERE starts NOT NULL
+    AND sha256 NOT IN (SELECT sha256 FROM readings) AND NOT {_JUDGED.format("hashed")}"""
+_EXPIRED = f"""arrived_at < ?1 AND path NOT IN (SELECT quarantined FROM moves) AND NOT EXISTS (
+    SELECT 1 FROM (SELECT files.sha256 UNION ALL
+        SELECT sha256 FROM items WHERE container = files.sha256) AS part
+    WHERE {_JUDGED.format("part")} OR decision = 'review' AND EXISTS (
+        SELECT 1 FROM readings WHERE sha256 = part.sha256 AND shots))"""
 
 
 class Erasing(Copies):
@@ -33,7 +41,7 @@ class Erasing(Copies):
         with self.writing() as db:
             for table in ("files", "former_files"):
                 db.executemany(f"DELETE FROM {table} WHERE path = ? AND sha256 IS ?", rows)
-            holders = self._holders(contents)
+            holders, has_history = self._holders(contents), False
             contents += self._column(_LIFTED)
             moved = [(os.fsencode(holders[row[1]]), *row) for row in rows if row[1] in holders]
             for table, column in (("readings", "first_path"), ("history", "path")):
@@ -43,13 +51,16 @@ class Erasing(Copies):
                 checkpoint(done / len(contents))
                 if sha256 in holders:
                     continue
-                db.execute("UPDATE history SET path = NULL WHERE sha256 = ?", (sha256,))
+                unnamed = db.execute("UPDATE history SET path = NULL WHERE sha256 = ?", (sha256,))
+                has_history |= unnamed.rowcount > 0
                 if is_banned := self.is_banned(sha256):
                     starts = json.dumps(self.keyframe_starts(sha256))
                     db.execute("UPDATE hashed SET starts = ? WHERE sha256 = ?", (starts, sha256))
                 for table in _ALWAYS if is_banned else _ALWAYS + _VERDICTS:
                     db.execute(f"DELETE FROM {table} WHERE sha256 = ?", (sha256,))
                 self._touched.add(sha256)
+            if not has_history:
+                return holders
             entries = "SELECT 1 FROM history WHERE command = verdict_commands.id"
             db.execute(
                 f"DELETE FROM verdict_commands WHERE undoes IS NULL AND NOT EXISTS ({entries})"
@@ -61,6 +72,38 @@ class Erasing(Copies):
             )
         return holders
 
+    def expired_uploads(self, before: str) -> list[str]:
+        query = f"SELECT path FROM files WHERE {UPLOADED} AND {_EXPIRED}"
+        return list(map(os.fsdecode, self._column(query, before)))
+
+    def erase_expired(self, paths: Iterable[str], before: str) -> int:
+        """Of these, those that came before a time, have no verdict, and show a reviewer nothing."""
+        query = f"SELECT sha256 FROM files WHERE path = ?2 AND {_EXPIRED}"
+        with self.writing():
+            expired = [
+                (path, sha256)
+                for path in paths
+                for sha256 in self._column(query, before, os.fsencode(path))
+            ]
+            self._erase_with_items(expired)
+        return len(expired)
+
+    def erase_unanswered(self) -> None:
+        """What was read of uploads before a kill, which no record leads to."""
+        query = f"""SELECT * FROM (SELECT first_path AS path, sha256 FROM readings) AS own
+            WHERE {UPLOADED} AND NOT {_JUDGED.format("own")}
+            AND NOT EXISTS (SELECT 1 FROM files WHERE path = own.path)"""
+        with self.reading() as db:
+            rows = [(os.fsdecode(path), sha256) for path, sha256 in db.execute(query)]
+        self._erase_with_items(rows)
+
+    def _erase_with_items(self, places: Iterable[tuple[str, str | None]]) -> None:
+        paths: dict[str | None, set[str]] = defaultdict(set)
+        for path, sha256 in places:
+            for content in (sha256, *self.items_in(sha256)):
+                paths[content].add(path)
+        self.erase(paths)
+
     def _holders(self, contents: Collection[str]) -> dict[str, str]:
         """For each content that is still needed, a file that holds it.
 
@@ -69,7 +112,7 @@ class Erasing(Copies):
         holders, going = {}, set(contents)
         with self.reading() as db:
             for sha256 in contents:
-                if places := self.places_of(sha256):
+                if places := self.places_of(sha256, 1):
                     holders[sha256] = places[0].path
                     continue
                 for container, path in db.execute(

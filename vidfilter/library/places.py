@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.fs.files import SizeAndDates, Stamp, size_and_dates
+from vidfilter.fs.upload_paths import upload_path
 from vidfilter.fs.volumes import volume_of
 from vidfilter.library.database import Database
 from vidfilter.library.schema import stand_in
 from vidfilter.library.verdicts import BANNED
 from vidfilter.results import READER_VERSION, Unexamined
 from vidfilter.text import printable, timestamp
+
+UPLOADED = "path BETWEEN CAST('upload:' AS BLOB) AND CAST('upload;' AS BLOB)"
 
 
 class Place(NamedTuple):
@@ -78,6 +81,23 @@ class Places(Database):
             db.execute("DELETE FROM skipped WHERE path = :path", row)
             self._touched.paths.add(os.fsencode(path))
 
+    def record_upload(self, path: Path, sha256: str, size: int, failure: str | None) -> None:
+        """Its age counts from the last time that it came."""
+        self._write(
+            """INSERT INTO files (path, sha256, size, failure, arrived_at, state)
+            VALUES (?, ?, ?, ?4, ?5, x'')
+            ON CONFLICT (path) DO UPDATE SET failure = ?4, arrived_at = ?5""",
+            *(os.fsencode(path), sha256, size, _text(failure), timestamp()),
+        )
+        self._touched.paths.add(os.fsencode(path))
+
+    def uploads_with_id(self, id: str) -> list[Path]:
+        query = f"SELECT path FROM files WHERE {UPLOADED} AND substr(path, ?) = ?"
+        path = os.fsencode(upload_path("0" * 64, id))
+        name = path.rpartition(os.sep.encode())[2]
+        found = self._column(query, len(path) - len(name) + 1, name) if id else []
+        return [Path(os.fsdecode(path)) for path in found]
+
     def drop_paths(self, paths: Iterable[Path]) -> None:
         """Remove paths. What is known of their content stays."""
         rows = [(os.fsencode(path),) for path in paths]
@@ -109,7 +129,8 @@ class Places(Database):
         return next(self._paths("path = ?", os.fsencode(path)), None)
 
     def paths_with(self, sha256: str) -> list[StoredPath]:
-        return list(self._paths("sha256 = ?", sha256))
+        """Those of files, and not of uploads."""
+        return list(self._paths(f"sha256 = ? AND NOT {UPLOADED}", sha256))
 
     def paths_with_inode(self, inode: int) -> list[StoredPath]:
         """Some network file systems give every file the inode 0, which tells nothing."""
@@ -118,7 +139,7 @@ class Places(Database):
     def unread_paths(self) -> list[StoredPath]:
         """The failed paths of which no reading is stored."""
         read = "SELECT 1 FROM readings WHERE sha256 = files.sha256"
-        return list(self._paths(f"failure IS NOT NULL AND NOT EXISTS ({read})"))
+        return list(self._paths(f"failure NOT NULL AND NOT {UPLOADED} AND NOT EXISTS ({read})"))
 
     def _paths(self, condition: str, *values: object) -> Iterator[StoredPath]:
         with self.reading() as db:
@@ -155,12 +176,13 @@ class Places(Database):
             WHERE sha256 IN ({BANNED}) AND is_current AND reader_version < ?"""
         return {Path(os.fsdecode(path)) for path in self._column(query, READER_VERSION)}
 
-    def places_of(self, sha256: str) -> list[Place]:
+    def places_of(self, sha256: str, most: int = -1) -> list[Place]:
         """The files that are this content, and then the items; those that failed last."""
         with self.reading() as db:
             query = """SELECT path, item FROM places WHERE sha256 = ?
-                ORDER BY failure NOT NULL, item NOT NULL, path, item"""
-            return [Place(os.fsdecode(path), item) for path, item in db.execute(query, (sha256,))]
+                ORDER BY failure NOT NULL, item NOT NULL, path, item LIMIT ?"""
+            rows = db.execute(query, (sha256, most))
+            return [Place(os.fsdecode(path), item) for path, item in rows]
 
     def file_hashes(self) -> set[str]:
         return set(self._column("SELECT sha256 FROM files WHERE sha256 NOT NULL"))

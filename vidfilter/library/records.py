@@ -8,9 +8,9 @@ import hashlib
 import os
 import sys
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any, get_args
 
@@ -218,6 +218,16 @@ class Records(Verdicts):
         with self.reading():
             return [Path(os.fsdecode(path)) for path in self._column(query, time or "", items)]
 
+    def page_of_changes(self, time: str, decisions: Collection[Decision], size: int) -> list[Path]:
+        """The first files of `changed_since`. It never ends among files of one time, as release 2
+        stored them."""
+        words = ", ".join(f"'{_WORDS[decision]}'" for decision in decisions)
+        chosen = "changed_at > ?1" + f" AND decision IN ({words})" * bool(words)
+        last = f"SELECT changed_at FROM files WHERE {chosen} ORDER BY 1 LIMIT 1 OFFSET ?2"
+        query = f"""SELECT path FROM files WHERE {chosen} AND changed_at <= coalesce(({last}), 'z')
+            ORDER BY changed_at"""
+        return [Path(os.fsdecode(path)) for path in self._column(query, time, size - 1)]
+
     def latest_change(self) -> str | None:
         """The highest `changed_at` so far. Every later commit gives a higher one."""
         with self.reading():
@@ -227,22 +237,22 @@ class Records(Verdicts):
         touched, db = self._touched, self._connection
         if not (touched.contents or touched.containers or touched.paths):
             return
-        now = self._next_time()
+        times = self._next_times()
+        now = next(times)
         for container in touched.containers:
             self._decide_items("container = ?", container, now)
         contents = pending = touched.contents | touched.containers
         while pending:  # an item may itself be a container
             pending = set().union(*(self._decide_items("held.sha256 = ?", c, now) for c in pending))
             contents |= pending
+        latest = now if self._value("SELECT 1 FROM items WHERE changed_at = ?", now) else None
         for condition, keys in (("held.sha256 = ?", contents), ("path = ?", touched.paths)):
             for key in keys:
                 for row in db.execute(f"{_FILES} WHERE {condition}", (key,)).fetchall():
-                    self._decide_file(row, now)
-        db.execute(
-            """UPDATE latest_change SET changed_at = ?1 WHERE EXISTS (SELECT 1 FROM files
-            WHERE changed_at = ?1 UNION ALL SELECT 1 FROM items WHERE changed_at = ?1)""",
-            (now,),
-        )
+                    if self._decide_file(row, now):  # a time for each, so that a page can end there
+                        latest, now = now, next(times)
+        if latest:
+            db.execute("UPDATE latest_change SET changed_at = ?", (latest,))
 
     def _decide_items(self, condition: str, key: str, now: str) -> set[str]:
         """Returns the containers in which one has changed."""
@@ -268,12 +278,13 @@ class Records(Verdicts):
                 changed.add(row[0])
         return changed
 
-    def _decide_file(self, row: Sequence[Any], now: str) -> None:
+    def _decide_file(self, row: Sequence[Any], now: str) -> bool:
+        """Returns whether it has changed."""
         try:
             with self.reading():
                 file = self._file(row, brief=True)
         except VidfilterError:
-            return
+            return False
         fields = (file.sha256, file.status, file.label, file.verdict, file.decision, file.reason)
         state = hashlib.blake2b(repr((*fields, file.copy_of)).encode(), digest_size=8).digest()
         if (state, file.decision) != (row[1], row[5]):
@@ -282,14 +293,15 @@ class Records(Verdicts):
                 changed_at = iif(state != ?3, ?, changed_at) WHERE path = ?""",
                 (file.decision, file.reason, state, now, row[0]),
             )
+        return row[1] not in (None, state)
 
-    def _next_time(self) -> str:
-        """Now, unless the clock has stood still or gone back since the latest change."""
-        now, latest = timestamp(), self.latest_change()
-        if latest is None or now > latest:
-            return now
+    def _next_times(self) -> Iterator[str]:
+        """From now, unless the clock has stood still or gone back since the latest change."""
+        first, tick = datetime.fromisoformat(timestamp()), timedelta(microseconds=1)
         with self.reading():
-            return timestamp(datetime.fromisoformat(latest) + timedelta(microseconds=1))
+            if latest := self.latest_change():
+                first = max(first, datetime.fromisoformat(latest) + tick)
+        return (timestamp(first + ticks * tick) for ticks in count())
 
 
 def _item(file: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:

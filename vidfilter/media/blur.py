@@ -7,6 +7,7 @@ import numpy as np
 
 STRENGTHS = range(1, 11)
 DEFAULT_STRENGTH = 5
+UNASKED_STRENGTH = 7  # for a report or a web page, whose reader has not chosen to look
 _SMOOTH_SIDE = 96  # from here up, a viewer's own bilinear scaling shows no grid
 
 

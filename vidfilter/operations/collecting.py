@@ -33,6 +33,7 @@ from vidfilter.fs.moving import (
 from vidfilter.fs.outputs import write_errors
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.private import create_private_file
+from vidfilter.fs.upload_paths import is_upload
 from vidfilter.fs.volumes import volume_of
 from vidfilter.library import Library
 from vidfilter.operations.export import RecordWriter
@@ -95,7 +96,7 @@ def collect(
         for file in files
         if file.decision in decisions
     ]
-    sources = [*(file.path for file in files), *originals.values()]
+    sources = [*(file.path for file in files if not is_upload(file.path)), *originals.values()]
     _refuse_overlap(folder, [target for _, target in chosen], sources, roots)
     report = CollectReport()
     if chosen and not dry_run:

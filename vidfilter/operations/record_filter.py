@@ -4,12 +4,28 @@ import os
 from collections.abc import Collection, Generator
 from pathlib import Path
 
+from vidfilter.errors import VidfilterError
 from vidfilter.fs.folders import real_name
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.library import Library
 from vidfilter.results import VideoResult, is_within
 from vidfilter.rules import Decision
 from vidfilter.text import printable
+
+
+def named_places(library: Library, text: str, *, only_one: bool = False) -> list[Path]:
+    """The uploads that have this id, or else the path that it spells.
+
+    With `only_one`, for a verdict, a known hash stays one, and an id must have one content.
+    """
+    is_hash = only_one and library.knows_content(printable(text).lower())
+    if is_hash or not (uploads := library.uploads_with_id(text)):
+        return [Path(text)]
+    is_scanned = any(map(PathSelection([Path(text)]).covers, library.recorded_paths()))
+    if is_scanned or (only_one and uploads[1:]):
+        others = ", ".join([*map(str, uploads[:5]), *[f"{text}{os.sep}."] * is_scanned])
+        raise VidfilterError(f"{text} names several things; give one of these: {others}")
+    return uploads
 
 
 def split_item(library: Library, path: Path) -> tuple[Path, str] | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import Stamp
@@ -35,6 +35,7 @@ class FileJob:
     size: int
     stamp: Stamp | None = None
     analysis: Analysis | TaskFailure | None = None  # if it was read while it was hashed
+    lane: int = 0
     fraction: float = 0.0
     decoded: bool = False
     stopped: str | None = None  # the limit that unpacking has reached
@@ -159,8 +160,8 @@ class ContentReader:
         recorder, library, sha256 = self._recorder, self._recorder.library, content.sha256
         content.confirm()
         while isinstance(plan := recorder.plan(sha256), Plan):
-            pool = self._pools.for_items if content.depth else self._pools.for_files
             if plan.thumbnails_of:
+                pool = self._pools.for_reading(content.job.lane, content.depth)
                 jpegs = library.thumbnails_at(library.keyframe_ids(plan.thumbnails_of))
                 outcome = yield Run(pool, ReadThumbnails(jpegs, plan.keys), content.report)
                 content.confirm()
@@ -168,11 +169,9 @@ class ContentReader:
                     library.record_outputs(plan.thumbnails_of, outcome)
                     continue
                 plan = Plan(recorder.needs.keys, self._options.settings)  # a damaged thumbnail
-            threads = self._threads_for(content.size)
-            read = Read(content.locator, plan.settings, plan.keys, threads)
             outcome, content.job.analysis = content.job.analysis, None
             if not outcome or content.depth or plan.settings != self._options.settings:
-                outcome = yield Run(pool, read, content.report)
+                outcome = yield from self._in_a_lane(content, plan)
             content.confirm()
             if isinstance(outcome, TaskFailure):
                 return Failure(outcome.cause, may_pass=True)
@@ -183,6 +182,17 @@ class ContentReader:
             content.job.decoded = True
             return reading
         return plan
+
+    def _in_a_lane(self, content: Content, plan: Plan) -> Steps[Any]:
+        """Gives an Analysis or a TaskFailure."""
+        job, threads = content.job, self._threads_for(content.size)
+        while True:
+            lane = job.lane
+            read = Read(content.locator, plan.settings, plan.keys, threads, self._pools.lanes[lane])
+            pool = self._pools.for_reading(lane, content.depth)
+            if outcome := (yield Run(pool, read, content.report)):
+                return outcome
+            job.lane = max(job.lane, lane + 1)
 
     def _unpacked(self, content: Content) -> Steps[None]:
         job, container = content.job, _Container(_MEMBERS_PER_CORE * self._options.cores)
@@ -197,7 +207,7 @@ class ContentReader:
 
         archives = self._recorder.opens_archives(content.sha256)
         job.fraction = job.fraction if content.depth else 0.0
-        pool = self._pools.for_unpacking(content.depth)
+        pool = self._pools.for_unpacking(job.lane, content.depth)
         try:
             task = Unpack(
                 content.locator, content.sha256, self._pools.folder, job.allowance, archives
@@ -227,6 +237,7 @@ class ContentReader:
     def _member(self, parent: Content, container: _Container, member: Member) -> Steps[None]:
         container.items.append(items := [])
         parent.job.charge(1, member.size)
+        parent.job.lane = max(parent.job.lane, self._pools.first_lane(items=len(container.items)))
         sha256, cause = member.sha256, member.failure
         library, inner = self._recorder.library, list[Item]()
         if member.locator and sha256:

@@ -17,7 +17,7 @@ from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
 from vidfilter.media.source import Locator, OnDisk
 from vidfilter.results import VideoResult
 from vidfilter.scan.content import Content, ContentReader, FileJob
-from vidfilter.scan.given import NO_PATH, Placeless
+from vidfilter.scan.given import Placeless, Upload
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Recorder
@@ -63,21 +63,33 @@ class Dispatcher:
         self._waiting.append(self._others(others))
         self._progress.others_left += len(others.sizes)
 
-    def warm_up(self) -> None:
-        """Start every worker and load its models, so that no file has to wait for that."""
+    def warm_up(self, on_done: Callable[[], None] = lambda: None) -> None:
+        """Start the workers and load their models, so that no file has to wait for that."""
+        pools, load = self._pools, WarmUp(self._recorder.needs.keys)
+        runs = [Run(pools.for_files, load)] * pools.for_files.width
+        if self._options.lanes:  # a phone's photo often holds items
+            runs += [Run(pools.for_reading(1), load), Run(pools.for_unpacking(0), WarmUp())]
+        left = len(runs)
 
-        def job() -> Steps[None]:
-            yield Run(self._pools.for_files, WarmUp(self._recorder.needs.keys))
+        def job(run: Run) -> Steps[None]:
+            nonlocal left
+            yield run
+            if not (left := left - 1):
+                on_done()
 
-        for _ in range(self._pools.for_files.width):
-            self._scheduler.start(job())
+        for run in runs:
+            self._scheduler.start(job(run))
 
-    def step(self, *, wait: bool = True) -> Iterator[VideoResult]:
+    def wake(self) -> None:
+        """End the wait of `step`, from any thread."""
+        self._scheduler.call_soon(None)
+
+    def step(self) -> Iterator[VideoResult]:
         """Do the next piece of work, or wait briefly for one, and give the results that it ends."""
         if self._waiting and self._has_room():
             with self._recorder.transaction():
                 self._scheduler.start(self._waiting.popleft())
-        elif step := self._scheduler.next_step(wait=wait):
+        elif step := self._scheduler.next_step():
             with self._recorder.transaction():
                 step()
         partly = sum(job.size * job.fraction for job in self._running)
@@ -90,13 +102,15 @@ class Dispatcher:
         self._pools.close()
 
     def _has_room(self) -> bool:
+        if self._options.lanes:  # each has its own queue, and the service bounds them all
+            return True
         few_open = self._contents.open_files < 2 * self._options.cores
         return few_open and self._scheduler.has_room(self._pools.for_files)
 
     def _file(self, source: FoundFile | Placeless, size: int, on_result: _OnResult) -> Steps[None]:
         """The stages of a file: hash, plan, decode and score, open its items, record."""
         recorder, progress = self._recorder, self._progress
-        job = FileJob(source.path if isinstance(source, FoundFile) else NO_PATH, size)
+        job = FileJob(source.path, size, lane=self._pools.first_lane(size))
         sha256 = cause = None
         self._running.add(job)
         try:
@@ -104,8 +118,10 @@ class Dispatcher:
             if isinstance(source, FoundFile):
                 job.restamp()  # the listing may be hours old
                 progress.bytes_total += job.size - size
-            known = job.stamp and recorder.known_hash(FoundFile(job.path, job.stamp))
-            hashed = known or (yield from self._hashed(job, locator))
+                known = job.stamp and recorder.known_hash(FoundFile(job.path, job.stamp))
+                hashed = known or (yield from self._hashed(job, locator))
+            else:
+                hashed = source.sha256
             content = Content(locator, job.size, hashed, job)
             failure = yield from self._contents.read(content)
             if not failure and recorder.library.lacks_readings(hashed):  # forgotten meanwhile
@@ -113,7 +129,9 @@ class Dispatcher:
             sha256, cause = hashed, failure and failure.cause
         except UnreadableError as error:
             cause = str(error)
-        if isinstance(source, Placeless):
+        if isinstance(source, Upload):
+            result = recorder.upload(source, cause)
+        elif isinstance(source, Placeless):
             result = recorder.placeless(job.path, job.size, sha256, cause)
         elif job.stamp and sha256 and not cause:
             result = recorder.record_path(FoundFile(job.path, job.stamp), sha256)

@@ -1,5 +1,6 @@
 """From what a program hands to a Scanner, to a source that a worker can open."""
 
+import hashlib
 import io
 import os
 import weakref
@@ -14,9 +15,10 @@ from PIL import Image, ImageFile, ImageOps
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Stamp, absolute, as_unreadable
 from vidfilter.fs.temporary import temporary_folder
+from vidfilter.fs.upload_paths import upload_path
 from vidfilter.fs.walk import FoundFile
 from vidfilter.media.containers.item import as_damage
-from vidfilter.media.source import CHUNK
+from vidfilter.media.source import CHUNK, OnDisk
 from vidfilter.media.spool import NoRoom, spooled
 
 Scannable = (
@@ -26,21 +28,38 @@ NO_PATH = Path("-")
 
 
 class Placeless:
-    """Bytes that lie at no path. Any temporary copy of them lasts as long as this object."""
+    """Bytes that lie at no path. Any temporary copy lasts as this object does, or to `discard`."""
 
     def __init__(self, chunks: Iterable[bytes], name: str = "") -> None:
-        self.size, folders = 0, ExitStack()
-        weakref.finalize(self, folders.close)
+        self.size, self._digest, folders = 0, hashlib.sha256(), ExitStack()
+        self.discard = weakref.finalize(self, folders.close)
         try:
             self.locator = spooled(
                 map(self._counted, chunks), name, lambda: folders.enter_context(temporary_folder())
             )
-        except NoRoom as error:
-            raise UnreadableError(str(error)) from None
+        except BaseException as error:
+            self.discard()
+            if isinstance(error, NoRoom):
+                raise UnreadableError(str(error)) from None
+            raise
+        self.sha256, self.path = self._digest.hexdigest(), NO_PATH
+
+    @property
+    def is_on_disk(self) -> bool:
+        return isinstance(self.locator, OnDisk)
 
     def _counted(self, chunk: bytes) -> bytes:
         self.size += len(chunk)
+        self._digest.update(chunk)
         return chunk
+
+
+class Upload(Placeless):
+    """Bytes that get a record, under their hash and the caller's id."""
+
+    def __init__(self, chunks: Iterable[bytes], id: str | None = None) -> None:
+        super().__init__(chunks)
+        self.path = upload_path(self.sha256, id)
 
 
 def as_source(given: Scannable) -> FoundFile | Placeless:

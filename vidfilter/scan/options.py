@@ -25,6 +25,7 @@ class ScanOptions:
     scheduler: str | None = None
     rescan: bool = False
     idle_s: float = Limits.idle_s
+    lanes: bool = False  # see lanes.py
 
     @property
     def cores(self) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from vidfilter.errors import VidfilterError
 from vidfilter.fs.temporary import temporary_folder
 from vidfilter.library import Library
+from vidfilter.scan.lanes import FOR_UPLOADS, Lane
 from vidfilter.scan.needs import Needs
 from vidfilter.scan.options import ScanOptions
 from vidfilter.scan.tasks import ReadThumbnails
@@ -24,37 +25,49 @@ class Pools:
     def __init__(self, options: ScanOptions, needs: Needs, files: Sequence[Path]) -> None:
         self._options, self._needs = options, needs
         self._sample = [*files[:: len(files) // _CLUSTER_SAMPLE + 1], *files[-1:]]
-        self._limits = Limits(timeout_s=options.timeout_s, idle_s=options.idle_s)
-        self._unpacking: dict[int, Pool] = {}
+        self.lanes: Sequence[Lane] = FOR_UPLOADS if options.lanes else [Lane(idle_s=options.idle_s)]
+        self._local_pools: dict[tuple[int, int | None], Pool] = {}
+        self._folder: Path | None = None
         self._pools, self._folders = ExitStack(), ExitStack()
 
     @cached_property
     def for_files(self) -> Pool:
         if self._options.scheduler is None:
-            return self.for_items
+            return self._local(0)
         from vidfilter.workers.cluster import ClusterPool
 
-        pool = ClusterPool(self._options.scheduler, self._needs, self._limits, self._sample)
+        pool = ClusterPool(self._options.scheduler, self._needs, self._limits(0), self._sample)
         return self._pools.enter_context(closing(pool))
 
-    @cached_property
-    def for_items(self) -> Pool:
-        """Always on this machine, where the temporary folder is."""
-        return self._local(self._needs)
+    def for_reading(self, lane: int, depth: int = 0) -> Pool:
+        """Items are always read on this machine, where the temporary folder is."""
+        return self._local(lane) if lane or depth else self.for_files
 
-    def for_unpacking(self, depth: int) -> Pool:
+    def for_unpacking(self, lane: int, depth: int = 0) -> Pool:
         """A pool for each depth, since a worker that unpacks waits for its members to be read."""
-        if depth not in self._unpacking:
-            self._unpacking[depth] = self._local(None)
-        return self._unpacking[depth]
+        return self._local(lane, depth)
 
-    @cached_property
+    def first_lane(self, size: int = 0, items: int = 0) -> int:
+        fits = [size <= lane.most_bytes and items <= lane.most_items for lane in self.lanes]
+        return fits.index(True)
+
+    @property
     def folder(self) -> Path:
-        return self._folders.enter_context(temporary_folder())
+        """Made again if it has gone: systems clear old temporary folders, and a service runs on."""
+        if not (self._folder and self._folder.is_dir()):
+            self._folder = self._folders.enter_context(temporary_folder())
+        return self._folder
 
-    def _local(self, shared: object) -> Pool:
-        pool = LocalPool(self._options.cores, shared, self._limits)
-        return self._pools.enter_context(closing(pool))
+    def _limits(self, lane: int) -> Limits:
+        its = self.lanes[lane]
+        return Limits(self._options.timeout_s, idle_s=its.idle_s, niceness=its.niceness)
+
+    def _local(self, lane: int, unpacks_at: int | None = None) -> Pool:
+        if (key := (lane, unpacks_at)) not in self._local_pools:
+            shared = self._needs if unpacks_at is None else None
+            pool = LocalPool(self._options.cores, shared, self._limits(lane))
+            self._local_pools[key] = self._pools.enter_context(closing(pool))
+        return self._local_pools[key]
 
     def close(self) -> None:
         with self._folders:

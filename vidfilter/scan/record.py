@@ -17,6 +17,7 @@ from vidfilter.library.places import Item, Opening
 from vidfilter.library.readings import Reading
 from vidfilter.results import Analysis, Unexamined, VideoResult
 from vidfilter.rules import UNREAD
+from vidfilter.scan.given import Upload
 from vidfilter.scan.options import ScanOptions
 from vidfilter.scan.plan import Plan, Planner, needs_of
 
@@ -189,6 +190,14 @@ class Recorder:
         result.size = size
         return result
 
+    def upload(self, upload: Upload, failure: str | None) -> VideoResult:
+        """What shows no picture is held, since nothing in it was examined."""
+        self.library.record_upload(upload.path, upload.sha256, upload.size, failure)
+        result = self._fresh_record(upload.path)
+        if result.status == "no_video" and not result.scores:
+            return self.upload(upload, result.message)
+        return result
+
     def record_path(self, found: FoundFile, sha256: str) -> VideoResult:
         result = self._place(*found, sha256)
         cause = self._doubt(found, result)
@@ -203,6 +212,9 @@ class Recorder:
         if stamp and sha256:
             self._drop_old_names(stamp, sha256)
         self.library.record_file(path, stamp, sha256, failure)
+        return self._fresh_record(path)
+
+    def _fresh_record(self, path: Path) -> VideoResult:
         self.library.refresh()
         result = self.library.record_at(path)
         assert result  # written in this very transaction

@@ -3,21 +3,22 @@
 import io
 import math
 import os
-import threading
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S, ReadSettings, VideoResult
-from vidfilter.rules import DEFAULT_VOTE, Vote
-from vidfilter.scan.batch import Scan
-from vidfilter.scan.given import NO_PATH, Placeless, Scannable, as_source
+from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
+from vidfilter.scan.given import NO_PATH, Placeless, Scannable, Upload, as_source
 from vidfilter.scan.library_rule import (
     current_model,
     find_model,
@@ -27,39 +28,21 @@ from vidfilter.scan.library_rule import (
     set_rule,
 )
 from vidfilter.scan.options import ScanOptions
-from vidfilter.scan.record import ModelChanged
+from vidfilter.scan.runner import Runner
 from vidfilter.scorers.protocol import Scorer, brought_by, default_rule
 from vidfilter.scorers.registry import load_model
+from vidfilter.workers.local import usable_cores
 
 _Model = Scorer | str | os.PathLike[str]
-_RESULTS_IN_MEMORY = 500  # then a scanner without a library starts a new one in memory
+_WAIT_S = 0.2  # on Windows, Ctrl-C does not end a wait
 # What a forked process has of its parent's. Closing it there would end the parent's work.
 _INHERITED: list[object] = []
 
 
-@dataclass(eq=False)
+@dataclass
 class _Request:
     source: FoundFile | Placeless | None
-    result: VideoResult | None = None
-    scan: Scan | None = None  # which has it in hand
-
-
-@dataclass
-class _Running:
-    """What a Scanner has started, in one process."""
-
-    pid: int = field(default_factory=os.getpid)
-    lock: threading.RLock = field(default_factory=threading.RLock)
-    scan: Scan | None = None
-    given: int = 0
-
-    def close(self) -> None:
-        if self.pid == os.getpid():
-            with self.lock:
-                if scan := self.scan:
-                    self.scan = None
-                    with scan.recorder.library:
-                        scan.close()
+    future: Future[VideoResult]
 
 
 class Scanner:
@@ -106,8 +89,8 @@ class Scanner:
                     set_rule(library, model, self._rule, self._also)
                 elif not self._is_rule_of(library, model, names_second_opinions=also is not None):
                     raise VidfilterError(
-                        f"the rule of {self._db} is {rule_text(library)}, and a Scanner never"
-                        " changes it; leave out the options, or run `vidfilter rescore`"
+                        f"the rule of {self._db} is {rule_text(library)}, which this never"
+                        " changes; leave out the options, or run `vidfilter rescore`"
                     )
         else:
             model = model or load_model()
@@ -129,8 +112,12 @@ class Scanner:
         )
 
     def _begin(self) -> None:
-        self._running = _Running()
-        weakref.finalize(self, self._running.close)
+        if self._db:
+            opener = partial(Library, self._db)
+        else:
+            opener = partial(_library_in_memory, self._options.model, self._rule, self._also)
+        self._runner = Runner(opener, self._options)
+        weakref.finalize(self, self._runner.close)
 
     def scan(self, source: Scannable) -> VideoResult:
         """What cannot be read gives a result with the status "failed", not an exception."""
@@ -148,7 +135,7 @@ class Scanner:
         try:
             for source in sources:
                 waiting.append(self._request(source))
-                while waiting and (waiting[0].result or len(waiting) > ahead or self._is_full()):
+                while waiting and (waiting[0].future.done() or len(waiting) > ahead):
                     self._result(waiting[0])  # if that fails, no later result takes its place
                     yield self._result(waiting.popleft())
         except Exception:  # the sources before it get their results first
@@ -158,7 +145,7 @@ class Scanner:
 
     def close(self) -> None:
         """End the workers. A later call starts new ones."""
-        self._running.close()
+        self._runner.close()
 
     def __enter__(self) -> Self:
         return self
@@ -168,75 +155,64 @@ class Scanner:
 
     def __getstate__(self) -> dict[str, object]:
         """A copy in another process starts workers of its own."""
-        return {name: value for name, value in vars(self).items() if name != "_running"}
+        return {name: value for name, value in vars(self).items() if name != "_runner"}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         self._begin()
 
-    def _request(self, source: Scannable) -> _Request:
+    def _request(self, given: Scannable) -> _Request:
         try:
-            request = _Request(as_source(source))
+            return _Request(source := as_source(given), self._submit(source))
         except UnreadableError as error:
-            path = Path(source).absolute() if isinstance(source, str | os.PathLike) else NO_PATH
-            model, rule = self._options.model.name, self._rule
-            return _Request(
-                None,
-                VideoResult(path=path, status="failed", message=str(error), model=model, rule=rule),
+            path = Path(given).absolute() if isinstance(given, str | os.PathLike) else NO_PATH
+            model, rule, request = self._options.model.name, self._rule, _Request(None, Future())
+            request.future.set_result(
+                VideoResult(path=path, status="failed", message=str(error), model=model, rule=rule)
             )
-        self._advance(request, wait=False)
-        return request
+            return request
+
+    def _submit(self, source: FoundFile | Placeless) -> Future[VideoResult]:
+        if self._runner.pid != os.getpid():
+            _INHERITED.append(self._runner)
+            self._begin()
+        return self._runner.submit(source)
 
     def _result(self, request: _Request) -> VideoResult:
-        while not request.result:
-            self._advance(request, wait=True)
-        return request.result
+        try:
+            while True:
+                with suppress(TimeoutError, CancelledError):
+                    if not (error := request.future.exception(_WAIT_S)):
+                        return request.future.result()
+                    break
+                if request.source and request.future.cancelled():  # by a `close` meanwhile
+                    request.future = self._submit(request.source)
+        except KeyboardInterrupt:
+            self.close()
+            raise
+        raise error
 
-    def _is_full(self) -> bool:
-        return not self._db and self._running.given >= _RESULTS_IN_MEMORY
 
-    def _advance(self, request: _Request, *, wait: bool) -> None:
-        """Any thread may take a step, for all that wait."""
-        if self._running.pid != os.getpid():
-            _INHERITED.append(self._running)
-            self._begin()
-        with (running := self._running).lock:
-            try:
-                if not request.result and request.source:
-                    scan = self._scan()
-                    if request.scan is not scan:
-                        request.scan, running.given = scan, running.given + 1
-                        scan.dispatcher.add(
-                            request.source, lambda result: setattr(request, "result", result)
-                        )
-                    deque(scan.dispatcher.step(wait=wait), maxlen=0)
-            except BaseException as error:  # it is left in mid-step, so start anew
-                running.close()
-                if not isinstance(error, ModelChanged):
-                    raise
+class UploadScanner(Scanner):
+    """The service's, whose workers stay warm, in lanes."""
 
-    def _scan(self) -> Scan:
-        running = self._running
-        if running.scan is None:
-            library = self._library()
-            running.scan = Scan(
-                library,
-                replace(self._options, model=current_model(library)) if self._db else self._options,
-            )
-        elif not running.scan.dispatcher.busy:
-            running.scan.recorder.forget_work_done()
-            if self._is_full():
-                running.scan.recorder.library.close()
-                running.scan.use(self._library())
-        return running.scan
+    def __init__(self, db: Path, jobs: int | None, **rule: Any) -> None:
+        # Lanes share the cores but not the memory, of which pictures need little.
+        super().__init__(db=db, jobs=jobs or usable_cores(processes_each=2), **rule)
+        self._options = replace(self._options, lanes=True)
+        self._begin()
 
-    def _library(self) -> Library:
-        self._running.given = 0
-        if self._db:
-            return Library(self._db, any_thread=True)
-        library = Library(in_memory=True, any_thread=True)
-        set_rule(library, self._options.model, self._rule, self._also)
-        return library
+    def submit(self, upload: Upload) -> Future[VideoResult]:
+        return self._submit(upload)
+
+    def warm_up(self) -> Future[None]:
+        return self._runner.warm_up()
+
+
+def _library_in_memory(model: Scorer, rule: Rule, also: Sequence[Scorer]) -> Library:
+    library = Library(in_memory=True)
+    set_rule(library, model, rule, also)
+    return library
 
 
 _latest: tuple[object, Scanner] | None = None

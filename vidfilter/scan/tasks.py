@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +16,7 @@ from vidfilter.media.containers.item import Allowance, LimitReached
 from vidfilter.media.source import Locator, OnDisk, Source
 from vidfilter.media.spool import NoRoom
 from vidfilter.results import READER_VERSION, Analysis, ReadSettings, Unexamined
+from vidfilter.scan.lanes import Lane, TooSlow
 from vidfilter.workers.tasks import Context, TaskFailure
 
 if TYPE_CHECKING:
@@ -65,21 +66,30 @@ class Hash:
 
 @dataclass(frozen=True)
 class Read:
-    """Reads a source for the Needs that the pool shares, or for those of them in `keys`."""
+    """Reads a source for the Needs that the pool shares, or for those of them in `keys`.
+
+    It gives None if the source is not for its lane.
+    """
 
     locator: Locator
     settings: ReadSettings
     keys: frozenset[str] | None = None
     threads: int = 1
+    lane: Lane = field(default_factory=Lane)
 
-    def __call__(self, context: Context) -> Analysis:
+    def __call__(self, context: Context) -> Analysis | None:
         needs = _warmed_up(context, self.keys)
+        from vidfilter.media.formats import PICTURE, format_of
         from vidfilter.scan.read import read_source
 
         context.progress()
         try:
-            with self.locator.open(context.progress) as source:
+            with self.locator.open(self.lane.timed(context.progress)) as source:
+                if self.lane.only_pictures and format_of(source).reader != PICTURE:
+                    return None
                 return read_source(source, needs, self.settings, threads=self.threads)
+        except TooSlow:
+            return None
         except UnreadableError as error:
             return Analysis(status="failed", message=str(error))
 
@@ -163,10 +173,14 @@ class ReadThumbnails:
 
 @dataclass(frozen=True)
 class WarmUp:
-    keys: frozenset[str]
+    """Without `keys`, for unpacking alone."""
+
+    keys: frozenset[str] | None = None
 
     def __call__(self, context: Context) -> None:
-        _warmed_up(context, self.keys)
+        _carver_ready(context)
+        if self.keys:
+            _warmed_up(context, self.keys)
 
 
 @cache

@@ -22,16 +22,16 @@ _CLOSE_WAIT_S = 1.5  # a process stuck on a dead disk cannot be killed, and must
 _WORKER_BYTES = 800_000_000  # its peak on 4K video or a large picture; see docs/install.md
 
 
-def usable_cores() -> int:
+def usable_cores(processes_each: int = 1) -> int:
     """How many workers there are cores, CPU quota and memory for."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(min(cores or 1, _most_workers()), 1)
+    return max(min(cores or 1, _most_workers(each=processes_each * _WORKER_BYTES)), 1)
 
 
 @cache
-def _most_workers(root: Path = Path("/")) -> int:
+def _most_workers(root: Path = Path("/"), each: int = _WORKER_BYTES) -> int:
     """joblib counts cores too, but sees neither memory nor a nested cgroup, such as a service's."""
-    most = [psutil.virtual_memory().total // _WORKER_BYTES]
+    most = [psutil.virtual_memory().total // each]
     for line in _read(root, "proc/self/cgroup").splitlines():
         _, controllers, path = line.split(":", 2)  # version 2 names no controllers
         # A parent's limits hold too, and a container may see its own group as the top one.
@@ -42,7 +42,7 @@ def _most_workers(root: Path = Path("/")) -> int:
                 quota, period = map(int, cpu.split())
                 most += [math.ceil(quota / period)] if quota > 0 else []
             memory = _read(folder, "memory.max", "memory.high", "memory.limit_in_bytes")
-            most += [int(limit) // _WORKER_BYTES for limit in memory.split() if limit.isdigit()]
+            most += [int(limit) // each for limit in memory.split() if limit.isdigit()]
     return min(most)
 
 

@@ -45,6 +45,10 @@ class WorkerProcess:
     def __init__(self, limits: Limits) -> None:
         self._process = _start()
         self._usage = psutil.Process(self._process.pid)
+        if limits.niceness:  # before it has threads, which take theirs from the first
+            with suppress(psutil.Error):
+                low = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", None)  # on Windows
+                self._usage.nice(low or self._usage.nice() + limits.niceness)
         self._limits = limits
         self._killed_for: str | None = None
         self._stderr_tail = b""

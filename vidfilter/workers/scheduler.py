@@ -30,7 +30,7 @@ class Scheduler:
     def __init__(self) -> None:
         self.jobs = 0
         self._tasks: dict[Pool, int] = {}
-        self._ready: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._ready: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
 
     def has_room(self, pool: Pool) -> bool:
         """Two tasks a worker, so that none idles while an outcome is being handled."""
@@ -44,16 +44,16 @@ class Scheduler:
         while event.waiting:
             self.call_soon(partial(self._resume, event.waiting.pop(0), None))
 
-    def call_soon(self, step: Callable[[], None]) -> None:
-        """From any thread."""
+    def call_soon(self, step: Callable[[], None] | None) -> None:
+        """From any thread. None only ends the wait of `next_step`."""
         self._ready.put(step)
 
-    def next_step(self, *, wait: bool = True) -> Callable[[], None] | None:
+    def next_step(self) -> Callable[[], None] | None:
         """Wait briefly for a step that is ready, for the caller to run."""
         for pool in self._tasks:
             pool.check()
         try:
-            return self._ready.get(wait, _WAIT_S)
+            return self._ready.get(timeout=_WAIT_S)
         except queue.Empty:
             return None
 

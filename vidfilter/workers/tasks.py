@@ -66,6 +66,7 @@ class Limits:
     memory_bytes: int = 4 << 30
     retained_bytes: int = 1 << 30  # a process that holds more after a task is replaced
     idle_s: float = 300.0  # then a process ends, in case its scan has gone
+    niceness: int = 0  # how far its processes give way to others
 
 
 class Run(NamedTuple):

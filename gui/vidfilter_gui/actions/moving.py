@@ -15,6 +15,7 @@ from PyQt5.QtWidgets import QApplication
 
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.files import Problem
+from vidfilter.fs.upload_paths import NOT_KEPT, is_upload
 from vidfilter.fs.volumes import is_deleted
 from vidfilter.operations import quarantine
 from vidfilter.operations.quarantine import MoveReport
@@ -98,7 +99,9 @@ class Moving:
             self._say(f"Copied {counted(len(locations), 'path')}.")
 
     def show_in_folder(self) -> None:
-        if row := self._review.current:
+        if (row := self._review.current) and is_upload(row.path):
+            self._say(f"There is no folder: {NOT_KEPT}.")
+        elif row:
             inside = f" {row.name} is inside it." * bool(row.item)
             self._dialogs.confirm(
                 "Open its folder?",

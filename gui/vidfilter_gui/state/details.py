@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import SizeAndDates, Stamp
+from vidfilter.fs.upload_paths import is_upload
 from vidfilter.library import HistoryEntry, Library, StoredModel
 from vidfilter.operations.copies import CopyRecord, copies_of
 from vidfilter.results import VideoResult
@@ -39,6 +40,8 @@ def read_details(library: Library, row: Row) -> Details:
 
 def file_warning(library: Library, row: Row) -> str | None:
     """It may take long, as in a network folder."""
+    if is_upload(row.path):
+        return "It is an upload. The file is not kept, so this preview is all there is."
     try:
         stamp = Stamp.of(Path(row.path))
     except UnreadableError as error:

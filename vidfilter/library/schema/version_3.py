@@ -193,6 +193,7 @@ DROP TABLE changes;
 CREATE INDEX files_by_inode ON files (inode);
 CREATE INDEX files_by_size ON files (size);
 CREATE INDEX files_by_time ON files (changed_at);
+CREATE INDEX files_by_decision ON files (decision, changed_at);
 CREATE INDEX trashed_files ON files (trashed_at) WHERE trashed_at NOT NULL;
 
 ALTER TABLE items ADD is_hashed INTEGER NOT NULL DEFAULT 1;  -- else `sha256` is a stand-in
@@ -221,6 +222,7 @@ ALTER TABLE verdicts ADD covers_items INTEGER NOT NULL DEFAULT 0;
 UPDATE verdicts SET covers_items = 1 WHERE sha256 IN (SELECT sha256 FROM containers);
 -- JSON: where the keyframes of a forgotten ban began, which its keyframe verdicts refer to.
 ALTER TABLE hashed ADD starts TEXT;
+CREATE INDEX forgotten_bans ON hashed (sha256) WHERE starts NOT NULL;
 -- The container with which an item was banned.
 ALTER TABLE history ADD through TEXT;
 CREATE INDEX history_by_container ON history (through) WHERE through NOT NULL;

@@ -13,13 +13,12 @@ from vidfilter.fs.files import SizeAndDates
 from vidfilter.library import Library
 from vidfilter.library.copies.listing import Side
 from vidfilter.library.verdicts import HistoryEntry
-from vidfilter.media.blur import blur
+from vidfilter.media.blur import UNASKED_STRENGTH, blur
 from vidfilter.media.conversion import thumbnail_rgb
 from vidfilter.operations.report.scope import Scope
 from vidfilter.results import Keyframe, Segment, VideoResult, positive_segments
 
 Pictures = Literal["blurred", "none", "clear"]
-_BLUR_STRENGTH = 7  # above the window's default, since the reader has not chosen to look
 _CLEAR_SIDE = 256
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
 
@@ -46,7 +45,7 @@ def page_picture(jpeg: bytes | None, mode: Pictures) -> Picture | None:
         return None
     height, width = rgb.shape[:2]
     if mode != "clear":
-        rgb = blur(rgb, _BLUR_STRENGTH)
+        rgb = blur(rgb, UNASKED_STRENGTH)
     elif (scale := _CLEAR_SIDE / max(height, width)) < 1:
         size = max(round(width * scale), 1), max(round(height * scale), 1)
         rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)

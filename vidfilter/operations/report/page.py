@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.outputs import OutputKind, open_output
+from vidfilter.fs.upload_paths import is_upload
 from vidfilter.library import Library
 from vidfilter.operations.report.findings import Basis, Finding, Findings, Pictures
 from vidfilter.operations.report.scope import Scope, model_uses, scan_series
@@ -65,6 +66,7 @@ def write_report(
             reviewed=any(part.verdict for file in scope.files for part in file.parts),
             scans=scans,
             stopped=[series for series in scans if not series.last.ended_at],
+            uploads=sum(is_upload(file.path) for file in scope.files),
             undated=sum(file.arrived_at is None for file in scope.files),
             models=model_uses(scope),
             second_opinions=library.second_opinions(),

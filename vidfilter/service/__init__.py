@@ -1,0 +1,1 @@
+"""`vidfilter serve`: uploads and their moderation over HTTP. It needs the extra `serve`."""
