@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import redirect_stdout
+from contextvars import ContextVar
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -25,6 +26,9 @@ _CPU = "CPUExecutionProvider"
 # A convolution, since the runtime may look for cuDNN only when it runs one.
 _PROBE = """<ir_version: 9, opset_import: ["" : 20]>
 probe (float[1, 1, 1, 1] x) => (float[1, 1, 1, 1] y) { y = Conv(x, x) }"""
+
+# How many threads a small network may take, while no other work wants the cores.
+spare_threads = ContextVar("spare_threads", default=1)
 
 
 def open_session(model: Path | bytes, *, threads: int = 1, gpu: bool = False) -> Any:
@@ -83,6 +87,7 @@ def _options(threads: int) -> Any:
     options = _runtime().SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
     options.log_severity_level = 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # between runs
     return options
 
 

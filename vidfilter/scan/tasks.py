@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from vidfilter.errors import LibraryError, UnreadableError, WorkerError
+from vidfilter.extractors.onnx_runtime import spare_threads
 from vidfilter.fs.extensions import kind_of_format
 from vidfilter.fs.files import Stamp
 from vidfilter.media.containers.item import Allowance, LimitReached
@@ -87,6 +88,7 @@ class Read:
             with self.locator.open(self.lane.timed(context.progress)) as source:
                 if self.lane.only_pictures and format_of(source).reader != PICTURE:
                     return None
+                spare_threads.set(self.threads if self.lane.only_pictures else 1)
                 return read_source(source, needs, self.settings, threads=self.threads)
         except TooSlow:
             return None

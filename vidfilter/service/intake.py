@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Annotated, get_args
 
 import anyio.from_thread
@@ -19,6 +20,7 @@ from vidfilter.scan.scanner import UploadScanner
 
 MOST_UPLOADS = 128  # that are being received or scanned
 _MOST_LARGE, _LARGE_BYTES = 64, 8 << 20  # so that films leave room for photos
+_AT_ONCE_BYTES = 1 << 20  # a smaller body is not worth a thread
 _SILENCE_S = 30  # then a sender is dropped, or it would keep its place for ever
 _BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120, 600)
 Grow = Callable[[int], None]
@@ -69,15 +71,21 @@ class Intake:
             self._open, self._large = self._open - 1, self._large - is_large
 
     async def receive(self, request: Request, grow: Grow, id: str | None = None) -> Upload:
-        """On a thread, which hashes the body and may wait for the disk."""
-        body = chunks(request, grow)
+        body, head = chunks(request, grow), bytearray()
+        async for chunk in body:
+            head += chunk
+            if len(head) > _AT_ONCE_BYTES:
+                break
+        else:
+            return Upload([bytes(head)], id)
 
         async def more() -> bytes:
             return await anext(body, b"")
 
-        return await self.upload(iter(lambda: anyio.from_thread.run(more), b""), id)
+        return await self.upload(chain([bytes(head)], iter(lambda: anyio.from_thread.run(more), b"")), id)
 
     async def upload(self, pieces: Iterator[bytes], id: str | None = None) -> Upload:
+        """On a thread, which hashes them and may wait for the disk."""
         return await anyio.to_thread.run_sync(Upload, pieces, id, limiter=self._threads)
 
     async def scan(self, upload: Upload) -> VideoResult:
