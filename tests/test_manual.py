@@ -27,6 +27,7 @@ FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 ONLY_PARSED = {
     "vidfilter-gui": "needs a display",
     "--watch": "never ends",
+    "serve": "never ends; tests/service runs the guide's calls",
     "--scheduler": "needs a cluster",
     "Basketball": "needs the public data sets, from the network",
 }

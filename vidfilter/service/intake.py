@@ -82,7 +82,9 @@ class Intake:
         async def more() -> bytes:
             return await anext(body, b"")
 
-        return await self.upload(chain([bytes(head)], iter(lambda: anyio.from_thread.run(more), b"")), id)
+        return await self.upload(
+            chain([bytes(head)], iter(lambda: anyio.from_thread.run(more), b"")), id
+        )
 
     async def upload(self, pieces: Iterator[bytes], id: str | None = None) -> Upload:
         """On a thread, which hashes them and may wait for the disk."""
