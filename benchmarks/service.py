@@ -74,8 +74,9 @@ def serving(folder: Path) -> Iterator[Service]:
 def compared(name: str, ours: list[float], peer: list[float], target: float) -> bool:
     (median, high), (peer_median, peer_high) = (np.percentile(x, (50, 95)) for x in (ours, peer))
     print(
-        f"{name}: median {1000 * median:.1f} ms, 95th {1000 * high:.1f}, most {1000 * max(ours):.0f}"
-        f" of {len(ours)}; NudeNet {1000 * peer_median:.1f}, 95th {1000 * peer_high:.1f};"
+        f"{name}: median {1000 * median:.1f} ms, 95th {1000 * high:.1f},"
+        f" most {1000 * max(ours):.0f} of {len(ours)};"
+        f" NudeNet {1000 * peer_median:.1f}, 95th {1000 * peer_high:.1f};"
         f" ratio at the 95th {high / peer_high:.2f} (target {target})"
     )
     return high / peer_high <= target

@@ -25,6 +25,15 @@ class Fragile(Starter):
         return np.zeros(len(batch)), np.zeros(len(batch), DETECTION_TYPE)
 
 
+class RedFinder(Fragile):
+    """Scores how much redder than blue a picture is."""
+
+    def detect(self, batch):
+        _, detections = super().detect(batch)
+        means = np.array([image.rgb.mean(axis=(0, 1)) for image in batch])
+        return np.clip((means[:, 0] - means[:, 2]) / 100, 0, 1), detections
+
+
 class Unloadable(Starter):
     def detect(self, batch):
         raise ValueError("bad weights")

@@ -3,8 +3,10 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
@@ -19,7 +21,8 @@ from cli_runner import records, vidfilter
 from clips import numbered_shots, write_clip
 from picture_files import encoded, photo
 from vidfilter import Scanner, VidfilterError, scan_video
-from vidfilter.scan import scanner as module
+from vidfilter.library import Library
+from vidfilter.scan import runner
 from vidfilter.scan.dispatch import Dispatcher
 
 PHOTO = photo(1)
@@ -101,12 +104,20 @@ def test_results_before_a_failing_source_are_given(scanner):
 
 
 def test_many_come_lazily_in_order_and_the_library_in_memory_stays_small(scanner, monkeypatch):
-    monkeypatch.setattr(module, "_RESULTS_IN_MEMORY", 12)
+    monkeypatch.setattr(runner, "_RESULTS_IN_MEMORY", 12)
+    stored, close = [], Library.close
+
+    def count_and_close(library):
+        stored.append(len(library._column("SELECT id FROM readings")))
+        close(library)
+
+    scanner.close()
+    monkeypatch.setattr(Library, "close", count_and_close)
     numbers = count()
     sources = (encoded("BMP", photo(1, 64, 64))[:54] + bytes([n]) * (12288 + n) for n in numbers)
     sizes = [result.size for result in islice(scanner.scan_many(sources), 60)]
     assert (sizes, next(numbers) < 70) == (list(range(12342, 12402)), True)
-    assert len(scanner._running.scan.recorder.library._column("SELECT id FROM readings")) < 24
+    assert len(stored) >= 4 and max(stored) <= 12
 
 
 def test_threads_share_one(scanner):
@@ -123,6 +134,26 @@ def test_it_goes_on_after_an_interrupt(scanner, monkeypatch):
         patch.setattr(Dispatcher, "step", interrupt)
         scanner.scan(PNG)
     assert scanner.scan(PNG).status == "ok"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
+def test_ctrl_c_ends_the_work_in_hand(tmp_path):
+    hanging = write_clip(tmp_path / "a.mp4", numbered_shots([3], 0, 320, faulty_models.HANG))
+    before = set(psutil.Process().children())
+    with Scanner(faulty_models.Fragile(), jobs=1) as scanner:
+        scanner.scan(PNG)
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            scanner.scan(hanging)
+        assert set(psutil.Process().children()) <= before
+        assert scanner.scan(PNG).status == "ok"
+
+
+def test_results_still_come_after_a_close(scanner):
+    results = scanner.scan_many(PNG + b"closed" * n for n in range(1, 7))
+    next(results)
+    scanner.close()
+    assert [one.status for one in results] == ["ok"] * 5
 
 
 def test_a_crash_fails_its_file_alone_and_no_worker_outlives_the_scanner(tmp_path):

@@ -29,16 +29,16 @@ def load_tokens(library: Path) -> Tokens:
     """From the environment, else from a file beside the library, which gains any that it lacks."""
     tokens, file = {name: os.environ.get(name, "").strip() for name in NAMES}, None
     if missing := [name for name in NAMES if not tokens[name]]:
+        file = Path(f"{library}-tokens")
         with suppress(FileExistsError):
-            create_private_file(file := Path(f"{library}-tokens"))
-        assert file
+            create_private_file(file)
         make_private(file)
-        with file.open("r+", encoding="utf-8-sig", errors="replace") as stream:
-            stored = dict(_LINE.findall(text := stream.read()))
-            stream.write("\n" * (text[-1:] not in ("", "\n")))
-            for name in missing:
-                tokens[name] = stored.get(name) or secrets.token_hex(24)
-                stream.write(f"{name}={tokens[name]}\n" * (name not in stored))
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+        stored = dict(_LINE.findall(text))
+        tokens |= {name: stored.get(name) or secrets.token_hex(24) for name in missing}
+        if lines := [f"{name}={tokens[name]}\n" for name in missing if name not in stored]:
+            with file.open("a", encoding="utf-8") as stream:
+                stream.writelines(["\n" * (text[-1:] not in ("", "\n")), *lines])
     for name, token in tokens.items():
         if not (token.isascii() and token.isprintable()):
             raise VidfilterError(f"{name} must be plain ASCII, or no client could send it")
