@@ -42,7 +42,7 @@ def test_the_guides_calls_work_and_no_token_is_shown_or_logged(tmp_path, example
         assert site.post(f"/v1/gate?token={tokens[0]}", content=picture()).status_code == 200
         eventually(lambda: site.get("/healthz").status_code == 200)
         if shutil.which("curl"):
-            script = re.search(r"```sh\n(\. \./site.*?)```", GUIDE.read_text("utf-8"), re.S)[1]
+            script = re.search(r"(\. \./site.*?)```", GUIDE.read_text("utf-8"), re.S)[1]
             script = script.replace("8484", str(site.port)).replace("curl", "curl -f --noproxy '*'")
             done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True)
             assert done.returncode == 0 and b'"id": "4711"' in done.stdout
@@ -71,6 +71,18 @@ def test_sigterm_finishes_what_was_accepted():
     assert all(map(has_ended, workers))
     (record,) = records(vidfilter("export", "videos", "--format", "jsonl"))
     assert (record["sha256"], record["status"]) == (sha256(content), "ok")
+
+
+@unix
+def test_a_second_ctrl_c_drops_the_open_calls_quietly(temporary):
+    with as_command() as site, site.stalled(9 << 20, os.urandom(6 << 20)):
+        eventually(lambda: list(temporary.glob("*/*")))
+        site.process.send_signal(signal.SIGINT)
+        assert "Finishing" in site.process.stderr.readline()
+        site.process.send_signal(signal.SIGINT)
+        assert "Traceback" not in site.process.communicate(timeout=20)[1]
+        assert site.process.returncode == 130
+    eventually(lambda: not list(temporary.iterdir()))
 
 
 @unix
@@ -110,6 +122,7 @@ def test_it_follows_the_librarys_rule_never_sets_it_and_erases_what_is_old():
         (empty := Path(os.environ["XDG_DATA_HOME"], "empty")).mkdir(parents=True)
         vidfilter("scan", empty, "--parts", "FACE_MALE")
         assert site.upload(picture())["model"] == "starter:FACE_MALE"
+        assert "sent again" in vidfilter("rescore", "--threshold", 0.9).stderr
         eventually(lambda: [one["id"] for one in site.page()["records"]] == ["judged"])
         assert site.metric('vidfilter_uploads_total{decision="block"}') == 2
         assert site.metric('vidfilter_records{decision="block"}') == 1
@@ -150,6 +163,13 @@ def test_the_tokens_file_is_read_as_people_edit_it(no_tokens, tmp_path, text):
     (file := tmp_path / "a.db-tokens").write_bytes(content := text.format(*NAMES).encode())
     assert load_tokens(tmp_path / "a.db") == ("a", "b", file)
     assert file.read_bytes() == content
+
+
+@pytest.mark.parametrize("value", ['"my long phrase"', "$(cat /run/secret)", "a#b c"])
+def test_a_stored_token_is_never_cut_short(no_tokens, tmp_path, value):
+    (tmp_path / "a.db-tokens").write_text(f"{NAMES[1]}={value}")
+    with pytest.raises(VidfilterError, match="may hold only"):
+        load_tokens(tmp_path / "a.db")
 
 
 def test_tokens_are_made_once_and_the_environment_comes_first(no_tokens, tmp_path, monkeypatch):

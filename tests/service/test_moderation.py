@@ -66,6 +66,7 @@ def test_pages_miss_nothing_even_where_one_verdict_changed_many(site):
     site.upload(picture(), "fine")
     assert list(decisions(site.page(since=start, decision="review"))) == ids
     assert len(site.page(since=start, decision="block,allow")["records"]) == 1
+    assert site.page(since="2001-02-03") == site.page(since="0001-01-01T00:00+05:00") == site.page()
     since, seen = site.mark(), []
     site.judge(content, "safe")
     while (page := site.page(since=since, limit=3, decision=""))["records"]:
@@ -77,7 +78,9 @@ def test_pages_miss_nothing_even_where_one_verdict_changed_many(site):
     assert not site.page(since=start, decision="review")["records"]
 
 
-@pytest.mark.parametrize("query", ["decision=held", "since=yesterday", "limit=0", "limit=x"])
+@pytest.mark.parametrize(
+    "query", ["decision=held", "since=yesterday", "since=2026", "limit=0", "limit=x"]
+)
 def test_a_bad_question_names_its_cause(site, query):
     answer = site.get(f"/v1/records?{query}")
     assert answer.status_code == 400
@@ -164,3 +167,11 @@ def test_commands_take_no_upload_for_a_file_in_the_current_folder(site, tmp_path
     assert moved.returncode == 0 and "Moved 1 file" in moved.stderr
     assert run("restore").returncode == run("forget", ".").returncode == 0
     assert site.get(f"/v1/records/{record['sha256']}").json()["ids"] == ["=kept"]
+
+
+def test_a_spot_check_draws_uploads(site):
+    for number in range(3):
+        site.upload(picture(), f"drawn-{number}")
+    drawn = vidfilter("calibrate", "--spot-check", 3).stdout.splitlines()
+    assert len(drawn) == 3 and any(line.startswith("upload:") for line in drawn)
+    assert vidfilter("verdict", "safe", *drawn).returncode == 0

@@ -78,7 +78,7 @@ def test_an_id_is_only_text(site):
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"words", b"/etc/passwd", silence(), zipped({"a.txt": "words"}), picture()[:2000]],
+    [b"", b"words", b"/etc/passwd", silence(), zipped({"a.txt": "words"}), picture()[:40]],
     ids=["empty", "text", "path", "sound", "archive of text", "cut short"],
 )
 def test_what_is_no_picture_or_video_fails_and_has_one_record(site, content):

@@ -91,4 +91,4 @@ def serve(
                 "Note: tokens and pictures cross the network in the clear, unless a proxy adds TLS."
             )
         app = make_app(db, scanner, tokens, most_bytes)
-        server.run(app, listener, scanner, age, lambda: say("Ready: the workers are warm."))
+        server.run(app, listener, scanner, age, say)

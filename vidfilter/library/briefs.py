@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vidfilter.library.places import UPLOADED
 from vidfilter.library.readings import unpack_scores
 from vidfilter.library.records import JOINS, MARKED, Records
 from vidfilter.results import SecondOpinion, VideoResult
@@ -16,8 +17,9 @@ _CONTENT = f"""held.sha256, held.size, readings.id, format, fast,
     duration_s, scores, iif(by_score = 'allow', doubted, NULL), holds_items, held.failure NOT NULL,
     coalesce(status, 'failed'), coalesce(by_score, 'allow'), awaits_scan, verdicts.verdict,
     {MARKED}, share, doubts.sha256 NOT NULL"""
-_FILES = f"SELECT path, '', modified_at, arrived_at, {_CONTENT}, NULL FROM files AS held {JOINS}"
-_ITEMS = f"""SELECT path, held.name, modified_at, arrived_at, {_CONTENT}, whole.verdict
+_DATES = f"iif({UPLOADED}, arrived_at, modified_at), arrived_at"
+_FILES = f"SELECT path, '', {_DATES}, {_CONTENT}, NULL FROM files AS held {JOINS}"
+_ITEMS = f"""SELECT path, held.name, {_DATES}, {_CONTENT}, whole.verdict
     FROM items AS held CROSS JOIN files ON files.sha256 = container
     LEFT JOIN verdicts AS whole ON whole.sha256 = container AND whole.covers_items {JOINS}"""
 # As in a file's record, a failed read leaves the items of an earlier finding, and no others.

@@ -91,6 +91,9 @@ class Places(Database):
         )
         self._touched.paths.add(os.fsencode(path))
 
+    def has_uploads(self) -> bool:
+        return bool(self._value(f"SELECT 1 FROM files WHERE {UPLOADED}"))
+
     def uploads_with_id(self, id: str) -> list[Path]:
         query = f"SELECT path FROM files WHERE {UPLOADED} AND substr(path, ?) = ?"
         path = os.fsencode(upload_path("0" * 64, id))
@@ -129,8 +132,7 @@ class Places(Database):
         return next(self._paths("path = ?", os.fsencode(path)), None)
 
     def paths_with(self, sha256: str) -> list[StoredPath]:
-        """Those of files, and not of uploads."""
-        return list(self._paths(f"sha256 = ? AND NOT {UPLOADED}", sha256))
+        return list(self._paths("sha256 = ?", sha256))
 
     def paths_with_inode(self, inode: int) -> list[StoredPath]:
         """Some network file systems give every file the inode 0, which tells nothing."""
@@ -139,7 +141,7 @@ class Places(Database):
     def unread_paths(self) -> list[StoredPath]:
         """The failed paths of which no reading is stored."""
         read = "SELECT 1 FROM readings WHERE sha256 = files.sha256"
-        return list(self._paths(f"failure NOT NULL AND NOT {UPLOADED} AND NOT EXISTS ({read})"))
+        return list(self._paths(f"failure IS NOT NULL AND NOT EXISTS ({read})"))
 
     def _paths(self, condition: str, *values: object) -> Iterator[StoredPath]:
         with self.reading() as db:

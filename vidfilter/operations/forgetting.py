@@ -14,6 +14,7 @@ from vidfilter.fs.files import hash_file
 from vidfilter.fs.folders import is_absent, nearest_existing
 from vidfilter.fs.log import clear_log
 from vidfilter.fs.path_selection import PathSelection
+from vidfilter.fs.upload_paths import is_upload
 from vidfilter.fs.volumes import is_mounted
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library
@@ -157,9 +158,8 @@ def _add_renamed(
         with suppress(UnreadableError):
             sha256 = hash_file(path, checkpoint)
             if library.knows_content(sha256) and selection.includes(path):
-                old_names = {
-                    str(p) for p, *_ in library.paths_with(sha256) if not os.path.lexists(p)
-                }
+                names = (str(one.path) for one in library.paths_with(sha256))
+                old_names = {one for one in names if not (os.path.lexists(one) or is_upload(one))}
                 to_erase[sha256] |= {str(path), *old_names}
                 renamed += 1
     return renamed

@@ -77,8 +77,10 @@ def rescore(
     if is_new and model.extractor and not library.second_opinions():
         sentences.append(f"{name} keeps no detector beside it, so there is no second opinion.")
     unscored = unscored_notes(library)
-    summary = " ".join(filter(None, [*sentences, *unscored]))
-    return RescoreReport(rescored, need_rescan, summary, bool(need_rescan or unscored))
+    awaits_scan, sentences = bool(need_rescan or unscored), [*sentences, *unscored]
+    if awaits_scan and library.has_uploads():
+        sentences.append("The file of an upload is not kept, so that one has to be sent again.")
+    return RescoreReport(rescored, need_rescan, " ".join(filter(None, sentences)), awaits_scan)
 
 
 def score_stored(library: Library, model: Scorer, jobs: int | None) -> None:

@@ -192,11 +192,12 @@ class Recorder:
 
     def upload(self, upload: Upload, failure: str | None) -> VideoResult:
         """What shows no picture is held, since nothing in it was examined."""
+        self.library.refresh()
+        content = self.library.record_of(upload.sha256, failure=failure)
+        if content.status == "no_video" and not content.scores:
+            failure = content.message
         self.library.record_upload(upload.path, upload.sha256, upload.size, failure)
-        result = self._fresh_record(upload.path)
-        if result.status == "no_video" and not result.scores:
-            return self.upload(upload, result.message)
-        return result
+        return self._fresh_record(upload.path)
 
     def record_path(self, found: FoundFile, sha256: str) -> VideoResult:
         result = self._place(*found, sha256)

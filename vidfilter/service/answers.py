@@ -61,7 +61,7 @@ class Error(BaseModel):
     error: Problem
 
 
-def takes(media_type: str, schema: dict[str, Any]) -> dict[str, Any]:
+def takes(media_type: str, schema: dict[str, Any], *, required: bool = True) -> dict[str, Any]:
     """Describes a body that a call reads itself: FastAPI would read it whole, before the token."""
     definitions = schema.pop("$defs", {})
 
@@ -72,4 +72,5 @@ def takes(media_type: str, schema: dict[str, Any]) -> dict[str, Any]:
             return {key: inlined(value) for key, value in part.items()}
         return list(map(inlined, part)) if isinstance(part, list) else part
 
-    return {"requestBody": {"required": True, "content": {media_type: {"schema": inlined(schema)}}}}
+    content = {media_type: {"schema": inlined(schema)}}
+    return {"requestBody": {"required": required, "content": content}}

@@ -19,7 +19,7 @@ router = APIRouter(dependencies=[Depends(uploader)])
 _CLASSES = ("Drawing", "Hentai", "Neutral", "Porn", "Sexy")
 _ANSWER_WITHIN_S = 30  # half of Misskey's default timeout
 _MOST_BYTES, _MOST_PICTURES = 16 << 20, 64  # it sends four, of 299 pixels a side
-_PARTS = {"type": "object", "additionalProperties": {"type": "string", "format": "binary"}}
+_FORM = takes("multipart/form-data", {"description": "A picture in each part"}, required=False)
 _scanning: set[asyncio.Task[bool]] = set()  # the loop does not keep a task that is late
 
 
@@ -67,7 +67,7 @@ async def _is_allowed(intake: Intake, picture: bytearray | None) -> bool:
         return False
 
 
-@router.post("/v1/detect-images", openapi_extra=takes("multipart/form-data", _PARTS))
+@router.post("/v1/detect-images", openapi_extra=_FORM)
 async def detect_images(request: Request, intake: TheIntake) -> Answer:
     """For each part, a `Neutral` of 1 if it is allowed, and else a `Porn` of 1."""
     loop = asyncio.get_running_loop()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +10,7 @@ import anyio.to_thread
 import cv2
 import fastapi
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from vidfilter.fs.upload_paths import upload_id
 from vidfilter.library import Library
@@ -36,6 +36,13 @@ class _Verdict(BaseModel):
     note: str | None = Field(None, max_length=4000)
 
 
+def _is_no_number(since: str) -> str:
+    """Pydantic would take 2026 or 20260301 for a Unix time."""
+    if since and not re.match(r"\d{4}-", since):
+        raise ValueError("write it as 2026-03-01 or 2026-03-01T14:30:00Z")
+    return since
+
+
 def _known(library: Library, sha256: str) -> VideoResult:
     """At a place that holds it as a file, if any does, since a failure is kept with the place."""
     if not library.knows_content(sha256 := sha256.lower()):
@@ -49,14 +56,16 @@ def _known(library: Library, sha256: str) -> VideoResult:
 def records(
     request: Request,
     decision: Annotated[list[_Decisions], Query(default_factory=list)],
-    since: datetime | Literal[""] = "",
+    since: Annotated[datetime | date | Literal[""], BeforeValidator(_is_no_number)] = "",
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
 ) -> Answer:
     """In the order in which they last changed. `decision=review` gives the review queue."""
     after = ""
     if since:  # outside these years it means "always" or "never", and may not convert
-        is_usual = since.tzinfo and 1970 < since.year < 3000
-        after = timestamp(since if is_usual else since.replace(tzinfo=UTC))
+        time = datetime.fromisoformat(since.isoformat())
+        after = timestamp(
+            time if time.tzinfo and 1970 < time.year < 3000 else time.replace(tzinfo=UTC)
+        )
     decisions: Any = set(re.findall("block|review|allow", " ".join(decision)))
     with Library(request.app.state.db) as library, library.reading():
         page = [

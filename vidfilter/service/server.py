@@ -1,6 +1,7 @@
 """Running the service: its socket, its retention, and its start and end."""
 
 import asyncio
+import logging
 import signal
 import socket
 import sys
@@ -41,19 +42,28 @@ def run(
     listener: socket.socket,
     scanner: UploadScanner,
     keep: timedelta | None,
-    on_warm: Callable[[], None],
+    say: Callable[[str], None],
 ) -> None:
     """Until SIGTERM or Ctrl-C, after which it answers what it has accepted."""
     # The access log would show the token in the URL of /v1/gate.
     config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", lifespan="off")
-    server, warm, stop = uvicorn.Server(config), scanner.warm_up(), threading.Event()
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            if self.server_state.tasks:
+                say("Finishing the open calls. Ctrl-C, pressed again, drops them.")
+            await super().shutdown(sockets)
+            if self.force_exit:
+                logging.disable()  # or each call that is dropped would print a traceback
+
+    server, warm, stop = Server(config), scanner.warm_up(), threading.Event()
 
     def end(*cause: object) -> None:
         server.should_exit = True
 
     def on_start(warm: Future[None]) -> None:
         if not warm.cancelled():
-            end() if warm.exception() else on_warm()
+            end() if warm.exception() else say("Ready: the workers are warm.")
 
     warm.add_done_callback(on_start)
     signal.signal(signal.SIGTERM, end)  # uvicorn raises it again when it has finished

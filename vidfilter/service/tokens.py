@@ -14,7 +14,8 @@ from vidfilter.errors import VidfilterError
 from vidfilter.fs.private import create_private_file, make_private
 
 NAMES = ("VIDFILTER_UPLOAD_TOKEN", "VIDFILTER_MODERATOR_TOKEN")
-_LINE = re.compile(r"""^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""", re.MULTILINE)
+_LINE = re.compile(r"^\s*(?:export\s+)?(\w+)[ \t]*=(.*?)(?:[ \t]#.*)?$", re.MULTILINE)
+_TOKEN = re.compile(r"[\w.~+/=-]+", re.ASCII)  # what a header may hold, and a shell leaves alone
 _Header = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 _Query = Annotated[str | None, Depends(APIKeyQuery(name="token", auto_error=False))]
 
@@ -34,12 +35,14 @@ def load_tokens(library: Path) -> Tokens:
             create_private_file(file)
         make_private(file)
         text = file.read_text(encoding="utf-8-sig", errors="replace")
-        stored = dict(_LINE.findall(text))
+        stored = {name: value.strip().strip("\"'") for name, value in _LINE.findall(text)}
         tokens |= {name: stored.get(name) or secrets.token_hex(24) for name in missing}
-        if lines := [f"{name}={tokens[name]}\n" for name in missing if name not in stored]:
+        if lines := [f"{name}={tokens[name]}\n" for name in missing if not stored.get(name)]:
             with file.open("a", encoding="utf-8") as stream:
                 stream.writelines(["\n" * (text[-1:] not in ("", "\n")), *lines])
     for name, token in tokens.items():
+        if name in missing and not _TOKEN.fullmatch(token):
+            raise VidfilterError(f"{name} in {file} may hold only letters, digits and -._~+/=")
         if not (token.isascii() and token.isprintable()):
             raise VidfilterError(f"{name} must be plain ASCII, or no client could send it")
     if tokens[NAMES[0]] == tokens[NAMES[1]]:

@@ -9,8 +9,7 @@ from vidfilter.service.intake import TheIntake
 from vidfilter.service.tokens import uploader, uploader_by_url
 
 router = APIRouter()
-_FILE = takes("application/octet-stream", {"type": "string", "format": "binary"})
-_FILE["requestBody"]["required"] = False  # an empty file gets its record too
+_FILE = takes("application/octet-stream", {"type": "string", "format": "binary"}, required=False)
 _Id = Annotated[str, Query(max_length=1024, description="Your name for it, which is only text")]
 
 
