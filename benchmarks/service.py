@@ -34,6 +34,7 @@ PARTS = ("latency", "films", "throughput", "soak")
 
 class Service:
     def __init__(self, process: subprocess.Popen[str], port: int) -> None:
+        self.db = process.args[-1]
         self.process, self.port, self._own = psutil.Process(process.pid), port, threading.local()
 
     def call(self, path: str, body: object = None) -> tuple[int, dict]:
@@ -141,6 +142,19 @@ def throughput(folder: Path, photos: list[Path]) -> bool:
     return ours / peer >= 0.85
 
 
+def beside_retention(service: Service, photos: list[Path]) -> None:
+    start, times = time.perf_counter(), []
+    with subprocess.Popen([*COMMAND, "forget", "--older-than", "1s", "--db", service.db]) as forget:
+        while forget.poll() is None:
+            times.append(service.seconds(random.choice(photos).read_bytes() + bytes(len(times))))
+            time.sleep(0.1)
+    median, high, most = 1000 * np.percentile(times, (50, 95, 100))
+    print(
+        f"That took {time.perf_counter() - start:.0f} s. A photo meanwhile: median {median:.0f} ms,"
+        f" 95th {high:.0f}, most {most:.0f}"
+    )
+
+
 def soak(folder: Path, photos: list[Path], count: int) -> bool:
     """Half are new bytes. One in 20 is slow, one in 20 hangs up, and one in 50 is no picture."""
     done = subprocess.run(
@@ -189,6 +203,7 @@ def soak(folder: Path, photos: list[Path], count: int) -> bool:
             ids.update(record["id"] for record in page["records"])
             since = page["next"]
         memory.append(service.megabytes())
+        beside_retention(service, photos)
     faults = len(answered - ids.keys()) + len(ids.keys() - answered - abandoned)
     faults += ids.total() - len(ids)
     print(f"{count:,} uploads: {dict(outcomes)}; {faults} records missing, spare or repeated")

@@ -81,8 +81,7 @@ class Dispatcher:
             self._scheduler.start(job(run))
 
     def wake(self) -> None:
-        """End the wait of `step`, from any thread."""
-        self._scheduler.call_soon(None)
+        self._scheduler.wake()
 
     def step(self) -> Iterator[VideoResult]:
         """Do the next piece of work, or wait briefly for one, and give the results that it ends."""

@@ -32,7 +32,8 @@ class ModelChanged(Exception):
 def own_files(library: Library) -> Callable[[str], bool]:
     """A test for the library's files and unpacked items, by their place: uploaders choose names."""
     bases = real_name(library.path), library.path.resolve()
-    files = {f"{base}{end}" for base in bases for end in ("", "-wal", "-shm", "-journal", "-lock")}
+    ends = ("", "-wal", "-shm", "-journal", "-lock", "-tokens")
+    files = {f"{base}{end}" for base in bases for end in ends}
     names = tuple(base.name for base in bases)
     unpacked = str(temporary.parent_folder().resolve() / temporary.PREFIX)
 

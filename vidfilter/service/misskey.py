@@ -19,6 +19,7 @@ router = APIRouter(dependencies=[Depends(uploader)])
 _CLASSES = ("Drawing", "Hentai", "Neutral", "Porn", "Sexy")
 _ANSWER_WITHIN_S = 30  # half of Misskey's default timeout
 _MOST_BYTES, _MOST_PICTURES = 16 << 20, 64  # it sends four, of 299 pixels a side
+_MOST_PARTS = 10_000
 _FORM = takes("multipart/form-data", {"description": "A picture in each part"}, required=False)
 _scanning: set[asyncio.Task[bool]] = set()  # the loop does not keep a task that is late
 
@@ -29,6 +30,8 @@ async def _parts(request: Request, intake: Intake, deadline: float) -> list[byte
     room, ended = 0, list[bool]()
 
     def begin() -> None:
+        if len(parts) == _MOST_PARTS:
+            raise ValueError
         parts.append(bytearray() if room > 0 and len(parts) < _MOST_PICTURES else None)
 
     def add(data: bytes, start: int, end: int) -> None:

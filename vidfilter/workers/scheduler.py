@@ -44,9 +44,14 @@ class Scheduler:
         while event.waiting:
             self.call_soon(partial(self._resume, event.waiting.pop(0), None))
 
-    def call_soon(self, step: Callable[[], None] | None) -> None:
-        """From any thread. None only ends the wait of `next_step`."""
+    def call_soon(self, step: Callable[[], None]) -> None:
+        """From any thread."""
         self._ready.put(step)
+
+    def wake(self) -> None:
+        """End the wait of `next_step`, from any thread."""
+        if self._ready.empty():
+            self._ready.put(None)
 
     def next_step(self) -> Callable[[], None] | None:
         """Wait briefly for a step that is ready, for the caller to run."""
