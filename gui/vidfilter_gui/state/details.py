@@ -41,7 +41,7 @@ def read_details(library: Library, row: Row) -> Details:
 def file_warning(library: Library, row: Row) -> str | None:
     """It may take long, as in a network folder."""
     if is_upload(row.path):
-        return "It is an upload. The file is not kept, so this preview is all there is."
+        return "An upload's file is not kept, so only its preview remains, and nothing plays."
     try:
         stamp = Stamp.of(Path(row.path))
     except UnreadableError as error:

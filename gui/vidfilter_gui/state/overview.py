@@ -14,6 +14,7 @@ import numpy as np
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.extensions import Kind, kind_by_name, kind_of_format
+from vidfilter.fs.upload_paths import is_upload
 from vidfilter.library import Brief
 from vidfilter.standings import CONFIRMED, Standing
 
@@ -246,6 +247,8 @@ def _name(brief: Brief) -> str:
 
 
 def _folder(container: str, prefix: str) -> Folder:
+    if is_upload(prefix) and not container:
+        return Folder("Uploads", container, prefix)
     inside = container + os.sep + prefix.replace("/", os.sep) if container else prefix
     return Folder(inside.removesuffix(os.sep) or os.sep, container, prefix)
 

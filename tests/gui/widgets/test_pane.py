@@ -1,4 +1,17 @@
 from gui.driving import drag, sharp_pixels
+from vidfilter.fs.upload_paths import upload_path
+
+
+def test_an_upload_is_shown_by_its_id_and_judged_like_a_file(add, start, library):
+    sha256 = library.record_at(file := add("a.mp4", 0.9, 0.9)).sha256
+    library.record_upload(path := upload_path(sha256, "post-7"), sha256, 5, None)
+    library.drop_paths([file])
+    app = start()
+    app.wait(lambda: "not kept" in app.pane.notice.text())
+    assert (app.names, app.column("Folder")) == (["post-7"], ["Uploads"])
+    assert app.column("Date") != [""]
+    app.press("E")
+    app.wait(lambda: library.record_at(path).verdict == "explicit")
 
 
 def test_files_in_trouble_show_their_cause(add, start, library, tmp_path):
