@@ -41,5 +41,5 @@ class Lane(NamedTuple):
 
 PICTURES = Lane(0, 32 << 20, 8, trial_s=1, only_pictures=True, idle_s=math.inf)
 CLIPS = Lane(5, 128 << 20, 200, trial_s=1, most_s=10, idle_s=math.inf)
-FILMS = Lane(10)
+FILMS = Lane(15)
 FOR_UPLOADS = (PICTURES, CLIPS, FILMS)
