@@ -92,10 +92,13 @@ def test_a_verdict_or_upload_in_the_meantime_keeps_it(site, monkeypatch):
         assert ids(site) == {"judged", "again"}
 
         # As after a kill between an archive's items and its record.
-        site.upload(zipped({"a.png": (item := picture()), "b.png": contents["again"]}), "killed")
+        item, cleared = picture(), picture()
+        site.upload(zipped({"a.png": item, "b.png": contents["again"], "c.png": cleared}), "killed")
+        site.judge(cleared, "safe")
         with library.writing() as db:
             db.execute("DELETE FROM files WHERE CAST(path AS TEXT) LIKE '%killed'")
         library.erase_unanswered()
+        assert library.record_of(sha256(cleared)).verdict == "safe"
         known = [library.knows_content(sha256(one)) for one in (item, contents["again"])]
         assert known == [False, True] and library.current_reading(sha256(contents["again"]))
 

@@ -1,6 +1,5 @@
 """vidfilter serve"""
 
-import ipaddress
 import re
 from importlib.util import find_spec
 from typing import Annotated
@@ -84,11 +83,5 @@ def serve(
                 say(note)
         tokens = load_tokens(db)
         say(f"Tokens: {tokens.file or 'from the environment'}")
-        address, port = listener.getsockname()[:2]
-        say(f"Listening on http://{f'[{address}]' if ':' in address else address}:{port}")
-        if not ipaddress.ip_address(address).is_loopback:
-            say(
-                "Note: tokens and pictures cross the network in the clear, unless a proxy adds TLS."
-            )
         app = make_app(db, scanner, tokens, most_bytes)
         server.run(app, listener, scanner, age, say)

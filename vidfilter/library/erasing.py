@@ -91,18 +91,20 @@ class Erasing(Copies):
     def erase_unanswered(self) -> None:
         """What was read of uploads before a kill, which no record leads to."""
         query = f"""SELECT * FROM (SELECT first_path AS path, sha256 FROM readings) AS own
-            WHERE {UPLOADED} AND NOT {_JUDGED.format("own")}
-            AND NOT EXISTS (SELECT 1 FROM files WHERE path = own.path)"""
+            WHERE {UPLOADED} AND NOT EXISTS (SELECT 1 FROM files WHERE path = own.path)"""
         with self.reading() as db:
             rows = [(os.fsdecode(path), sha256) for path, sha256 in db.execute(query)]
         self._erase_with_items(rows)
 
     def _erase_with_items(self, places: Iterable[tuple[str, str | None]]) -> None:
+        """But for any that has a verdict."""
         paths: dict[str | None, set[str]] = defaultdict(set)
-        for path, sha256 in places:
-            for content in (sha256, *self.items_in(sha256)):
-                paths[content].add(path)
-        self.erase(paths)
+        judged = f"SELECT {_JUDGED.format('given')} FROM (SELECT ? AS sha256) AS given"
+        with self.writing():
+            for path, sha256 in places:
+                for content in (sha256, *self.items_in(sha256)):
+                    paths[content].add(path)
+            self.erase({one: paths[one] for one in paths if not self._value(judged, one)})
 
     def _holders(self, contents: Collection[str]) -> dict[str, str]:
         """For each content that is still needed, a file that holds it.

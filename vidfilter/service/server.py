@@ -1,6 +1,7 @@
 """Running the service: its socket, its retention, and its start and end."""
 
 import asyncio
+import ipaddress
 import logging
 import signal
 import socket
@@ -65,8 +66,12 @@ def run(
         if not warm.cancelled():
             end() if warm.exception() else say("Ready: the workers are warm.")
 
-    warm.add_done_callback(on_start)
     signal.signal(signal.SIGTERM, end)  # uvicorn raises it again when it has finished
+    address, port = listener.getsockname()[:2]
+    say(f"Listening on http://{f'[{address}]' if ':' in address else address}:{port}")
+    if not ipaddress.ip_address(address).is_loopback:
+        say("Note: tokens and pictures cross the network in the clear, unless a proxy adds TLS.")
+    warm.add_done_callback(on_start)
     sys.setswitchinterval(0.0005)  # each query gives up the GIL, and by default waits 5 ms for it
     sweeper = threading.Thread(target=_sweep, args=(app.state.db, keep, stop), daemon=True)
     sweeper.start()
