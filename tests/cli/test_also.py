@@ -131,8 +131,8 @@ def test_a_scanner_takes_them_and_changes_no_librarys(folder, tmp_path):
         with Scanner(db=db, also=also, jobs=1) as scanner:
             assert scanner.scan(BLUE).doubt.model == "blue"
     for also in ([], ["red"]):
-        with pytest.raises(VidfilterError, match=r"second opinions blue .* never changes it"):
+        with pytest.raises(VidfilterError, match=r"second opinions blue .* never changes"):
             Scanner(db=db, also=also)
     Scanner(db=(db := tmp_path / "plain.db"))
-    with pytest.raises(VidfilterError, match="never changes it"):
+    with pytest.raises(VidfilterError, match="never changes"):
         Scanner(db=db, also=["red"])

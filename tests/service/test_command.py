@@ -81,7 +81,7 @@ def test_a_second_ctrl_c_drops_the_open_calls_quietly(temporary):
         assert "Finishing" in site.process.stderr.readline()
         site.process.send_signal(signal.SIGINT)
         assert "Traceback" not in site.process.communicate(timeout=20)[1]
-        assert site.process.returncode == 130
+        assert site.process.returncode == -signal.SIGINT
     eventually(lambda: not list(temporary.iterdir()))
 
 

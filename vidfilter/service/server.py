@@ -2,7 +2,6 @@
 
 import asyncio
 import ipaddress
-import logging
 import signal
 import socket
 import sys
@@ -51,11 +50,10 @@ def run(
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a kill loses nothing, and leaves no body
             if self.server_state.tasks:
                 say("Finishing the open calls. Ctrl-C, pressed again, drops them.")
             await super().shutdown(sockets)
-            if self.force_exit:
-                logging.disable()  # or each call that is dropped would print a traceback
 
     server, warm, stop = Server(config), scanner.warm_up(), threading.Event()
 
