@@ -165,7 +165,7 @@ def test_commands_take_no_upload_for_a_file_in_the_current_folder(site, tmp_path
     assert "kept no file" in (tmp_path / "a.html").read_text(encoding="utf-8")
     moved = run("quarantine", "--to", tmp_path / "held")
     assert moved.returncode == 0 and "Moved 1 file" in moved.stderr
-    assert run("restore").returncode == run("forget", ".").returncode == 0
+    assert run("restore").returncode == run("forget", "./").returncode == 0
     assert site.get(f"/v1/records/{record['sha256']}").json()["ids"] == ["=kept"]
 
 
