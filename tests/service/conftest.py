@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from serving import in_this_process
@@ -14,6 +17,13 @@ def site(shared_site, private_home, monkeypatch):
     """One service for all tests, whose library the commands use too."""
     monkeypatch.setenv("VIDFILTER_DB", str(shared_site.db))
     return shared_site
+
+
+@pytest.fixture
+def own_site(private_home):
+    """For a test that erases or judges whatever it finds."""
+    with in_this_process(Path(os.environ["VIDFILTER_DB"])) as site:
+        yield site
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """`forget --older-than`, which `--keep` runs too."""
 
-import os
 from datetime import timedelta
 from pathlib import Path
 
@@ -8,15 +7,14 @@ import pytest
 
 from archive_samples import zipped
 from cli_runner import vidfilter
-from serving import in_this_process, picture, sha256
+from serving import picture, sha256
 from vidfilter.library import Change, Library
 from vidfilter.operations.retention import forget_older
 
 
 @pytest.fixture
-def site():
-    with in_this_process(Path(os.environ["VIDFILTER_DB"])) as site:
-        yield site
+def site(own_site):
+    return own_site
 
 
 def age_all(site):

@@ -10,12 +10,12 @@ from vidfilter.results import RECORD_FIELDS
 
 
 @pytest.mark.parametrize("mode", ["all", "positive"])
-def test_every_call_keeps_to_its_schema(site, tmp_path, mode):
+def test_every_call_keeps_to_its_schema(own_site, tmp_path, mode):
     if mode == "positive":  # a hash that it makes up leads only to 404
-        known = site.upload(picture("review"), "schema")["sha256"]
+        known = own_site.upload(picture("review"), "schema")["sha256"]
         (tmp_path / "schemathesis.toml").write_text(f'parameters."path.sha256" = "{known}"')
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"]
-    command += ["run", f"http://127.0.0.1:{site.port}/openapi.json", "--checks", "all"]
+    command += ["run", f"http://127.0.0.1:{own_site.port}/openapi.json", "--checks", "all"]
     command += ["-H", f"Authorization: {MODERATOR['Authorization']}"]
     command += ["--max-examples", "25", "--generation-deterministic", "--mode", mode]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
