@@ -45,7 +45,7 @@ def forget(
     if age is not None and lift_bans:
         raise VidfilterError("--older-than leaves every verdict, so --lift-bans cannot go with it")
     with Library(db) as library:
-        paths = [path for text in targets or () for path in named_places(library, text)]
+        paths = named_places(library, targets or ())
         if age is not None:
             count = retention.forget_older(library, age, paths)
             return say(f"Forgot {counted(count, 'path' if paths else 'upload')}.")

@@ -58,7 +58,7 @@ def verdict(
     from vidfilter.operations.verdicts import earlier_bans, judge
 
     with Library(db) as library:
-        paths = [path for text in targets for path in named_places(library, text, only_one=True)]
+        paths = named_places(library, targets, only_one=True)
         earlier = earlier_bans(library, paths) if verdict != "explicit" else {}
         for sha256, path in earlier.items():
             say(

@@ -94,12 +94,14 @@ class Places(Database):
     def has_uploads(self) -> bool:
         return bool(self._value(f"SELECT 1 FROM files WHERE {UPLOADED}"))
 
-    def uploads_with_id(self, id: str) -> list[Path]:
-        query = f"SELECT path FROM files WHERE {UPLOADED} AND substr(path, ?) = ?"
-        path = os.fsencode(upload_path("0" * 64, id))
-        name = path.rpartition(os.sep.encode())[2]
-        found = self._column(query, len(path) - len(name) + 1, name) if id else []
-        return [Path(os.fsdecode(path)) for path in found]
+    def uploads_with_ids(self, ids: Iterable[str]) -> dict[str, list[Path]]:
+        """By id, for those that any has. One pass over the uploads serves them all."""
+        wanted, found = {upload_path("", id).name: id for id in ids if id}, dict[str, list[Path]]()
+        with self.reading() as db:
+            for (stored,) in db.execute(f"SELECT path FROM files WHERE {UPLOADED}"):
+                if id := wanted.get((path := os.fsdecode(stored)).rpartition(os.sep)[2]):
+                    found.setdefault(id, []).append(Path(path))
+        return found
 
     def drop_paths(self, paths: Iterable[Path]) -> None:
         """Remove paths. What is known of their content stays."""

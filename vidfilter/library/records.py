@@ -135,13 +135,18 @@ class Records(Verdicts):
         return part if part and (part.content or "") == content else None
 
     def record_of(
-        self, sha256: str | None, path: Path = Path(), failure: str | None = None
+        self,
+        sha256: str | None,
+        path: Path = Path(),
+        failure: str | None = None,
+        *,
+        brief: bool = False,
     ) -> VideoResult:
         """Some content's record, as if it lay at `path`."""
         with self.reading() as db:
             query = f"SELECT {_CONTENT} FROM (SELECT ? AS sha256) AS held {JOINS}"
             place = os.fsencode(path), None, None, failure, None, None, None, None
-            return self._file((*place, *db.execute(query, (sha256,)).fetchone()))
+            return self._file((*place, *db.execute(query, (sha256,)).fetchone()), brief=brief)
 
     def items_under(self, file: Path, container: str, name: str) -> list[VideoResult]:
         """A container's item of this name, and those in a folder or an archive of this name."""

@@ -1,10 +1,11 @@
 """Choosing files and items by their place, decision or verdict, or by when they changed."""
 
 import os
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Sequence
 from pathlib import Path
 
 from vidfilter.errors import VidfilterError
+from vidfilter.fs.files import absolute
 from vidfilter.fs.folders import real_name
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.library import Library
@@ -13,19 +14,24 @@ from vidfilter.rules import Decision
 from vidfilter.text import printable
 
 
-def named_places(library: Library, text: str, *, only_one: bool = False) -> list[Path]:
-    """The uploads that have this id, or else the path that it spells.
+def named_places(library: Library, texts: Sequence[str], *, only_one: bool = False) -> list[Path]:
+    """For each text, the uploads that have it as their id, or else the path that it spells.
 
     With `only_one`, for a verdict, a known hash stays one, and an id must have one content.
     """
-    is_hash = only_one and library.knows_content(printable(text).lower())
-    if is_hash or not (uploads := library.uploads_with_id(text)):
-        return [Path(text)]
-    is_scanned = any(map(PathSelection([Path(text)]).covers, library.recorded_paths()))
-    if is_scanned or (only_one and uploads[1:]):
-        others = ", ".join([*map(str, uploads[:5]), *[f"{text}{os.sep}."] * is_scanned])
-        raise VidfilterError(f"{text} names several things; give one of these: {others}")
-    return uploads
+    uploads = library.uploads_with_ids(
+        text for text in texts if not (only_one and library.knows_content(printable(text).lower()))
+    )
+    as_paths = PathSelection(map(Path, uploads))
+    for path in library.recorded_paths() if uploads else ():
+        as_paths.covers(path)
+    unscanned = set(as_paths.unmatched)
+    for text, found in uploads.items():
+        is_scanned = absolute(text) not in unscanned
+        if is_scanned or (only_one and found[1:]):
+            others = ", ".join([*map(str, found[:5]), *[f"{text}{os.sep}."] * is_scanned])
+            raise VidfilterError(f"{text} names several things; give one of these: {others}")
+    return [path for text in texts for path in uploads.get(text, [Path(text)])]
 
 
 def split_item(library: Library, path: Path) -> tuple[Path, str] | None:

@@ -194,7 +194,7 @@ class Recorder:
     def upload(self, upload: Upload, failure: str | None) -> VideoResult:
         """What shows no picture is held, since nothing in it was examined."""
         self.library.refresh()
-        content = self.library.record_of(upload.sha256, failure=failure)
+        content = self.library.record_of(upload.sha256, failure=failure, brief=True)
         if content.status == "no_video" and not content.scores:
             failure = content.message
         self.library.record_upload(upload.path, upload.sha256, upload.size, failure)
