@@ -31,7 +31,9 @@ def score_text(score: float) -> str:
 
 def timestamp(moment: datetime | None = None) -> str:
     """A time, by default now, in ISO 8601 and UTC. Such texts sort in order of time."""
-    utc = (moment or datetime.now(UTC)).astimezone(UTC)
+    moment = moment or datetime.now(UTC)
+    # Outside these years a given time means "always" or "never", and may not convert.
+    utc = moment.astimezone(UTC) if 1970 < moment.year < 3000 else moment.replace(tzinfo=UTC)
     return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
@@ -185,8 +185,6 @@ def parse_time(text: str) -> str:
         moment = datetime.fromisoformat(f"{date}T{clock}{zone}")
     except ValueError as error:
         raise typer.BadParameter(f"{text!r} is not a time: {error}") from error
-    if not 1970 < moment.year < 3000:  # it means "always" or "never", and may not convert
-        moment = moment.replace(tzinfo=UTC)
     return timestamp(moment)
 
 

@@ -8,18 +8,18 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from vidfilter.checkpoint import checkpoint
 from vidfilter.library.copies import Copies
 from vidfilter.library.places import UPLOADED
+from vidfilter.library.verdicts import JUDGED
 
 _ALWAYS = ("containers", "former_files", "readings", "held_out_peaks", "spot_check")
 _VERDICTS = ("verdicts", "keyframe_verdicts", "history")
-_JUDGED = """EXISTS (SELECT 1 FROM verdicts WHERE sha256 = {0}.sha256
-    UNION ALL SELECT 1 FROM keyframe_verdicts WHERE sha256 = {0}.sha256)"""
+_JUDGED = f"EXISTS (SELECT 1 FROM ({JUDGED}) WHERE sha256 = {{}})"
 # Forgotten bans that have since been lifted. Their hashes were kept for `undo` alone.
 _LIFTED = f"""SELECT sha256 FROM hashed WHERE starts NOT NULL
-    AND sha256 NOT IN (SELECT sha256 FROM readings) AND NOT {_JUDGED.format("hashed")}"""
+    AND sha256 NOT IN (SELECT sha256 FROM readings) AND NOT {_JUDGED.format("hashed.sha256")}"""
 _EXPIRED = f"""arrived_at < ?1 AND path NOT IN (SELECT quarantined FROM moves) AND NOT EXISTS (
     SELECT 1 FROM (SELECT files.sha256 UNION ALL
         SELECT sha256 FROM items WHERE container = files.sha256) AS part
-    WHERE {_JUDGED.format("part")} OR decision = 'review' AND EXISTS (
+    WHERE {_JUDGED.format("part.sha256")} OR decision = 'review' AND EXISTS (
         SELECT 1 FROM readings WHERE sha256 = part.sha256 AND shots))"""
 
 
@@ -99,7 +99,7 @@ class Erasing(Copies):
     def _erase_with_items(self, places: Iterable[tuple[str, str | None]]) -> None:
         """But for any that has a verdict."""
         paths: dict[str | None, set[str]] = defaultdict(set)
-        judged = f"SELECT {_JUDGED.format('given')} FROM (SELECT ? AS sha256) AS given"
+        judged = f"SELECT {_JUDGED.format('?')}"
         with self.writing():
             for path, sha256 in places:
                 for content in (sha256, *self.items_in(sha256)):

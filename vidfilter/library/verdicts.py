@@ -20,7 +20,8 @@ from vidfilter.text import timestamp
 # The hashes of all that is banned, as SQL.
 BANNED = """SELECT sha256 FROM verdicts WHERE verdict = 'explicit'
     UNION ALL SELECT sha256 FROM keyframe_verdicts WHERE verdict = 'explicit'"""
-_REVIEWED = "sha256 IN (SELECT sha256 FROM verdicts UNION SELECT sha256 FROM keyframe_verdicts)"
+JUDGED = "SELECT sha256 FROM verdicts UNION ALL SELECT sha256 FROM keyframe_verdicts"
+_REVIEWED = f"sha256 IN ({JUDGED})"
 _IN_FORCE = """commands.undoes IS NULL
     AND NOT EXISTS (SELECT 1 FROM verdict_commands WHERE undoes = commands.id)"""
 

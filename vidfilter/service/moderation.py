@@ -16,7 +16,7 @@ from vidfilter.fs.upload_paths import upload_id
 from vidfilter.library import Library
 from vidfilter.media.blur import UNASKED_STRENGTH, blur
 from vidfilter.media.conversion import thumbnail, thumbnail_rgb
-from vidfilter.operations.verdicts import judge_records
+from vidfilter.operations.verdicts import judge_records, record_for
 from vidfilter.results import VideoResult
 from vidfilter.service.answers import KEYFRAME_FIELDS, Answer, Content, Judged, Page, takes
 from vidfilter.service.intake import chunks, require_within
@@ -48,8 +48,7 @@ def _known(library: Library, sha256: str) -> VideoResult:
     if not library.knows_content(sha256 := sha256.lower()):
         raise HTTPException(404, "the library has no content with this hash")
     place = next(iter(library.places_of(sha256, 1)), None)
-    stored = place and not place.item and library.record_at(place.path, keyframes=False)
-    return stored or library.record_of(sha256, Path(sha256))
+    return record_for(library, Path(place.path if place and not place.item else sha256), sha256)
 
 
 @router.get("/v1/records", response_model=Page)
@@ -61,11 +60,9 @@ def records(
 ) -> Answer:
     """In the order in which they last changed. `decision=review` gives the review queue."""
     after = ""
-    if since:  # outside these years it means "always" or "never", and may not convert
+    if since:
         time = datetime.fromisoformat(since.isoformat())
-        after = timestamp(
-            time if time.tzinfo and 1970 < time.year < 3000 else time.replace(tzinfo=UTC)
-        )
+        after = timestamp(time.replace(tzinfo=time.tzinfo or UTC))
     decisions: Any = set(re.findall("block|review|allow", " ".join(decision)))
     with Library(request.app.state.db) as library, library.reading():
         page = [
