@@ -134,7 +134,7 @@ def scan(
     from vidfilter.scan.options import ScanOptions
     from vidfilter.scorers.registry import load_model
 
-    named = named_model(model, None if parts is None else parts.split(","))
+    named = named_model(model, parts)
     seconds = [load_model(source) for source in also or ()]
     if everything:
         images = all_files = archives = True

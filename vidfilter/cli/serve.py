@@ -68,7 +68,7 @@ def serve(
     from vidfilter.service.app import make_app
     from vidfilter.service.tokens import load_tokens
 
-    named, db = named_model(model, None if parts is None else parts.split(",")), library_path(db)
+    named, db = named_model(model, parts), library_path(db)
     rule = {"threshold": threshold, "review_threshold": review_threshold, "vote": vote}
     with (
         server.listen(host, port) as listener,

@@ -98,7 +98,9 @@ class Places(Database):
         """By id, for those that any has. One pass over the uploads serves them all."""
         wanted, found = {upload_path("", id).name: id for id in ids if id}, dict[str, list[Path]]()
         with self.reading() as db:
-            for (stored,) in db.execute(f"SELECT path FROM files WHERE {UPLOADED}"):
+            for (stored,) in (
+                db.execute(f"SELECT path FROM files WHERE {UPLOADED}") if wanted else ()
+            ):
                 if id := wanted.get((path := os.fsdecode(stored)).rpartition(os.sep)[2]):
                     found.setdefault(id, []).append(Path(path))
         return found

@@ -20,12 +20,13 @@ from vidfilter.text import counted, printable
 _DROP = "give --alone to `vidfilter rescore`, or see Model, Second opinions in the window"
 
 
-def named_model(source: str | None, parts: Iterable[str] | None = None) -> Scorer | None:
+def named_model(source: str | None, parts: str | None = None) -> Scorer | None:
     """The model that `--model`, `--parts` or VIDFILTER_MODEL asks for, if any does."""
     if source is None and parts is None:
         source = os.environ.get("VIDFILTER_MODEL") or None
         return load_model(source) if source else None
-    return load_model("starter" if source is None else source, parts=parts)
+    listed = None if parts is None else parts.split(",")
+    return load_model("starter" if source is None else source, parts=listed)
 
 
 def stored_copy(library: Library, stored: StoredModel | None) -> Scorer | None:
