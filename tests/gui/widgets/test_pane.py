@@ -41,6 +41,7 @@ def test_a_fast_scan_is_marked_until_a_full_one_replaces_it(add, start):
     add("a.mp4", 0.1, fast=True)
     app = start()
     assert (app.pane.notice.text()[:9], app.column("Kind")) == ("Fast scan", ["Video 0:02, fast"])
+    app.settle()  # or the window may check the file just as it is written again
     add("a.mp4", 0.1)
     app.wait(lambda: not app.pane.notice.isVisible())
     assert app.column("Kind") == ["Video 0:02"]
