@@ -26,6 +26,10 @@ class UnreadableError(VidfilterError):
     """A file from which no picture can be read. The message is the cause, without the path."""
 
 
+class PassingError(UnreadableError):
+    """The fault is the disk's, the network's or the install's, so a later try may succeed."""
+
+
 class NotMediaError(UnreadableError):
     """The content is in no known media format."""
 

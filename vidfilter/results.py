@@ -7,8 +7,8 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vidfilter.fs.elsewhere import is_upload, path_text, upload_id
 from vidfilter.fs.extensions import extension_note
-from vidfilter.fs.upload_paths import is_upload, upload_id
 from vidfilter.rules import (
     BLOCKING_COPY_SHARE,
     GRAVEST_FIRST,
@@ -153,14 +153,14 @@ class VideoResult:
     def to_dict(self) -> dict[str, Any]:
         """Its record as `export videos` gives it, or for an item `export items`, in plain types."""
         keyframes = len(self.voting_scores)
-        plain = {"path": str(self.path), "keyframes": keyframes, "items": len(self.items)}
+        plain = {"path": path_text(self.path), "keyframes": keyframes, "items": len(self.items)}
         names = ITEM_FIELDS if self.item else RECORD_FIELDS
         return {name: plain[name] if name in plain else getattr(self, name) for name in names}
 
     @property
     def location(self) -> str:
         """As commands take it: a path, and then any item's name."""
-        return f"{self.path}/{self.item}" if self.item else str(self.path)
+        return path_text(self.path) + f"/{self.item}" * bool(self.item)
 
     @property
     def own(self) -> "VideoResult":
@@ -338,6 +338,7 @@ class ReadSettings:
     fast: bool = False
     thumbnails: bool = True
     looks: bool = True  # for all that a library stores, unless `max_shot` is 0
+    hashes: bool = True  # of its frames, by which copies are found
 
 
 class KeyframePosition(NamedTuple):

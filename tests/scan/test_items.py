@@ -336,8 +336,8 @@ def test_a_file_that_holds_nothing_is_looked_at_again_only_if_it_changes(scan, m
     with monkeypatch.context() as patch:
         patch.setattr("vidfilter.media.items.look", None)
         ((name, known),) = scan.library.looked_at([str(path)]).items()
-        task = Look([(name, known.stamp)], ())
-        patch.setattr("vidfilter.scan.tasks._carver_ready", lambda context: None)
+        task = Look([(name, known.stamp)], (), {})
+        patch.setattr("vidfilter.scan.tasks.carver_ready", lambda context: None)
         assert task(Context(b"", lambda fraction: None)) == [None]
     assert (scan(), scan.progress.not_examined) == ({}, {"content": 1})
     path.write_bytes(bytes(9) + picture())

@@ -160,7 +160,7 @@ def test_commands_take_no_upload_for_a_file_in_the_current_folder(site, tmp_path
         row["id"] for row in csv.DictReader(io.StringIO(run("export", "videos").stdout))
     ]
     collected = run("collect", "--to", tmp_path / "copies", "--decision", "block")
-    assert collected.returncode == 3 and "keeps no files" in collected.stderr
+    assert collected.returncode == 3 and "file is not kept" in collected.stderr
     assert run("report", "-o", tmp_path / "a.html").returncode == 0
     assert "kept no file" in (tmp_path / "a.html").read_text(encoding="utf-8")
     moved = run("quarantine", "--to", tmp_path / "held")

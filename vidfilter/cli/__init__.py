@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 from vidfilter.cli.common import say
 from vidfilter.cli.evaluate import evaluate
 from vidfilter.cli.export import export, report
+from vidfilter.cli.filter import filter
 from vidfilter.cli.forget import forget
 from vidfilter.cli.install import doctor, models
 from vidfilter.cli.quarantine import collect, quarantine, restore
@@ -55,7 +56,8 @@ app = typer.Typer(
 _SUMMARIES: dict[Callable[..., None], str] = {
     scan: "Decide on the videos, pictures and archives in files and folders.",
     serve: "Answer uploads over HTTP.",
-    export: "Write results as CSV or JSON Lines.",
+    filter: "Write a data set again without the samples that are not allowed.",
+    export: "Write results as CSV, JSON Lines or Parquet.",
     train: "Train a model from labelled folders or your reviews.",
     evaluate: "Measure encoders and models on labelled folders.",
     rescore: "Give the library another model or rule.",

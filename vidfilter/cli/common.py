@@ -13,6 +13,7 @@ import typer
 
 from vidfilter.checkpoint import watched_by
 from vidfilter.errors import VidfilterError
+from vidfilter.fs.elsewhere import is_url, place_of
 from vidfilter.rules import Decision, Vote
 from vidfilter.text import printable, timestamp
 
@@ -50,12 +51,27 @@ def named_target(text: str) -> str:
     return text
 
 
+def named_place(text: str) -> Path:
+    """A path or a URL."""
+    try:
+        return place_of(named_target(text))
+    except VidfilterError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
 def named_path(text: str) -> Path:
-    return Path(named_target(text))
+    if is_url(path := named_place(text)):
+        raise typer.BadParameter("this takes no URL")
+    return path
 
 
 Paths = Annotated[
-    list[Path], typer.Argument(metavar="PATH", parser=named_path, help="Files or folders.")
+    list[Path],
+    typer.Argument(
+        metavar="PATH",
+        parser=named_place,
+        help="Files, folders, or URLs such as s3://bucket/prefix.",
+    ),
 ]
 Db = Annotated[
     Path | None,
@@ -131,6 +147,7 @@ MaxShot = Annotated[
 Jobs = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: as many as fit.")
 ]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
 
 def say(message: str) -> None:
@@ -211,7 +228,7 @@ Under = Annotated[
     list[Path] | None,
     typer.Option(
         metavar="PATH",
-        parser=named_path,
+        parser=named_place,
         help="Only this file, folder or item, as in backup.zip/holiday, whether or not it still"
         " exists. Repeatable.",
     ),

@@ -28,8 +28,11 @@ def export(
     ],
     db: Db = None,
     format: Annotated[
-        Literal["csv", "jsonl"] | None,
-        typer.Option(help="Default: jsonl for a file named *.jsonl, *.json or *.ndjson, else csv."),
+        Literal["csv", "jsonl", "parquet"] | None,
+        typer.Option(
+            help="Default: jsonl for a file named *.jsonl, *.json or *.ndjson, parquet for"
+            " *.parquet, else csv."
+        ),
     ] = None,
     output: Annotated[
         Path | None,
@@ -60,6 +63,8 @@ def export(
     with Library(db) as library:
         only = RecordFilter(library, under or (), decisions, since, verdict)
         if output is None or output == Path("-"):
+            if format == "parquet" and sys.stdout.isatty():
+                raise VidfilterError("Parquet is not for a terminal; give -o a file's name")
             export_to_stream(library, sys.stdout, kind, format or "csv", only=only)
         else:
             count = export_to_file(library, output, kind, format, only=only)

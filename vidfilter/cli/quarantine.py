@@ -1,13 +1,14 @@
 """vidfilter quarantine, restore and collect"""
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vidfilter.cli.common import Db, Decisions, named_path, parse_decisions, say
-from vidfilter.fs.upload_paths import is_upload
+from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.text import counted, printable
 
 if TYPE_CHECKING:
@@ -110,11 +111,11 @@ def _list(moves: "list[Move]") -> None:
 
 
 def _explain(problems: "list[Problem]", heading: str = "Not moved") -> None:
-    files = [problem for problem in problems if not is_upload(problem.path)]
-    for path, cause in files:
-        say(f"{heading}: {path}: {cause}")
-    if uploads := len(problems) - len(files):
-        say(f"{heading}: {counted(uploads, 'upload')}, since the service keeps no files.")
+    for path, cause in problems:
+        if not why_elsewhere(path):
+            say(f"{heading}: {path}: {cause}")
+    for why, count in Counter(filter(None, (why_elsewhere(one.path) for one in problems))).items():
+        say(f"{heading}: {counted(count, 'file')}{', each since' if count > 1 else ':'} {why}.")
 
 
 def collect(

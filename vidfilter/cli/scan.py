@@ -17,6 +17,7 @@ from vidfilter.cli.common import (
     Parts,
     Paths,
     ReviewThreshold,
+    Scheduler,
     Threshold,
     VoteOption,
     finite,
@@ -24,6 +25,7 @@ from vidfilter.cli.common import (
     showing_progress,
 )
 from vidfilter.errors import Cancelled, VidfilterError
+from vidfilter.fs.elsewhere import is_url
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S
 
 _STOP_WITHIN_S = 30
@@ -73,9 +75,7 @@ def scan(
             help="Give up on a file after this long without progress.",
         ),
     ] = DEFAULT_TIMEOUT_S,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
     rescan: Annotated[
         bool,
         typer.Option(
@@ -140,6 +140,10 @@ def scan(
         images = all_files = archives = True
     if poll and not watch:
         raise VidfilterError("--poll goes with --watch")
+    if watch and any(map(is_url, paths)):
+        raise VidfilterError(
+            "--watch takes no URL; scan it on a timer, which reads only what is new"
+        )
     roots = existing(paths)
     with Library(db, create=True) as library:
         scorer = named or current_model(library)

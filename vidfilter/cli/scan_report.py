@@ -118,5 +118,5 @@ def _row(result: VideoResult) -> str:
         items = f"{items}, {held:,} held"
     remarks = (result.doubt, items, cause, result.note, result.fast and "fast")
     notes = "".join(f"  ({note})" for note in remarks if note)
-    name = printable(f"{result.path}{notes}")
+    name = printable(f"{result.location}{notes}")
     return _ROW.format(result.decision, result.reason, *figures, length, name)

@@ -17,8 +17,8 @@ _EXTENSIONS: dict[Kind, str] = {
         x3f""",
     "sound": """aac ac3 aif aiff amr ape au caf dts flac m4a m4b m4r mka mp2 mp3 oga ogg opus wav
         wma wv""",
-    "archive": """7z bz2 cab cb7 cbr cbt cbz gz lzma rar tar tbz tbz2 tgz txz tzst xz zip zipx
-        zst""",
+    "archive": """7z bz2 cab cb7 cbr cbt cbz gz lzma parquet rar tar tbz tbz2 tgz txz tzst xz
+        zip zipx zst""",
     "document": """doc docm docx dotx eml emlx epub fodg fodp fodt mbox mht mhtml msg numbers odg
         odp ods odt ost otp ott oxps pages pdf potx pps ppsm ppsx ppt pptm pptx pst rtf xls xlsb
         xlsm xlsx xps""",
@@ -86,12 +86,16 @@ def may_mislead(name: str) -> bool:
     return suffix_of(name) in _ALSO_TEXT or bool(_COMPANION.search(name))
 
 
+def is_text(head: bytes) -> bool:
+    return bool(_TEXT.fullmatch(head))
+
+
 def claimed_kind(name: str, head: bytes) -> Kind | None:
     """What a file of no known format should have been, by its name and its first bytes."""
     stem, suffix = os.path.splitext(name)  # noqa: PTH122
     if (suffix := suffix.lower()) in _UNFINISHED:
         return claimed_kind(stem, head)
-    if suffix not in _KINDS or (suffix in _ALSO_TEXT and _TEXT.fullmatch(head)):
+    if suffix not in _KINDS or (suffix in _ALSO_TEXT and is_text(head)):
         return None
     return None if _COMPANION.search(name) and _COMPANION_START.match(head) else _KINDS[suffix]
 

@@ -13,18 +13,23 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from urllib.parse import quote
 
-from vidfilter.errors import UnreadableError
-from vidfilter.fs.upload_paths import NOT_KEPT, is_upload
+from vidfilter.errors import PassingError, UnreadableError
+from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.text import timestamp
 
 if sys.platform == "win32":
     from vidfilter.fs import windows
 
+CHANGED = "it changed while it was being read"
+NO_VERSION = -1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Stamp(NamedTuple):
-    """What changes when a file does. `changed_ns` catches a modification time that was put back."""
+    """What changes when a file does. `changed_ns` catches a modification time that was put back.
+
+    For an object at a URL it stands for the ETag or the like, or is NO_VERSION.
+    """
 
     size: int
     modified_ns: int
@@ -45,17 +50,22 @@ class Stamp(NamedTuple):
     def parse(cls, text: str) -> "Stamp":
         return cls(*map(int, text.split(":")))
 
+    @property
+    def is_unsure(self) -> bool:
+        """Whether other content may have the same stamp."""
+        return self.changed_ns == NO_VERSION
+
     def confirm(self, path: Path) -> None:
         if Stamp.of(path) != self:
-            raise UnreadableError("it changed while it was being read")
+            raise PassingError(CHANGED)
 
     def __str__(self) -> str:
         return ":".join(map(str, self))
 
 
 def _regular_stat(path: Path | str) -> os.stat_result:
-    if is_upload(path):
-        raise UnreadableError(NOT_KEPT)
+    if cause := why_elsewhere(path):
+        raise UnreadableError(cause)
     if not stat.S_ISREG((info := os.stat(path)).st_mode):  # noqa: PTH116
         raise UnreadableError("not a regular file (a pipe, socket, device or folder)")
     return info
@@ -97,7 +107,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
     Its links are kept.
     """
-    if is_upload(path):
+    if why_elsewhere(path):
         return Path(path)
     full = Path(path).absolute()
     if ".." in full.parts:
@@ -130,7 +140,7 @@ def as_unreadable() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UnreadableError(f"cannot be read: {error.strerror or error}") from error
+        raise PassingError(f"cannot be read: {error.strerror or error}") from error
 
 
 def open_regular(path: Path | str) -> BinaryIO:

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from vidfilter.fs.upload_paths import is_upload
+from vidfilter.fs.elsewhere import why_elsewhere
 
 
 def make_folder(folder: Path, mode: int = 0o777) -> None:
@@ -51,7 +51,7 @@ def sync_folder(folder: Path) -> None:
 
 def real_name(path: Path) -> Path:
     """The path with the links among its folders resolved, though it may be a link itself."""
-    return path if is_upload(path) else Path(os.path.realpath(path.parent), path.name)
+    return path if why_elsewhere(path) else Path(os.path.realpath(path.parent), path.name)
 
 
 def nearest_existing(path: Path) -> Path:

@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from vidfilter.errors import VidfilterError
+from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.fs.files import absolute
-from vidfilter.fs.upload_paths import is_upload
 
 
 class PathSelection:
@@ -27,7 +27,7 @@ class PathSelection:
         self._has_folder = lru_cache(1024)(lambda folder: self.includes(Path(folder, "\0")))
 
     def _real(self, path: Path) -> str:
-        if is_upload(path):  # it lies in no folder, not even the current one
+        if why_elsewhere(path):  # it lies in no folder, not even the current one
             return str(path)
         folder, name = os.path.split(path)
         return f"{self._real_folder(folder).rstrip(os.sep)}{os.sep}{name}"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.fs.folders import is_absent, nearest_existing
-from vidfilter.fs.upload_paths import is_upload
 
 _NETWORK_FILE_SYSTEMS = ("9p", "afp", "ceph", "cifs", "fuse.", "lustre", "nfs", "smb", "virtiofs")
 _MOUNT_AREA = re.compile(r"/(mnt|media|run/media|Volumes)(/[^/]+)?")
@@ -29,7 +29,7 @@ def is_deleted(path: Path, volume: str | None) -> bool:
     """Whether a path that was on `volume` is surely gone. An empty folder may be a mount point."""
     with suppress(OSError):
         folder = nearest_existing(path)
-        is_gone = is_absent(path) and not is_upload(path)
+        is_gone = is_absent(path) and not why_elsewhere(path)
         return is_gone and not _is_empty(folder) and volume in (None, volume_of(folder))
     return False
 

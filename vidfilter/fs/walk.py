@@ -4,23 +4,30 @@ import os
 import stat
 from array import array
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.buckets import list_objects, object_stamp
+from vidfilter.fs.elsewhere import is_url, path_text
 from vidfilter.fs.extensions import SKIP_REASONS, Kind, kind_by_name, may_mislead, wanted_kinds
 from vidfilter.fs.files import Problem, Stamp, absolute
 
-_BATCH_FILES, _BATCH_BYTES = 500, 1 << 28
+_BATCH_FILES, _BATCH_BYTES, _BATCH_OBJECTS = 500, 1 << 28, 50
 _NO_FILE, _NOT_REGULAR, _NO_SIZE = -1, -2, -3
 
 
 class FoundFile(NamedTuple):
     path: Path
     stamp: Stamp
+
+    @classmethod
+    def at(cls, path: Path) -> "FoundFile":
+        return cls(path, object_stamp(path) if is_url(path) else Stamp.of(path))
 
 
 class OtherFile(NamedTuple):
@@ -38,6 +45,7 @@ class OtherFiles(NamedTuple):
     folder: str
     names: str  # joined by NULs
     sizes: "array[int]"
+    stamps: Mapping[str, Stamp] = {}  # by path, for objects, whose listing tells them
 
     def paths(self) -> list[str]:
         prefix = self.folder.removesuffix(os.sep) + os.sep
@@ -87,7 +95,7 @@ def existing(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The paths as the library knows them. Raises VidfilterError if one is missing."""
     roots = []
     for given in paths:
-        if not os.path.lexists(given):
+        if not (is_url(given) or os.path.lexists(given)):
             raise VidfilterError(f"no such file or folder: {os.fspath(given)}")
         roots.append(absolute(given))
     return roots
@@ -100,6 +108,13 @@ def paths_under(roots: Iterable[Path]) -> Iterator[str]:
     yield from (str(found.path) for found in walk.listing.files)
     yield from (str(path) for path, _ in walk.listing.problems if os.path.isdir(path))
     yield from (path for batch in walk.listing.others for path in batch.paths())
+
+
+def every_file(root: Path) -> Listing:
+    """With all of them among the `files`, whatever their names."""
+    walk = _Walk(None)
+    walk.run(existing([root]))
+    return walk.listing
 
 
 def listing_of(files: Iterable[Path], like: Listing) -> Listing:
@@ -116,16 +131,18 @@ def listing_of(files: Iterable[Path], like: Listing) -> Listing:
 
 
 class _Walk:
-    def __init__(self, kinds: frozenset[Kind], by_name_alone: bool = False) -> None:
-        self._by_name_alone = by_name_alone
-        self.listing = Listing(kinds=kinds)
+    def __init__(self, kinds: frozenset[Kind] | None, by_name_alone: bool = False) -> None:
+        self._by_name_alone, self._wants_all = by_name_alone, kinds is None
+        self.listing = Listing(kinds=kinds or frozenset())
         self.folders: deque[Path] = deque()
         self._added: set[str] = set()
         self._entered: set[tuple[int, int] | str] = set()
 
     def run(self, roots: Iterable[Path]) -> None:
         for path in roots:
-            if os.path.isdir(path):
+            if is_url(path):
+                self.add_objects(path)
+            elif os.path.isdir(path):
                 self.folders.append(path)
             else:
                 self.add_file(path)
@@ -157,6 +174,24 @@ class _Walk:
         if others:
             self.add_others(folder, others)
 
+    def add_objects(self, root: Path) -> None:
+        try:
+            objects = list_objects(root)
+        except UnreadableError as error:
+            raise VidfilterError(f"{path_text(root)}: {error}") from None
+        if objects is None:
+            raise VidfilterError(f"no such file or folder: {path_text(root)}")
+        others: list[FoundFile] = []
+        for path, stamp in (pair for pair in objects.items() if str(pair[0]) not in self._added):
+            self._added.add(str(path))
+            is_wanted = path == root or self.is_wanted(path.name)
+            (self.listing.files if is_wanted else others).append(FoundFile(path, stamp))
+        for (folder, _), batch in groupby(
+            enumerate(others), lambda pair: (pair[1].path.parent, pair[0] // _BATCH_OBJECTS)
+        ):
+            stamps = {str(path): stamp for _, (path, stamp) in batch}
+            self.add_others(folder, [(Path(one).name, stamps[one].size) for one in stamps], stamps)
+
     def check_folder(self, folder: Path) -> None:
         try:
             os.scandir(folder).close()
@@ -168,8 +203,9 @@ class _Walk:
 
     def is_wanted(self, name: str) -> bool:
         """Whether the name alone gets a file read."""
-        return kind_by_name(name) in self.listing.kinds and (
-            self._by_name_alone or not may_mislead(name)
+        return self._wants_all or (
+            kind_by_name(name) in self.listing.kinds
+            and (self._by_name_alone or not may_mislead(name))
         )
 
     def _takes(self, entry: os.DirEntry[str]) -> bool:
@@ -194,9 +230,12 @@ class _Walk:
             self.listing.notes.append(Problem(Path(entry), SKIP_REASONS["link"]))
             return _NO_FILE
 
-    def add_others(self, folder: Path, others: list[tuple[str, int]]) -> None:
+    def add_others(
+        self, folder: Path, others: list[tuple[str, int]], stamps: Mapping[str, Stamp] = {}
+    ) -> None:
         names, sizes = zip(*others, strict=True)
-        self.listing.others.append(OtherFiles(str(folder), "\0".join(names), array("q", sizes)))
+        packed = "\0".join(names), array("q", sizes)
+        self.listing.others.append(OtherFiles(str(folder), *packed, stamps))
         others.clear()
 
     def add_file(self, path: Path) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from vidfilter.library.briefs import Brief, Briefs
 from vidfilter.library.database import Touched, library_path
 from vidfilter.library.erasing import Erasing
+from vidfilter.library.extract import Extracts
 from vidfilter.library.journal import Journal
 from vidfilter.library.models import StoredModel
 from vidfilter.library.scans import Scans
@@ -32,7 +33,7 @@ __all__ = [
 ]
 
 
-class Library(Briefs, Erasing, Journal, Scans, SecondOpinions):
+class Library(Briefs, Erasing, Extracts, Journal, Scans, SecondOpinions):
     def refresh(self) -> None:
         with self.reading():
             self._refresh_copies()

@@ -106,6 +106,7 @@ class Database:
         create: bool = False,
         read_only: bool = False,
         in_memory: bool = False,
+        image: bytes = b"",  # what one in memory begins with
     ) -> None:
         require_sqlite()
         self.path, self._touched, self._begun = library_path(path), Touched(), ""
@@ -113,9 +114,12 @@ class Database:
         if in_memory:
             self.path = self._log = Path(os.devnull)
             self.writable, self._connection = True, self._connect("mode=memory")
-            with self._transaction("BEGIN") as db:
-                schema.migrate(db, 0)
-            db.execute("PRAGMA foreign_keys = ON")
+            if image:
+                self._connection.deserialize(image)
+            else:
+                with self._transaction("BEGIN") as db:
+                    schema.migrate(db, 0)
+            self._connection.execute("PRAGMA foreign_keys = ON")
             return
         with self._as_library_errors():
             if not self.path.exists():

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vidfilter.fs.elsewhere import is_url, upload_path
 from vidfilter.fs.files import SizeAndDates, Stamp, size_and_dates
-from vidfilter.fs.upload_paths import upload_path
 from vidfilter.fs.volumes import volume_of
 from vidfilter.library.database import Database
 from vidfilter.library.schema import stand_in
@@ -61,7 +61,9 @@ class Places(Database):
             "failure": failure and printable(failure),
             "volume": volume_of(path.parent),
             "now": timestamp(),
-            **size_and_dates(path)._asdict(),
+            **(
+                SizeAndDates(stamp.size) if stamp and is_url(path) else size_and_dates(path)
+            )._asdict(),
         }
         columns = "stamp, inode, sha256, failure, volume, size, modified_at, created_at"
         values = ":" + columns.replace(", ", ", :")
@@ -130,7 +132,7 @@ class Places(Database):
     def unchanged_hash(self, path: Path, stamp: Stamp) -> str | None:
         """The hash of a file that has not changed since it was read."""
         query = "SELECT sha256 FROM files WHERE path = ? AND stamp = ? AND failure IS NULL"
-        return self._value(query, os.fsencode(path), str(stamp))
+        return None if stamp.is_unsure else self._value(query, os.fsencode(path), str(stamp))
 
     def stored_path(self, path: str | Path) -> StoredPath | None:
         return next(self._paths("path = ?", os.fsencode(path)), None)

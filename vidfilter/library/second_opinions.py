@@ -44,6 +44,9 @@ class SecondOpinions(Vectors, Verdicts):
             AND (sha256 IN (SELECT sha256 FROM files) OR sha256 IN (SELECT sha256 FROM items))"""
         return self._value(query, second_opinion)
 
+    def has_false_alarms(self) -> bool:
+        return bool(self._value("SELECT 1 FROM false_alarms"))
+
     def second_scores(self, reading: int) -> dict[StoredModel, Sequence[float]]:
         """Each second opinion's scores, which are empty if it has given none."""
         query = "SELECT scores FROM scores WHERE reading = ? AND model = ?"

@@ -295,6 +295,7 @@ _CONTAINERS = [
     Format(
         "SQLite log", rb"\x37\x7f\x06[\x82\x83]\0\x2d\xe2\x18", "database.log_items", is_plain=True
     ),
+    Format("Parquet archive", rb"PAR1\x15", "parquet.items"),
     Format("Motion-JPEG video", rb"\s*--[ -~\s]{1,500}\xff\xd8\xff", CARVER),  # a camera's stream
     Format("mailbox archive", MBOX_LINE, "mail.mailbox"),
     Format("e-mail document", MAIL_START + _MAIL, "mail.message"),

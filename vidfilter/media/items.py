@@ -42,8 +42,18 @@ from vidfilter.media.formats import (
     Format,
     format_of,
 )
-from vidfilter.media.source import CHUNK, Chunks, InMemory, Locator, Part, Source, root_of
-from vidfilter.media.spool import NoRoom, spooled
+from vidfilter.media.source import (
+    CHUNK,
+    AtUrl,
+    Chunks,
+    InMemory,
+    Locator,
+    OnDisk,
+    Part,
+    Source,
+    root_of,
+)
+from vidfilter.media.spool import MEMORY_BYTES, NoRoom, spooled
 from vidfilter.results import Unexamined, is_within
 from vidfilter.text import printable
 
@@ -287,8 +297,10 @@ class Unpacker:
 
 
 def _stays_in_place(place: Source, root: Locator) -> bool:
-    """A range of what is in memory would take all of that along to each worker."""
-    is_lasting = root_of(place.locator) is root and not isinstance(root, InMemory)
+    """A range of what is in memory would take all of that along to each worker, and a small one
+    of an object would be fetched again with all that lies around it."""
+    is_cheap = place.size > MEMORY_BYTES if isinstance(root, AtUrl) else isinstance(root, OnDisk)
+    is_lasting = root_of(place.locator) is root and is_cheap
     return bool(place.track) or (is_lasting and format_of(place).reader not in _NEEDS_FILE)
 
 

@@ -11,7 +11,9 @@ from typing import Any, BinaryIO, NamedTuple, Protocol, cast
 
 from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import UnreadableError
-from vidfilter.fs.files import as_unreadable, open_regular
+from vidfilter.fs.buckets import open_object
+from vidfilter.fs.elsewhere import is_url
+from vidfilter.fs.files import Stamp, as_unreadable, open_regular
 
 CHUNK = 1 << 18
 TRUNCATED = "damaged: it ends early"
@@ -152,6 +154,23 @@ class OnDisk:
             else:  # one read serves all
                 data = read(0, size)
                 yield Source(self, name, size, lambda at, n: data[at : at + n], on_progress)
+
+
+@dataclass(frozen=True)
+class AtUrl:
+    """One version of an object. What has read any other fails as it closes."""
+
+    path: Path
+    stamp: Stamp
+
+    @contextmanager
+    def open(self, on_progress: Checkpoint = no_checkpoint) -> Iterator[Source]:
+        with open_object(self.path, self.stamp) as read:
+            yield Source(self, self.path.name, self.stamp.size, read, on_progress)
+
+
+def locator_of(path: Path | str, stamp: Stamp) -> OnDisk | AtUrl:
+    return AtUrl(Path(path), stamp) if is_url(path) else OnDisk(path)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.fs.files import Problem, absolute, cause_of, hash_file
 from vidfilter.fs.folders import (
     is_absent,
@@ -33,7 +34,6 @@ from vidfilter.fs.moving import (
 from vidfilter.fs.outputs import write_errors
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.private import create_private_file
-from vidfilter.fs.upload_paths import is_upload
 from vidfilter.fs.volumes import volume_of
 from vidfilter.library import Library
 from vidfilter.operations.export import RecordWriter
@@ -96,7 +96,8 @@ def collect(
         for file in files
         if file.decision in decisions
     ]
-    sources = [*(file.path for file in files if not is_upload(file.path)), *originals.values()]
+    sources = [*(file.path for file in files if not why_elsewhere(file.path)), *originals.values()]
+    roots = [root for root in roots if not why_elsewhere(root)]
     _refuse_overlap(folder, [target for _, target in chosen], sources, roots)
     report = CollectReport()
     if chosen and not dry_run:

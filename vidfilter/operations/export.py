@@ -1,20 +1,39 @@
-"""Results as CSV and JSON Lines."""
+"""Results as CSV, JSON Lines and Parquet."""
 
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
-from vidfilter.fs.outputs import OutputKind, open_output
+from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.buckets import new_object
+from vidfilter.fs.elsewhere import is_url, path_text
+from vidfilter.fs.outputs import OutputKind, check_output, open_output
+from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library
-from vidfilter.operations.export_records import FIELDS, Kind, Record, library_records
+from vidfilter.media.containers.parquet import require_pyarrow
+from vidfilter.media.source import locator_of
+from vidfilter.operations.export_records import FIELDS, SCORE_FIELDS, Kind, Record, library_records
 from vidfilter.operations.record_filter import RecordFilter
 from vidfilter.text import printable
 
-Format = Literal["csv", "jsonl"]
+Format = Literal["csv", "jsonl", "parquet"]
+_FORMATS: dict[str, Format] = dict.fromkeys((".jsonl", ".json", ".ndjson"), "jsonl")
+_FORMATS |= dict.fromkeys((".parquet", ".pq"), "parquet")
+# Those of the fields that are not text, so that a column has its type even if it has no value.
+_TYPES = {
+    "int64": "frames shots keyframes positive_keyframes items size shot frame",
+    "float64": """score peak duration_s start_s end_s time_s other_start_s other_end_s coverage
+        other_coverage""",
+    "bool": "fast positive votes",
+}
+_GROUP_ROWS = 20_000
+_NOT_UTF8 = re.compile("[\ud800-\udfff]")
 
 
 class RecordWriter:
@@ -48,17 +67,79 @@ def _cell(value: object) -> object:
 
 def format_for(target: Path) -> Format:
     """The format that a file's name asks for."""
-    return "jsonl" if target.suffix.lower() in (".jsonl", ".json", ".ndjson") else "csv"
+    return _FORMATS.get(target.suffix.lower(), "csv")
+
+
+def write_records(
+    stream: BinaryIO, fields: Sequence[str], rows: Iterable[Record], format: Format
+) -> int:
+    """Returns their number."""
+    if format == "parquet":
+        return _write_parquet(stream, fields, iter(rows))
+    text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
+    try:
+        return RecordWriter(text, fields, format).write(rows)
+    finally:
+        text.detach()
+
+
+def _write_parquet(stream: BinaryIO, fields: Sequence[str], rows: Iterator[Record]) -> int:
+    parquet, count = require_pyarrow(), 0
+    import pyarrow
+
+    types = {name: kind for kind, names in _TYPES.items() for name in names.split()}
+    schema = pyarrow.schema([(name, types.get(name, "string")) for name in fields])
+    with parquet.ParquetWriter(stream, schema) as writer:
+        while group := list(islice(rows, _GROUP_ROWS)):
+            columns = [list(map(_encodable, column)) for column in zip(*group, strict=True)]
+            writer.write_table(pyarrow.table(columns, schema=schema))
+            count += len(group)
+    return count
+
+
+def _encodable(value: object) -> object:
+    """A name may hold bytes that are not UTF-8."""
+    is_odd = isinstance(value, str) and not value.isascii() and _NOT_UTF8.search(value)
+    return printable(str(value)) if is_odd else value
 
 
 def _is_export(stream: BinaryIO) -> bool:
-    """Whether the first line names our fields. An earlier release wrote fewer of them."""
+    """Whether it begins with the names of our fields. An earlier release wrote fewer of them."""
     line = stream.readline(1 << 20).decode("utf-8-sig", errors="replace").rstrip()
     try:
-        names = tuple(json.loads(line) if line.startswith("{") else line.split(","))
-    except (ValueError, RecursionError):
+        if line.startswith("PAR1"):
+            names = tuple(require_pyarrow().read_schema(stream).names)
+        else:
+            names = tuple(json.loads(line) if line.startswith("{") else line.split(","))
+    except (ValueError, RecursionError, OSError):
         return False
-    return any(names == fields[: max(len(names), 4)] for fields in FIELDS.values())
+    return any(names == fields[: max(len(names), 4)] for fields in (*FIELDS.values(), SCORE_FIELDS))
+
+
+_EXPORT = OutputKind("an export", _is_export)
+
+
+def check_records_file(target: Path) -> None:
+    """Raise if `write_records_file` would. Call it before long work."""
+    if format_for(target) == "parquet":
+        require_pyarrow()
+    if not is_url(target):
+        return check_output(target, _EXPORT)
+    try:
+        found = FoundFile.at(target)
+    except UnreadableError:
+        return
+    with locator_of(*found).open() as source:
+        if source.size and not _is_export(source.file()):
+            raise VidfilterError(f"will not replace {path_text(target)}, which is not an export")
+
+
+def write_records_file(
+    target: Path, fields: Sequence[str], rows: Iterable[Record], format: Format | None = None
+) -> int:
+    """As `write_records`. The file appears only when it is complete."""
+    with new_object(target) if is_url(target) else open_output(target, _EXPORT) as stream:
+        return write_records(stream, fields, rows, format or format_for(target))
 
 
 def export_to_stream(
@@ -71,6 +152,8 @@ def export_to_stream(
 ) -> int:
     """Export the whole library, or `only` a part, and return the number of records."""
     with closing(library_records(library, kind, only or RecordFilter(library))) as rows:
+        if format == "parquet":
+            return write_records(stream.buffer, FIELDS[kind], rows, format)
         return RecordWriter(stream, FIELDS[kind], format).write(rows)
 
 
@@ -82,10 +165,5 @@ def export_to_file(
     *,
     only: RecordFilter | None = None,
 ) -> int:
-    """As `export_to_stream`. The file appears only when it is complete."""
-    format = format or format_for(target)
-    with open_output(target, OutputKind("an export", _is_export)) as binary:
-        stream = io.TextIOWrapper(binary, encoding="utf-8", newline="")
-        count = export_to_stream(library, stream, kind, format, only=only)
-        stream.detach()
-    return count
+    with closing(library_records(library, kind, only or RecordFilter(library))) as rows:
+        return write_records_file(target, FIELDS[kind], rows, format)

@@ -2,11 +2,10 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from operator import attrgetter
-from pathlib import Path
 from typing import Literal
 
 from vidfilter.checkpoint import checkpoint
+from vidfilter.fs.elsewhere import path_text
 from vidfilter.library import Library
 from vidfilter.library.verdicts import HistoryEntry
 from vidfilter.operations.copies import all_copies
@@ -29,6 +28,8 @@ FIELDS: dict[Kind, tuple[str, ...]] = {
     ),
     "history": ("time", "by", "path", "sha256", "time_s", "verdict", "previous", "note"),
 }
+# Those of `filter --scores`.
+SCORE_FIELDS = ("shard", "key", "sha256", "score", "peak", "decision", "reason", "item", "message")
 
 
 def video_record(file: VideoResult) -> Record:
@@ -39,7 +40,7 @@ def _part_records(
     library: Library, file: VideoResult, part: VideoResult, kind: Kind
 ) -> Iterator[Record]:
     """The frames, segments or item record of one picture or video, in the order of FIELDS."""
-    path = str(file.path)
+    path = path_text(file.path)
     if kind == "items":
         if part.item:
             yield tuple(part.to_dict().values())
@@ -61,11 +62,11 @@ def library_records(
 ) -> Generator[Record, None, None]:
     """The records of a kind that pass the filter, one at a time."""
     if kind in _LISTS:
-        values = attrgetter(*FIELDS[kind])
         with closing(_LISTS[kind](library, only)) as entries:
             for entry in entries:
                 checkpoint()
-                yield tuple(str(one) if isinstance(one, Path) else one for one in values(entry))
+                values = ((name.endswith("path"), getattr(entry, name)) for name in FIELDS[kind])
+                yield tuple(path_text(one) if is_path and one else one for is_path, one in values)
         return
     with closing(only.files()) as files:
         for file in files:

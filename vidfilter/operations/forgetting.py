@@ -10,11 +10,11 @@ from pathlib import Path
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import LibraryError, UnreadableError, VidfilterError
+from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.fs.files import hash_file
 from vidfilter.fs.folders import is_absent, nearest_existing
 from vidfilter.fs.log import clear_log
 from vidfilter.fs.path_selection import PathSelection
-from vidfilter.fs.upload_paths import is_upload
 from vidfilter.fs.volumes import is_mounted
 from vidfilter.fs.walk import find_files
 from vidfilter.library import Library
@@ -159,7 +159,9 @@ def _add_renamed(
             sha256 = hash_file(path, checkpoint)
             if library.knows_content(sha256) and selection.includes(path):
                 names = (str(one.path) for one in library.paths_with(sha256))
-                old_names = {one for one in names if not (os.path.lexists(one) or is_upload(one))}
+                old_names = {
+                    one for one in names if not (os.path.lexists(one) or why_elsewhere(one))
+                }
                 to_erase[sha256] |= {str(path), *old_names}
                 renamed += 1
     return renamed

@@ -5,6 +5,7 @@ from collections.abc import Collection, Generator, Sequence
 from pathlib import Path
 
 from vidfilter.errors import VidfilterError
+from vidfilter.fs.elsewhere import place_of
 from vidfilter.fs.files import absolute
 from vidfilter.fs.folders import real_name
 from vidfilter.fs.path_selection import PathSelection
@@ -31,7 +32,7 @@ def named_places(library: Library, texts: Sequence[str], *, only_one: bool = Fal
         if is_scanned or (only_one and found[1:]):
             others = ", ".join([*map(str, found[:5]), *[f"{text}{os.sep}."] * is_scanned])
             raise VidfilterError(f"{text} names several things; give one of these: {others}")
-    return [path for text in texts for path in uploads.get(text, [Path(text)])]
+    return [path for text in texts for path in uploads.get(text) or [place_of(text)]]
 
 
 def split_item(library: Library, path: Path) -> tuple[Path, str] | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.elsewhere import is_url
 from vidfilter.fs.files import Stamp, hash_file
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.walk import find_files
@@ -77,7 +78,7 @@ class Judgement:
         if why_not or not part.content:
             self.left_out[part.location] = why_not or "it could not be opened, so it has no hash"
             return
-        path = str(part.path) if part.path.is_absolute() else None
+        path = str(part.path) if part.path.is_absolute() or is_url(part.path) else None
         earlier = self.changes.get(part.content)
         if not earlier or (earlier.through and not through):
             self.changes[part.content] = Change(part.content, self.verdict, None, path, through)

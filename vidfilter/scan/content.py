@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from vidfilter.errors import UnreadableError
+from vidfilter.fs.elsewhere import is_url
 from vidfilter.fs.files import Stamp
 from vidfilter.library.places import Item, Opening
 from vidfilter.library.readings import Reading
@@ -18,7 +19,7 @@ from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.plan import Plan
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Recorder
-from vidfilter.scan.tasks import Read, ReadThumbnails, Unpack, Unpacked
+from vidfilter.scan.tasks import Read, ReadItems, ReadThumbnails, Unpack, Unpacked
 from vidfilter.workers.scheduler import Event, Scheduler, Steps
 from vidfilter.workers.tasks import Run, TaskFailure
 
@@ -29,7 +30,7 @@ Value = TypeVar("Value")
 
 @dataclass(eq=False)
 class FileJob:
-    """A file, and what all the items in it share. Only one on disk has a `stamp`."""
+    """A file, and what all the items in it share. Bytes at no path have no `stamp`."""
 
     path: Path
     size: int
@@ -45,8 +46,9 @@ class FileJob:
     def __post_init__(self) -> None:
         self.allowance = Allowance.for_file(self.size)
 
-    def restamp(self) -> None:
-        self.stamp = Stamp.of(self.path)
+    def restamp(self, listed: Stamp) -> None:
+        """The listing may be hours old. An object's locator checks its stamp, in the worker."""
+        self.stamp = listed if is_url(self.path) else Stamp.of(self.path)
         self.size, self.allowance = self.stamp.size, Allowance.for_file(self.stamp.size)
 
     def charge(self, members: int, size: int) -> None:
@@ -67,7 +69,7 @@ class Content(NamedTuple):
 
     def confirm(self) -> None:
         """Raise UnreadableError if these are no longer the bytes that were hashed."""
-        if self.job.stamp and not self.depth:
+        if self.job.stamp and not (self.depth or is_url(self.job.path)):
             self.job.stamp.confirm(self.job.path)
 
     def report(self, fraction: float) -> None:
@@ -78,6 +80,14 @@ class Content(NamedTuple):
 class Failure(NamedTuple):
     cause: str
     may_pass: bool = False
+
+
+class Contents(NamedTuple):
+    """What was found in a container."""
+
+    opening: Opening
+    items: list[Item]
+    unexamined: list[Unexamined]
 
 
 class _Container:
@@ -149,12 +159,38 @@ class ContentReader:
             limit := TOO_DEEP if content.depth >= MAX_DEPTH else content.job.stopped
         ):
             return Failure(limit, may_pass=not content.job.stopped)
-        self.open_files += not content.depth
-        try:
-            yield from self._unpacked(content)
-        finally:
-            self.open_files -= not content.depth
+        if self._options.scheduler:
+            contents = yield from self._on_cluster(content)
+        else:
+            self.open_files += not content.depth
+            try:
+                contents = yield from self.unpacked(content)
+            finally:
+                self.open_files -= not content.depth
+        content.confirm()
+        self._recorder.record_items(content.sha256, *contents)
         return None
+
+    def _on_cluster(self, content: Content) -> Steps[Contents]:
+        recorder, options = self._recorder, self._options
+
+        def record(sha256: str, found: Analysis | Contents) -> None:
+            if isinstance(found, Contents):
+                return recorder.record_items(sha256, *found)
+            self._progress.items_done += 1
+            if isinstance(plan := recorder.plan(sha256), Plan) and plan.settings.fast >= found.fast:
+                content.job.decoded |= bool(recorder.analysed(content.job.path, sha256, found))
+
+        def on_value(value: tuple[str, Analysis | Contents]) -> bool:
+            self._scheduler.call_soon(partial(record, *value))
+            return True
+
+        archives = recorder.opens_archives(content.sha256)
+        task = ReadItems(*content[:3], options.settings, options.timeout_s, archives)
+        outcome = yield Run(self._pools.for_files, task, on_value=on_value)
+        if isinstance(outcome, TaskFailure):
+            return Contents(Opening(archives, outcome.cause, retry=True), [], [])
+        return outcome
 
     def _decoded(self, content: Content) -> Steps[Reading | Failure]:
         recorder, library, sha256 = self._recorder, self._recorder.library, content.sha256
@@ -194,7 +230,7 @@ class ContentReader:
                 return outcome
             job.lane = max(job.lane, lane + 1)
 
-    def _unpacked(self, content: Content) -> Steps[None]:
+    def unpacked(self, content: Content) -> Steps[Contents]:
         job, container = content.job, _Container(_MEMBERS_PER_CORE * self._options.cores)
 
         def on_member(member: Member) -> bool:  # on a thread of the pool
@@ -224,15 +260,12 @@ class ContentReader:
             job.stopped = outcome.cause
         while container.waiting:
             yield container.member_read
-        content.confirm()
         retry = container.retry or outcome.may_pass or (job.retry and not content.depth)
         # A limit is the whole file's, so inner content may get further in another file.
         retry |= bool(content.depth and job.stopped)
         opening = Opening(archives, outcome.cause or job.stopped, retry)
         items = [item for of_member in container.items for item in of_member]
-        self._recorder.record_items(
-            content.sha256, opening, items, [*outcome.unexamined, *container.unexamined]
-        )
+        return Contents(opening, items, [*outcome.unexamined, *container.unexamined])
 
     def _member(self, parent: Content, container: _Container, member: Member) -> Steps[None]:
         container.items.append(items := [])

@@ -1,7 +1,7 @@
 """Keeping the workers busy with files, and collecting each file's result."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
@@ -14,7 +14,7 @@ from vidfilter.fs.extensions import (
 )
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
-from vidfilter.media.source import Locator, OnDisk
+from vidfilter.media.source import Locator, locator_of
 from vidfilter.results import VideoResult
 from vidfilter.scan.content import Content, ContentReader, FileJob
 from vidfilter.scan.given import Placeless, Upload
@@ -113,9 +113,11 @@ class Dispatcher:
         sha256 = cause = None
         self._running.add(job)
         try:
-            locator: Locator = OnDisk(job.path) if isinstance(source, FoundFile) else source.locator
+            locator: Locator = (
+                locator_of(*source) if isinstance(source, FoundFile) else source.locator
+            )
             if isinstance(source, FoundFile):
-                job.restamp()  # the listing may be hours old
+                job.restamp(source.stamp)
                 progress.bytes_total += job.size - size
                 known = job.stamp and recorder.known_hash(FoundFile(job.path, job.stamp))
                 hashed = known or (yield from self._hashed(job, locator))
@@ -162,7 +164,10 @@ class Dispatcher:
     def _others(self, batch: OtherFiles) -> Steps[None]:
         recorder, options, files = self._recorder, self._options, self._recorder.not_ours(batch)
         library, paths = recorder.library, [file.path for file in files]
-        known = {path: recorder.is_unchanged(Path(path)) for path in library.recorded_among(paths)}
+        known = {
+            path: recorder.is_unchanged(Path(path), batch.stamps.get(path))
+            for path in library.recorded_among(paths)
+        }
         before = {} if options.rescan else library.looked_at(paths)
         is_narrowed = not (options.images and options.archives)
         unknown = [
@@ -172,9 +177,8 @@ class Dispatcher:
             if options.all_files or kind_by_name(file.path) in self._wanted  # a name may mislead
             if is_narrowed or not known.get(file.path)
         ]
-        answers = dict(
-            zip((path for path, _ in unknown), (yield from self._look(unknown)), strict=True)
-        )
+        looked = yield from self._look(unknown, batch.stamps)
+        answers = dict(zip((path for path, _ in unknown), looked, strict=True))
         left: list[OtherFile] = []
         for file in files:
             if file.path in answers:
@@ -197,7 +201,7 @@ class Dispatcher:
                     or recorder.is_judged(Path(file.path))
                 )
             if is_read or (file.path in answers and file.reason in self._wanted):
-                self._take(Path(file.path))
+                self._take(Path(file.path), batch.stamps.get(file.path))
             elif recorder.uploads:
                 cause = f"it was not examined: {SKIP_REASONS[file.reason]}"
                 self._results.append(recorder.failed(Path(file.path), cause))
@@ -211,19 +215,21 @@ class Dispatcher:
         self._progress.others_left -= len(batch.sizes)
 
     def _look(
-        self, files: Sequence[tuple[str, str | None]]
+        self, files: Sequence[tuple[str, str | None]], listed: Mapping[str, Stamp]
     ) -> Steps[list[tuple[str | None, str] | None]]:
-        outcome = (yield Run(self._pools.for_files, Look(files, self._wanted))) if files else []
+        look = Look(files, self._wanted, listed)
+        outcome = (yield Run(self._pools.for_files, look)) if files else []
         if not isinstance(outcome, TaskFailure):
             return outcome
         if len(files) == 1:  # reading it gives it a record with the cause
             return [(None, "video")]
         half = len(files) // 2
-        return (yield from self._look(files[:half])) + (yield from self._look(files[half:]))
+        first = yield from self._look(files[:half], listed)
+        return first + (yield from self._look(files[half:], listed))
 
-    def _take(self, path: Path) -> None:
+    def _take(self, path: Path, listed: Stamp | None) -> None:
         self._progress.files_total += 1
-        found = FoundFile(path, Stamp(0, 0, 0, 0))  # stamped when it starts
+        found = FoundFile(path, listed or Stamp(0, 0, 0, 0))  # a file is stamped when it starts
         self._waiting.appendleft(self._file(found, 0, self._results.append))
 
     def _threads_for(self, size: int) -> int:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import weakref
+from collections import deque
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,9 +14,9 @@ import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.files import Stamp, absolute, as_unreadable
+from vidfilter.fs.elsewhere import place_of, upload_path
+from vidfilter.fs.files import absolute, as_unreadable
 from vidfilter.fs.temporary import temporary_folder
-from vidfilter.fs.upload_paths import upload_path
 from vidfilter.fs.walk import FoundFile
 from vidfilter.media.containers.item import as_damage
 from vidfilter.media.source import CHUNK, OnDisk
@@ -28,14 +29,20 @@ NO_PATH = Path("-")
 
 
 class Placeless:
-    """Bytes that lie at no path. Any temporary copy lasts as this object does, or to `discard`."""
+    """Bytes that lie at no path. Any temporary copy lasts as this object does, or to `discard`.
 
-    def __init__(self, chunks: Iterable[bytes], name: str = "") -> None:
+    They need none if they lie in a file that is `kept`.
+    """
+
+    def __init__(self, chunks: Iterable[bytes], name: str = "", kept: OnDisk | None = None) -> None:
         self.size, self._digest, folders = 0, hashlib.sha256(), ExitStack()
         self.discard = weakref.finalize(self, folders.close)
+        counted = map(self._counted, chunks)
         try:
-            self.locator = spooled(
-                map(self._counted, chunks), name, lambda: folders.enter_context(temporary_folder())
+            if kept:
+                deque(counted, maxlen=0)
+            self.locator = kept or spooled(
+                counted, name, lambda: folders.enter_context(temporary_folder())
             )
         except BaseException as error:
             self.discard()
@@ -62,10 +69,14 @@ class Upload(Placeless):
         self.path = upload_path(self.sha256, id)
 
 
+def path_of(given: str | os.PathLike[str]) -> Path:
+    return absolute(place_of(os.fspath(given)))
+
+
 def as_source(given: Scannable) -> FoundFile | Placeless:
     """Raises UnreadableError if it cannot be read, and VidfilterError if it is no source at all."""
     if isinstance(given, str | os.PathLike):
-        return FoundFile(path := absolute(given), Stamp.of(path))
+        return FoundFile.at(path_of(given))
     if isinstance(given, bytes | bytearray | memoryview):
         return Placeless([bytes(given)])
     if isinstance(given, np.ndarray):
@@ -84,7 +95,7 @@ def as_source(given: Scannable) -> FoundFile | Placeless:
         return _picture(given)
     if not hasattr(given, "read") or isinstance(given, io.TextIOBase):
         raise VidfilterError(
-            "a source must be a path, bytes, a binary file, a PIL image or an array,"
+            "a source must be a path, a URL, bytes, a binary file, a PIL image or an array,"
             f" not {type(given).__name__}"
         )
     return _file(given)

@@ -26,7 +26,8 @@ def needs_of(library: Library, model: Scorer) -> Needs:
     """What a scan with a model stores. The library's second opinions follow that scorer."""
     scorers = [model, *(second_opinion(library, one) for one in library.second_opinions())]
     require_installed(scorers[1:])
-    extractors: list[Extractor] = [] if library.in_memory else [SIGNATURE]
+    is_used = not library.in_memory or library.has_false_alarms()
+    extractors: list[Extractor] = [SIGNATURE] if is_used else []
     extractors += filter(None, map(stored_extractor, scorers))
     extractors += [EMBEDDER] if library.get_setting("embed") else []
     return Needs(scorers, list({extractor.key: extractor for extractor in extractors}.values()))

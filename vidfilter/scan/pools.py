@@ -18,13 +18,11 @@ from vidfilter.workers.local import LocalPool, usable_cores
 from vidfilter.workers.scheduler import run_tasks
 from vidfilter.workers.tasks import Limits, Pool, TaskFailure
 
-_CLUSTER_SAMPLE = 20
-
 
 class Pools:
     def __init__(self, options: ScanOptions, needs: Needs, files: Sequence[Path]) -> None:
         self._options, self._needs = options, needs
-        self._sample = [*files[:: len(files) // _CLUSTER_SAMPLE + 1], *files[-1:]]
+        self._files = files
         self.lanes: Sequence[Lane] = FOR_UPLOADS if options.lanes else [Lane(idle_s=options.idle_s)]
         self._local_pools: dict[tuple[int, int | None], Pool] = {}
         self._folder: Path | None = None
@@ -36,11 +34,11 @@ class Pools:
             return self._local(0)
         from vidfilter.workers.cluster import ClusterPool
 
-        pool = ClusterPool(self._options.scheduler, self._needs, self._limits(0), self._sample)
+        pool = ClusterPool(self._options.scheduler, self._needs, self._limits(0), self._files)
         return self._pools.enter_context(closing(pool))
 
     def for_reading(self, lane: int, depth: int = 0) -> Pool:
-        """Items are always read on this machine, where the temporary folder is."""
+        """Items are read on the machine that unpacks them, where the temporary folder is."""
         return self._local(lane) if lane or depth else self.for_files
 
     def for_unpacking(self, lane: int, depth: int = 0) -> Pool:

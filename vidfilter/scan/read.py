@@ -33,7 +33,7 @@ def read_source(
     """Decode it once, and compute what is needed for each keyframe. The caller reads its items."""
 
     def read(kind: Callable[..., KeyframeReader | PictureReader]) -> Analysis:
-        hasher = FrameHasher()
+        hasher = FrameHasher() if settings.hashes else None
         reader = kind(source, max_shot=settings.max_shot, observer=hasher)
         keyframes, positions, votes, thumbnails, batches = iter(reader), [], [], [], []
         while batch := list(islice(keyframes, _BATCH_KEYFRAMES)):
@@ -57,7 +57,7 @@ def read_source(
             votes=b"" if all(votes) else bytes(votes[row] for row in rows),
             thumbnails=[thumbnails[row] for row in rows if thumbnails],
             outputs={key: np.concatenate([one[key] for one in batches])[rows] for key in keys},
-            frame_hashes=hasher.packed(),
+            frame_hashes=hasher.packed() if hasher else b"",
             format=reader.format,
             holds_items=reader.holds_items,
             states_length=reader.states_length,

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
@@ -81,10 +80,10 @@ class Recorder:
     def not_ours(self, others: OtherFiles) -> list[OtherFile]:
         return [file for file in others.unpacked() if not self._is_ours(file.path)]
 
-    def is_unchanged(self, path: Path) -> bool:
+    def is_unchanged(self, path: Path, listed: Stamp | None = None) -> bool:
         """Whether a file is as it was when it was read."""
         try:
-            return bool(self.library.unchanged_hash(path, Stamp.of(path)))
+            return bool(self.library.unchanged_hash(path, listed or Stamp.of(path)))
         except UnreadableError:
             return False
 
@@ -168,8 +167,6 @@ class Recorder:
             return None
         if self._options.rescan:
             self._read.add(sha256)
-        if library.in_memory:  # it has no bans, of which to find copies
-            analysis = replace(analysis, frame_hashes=b"")
         stored = library.record_analysis(path, sha256, analysis, settings, self._model)
         return Reading(stored, analysis.fast, settings.thumbnails, analysis.holds_items, True)
 

@@ -5,7 +5,7 @@ import math
 import os
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,12 +13,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S, ReadSettings, VideoResult
 from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
-from vidfilter.scan.given import NO_PATH, Placeless, Scannable, Upload, as_source
+from vidfilter.scan.given import NO_PATH, Placeless, Scannable, Upload, as_source, path_of
 from vidfilter.scan.library_rule import (
     current_model,
     find_model,
@@ -46,7 +47,7 @@ class _Request:
 
 
 class Scanner:
-    """Scans paths, bytes, binary files, PIL images and RGB arrays, in worker processes.
+    """Scans paths, URLs, bytes, binary files, PIL images and RGB arrays, in worker processes.
 
     Without `db` it stores nothing. With one it records there, and knows that library's rule,
     verdicts and copies. It never changes a library's rule: options that differ are refused.
@@ -96,8 +97,11 @@ class Scanner:
             model = model or load_model()
             self._rule = default_rule(model).overridden(threshold, vote, review_threshold)
             require_others(model, self._also)
-        settings = ReadSettings(max_shot, fast, thumbnails=bool(self._db))
+        settings = ReadSettings(max_shot, fast, thumbnails=bool(self._db), hashes=bool(self._db))
         self._options = ScanOptions(model, settings, jobs=jobs, timeout_s=timeout)
+        self._open_library: Callable[[], Library] = partial(Library, self._db)
+        if not self._db:
+            self._open_library = partial(_library_in_memory, model, self._rule, self._also)
         self._begin()
 
     def _is_rule_of(self, library: Library, model: Scorer, *, names_second_opinions: bool) -> bool:
@@ -112,11 +116,7 @@ class Scanner:
         )
 
     def _begin(self) -> None:
-        if self._db:
-            opener = partial(Library, self._db)
-        else:
-            opener = partial(_library_in_memory, self._options.model, self._rule, self._also)
-        self._runner = Runner(opener, self._options)
+        self._runner = Runner(self._open_library, self._options)
         weakref.finalize(self, self._runner.close)
 
     def scan(self, source: Scannable) -> VideoResult:
@@ -165,7 +165,7 @@ class Scanner:
         try:
             return _Request(source := as_source(given), self._submit(source))
         except UnreadableError as error:
-            path = Path(given).absolute() if isinstance(given, str | os.PathLike) else NO_PATH
+            path = path_of(given) if isinstance(given, str | os.PathLike) else NO_PATH
             model, rule, request = self._options.model.name, self._rule, _Request(None, Future())
             request.future.set_result(
                 VideoResult(path=path, status="failed", message=str(error), model=model, rule=rule)
@@ -181,6 +181,7 @@ class Scanner:
     def _result(self, request: _Request) -> VideoResult:
         try:
             while True:
+                checkpoint()
                 with suppress(TimeoutError, CancelledError):
                     if not (error := request.future.exception(_WAIT_S)):
                         return request.future.result()
@@ -207,6 +208,35 @@ class UploadScanner(Scanner):
 
     def warm_up(self) -> Future[None]:
         return self._runner.warm_up()
+
+
+class SampleScanner(Scanner):
+    """`filter`'s, for its workers. It takes a library's rule and verdicts along, and records
+    nothing there."""
+
+    def __init__(self, db: Path | None, **rule: Any) -> None:
+        super().__init__(db=db, **rule)
+        with self._open_library() as library:
+            self._open_library = partial(Library, in_memory=True, image=library.extract())
+        with self._open_library() as library:
+            self.digest, self.rule_text = library.deciding_digest(), rule_text(library)
+            settings = ReadSettings(thumbnails=False, hashes=library.has_banned_footage())
+            model = current_model(library) if db else self._options.model
+        self._options = replace(self._options, model=model, settings=settings)
+        self._begin()
+
+    @property
+    def jobs(self) -> int:
+        return self._options.cores
+
+    @jobs.setter
+    def jobs(self, jobs: int) -> None:
+        self._options = replace(self._options, jobs=jobs)
+        self._begin()
+
+    def start(self, source: Placeless) -> Callable[[], VideoResult]:
+        """Gives what waits for the result."""
+        return partial(self._result, _Request(source, self._submit(source)))
 
 
 def _library_in_memory(model: Scorer, rule: Rule, also: Sequence[Scorer]) -> Library:

@@ -1,7 +1,7 @@
 """The tasks that a scan gives its workers. The parent imports this, so it stays light."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from vidfilter.errors import LibraryError, UnreadableError, WorkerError
+from vidfilter.errors import LibraryError, PassingError, UnreadableError, WorkerError
 from vidfilter.extractors.onnx_runtime import spare_threads
 from vidfilter.fs.extensions import kind_of_format
 from vidfilter.fs.files import Stamp
 from vidfilter.media.containers.item import Allowance, LimitReached
-from vidfilter.media.source import Locator, OnDisk, Source
+from vidfilter.media.source import Locator, OnDisk, Source, locator_of
 from vidfilter.media.spool import NoRoom
 from vidfilter.results import READER_VERSION, Analysis, ReadSettings, Unexamined
 from vidfilter.scan.lanes import Lane, TooSlow
@@ -33,16 +33,18 @@ class Look:
 
     files: Sequence[tuple[str, str | None]]
     wanted: Collection[str]
+    listed: Mapping[str, Stamp]  # see OtherFiles
 
     def __call__(self, context: Context) -> list[tuple[str | None, str] | None]:
-        _carver_ready(context)
+        carver_ready(context)
         from vidfilter.media.items import look
 
         def answer(path: str, known: str | None) -> tuple[str | None, str] | None:
             try:
-                if (stamp := f"{READER_VERSION}:{Stamp.of(path)}") == known:
+                now = self.listed.get(path) or Stamp.of(path)
+                if (stamp := f"{READER_VERSION}:{now}") == known and not now.is_unsure:
                     return None
-                with OnDisk(path).open(context.progress) as source:
+                with locator_of(path, now).open(context.progress) as source:
                     return stamp, look(source, self.wanted)
             except UnreadableError:
                 return None, "video"  # reading it gives it a record with the cause
@@ -78,7 +80,7 @@ class Read:
     threads: int = 1
     lane: Lane = field(default_factory=Lane)
 
-    def __call__(self, context: Context) -> Analysis | None:
+    def __call__(self, context: Context) -> Analysis | TaskFailure | None:
         needs = _warmed_up(context, self.keys)
         from vidfilter.media.formats import PICTURE, format_of
         from vidfilter.scan.read import read_source
@@ -92,6 +94,8 @@ class Read:
                 return read_source(source, needs, self.settings, threads=self.threads)
         except TooSlow:
             return None
+        except PassingError as error:
+            return TaskFailure(str(error))
         except UnreadableError as error:
             return Analysis(status="failed", message=str(error))
 
@@ -126,7 +130,7 @@ class Unpack:
     archives: bool
 
     def __call__(self, context: Context) -> Unpacked:
-        _carver_ready(context)
+        carver_ready(context)
         from vidfilter.media.formats import format_of
         from vidfilter.media.items import Unpacker
 
@@ -147,10 +151,32 @@ class Unpack:
                     left = left.less(1, member.size)
         except (LimitReached, UnreadableError) as error:
             outcome = Unpacked(
-                str(error), isinstance(error, LimitReached), isinstance(error, NoRoom)
+                str(error),
+                isinstance(error, LimitReached),
+                isinstance(error, NoRoom | PassingError),
             )
         unsent = Allowance(*(a - b for a, b in zip(left, unpacker.allowance, strict=True)))
         return outcome._replace(unsent=unsent, unexamined=unpacker.unexamined)
+
+
+@dataclass(frozen=True)
+class ReadItems:
+    """On a cluster: unpacks some content and reads its items. It streams each one's hash with its
+    Analysis, or its Contents, and gives the Contents of the whole."""
+
+    locator: Locator
+    size: int
+    sha256: str
+    settings: ReadSettings
+    timeout_s: float
+    archives: bool
+
+    def __call__(self, context: Context) -> Any:
+        context.loading()
+        from vidfilter.scan.relay import read_items
+
+        context.progress()
+        return read_items(self, context)
 
 
 @dataclass(frozen=True)
@@ -180,13 +206,13 @@ class WarmUp:
     keys: frozenset[str] | None = None
 
     def __call__(self, context: Context) -> None:
-        _carver_ready(context)
+        carver_ready(context)
         if self.keys:
             _warmed_up(context, self.keys)
 
 
 @cache
-def _carver_ready(context: Context) -> None:
+def carver_ready(context: Context) -> None:
     context.loading()
     from vidfilter.media.items import look
 
@@ -197,7 +223,7 @@ def _carver_ready(context: Context) -> None:
 @cache
 def _warmed_up(context: Context, keys: frozenset[str] | None) -> "Needs":
     """Import, load and compile once, so that none of it counts towards a file's timeout."""
-    _carver_ready(context)
+    carver_ready(context)
     context.loading()
     needs: Needs = context.shared if keys is None else context.shared.only(keys)
     self_test(needs)

@@ -12,7 +12,7 @@ import fastapi
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from vidfilter.fs.upload_paths import upload_id
+from vidfilter.fs.elsewhere import upload_id
 from vidfilter.library import Library
 from vidfilter.media.blur import UNASKED_STRENGTH, blur
 from vidfilter.media.conversion import thumbnail, thumbnail_rgb

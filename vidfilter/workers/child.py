@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import psutil
 
-from vidfilter.errors import ModelError, VidfilterError
+from vidfilter.errors import ModelError, VidfilterError, WorkerError
 from vidfilter.workers.tasks import Context, Declined, Message, Task
 
 _REPORT_EVERY_S = 0.1
@@ -116,7 +116,7 @@ def _is_setup_fault(error: Exception) -> bool:
     """Whether it came from a model or an import, which no file can be blamed for."""
     frames = traceback.walk_tb(error.__traceback__)
     importing = any(frame.f_code.co_name == "<module>" for frame, _ in frames)
-    return importing or isinstance(error, ImportError | ModelError)
+    return importing or isinstance(error, ImportError | ModelError | WorkerError)
 
 
 def _cause(error: Exception) -> str:

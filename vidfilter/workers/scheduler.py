@@ -55,7 +55,7 @@ class Scheduler:
 
     def next_step(self) -> Callable[[], None] | None:
         """Wait briefly for a step that is ready, for the caller to run."""
-        for pool in self._tasks:
+        for pool in self._tasks if self._ready.empty() else ():  # a check may bring more steps
             pool.check()
         try:
             return self._ready.get(timeout=_WAIT_S)
@@ -83,13 +83,17 @@ class Scheduler:
         pool.submit(awaited, lambda outcome: self.call_soon(partial(finish, outcome)))
 
 
-def run_tasks(pool: Pool, tasks: Iterable[tuple[Key, Task]]) -> Iterator[tuple[Key, Any]]:
-    """Each task's key with its outcome, in any order."""
+def run_tasks(
+    pool: Pool,
+    tasks: Iterable[tuple[Key, Task]],
+    on_value: Callable[[Key, Any], bool] = lambda key, value: True,
+) -> Iterator[tuple[Key, Any]]:
+    """Each task's key with its outcome, in any order. See Run for `on_value`."""
     scheduler, rest = Scheduler(), iter(tasks)
     done: list[tuple[Key, Any]] = []
 
     def job(key: Key, task: Task) -> Steps[None]:
-        done.append((key, (yield Run(pool, task))))
+        done.append((key, (yield Run(pool, task, on_value=partial(on_value, key)))))
 
     while True:
         while scheduler.has_room(pool) and (pair := next(rest, None)):

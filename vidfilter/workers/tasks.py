@@ -70,9 +70,10 @@ class Limits:
 
 
 class Run(NamedTuple):
-    """A task for a pool. The callbacks run on any thread, and only a local pool calls them.
+    """A task for a pool. The callbacks run on any thread, and all before the outcome is given.
 
-    A task that streams waits after each value until `on_value` says whether to go on.
+    A task that streams waits after each value until `on_value` says whether to go on. A cluster
+    tells no progress, and brings values late, again after a lost worker, and whatever is said.
     """
 
     pool: "Pool"

@@ -14,8 +14,8 @@ from PyQt5.QtGui import QDesktopServices
 from PyQt5.QtWidgets import QApplication
 
 from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.fs.files import Problem
-from vidfilter.fs.upload_paths import NOT_KEPT, is_upload
 from vidfilter.fs.volumes import is_deleted
 from vidfilter.operations import quarantine
 from vidfilter.operations.quarantine import MoveReport
@@ -99,8 +99,8 @@ class Moving:
             self._say(f"Copied {counted(len(locations), 'path')}.")
 
     def show_in_folder(self) -> None:
-        if (row := self._review.current) and is_upload(row.path):
-            self._say(f"There is no folder: {NOT_KEPT}.")
+        if (row := self._review.current) and (why := why_elsewhere(row.path)):
+            self._say(f"There is no folder: {why}.")
         elif row:
             inside = f" {row.name} is inside it." * bool(row.item)
             self._dialogs.confirm(

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.errors import UnreadableError
+from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.fs.files import SizeAndDates, Stamp
-from vidfilter.fs.upload_paths import is_upload
 from vidfilter.library import HistoryEntry, Library, StoredModel
 from vidfilter.operations.copies import CopyRecord, copies_of
 from vidfilter.results import VideoResult
@@ -40,8 +40,8 @@ def read_details(library: Library, row: Row) -> Details:
 
 def file_warning(library: Library, row: Row) -> str | None:
     """It may take long, as in a network folder."""
-    if is_upload(row.path):
-        return "An upload's file is not kept, so only its preview remains, and nothing plays."
+    if why := why_elsewhere(row.path):
+        return f"Only its preview remains, and nothing plays: {why}."
     try:
         stamp = Stamp.of(Path(row.path))
     except UnreadableError as error:

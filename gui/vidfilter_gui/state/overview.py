@@ -13,8 +13,8 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from vidfilter.checkpoint import checkpoint
+from vidfilter.fs.elsewhere import is_upload
 from vidfilter.fs.extensions import Kind, kind_by_name, kind_of_format
-from vidfilter.fs.upload_paths import is_upload
 from vidfilter.library import Brief
 from vidfilter.standings import CONFIRMED, Standing
 

@@ -1,5 +1,5 @@
 from gui.driving import drag, sharp_pixels
-from vidfilter.fs.upload_paths import upload_path
+from vidfilter.fs.elsewhere import upload_path
 
 
 def test_an_upload_is_shown_by_its_id_and_judged_like_a_file(add, start, library):

@@ -19,6 +19,9 @@ _MIN_OVERLAP_S = 0.6
 
 
 class Copies(Matches, Verdicts):
+    def has_banned_footage(self) -> bool:
+        return bool(self._value("SELECT 1 FROM originals"))
+
     def record_frame_hashes(self, sha256: str, packed: bytes, *, fast: bool) -> None:
         """Called in the transaction that stores a reading. Fast hashes never replace full ones."""
         known = """SELECT 1 FROM hashed JOIN frame_hashes ON content = id

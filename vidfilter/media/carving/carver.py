@@ -9,7 +9,7 @@ from vidfilter.media.carving import base64_text
 from vidfilter.media.carving.extents import UNSTATED, Extent
 from vidfilter.media.carving.search import Anchors
 from vidfilter.media.containers.item import Item
-from vidfilter.media.formats import FORMATS, HEAD_BYTES, PATTERNS, PIECE, Carving, Format
+from vidfilter.media.formats import FORMATS, HEAD_BYTES, PATTERNS, PIECE, Carving, Format, format_of
 from vidfilter.media.source import Source
 
 IS_PIECE = f"it is a {PIECE}, or holds one, which cannot be decoded by itself"
@@ -100,6 +100,11 @@ def _runs_on(unended: Format, met: Format) -> bool:
     if not unended.name.endswith("video") or not met.name.endswith("video"):
         return False
     return (is_bare and unended.name != PIECE) or (met is unended and "MPEG" in met.name)
+
+
+def may_hold(value: bytes) -> bool:
+    """For a table's values. Or the text of a large one would be over the limit on items."""
+    return not format_of(blob := Source.of(value)).is_plain or any(finds_in(blob))
 
 
 def gaps(explained: Iterable[tuple[int, int]], size: int) -> Iterator[tuple[int, int]]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from vidfilter.errors import UnreadableError
 from vidfilter.fs.files import sqlite_uri
 from vidfilter.fs.temporary import temporary_folder
-from vidfilter.media.carving.carver import Find, as_items, carve, finds_in
+from vidfilter.media.carving.carver import Find, as_items, carve, finds_in, may_hold
 from vidfilter.media.containers.item import Allowance, Item
-from vidfilter.media.formats import PICTURE, format_of
+from vidfilter.media.formats import PICTURE
 from vidfilter.media.pictures.frames import first_page
 from vidfilter.media.source import OnDisk, Source
 
@@ -96,14 +96,9 @@ def _values(db: sqlite3.Connection, source: Source) -> Iterator[Item]:
             source.on_progress()
             for column, value in zip(columns, row, strict=True):
                 data = value.encode(errors="surrogateescape") if isinstance(value, str) else value
-                if isinstance(data, bytes) and len(data) >= _LEAST_BYTES and _may_hold(data):
+                if isinstance(data, bytes) and len(data) >= _LEAST_BYTES and may_hold(data):
                     yield Item(f"{table}/row {number}/{column}", [data], role="structure")
 
 
 def _quoted(name: str) -> str:
     return '"{}"'.format(name.replace('"', '""'))
-
-
-def _may_hold(value: bytes) -> bool:
-    """Or the text of a large database would be over the limit on items."""
-    return not format_of(blob := Source.of(value)).is_plain or any(finds_in(blob))

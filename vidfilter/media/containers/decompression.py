@@ -13,6 +13,11 @@ from vidfilter.errors import UnreadableError
 from vidfilter.media.containers.item import as_damage
 from vidfilter.media.source import CHUNK, TRUNCATED, Chunks
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 MAX_DICTIONARY_BYTES = 512 << 20
 _TOO_LARGE = f"it needs over the limit of {MAX_DICTIONARY_BYTES >> 20} MB to decompress"
 
@@ -123,11 +128,6 @@ def xz(packed: ChunkReader) -> Chunks:
 
 
 def zstandard(packed: ChunkReader) -> Chunks:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
     options = {zstd.DecompressionParameter.window_log_max: MAX_DICTIONARY_BYTES.bit_length() - 1}
     return _decompressed(zstd.ZstdDecompressor(options=options), packed)  # type: ignore[arg-type]
 

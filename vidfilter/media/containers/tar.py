@@ -50,7 +50,7 @@ xz, zstandard = (
 
 def _members(file: Any, allowance: Allowance, stored: Source | None) -> Iterator[Item]:
     """tarfile takes truncation or a damaged header for the end, so the end is checked here."""
-    archive: Any = tarfile.TarFile(fileobj=file, tarinfo=_Entry, encoding="utf-8")
+    archive: Any = tarfile.TarFile(fileobj=file, tarinfo=Entry, encoding="utf-8")
     while entry := archive.next():
         archive.members.clear()
         if entry.size < 0 or archive.offset < entry.offset_data:
@@ -78,7 +78,7 @@ def _members(file: Any, allowance: Allowance, stored: Source | None) -> Iterator
         raise UnreadableError("damaged: a member's header cannot be read")
 
 
-class _Entry(tarfile.TarInfo):
+class Entry(tarfile.TarInfo):
     def _proc_member(self, archive: tarfile.TarFile) -> Any:
         """tarfile's hook for subclasses. It would read a header of any size into memory."""
         if self.type in _HEADER_TYPES and not 0 <= self.size <= MAX_HEADER_BYTES:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError
+from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.fs.files import Problem, Stamp, cause_of, hash_file
 from vidfilter.fs.folders import is_absent
 from vidfilter.fs.moving import CHANGED, TEMP_PREFIX, FileMove, new_temp_name
-from vidfilter.fs.upload_paths import NOT_KEPT, is_upload
 from vidfilter.fs.volumes import is_mounted
 from vidfilter.library import Library
 from vidfilter.library.journal import JournalEntry
@@ -57,7 +57,7 @@ def move_each(
 def verified_stamp(library: Library, path: Path, sha256: str, since: str) -> Stamp:
     """The stamp of a file that still has this hash."""
     if is_absent(path):
-        raise Refused(NOT_KEPT if is_upload(path) else GONE)
+        raise Refused(why_elsewhere(path) or GONE)
     stamp = Stamp.of(path)
     if (library.unchanged_hash(path, stamp) or hash_file(path, checkpoint)) != sha256:
         raise Refused(f"it has changed since {since}")

@@ -14,8 +14,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from vidfilter.checkpoint import checkpoint
+from vidfilter.fs.elsewhere import is_upload, path_text
 from vidfilter.fs.outputs import OutputKind, open_output
-from vidfilter.fs.upload_paths import is_upload
 from vidfilter.library import Library
 from vidfilter.operations.report.findings import Basis, Finding, Findings, Pictures
 from vidfilter.operations.report.scope import Scope, model_uses, scan_series
@@ -105,6 +105,7 @@ def _environment() -> Environment:
         "score": score_text,
         "when": lambda time: f"{time[:10]} {time[11:19]} UTC",
         "sentence": lambda text: text[:1].upper() + text[1:],
+        "path": path_text,
         "basename": os.path.basename,
         "bars": _bars,
     }

@@ -1,0 +1,1 @@
+"""Writing a data set again without the samples that are not allowed."""
