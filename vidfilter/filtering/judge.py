@@ -5,18 +5,18 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from vidfilter.fs.extensions import FOUND_NOTHING, SKIP_REASONS, is_text, kind_by_name, may_mislead
+from vidfilter.filtering.task import Row
+from vidfilter.fs.extensions import (
+    FOUND_NOTHING,
+    MEDIA,
+    SKIP_REASONS,
+    is_text,
+)
 from vidfilter.media.formats import HEAD_BYTES
+from vidfilter.media.items import look
 from vidfilter.results import VideoResult
-from vidfilter.rules import GRAVEST_FIRST, Decision, Reason
 from vidfilter.scan.given import Placeless
 from vidfilter.scan.scanner import SampleScanner
-
-MEDIA = ("picture", "video")
-
-
-def names_media(name: str) -> bool:
-    return kind_by_name(name) in MEDIA and not may_mislead(name)
 
 
 class Part(NamedTuple):
@@ -42,25 +42,6 @@ class Sample(NamedTuple):
     fraction: float  # how far through its shard it ends
     payload: Any = None
     is_extra: bool = False
-
-
-class Row(NamedTuple):
-    """A sample's scores: those of its gravest part, which `item` names."""
-
-    key: str | None
-    sha256: str | None = None
-    score: float | None = None
-    peak: float | None = None
-    decision: Decision = "review"
-    reason: Reason = "unread"
-    item: str | None = None
-    message: str | None = None
-    is_media: bool = False
-
-    @property
-    def weight(self) -> tuple[bool, int, float]:
-        """A side file that cannot be seen through counts only where there is no picture."""
-        return self.is_media, -GRAVEST_FIRST.index((self.decision, self.reason)), self.peak or 0
 
 
 class Judge:
@@ -92,8 +73,6 @@ class Judge:
         return (row := self.rows.get(sample.identity)) is None or row.decision == "allow"
 
     def _start(self, sample: Sample, part: Part) -> Callable[[], Row]:
-        from vidfilter.media.items import look  # late: only workers need the readers
-
         unread = partial(Row, sample.key, item=part.name, is_media=part.is_media)
         if isinstance(part.content, str):
             return partial(unread, message=part.content)

@@ -6,8 +6,9 @@ from typing import Any, BinaryIO
 
 from vidfilter.errors import PassingError, UnreadableError
 from vidfilter.filtering.judge import Judge, Part, Sample
+from vidfilter.fs.arrow import require_pyarrow
 from vidfilter.media.containers.item import as_damage
-from vidfilter.media.containers.parquet import NOT_STORED, Table, Value, require_pyarrow
+from vidfilter.media.containers.parquet import NOT_STORED, Table, Value
 from vidfilter.media.source import Source
 from vidfilter.scan.given import Placeless
 
@@ -23,8 +24,6 @@ def filter_parquet(
     still_lists: Callable[[dict[str, Any]], bool] | None = None,
 ) -> None:
     """With `still_lists`, it describes samples that lie elsewhere, and need hold no picture."""
-    import pyarrow
-
     with as_damage():
         table = Table(source, None if still_lists else column)
         schema = table.file.schema_arrow
@@ -35,7 +34,7 @@ def filter_parquet(
 
         def flush() -> None:
             if sum(map(len, kept)):
-                writer.write_table(pyarrow.Table.from_batches(kept, schema))
+                writer.write_table(require_pyarrow().Table.from_batches(kept, schema))
             kept.clear()
 
         for sample, stays in judge.answers(_samples(table, judge, bool(still_lists))):
@@ -60,10 +59,8 @@ def filter_parquet(
 
 def _chosen(batch: Any, mask: list[bool]) -> Any:
     """Arrow's `filter` lacks some types."""
-    import pyarrow
-
     rows = [batch.slice(row, 1) for row, stays in enumerate(mask) if stays]
-    return pyarrow.concat_batches(rows or [batch.slice(0, 0)])
+    return require_pyarrow().concat_batches(rows or [batch.slice(0, 0)])
 
 
 def _samples(table: Table, judge: Judge, is_extra: bool) -> Iterator[Sample]:
@@ -107,7 +104,7 @@ def _writer(output: BinaryIO, like: Any) -> Any:
     codecs = {
         one.path_in_schema: one.compression.replace("UNCOMPRESSED", "NONE") for one in columns
     }
-    writer = require_pyarrow().ParquetWriter(
+    writer = require_pyarrow().parquet.ParquetWriter(
         output,
         like.schema_arrow,
         compression=codecs or "snappy",

@@ -13,22 +13,22 @@ from importlib.metadata import version
 from pathlib import Path
 
 from vidfilter.errors import VidfilterError
-from vidfilter.filtering.judge import Row
 from vidfilter.filtering.output import STATE, Output
 from vidfilter.filtering.shards import DataSet, Shard, files_by_name, is_hidden
 from vidfilter.filtering.task import (
     Counts,
     Filtered,
     FilterShard,
+    Row,
     digest,
     outputs_digest,
     packed_rows,
 )
+from vidfilter.fs.arrow import require_pyarrow
 from vidfilter.fs.elsewhere import is_url, path_text
 from vidfilter.fs.files import absolute
 from vidfilter.fs.folders import real_name
 from vidfilter.fs.walk import every_file
-from vidfilter.media.containers.parquet import require_pyarrow
 from vidfilter.media.source import locator_of
 from vidfilter.operations.export import check_records_file, write_records_file
 from vidfilter.operations.export_records import SCORE_FIELDS, Record

@@ -12,9 +12,8 @@ from typing import Literal
 
 from vidfilter.errors import VidfilterError
 from vidfilter.filtering.descriptions import ANYWHERE, TEXT_TABLES, Gone
-from vidfilter.filtering.judge import names_media
 from vidfilter.fs.elsewhere import path_text
-from vidfilter.fs.extensions import suffix_of
+from vidfilter.fs.extensions import names_media, suffix_of
 from vidfilter.fs.files import NO_VERSION, Stamp
 from vidfilter.fs.walk import FoundFile, Listing
 

@@ -12,7 +12,8 @@ from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 from vidfilter.errors import PassingError, UnreadableError
-from vidfilter.filtering.judge import Judge, Part, Sample, names_media
+from vidfilter.filtering.judge import Judge, Part, Sample
+from vidfilter.fs.extensions import names_media
 from vidfilter.media.containers import decompression
 from vidfilter.media.containers.decompression import ChunkReader
 from vidfilter.media.containers.item import as_damage

@@ -1,34 +1,45 @@
-"""A worker's task: one shard, from its source to its output."""
+"""The task that filters a shard, and what it gives. The client imports this, so it stays light."""
 
 import gzip
 import hashlib
 import io
 import json
-import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from vidfilter.checkpoint import checkpoint, watched_by
-from vidfilter.errors import PassingError, UnreadableError, VidfilterError
-from vidfilter.filtering.descriptions import ANYWHERE, Gone, copy_revised
-from vidfilter.filtering.judge import Judge, Part, Row, Sample, names_media
+from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.filtering.output import STATE, Output
-from vidfilter.filtering.parquet import filter_parquet
 from vidfilter.filtering.shards import Shard
-from vidfilter.filtering.tar import filter_tar
-from vidfilter.fs.elsewhere import is_url
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile
-from vidfilter.media.source import OnDisk, Source, locator_of
-from vidfilter.scan.given import Placeless
+from vidfilter.rules import GRAVEST_FIRST, Decision, Reason
 from vidfilter.scan.tasks import carver_ready
 from vidfilter.workers.tasks import Context
 
 _REPORT_EVERY_S = 1.0
+
+
+class Row(NamedTuple):
+    """A sample's scores: those of its gravest part, which `item` names."""
+
+    key: str | None
+    sha256: str | None = None
+    score: float | None = None
+    peak: float | None = None
+    decision: Decision = "review"
+    reason: Reason = "unread"
+    item: str | None = None
+    message: str | None = None
+    is_media: bool = False
+
+    @property
+    def weight(self) -> tuple[bool, int, float]:
+        """A side file that cannot be seen through counts only where there is no picture."""
+        return self.is_media, -GRAVEST_FIRST.index((self.decision, self.reason)), self.peak or 0
 
 
 class Counts(NamedTuple):
@@ -66,10 +77,6 @@ class Filtered(NamedTuple):
     problem: str | None = None
 
 
-class _Reversed(BaseException):
-    """No Exception, so that it passes through file systems."""
-
-
 def digest(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:24]
 
@@ -102,6 +109,9 @@ class FilterShard:
     def __call__(self, context: Context) -> Filtered | str | VidfilterError:
         """Text is why the shard cannot be read. An error, such as a full disk, ends the run."""
         carver_ready(context)
+        from vidfilter.filtering.judge import Judge
+        from vidfilter.filtering.rewriting import rewrite
+
         reported = time.monotonic()
 
         def on_progress(samples: int, fraction: float) -> None:
@@ -113,7 +123,8 @@ class FilterShard:
         judge = Judge(context.shared, on_progress)
         try:
             with watched_by(context.progress):
-                rows = self._filter(judge)
+                rewrite(self.shard, self.output, judge, self.column)
+                rows = list(judge.rows.values())
                 counts = Counts.total(map(Counts.of, rows))
                 if not judge.damage:
                     self._leave_receipt(counts)
@@ -123,72 +134,6 @@ class FilterShard:
             return error
         return Filtered(counts, packed_rows(self.shard, rows * self.wants_rows), judge.damage)
 
-    def _filter(self, judge: Judge) -> list[Row]:
-        if self.shard.kind == "files":
-            self._loose_files(judge)
-            return list(judge.rows.values())
-        name, *beside = self.shard.files
-        if self.shard.kind == "tar":
-            self._rewrite(name, filter_tar, judge)
-        else:
-            self._table(name, self.shard.gone, judge)
-        rows = list(judge.rows.values())
-        for table in beside:
-            keys = (str(row.key).rpartition("/")[2] for row in rows if row.decision != "allow")
-            self._table(table, Gone(frozenset(ANYWHERE + key for key in keys)), judge)
-        return list(judge.rows.values())
-
-    def _table(self, name: str, gone: Gone | None, judge: Judge) -> None:
-        spares = partial(gone.spares, name) if gone else None
-        self._rewrite(name, partial(filter_parquet, column=self.column, still_lists=spares), judge)
-
-    def _rewrite(
-        self, name: str, rewrite: Callable[[Source, BinaryIO, Judge], None], judge: Judge
-    ) -> None:
-        file = self.shard.files[name]
-        while True:
-            with suppress(_Reversed), self.output.create(name, file) as output:
-                with _opened(file) as source:
-                    rewrite(source, output, judge)
-                if judge.has_reversed:
-                    raise _Reversed
-                return
-
-    def _loose_files(self, judge: Judge) -> None:
-        files, samples = self.shard.files, self.shard.samples
-
-        def part(name: str) -> Part:
-            try:
-                with _opened(files[name]) as source:
-                    kept = source.locator if isinstance(source.locator, OnDisk) else None
-                    return Part(name, Placeless(source.chunks(), name, kept), names_media(name))
-            except UnreadableError as error:
-                judge.damage = (
-                    f"{name}: {error}" if isinstance(error, PassingError) else judge.damage
-                )
-                return Part(name, str(error), True)
-
-        found = (
-            Sample(key, key, list(map(part, names)), done / len(samples), is_extra=key in files)
-            for done, (key, names) in enumerate(samples.items(), 1)
-        )
-        for sample, stays in judge.answers(found):
-            for name, content, _ in sample.parts:
-                if stays and isinstance(content, Placeless):
-                    self._copy(name, content)
-                else:
-                    self.output.remove(name)  # an earlier run may have kept it
-
-    def _copy(self, name: str, content: Placeless) -> None:
-        file, target = self.shard.files[name], self.output.path(name)
-        with self.output.create(name, file) as output, content.locator.open(checkpoint) as source:
-            copy_revised(name, source, output, self.shard.gone)
-            if not is_url(file.path):
-                file.stamp.confirm(file.path)
-        if file.stamp.modified_ns and not is_url(target):
-            with suppress(OSError):
-                os.utime(target, ns=(file.stamp.modified_ns,) * 2)
-
     def _leave_receipt(self, counts: Counts) -> None:
         written = {}
         for name in self.shard.files:
@@ -197,11 +142,3 @@ class FilterShard:
                 written[name] = FoundFile.at(self.output.path(name)).stamp
         facts = self.job, outputs_digest(self.shard, written), *map(int, counts)
         self.output.write(f"{STATE}/{'-'.join(map(str, facts))}", b"")
-
-
-@contextmanager
-def _opened(file: FoundFile) -> Iterator[Source]:
-    with locator_of(*file).open(checkpoint) as source:
-        yield source
-    if not is_url(file.path):
-        file.stamp.confirm(file.path)

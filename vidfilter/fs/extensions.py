@@ -69,6 +69,7 @@ SKIP_REASONS = {
     "link": "a broken or looping link",
     "special": "not a regular file (a pipe, socket or device)",
 }
+MEDIA = ("picture", "video")
 FOUND_NOTHING = ("content", "encrypted")
 LEFT_OUT = ("picture", "archive", "document", "extension")  # a plain scan examines these
 
@@ -84,6 +85,10 @@ def kind_by_name(name: str) -> Kind | None:
 def may_mislead(name: str) -> bool:
     """Whether ordinary files of no kind that is read have such a name too."""
     return suffix_of(name) in _ALSO_TEXT or bool(_COMPANION.search(name))
+
+
+def names_media(name: str) -> bool:
+    return kind_by_name(name) in MEDIA and not may_mislead(name)
 
 
 def is_text(head: bytes) -> bool:

@@ -60,18 +60,18 @@ def _bar_width(rgb: np.ndarray) -> int:
 def _flat_width(rgb: np.ndarray) -> int:
     ends = rgb[:, [1, -2]].reshape(-1, 3)
     colour = np.median(ends, axis=0).astype(np.uint8)
-    if (cv2.absdiff(ends, np.broadcast_to(colour, ends.shape)).max(axis=1) > _FLAT).mean() > 0.2:
-        return 0
     lowest, highest = colour.astype(int) - _FLAT, colour.astype(int) + _FLAT
+    if (cv2.inRange(ends[None], lowest, highest) == 0).mean() > 0.2:
+        return 0
     marked = cv2.inRange(rgb, lowest, highest) == 0
-    left, right = _halves(marked.mean(axis=0))
+    left, right = _halves(_column_means(marked))
     # The picture may match the bars along much of one edge, but not of both.
     filled = np.flatnonzero(np.maximum(left, right) >= max(0.6 * max(*left, *right), 0.3))
     if not len(filled) or not filled[0]:
         return 0
     # Ringing, and colour that is stored at half size, mark the bar a little before its end.
     start = int(filled[0])
-    steps = np.add(*_halves(_steps(rgb).mean(axis=0)))
+    steps = np.add(*_halves(_column_means(_steps(rgb))))
     width = start + int(steps[start - 1 : start + _RINGING].argmax()) + 1
     if not _fits(width, rgb) or min(left[width + 1], right[width + 1]) < 0.1:
         return 0
@@ -84,11 +84,14 @@ def _flat_width(rgb: np.ndarray) -> int:
     if marks.mean() > _MAX_MARKS or _has_picture(bars, marks):
         return 0
     # A wall has shadows and a grain; a bar is one colour.
-    return width if np.abs(bars[~marks] - colour.astype(np.int16)).mean() < 1.5 else 0
+    strays = cv2.mean(cv2.absdiff(bars, np.array([*colour, 0], float)), (~marks).view(np.uint8))
+    return width if sum(strays) / 3 < 1.5 else 0
 
 
 def _has_picture(bars: np.ndarray, marks: np.ndarray) -> bool:
     """Whether a mark has a wide shaded area, or is a small rectangle with no flat part."""
+    if not marks.any():
+        return False
     shaded = marks & shading(bars, least=4)
     if cv2.erode(shaded.view(np.uint8), np.ones((3, 3), np.uint8)).sum() > _MAX_SHADED:
         return True
@@ -124,6 +127,11 @@ def _blurred_width(rgb: np.ndarray) -> int:
 
 def _fits(width: int, rgb: np.ndarray) -> bool:
     return _MIN_BAR <= width / rgb.shape[1] <= (1 - _MIN_PICTURE) / 2
+
+
+def _column_means(image: np.ndarray) -> np.ndarray:
+    """Several times as quick as NumPy's."""
+    return cv2.reduce(image.view(np.uint8), 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[0] / len(image)
 
 
 def _halves(profile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

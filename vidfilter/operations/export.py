@@ -3,20 +3,18 @@
 import csv
 import io
 import json
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
 from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.arrow import require_pyarrow, write_parquet
 from vidfilter.fs.buckets import new_object
 from vidfilter.fs.elsewhere import is_url, path_text
 from vidfilter.fs.outputs import OutputKind, check_output, open_output
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library
-from vidfilter.media.containers.parquet import require_pyarrow
 from vidfilter.media.source import locator_of
 from vidfilter.operations.export_records import FIELDS, SCORE_FIELDS, Kind, Record, library_records
 from vidfilter.operations.record_filter import RecordFilter
@@ -32,8 +30,7 @@ _TYPES = {
         other_coverage""",
     "bool": "fast positive votes",
 }
-_GROUP_ROWS = 20_000
-_NOT_UTF8 = re.compile("[\ud800-\udfff]")
+_TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names.split()}
 
 
 class RecordWriter:
@@ -75,7 +72,9 @@ def write_records(
 ) -> int:
     """Returns their number."""
     if format == "parquet":
-        return _write_parquet(stream, fields, iter(rows))
+        return write_parquet(
+            stream, {one: _TYPE_OF.get(one, "string") for one in fields}, iter(rows)
+        )
     text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
     try:
         return RecordWriter(text, fields, format).write(rows)
@@ -83,32 +82,12 @@ def write_records(
         text.detach()
 
 
-def _write_parquet(stream: BinaryIO, fields: Sequence[str], rows: Iterator[Record]) -> int:
-    parquet, count = require_pyarrow(), 0
-    import pyarrow
-
-    types = {name: kind for kind, names in _TYPES.items() for name in names.split()}
-    schema = pyarrow.schema([(name, types.get(name, "string")) for name in fields])
-    with parquet.ParquetWriter(stream, schema) as writer:
-        while group := list(islice(rows, _GROUP_ROWS)):
-            columns = [list(map(_encodable, column)) for column in zip(*group, strict=True)]
-            writer.write_table(pyarrow.table(columns, schema=schema))
-            count += len(group)
-    return count
-
-
-def _encodable(value: object) -> object:
-    """A name may hold bytes that are not UTF-8."""
-    is_odd = isinstance(value, str) and not value.isascii() and _NOT_UTF8.search(value)
-    return printable(str(value)) if is_odd else value
-
-
 def _is_export(stream: BinaryIO) -> bool:
     """Whether it begins with the names of our fields. An earlier release wrote fewer of them."""
     line = stream.readline(1 << 20).decode("utf-8-sig", errors="replace").rstrip()
     try:
         if line.startswith("PAR1"):
-            names = tuple(require_pyarrow().read_schema(stream).names)
+            names = tuple(require_pyarrow().parquet.read_schema(stream).names)
         else:
             names = tuple(json.loads(line) if line.startswith("{") else line.split(","))
     except (ValueError, RecursionError, OSError):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from vidfilter.errors import PassingError, install_advice
+from vidfilter.fs.arrow import require_pyarrow
 from vidfilter.media.carving.carver import may_hold
 from vidfilter.media.containers.item import Allowance, Item, refused
 from vidfilter.media.formats import PICTURE, VIDEO, format_by_signature
@@ -26,22 +26,11 @@ class Value(NamedTuple):
     is_text: bool = False
 
 
-def require_pyarrow() -> Any:
-    """Its module `parquet`."""
-    try:
-        from pyarrow import parquet
-    except ImportError:
-        raise PassingError(
-            f"Parquet needs the extra datasets; {install_advice('datasets')}"
-        ) from None
-    return parquet
-
-
 class Table:
     """With a `column`, only that has values, and all of them are to be pictures."""
 
     def __init__(self, source: Source, column: str | None = None) -> None:
-        self.file = require_pyarrow().ParquetFile(
+        self.file = require_pyarrow().parquet.ParquetFile(
             source.file(buffered=False),
             buffer_size=_BUFFER_BYTES,
             pre_buffer=False,

@@ -20,7 +20,8 @@ def run_network(rgb: np.ndarray, parts: tuple[str, ...]) -> tuple[np.ndarray, np
     height, width = rgb.shape[:2]
     # Padding to the stride rather than to a square saves a third of the time on 16:9.
     batch = np.zeros((1, 3, height + -height % _STRIDE, width + -width % _STRIDE), np.float32)
-    np.divide(rgb.transpose(2, 0, 1), np.float32(255), out=batch[0, :, :height, :width])
+    planes = np.ascontiguousarray(rgb.transpose(2, 0, 1))  # which then divide far more quickly
+    np.divide(planes, np.float32(255), out=batch[0, :, :height, :width])
     session = _session(min(spare_threads.get(), _MOST_THREADS))
     ((output,),) = session.run(None, {session.get_inputs()[0].name: batch})
     centres, halves = output[:2].T, output[2:_BOX_VALUES].T / 2
