@@ -24,6 +24,12 @@ conda_python() {
   alone micromamba create --quiet --yes --prefix "$work/python" -c conda-forge "python=$1" "${@:2}"
 }
 
+# Puts SeaweedFS, the tests' S3 server, on the PATH.
+s3_server() {
+  alone micromamba create --quiet --yes --prefix "$work/s3" -c conda-forge seaweedfs
+  PATH=$PATH:$work/s3/bin
+}
+
 # Puts the path of the oldest Python that we allow in $python.
 python_311() {
   python=$(command -v python3)

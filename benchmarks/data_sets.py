@@ -167,7 +167,7 @@ def main() -> None:
                 "filter, tar": lambda n: filtered(shards(1, n), "--jobs", 1),
                 "filter, Parquet": lambda n: filtered(shards(1, n, "parquet"), "--jobs", 1),
             }
-            rounds = [[run(size).cpu_s - run(1).cpu_s for run in ways.values()] for _ in range(3)]
+            rounds = [[run(size).cpu_s - run(1).cpu_s for run in ways.values()] for _ in range(5)]
             for at, way in enumerate(ways):
                 each, ratios = (
                     median(one[at] for one in rounds),
@@ -184,7 +184,7 @@ def main() -> None:
                     share = cost.cpu_s / (sum(psutil.cpu_times()[:3]) - before)
                 times.append(cost.wall_s)
                 print(
-                    f"{workers} on Dask: {cost.wall_s:.1f} s, {share:.1%} of the CPU time in the client"
+                    f"{workers} on Dask: {cost.wall_s:.1f} s, the client's share of CPU {share:.1%}"
                 )
             print(f"Two workers are {times[0] / times[1]:.2f} times as fast as one")
         for kind in ("tar", "parquet") if given.only in (None, "growth") else ():
@@ -192,9 +192,7 @@ def main() -> None:
             for number, samples in (1, size), (10, size), (1, 10 * size):
                 cost = filtered(shards(number, samples, kind))
                 each = 1000 * (cost.wall_s - idle.wall_s) / (number * samples)
-                print(
-                    f"{number:2} x {samples:6,} in {kind:8} {each:5.1f} ms a sample, {cost.peak_mb:.0f} MB"
-                )
+                print(f"{number} x {samples} {kind}: {each:5.1f} ms each, {cost.peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":

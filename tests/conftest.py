@@ -7,6 +7,7 @@ from hypothesis import settings
 from selection import REAL_DATA
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for tests that import NudeNet itself
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

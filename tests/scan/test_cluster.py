@@ -1,11 +1,7 @@
 """A real Dask scheduler and workers, on loopback."""
 
-import json
-import os
 import socket
-import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -18,27 +14,6 @@ from vidfilter.errors import WorkerError
 from vidfilter.operations.models import add_model
 
 distributed = pytest.importorskip("distributed")
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    environment = os.environ | {"PYTHONPATH": str(Path(faulty_models.__file__).parent)}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": environment}
-    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    note = tmp_path / "scheduler.json"
-    with ExitStack() as stack:
-
-        def dask(role, *arguments):
-            command = [sys.executable, "-m", f"distributed.cli.dask_{role}"]
-            return stack.enter_context(started(*arguments, *local, command=command, **quiet))
-
-        scheduler = dask("scheduler", "--port", 0, "--scheduler-file", note)
-        eventually(lambda: note.exists() and note.read_text().rstrip().endswith("}"))
-        address = json.loads(note.read_text())["address"]
-        workers = [dask("worker", address, "--nthreads", 1, "--no-nanny") for _ in range(2)]
-        with distributed.Client(address) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield address, workers, scheduler
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(

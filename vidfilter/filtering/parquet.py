@@ -113,5 +113,6 @@ def _writer(output: BinaryIO, like: Any) -> Any:
         store_schema=False,  # it is among the source's metadata, if that had it
         write_batch_size=32,  # values, which a page holds at least
     )
-    writer.add_key_value_metadata(about.metadata or {})
+    if about.metadata:
+        writer.add_key_value_metadata(about.metadata)
     return writer
