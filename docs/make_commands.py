@@ -26,7 +26,7 @@ HEAD = """\
 # An option, an environment variable, a class of the starter, a file's name, or a quoted example.
 _LITERAL = re.compile(
     r"`[^`]*`|(?<!\w)'[^']+'(?!\w)|--[a-z-]+|[A-Z]+_[A-Z_,]*[A-Z]"
-    r"|[\w*/-]+\.(?:json|ndjson|onnx|safetensors|mp4|png|txt|zip|db)[\w./]*(?<!\.)"
+    r"|[\w*/-]+\.(?:json|ndjson|parquet|onnx|safetensors|mp4|png|txt|zip|db)[\w./]*(?<!\.)"
 )
 
 

@@ -1,11 +1,13 @@
 """Harmless files under the names that the manual uses."""
 
 import shutil
+import tarfile
 import zipfile
 
 from PIL import Image
 
 from clips import numbered_shots, scene, write_clip
+from data_set_files import parquet
 
 RED, BLUE = 0, 2
 EXPLICIT_VERDICTS = 19  # as many as a miss rate of 5% needs
@@ -41,17 +43,25 @@ def write_stand_ins(root, examples):
     for name, count in {
         "videos": EXPLICIT_VERDICTS,
         "uploads": EXPLICIT_VERDICTS,
-        "dataset": 5,
+        "shard": 5,
         "evidence": 1,
     }.items():
         write_pictures(root / name / "bad", RED, range(count))
         write_pictures(root / name / "holiday", BLUE, range(100, 105))
         write_pictures(root / name / "unjudged", BLUE, [200])  # for a spot check
+    (root / "dataset").mkdir()
+    with tarfile.open(root / "dataset" / "00000.tar", "w") as shard:
+        shard.add(root / "shard", ".")
     write_clip(root / "clip.mp4", numbered_shots([10, 10]))
     shutil.copy(root / "clip.mp4", root / "uploads" / "banned.mp4")
     Image.fromarray(tinted(300, BLUE)).save(root / "still.jpg")
     with zipfile.ZipFile(root / "backup.zip", "w") as archive:
         archive.write(root / "still.jpg", "holiday/a.jpg")
+
+    pictures = [(root / "still.jpg").read_bytes(), b"no picture"]
+    (root / "photos.parquet").write_bytes(parquet({"jpg": [*pictures, None]}))
+    images = [{"bytes": one, "path": None} for one in pictures]
+    (root / "train.parquet").write_bytes(parquet({"image": images}))
 
     # `models add` takes a folder before a name on the hub. This one looks for green.
     write_classifier(root / "Marqo" / "nsfw-image-detection-384", labels=("red", "nsfw", "blue"))

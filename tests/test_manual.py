@@ -29,8 +29,10 @@ ONLY_PARSED = {
     "--watch": "never ends",
     "serve": "never ends; tests/service runs the guide's calls",
     "--scheduler": "needs a cluster",
+    "s3://bucket/raw/00000.tar": "needs a bucket",
     "Basketball": "needs the public data sets, from the network",
 }
+AFTERWARDS = {"data-sets.md": "assert len(clean_frame) == len(clean_rows) == 1 < len(rows)"}
 
 runs_commands = pytest.mark.skipif(
     sys.platform == "win32",
@@ -107,7 +109,7 @@ def stand_in_for(words, scanned, folder):
     """Leave in the library what a command that is only parsed would have left for later ones."""
     if "--watch" in words:
         run([word for word in words if word != "--watch"], folder)
-    elif words == ["vidfilter-gui"] and scanned and (scanned / "bad").is_dir():
+    elif words == ["vidfilter-gui"] and scanned and (scanned.suffix or (scanned / "bad").is_dir()):
         run(["vidfilter", "verdict", "explicit", str(scanned / "bad")], folder)
         run(["vidfilter", "verdict", "safe", str(scanned / "holiday")], folder)
 
@@ -147,7 +149,8 @@ def test_the_commands_of_a_page_run_in_order(page, folder, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in MANUAL if python_examples(page)], ids=name)
 def test_the_python_examples_of_a_page_run_in_order(page, folder):
-    done = python("-c", "\n".join([PYTHON_PRELUDE, *python_examples(page)]), folder=folder)
+    code = [PYTHON_PRELUDE, *python_examples(page), AFTERWARDS.get(page.name, "")]
+    done = python("-c", "\n".join(code), folder=folder)
     assert done.returncode == 0, done.stderr
 
 

@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 from cli_runner import records, vidfilter
-from data_set_files import RULE, blue, red, tar, write
+from data_set_files import RULE, blue, red, samples, tar, write
 from vidfilter.library import Library
 from vidfilter.scan.plan import needs_of
 from vidfilter.scan.scanner import SampleScanner
@@ -79,3 +79,16 @@ def test_without_bans_nothing_is_computed_but_the_scores(tmp_path):
         assert not (options.settings.hashes or options.settings.thumbnails)
     with Library(db) as library:
         assert library.model().rule.threshold == 0.5
+
+
+def test_calibration_goes_by_the_samples_of_a_shard(colours, tmp_path):
+    shard = write(tmp_path, {"0.tar": tar(samples(40, reds=range(10)))}) / "0.tar"
+    vidfilter("scan", shard, *RULE)
+    vidfilter("verdict", "explicit", *(shard / f"{number:09}.jpg" for number in range(10)))
+    done = vidfilter("calibrate", "--max-misses", "10%")
+    assert done.returncode == 2 and "flagged files alone say nothing" in done.stdout
+    drawn = vidfilter("calibrate", "--spot-check", 5).stdout.splitlines()
+    assert len(drawn) == 5 and all(10 <= int(Path(one).stem) < 40 for one in drawn)
+    assert vidfilter("verdict", "safe", *drawn).returncode == 0
+    done = vidfilter("calibrate", "--max-misses", "10%")
+    assert done.returncode == 0 and "in 5 drawn at random from 30 allowed files" in done.stdout

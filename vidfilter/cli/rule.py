@@ -15,6 +15,7 @@ from vidfilter.cli.common import (
     showing_progress,
 )
 from vidfilter.errors import VidfilterError
+from vidfilter.fs.elsewhere import path_text
 from vidfilter.rules import tally
 from vidfilter.text import counted, printable
 
@@ -115,7 +116,7 @@ def calibrate(
         if share is None:
             paths = draw(library, spot_check) if spot_check else pending(library)
             for path in paths:
-                print(printable(path))
+                print(printable(path_text(path)))
             found = estimate(library)
             say(found.summary if found else "There is no spot check yet.")
             if paths:

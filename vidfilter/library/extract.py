@@ -42,7 +42,7 @@ _DECIDING = (
 
 class Extracts(Database):
     def extract(self) -> bytes:
-        """The `image` of a library with this one's rule and verdicts, and none of its files."""
+        """The `image` of a library with this one's rule and verdicts, and no file or picture."""
         with Database(in_memory=True) as extract, self.reading() as db:
             copy = extract._connection
             copy.executescript("PRAGMA foreign_keys = OFF; DELETE FROM rule")
@@ -50,6 +50,8 @@ class Extracts(Database):
                 rows = db.execute(f"SELECT * FROM {table} WHERE {condition}")
                 marks = ", ".join("?" * len(rows.description))
                 copy.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+            copy.execute("UPDATE readings SET has_thumbnails = 0, first_path = x''")
+            copy.execute("UPDATE history SET path = NULL")
             return copy.serialize()
 
     def deciding_digest(self) -> str:

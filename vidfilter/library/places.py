@@ -192,9 +192,6 @@ class Places(Database):
             rows = db.execute(query, (sha256, most))
             return [Place(os.fsdecode(path), item) for path, item in rows]
 
-    def file_hashes(self) -> set[str]:
-        return set(self._column("SELECT sha256 FROM files WHERE sha256 NOT NULL"))
-
     def knows_size(self, size: int) -> bool:
         query = "SELECT 1 FROM files WHERE size = ?1 UNION ALL SELECT 1 FROM items WHERE size = ?1"
         return bool(self._value(query, size))

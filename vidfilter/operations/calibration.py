@@ -13,6 +13,7 @@ from vidfilter.operations.miss_evidence import (
     gather_evidence,
 )
 from vidfilter.results import SCORE_DECIMALS
+from vidfilter.standings import CONFIRMED
 from vidfilter.text import counted, printable
 from vidfilter.training import conformal
 
@@ -133,11 +134,11 @@ def _weighted_threshold(evidence: Evidence, max_misses: float) -> float | None:
 
 
 def _cost(library: Library, threshold: float) -> tuple[int, int]:
-    """How many allowed files the threshold sends to review, and how many have no verdict."""
+    """How many pictures and videos it sends to review, and how many have no verdict."""
     peaks = [
-        file.peak if file.decision == "allow" else None
-        for file in library.records()
-        if file.reason != "verdict"
+        one.peak if one.standing == "nothing" else None
+        for one in library.briefs()
+        if one.standing not in CONFIRMED
     ]
     return sum(peak is not None and peak >= threshold for peak in peaks), len(peaks)
 

@@ -14,6 +14,7 @@ from vidfilter.operations.spot_check import stored_sample
 from vidfilter.rules import Rule
 from vidfilter.scan.library_rule import current_model
 from vidfilter.scorers.protocol import Scorer
+from vidfilter.standings import CONFIRMED
 from vidfilter.text import counted, printable
 from vidfilter.training.conformal import miss_limit
 
@@ -57,7 +58,7 @@ class Evidence:
     rule: Rule
     explicit: np.ndarray  # one for each video and its copies
     safe: np.ndarray
-    unjudged: np.ndarray  # one for each distinct file
+    unjudged: np.ndarray  # one for each distinct picture or video
     unsampled: np.ndarray  # those of `unjudged` that no spot check stands for
     from_spot_check: np.ndarray  # a mask of `explicit`
     spot_checked: int
@@ -105,7 +106,7 @@ def gather_evidence(library: Library) -> Evidence:
         peak = library.with_item_peaks(library.stored_peaks(stored) | held_out)
         holders = library.holders_of_bans()  # their items count in their place
         verdicts = {h: v for h, v in library.content_verdicts().items() if h not in holders}
-        unjudged = library.file_hashes() - verdicts.keys() - holders - library.cleared_files()
+        unjudged = {one.content or "" for one in library.briefs() if one.standing not in CONFIRMED}
         sample = stored_sample(library)
         explicit = [one for one, verdict in verdicts.items() if verdict == "explicit"]
         groups = {one: one for one in explicit} | library.copy_groups()

@@ -1,4 +1,7 @@
-"""A random sample of the allowed files, and what its verdicts say about the rest."""
+"""A random sample of what is allowed, and what its verdicts say about the rest.
+
+Each picture and video counts as a file, wherever it lies. Release 2 drew whole containers.
+"""
 
 import random
 from bisect import bisect_left
@@ -8,6 +11,7 @@ from pathlib import Path
 
 from vidfilter.errors import VidfilterError
 from vidfilter.library import Library
+from vidfilter.library.places import Place
 from vidfilter.rules import Verdict
 from vidfilter.text import counted
 
@@ -55,7 +59,7 @@ class Sample:
     population: set[str]
     verdicts: dict[str, Verdict]  # on any of the population
     checked: list[str]
-    pending: dict[str, Path]
+    pending: dict[str, Place]
 
     @property
     def unjudged(self) -> set[str]:
@@ -68,8 +72,8 @@ def stored_sample(library: Library) -> Sample:
         given: dict[str, Verdict] = dict.fromkeys(library.cleared_files(), "safe")
         given.update(library.content_verdicts())
         given.update(dict.fromkeys(library.holders_of_bans(), "explicit"))
-        places = {one: library.paths_with(one) for one in drawn if one not in given}
-    pending = {one: min(place.path for place in found) for one, found in places.items() if found}
+        places = {one: library.places_of(one, 1) for one in drawn if one not in given}
+    pending = {one: found[0] for one, found in places.items() if found}
     gone = places.keys() - pending.keys()
     checked = takewhile(given.__contains__, (one for one in drawn if one not in gone))
     verdicts = {one: verdict for one, verdict in given.items() if one in population}
@@ -83,8 +87,8 @@ def draw(library: Library, count: int, *, seed: int | None = None) -> list[Path]
     """
     if count < 1:
         raise VidfilterError(f"a spot check needs 1 or more files, not {count}")
-    files = (one for one in library.records(brief=True) if one.standing == "nothing")
-    allowed = {one.sha256 or "" for one in files}
+    standings = {(one.content or "", one.standing) for one in library.briefs()}
+    allowed = {content for content, standing in standings if standing == "nothing"}
     with library.writing():
         allowed -= library.content_verdicts().keys()
         sample = stored_sample(library)
@@ -96,7 +100,7 @@ def draw(library: Library, count: int, *, seed: int | None = None) -> list[Path]
         # Files judged since the start stay in the draw, or it would not be of the population.
         order = sorted(sample.population - {*library.spot_check_sample()})
         random.Random(seed).shuffle(order)
-        judgeable = sample.unjudged & library.file_hashes()
+        judgeable = sample.unjudged & {content for content, _ in standings}
         ends = [0, *(end for end, one in enumerate(order, 1) if one in judgeable)]
         wanted = max(count - len(sample.pending), 0)
         library.add_to_spot_check(order[: ends[wanted]] if ends[wanted + 1 :] else order)
@@ -105,7 +109,8 @@ def draw(library: Library, count: int, *, seed: int | None = None) -> list[Path]
 
 def pending(library: Library) -> list[Path]:
     """The files of the spot check that await a verdict, in the order in which they were drawn."""
-    return list(stored_sample(library).pending.values())
+    places = stored_sample(library).pending.values()
+    return [Path(f"{path}/{item or ''}") for path, item in places]
 
 
 def estimate(library: Library) -> Estimate | None:

@@ -1,7 +1,6 @@
 """Setting the review threshold from the verdicts, and spot-checking where nothing was found."""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +10,7 @@ from vidfilter.operations import spot_check
 from vidfilter.operations.spot_check import Estimate
 from vidfilter_gui.controllers.library_sync import LibrarySync
 from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.state.overview import place_id
 from vidfilter_gui.state.view import Hit, RankedList
 from vidfilter_gui.tasks.background import Background, Task, ignore
 from vidfilter_gui.widgets.advice import Advice
@@ -86,14 +86,14 @@ class Calibrating:
         field.setValue(count or (so_far and so_far.pending) or _USUAL_SAMPLE)
         field.selectAll()
 
-        def draw(count: int, task: Task) -> list[Path]:
-            return spot_check.draw(task.library, count)
+        def draw(count: int, task: Task) -> list[tuple[str, str | None]]:
+            spot_check.draw(task.library, count)
+            return list(spot_check.stored_sample(task.library).pending.values())
 
         self._dialogs.ask(
             "Spot-check files in which nothing was found",
             form(("&Files to judge", field)),
-            "They are drawn at random, so your verdicts show how many explicit files were missed."
-            " Of an archive, you judge all that is in it.",
+            "They are drawn at random, so your verdicts show how many explicit files were missed.",
             *([so_far.summary] if so_far else []),
             accept="Show them",
             callback=lambda: self._start(
@@ -101,9 +101,12 @@ class Calibrating:
             ),
         )
 
-    def _show_sample(self, paths: list[Path]) -> None:
-        rows, ranks = self._review.catalog.rows, {str(path): n for n, path in enumerate(paths)}
-        drawn = np.array([ranks.get(path, -1) for path in rows.paths(np.arange(len(rows)))], int)
+    def _show_sample(self, places: list[tuple[str, str | None]]) -> None:
+        rows = self._review.catalog.rows
+        ranks = {place_id(path, item or ""): n for n, (path, item) in enumerate(places)}
+        files = {path: n for n, (path, item) in enumerate(places) if not item}  # with their items
+        pairs = zip(rows["id"].tolist(), rows.paths(np.arange(len(rows))), strict=True)
+        drawn = np.array([ranks.get(id, files.get(path, -1)) for id, path in pairs], int)
         ids = rows["id"][drawn >= 0][np.argsort(drawn[drawn >= 0], stable=True)]
         self._sample = RankedList("Spot check", dict.fromkeys(ids.tolist(), Hit()))
         self._advice.give("spot_check", _JUDGE_ALL)

@@ -25,7 +25,7 @@ def test_a_spot_check_gives_calibration_what_it_lacks(add, start, library):
     app.wait(lambda: app.window.sync.rule.review_threshold == found)
 
 
-def test_an_archive_in_a_spot_check_is_judged_by_its_items(add_archive, start):
+def test_a_spot_check_draws_the_items_of_an_archive(add_archive, start):
     add_archive("a.zip", one=[0.1], two=[0.2])
     app = start()
     app.press("Shift+F9")
@@ -35,4 +35,4 @@ def test_an_archive_in_a_spot_check_is_judged_by_its_items(add_archive, start):
     app.settle()
     assert "Files left: 1" in app.advice
     app.press("S")
-    app.wait(lambda: "0 explicit in 1 drawn" in app.advice)
+    app.wait(lambda: "0 explicit in 2 drawn" in app.advice)
