@@ -123,7 +123,7 @@ def test_an_object_that_fails_midway_gives_no_result_until_it_is_read_again(colo
     command = "filter", f"{bucket.url}/source", "--to", f"{bucket.url}/out", *RULE
     bucket.meddle = lambda request: midway(request, 0)
     done = vidfilter(*command)
-    assert done.returncode == 3 and "it was not written" in done.stderr
+    assert done.returncode == 3 and "it has no output" in done.stderr
     assert bucket.get("out") == {} and not bucket.files.list_multipart_uploads("tests")
     bucket.meddle = lambda request: midway(request, 1)  # once it has been hashed
     assert [one["reason"] for one in scanned(f"{bucket.url}/source").values()] == ["unread"]

@@ -30,7 +30,7 @@ def test_side_files_go_and_stay_with_their_pictures(run):
     assert (run.to / "b/x.jpg").stat().st_mtime == 5
     assert (run.to / "b/x.txt").stat().st_mode & 0o777 == 0o600
     assert run.went == {"a/x": "score", "cat.1": "score", "hidden.dat": "score", "cut": "unread"}
-    assert len(run.rows) == 6 and "part of no sample: 2 files (README.md, b/labels.npy)" in run.said
+    assert len(run.rows) == 6 and "of their name: 2 files (README.md, b/labels.npy)" in run.said
 
     (run.source / "cat.10.jpg").unlink()
     (run.source / "cat.10.jpg").symlink_to("nowhere")
@@ -54,7 +54,9 @@ def test_tables_lose_the_rows_of_what_went(run):
         {
             **pictures,
             **{f"00000/{name}": data for name, data in members.items()},
-            "00000.parquet": parquet({"key": [f"{number:09}" for number in range(3)]}),
+            "00000.parquet": parquet(
+                {"key": [f"{number:09}" for number in range(3)], "status": ["success"] * 3}
+            ),
             "train/metadata.jsonl": lines("1.jpg", "é.jpg", "2.jpg"),
             "test/metadata.jsonl": lines("1.jpg"),
             "metadata.parquet": parquet({"file_name": list(pictures)}),
@@ -76,6 +78,38 @@ def test_tables_lose_the_rows_of_what_went(run):
     assert run({"train/2.jpg": red(2)})["train/metadata.jsonl"] == b""
 
 
+def test_captions_elsewhere_go_too(run):
+    def files(*names):
+        numbers = {name: len(name) for name in names}
+        coco = {"images": [{"id": n, "file_name": f"{one}.jpg"} for one, n in numbers.items()]}
+        coco["annotations"] = [{"image_id": n, "caption": one} for one, n in numbers.items()]
+        made = {
+            "coco.json": json.dumps(coco),
+            "by-key.json": json.dumps({name: {"caption": "c"} for name in names}),
+            "captions.txt": "".join(f"{name}.jpg#0\tA caption\n" for name in names),
+            "ids.csv": "".join(f"{name},1\n" for name in ("id", *names)),
+            "classes.csv": "0,cat\n1,dog\n",
+            "same.json": '{ "as":"typed" }',
+        }
+        for name in names:
+            made |= {f"labels/{name}.txt": "0 0.5", f"images/{name}_0512x0512_sdxl.npz": "latents"}
+        return {name: text.encode() for name, text in made.items()}
+
+    stays = {"images/im1_b.jpg": blue(), "images/im1.2.jpg": blue(1), "t/cat/0.jpg": blue(2)}
+    goes = {"images/im1.jpg": red(), "t/dog/0.jpg": red(1)}
+    lists = {"t.csv": b"dog/0.jpg\ncat/0.jpg\n/data/t/dog/0.jpg\n"}
+    lists["train.parquet"] = parquet({"path": ["images/im1.jpg", "images/im1_b.jpg"]})
+    run(stays | files("im1", "im1_b") | lists | dict.fromkeys(goes, blue(3)))
+    out = run(goes)
+    assert pyarrow.parquet.read_table(io.BytesIO(out.pop("train.parquet"))).num_rows == 1
+    assert out == stays | files("im1_b") | {"t.csv": b"cat/0.jpg\n"}
+
+    packed = {"imf.tar": {"a.jpg": red(), "metadata.jsonl": b'{"file_name": "a.jpg"}'}}
+    packed["yolo.tar"] = {"images/a.jpg": red(), "labels/a.txt": b"0"}
+    assert not run({name: tar(one) for name, one in packed.items()}, exits=3).keys() & packed
+    assert run.said.count("unpack it, and filter that folder") == 2
+
+
 @pytest.mark.parametrize("separator", ",;\t|")
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("start", ["", "\ufeff", "Our pictures\n\n"])
@@ -92,7 +126,7 @@ def test_a_table_is_read_as_people_save_it(separator, end, start):
         text = start + "".join(rows[at].replace("&", separator) + end for at in numbers)
         return text.encode(errors="surrogateescape")
 
-    gone = Gone(frozenset({"a/1.jpg", "a/3.jpg"}))
+    gone = Gone.of(["a/1.jpg", "a/3.jpg"], ["a/2.jpg"])
     copy_revised("list.CSV", Source.of(saved(0, 1, 2, 3, 4)), out := io.BytesIO(), gone)
     assert out.getvalue() == saved(0, 2, 3)
 
@@ -104,7 +138,7 @@ def test_it_refuses_before_it_writes_anything(tmp_path):
         "mine/0.tar": b"mine",
         "mine.csv": b"a,b",
     }
-    write(tmp_path, files | {"empty/.hidden": b""})
+    write(tmp_path, files | {"empty/.hidden": b"", "saved/data.arrow": b""})
     (tmp_path / "link").symlink_to("a")
     before = sorted(tmp_path.rglob("*"))
     for arguments, words in {
@@ -117,6 +151,7 @@ def test_it_refuses_before_it_writes_anything(tmp_path):
         "a --to out --scores mine.csv": "is not an export",
         "a --to out --scores nowhere/s.csv": "cannot write",
         "a b --to out": "would have one name",
+        "saved --to out": "save it as Parquet",
         "c --to out": "no such file or folder",
         "empty --to out": "no file to filter",
         "a --to out --column jpg": "goes with Parquet",

@@ -81,8 +81,9 @@ def test_every_column_of_pictures_counts_unless_one_is_named(run):
     assert [row["item"] for row in run.rows[:4]] == ["image", "edited", "more/1", "preview"]
     run(files, "--column", "image")
     assert run.went == {"0": "score", "4": "unread", "5": "unread"}
-    assert run(files, "--column", "imgae", exits=3) == {}
-    assert "it has no column imgae, only image, edited, more, preview" in run.said
+    before = (run.to / "0.parquet").read_bytes()
+    assert run(files, "--column", "imgae", exits=2) == {"0.parquet": before}
+    assert "0.parquet has no column imgae, only image, edited, more, preview" in run.said
 
 
 def test_a_table_without_pictures_or_with_damage_is_named(run):

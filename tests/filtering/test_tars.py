@@ -73,15 +73,16 @@ def test_a_sample_goes_for_any_of_its_files_whatever_their_names(run, tmp_path):
         "cut.jpg": blue(5)[:-900],
         "cut.txt": b"its caption",
         "page.jpg": b"<html>Not found</html>",
+        "gone.image": b"<html>Not found</html>",
         "empty.jpg": b"",
         "pixels.npy": noise,
     }
     stays = {"README": b"About", "e.jpg": blue(6), "e.npy": noise, "e.cls": b"3", "f.txt": b"BIKES"}
     assert untar(run({"0.tar": tar(goes | stays)})["0.tar"]) == list(stays.items())
     assert run.went == dict.fromkeys(("pair", "renamed", "inline", "apple", "clip"), "score") | (
-        dict.fromkeys(("cut", "page", "empty", "pixels"), "unread")
+        dict.fromkeys(("cut", "page", "gone", "empty", "pixels"), "unread")
     )
-    assert "4 unread" in run.said and "Kept without a score: 1 sample" in run.said
+    assert "5 unread" in run.said and "Kept without a score: 1 sample" in run.said
 
 
 def test_unsorted_joined_and_compressed_shards(run):

@@ -53,7 +53,8 @@ def filter(
         typer.Option(
             metavar="FILE",
             parser=named_place,
-            help="Write a row for each sample: to a file named *.parquet or *.jsonl, else as CSV.",
+            help="Write a row for each sample: to a file named *.parquet or *.jsonl, else as CSV."
+            " A hidden folder beside it keeps them for a later run.",
         ),
     ] = None,
     column: Annotated[
@@ -134,7 +135,9 @@ def _summarise(outcome: "Outcome", to: str, took_s: float) -> None:
         what = "text, sound or pictures under 48 pixels"
         say(f"Kept without a score: {counted(counts.unscored, 'sample')} of {what}.")
     if outcome.extras:
-        say(f"Copied, though part of no sample: {some(outcome.extras)}.")
+        say(f"Kept, though beside no picture of their name: {some(outcome.extras)}.")
+    if outcome.extras_gone:
+        say(f"Left out whole, for what they hold: {some(outcome.extras_gone)}.")
     if outcome.strays:
         say(f"In {to} but in no source, and so left as they were: {some(outcome.strays)}.")
     for shard, problem in sorted(outcome.problems):

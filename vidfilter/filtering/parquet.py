@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, BinaryIO
 
-from vidfilter.errors import PassingError, UnreadableError
+from vidfilter.errors import PassingError, UnreadableError, VidfilterError
 from vidfilter.filtering.judge import Judge, Part, Sample
 from vidfilter.fs.arrow import require_pyarrow
+from vidfilter.fs.extensions import names_media
 from vidfilter.media.containers.item import as_damage
 from vidfilter.media.containers.parquet import NOT_STORED, Table, Value
 from vidfilter.media.source import Source
@@ -20,15 +22,19 @@ def filter_parquet(
     source: Source,
     output: BinaryIO,
     judge: Judge,
-    column: str | None = None,
-    still_lists: Callable[[dict[str, Any]], bool] | None = None,
+    *,
+    name: str,
+    column: str | None,
+    spares: Callable[[dict[str, Any]], bool] | None,
+    is_list: bool,
 ) -> None:
-    """With `still_lists`, it describes samples that lie elsewhere, and need hold no picture."""
+    """A list describes samples that lie elsewhere, and keeps only the rows that `spares` passes."""
     with as_damage():
-        table = Table(source, None if still_lists else column)
+        table = Table(source, column)
         schema = table.file.schema_arrow
-    if column and not still_lists and column not in schema.names:
-        raise UnreadableError(f"it has no column {column}, only {', '.join(schema.names)}")
+        is_list = is_list or bool(spares and _lists_files(table))
+    if column and not is_list and column not in schema.names:
+        raise VidfilterError(f"{name} has no column {column}, only {', '.join(schema.names)}")
     kept, mask = list[Any](), list[bool]()
     with _writer(output, table.file) as writer:
 
@@ -37,24 +43,32 @@ def filter_parquet(
                 writer.write_table(require_pyarrow().Table.from_batches(kept, schema))
             kept.clear()
 
-        for sample, stays in judge.answers(_samples(table, judge, bool(still_lists))):
+        for sample, stays in judge.answers(_samples(table, judge, is_list)):
             if not sample.payload:
                 continue
             batch, ends_group = sample.payload
             mask.append(stays)
             if len(mask) == len(batch):
-                if still_lists:
-                    mask = [
-                        a and still_lists(b) for a, b in zip(mask, batch.to_pylist(), strict=True)
-                    ]
+                if is_list and spares:
+                    mask = [a and spares(b) for a, b in zip(mask, batch.to_pylist(), strict=True)]
                 kept.append(batch if all(mask) else _chosen(batch, mask))
                 mask = []
                 if ends_group or sum(one.nbytes for one in kept) > _GROUP_BYTES:
                     flush()
         flush()
     has_bytes = any(re.search("binary", str(field.type)) for field in schema)
-    if not (still_lists or has_bytes or any(row.is_media for row in judge.rows.values())):
+    if not (is_list or has_bytes or any(row.is_media for row in judge.rows.values())):
         raise UnreadableError("no column holds pictures or videos as bytes")
+
+
+def _lists_files(table: Table) -> bool:
+    """By its first rows, which hold no picture and name a file, or are img2dataset's."""
+    for batch in islice(table.batches(0), 1) if table.file.metadata.num_rows else ():
+        if not any(one.is_picture for row in table.values(batch).values() for one in row):
+            texts = (str(value) for row in batch.to_pylist() for value in row.values())
+            names_file = any(names_media(text) and "://" not in text for text in texts)
+            return names_file or {"key", "status"} <= {*batch.schema.names}
+    return False
 
 
 def _chosen(batch: Any, mask: list[bool]) -> Any:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import PassingError, UnreadableError
-from vidfilter.filtering.descriptions import ANYWHERE, Gone, copy_revised
+from vidfilter.filtering.descriptions import Gone, copy_revised
 from vidfilter.filtering.judge import Judge, Part, Sample
 from vidfilter.filtering.output import Output
 from vidfilter.filtering.parquet import filter_parquet
@@ -35,9 +35,11 @@ def rewrite(shard: Shard, output: Output, judge: Judge, column: str | None) -> N
                     raise _Reversed
                 return
 
-    def table(name: str, gone: Gone | None) -> None:
+    def table(name: str, gone: Gone | None, is_list: bool = False) -> None:
         spares = partial(gone.spares, name) if gone else None
-        whole(name, partial(filter_parquet, column=column, still_lists=spares))
+        whole(
+            name, partial(filter_parquet, name=name, column=column, spares=spares, is_list=is_list)
+        )
 
     if shard.kind == "files":
         _loose_files(shard, output, judge)
@@ -46,9 +48,9 @@ def rewrite(shard: Shard, output: Output, judge: Judge, column: str | None) -> N
     else:
         whole(shard.name, filter_tar)
         went = (str(row.key) for row in judge.rows.values() if row.decision != "allow")
-        gone = Gone(frozenset(ANYWHERE + key.rpartition("/")[2] for key in went))
+        gone = Gone(keys=frozenset(key.rpartition("/")[2] for key in went))
         for beside in shard.files.keys() - {shard.name}:
-            table(beside, gone)
+            table(beside, gone, is_list=True)
 
 
 def _loose_files(shard: Shard, output: Output, judge: Judge) -> None:

@@ -52,6 +52,7 @@ class Outcome:
     finished_before: int = 0  # samples
     problems: list[tuple[str, str]] = field(default_factory=list)
     extras: list[str] = field(default_factory=list)  # copied, though they belong to no sample
+    extras_gone: list[str] = field(default_factory=list)
     strays: list[str] = field(default_factory=list)  # in the output, and in none of the sources
 
 
@@ -76,7 +77,12 @@ class Filter:
             _refuse_overlap(root, self._output.root, self._scores)
         self._files = files_by_name((root, every_file(root)) for root in roots)
         self._data = DataSet(self._files)
-        _refuse_unfit(self._data, column)
+        if not self._files:
+            raise VidfilterError("there is no file to filter; hidden ones are left out")
+        if self._data.has_parquet:
+            require_pyarrow()
+        elif column is not None:
+            raise VidfilterError("--column goes with Parquet files, and there is none")
         self._written = self._output.listing()
         # The scores name what went, so they lie where the user wants them, and not in the output.
         self._rows = self._scores and Output(
@@ -92,7 +98,8 @@ class Filter:
         self._has_rows = set(self._rows.listing() if self._rows else ())
         self._jobs: list[str] = []
         self._shares: dict[str, tuple[int, float]] = {}  # of running jobs: samples, and bytes
-        self._bytes_done = self._bytes_total = 0
+        self._bytes_done, self._bytes_total = 0, sum(one.stamp.size for one in self._files.values())
+        self._writers: set[str] = set()
 
     def run(self) -> Outcome:
         output, data, outcome = self._output, self._data, self._outcome
@@ -101,16 +108,19 @@ class Filter:
         if self._scores:
             check_records_file(self._scores)
         try:
-            self._filter(data.shards, later=sum(table.size for table in data.tables))
-            if data.tables:
-                self._filter(data.tables_without(self._written))
+            self._filter(data.shards)
+            self._filter(last := data.last_shards(self._written))
         finally:
             self._remove_unfinished()
+        planned = {name for shard in last for name in shard.files}
+        for name in (self._written.keys() - planned).intersection(data.extras):  # an earlier run's
+            output.remove(name)
         if self._scores and self._rows:
             write_records_file(self._scores, SCORE_FIELDS, self._all_rows(self._rows))
             for name in self._has_rows.difference(self._jobs):
                 self._rows.remove(name)
-        outcome.extras = [name for name in data.extras if name in self._written]
+        for name in filter(planned.__contains__, data.extras):
+            (outcome.extras if name in self._written else outcome.extras_gone).append(name)
         outcome.strays = self._strays(self._files)
         return outcome
 
@@ -118,7 +128,7 @@ class Filter:
         names = (name for name in self._written if not (is_hidden(name) or name in ours))
         return [name for name in names if self._output.path(name) != self._scores]
 
-    def _filter(self, shards: list[Shard], later: int = 0) -> None:
+    def _filter(self, shards: list[Shard]) -> None:
         receipts = {
             tuple(facts[:2]): Counts(*map(int, facts[2:]))
             for name in self._written
@@ -131,10 +141,10 @@ class Filter:
             counts = receipts.get((job, outputs_digest(shard, self._written)))
             if counts and (job in self._has_rows or not self._rows):
                 self._outcome.finished_before += counts.samples
+                self._bytes_total -= shard.size
                 self._count(counts)
             else:
                 todo[job] = shard
-        self._bytes_total = self._bytes_done + later + sum(shard.size for shard in todo.values())
         if not todo:
             return
         with closing(self._pool(len(todo))) as pool:
@@ -150,12 +160,11 @@ class Filter:
         stamps = [(name, *file.stamp) for name, file in shard.files.items()]
         is_unsure = any(file.stamp.is_unsure for file in shard.files.values())
         ours = version("vidfilter"), READER_VERSION, self._scanner.digest, self._column
-        return digest(
-            ours, stamps, shard.gone and sorted(shard.gone.names), is_unsure and uuid.uuid4()
-        )
+        return digest(ours, stamps, shard.gone and shard.gone.digest, is_unsure and uuid.uuid4())
 
     def _task(self, job: str, shard: Shard) -> FilterShard:
-        output = replace(self._output, writer=_writer(shard))
+        output = replace(self._output, writer=digest(next(iter(shard.files))))
+        self._writers.add(output.writer)
         return FilterShard(shard, output, job, self._column, bool(self._rows))
 
     def _pool(self, shards: int) -> Pool:
@@ -182,7 +191,7 @@ class Filter:
             for name in shard.files:  # an earlier run's may hold what is now to go
                 self._output.remove(name)
             rows = packed_rows(shard, [Row(None, message=cause)])
-            outcome = Filtered(Counts(), rows, f"{cause}; it was not written")
+            outcome = Filtered(Counts(), rows, f"{cause}; it has no output")
         if outcome.problem:
             self._outcome.problems.append((shard.name, outcome.problem))
         if self._rows:
@@ -204,9 +213,8 @@ class Filter:
 
     def _remove_unfinished(self) -> None:
         """What killed workers have left of these shards. Another run may be writing others."""
-        writers = set(map(_writer, [*self._data.shards, *self._data.tables]))
         for part in () if is_url(self._output.root) else self._output.path(STATE).glob("*.part"):
-            if part.name.partition(".")[0] in writers:
+            if part.name.partition(".")[0] in self._writers:
                 with suppress(OSError):
                     part.unlink()
 
@@ -215,10 +223,6 @@ class Filter:
         for job in self._jobs:
             with locator_of(rows.path(job), stamps[job]).open() as source:
                 yield from map(json.loads, gzip.GzipFile(fileobj=source.file()))
-
-
-def _writer(shard: Shard) -> str:
-    return digest(next(iter(shard.files)))
 
 
 def _refuse_overlap(source: Path, to: Path, scores: Path | None) -> None:
@@ -234,16 +238,3 @@ def _refuse_overlap(source: Path, to: Path, scores: Path | None) -> None:
         raise VidfilterError(
             f"will not write to {path_text(to)}, which holds the source {path_text(source)}"
         )
-
-
-def _refuse_unfit(data: DataSet, column: str | None) -> None:
-    shards = [*data.shards, *data.tables]
-    if not shards:
-        raise VidfilterError("there is no file to filter; hidden ones are left out")
-    if column is not None and not any(shard.kind == "parquet" for shard in shards):
-        raise VidfilterError("--column goes with Parquet files, and there is none")
-    if any(
-        shard.kind == "parquet" or (shard.kind == "tar" and len(shard.files) > 1)
-        for shard in shards
-    ):
-        require_pyarrow()

@@ -5,13 +5,13 @@ import posixpath
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from vidfilter.errors import VidfilterError
-from vidfilter.filtering.descriptions import ANYWHERE, TEXT_TABLES, Gone
+from vidfilter.filtering.descriptions import LIST_FILES, ROW_FILES, Gone
 from vidfilter.fs.elsewhere import path_text
 from vidfilter.fs.extensions import names_media, suffix_of
 from vidfilter.fs.files import NO_VERSION, Stamp
@@ -19,6 +19,7 @@ from vidfilter.fs.walk import FoundFile, Listing
 
 _TAR = re.compile(r"\.(tar(\.(gz|bz2|xz|zst))?|tgz)\Z", re.IGNORECASE)
 _PARQUET = (".parquet", ".parq", ".pq")
+_OTHER_SHARDS = (".arrow", ".mds", ".tfrecord", ".tfrecords")
 _MEAN_SAMPLES, _MOST_BYTES = 200, 1 << 28  # in a task of loose files
 
 
@@ -45,8 +46,8 @@ class Shard:
 
 
 def is_hidden(name: str) -> bool:
-    """As .git and .cache are, which may hold the whole data set again."""
-    return "/." in f"/{name}"
+    """.git and .cache may hold the whole data set again, and Dask's _metadata indexes it."""
+    return "/." in f"/{name}" or posixpath.basename(name) == "_metadata"
 
 
 def files_by_name(listings: Iterable[tuple[Path, Listing]]) -> dict[str, FoundFile]:
@@ -67,58 +68,78 @@ def files_by_name(listings: Iterable[tuple[Path, Listing]]) -> dict[str, FoundFi
     return dict(sorted(files.items()))
 
 
-class DataSet:
-    """The `tables` are filtered last, once it is known which loose files went.
+def _stem(name: str) -> str:
+    return posixpath.splitext(name)[0]
 
-    `extras` are the loose files that belong to no picture or video.
+
+def _starts(name: str, marks: str) -> list[str]:
+    """The path up to each of these marks in its last name."""
+    return [name[: mark.start()] for mark in re.finditer(rf"[{marks}](?=[^/]*\Z)", name)]
+
+
+def _twins(stem: str) -> list[str]:
+    """What images/train/a and labels/train/a have in common."""
+    names = stem.split("/")
+    return ["/".join([*names[:at], "", *names[at + 1 :]]) for at in range(len(names) - 1)]
+
+
+class DataSet:
+    """Its `shards` come first. What describes loose files follows, once it is known which went.
+
+    `extras` are the loose files that are no picture or video, and lie beside none of their name.
     """
 
     def __init__(self, files: Mapping[str, FoundFile]) -> None:
         self._files = files
+        if unread := next((name for name in files if suffix_of(name) in _OTHER_SHARDS), None):
+            raise VidfilterError(
+                f"the samples in {unread} cannot be told apart; save it as Parquet or WebDataset"
+            )
         tars = {name: _TAR.sub(".parquet", name) for name in files if _TAR.search(name)}
-        parquets = dict.fromkeys(name for name in files if suffix_of(name) in _PARQUET)
-        self._loose = [name for name in files if name not in tars and name not in parquets]
-        stems = {posixpath.splitext(name)[0] for name in self._loose if names_media(name)}
-        samples, self.extras = defaultdict(list), []
-        for name in self._loose:
-            # The shortest, so that a.txt, a.jpg.json and a.mask.png all belong to a.jpg.
-            starts = (name[: dot.start()] for dot in re.finditer(r"\.(?=[^/]*\Z)", name))
-            if key := next(filter(stems.__contains__, starts), None):
-                samples[key].append(name)
-            else:
-                self.extras.append(name)
+        parquets = {name for name in files if suffix_of(name) in _PARQUET}
+        loose = [name for name in files if name not in tars and name not in parquets]
+        self._media = list(filter(names_media, loose))
+        stems, samples = set(map(_stem, self._media)), defaultdict[str, list[str]](list)
+        self.extras: list[str] = []
+        for name in loose:
+            # a.txt, a.jpg.json and a.mask.png belong to a.jpg, but a.1.jpg does not.
+            keys = [start for start in _starts(name, ".") if start in stems]
+            keys = [key for key in keys[::-1] if re.search(r"\.\d+\Z", key)] or keys
+            (samples[keys[0]] if keys else self.extras).append(name)
+        self.has_parquet, self._parquets = bool(parquets), sorted(parquets - {*tars.values()})
         self.shards = [
-            self._shard("tar", [tar, *[beside] * (parquets.pop(beside, False) is None)])
+            self._shard("tar", [tar, *parquets.intersection([beside])])
             for tar, beside in tars.items()
         ]
-        # Hugging Face's list of a folder's files, and img2dataset's of the folder beside it.
-        folders = {posixpath.dirname(stem) for stem in stems}
-        lists = {
-            name
-            for name in (parquets if stems else ())
-            if f"/{name}".endswith("/metadata.parquet") or posixpath.splitext(name)[0] in folders
-        }
-        texts = dict.fromkeys(one for one in self.extras if suffix_of(one) in TEXT_TABLES)
-        self.shards += [self._shard("parquet", [name]) for name in parquets if name not in lists]
+        if not self._media:
+            self.shards += [self._shard("parquet", [name]) for name in self._parquets]
+            self._parquets = []
         self.shards += self._batches(samples)
-        self.shards += self._batches({one: [one] for one in self.extras if one not in texts})
-        self.tables = [self._shard("parquet", [name]) for name in sorted(lists)]
-        self.tables += self._batches({name: [name] for name in texts})
 
-    def tables_without(self, written: Collection[str]) -> list[Shard]:
-        """The `tables`, given the names in the output."""
-        went = [name for name in self._loose if name not in written and names_media(name)]
-        stayed = {posixpath.basename(name) for name in self._loose if name in written}
-        bare = {ANYWHERE + one for one in map(posixpath.basename, went) if one not in stayed}
-        gone, keys = Gone(frozenset([*went, *bare])), defaultdict(set)
-        for name in went:
-            keys[posixpath.dirname(name)].add(ANYWHERE + Path(name).stem)
-
-        def gone_from(table: Shard) -> Gone:
-            folder = posixpath.splitext(table.name)[0] if table.kind == "parquet" else "/"
-            return Gone(frozenset(keys[folder])) if folder in keys else gone
-
-        return [replace(table, gone=gone_from(table)) for table in self.tables]
+    def last_shards(self, written: Container[str]) -> list[Shard]:
+        """Given the names in the output. An extra is left out if it is named after what went."""
+        went = [name for name in self._media if name not in written]
+        stayed = [name for name in self._media if name in written]
+        gone, stems, kept = Gone.of(went, stayed), set(map(_stem, went)), set(map(_stem, stayed))
+        twins = {twin for stem in stems for twin in _twins(stem)}
+        named = {posixpath.basename(stem) for stem in (*stems, *kept)}
+        lists, others = {}, {}
+        for name in self.extras:
+            starts = (one for one in _starts(name, "_-")[::-1] if one in stems or one in kept)
+            bare, suffix = posixpath.basename(_stem(name)), suffix_of(name)
+            is_twin = bare in gone.keys or not twins.isdisjoint(_twins(_stem(name)))
+            if suffix in ROW_FILES or (suffix in LIST_FILES and bare not in named):
+                lists[name] = [name]
+            elif not is_twin and next(starts, None) not in stems:
+                others[name] = [name]
+        keys = defaultdict(set)  # img2dataset lists a folder's samples beside it
+        for folder, key in map(posixpath.split, stems):
+            keys[folder].add(key)
+        last = [*self._batches(others), *(replace(one, gone=gone) for one in self._batches(lists))]
+        for name in self._parquets:
+            its = Gone(keys=frozenset(keys[_stem(name)])) if _stem(name) in keys else gone
+            last.append(replace(self._shard("parquet", [name]), gone=its))
+        return last
 
     def _shard(self, kind: Literal["tar", "parquet", "files"], names: Iterable[str]) -> Shard:
         return Shard(kind, {name: self._files[name] for name in names})

@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from vidfilter.errors import PassingError, UnreadableError
+from vidfilter.filtering.descriptions import ROW_FILES
 from vidfilter.filtering.judge import Judge, Part, Sample
-from vidfilter.fs.extensions import names_media
+from vidfilter.fs.extensions import names_media, suffix_of
 from vidfilter.media.containers import decompression
 from vidfilter.media.containers.decompression import ChunkReader
 from vidfilter.media.containers.item import as_damage
@@ -23,6 +25,7 @@ from vidfilter.media.source import TRUNCATED, Source
 from vidfilter.scan.given import Placeless
 from vidfilter.text import printable
 
+_ANY_MEDIA = (".image", ".img", ".video")  # WebDataset's names for one in any format
 _MOST_HELD = 64  # members of one sample
 # By the format's reader. Pictures hardly compress, so the quick levels lose little.
 _COMPRESSIONS: dict[str | None, tuple[Any, Callable[[BinaryIO], Any]]] = {
@@ -49,7 +52,8 @@ class _Member(NamedTuple):
     def part(self) -> Part:
         is_stored = self.entry.isreg() and not self.entry.issparse()
         content = self.data if is_stored else "it is a link, or is stored in pieces"
-        return Part(self.entry.name, content, names_media(self.entry.name))
+        name = self.entry.name
+        return Part(name, content, names_media(name) or suffix_of(name) in _ANY_MEDIA)
 
 
 class _Headers:
@@ -72,13 +76,29 @@ def filter_tar(source: Source, output: BinaryIO, judge: Judge) -> None:
     if unpack:
         content = ChunkReader(decompression.joined(unpack, packed))
     samples, size = _samples(content, judge, lambda: packed.position / source.size), 0
+    tables: dict[str, str] = {}
     with pack(output) as file:
         for sample, stays in judge.answers(samples):
+            tables.update(
+                (sample.key, one.name) for one in sample.parts if suffix_of(one.name) in ROW_FILES
+            )
             for _, header, data, padding in sample.payload if stays else ():
                 with data.locator.open(source.on_progress) as stored:
                     for chunk in chain([header], stored.chunks(), [padding]):
                         size += file.write(chunk)
         file.write(bytes((end := 2 * tarfile.BLOCKSIZE) + -(size + end) % tarfile.RECORDSIZE))
+    _refuse_packed_folder(judge, tables)
+
+
+def _refuse_packed_folder(judge: Judge, tables: dict[str, str]) -> None:
+    """Its captions lie in tables or in other folders, and would outlast their pictures."""
+    went = {Path(str(row.key)).name for row in judge.rows.values() if row.decision != "allow"}
+    for key in (str(row.key) for row in judge.rows.values() if went and row.reason == "no_video"):
+        if key in tables or Path(key).name in went:
+            raise UnreadableError(
+                f"it is no WebDataset, since {tables.get(key, key)} may describe what is to go;"
+                " unpack it, and filter that folder"
+            )
 
 
 def _samples(content: ChunkReader, judge: Judge, fraction: Callable[[], float]) -> Iterator[Sample]:

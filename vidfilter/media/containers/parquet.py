@@ -82,10 +82,12 @@ def _values(name: str, value: object, least_text: int) -> Iterator[Value]:
 
 
 def _are_pictures(rows: list[list[Value]]) -> bool:
-    """By half of them, since a hash or an embedding may begin like a picture by chance."""
+    """By an eighth of them, and only by signatures that the carver trusts in any bytes, since
+    a hash or an embedding may begin like a picture by chance."""
     stored = [one.data for row in rows for one in row if one.data and not one.is_text]
-    pictures = sum(format_by_signature(one).reader in (PICTURE, VIDEO) for one in stored)
-    return 2 * pictures >= len(stored) > 0
+    formats = map(format_by_signature, stored)
+    pictures = sum(one.reader in (PICTURE, VIDEO) and bool(one.carving) for one in formats)
+    return 8 * pictures >= len(stored) > 0
 
 
 def items(source: Source, allowance: Allowance) -> Iterator[Item]:
