@@ -96,7 +96,7 @@ class Judge:
         earlier = self.rows.get(sample.identity)
         nothing = Row(sample.key, decision="allow", reason="no_video")
         row = max([earlier or nothing, *(part() for part in parts)], key=lambda row: row.weight)
-        if not (sample.is_extra and row == nothing):
+        if not (sample.is_extra and row.reason == "no_video"):
             self.rows[sample.identity] = row
         if earlier and (earlier.decision == "allow") != (row.decision == "allow"):
             self.has_reversed = True

@@ -96,7 +96,7 @@ class Filter:
         if self._scores and self._scores.parent != self._output.root:
             check_records_file(self._scores)
         self._has_rows = set(self._rows.listing() if self._rows else ())
-        self._jobs: list[str] = []
+        self._jobs: dict[str, str] = {}  # in order, each with the name of its rows
         self._shares: dict[str, tuple[int, float]] = {}  # of running jobs: samples, and bytes
         self._bytes_done, self._bytes_total = 0, sum(one.stamp.size for one in self._files.values())
         self._writers: set[str] = set()
@@ -117,7 +117,7 @@ class Filter:
             output.remove(name)
         if self._scores and self._rows:
             write_records_file(self._scores, SCORE_FIELDS, self._all_rows(self._rows))
-            for name in self._has_rows.difference(self._jobs):
+            for name in self._has_rows.difference(self._jobs.values()):
                 self._rows.remove(name)
         for name in filter(planned.__contains__, data.extras):
             (outcome.extras if name in self._written else outcome.extras_gone).append(name)
@@ -137,7 +137,8 @@ class Filter:
         }
         todo = {}
         for shard in shards:
-            self._jobs.append(job := self._job(shard))
+            job = self._job(shard)
+            self._jobs[job] = job
             counts = receipts.get((job, outputs_digest(shard, self._written)))
             if counts and (job in self._has_rows or not self._rows):
                 self._outcome.finished_before += counts.samples
@@ -194,8 +195,9 @@ class Filter:
             outcome = Filtered(Counts(), rows, f"{cause}; it has no output")
         if outcome.problem:
             self._outcome.problems.append((shard.name, outcome.problem))
+            self._jobs[job] += "-unfinished"  # or these rows would pass for a later run's
         if self._rows:
-            self._rows.write(job, outcome.rows)
+            self._rows.write(self._jobs[job], outcome.rows)
         self._shares.pop(job, None)
         self._bytes_done += shard.size
         self._count(outcome.counts)
@@ -220,8 +222,8 @@ class Filter:
 
     def _all_rows(self, rows: Output) -> Iterator[Record]:
         stamps = rows.listing()
-        for job in self._jobs:
-            with locator_of(rows.path(job), stamps[job]).open() as source:
+        for name in self._jobs.values():
+            with locator_of(rows.path(name), stamps[name]).open() as source:
                 yield from map(json.loads, gzip.GzipFile(fileobj=source.file()))
 
 

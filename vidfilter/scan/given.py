@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
-from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.errors import PassingError, UnreadableError, VidfilterError
 from vidfilter.fs.elsewhere import place_of, upload_path
 from vidfilter.fs.files import absolute, as_unreadable
 from vidfilter.fs.temporary import temporary_folder
@@ -47,7 +47,7 @@ class Placeless:
         except BaseException as error:
             self.discard()
             if isinstance(error, NoRoom):
-                raise UnreadableError(str(error)) from None
+                raise PassingError(str(error)) from None
             raise
         self.sha256, self.path = self._digest.hexdigest(), NO_PATH
 
