@@ -136,11 +136,33 @@ def cluster(folder: Path, workers: int) -> Iterator[str]:
         yield address
 
 
+def client_alone(folder: Path, count: int = 200_000) -> None:
+    """What the client does by itself, on made-up names: planning loose files, and the scores."""
+    from vidfilter.filtering.shards import DataSet
+    from vidfilter.fs.files import Stamp
+    from vidfilter.fs.walk import FoundFile
+    from vidfilter.operations.export import write_records_file
+    from vidfilter.operations.export_records import SCORE_FIELDS
+
+    before = psutil.Process().memory_info().rss
+    names = (f"{at // 10_000:05}/{at:09}.{kind}" for at in range(count) for kind in ("jpg", "txt"))
+    files = {
+        name: FoundFile(folder / name, Stamp(*range(at, at + 4))) for at, name in enumerate(names)
+    }
+    tasks = len(DataSet(files).shards)
+    each = (psutil.Process().memory_info().rss - before) / count
+    print(f"{count:,} loose samples in {tasks:,} tasks: {each:,.0f} bytes each in the client")
+    row = ["00000.tar", "000000000", "a" * 64, 0.123456, 0.123456, "allow", "score", "a.jpg", None]
+    lines, start = [json.dumps(row)] * count, time.process_time()
+    write_records_file(folder / "scores.parquet", SCORE_FIELDS, map(json.loads, lines))
+    print(f"Gathering the scores: {count / (time.process_time() - start):,.0f} rows a second")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--samples", type=int, default=1000, help="in a shard")
-    parser.add_argument("--only", choices=("cpu", "dask", "growth"))
+    parser.add_argument("--only", choices=("cpu", "dask", "growth", "client"))
     given = parser.parse_args()
     os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OMP_NUM_THREADS": "1", "VIDFILTER_DB": ""}
     photos = (cv2.imread(str(path)) for path in sorted(given.data.glob("sports/*/*.jpg")))
@@ -158,6 +180,8 @@ def main() -> None:
             path = folder / f"{count}x{samples}-{kind}"
             return path if path.exists() else write_shards(path, jpegs, count, samples, kind)
 
+        if given.only in (None, "client"):
+            client_alone(folder)
         filtered(shards(1, 1))  # which compiles
         if given.only in (None, "cpu"):
             ways = {

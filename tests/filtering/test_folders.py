@@ -19,7 +19,7 @@ def test_side_files_go_and_stay_with_their_pictures(run):
         "a/x.mask.png": blue(1, "PNG"),
     }
     goes |= {"cat.1.jpg": red(1), "cat.1.txt": b"2", "cut.jpg": blue()[:-900], "cut.txt": b"3"}
-    goes |= {"hidden.dat": red(2)}
+    goes |= {"hidden.dat": red(2), "bare": red(5), "bare.txt": b"6"}
     stays = {"b/x.jpg": blue(), "b/x.txt": b"4", "cat.10.jpg": blue(2), "cat.10.txt": b"5"}
     stays |= {"README.md": b"# Ours", "b/labels.npy": bytes(999)}
     write(run.source, stays)
@@ -29,8 +29,14 @@ def test_side_files_go_and_stay_with_their_pictures(run):
     assert {path.name for path in run.to.glob(".*")} == {".vidfilter"}
     assert (run.to / "b/x.jpg").stat().st_mtime == 5
     assert (run.to / "b/x.txt").stat().st_mode & 0o777 == 0o600
-    assert run.went == {"a/x": "score", "cat.1": "score", "hidden.dat": "score", "cut": "unread"}
-    assert len(run.rows) == 6 and "of their name: 2 files (README.md, b/labels.npy)" in run.said
+    assert run.went == {
+        "a/x": "score",
+        "cat.1": "score",
+        "hidden.dat": "score",
+        "bare": "score",
+        "cut": "unread",
+    }
+    assert len(run.rows) == 7 and "of their name: 2 files (README.md, b/labels.npy)" in run.said
 
     (run.source / "cat.10.jpg").unlink()
     (run.source / "cat.10.jpg").symlink_to("nowhere")

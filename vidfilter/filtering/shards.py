@@ -13,7 +13,7 @@ from typing import Literal
 from vidfilter.errors import VidfilterError
 from vidfilter.filtering.descriptions import LIST_FILES, ROW_FILES, Gone
 from vidfilter.fs.elsewhere import path_text
-from vidfilter.fs.extensions import names_media, suffix_of
+from vidfilter.fs.extensions import MEDIA, kind_by_name, suffix_of
 from vidfilter.fs.files import NO_VERSION, Stamp
 from vidfilter.fs.walk import FoundFile, Listing
 
@@ -98,12 +98,13 @@ class DataSet:
         tars = {name: _TAR.sub(".parquet", name) for name in files if _TAR.search(name)}
         parquets = {name for name in files if suffix_of(name) in _PARQUET}
         loose = [name for name in files if name not in tars and name not in parquets]
-        self._media = list(filter(names_media, loose))
-        stems, samples = set(map(_stem, self._media)), defaultdict[str, list[str]](list)
+        self._media = [name for name in loose if kind_by_name(name) in MEDIA]
+        stems = {*map(_stem, self._media), *(name for name in loose if not suffix_of(name))}
+        samples: dict[str, list[str]] = defaultdict(list)
         self.extras: list[str] = []
         for name in loose:
             # a.txt, a.jpg.json and a.mask.png belong to a.jpg, but a.1.jpg does not.
-            keys = [start for start in _starts(name, ".") if start in stems]
+            keys = [start for start in (*_starts(name, "."), name) if start in stems]
             keys = [key for key in keys[::-1] if re.search(r"\.\d+\Z", key)] or keys
             (samples[keys[0]] if keys else self.extras).append(name)
         self.has_parquet, self._parquets = bool(parquets), sorted(parquets - {*tars.values()})
