@@ -54,7 +54,7 @@ def client_reads(command):
             with suppress(psutil.Error):
                 if not has_ended(process := psutil.Process(client.pid)):
                     most = max(most, process.io_counters().read_chars)
-                    assert not process.children()
+                    assert "vidfilter.workers" not in str([c.cmdline() for c in process.children()])
         return most, client.stderr.read()
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vidfilter.cli.common import Db, Decisions, named_path, parse_decisions, say
-from vidfilter.fs.elsewhere import why_elsewhere
+from vidfilter.fs.elsewhere import is_url, why_elsewhere
 from vidfilter.text import counted, printable
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def quarantine(
             say(f"{link} is a link: it moved, but that does not move the file that it points to.")
         undo = "; `vidfilter restore` puts them back" if moves else ""
         say(f"Moved {counted(len(moves), 'file')} to {to}{undo}.")
-    if any(os.path.lexists(problem.path) for problem in problems):
+    if any(os.path.lexists(path) or is_url(path) for path, _ in problems):
         raise typer.Exit(3)
 
 
@@ -115,7 +115,7 @@ def _explain(problems: "list[Problem]", heading: str = "Not moved") -> None:
         if not why_elsewhere(path):
             say(f"{heading}: {path}: {cause}")
     for why, count in Counter(filter(None, (why_elsewhere(one.path) for one in problems))).items():
-        say(f"{heading}: {counted(count, 'file')}{', each since' if count > 1 else ':'} {why}.")
+        say(f"{heading}: {counted(count, 'file')} ({why}).")
 
 
 def collect(

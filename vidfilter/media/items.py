@@ -44,7 +44,6 @@ from vidfilter.media.formats import (
 )
 from vidfilter.media.source import (
     CHUNK,
-    AtUrl,
     Chunks,
     InMemory,
     Locator,
@@ -53,7 +52,7 @@ from vidfilter.media.source import (
     Source,
     root_of,
 )
-from vidfilter.media.spool import MEMORY_BYTES, NoRoom, spooled
+from vidfilter.media.spool import NoRoom, spooled
 from vidfilter.results import Unexamined, is_within
 from vidfilter.text import printable
 
@@ -297,10 +296,9 @@ class Unpacker:
 
 
 def _stays_in_place(place: Source, root: Locator) -> bool:
-    """A range of what is in memory would take all of that along to each worker, and a small one
-    of an object would be fetched again with all that lies around it."""
-    is_cheap = place.size > MEMORY_BYTES if isinstance(root, AtUrl) else isinstance(root, OnDisk)
-    is_lasting = root_of(place.locator) is root and is_cheap
+    """A range of what is in memory would take all of that along to each worker, and one of an
+    object would be fetched again by each."""
+    is_lasting = root_of(place.locator) is root and isinstance(root, OnDisk)
     return bool(place.track) or (is_lasting and format_of(place).reader not in _NEEDS_FILE)
 
 
