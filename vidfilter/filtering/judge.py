@@ -6,12 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from vidfilter.filtering.task import Row
-from vidfilter.fs.extensions import (
-    FOUND_NOTHING,
-    MEDIA,
-    SKIP_REASONS,
-    is_text,
-)
+from vidfilter.fs.extensions import FOUND_NOTHING, MEDIA, SKIP_REASONS, is_text
 from vidfilter.media.formats import HEAD_BYTES
 from vidfilter.media.items import look
 from vidfilter.results import VideoResult
@@ -47,9 +42,7 @@ class Sample(NamedTuple):
 class Judge:
     """`damage` is set by whoever reads the shard, if some of it could not be read."""
 
-    def __init__(
-        self, scanner: SampleScanner, on_progress: Callable[[int, float], None] = lambda *_: None
-    ) -> None:
+    def __init__(self, scanner: SampleScanner, on_progress: Callable[[int, float], None]) -> None:
         self.rows: dict[Hashable, Row] = {}
         self.damage: str | None = None
         self.has_reversed = False  # a later piece of a sample has overturned an answer
@@ -101,4 +94,4 @@ class Judge:
         if earlier and (earlier.decision == "allow") != (row.decision == "allow"):
             self.has_reversed = True
         self._on_progress(len(self.rows), sample.fraction)
-        return sample, row.decision == "allow"
+        return sample, self._stays(sample)

@@ -119,6 +119,8 @@ class DataSet:
 
     def last_shards(self, written: Container[str]) -> list[Shard]:
         """Given the names in the output. An extra is left out if it is named after what went."""
+        if not (self.extras or self._parquets):
+            return []
         went = [name for name in self._media if name not in written]
         stayed = [name for name in self._media if name in written]
         gone, stems, kept = Gone.of(went, stayed), set(map(_stem, went)), set(map(_stem, stayed))

@@ -73,8 +73,8 @@ class Filtered(NamedTuple):
     """`rows` are JSON arrays, a line each, in gzip. With a `problem` it is not finished."""
 
     counts: Counts
-    rows: bytes = b""
-    problem: str | None = None
+    rows: bytes
+    problem: str | None
 
 
 def digest(*facts: object) -> str:

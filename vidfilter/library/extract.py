@@ -3,6 +3,7 @@
 import hashlib
 
 from vidfilter.library.database import Database
+from vidfilter.library.models import RULE
 from vidfilter.library.verdicts import BANNED
 
 _IN_RULE = "(SELECT model FROM rule UNION ALL SELECT model FROM second_opinions)"
@@ -28,9 +29,8 @@ _ROWS = {
     "history": f"verdict = 'explicit' AND sha256 IN ({BANNED})",  # or a forgotten ban would go
 }
 _DECIDING = (
-    f"""SELECT fingerprint, id = rule.model, coalesce(threshold, default_threshold),
-        coalesce(review_threshold, default_review_threshold), vote
-    FROM models, rule WHERE id IN {_IN_RULE} ORDER BY 1""",
+    f"""SELECT fingerprint, id = rule.model, {RULE} FROM models, rule
+    WHERE id IN {_IN_RULE} ORDER BY 1""",
     "SELECT * FROM verdicts ORDER BY 1",
     "SELECT * FROM keyframe_verdicts ORDER BY 1, 2",
     "SELECT * FROM rejected_matches ORDER BY 1, 2",

@@ -42,16 +42,7 @@ from vidfilter.media.formats import (
     Format,
     format_of,
 )
-from vidfilter.media.source import (
-    CHUNK,
-    Chunks,
-    InMemory,
-    Locator,
-    OnDisk,
-    Part,
-    Source,
-    root_of,
-)
+from vidfilter.media.source import CHUNK, Chunks, InMemory, Locator, OnDisk, Part, Source, root_of
 from vidfilter.media.spool import NoRoom, spooled
 from vidfilter.results import Unexamined, is_within
 from vidfilter.text import printable
