@@ -15,7 +15,7 @@ from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.extractors.signature import SIGNATURE
 from vidfilter.fs.files import Stamp
 from vidfilter.library import Library
-from vidfilter.library.places import Item, Opening
+from vidfilter.library.containers import Item, Opening
 from vidfilter.results import Analysis, KeyframePosition, ReadSettings
 from vidfilter.scan.library_rule import reserve_model, rule_for, set_rule
 from vidfilter.scorers.starter import Starter

@@ -3,7 +3,7 @@
 import hashlib
 
 from library_fixtures import record, signatures, stock, thumbnail
-from vidfilter.library.places import Item, Opening
+from vidfilter.library.containers import Item, Opening
 
 
 def hash_of(content):
@@ -33,5 +33,5 @@ def _record_members(library, path, archive, members, scan):
         record(library, path, sha256, *stored, is_file=False, holds_items=is_archive, **scan)
         inner = _record_members(library, path, sha256, member, scan) if is_archive else ()
         items += [item._replace(name=f"{name}/{item.name}") for item in inner]
-    library.record_items(archive, Opening(archives=True), items)
+    library.record_items(archive, Opening(True), items)
     return items

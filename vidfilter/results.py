@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,12 +33,24 @@ DEFAULT_TIMEOUT_S = 60.0  # without progress
 RECORD_FIELDS = (
     *("path", "sha256", "status", "label", "score", "peak", "frames", "shots", "keyframes"),
     *("positive_keyframes", "duration_s", "model", "fast", "verdict", "message"),
-    *("decision", "reason", "copy_of", "items", "changed_at", "note", "id"),
+    *("decision", "reason", "copy_of", "items", "changed_at", "note"),
+    *("md5", "sha1", "exhibit", "id", "list"),
 )
 ITEM_FIELDS = (
     *("path", "item", "sha256", "status", "label", "score", "peak", "message"),
-    *("decision", "reason", "verdict", "copy_of", "size"),
+    *("decision", "reason", "verdict", "copy_of", "size", "md5", "sha1", "list", "deleted"),
+    "metadata",
 )
+Metadata = Mapping[str, str]
+
+
+class Reach(IntEnum):
+    """How far a scan opens containers. Each step adds to the one before; the library stores it."""
+
+    NO_ARCHIVES = 0
+    ARCHIVES = 1
+    FREE_SPACE = 2  # of disk images
+    EVERYTHING = 3  # with metadata
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +113,14 @@ class Segment(NamedTuple):
     item: str | None = None
 
 
+class Totals(NamedTuple):
+    """Of all the items in a file."""
+
+    items: int
+    held: int
+    voting_scores: Sequence[float]
+
+
 @dataclass(kw_only=True, slots=True)
 class VideoResult:
     """The record of a file, or of an item in one. `message` is the cause of any status but ok.
@@ -114,6 +135,8 @@ class VideoResult:
     model: str
     rule: Rule
     sha256: str | None = None
+    md5: str | None = None
+    sha1: str | None = None
     message: str | None = None
     decision: Decision = "review"
     reason: Reason = "unread"
@@ -127,20 +150,27 @@ class VideoResult:
     fast: bool = False
     format: str | None = None
     size: int | None = None
+    exhibit: str | None = None
+    exhibit_path: str | None = None  # from the exhibit's name on
+    metadata: Metadata = field(default_factory=dict)
 
     by_score: Decision = "allow"  # what its own scores ask for
     awaits_scan: bool = False  # it was held by options that an upgraded library no longer has
     verdict: Verdict | None = None
     marked: bool = False  # a keyframe of it is judged explicit
     container_verdict: Verdict | None = None  # from a release that judged containers whole
+    list_name: str | None = None  # of the hash list that it, or a safe container around it, is on
+    list_verdict: Verdict | None = None
     copy_of: str | None = None
     copy_share: float = 0.0  # how much it shows of what is explicit in `copy_of`
     second_opinion: SecondOpinion | None = None
 
     item: str | None = None  # its name, if it is itself an item
     is_cover: bool = False
+    deleted: bool = False
     items: Sequence["VideoResult"] = field(default=(), repr=False)
     without_items: "VideoResult | None" = field(default=None, repr=False)
+    totals: Totals | None = field(default=None, repr=False)  # set if `items` are only a sample
 
     content: str | None = None  # its key in a library: `sha256`, unless an item gave no bytes
     reading: int | None = None
@@ -152,10 +182,28 @@ class VideoResult:
 
     def to_dict(self) -> dict[str, Any]:
         """Its record as `export videos` gives it, or for an item `export items`, in plain types."""
-        keyframes = len(self.voting_scores)
-        plain = {"path": path_text(self.path), "keyframes": keyframes, "items": len(self.items)}
+        plain = {
+            "path": self.shown_path,
+            "keyframes": len(self.voting_scores),
+            "items": self.item_count,
+            "list": self.list_name,
+            "metadata": dict(self.metadata) or None,
+        }
         names = ITEM_FIELDS if self.item else RECORD_FIELDS
         return {name: plain[name] if name in plain else getattr(self, name) for name in names}
+
+    @property
+    def shown_path(self) -> str:
+        return self.exhibit_path or path_text(self.path)
+
+    @property
+    def item_count(self) -> int:
+        return self.totals.items if self.totals else len(self.items)
+
+    @property
+    def held_items(self) -> int:
+        held = (item.decision != "allow" for item in self.items)
+        return self.totals.held if self.totals else sum(held)
 
     @property
     def location(self) -> str:
@@ -182,6 +230,8 @@ class VideoResult:
 
     @property
     def voting_scores(self) -> list[float]:
+        if self.totals:
+            return list(self.totals.voting_scores)
         return [score for part in self.parts for score in voting(part.scores, part.votes)]
 
     @property
@@ -226,12 +276,14 @@ class VideoResult:
 
     @property
     def is_listed(self) -> bool:
-        """For an item. An inner archive or a song shows nothing, and counts only if banned."""
-        return self.status != "no_video" or self.is_banned
+        """For an item. An inner archive or a song counts only by a ban or a list."""
+        return self.status != "no_video" or self.is_banned or bool(self.list_verdict)
 
     def unjudged_decision(self) -> tuple[Decision, Reason]:
         """The decision table from its first line that is not about its own verdicts."""
         by_score = "review" if self.awaits_scan else self.by_score
+        if self.list_verdict:
+            return "block" if self.list_verdict == "explicit" else "allow", "list"
         if self.copy_share >= BLOCKING_COPY_SHARE:
             return "block", "copy"
         if by_score == "block":
@@ -260,8 +312,13 @@ class VideoResult:
         """The record of an item that could not be got out of its file whole."""
         return replace(self, status="partial" if self.scores else "failed", message=cause).decide()
 
-    def holding(self, items: Sequence["VideoResult"], failure: str | None = None) -> "VideoResult":
-        """The record that stands for these items too. `failure` says why some may be missing."""
+    def holding(
+        self, items: Sequence["VideoResult"], failure: str | None = None, unread_count: int = 0
+    ) -> "VideoResult":
+        """The record that stands for these items too. `failure` says why some may be missing.
+
+        `unread_count` is for items that are only a sample.
+        """
         own = self
         if failure:
             own = self.unread(f"{self.message}; {failure}" if self.status in UNREAD else failure)
@@ -282,7 +339,8 @@ class VideoResult:
         if unread or own.status in UNREAD:
             causes = [f"{own.message}"] if own.status in UNREAD else []
             causes += [f"{item.item}: {item.message}" for item in unread[:1]]
-            causes += [f"{len(unread) - 1:,} more not read in full"] if unread[1:] else []
+            more = (unread_count or len(unread)) - 1
+            causes += [f"{more:,} more not read in full"] if more > 0 else []
             file.status, file.message = "partial" if file.scores else "failed", "; ".join(causes)
         elif any(item.status == "ok" and not item.is_cover for item in items):
             file.status, file.message = "ok", None
@@ -294,7 +352,9 @@ class VideoResult:
         self.decision, self.reason = min(
             {(part.decision, part.reason) for part in (own, *items)}, key=GRAVEST_FIRST.index
         )
-        if self.decision == "allow" and (own.verdict or self.status == "no_video"):
+        if self.decision == "allow" and (
+            own.verdict or own.list_verdict or self.status == "no_video"
+        ):
             self.reason = own.reason
         if any(part.verdict == "explicit" for part in self.parts):
             self.verdict = "explicit"

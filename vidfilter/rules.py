@@ -13,7 +13,7 @@ Status = Literal["ok", "partial", "failed", "no_video"]
 Label = Literal["flagged", "review", "clean"]
 Verdict = Literal["explicit", "safe"]
 Decision = Literal["block", "review", "allow"]
-Reason = Literal["verdict", "copy", "score", "unread", "second_opinion", "no_video"]
+Reason = Literal["verdict", "list", "copy", "score", "unread", "second_opinion", "no_video"]
 _Row = TypeVar("_Row")
 
 UNREAD = ("partial", "failed")
@@ -21,6 +21,7 @@ DEFAULT_VOTE: Vote = "majority"
 BLOCKING_COPY_SHARE = 0.5
 GRAVEST_FIRST: tuple[tuple[Decision, Reason], ...] = (
     ("block", "verdict"),
+    ("block", "list"),
     ("block", "copy"),
     ("block", "score"),
     ("review", "copy"),
@@ -29,6 +30,7 @@ GRAVEST_FIRST: tuple[tuple[Decision, Reason], ...] = (
     ("review", "unread"),
     ("allow", "score"),
     ("allow", "verdict"),
+    ("allow", "list"),
     ("allow", "no_video"),
 )
 

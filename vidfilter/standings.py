@@ -5,10 +5,20 @@ from typing import Literal, NamedTuple
 from vidfilter.rules import Decision, Reason
 
 Standing = Literal[
-    "explicit", "copy", "suspected", "possible", "unexamined", "nothing", "no_picture", "safe"
+    "explicit",
+    "listed",
+    "copy",
+    "suspected",
+    "possible",
+    "unexamined",
+    "nothing",
+    "no_picture",
+    "known",
+    "safe",
 ]
 CONFIRMED: tuple[Standing, ...] = ("explicit", "safe")
-GUESSES: tuple[Standing, ...] = ("copy", "suspected", "possible")
+# What is held without a person's word.
+GUESSES: tuple[Standing, ...] = ("listed", "copy", "suspected", "possible")
 
 
 class Words(NamedTuple):
@@ -18,13 +28,29 @@ class Words(NamedTuple):
 
 WORDS: dict[Standing, Words] = {
     "explicit": Words("Confirmed explicit", "A person judged it explicit."),
+    "listed": Words("Listed explicit", "Its hash is on a list of explicit files."),
     "copy": Words("Suspected copy", "It looks like something confirmed explicit. This is a guess."),
     "suspected": Words("Suspected", "The model guesses that it is explicit, and may be wrong."),
     "possible": Words("Possible", "There are weak signs, enough for a person to take a look."),
     "unexamined": Words("Not examined", "It could not be read in full, so it may hold anything."),
     "nothing": Words("Nothing found", "The model found nothing in it, but can miss things."),
     "no_picture": Words("No picture", "It holds no picture or video, as with a sound file."),
+    "known": Words("Listed safe", "Its hash is on a list of safe files."),
     "safe": Words("Confirmed safe", "A person judged it safe."),
+}
+
+METADATA_TITLES = {
+    "old_name": "Old name",
+    "recycled": "Recycled",
+    "created": "Created",
+    "modified": "Modified",
+    "accessed": "Accessed",
+    "camera": "Camera",
+    "taken": "Taken",
+    "position": "Position",
+    "sender": "Sender",
+    "subject": "Subject",
+    "sent": "Sent",
 }
 
 
@@ -32,6 +58,8 @@ def standing_of(decision: Decision, reason: Reason) -> Standing:
     match decision, reason:
         case "block", "verdict":
             return "explicit"
+        case _, "list":
+            return "listed" if decision == "block" else "known"
         case "block", "copy":
             return "copy"
         case "block", _:

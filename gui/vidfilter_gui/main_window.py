@@ -9,6 +9,7 @@ from vidfilter.errors import Cancelled
 from vidfilter.library import Library
 from vidfilter.text import printable
 from vidfilter_gui.actions.calibrating import Calibrating
+from vidfilter_gui.actions.hash_lists import HashLists
 from vidfilter_gui.actions.judging import Judging
 from vidfilter_gui.actions.libraries import choose_library
 from vidfilter_gui.actions.models import Models
@@ -112,6 +113,7 @@ class MainWindow(QMainWindow):
         field = self.groups.search
         others: dict[str, Handler] = {
             "library": partial(choose_library, background, dialogs, say),
+            "lists": HashLists(background, sync, dialogs, say).show,
             "settings": partial(show_settings, dialogs, settings),
             "keys": partial(show_keys, dialogs, self.menu_actions),
             "about": partial(show_about, dialogs, library.path),
@@ -130,7 +132,7 @@ class MainWindow(QMainWindow):
             judging=self.judging,
             scanning=self.scanning,
             moving=Moving(background, sync, review, dialogs, say),
-            outputs=Outputs(background, review, dialogs, advice, say),
+            outputs=Outputs(background, review, settings, dialogs, advice, say),
             searching=Searching(background, sync, review, field, dialogs, advice),
             models=Models(background, sync, self.catalog, dialogs, advice, self.scanning, say),
             calibrating=Calibrating(background, sync, review, dialogs, advice),

@@ -15,7 +15,7 @@ import pytest
 import library_fixtures
 from vidfilter.extractors.protocol import VECTOR_TYPE
 from vidfilter.library import Library
-from vidfilter.library.places import Item, Opening
+from vidfilter.library.containers import Item, Opening
 
 os.environ["PYTEST_QT_API"] = "pyqt5"
 WITHOUT_QT = {"test_catalog.py", "test_app.py"}

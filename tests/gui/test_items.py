@@ -6,7 +6,7 @@ from pathlib import Path
 from PyQt5.QtCore import Qt
 
 from gui.actions.colour_words import jpeg
-from vidfilter.library.places import Item, Opening
+from vidfilter.library.containers import Item, Opening
 
 
 def test_five_hits_among_forty_in_an_archive_come_first_and_are_judged_alone(

@@ -20,7 +20,7 @@ from vidfilter.errors import UnreadableError
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.library import Library
 from vidfilter.media.containers.item import MAX_DEPTH
-from vidfilter.media.items import open_item
+from vidfilter.media.named_items import open_item
 from vidfilter.media.source import OnDisk, Part
 from vidfilter.results import ReadSettings
 from vidfilter.rules import Rule

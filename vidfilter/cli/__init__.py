@@ -16,6 +16,7 @@ from vidfilter.cli.export import export, report
 from vidfilter.cli.filter import filter
 from vidfilter.cli.forget import forget
 from vidfilter.cli.install import doctor, models
+from vidfilter.cli.lists import lists
 from vidfilter.cli.quarantine import collect, quarantine, restore
 from vidfilter.cli.rule import calibrate, rescore
 from vidfilter.cli.scan import scan
@@ -54,7 +55,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _SUMMARIES: dict[Callable[..., None], str] = {
-    scan: "Decide on the videos, pictures and archives in files and folders.",
+    scan: "Decide on the videos and pictures in folders, archives and disk images.",
     serve: "Answer uploads over HTTP.",
     filter: "Write a data set again without the samples that are not allowed.",
     export: "Write results as CSV, JSON Lines or Parquet.",
@@ -67,7 +68,7 @@ _SUMMARIES: dict[Callable[..., None], str] = {
     undo: "Take back the last verdict command.",
     calibrate: "Set the review threshold from your verdicts.",
     report: "Write the findings as one HTML page.",
-    collect: "Copy the files with a decision into a folder.",
+    collect: "Copy the files with a decision or a verdict into a folder.",
     quarantine: "Move the blocked files into a folder.",
     restore: "Put quarantined files back.",
     forget: "Erase what the library holds about files, folders or uploads.",
@@ -75,6 +76,7 @@ _SUMMARIES: dict[Callable[..., None], str] = {
 }
 for command, summary in _SUMMARIES.items():
     app.command(short_help=summary)(command)
+app.add_typer(lists, name="lists", short_help="List, add or remove lists of known files' hashes.")
 app.add_typer(models, name="models", short_help="List, add or remove published classifiers.")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import typer
 
@@ -229,8 +229,8 @@ Under = Annotated[
     typer.Option(
         metavar="PATH",
         parser=named_place,
-        help="Only this file, folder or item, as in backup.zip/holiday, whether or not it still"
-        " exists. Repeatable.",
+        help="Only this file, folder, exhibit or item, as in backup.zip/holiday, whether or not it"
+        " still exists. Repeatable.",
     ),
 ]
 Decisions = Annotated[
@@ -240,6 +240,10 @@ Decisions = Annotated[
         metavar="WORD",
         help="Only block, review or allow. Repeatable, or a list such as block,review.",
     ),
+]
+OnlyVerdict = Annotated[
+    Literal["explicit", "safe", "none"] | None,
+    typer.Option("--verdict", case_sensitive=False, help="Only what has this verdict."),
 ]
 Since = Annotated[
     str | None,

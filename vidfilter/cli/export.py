@@ -10,6 +10,7 @@ import typer
 from vidfilter.cli.common import (
     Db,
     Decisions,
+    OnlyVerdict,
     Since,
     Under,
     named_path,
@@ -40,12 +41,7 @@ def export(
     ] = None,
     under: Under = None,
     decision: Decisions = None,
-    verdict: Annotated[
-        Literal["explicit", "safe", "none"] | None,
-        typer.Option(
-            case_sensitive=False, help="Only this verdict. With history, explicit lists every ban."
-        ),
-    ] = None,
+    verdict: OnlyVerdict = None,
     since: Since = None,
 ) -> None:
     """Write the library's keyframe scores, videos, positive segments, items inside files,
@@ -53,7 +49,8 @@ def export(
 
     Copies pass a filter if either of the pair does. For skipped files, --since goes by when a scan
     first left them out. For the history it goes by each entry's time, while --decision and
-    --verdict go by the present ones, and --under also takes a file that holds the content now.
+    --verdict go by the present ones, and --under also takes a file that holds the content now; so
+    --verdict explicit lists every ban.
     """
     from vidfilter.library import Library
     from vidfilter.operations.export import export_to_file, export_to_stream
@@ -84,6 +81,15 @@ def report(
         ),
     ],
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The heading.")] = None,
+    examiner: Annotated[
+        str | None,
+        typer.Option(
+            "--examiner",
+            "--by",
+            metavar="NAME",
+            help="Who makes the report. Default: your login name.",
+        ),
+    ] = None,
     pictures: Annotated[
         Literal["blurred", "none", "clear"],
         typer.Option(case_sensitive=False, help="How to show frames. Clear ones may be explicit."),
@@ -101,7 +107,9 @@ def report(
     if output == Path("-"):
         raise VidfilterError("a report cannot go to standard output; give -o a file's name")
     with Library(db) as library, showing_progress("Writing"):
-        count = write_report(library, output, title=title, pictures=pictures, under=under or ())
+        count = write_report(
+            library, output, title=title, examiner=examiner, pictures=pictures, under=under or ()
+        )
     say(f"Wrote a report of {counted(count, 'finding')} to {output}")
     if pictures == "clear":
         say("Its pictures are not blurred, and may be explicit.")

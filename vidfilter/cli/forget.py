@@ -12,7 +12,9 @@ from vidfilter.text import counted
 def forget(
     targets: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PATH", parser=named_target, help="Files, folders or uploads' ids."),
+        typer.Argument(
+            metavar="PATH", parser=named_target, help="Files, folders, exhibits or uploads' ids."
+        ),
     ] = None,
     older_than: Annotated[
         str | None,
@@ -30,7 +32,7 @@ def forget(
     ] = False,
     db: Db = None,
 ) -> None:
-    """Erase the results, thumbnails, verdicts and history of files, folders or uploads.
+    """Erase the results, thumbnails, metadata, verdicts and history of files, folders or uploads.
 
     They are removed from the library file itself. The files are not touched. A ban stays, by its
     hashes alone. If any path is unknown, nothing is erased.

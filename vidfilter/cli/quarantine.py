@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vidfilter.cli.common import Db, Decisions, named_path, parse_decisions, say
+from vidfilter.cli.common import Db, Decisions, OnlyVerdict, named_path, parse_decisions, say
+from vidfilter.errors import VidfilterError
 from vidfilter.fs.elsewhere import is_url, why_elsewhere
 from vidfilter.text import counted, printable
 
@@ -122,7 +123,16 @@ def collect(
     to: Annotated[
         Path, typer.Option(metavar="DIR", parser=named_path, help="The folder to copy them into.")
     ],
-    decision: Decisions,
+    decision: Decisions = None,
+    verdict: OnlyVerdict = None,
+    items: Annotated[
+        bool,
+        typer.Option(
+            "--items",
+            help="Take the pictures and videos out of archives and documents, each by its own"
+            " decision. From a disk image they are always taken out.",
+        ),
+    ] = False,
     link: Annotated[
         bool,
         typer.Option(
@@ -135,7 +145,7 @@ def collect(
     dry_run: DryRun = False,
     db: Db = None,
 ) -> None:
-    """Copy the files with a decision into a folder, with their tree and a manifest of hashes.
+    """Copy the files with a decision or a verdict into a folder, with a manifest of hashes.
 
     The sources stay as they are, and nothing is overwritten. A copy from an earlier run goes if its
     decision has changed. Exits 3 if any file was left out, or any such copy had to stay.
@@ -148,8 +158,12 @@ def collect(
             print(f"{printable(file.source)} -> {printable(file.target)}", flush=True)
 
     decisions = parse_decisions(decision)
+    if not (decisions or verdict):
+        raise VidfilterError("say what to collect, as with --decision block or --verdict explicit")
     with Library(db) as library:
-        done = collecting.collect(library, to, decisions, link=link, dry_run=dry_run, on_file=show)
+        done = collecting.collect(
+            library, to, decisions, verdict, items=items, link=link, dry_run=dry_run, on_file=show
+        )
     _explain(done.problems, "Not collected")
     for path in done.outdated:
         say(f"{'Would remove' if dry_run else 'Removed'} {path}, since its decision has changed.")
@@ -160,7 +174,9 @@ def collect(
     if new < len(done.files):
         amount += f", which already held {len(done.files) - new:,} more"
     if not done.files and not done.problems:
-        say(f"Nothing to collect: no file has the decision {' or '.join(sorted(decisions))}.")
+        wanted = [f"the decision {' or '.join(sorted(decisions))}"] * bool(decisions)
+        wanted += [f"the verdict {verdict}"] * bool(verdict)
+        say(f"Nothing to collect: no file has {' and '.join(wanted)}.")
     elif dry_run:
         say(f"Would {'link' if link else 'copy'} {amount}; nothing was written.")
     else:

@@ -3,6 +3,7 @@
 import signal
 import sys
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import typer
@@ -26,6 +27,7 @@ from vidfilter.cli.common import (
 )
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs.elsewhere import is_url
+from vidfilter.fs.extensions import is_disk
 from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S
 
 _STOP_WITHIN_S = 30
@@ -51,8 +53,8 @@ def scan(
     archives: Annotated[
         bool,
         typer.Option(
-            help="Open archives, documents and e-mail. Without this, another file that holds an"
-            " archive is partial."
+            help="Open archives, documents, e-mail and disk images. Without this, another file"
+            " that holds an archive is partial."
         ),
     ] = True,
     all_files: Annotated[
@@ -63,8 +65,21 @@ def scan(
         ),
     ] = True,
     everything: Annotated[
-        bool, typer.Option("--everything", help="Leave nothing out, whatever else is given.")
+        bool,
+        typer.Option(
+            "--everything",
+            help="Also seek deleted files in disk images, and keep metadata. It overrides the"
+            " --no- options for what is read.",
+        ),
     ] = False,
+    exhibit: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Name the one file or folder that is scanned. Results then give paths from that"
+            " name, and giving it for another place moves the exhibit there.",
+        ),
+    ] = None,
     jobs: Jobs = None,
     timeout: Annotated[
         float,
@@ -107,7 +122,7 @@ def scan(
         typer.Option(help="How to print each file's record, as it finishes."),
     ] = "table",
 ) -> None:
-    """Decide on the videos, pictures, archives and documents in files and folders.
+    """Decide on the videos, pictures, archives, documents and disk images in files and folders.
 
     The models, thresholds and vote that you give become the rule of the whole library. A file
     that you name, or a scanned one that has changed, is read whatever the --no- options say.
@@ -119,7 +134,7 @@ def scan(
     from vidfilter.library import Library
     from vidfilter.operations.diagnosis import device_note
     from vidfilter.operations.rescoring import score_stored
-    from vidfilter.results import ReadSettings
+    from vidfilter.results import Reach, ReadSettings
     from vidfilter.scan.batch import scan_files
     from vidfilter.scan.library_rule import (
         current_model,
@@ -145,10 +160,13 @@ def scan(
             "--watch takes no URL; scan it on a timer, which reads only what is new"
         )
     roots = existing(paths)
+    if exhibit is not None and roots[1:]:
+        raise VidfilterError("--exhibit names one file or folder; scan each exhibit by itself")
     with Library(db, create=True) as library:
         scorer = named or current_model(library)
         rule = rule_for(library, scorer).overridden(threshold, vote, review_threshold)
         require_others(scorer, seconds)
+        moves = [] if exhibit is None else library.name_exhibit(exhibit, roots[0])
         # Or what lies outside this scan would go to review. A cluster is left to do its own work.
         for second in seconds if library.model() and not scheduler else ():
             with showing_progress("Scoring the library"):
@@ -158,6 +176,7 @@ def scan(
         options = ScanOptions(
             scorer, reading, images, archives, all_files, jobs, timeout, scheduler, rescan
         )
+        options = replace(options, beyond=Reach.EVERYTHING) if everything else options
         say(f"Model: {rule_text(library)}")
         say(f"Library: {library.path}")
         if (trained_with := getattr(scorer, "max_shot", None)) not in (None, max_shot):
@@ -166,7 +185,7 @@ def scan(
                 f" uses {max_shot:g}, so it sees other keyframes than it learnt from."
             )
         for note in filter(
-            None, (change, rule_note(library), None if scheduler else device_note(library))
+            None, (*moves, change, rule_note(library), None if scheduler else device_note(library))
         ):
             say(note)
         report = ScanReport(format, flush_each=watch)
@@ -186,6 +205,8 @@ def scan(
             with report, closing(results), suppress(Cancelled), watched_by(stop_if_asked):
                 for result in results:
                     report.add(result)
+                    if is_disk(result.format) and (hashes := library.disk_note(result.sha256)):
+                        say(f"{result.location}: {hashes}")
         except BrokenPipeError:
             if watch:
                 say("Error: the program that read the records has gone, so the watch has ended.")

@@ -113,10 +113,11 @@ def _row(result: VideoResult) -> str:
         figures = [f"{result.score:.2f}", f"{result.peak:.2f}", positives]
     length = clock(result.duration_s or 0) if result.frames > 1 else "-"
     cause = f"partial: {result.message}" if result.status == "partial" else result.message
-    items = result.items and counted(len(result.items), "item")
-    if held := sum(item.decision != "allow" for item in result.items):
+    items = result.items and counted(result.item_count, "item")
+    if held := result.held_items:
         items = f"{items}, {held:,} held"
-    remarks = (result.doubt, items, cause, result.note, result.fast and "fast")
+    on_list = result.list_name and f"on the list {result.list_name}"
+    remarks = (on_list, result.doubt, items, cause, result.note, result.fast and "fast")
     notes = "".join(f"  ({note})" for note in remarks if note)
     name = printable(f"{result.location}{notes}")
     return _ROW.format(result.decision, result.reason, *figures, length, name)

@@ -51,7 +51,8 @@ def verdict(
     """Say that scanned files or items are explicit or safe, or take that back.
 
     A verdict follows the content through renames and rescans. On a folder or an archive, `safe` and
-    `none` leave out what is banned, a copy of a ban, or unread. `vidfilter undo` takes it back.
+    `none` leave out what is banned, listed as explicit, a copy of a ban, or unread.
+    `vidfilter undo` takes it back.
     """
     from vidfilter.library import Library
     from vidfilter.operations.record_filter import named_places

@@ -1,5 +1,6 @@
 """Loading PyArrow, which is an extra, and writing rows with it."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -33,7 +34,13 @@ def write_parquet(stream: BinaryIO, types: Mapping[str, str], rows: Iterator[Seq
     return count
 
 
+def as_one_value(value: object) -> object:
+    """In a table, metadata is JSON."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+
+
 def _encodable(value: object) -> object:
     """A name may hold bytes that are not UTF-8."""
+    value = as_one_value(value)
     is_odd = isinstance(value, str) and not value.isascii() and _NOT_UTF8.search(value)
     return printable(str(value)) if is_odd else value

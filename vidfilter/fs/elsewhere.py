@@ -1,6 +1,6 @@
-"""What stands in the place of a path for an upload, and for an object at a URL.
+"""What stands in the place of a path for an upload, an object at a URL, and an absent exhibit.
 
-The path of a file is absolute, so it is never taken for either.
+The path of a file is absolute, so it is never taken for one of these.
 """
 
 import os
@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 from vidfilter.errors import VidfilterError
 
 _UPLOAD = re.compile(r"upload:[0-9a-f]{64}")
+_EXHIBIT = "exhibit:"
 _NO_ID = "(no id)"  # no id is written so, since brackets are escaped
 _URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+]+):(?://|[/\\])(.*)", re.DOTALL)
 _CREDENTIALS = re.compile(r"\w+:/+[^/]*:[^@]*@|https?:/+([^/]*@|.*\?)", re.IGNORECASE)
@@ -23,7 +24,13 @@ def why_elsewhere(path: str | os.PathLike[str]) -> str | None:
     """Why it is no file on a disk, unless it is one."""
     if is_upload(path):
         return "it is an upload, whose file is not kept"
+    if os.fspath(path).startswith(_EXHIBIT):
+        return "another exhibit has taken its place; scan it again with --exhibit"
     return "it lies at a URL, which only `scan` and `filter` read" if is_url(path) else None
+
+
+def absent_exhibit(name: str, *file: str) -> Path:
+    return Path(f"{_EXHIBIT}{name}", *file)
 
 
 def upload_path(sha256: str, id: str | None) -> Path:

@@ -34,6 +34,7 @@ _EITHER = {  # extensions that are used for more than one kind
 }
 # Source code and other text use these too: TypeScript, go.mod, Tcl's messages, dictionaries.
 _ALSO_TEXT = {".aff", ".dd", ".doc", ".img", ".mod", ".msg", ".mts", ".pam", ".thm", ".ts"}
+_ALSO_TEXT |= {".vhd"}  # VHDL
 _ALSO_TEXT |= {".xls"}  # many programs export HTML or CSV under this name
 # What macOS, Office and the Recycle Bin keep under a file's name: its attributes, who has it open,
 # and where it came from.
@@ -63,7 +64,8 @@ SKIP_REASONS = {
     "archive": "an archive, which the scan was told to leave out",
     "document": "a document, which the scan was told to leave out",
     "extension": "another extension, which the scan was told to leave out",
-    "disk image": "a disk image; mount it and scan that",
+    "disk image": "a disk image, which that scan did not open",
+    "free space": "a disk's free space, in which only --everything seeks deleted files",
     "content": "no picture or video was found in it",
     "encrypted": "it looks encrypted, or is compressed in a way that we do not know",
     "link": "a broken or looping link",
@@ -71,7 +73,8 @@ SKIP_REASONS = {
 }
 MEDIA = ("picture", "video")
 FOUND_NOTHING = ("content", "encrypted")
-LEFT_OUT = ("picture", "archive", "document", "extension")  # a plain scan examines these
+# A plain scan examines these.
+LEFT_OUT = ("picture", "archive", "document", "disk image", "extension")
 
 
 def suffix_of(name: str) -> str:
@@ -108,7 +111,7 @@ def claimed_kind(name: str, head: bytes) -> Kind | None:
 def wanted_kinds(*, images: bool, archives: bool) -> frozenset[Kind]:
     kinds: list[Kind] = ["video"]
     kinds += ["picture"] if images else []
-    kinds += ["archive", "document"] if archives else []
+    kinds += ["archive", "document", "disk image"] if archives else []
     return frozenset(kinds)
 
 
@@ -117,11 +120,17 @@ def kind_of_format(format: str | None) -> Kind | None:
     return next((kind for kind in _EXTENSIONS if format and format.endswith(kind)), None)
 
 
+def is_disk(format: str | None) -> bool:
+    return kind_of_format(format) == "disk image"
+
+
 def extension_note(name: str, format: str | None) -> str | None:
     """A note, if a name hides that a file is a video, a picture or an archive."""
     real, suffix = kind_of_format(format), suffix_of(name)
     named = {_KINDS.get(suffix), _EITHER.get(suffix)}
     if real in (None, "sound", *named) or suffix in _NEUTRAL or suffix[1:].isdigit():
+        return None
+    if real == "disk image" and suffix not in _KINDS:  # as .raw, .s01 and .aa
         return None
     # Countless document formats are archives, so only a name of another known kind belies one.
     if real in ("archive", "document") and not named & {"video", "picture", "sound"}:

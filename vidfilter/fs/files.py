@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from vidfilter.errors import PassingError, UnreadableError
 from vidfilter.fs.elsewhere import why_elsewhere
+from vidfilter.fs.segments import segments_of
 from vidfilter.text import timestamp
 
 if sys.platform == "win32":
@@ -38,6 +39,12 @@ class Stamp(NamedTuple):
 
     @classmethod
     def of(cls, path: Path | str) -> "Stamp":
+        """That of a split image covers all its segments."""
+        sizes, modified, changed, inodes = zip(*map(cls._of_one, segments_of(path)), strict=True)
+        return cls(sum(sizes), max(modified), max(changed), inodes[0])
+
+    @classmethod
+    def _of_one(cls, path: str) -> "Stamp":
         with as_unreadable():
             info = _regular_stat(path)
         if sys.platform == "win32":  # where st_ctime is the time of creation
@@ -79,11 +86,11 @@ class SizeAndDates(NamedTuple):
 
 def size_and_dates(path: Path) -> SizeAndDates:
     try:
-        info = path.stat()
+        info, size = path.stat(), sum(map(os.path.getsize, segments_of(path)))
     except OSError:
         return SizeAndDates()
     created = getattr(info, "st_birthtime", info.st_ctime if sys.platform == "win32" else None)
-    return SizeAndDates(info.st_size, _date(info.st_mtime), _date(created))
+    return SizeAndDates(size, _date(info.st_mtime), _date(created))
 
 
 def _date(seconds: float | None) -> str | None:
@@ -157,10 +164,11 @@ def open_regular(path: Path | str) -> BinaryIO:
 def hash_file(path: Path, on_progress: Callable[[], None] = lambda: None) -> str:
     """The content's SHA-256. It is not stopped unasked, since the clean-up of a move hashes."""
     digest = hashlib.sha256()
-    with open_regular(path) as stream, as_unreadable():
-        while block := stream.read(1 << 20):
-            digest.update(block)
-            on_progress()
+    for segment in segments_of(path):
+        with open_regular(segment) as stream, as_unreadable():
+            while block := stream.read(1 << 20):
+                digest.update(block)
+                on_progress()
     return digest.hexdigest()
 
 

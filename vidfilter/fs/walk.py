@@ -16,6 +16,7 @@ from vidfilter.fs.buckets import list_objects, object_stamp
 from vidfilter.fs.elsewhere import is_url, path_text
 from vidfilter.fs.extensions import SKIP_REASONS, Kind, kind_by_name, may_mislead, wanted_kinds
 from vidfilter.fs.files import Problem, Stamp, absolute
+from vidfilter.fs.segments import first_segment
 
 _BATCH_FILES, _BATCH_BYTES, _BATCH_OBJECTS = 500, 1 << 28, 50
 _NO_FILE, _NOT_REGULAR, _NO_SIZE = -1, -2, -3
@@ -97,8 +98,9 @@ def existing(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     for given in paths:
         if not (is_url(given) or os.path.lexists(given)):
             raise VidfilterError(f"no such file or folder: {os.fspath(given)}")
-        roots.append(absolute(given))
-    return roots
+        root = absolute(given)
+        roots.append(root if os.path.isdir(root) else Path(first_segment(str(root))))
+    return list(dict.fromkeys(roots))
 
 
 def paths_under(roots: Iterable[Path]) -> Iterator[str]:
@@ -120,7 +122,7 @@ def every_file(root: Path) -> Listing:
 def listing_of(files: Iterable[Path], like: Listing) -> Listing:
     """Some files under the roots of a listing, sorted as its walk would have sorted them."""
     walk = _Walk(like.kinds)
-    for path in files:
+    for path in dict.fromkeys(Path(first_segment(str(file))) for file in files):
         if os.path.isdir(path):
             walk.check_folder(path)
         elif walk.is_wanted(path.name) or path in like.roots:
@@ -214,6 +216,8 @@ class _Walk:
         elif entry.is_symlink() and os.path.isdir(entry.path):
             # Last, so that a folder goes by its real name if it can.
             self.folders.append(Path(entry.path))
+        elif not self._wants_all and first_segment(entry.path) != entry.path:
+            pass  # it is read with the first
         elif self.is_wanted(entry.name):
             self.add_file(Path(entry.path))
         else:

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from vidfilter.library.briefs import Brief, Briefs
+from vidfilter.library.containers import Containers
 from vidfilter.library.database import Touched, library_path
 from vidfilter.library.erasing import Erasing
 from vidfilter.library.extract import Extracts
 from vidfilter.library.journal import Journal
+from vidfilter.library.lists import HashList
 from vidfilter.library.models import StoredModel
 from vidfilter.library.scans import Scans
 from vidfilter.library.second_opinions import SecondOpinions
@@ -24,6 +26,7 @@ from vidfilter.text import printable
 __all__ = [
     "Brief",
     "Change",
+    "HashList",
     "HistoryEntry",
     "Library",
     "OthersVerdicts",
@@ -33,7 +36,7 @@ __all__ = [
 ]
 
 
-class Library(Briefs, Erasing, Extracts, Journal, Scans, SecondOpinions):
+class Library(Briefs, Containers, Erasing, Extracts, Journal, Scans, SecondOpinions):
     def refresh(self) -> None:
         with self.reading():
             self._refresh_copies()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from vidfilter.library.places import UPLOADED
 from vidfilter.library.readings import unpack_scores
-from vidfilter.library.records import JOINS, MARKED, Records
+from vidfilter.library.records import ITEM_JOINS, JOINS, MARKED, Records
 from vidfilter.results import SecondOpinion, VideoResult
 from vidfilter.rules import UNREAD, Decision, Rule, Status, Verdict
 from vidfilter.standings import Standing, standing_of
@@ -16,12 +16,12 @@ from vidfilter.standings import Standing, standing_of
 _CONTENT = f"""held.sha256, held.size, readings.id, format, fast,
     duration_s, scores, iif(by_score = 'allow', doubted, NULL), holds_items, held.failure NOT NULL,
     coalesce(status, 'failed'), coalesce(by_score, 'allow'), awaits_scan, verdicts.verdict,
-    {MARKED}, share, doubts.sha256 NOT NULL"""
+    {MARKED}, share, doubts.sha256 NOT NULL, lists.verdict"""
 _DATES = f"iif({UPLOADED}, arrived_at, modified_at), arrived_at"
 _FILES = f"SELECT path, '', {_DATES}, {_CONTENT}, NULL FROM files AS held {JOINS}"
 _ITEMS = f"""SELECT path, held.name, {_DATES}, {_CONTENT}, whole.verdict
     FROM items AS held CROSS JOIN files ON files.sha256 = container
-    LEFT JOIN verdicts AS whole ON whole.sha256 = container AND whole.covers_items {JOINS}"""
+    LEFT JOIN verdicts AS whole ON whole.sha256 = container AND whole.covers_items {ITEM_JOINS}"""
 # As in a file's record, a failed read leaves the items of an earlier finding, and no others.
 _ALL_ITEMS = f"""{_ITEMS}
     WHERE files.failure IS NULL OR files.decision != 'allow' AND files.reason != 'unread'
@@ -94,7 +94,9 @@ class Briefs(Records):
 
 
 def _shows_something(brief: Brief) -> bool:
-    is_held = brief.unjudged not in ("nothing", "no_picture") or brief.standing == "explicit"
+    is_held = (
+        brief.unjudged not in ("nothing", "no_picture", "known") or brief.standing == "explicit"
+    )
     return is_held or brief.keyframes > 0
 
 
@@ -108,6 +110,7 @@ def _answers(
     marked: bool,
     share: float | None,
     second_opinion: bool,
+    list_verdict: Verdict | None,
     container_verdict: Verdict | None,
 ) -> tuple[Standing, Standing, bool, bool]:
     """The last fields of a Brief. Few sets of facts occur, and a record for each is slow."""
@@ -122,7 +125,8 @@ def _answers(
         marked=marked,
         copy_share=share or 0.0,
         second_opinion=SecondOpinion("") if second_opinion else None,
+        list_verdict=list_verdict,
         container_verdict=container_verdict,
     ).decide()
     unjudged = standing_of(*record.unjudged_decision())
-    return record.standing, unjudged, record.status in UNREAD, bool(share)
+    return record.standing, unjudged, record.status in UNREAD and unjudged != "known", bool(share)

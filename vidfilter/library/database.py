@@ -89,6 +89,7 @@ class Touched:
     opinions: set[str] = field(default_factory=set)  # whose second opinion may
     footage: set[str] = field(default_factory=set)  # whose copies may
     containers: set[str] = field(default_factory=set)  # whose items are all to be decided
+    grown: set[str] = field(default_factory=set)  # whose new items are
     paths: set[bytes] = field(default_factory=set)
 
     def add(self, sha256: str) -> None:
@@ -181,6 +182,7 @@ class Database:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
         db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA wal_autocheckpoint = 0")  # see _fold_log
+        db.create_function("unhex", 1, lambda text: text and bytes.fromhex(text))  # from 3.41 on
         if in_memory:
             db.execute("ATTACH ? AS stored", (uri,))
         return db

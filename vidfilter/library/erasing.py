@@ -11,7 +11,7 @@ from vidfilter.library.places import UPLOADED
 from vidfilter.library.verdicts import JUDGED
 
 _ALWAYS = ("containers", "former_files", "readings", "held_out_peaks", "spot_check")
-_VERDICTS = ("verdicts", "keyframe_verdicts", "history")
+_UNLESS_BANNED = ("verdicts", "keyframe_verdicts", "history", "digests")
 _JUDGED = f"EXISTS (SELECT 1 FROM ({JUDGED}) WHERE sha256 = {{}})"
 # Forgotten bans that have since been lifted. Their hashes were kept for `undo` alone.
 _LIFTED = f"""SELECT sha256 FROM hashed WHERE starts NOT NULL
@@ -56,7 +56,7 @@ class Erasing(Copies):
                 if is_banned := self.is_banned(sha256):
                     starts = json.dumps(self.keyframe_starts(sha256))
                     db.execute("UPDATE hashed SET starts = ? WHERE sha256 = ?", (starts, sha256))
-                for table in _ALWAYS if is_banned else _ALWAYS + _VERDICTS:
+                for table in _ALWAYS if is_banned else _ALWAYS + _UNLESS_BANNED:
                     db.execute(f"DELETE FROM {table} WHERE sha256 = ?", (sha256,))
                 self._touched.add(sha256)
             if not has_history:
@@ -134,7 +134,7 @@ class Erasing(Copies):
     def erase_scanned(self, chosen: Callable[[str], bool]) -> int:
         """Remove the chosen paths from the records of scans, and count those not examined."""
         with self.writing() as db:
-            for table in ("scan_roots", "skipped"):
+            for table in ("exhibits", "scan_roots", "skipped"):
                 paths = db.execute(f"SELECT DISTINCT path FROM {table}")
                 rows = [row for row in paths if chosen(os.fsdecode(row[0]))]
                 db.executemany(f"DELETE FROM {table} WHERE path = ?", rows)

@@ -2,10 +2,12 @@
 
 import hashlib
 
+from vidfilter.errors import VidfilterError
 from vidfilter.library.database import Database
 from vidfilter.library.models import RULE
 from vidfilter.library.verdicts import BANNED
 
+_MOST_LISTED = 15_000_000  # SQLite takes an image of 1 GB at most
 _IN_RULE = "(SELECT model FROM rule UNION ALL SELECT model FROM second_opinions)"
 _ORIGINALS = "(SELECT content FROM originals)"
 # What shares an intro with a ban keeps that intro from being banned.
@@ -17,6 +19,8 @@ _FALSE_ALARMS = "keyframe IN (SELECT keyframe FROM false_alarms)"
 _ROWS = {
     **dict.fromkeys(("models", "rule", "second_opinions", "false_alarms", "originals"), "1"),
     **dict.fromkeys(("verdicts", "keyframe_verdicts", "rejected_matches"), "1"),
+    "lists": "size NOT NULL",
+    "listed": "list IN (SELECT id FROM lists WHERE size NOT NULL)",
     **dict.fromkeys(("doubts", "findings", "explicit_copies"), _READ),
     **dict.fromkeys(("keyframes", "scores"), f"reading IN {_READINGS}"),
     **dict.fromkeys(("signatures", "vectors"), _FALSE_ALARMS),
@@ -37,12 +41,18 @@ _DECIDING = (
     "SELECT sha256, spans FROM originals JOIN hashed ON id = content ORDER BY 1",
     "SELECT sha256, keyframe FROM false_alarms ORDER BY 1, 2",
     "SELECT * FROM settings",
+    "SELECT * FROM lists ORDER BY 1",
 )
 
 
 class Extracts(Database):
     def extract(self) -> bytes:
         """The `image` of a library with this one's rule and verdicts, and no file or picture."""
+        if self._value("SELECT total(size) FROM lists") > _MOST_LISTED:
+            raise VidfilterError(
+                f"the library's lists are over the limit of {_MOST_LISTED:,} hashes for `filter`;"
+                " remove one, or give another --db"
+            )
         with Database(in_memory=True) as extract, self.reading() as db:
             copy = extract._connection
             copy.executescript("PRAGMA foreign_keys = OFF; DELETE FROM rule")

@@ -75,13 +75,13 @@ class Journal(Places):
         self._write("DELETE FROM moves WHERE quarantined = ?", os.fsencode(entry.quarantined))
 
     def _move_record(self, sha256: str, old: Path, new: Path, stamp: Stamp | None) -> None:
-        as_found = "size, modified_at, created_at, arrived_at"
+        as_found = "size, modified_at, created_at, arrived_at, metadata"
         with self.writing() as db:
             query = f"SELECT failure, {as_found} FROM files WHERE path = ? AND sha256 = ?"
             if row := db.execute(query, (os.fsencode(old), sha256)).fetchone():
                 self.drop_paths([old])
                 self.record_file(new, stamp, sha256, row[0])
-                update = f"UPDATE files SET ({as_found}) = (?, ?, ?, ?) WHERE path = ?"
+                update = f"UPDATE files SET ({as_found}) = (?, ?, ?, ?, ?) WHERE path = ?"
                 db.execute(update, (*row[1:], os.fsencode(new)))
 
     @contextmanager

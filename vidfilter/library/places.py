@@ -1,7 +1,7 @@
 """Where content lies: at which paths, and as which items of containers."""
 
+import json
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,9 +10,8 @@ from vidfilter.fs.elsewhere import is_url, upload_path
 from vidfilter.fs.files import SizeAndDates, Stamp, size_and_dates
 from vidfilter.fs.volumes import volume_of
 from vidfilter.library.database import Database
-from vidfilter.library.schema import stand_in
 from vidfilter.library.verdicts import BANNED
-from vidfilter.results import READER_VERSION, Unexamined
+from vidfilter.results import READER_VERSION, Metadata
 from vidfilter.text import printable, timestamp
 
 UPLOADED = "path BETWEEN CAST('upload:' AS BLOB) AND CAST('upload;' AS BLOB)"
@@ -28,24 +27,6 @@ class StoredPath(NamedTuple):
     sha256: str | None
     stamp: Stamp | None
     volume: str | None
-
-
-class Opening(NamedTuple):
-    """How a container was opened; see the table `containers`."""
-
-    archives: bool
-    failure: str | None = None
-    retry: bool = False
-
-
-class Item(NamedTuple):
-    """Without a `failure`, a reading of it is stored. `sha256` is None if it gave no bytes."""
-
-    name: str
-    sha256: str | None
-    failure: str | None = None
-    is_cover: bool = False
-    size: int | None = None
 
 
 class Places(Database):
@@ -77,11 +58,20 @@ class Places(Database):
                 f"""INSERT INTO files (path, {columns}, arrived_at, state)
                 VALUES (:path, {values}, :now, x'') ON CONFLICT (path) DO UPDATE SET
                     ({columns}) = ({values}), trashed_at = NULL,
+                    metadata = iif(sha256 IS :sha256, metadata, NULL),
                     arrived_at = coalesce(iif(sha256 IS :sha256, arrived_at, NULL), :now)""",
                 row,
             )
             db.execute("DELETE FROM skipped WHERE path = :path", row)
             self._touched.paths.add(os.fsencode(path))
+
+    def record_metadata(self, path: Path, metadata: Metadata) -> None:
+        update = "UPDATE files SET metadata = ? WHERE path = ?"
+        self._write(update, json.dumps(metadata), os.fsencode(path))
+
+    def has_metadata(self, path: Path) -> bool:
+        """Whether a scan has asked for it, even if there was none."""
+        return bool(self._value("SELECT metadata FROM files WHERE path = ?", os.fsencode(path)))
 
     def record_upload(self, path: Path, sha256: str, size: int, failure: str | None) -> None:
         """Its age counts from the last time that it came."""
@@ -89,7 +79,7 @@ class Places(Database):
             """INSERT INTO files (path, sha256, size, failure, arrived_at, state)
             VALUES (?, ?, ?, ?4, ?5, x'')
             ON CONFLICT (path) DO UPDATE SET failure = ?4, arrived_at = ?5""",
-            *(os.fsencode(path), sha256, size, _text(failure), timestamp()),
+            *(os.fsencode(path), sha256, size, failure and printable(failure), timestamp()),
         )
         self._touched.paths.add(os.fsencode(path))
 
@@ -206,42 +196,9 @@ class Places(Database):
             query = "SELECT size, modified_at, created_at FROM files WHERE path = ?"
             return SizeAndDates(*db.execute(query, (os.fsencode(path),)).fetchone() or ())
 
-    def opening_of(self, sha256: str) -> Opening | None:
-        with self.reading() as db:
-            query = "SELECT archives, failure, retry FROM containers WHERE sha256 = ?"
-            row = db.execute(query, (sha256,)).fetchone()
-        return row and Opening(*row)
-
-    def items_of(self, sha256: str) -> list[Item]:
-        with self.reading() as db:
-            query = """SELECT name, iif(is_hashed, sha256, NULL), failure, is_cover, size
-                FROM items WHERE container = ? ORDER BY position"""
-            return [Item(*row) for row in db.execute(query, (sha256,))]
-
-    def unexamined_in(self, sha256: str) -> list[Unexamined]:
-        with self.reading() as db:
-            query = "SELECT name, size, reason FROM skipped_items WHERE container = ?"
-            return [Unexamined(*row) for row in db.execute(query, (sha256,))]
-
-    def count_unexamined(self, sha256: str | None) -> Counter[str]:
-        """Its items in which nothing was found, by the keys of SKIP_REASONS."""
-        with self.reading() as db:
-            query = "SELECT reason, count(*) FROM skipped_items WHERE container = ? GROUP BY 1"
-            return Counter(dict(db.execute(query, (sha256,))))
-
     def recorded_among(self, paths: Sequence[str]) -> list[str]:
         query = f"SELECT path FROM files WHERE path IN ({', '.join('?' * len(paths))})"
         return list(map(os.fsdecode, self._column(query, *map(os.fsencode, paths))))
-
-    def containers_of(self, sha256: str) -> list[str]:
-        return self._column("SELECT DISTINCT container FROM items WHERE sha256 = ?", sha256)
-
-    def lacks_readings(self, sha256: str) -> bool:
-        """Whether some content or an item in it has no reading, as after `forget` in mid-scan."""
-        query = """SELECT 1 FROM (SELECT ?1 AS sha256
-            UNION ALL SELECT sha256 FROM items WHERE container = ?1 AND failure IS NULL) AS held
-            WHERE NOT EXISTS (SELECT 1 FROM readings WHERE sha256 = held.sha256)"""
-        return bool(self._value(query, sha256))
 
     def with_item_peaks(self, peaks: Mapping[str, float]) -> dict[str, float]:
         """The peaks, by hash, with each container's raised to those of its items."""
@@ -260,30 +217,3 @@ class Places(Database):
         """The content of files that are judged safe, whether whole or item by item."""
         query = "SELECT sha256 FROM files WHERE decision = 'allow' AND reason = 'verdict'"
         return set(self._column(query))
-
-    def record_items(
-        self,
-        sha256: str,
-        opening: Opening,
-        items: Sequence[Item],
-        unexamined: Iterable[Unexamined] = (),
-    ) -> None:
-        with self.writing() as db:
-            db.execute("DELETE FROM containers WHERE sha256 = ?", (sha256,))
-            row = (sha256, opening.archives, _text(opening.failure), opening.retry)
-            db.execute("INSERT INTO containers VALUES (?, ?, ?, ?)", row)
-            db.executemany(
-                """INSERT INTO items (container, position, name, sha256, is_hashed, failure,
-                    is_cover, size) VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-                [
-                    (sha256, at, name, own or stand_in(sha256, name), bool(own), _text(why), *rest)
-                    for at, (name, own, why, *rest) in enumerate(items)
-                ],
-            )
-            rows = ((sha256, *one) for one in unexamined)
-            db.executemany("REPLACE INTO skipped_items VALUES (?, ?, ?, ?)", rows)
-            self._touched.containers.add(sha256)
-
-
-def _text(failure: str | None) -> str | None:
-    return failure and printable(failure)

@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from vidfilter.fs.extensions import is_disk
 from vidfilter.library.database import checked
 from vidfilter.library.models import RULE, Models, stored_rule
 from vidfilter.results import (
@@ -61,6 +62,9 @@ class Readings(Models):
         query = """SELECT coalesce(max(frames), 0) FROM readings
             WHERE sha256 = ? AND status = 'ok' AND reader_version = ? AND NOT fast"""
         return self._value(query, sha256, READER_VERSION)
+
+    def is_disk(self, reading: int) -> bool:
+        return is_disk(self._value("SELECT format FROM readings WHERE id = ?", reading))
 
     def states_length(self, reading: int | None) -> bool:
         return bool(self._value("SELECT states_length FROM readings WHERE id = ?", reading))

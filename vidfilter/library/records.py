@@ -5,8 +5,10 @@ finds. So a change to an item costs the same however many others lie beside it.
 """
 
 import hashlib
+import json
 import os
 import sys
+from array import array
 from collections import Counter
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -16,11 +18,12 @@ from typing import Any, get_args
 
 from vidfilter.errors import VidfilterError
 from vidfilter.library.database import checked
+from vidfilter.library.exhibits import ExhibitPaths, Exhibits
 from vidfilter.library.models import RULE, stored_rule
 from vidfilter.library.readings import unpack_scores
 from vidfilter.library.verdicts import Verdicts
-from vidfilter.results import Keyframe, SecondOpinion, VideoResult, is_within
-from vidfilter.rules import GRAVEST_FIRST, Decision, Rule, Status, Verdict
+from vidfilter.results import Keyframe, SecondOpinion, Totals, VideoResult, is_within
+from vidfilter.rules import GRAVEST_FIRST, UNREAD, Decision, Rule, Status, Verdict
 from vidfilter.text import timestamp
 
 MARKED = """EXISTS (SELECT 1 FROM keyframe_verdicts
@@ -28,19 +31,25 @@ MARKED = """EXISTS (SELECT 1 FROM keyframe_verdicts
 _CONTENT = f"""held.sha256, readings.id, status, message, frames, shots, duration_s, fast, format,
     holds_items, scores, votes, by_score, positives, awaits_scan, verdicts.verdict, {MARKED},
     original, share, (SELECT name FROM models WHERE id = doubts.model), doubts.score,
-    doubted, models.name, {RULE}"""
-JOINS = """CROSS JOIN rule
+    doubted, md5, sha1, lists.name, lists.verdict, held.metadata, models.name, {RULE}"""
+_JOINS = """CROSS JOIN rule
+    LEFT JOIN digests ON digests.sha256 = held.sha256
+    LEFT JOIN lists ON lists.id = {}
     LEFT JOIN readings ON readings.sha256 = held.sha256 AND is_current
     LEFT JOIN models ON models.id = coalesce(readings.model, rule.model)
     LEFT JOIN scores ON scores.reading = readings.id AND scores.model = readings.model
     LEFT JOIN verdicts ON verdicts.sha256 = held.sha256
     LEFT JOIN explicit_copies ON explicit_copies.sha256 = held.sha256
     LEFT JOIN doubts ON doubts.sha256 = held.sha256"""
-_PLACE = "failure, size, decision, reason, changed_at"
+JOINS, ITEM_JOINS = (
+    _JOINS.format("digests.list"),
+    _JOINS.format("coalesce(digests.list, held.list)"),
+)
+_PLACE = "failure, held.size, decision, reason, changed_at"
 _FILES = f"SELECT path, state, arrived_at, {_PLACE}, {_CONTENT} FROM files AS held {JOINS}"
 _ITEMS = f"""SELECT container, position, state, copy_share, held.name, is_hashed, is_cover,
     {_PLACE}, (SELECT verdict FROM verdicts WHERE sha256 = container AND covers_items),
-    {_CONTENT} FROM items AS held {JOINS}"""
+    deleted, {_CONTENT} FROM items AS held {ITEM_JOINS}"""
 _ONE_OF_EACH_STATE = """container = ?1 AND position IN (
     WITH RECURSIVE states (state) AS (SELECT '' UNION ALL
         SELECT (SELECT min(state) FROM items WHERE container = ?1 AND state > states.state)
@@ -59,7 +68,8 @@ def _own_record(
     """What is stored of some content, and whether it holds items."""
     sha256, reading, status, message, frames, shots, duration_s, fast, format = row[:9]
     holds_items, packed, votes, by_score, positives, awaits_scan, verdict, marked = row[9:17]
-    original, share, doubter, doubt, doubted, model, *rule = row[17:]
+    original, share, doubter, doubt, doubted, md5, sha1, on_list, listed_as = row[17:26]
+    metadata, model, *rule = row[26:]
     record = VideoResult(
         path=path,
         status="failed",
@@ -71,7 +81,15 @@ def _own_record(
         verdict=verdict,
         container_verdict=container_verdict,
         marked=bool(marked),
+        md5=md5,
+        sha1=sha1,
+        list_name=on_list,
+        list_verdict=listed_as,
     )
+    if metadata:
+        record.metadata = checked(json.loads(metadata), dict)
+    if listed_as == "safe" and not reading:
+        record.status, record.message = "ok", "it is on a safe list, and was not decoded"
     if reading:
         if not (status in _WORDS and by_score in _WORDS) or (frames and not packed):
             raise ValueError("a file has no valid result")
@@ -87,19 +105,22 @@ def _own_record(
     return record.decide(), bool(holds_items)
 
 
-class Records(Verdicts):
+class Records(Exhibits, Verdicts):
     def records(
         self,
         paths: Iterable[str | Path] | None = None,
         *,
         keyframes: bool = False,
         brief: bool = False,
+        most_items: int | None = None,
     ) -> Generator[VideoResult, None, None]:
         """Every file's record in order of path, or those of the `paths` that have one.
 
         With `brief`, it has only enough of its items for its decision, status, label and verdict.
+        So has one of over `most_items`, whose figures still count them all.
         """
         with self.reading() as db:
+            exhibits = self.exhibit_paths()
             if paths is None:
                 db.execute("PRAGMA cache_size = -32000")  # in KB; hashes lead all over their index
                 rows: Iterable[Any] = db.execute(f"{_FILES} ORDER BY path")
@@ -107,11 +128,15 @@ class Records(Verdicts):
                 one = f"{_FILES} WHERE path = ?"
                 rows = (row for path in paths for row in db.execute(one, (os.fsencode(path),)))
             for row in rows:
-                file = _as_stored(self._file(row, brief=brief), row[5:7])
+                file = self._file(row, brief=brief, most_items=most_items)
+                file = _in_exhibit(_as_stored(file, row[5:7]), exhibits)
                 yield self.with_keyframes(file) if keyframes else file
 
-    def record_at(self, path: str | Path, *, keyframes: bool = True) -> VideoResult | None:
-        return next(iter(list(self.records([path], keyframes=keyframes))), None)
+    def record_at(
+        self, path: str | Path, *, keyframes: bool = True, most_items: int | None = None
+    ) -> VideoResult | None:
+        records = list(self.records([path], keyframes=keyframes, most_items=most_items))
+        return records[0] if records else None
 
     def part_at(self, path: str | Path, item: str = "") -> VideoResult | None:
         """The record of a file or an item as if it held no items, however many it does."""
@@ -124,8 +149,8 @@ class Records(Verdicts):
                 position = "SELECT position FROM items WHERE container = ?1 AND name = ?2"
                 named = f"{_ITEMS} WHERE container = ?1 AND position = ({position})"
                 found = db.execute(named, (own.content, item)).fetchone()
-                return found and _item(own.path, found)[0]
-            own.size = row[4]
+                return found and _in_exhibit(_item(own.path, found)[0], self.exhibit_paths())
+            _in_exhibit(own, self.exhibit_paths()).size = row[4]
             missing = self.why_items_are_missing(own.content) if holds_items else None
             return own.holding((), checked(row[3], str | None) or missing)
 
@@ -144,7 +169,7 @@ class Records(Verdicts):
     ) -> VideoResult:
         """Some content's record, as if it lay at `path`."""
         with self.reading() as db:
-            query = f"SELECT {_CONTENT} FROM (SELECT ? AS sha256) AS held {JOINS}"
+            query = f"SELECT {_CONTENT} FROM (SELECT ? AS sha256, NULL AS metadata) AS held {JOINS}"
             place = os.fsencode(path), None, None, failure, None, None, None, None
             return self._file((*place, *db.execute(query, (sha256,)).fetchone()), brief=brief)
 
@@ -176,16 +201,30 @@ class Records(Verdicts):
             resembled = None if passage == position[1:3] else passage
             yield Keyframe(*position, score, said.get(index), part.item, votes, resembled)
 
-    def _file(self, row: Sequence[Any], *, brief: bool = False) -> VideoResult:
+    def _file(
+        self, row: Sequence[Any], *, brief: bool = False, most_items: int | None = None
+    ) -> VideoResult:
         path, _, arrived_at, failure, size, _, _, changed_at = row[:8]
         file, holds_items = _own_record(Path(os.fsdecode(path)), row[8:])
-        if holds_items:
+        past_most = "SELECT 1 FROM items WHERE container = ? LIMIT 1 OFFSET ?"
+        if holds_items and most_items and self._value(past_most, file.content, most_items):
+            file = self._with_totals(file)
+        elif holds_items:
             file = self._with_items(file, brief=brief)
         # A failed read leaves an earlier finding in place, but not an earlier `allow`.
         if checked(failure, str | None) and file.reading and file.is_finding:
             file.status, file.message = "failed", f"{failure}; an earlier scan's result stands"
         elif failure:
-            kept = ("path", "model", "rule", "sha256", "content", "verdict", "marked")
+            kept: tuple[str, ...] = (
+                "path",
+                "model",
+                "rule",
+                "sha256",
+                "content",
+                "verdict",
+                "marked",
+            )
+            kept += ("md5", "sha1", "list_name", "list_verdict", "metadata")
             known = {name: getattr(file.own, name) for name in kept}
             file = VideoResult(status="failed", message=failure, **known).decide()
         file.size, file.changed_at, file.arrived_at = size, changed_at, arrived_at
@@ -195,6 +234,25 @@ class Records(Verdicts):
         items = self._items(own.path, _ONE_OF_EACH_STATE if brief else "container = ?", own.content)
         listed = [item for item in items if item.is_listed]
         return own.holding(listed, self.why_items_are_missing(own.content))
+
+    def _with_totals(self, own: VideoResult) -> VideoResult:
+        """A disk's items may not fit in memory."""
+        scores, voting = array("d", own.scores), array("d", own.voting_scores)
+        sums = Counter({"positives": own.positive_keyframes, "shots": own.shots})
+        with self.reading() as db:
+            rows = db.execute(f"{_ITEMS} WHERE container = ? ORDER BY position", (own.content,))
+            for item in (_as_stored(_item(own.path, row)[0], row[9:11]) for row in rows):
+                if item.is_listed:
+                    scores.extend(item.scores)
+                    voting.extend(item.voting_scores)
+                    sums.update(items=1, positives=item.positive_keyframes, shots=item.shots)
+                    sums.update(held=item.decision != "allow", unread=item.status in UNREAD)
+        sample = self._items(own.path, _ONE_OF_EACH_STATE, own.content)
+        listed = [item for item in sample if item.is_listed]
+        file = own.holding(listed, self.why_items_are_missing(own.content), sums["unread"])
+        file.scores, file.positive_keyframes, file.shots = scores, sums["positives"], sums["shots"]
+        file.totals = Totals(sums["items"], sums["held"], voting)
+        return file
 
     def why_items_are_missing(self, container: str | None) -> str:
         """Empty if none is."""
@@ -240,13 +298,15 @@ class Records(Verdicts):
 
     def _refresh_decisions(self) -> None:
         touched, db = self._touched, self._connection
-        if not (touched.contents or touched.containers or touched.paths):
+        if not (touched.contents or touched.containers or touched.grown or touched.paths):
             return
         times = self._next_times()
         now = next(times)
         for container in touched.containers:
             self._decide_items("container = ?", container, now)
-        contents = pending = touched.contents | touched.containers
+        for container in touched.grown:
+            self._decide_items("container = ? AND state IS NULL", container, now)
+        contents = pending = touched.contents | touched.containers | touched.grown
         while pending:  # an item may itself be a container
             pending = set().union(*(self._decide_items("held.sha256 = ?", c, now) for c in pending))
             contents |= pending
@@ -271,7 +331,15 @@ class Records(Verdicts):
             except VidfilterError:  # it is reported where it is read, and stops no write
                 continue
             answer = whole.decision, whole.reason
-            facts = *answer, item.status, item.label, item.verdict, item.marked, item.is_cover
+            facts = (
+                *answer,
+                item.is_listed,
+                item.status,
+                item.label,
+                item.verdict,
+                item.marked,
+                item.is_cover,
+            )
             state = " ".join(map(str, (*facts, bool(item.scores)))), item.copy_share
             if state != row[2:4] or (item.copy_of and not holds_items):  # of another original?
                 db.execute(
@@ -310,11 +378,19 @@ class Records(Verdicts):
 
 
 def _item(file: Path, row: Sequence[Any]) -> tuple[VideoResult, bool]:
-    item, holds_items = _own_record(file, row[13:], container_verdict=row[12])
+    item, holds_items = _own_record(file, row[14:], container_verdict=row[12])
+    item.deleted = bool(row[13])
     name, is_hashed, is_cover, failure, item.size, _, _, item.changed_at = row[4:12]
     item.item, item.is_cover = checked(name, str), bool(is_cover)
     item.sha256 = item.sha256 if is_hashed else None
     return item.unread(checked(failure, str)) if failure else item, holds_items
+
+
+def _in_exhibit(record: VideoResult, exhibits: ExhibitPaths) -> VideoResult:
+    if found := exhibits.find(str(record.path)):
+        for part in (record, *record.parts):
+            part.exhibit, part.exhibit_path = found
+    return record
 
 
 def _as_stored(record: VideoResult, answer: Sequence[Any]) -> VideoResult:

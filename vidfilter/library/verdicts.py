@@ -218,7 +218,7 @@ class Verdicts(Readings):
         with self.writing() as db:
             (command,) = db.execute(
                 "INSERT INTO verdict_commands VALUES (NULL, ?, ?, ?, ?) RETURNING id",
-                (timestamp(), by or _storable(_login_name()), note, undoes),
+                (timestamp(), by or login_name(), note, undoes),
             ).fetchone()
             for change in changes:
                 row = change._asdict() | {"command": command, "previous": self._verdict(change)}
@@ -328,8 +328,8 @@ def _storable(text: str | None) -> str | None:
     return (text or "").strip().encode(errors="backslashreplace").decode() or None
 
 
-def _login_name() -> str:
+def login_name() -> str:
     try:
-        return getpass.getuser()
+        return _storable(getpass.getuser()) or "unknown"
     except (ImportError, KeyError, OSError):  # as for a container's user, who may have no name
         return "unknown"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from vidfilter.fs import segments
 from vidfilter.fs.extensions import UNKNOWN_FORMAT, claimed_kind, suffix_of
 from vidfilter.media.carving import extents
 from vidfilter.media.carving.extents import Extent
@@ -366,22 +367,26 @@ _WITHOUT_READER = {
     "DjVu document": rb"AT&TFORM",
     "Mobipocket document": rb".{60}BOOKMOBI",
     "PostScript document": rb"%!PS-Adobe-\d\.\d( EPSF|[\r\n])|\xc5\xd0\xd3\xc6",
+}
+
+# A scan opens these through `disks`, which also knows which of them have no reader.
+_DISKS = {
     "VHD disk image": rb"conectix",
     "VHDX disk image": rb"vhdxfile",
-    "VMDK disk image": rb"KDMV[\x01-\x03]\0|COWD\x01\0|# Disk DescriptorFile",
+    "VMDK disk image": rb"KDMV[\x01-\x03]\0|COWD\x01\0|" + segments.VMDK_DESCRIPTOR,
     "VDI disk image": rb".{64}\x7f\x10\xda\xbe",
     "QCOW disk image": rb"QFI\xfb",
-    "E01 disk image": rb"[EL]VF\x09\r\n\xff\0|(EVF|LEF)2\r\n\x81",
+    "E01 disk image": segments.E01,
+    "L01 or Ex01 disk image": rb"LVF\x09\r\n\xff\0|(EVF|LEF)2\r\n\x81",
     "AFF disk image": rb"AFF10\r\n\0",
     "AD1 disk image": rb"ADSEGMENTEDFILE",
     "DMG disk image": rb"encrcdsa|sprs\0{3}",
     "WIM disk image": rb"MSWIM\0{3}",
     "SquashFS disk image": rb"hsqs.{24}\x04\0",
-    "encrypted disk image": rb"LUKS\xba\xbe|...-FVE-FS-",
+    "Android disk image": rb"\x3a\xff\x26\xed",
+    "encrypted disk image": segments.ENCRYPTED,
     "CD disk image": rb"\0\xff{10}\0\0\x02\0[\x01\x02]",
-    "raw disk image": rb".{512}EFI PART|...(NTFS    |EXFAT   )|.{32}NXSB|\x3a\xff\x26\xed"
-    rb"|[\xeb\xe9](.{53}FAT1[26]|.{81}FAT32)   |\0{1024}(H[+X]\0[\x04\x05]|.{56}\x53\xef)"
-    rb"|.{446}(?=(.{16}){0,3}.{4}[^\0])([\0\x80].{15}){4}\x55\xaa",
+    "raw disk image": segments.RAW_DISK,
 }
 
 # The first that matches counts. A TAR begins with a member's name, which may be anything.
@@ -397,7 +402,7 @@ FORMATS = [
     *_VIDEOS[:-1],
     Format("DMG disk image", rb"koly\0\0\0\x04", at=-512),  # which may begin as a compressed file
     *_CONTAINERS,
-    *(Format(name, signature) for name, signature in _WITHOUT_READER.items()),
+    *(Format(name, signature) for name, signature in (_WITHOUT_READER | _DISKS).items()),
     Format("ISO disk image", rb"CD001|BEA01", at=0x8001),
     Format("VHD disk image", rb"conectix", at=-512),
     Format("TGA picture", rb"TRUEVISION-XFILE\.\0", PICTURE, at=-18),

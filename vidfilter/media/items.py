@@ -3,10 +3,9 @@
 import hashlib
 import importlib
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,8 @@ from vidfilter.fs.extensions import (
     kind_by_name,
     kind_of_format,
 )
-from vidfilter.fs.temporary import temporary_folder
+from vidfilter.fs.hashes import Hasher, Hashes
+from vidfilter.media import metadata
 from vidfilter.media.carving.carver import IS_PIECE, carve, finds_in, gaps
 from vidfilter.media.containers.item import (
     MAX_DEPTH,
@@ -31,6 +31,7 @@ from vidfilter.media.containers.item import (
     Member,
     as_damage,
     no_reader,
+    unique_name,
 )
 from vidfilter.media.formats import (
     CARVER,
@@ -42,13 +43,11 @@ from vidfilter.media.formats import (
     Format,
     format_of,
 )
-from vidfilter.media.source import CHUNK, Chunks, InMemory, Locator, OnDisk, Part, Source, root_of
+from vidfilter.media.source import CHUNK, Chunks, Locator, OnDisk, Part, Source, root_of
 from vidfilter.media.spool import NoRoom, spooled
-from vidfilter.results import Unexamined, is_within
-from vidfilter.text import printable
+from vidfilter.results import Metadata, Unexamined
 
 _NEEDS_FILE = ("rar.items", "database.items")  # their libraries would hold a range in memory
-_MAX_NAME = 1024
 
 
 def items_of(source: Source, format: Format, allowance: Allowance) -> Iterator[Item]:
@@ -62,12 +61,7 @@ def items_of(source: Source, format: Format, allowance: Allowance) -> Iterator[I
             for item in items:
                 if claim and item.place and 2 * item.place.size > source.size:  # only wrapped
                     claim = claim != kind_of_format(format_of(item.place).name) and claim
-                name = printable(item.name[-_MAX_NAME:]) or "unnamed"
-                while names[name]:
-                    names[name] += 1
-                    name = f"{name} ({names[name]})"
-                names[name] = 1
-                yield item._replace(name=name)
+                yield item._replace(name=unique_name(item.name, names))
 
     try:
         yield from named(_listed(source, format, allowance))
@@ -92,7 +86,7 @@ def _listed(source: Source, format: Format, allowance: Allowance) -> Iterator[It
 def false_claim(source: Source, format: Format) -> str | None:
     """The kind that a plain file's name claims. Programs save markup under a document's name."""
     claim = claimed_kind(source.name, source.read_at(0, HEAD_BYTES)) if source.size else None
-    is_usual = claim in ("sound", "disk image") or (claim == "document" and format is not UNKNOWN)
+    is_usual = claim == "sound" or (claim == "document" and format is not UNKNOWN)
     return None if is_usual or format.name in STORES else claim
 
 
@@ -189,13 +183,22 @@ class Unpacker:
     A plain member is searched at once, so that only what was found in it is handed on.
     """
 
-    def __init__(self, allowance: Allowance, folder: Callable[[], Path] = _no_folder) -> None:
-        self.allowance, self._folder = allowance, folder
+    def __init__(
+        self, allowance: Allowance, folder: Callable[[], Path] = _no_folder, describe: bool = False
+    ) -> None:
+        """Only if it is to `describe` them do members have metadata."""
+        self.allowance, self._folder, self._describe = allowance, folder, describe
         self.unexamined: list[Unexamined] = []
 
     def members(self, source: Source, format: Format, sha256: str = "") -> Iterator[Member]:
         """The receiver discards each. Raises UnreadableError or LimitReached."""
-        return self._members(source, format, sha256, root_of(source.locator), [], set())
+        return self._members(source, format, sha256, root_of(source.locator), [], set(), {})
+
+    def described(self, member: Member, content: Source, format: Format) -> Member:
+        if not self._describe:
+            return member._replace(metadata={})
+        own = metadata.of_picture(content, format.name) if format.reader == PICTURE else {}
+        return member._replace(metadata={**member.metadata, **own})
 
     def _members(
         self,
@@ -205,6 +208,7 @@ class Unpacker:
         root: Locator,
         outer: list[str],
         listed: set[str | None],
+        facts: Metadata,
     ) -> Iterator[Member]:
         if len(outer) > MAX_DEPTH:
             raise UnreadableError(TOO_DEEP)
@@ -216,17 +220,19 @@ class Unpacker:
             locator, member = self.stored(item, root, source)
             if item.role == "view":
                 digest = hashlib.sha256(f"{sha256} {item.name}".encode()).hexdigest()
-                member = member._replace(sha256=digest)
-            member = member._replace(name="/".join(names := [*outer, item.name]))
+                member = member._replace(hashes=Hashes(digest))
+            names, known = [*outer, item.name], {**facts, **item.metadata}
+            member = member._replace(name="/".join(names), metadata=known)
             with ExitStack() as cleanup:
                 cleanup.callback(member.discard)
                 if item.role == "carved" and member.sha256 in listed:
                     continue
                 with locator.open(source.on_progress) as content:
                     if (inner := format_of(content)).is_plain:
-                        found = self._members(content, inner, "", root, names, listed)
+                        found = self._members(content, inner, "", root, names, listed, known)
                         yield from self._searched(member, content, found, item.role == "member")
                         continue
+                    member = self.described(member, content, inner)
                 cleanup.pop_all()
             if item.role != "carved":
                 listed.add(member.sha256)
@@ -250,14 +256,14 @@ class Unpacker:
             failure = failure or str(error)
         if failure:
             yield Member(
-                plain.name, None, plain.size, None if plain.failure else plain.sha256, failure
+                plain.name, None, plain.size, None if plain.failure else plain.hashes, failure
             )
         elif is_empty and is_named and plain.size:
             self.unexamined.append(Unexamined(plain.name, plain.size, why_nothing(content)))
 
     def stored(self, item: Item, root: Locator, container: Source) -> tuple[Locator, Member]:
         """Checked and hashed, and kept in memory or on disk unless it lies in `root` as it is."""
-        place, digest, size, failure = item.place, hashlib.sha256(), 0, None
+        place, digest, size, failure = item.place, Hasher(), 0, None
 
         def chunks() -> Chunks:
             nonlocal size, failure
@@ -282,7 +288,7 @@ class Unpacker:
         else:
             locator = spooled(chunks(), item.name, self._folder)
         return locator, Member(
-            item.name, locator, size, digest.hexdigest(), failure, item.role == "cover"
+            item.name, locator, size, digest.hashes(), failure, item.role == "cover"
         )
 
 
@@ -290,39 +296,8 @@ def _stays_in_place(place: Source, root: Locator) -> bool:
     """A range of what is in memory would take all of that along to each worker, and one of an
     object would be fetched again by each."""
     is_lasting = root_of(place.locator) is root and isinstance(root, OnDisk)
-    return bool(place.track) or (is_lasting and format_of(place).reader not in _NEEDS_FILE)
+    return bool(place.track) or (is_lasting and is_read_in_place(place))
 
 
-@contextmanager
-def open_item(source: Source, name: str | None) -> Iterator[Source]:
-    """One item, or without a `name` the source itself. No other is unpacked that need not be."""
-    with ExitStack() as stack:
-        folder = cache(lambda: stack.enter_context(temporary_folder()))
-        unpacker = Unpacker(Allowance.for_file(source.size), folder)
-        # Innermost, so that its files are closed before their folder goes.
-        with closing(_named(source, name, unpacker)) as matches:
-            try:
-                found = next(matches, None) if name else source
-            except LimitReached as error:
-                raise UnreadableError(str(error)) from None
-            if found is None:
-                raise UnreadableError("it no longer holds that item; scan it again")
-            yield found
-
-
-def _named(source: Source, name: str | None, unpacker: Unpacker) -> Generator[Source, None, None]:
-    for item in items_of(source, format_of(source), unpacker.allowance):
-        if not (name and is_within(name, item.name)):
-            continue
-        with ExitStack() as stack:
-            if item.place and format_of(item.place).reader not in _NEEDS_FILE:
-                content = replace(item.place, name=item.name)
-            else:
-                locator, member = unpacker.stored(item, InMemory(b""), source)
-                if member.failure and not member.size:
-                    raise UnreadableError(member.failure)
-                content = stack.enter_context(locator.open(source.on_progress))
-            if name == item.name:
-                yield content
-            with suppress(UnreadableError):  # a folder may have a file's name
-                yield from _named(content, name[len(item.name) + 1 :], unpacker)
+def is_read_in_place(place: Source) -> bool:
+    return format_of(place).reader not in _NEEDS_FILE

@@ -3,9 +3,12 @@
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Protocol, cast
 
@@ -14,12 +17,14 @@ from vidfilter.errors import UnreadableError
 from vidfilter.fs.buckets import open_object
 from vidfilter.fs.elsewhere import is_url
 from vidfilter.fs.files import Stamp, as_unreadable, open_regular
+from vidfilter.fs.segments import segments_of
 
 CHUNK = 1 << 18
 TRUNCATED = "damaged: it ends early"
 _LONGEST_MATCH, _LOOK_BEHIND = 1024, 16
 
 Chunks = Iterator[bytes]
+Run = tuple[int | None, int]  # a start and a length; one without a start is zeros
 
 
 class Locator(Protocol):
@@ -46,6 +51,7 @@ class Source:
     read: Callable[[int, int], bytes]  # is asked for nothing outside the size
     on_progress: Checkpoint = no_checkpoint
     track: Track | None = None
+    cuts: Sequence[int] = ()  # where each further segment of a split image begins
 
     def __post_init__(self) -> None:
         self._found: dict[bytes, tuple[int, int]] = {}
@@ -93,6 +99,9 @@ class Source:
             locator, name, size, lambda at, n: self.read(start + at, n), self.on_progress, track
         )
 
+    def segments(self) -> list["Source"]:
+        return [self.part(start, end) for start, end in pairwise([0, *self.cuts, self.size])]
+
     def file(self, *, buffered: bool = True) -> BinaryIO:
         """For a library. Its reads are no progress, so that one that loops is seen to hang."""
         return io.BufferedReader(_File(self)) if buffered else cast(BinaryIO, _File(self))
@@ -101,6 +110,24 @@ class Source:
     def path(self) -> Path | None:
         """If it is a whole file on disk."""
         return Path(self.locator.path) if isinstance(self.locator, OnDisk) else None
+
+
+def _joined(
+    sizes: Sequence[int], read_piece: Callable[[int, int, int], bytes]
+) -> Callable[[int, int], bytes]:
+    """Reads through pieces, each by its index. One that gives too little ends the read."""
+    edges = [0, *accumulate(sizes)]
+
+    def read(start: int, size: int) -> bytes:
+        pieces = []
+        while size:
+            index = bisect_right(edges, start) - 1
+            wanted = min(size, edges[index + 1] - start)
+            pieces.append(read_piece(index, start - edges[index], wanted))
+            start, size = start + wanted, (size - wanted) * (len(pieces[-1]) == wanted)
+        return b"".join(pieces)
+
+    return read
 
 
 class _File(io.RawIOBase):
@@ -127,6 +154,15 @@ class _File(io.RawIOBase):
         return len(data)
 
 
+def _read_file(file: BinaryIO, start: int, size: int) -> bytes:
+    with as_unreadable():
+        file.seek(start)
+        data = file.read(size)
+        while len(data) < size and (more := file.read(size - len(data))):
+            data += more
+    return data
+
+
 @dataclass(frozen=True)
 class OnDisk:
     """`name` is for a temporary file, whose own says nothing."""
@@ -137,23 +173,27 @@ class OnDisk:
     @contextmanager
     def open(self, on_progress: Checkpoint = no_checkpoint) -> Iterator[Source]:
         with open_regular(self.path) as file:
-
-            def read(start: int, size: int) -> bytes:
-                with as_unreadable():
-                    file.seek(start)
-                    data = file.read(size)
-                    while len(data) < size and (more := file.read(size - len(data))):
-                        data += more
-                return data
-
+            read = partial(_read_file, file)
             with as_unreadable():
                 size = file.seek(0, os.SEEK_END)
             name = self.name or os.fspath(self.path)
-            if size > CHUNK:
+            if (paths := segments_of(self.path))[1:]:
+                yield self._split(paths, on_progress)
+            elif size > CHUNK:
                 yield Source(self, name, size, read, on_progress)
             else:  # one read serves all
                 data = read(0, size)
                 yield Source(self, name, size, lambda at, n: data[at : at + n], on_progress)
+
+    def _split(self, paths: Sequence[str], on_progress: Checkpoint) -> Source:
+        def read_segment(index: int, at: int, size: int) -> bytes:
+            with open_regular(paths[index]) as file:  # there may be more than can be open at once
+                return _read_file(file, at, size)
+
+        with as_unreadable():
+            sizes = list(map(os.path.getsize, paths))
+        *cuts, size = accumulate(sizes)
+        return Source(self, paths[0], size, _joined(sizes, read_segment), on_progress, cuts=cuts)
 
 
 @dataclass(frozen=True)
@@ -196,5 +236,32 @@ class Part:
             yield whole.part(self.start, self.start + self.size, self.name, self.track)
 
 
+@dataclass(frozen=True)
+class Runs:
+    """A file whose bytes are scattered over a volume."""
+
+    whole: Locator
+    runs: Sequence[Run]
+
+    @property
+    def size(self) -> int:
+        return sum(length for _, length in self.runs)
+
+    @contextmanager
+    def open(self, on_progress: Checkpoint = no_checkpoint) -> Iterator[Source]:
+        with self.whole.open(on_progress) as whole:
+            yield self.within(whole)
+
+    def within(self, whole: Source) -> Source:
+        def read_run(index: int, at: int, size: int) -> bytes:
+            if (start := self.runs[index][0]) is None:
+                return bytes(size)
+            size = min(size, whole.size - start - at)
+            return whole.read(start + at, size) if start >= 0 and size > 0 else b""
+
+        read = _joined([length for _, length in self.runs], read_run)
+        return Source(self, "", self.size, read, whole.on_progress)
+
+
 def root_of(locator: Locator) -> Locator:
-    return root_of(locator.whole) if isinstance(locator, Part) else locator
+    return root_of(whole) if (whole := getattr(locator, "whole", None)) else locator

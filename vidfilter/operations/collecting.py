@@ -1,23 +1,23 @@
-"""Copying or linking the files with a decision into a folder, with a manifest of their hashes."""
+"""Copying or linking the files or items with a decision into a folder, with a manifest of their hashes."""
 
 import csv
 import io
 import os
 import re
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.elsewhere import why_elsewhere
-from vidfilter.fs.files import Problem, absolute, cause_of, hash_file
+from vidfilter.fs.extensions import is_disk
+from vidfilter.fs.files import Problem, Stamp, absolute, cause_of
 from vidfilter.fs.folders import (
     is_absent,
-    make_folder,
     nearest_existing,
     real_name,
     sync_file,
@@ -26,7 +26,6 @@ from vidfilter.fs.folders import (
 from vidfilter.fs.moving import (
     TEMP_PREFIX,
     add_name,
-    copy_verified,
     new_temp_name,
     numbered_names,
     remove_temp,
@@ -37,23 +36,19 @@ from vidfilter.fs.private import create_private_file
 from vidfilter.fs.volumes import volume_of
 from vidfilter.library import Library
 from vidfilter.operations.export import RecordWriter
+from vidfilter.operations.placing import PURPOSE, Chosen, Collected, Placer
 from vidfilter.operations.quarantine.move_in import prepare_folder
-from vidfilter.operations.quarantine.transfer import NOT_HASHED, has_content, verified_stamp
+from vidfilter.operations.quarantine.transfer import has_content
+from vidfilter.operations.record_filter import RecordFilter
+from vidfilter.operations.taking_out import fit_path, with_own_bytes
 from vidfilter.results import VideoResult
 from vidfilter.rules import Decision
+from vidfilter.workers.local import LocalPool
+from vidfilter.workers.tasks import Limits
 
 MANIFEST_FIELDS = ("file", "sha256", "size", "path", "decision", "reason", "verdict", "problem")
-_PURPOSE = "collect"
+MANIFEST_FIELDS += ("item", "md5", "sha1", "deleted")
 _ESCAPED = {"n": "\n", "r": "\r"}
-
-
-class Collected(NamedTuple):
-    """`is_new` is false if an earlier run had already put it at `target`."""
-
-    source: Path
-    target: Path
-    size: int
-    is_new: bool
 
 
 @dataclass
@@ -75,96 +70,127 @@ def collect(
     library: Library,
     to: Path,
     decisions: Collection[Decision],
+    verdict: str | None = None,
     *,
+    items: bool = False,
     link: bool = False,
     dry_run: bool = False,
     on_file: Callable[[Collected], None] = lambda file: None,
 ) -> CollectReport:
-    """Copy each file with one of these decisions to its whole path under `to`, or link to it.
+    """Copy each file with one of these decisions, and this verdict, to its path under `to`.
 
     Links are symbolic, since a hard link would change the source's own record on its disk.
     """
     folder = absolute(to)
     if not os.path.isdir(nearest := nearest_existing(folder)):
         raise VidfilterError(f"cannot collect to {folder}: {nearest} is not a folder")
+    only = RecordFilter(library, decisions=decisions, verdict=verdict)
     with library.reading():
         files = list(library.records())
         roots = [root for scan in library.all_scans() for root in scan.roots]
         originals = {entry.quarantined: entry.original for entry in library.journal()}
-    chosen = [
-        (file, folder / tree_path(originals.get(file.path, file.path)))
-        for file in files
-        if file.decision in decisions
-    ]
+        exhibits, chosen = library.exhibit_paths(), list[Chosen]()
+        for file in files:
+            origin = originals.get(file.path, file.path)
+            found = exhibits.find(str(origin))
+            target = folder / (fit_path(found[1]) if found else tree_path(origin))
+            if items or is_disk(file.format):
+                parts = (with_own_bytes(library, file, part) for part in _parts(file, only))
+                chosen += ((one, target) for one in {one.item: one for one in parts}.values())
+            elif only.has_result(file):
+                chosen.append((file, target))
     sources = [*(file.path for file in files if not why_elsewhere(file.path)), *originals.values()]
     roots = [root for root in roots if not why_elsewhere(root)]
     _refuse_overlap(folder, [target for _, target in chosen], sources, roots)
     report = CollectReport()
     if chosen and not dry_run:
         prepare_folder(folder)
-        for left_by_a_kill in folder.glob(f"{TEMP_PREFIX}{_PURPOSE}-*.part"):
+        for left_by_a_kill in folder.glob(f"{TEMP_PREFIX}{PURPOSE}-*.part"):
             with suppress(OSError):
                 remove_temp(left_by_a_kill)
-    _clear_outdated(library, folder, decisions, report, dry_run=dry_run)
+    _clear_outdated(library, folder, only, report, dry_run=dry_run)
     outcomes: list[tuple[VideoResult, Collected | Problem]] = []
-    for done, (file, target) in enumerate(chosen):
-        checkpoint(done / len(chosen))
-        try:
-            placed = _place(library, file, target, folder, link, dry_run)
-        except (UnreadableError, OSError) as error:
-            report.problems.append(Problem(file.path, cause_of(error)))
-            outcomes.append((file, report.problems[-1]))
-        else:
-            report.files.append(placed)
-            outcomes.append((file, placed))
-            on_file(placed)
+    with closing(LocalPool(1, None, Limits())) as pool:
+        for part, outcome in Placer(library, folder, link, dry_run, pool).place(chosen):
+            outcomes.append((part, outcome))
+            if isinstance(outcome, Problem):
+                report.problems.append(outcome)
+            else:
+                report.files.append(outcome)
+                on_file(outcome)
+            checkpoint(len(outcomes) / len(chosen))
     if chosen and not dry_run:
         report.manifest = _write_manifests(folder, outcomes)
     return report
 
 
+def _parts(file: VideoResult, only: RecordFilter) -> list[VideoResult]:
+    """A container counts by itself only if it is held as a whole, and no item of it is chosen."""
+    parts = [part for part in only.parts(file) if part.item or part.scores or not file.items]
+    if not parts and file.own.decision != "allow" and only.has_result(file.own):
+        return [file.own]
+    return [part for part in parts if part.decision != "allow" or not is_disk(part.format)]
+
+
 def _clear_outdated(
     library: Library,
     folder: Path,
-    decisions: Collection[Decision],
+    only: RecordFilter,
     report: CollectReport,
     *,
     dry_run: bool,
 ) -> None:
-    for target, (sha256, was) in _collected_before(folder).items():
+    for target, (sha256, was, verdict) in _collected_before(folder).items():
         if os.path.islink(target) and (source := library.stored_path(target.readlink())):
             sha256 = source.sha256 or sha256  # a link shows whatever its source holds now
-        now = library.knows_content(sha256) and library.record_of(sha256).decision
-        if not now or now == was or now in decisions:
+        if not library.knows_content(sha256):
+            continue
+        now = library.record_of(sha256, brief=True)
+        is_lifted = verdict == only.verdict == "explicit" and not now.is_banned
+        if (now.decision == was and not is_lifted) or only.has_result(now):
             continue
         try:
             if not (target.is_symlink() or has_content(target, sha256)):
                 continue
             sources = (old.path for old in library.paths_with(sha256))
             others = (one for one in sources if os.path.realpath(one) != str(real_name(target)))
-            if not (target.is_symlink() or any(has_content(one, sha256) for one in others)):
+            holders = (Path(path) for path, item in library.places_of(sha256) if item)
+            if not (
+                target.is_symlink()
+                or any(has_content(one, sha256) for one in others)
+                or any(_is_unchanged(library, one) for one in holders)
+            ):
                 raise UnreadableError("no other copy of it is known, so remove it yourself")
             if not dry_run:
                 target.unlink()
             report.outdated.append(target)
         except (UnreadableError, OSError) as error:
-            report.stuck.append(
-                Problem(target, f"its decision is now {now}, but {cause_of(error)}")
+            what = (
+                f"its decision is now {now.decision}"
+                if now.decision != was
+                else "its ban has ended"
             )
+            report.stuck.append(Problem(target, f"{what}, but {cause_of(error)}"))
 
 
-def _collected_before(folder: Path) -> dict[Path, tuple[str, str]]:
-    """The hash and decision of each file in the folder's manifests. The latest counts."""
+def _is_unchanged(library: Library, path: Path) -> bool:
+    with suppress(UnreadableError):
+        return bool(library.unchanged_hash(path, Stamp.of(path)))
+    return False
+
+
+def _collected_before(folder: Path) -> dict[Path, tuple[str, Any, Any]]:
+    """The hash, decision and verdict of each file in the folder's manifests. The latest counts."""
     found, inside = {}, os.path.realpath(folder)
     for table in takewhile(os.path.exists, numbered_names(folder / "manifest.csv")):
         # The table escapes odd names beyond recovery, and the list for sha256sum does not.
         with suppress(OSError, csv.Error), table.open(encoding="utf-8", errors="replace") as rows:
-            decisions = {row.get("sha256"): row.get("decision") for row in csv.DictReader(rows)}
+            records = {row.get("sha256"): row for row in csv.DictReader(rows)}
             for line in os.fsdecode(table.with_suffix(".sha256").read_bytes()).split("\n"):
                 sha256, _, name = line.removeprefix("\\").partition("  ")
                 target = folder / re.sub(r"\\(.)", lambda m: _ESCAPED.get(m[1], m[1]), name)
-                if (was := decisions.get(sha256)) and real_name(target).is_relative_to(inside):
-                    found[target] = sha256, was
+                if (was := records.get(sha256)) and real_name(target).is_relative_to(inside):
+                    found[target] = sha256, was.get("decision"), was.get("verdict")
     return found
 
 
@@ -198,38 +224,6 @@ def _disk(path: Path) -> str | None:
     return volume_of(nearest_existing(path))
 
 
-def _place(
-    library: Library, file: VideoResult, wanted: Path, folder: Path, link: bool, dry_run: bool
-) -> Collected:
-    """Put a file at the first free name, unless an earlier run's is found before that."""
-    source, sha256 = file.path, file.sha256
-    if not sha256:
-        raise UnreadableError(NOT_HASHED)
-    if not real_name(wanted).is_relative_to(os.path.realpath(folder)):
-        raise UnreadableError(f"a link on the way to {wanted} leads out of the folder")
-    names = numbered_names(wanted)
-    while not is_absent(target := next(names)):
-        if target.is_symlink() == link and has_content(target, sha256):
-            return Collected(source, target, target.stat().st_size, is_new=False)
-    size = verified_stamp(library, source, sha256, "the scan").size
-    if dry_run:
-        return Collected(source, target, size, is_new=True)
-    temp = folder / new_temp_name(_PURPOSE)
-    try:
-        if link:
-            temp.symlink_to(source)
-            if hash_file(temp, checkpoint) != sha256:
-                raise UnreadableError("it has changed since the scan")
-        else:
-            copy_verified(source.resolve(), temp, sha256)
-        make_folder(target.parent)
-        add_name(temp, target)
-        sync_folder(target.parent)
-    finally:
-        remove_temp(temp)
-    return Collected(source, target, size, is_new=True)
-
-
 def _write_manifests(
     folder: Path, outcomes: Sequence[tuple[VideoResult, Collected | Problem]]
 ) -> Path:
@@ -237,12 +231,14 @@ def _write_manifests(
     table, sums = io.StringIO(), []
     writer = RecordWriter(table, MANIFEST_FIELDS, "csv")
     for file, outcome in outcomes:
-        result = (str(file.path), file.decision, file.reason, file.verdict)
+        verdict = "explicit" if file.is_banned else file.verdict
+        result = (file.shown_path, file.decision, file.reason, verdict)
+        more = (file.item, file.md5, file.sha1, file.deleted)
         if isinstance(outcome, Problem):
-            writer.write([(None, file.sha256, None, *result, outcome.message)])
+            writer.write([(None, file.sha256, None, *result, outcome.message, *more)])
         else:
             name = outcome.target.relative_to(folder).as_posix()
-            writer.write([(name, file.sha256, outcome.size, *result, None)])
+            writer.write([(name, file.sha256, outcome.size, *result, None, *more)])
             sums.append(_checksum_line(file.sha256 or "", name))
     contents = {".csv": table.getvalue().encode(), ".sha256": b"".join(sums)}
     names = numbered_names(folder / "manifest.csv")
@@ -253,7 +249,7 @@ def _write_manifests(
             if all(is_absent(p) or (p.is_file() and p.read_bytes() == files[p]) for p in files):
                 break
         for path in filter(is_absent, files):
-            temp = folder / new_temp_name(_PURPOSE)
+            temp = folder / new_temp_name(PURPOSE)
             try:
                 create_private_file(temp)
                 with temp.open("wb") as stream:

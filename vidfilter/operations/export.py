@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal, TextIO
 
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.arrow import require_pyarrow, write_parquet
+from vidfilter.fs.arrow import as_one_value, require_pyarrow, write_parquet
 from vidfilter.fs.buckets import new_object
 from vidfilter.fs.elsewhere import is_url, path_text
 from vidfilter.fs.outputs import OutputKind, check_output, open_output
@@ -28,7 +28,7 @@ _TYPES = {
     "int64": "frames shots keyframes positive_keyframes items size shot frame",
     "float64": """score peak duration_s start_s end_s time_s other_start_s other_end_s coverage
         other_coverage""",
-    "bool": "fast positive votes",
+    "bool": "fast positive votes deleted",
 }
 _TYPE_OF = {name: kind for kind, names in _TYPES.items() for name in names.split()}
 
@@ -56,7 +56,7 @@ class RecordWriter:
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str):
+    if isinstance(value := as_one_value(value), str):
         text = printable(value)
         return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
     return value

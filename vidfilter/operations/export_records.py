@@ -5,7 +5,6 @@ from contextlib import closing
 from typing import Literal
 
 from vidfilter.checkpoint import checkpoint
-from vidfilter.fs.elsewhere import path_text
 from vidfilter.library import Library
 from vidfilter.library.verdicts import HistoryEntry
 from vidfilter.operations.copies import all_copies
@@ -40,7 +39,7 @@ def _part_records(
     library: Library, file: VideoResult, part: VideoResult, kind: Kind
 ) -> Iterator[Record]:
     """The frames, segments or item record of one picture or video, in the order of FIELDS."""
-    path = path_text(file.path)
+    path = file.shown_path
     if kind == "items":
         if part.item:
             yield tuple(part.to_dict().values())
@@ -62,11 +61,12 @@ def library_records(
 ) -> Generator[Record, None, None]:
     """The records of a kind that pass the filter, one at a time."""
     if kind in _LISTS:
+        shown = library.exhibit_paths().shown
         with closing(_LISTS[kind](library, only)) as entries:
             for entry in entries:
                 checkpoint()
                 values = ((name.endswith("path"), getattr(entry, name)) for name in FIELDS[kind])
-                yield tuple(path_text(one) if is_path and one else one for is_path, one in values)
+                yield tuple(shown(one) if is_path and one else one for is_path, one in values)
         return
     with closing(only.files()) as files:
         for file in files:

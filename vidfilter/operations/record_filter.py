@@ -16,7 +16,7 @@ from vidfilter.text import printable
 
 
 def named_places(library: Library, texts: Sequence[str], *, only_one: bool = False) -> list[Path]:
-    """For each text, the uploads that have it as their id, or else the path that it spells.
+    """For each text, the uploads that have it as their id, or else the path that it stands for.
 
     With `only_one`, for a verdict, a known hash stays one, and an id must have one content.
     """
@@ -32,7 +32,8 @@ def named_places(library: Library, texts: Sequence[str], *, only_one: bool = Fal
         if is_scanned or (only_one and found[1:]):
             others = ", ".join([*map(str, found[:5]), *[f"{text}{os.sep}."] * is_scanned])
             raise VidfilterError(f"{text} names several things; give one of these: {others}")
-    return [path for text in texts for path in uploads.get(text) or [place_of(text)]]
+    resolved = library.exhibit_paths().resolved
+    return [path for text in texts for path in uploads.get(text) or [resolved(place_of(text))]]
 
 
 def split_item(library: Library, path: Path) -> tuple[Path, str] | None:
@@ -66,7 +67,8 @@ class RecordFilter:
         verdict: str | None = None,
     ) -> None:
         self.decisions, self.since, self.verdict = decisions, since, verdict
-        self._library, self.under = library, PathSelection(under)
+        self._library = library
+        self.under = PathSelection(map(library.exhibit_paths().resolved, under))
         self._items: dict[str, dict[str, Path]] = {}  # by file: the names in it, as they were given
         for path in self.under.given:
             if inside := split_item(library, path):

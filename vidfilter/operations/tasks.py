@@ -22,7 +22,7 @@ class StreamFrames:
 
     def __call__(self, context: Context) -> Generator[tuple[float, np.ndarray], None, None]:
         context.loading()
-        from vidfilter.media.items import open_item
+        from vidfilter.media.named_items import open_item
         from vidfilter.media.playback import frames_from
 
         context.progress()

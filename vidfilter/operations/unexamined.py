@@ -14,7 +14,7 @@ from vidfilter.library import Library
 MOST_NAMED = 1000  # for each reason
 _STATUS = {"failed": "could not be read", "partial": "was read only in part"}
 # One of these can hold any number of videos, so they come before other skipped files.
-_FIRST = [SKIP_REASONS[key] for key in ("disk image", "archive", "document")]
+_FIRST = [SKIP_REASONS[key] for key in ("disk image", "free space", "archive", "document")]
 
 
 class Gap(NamedTuple):

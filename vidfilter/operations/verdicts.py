@@ -26,7 +26,7 @@ _SHA256 = re.compile(r"[0-9a-f]{64}", re.IGNORECASE)
 class Judgement:
     """One command. Add what it names, and then `give` it.
 
-    Only what is named by itself can lose a ban, or be cleared while a copy of one or unread.
+    Only what is named by itself can lose a ban, or be cleared while listed, a copy or unread.
     """
 
     verdict: Verdict | None
@@ -70,6 +70,8 @@ class Judgement:
             return None
         if part.is_banned:
             return "it is banned"
+        if part.list_verdict == "explicit":
+            return f"it is on the list {part.list_name}"
         if part.copy_of:
             return "it shows footage that is banned"
         return "it was not read in full" if part.status in UNREAD else None

@@ -10,7 +10,7 @@ from vidfilter.checkpoint import checkpoint
 from vidfilter.fs.temporary import remove_abandoned_folders
 from vidfilter.fs.walk import FoundFile, Listing
 from vidfilter.library import Library
-from vidfilter.results import VideoResult
+from vidfilter.results import Reach, VideoResult
 from vidfilter.scan.dispatch import Dispatcher
 from vidfilter.scan.library_rule import current_model, rule_for, set_rule
 from vidfilter.scan.options import Progress, ScanOptions
@@ -55,6 +55,7 @@ def begin_scan(library: Library, listing: Listing, options: ScanOptions, **more:
         **vars(rule),
         "also": [one.name for one in library.second_opinions()],
         **{f"no_{one}": not getattr(options, one) for one in ("images", "archives", "all_files")},
+        "everything": options.reach == Reach.EVERYTHING,
         "rescan": options.rescan,
         "max_shot": settings.max_shot,
         "fast": settings.fast,

@@ -15,13 +15,13 @@ from vidfilter.fs.extensions import (
 from vidfilter.fs.files import Stamp
 from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
 from vidfilter.media.source import Locator, locator_of
-from vidfilter.results import VideoResult
+from vidfilter.results import Reach, VideoResult
 from vidfilter.scan.content import Content, ContentReader, FileJob
 from vidfilter.scan.given import Placeless, Upload
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.pools import Pools
 from vidfilter.scan.record import Recorder
-from vidfilter.scan.tasks import Hash, HashAndRead, Look, WarmUp
+from vidfilter.scan.tasks import Describe, Hash, HashAndRead, Look, WarmUp
 from vidfilter.workers.local import usable_cores
 from vidfilter.workers.scheduler import Scheduler, Steps
 from vidfilter.workers.tasks import Run, TaskFailure
@@ -110,7 +110,7 @@ class Dispatcher:
         """The stages of a file: hash, plan, decode and score, open its items, record."""
         recorder, progress = self._recorder, self._progress
         job = FileJob(source.path, size, lane=self._pools.first_lane(size))
-        sha256 = cause = None
+        sha256 = cause = facts = None
         self._running.add(job)
         try:
             locator: Locator = (
@@ -123,11 +123,14 @@ class Dispatcher:
                 hashed = known or (yield from self._hashed(job, locator))
             else:
                 hashed = source.sha256
+                recorder.hashed(source.hashes)
             content = Content(locator, job.size, hashed, job)
             failure = yield from self._contents.read(content)
             if not failure and recorder.library.lacks_readings(hashed):  # forgotten meanwhile
                 failure = yield from self._contents.read(content)
             sha256, cause = hashed, failure and failure.cause
+            if job.stamp and self._options.reach == Reach.EVERYTHING:
+                facts = yield Run(self._pools.for_files, Describe(locator))
         except UnreadableError as error:
             cause = str(error)
         if isinstance(source, Upload):
@@ -138,6 +141,9 @@ class Dispatcher:
             result = recorder.record_path(FoundFile(job.path, job.stamp), sha256)
         else:
             result = recorder.failed(job.path, str(cause), job.stamp if sha256 else None, sha256)
+        if isinstance(facts, dict):
+            result.metadata = facts
+            recorder.library.record_metadata(job.path, facts)
         self._running.discard(job)
         self._bytes_finished += job.size
         progress.decoded += job.decoded and result.status != "failed"
@@ -154,12 +160,15 @@ class Dispatcher:
         ):
             task = HashAndRead(locator, self._options.settings, self._recorder.needs.keys)
             if not isinstance(outcome := (yield Run(self._pools.for_files, task)), TaskFailure):
-                sha256, job.analysis = outcome
-                return str(sha256)
+                hashes, job.analysis = outcome
+                self._recorder.hashed(hashes)
+                return str(hashes.sha256)
             job.analysis = outcome  # its hash still says whether it is banned
-        if isinstance(outcome := (yield Run(self._pools.for_files, Hash(locator))), TaskFailure):
+        outcome = yield Run(self._pools.for_files, Hash(locator), job.report_hashing)
+        if isinstance(outcome, TaskFailure):
             raise UnreadableError(outcome.cause)
-        return str(outcome)
+        self._recorder.hashed(outcome)
+        return str(outcome.sha256)
 
     def _others(self, batch: OtherFiles) -> Steps[None]:
         recorder, options, files = self._recorder, self._options, self._recorder.not_ours(batch)

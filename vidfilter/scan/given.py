@@ -1,6 +1,5 @@
 """From what a program hands to a Scanner, to a source that a worker can open."""
 
-import hashlib
 import io
 import os
 import weakref
@@ -16,6 +15,7 @@ from PIL import Image, ImageFile, ImageOps
 from vidfilter.errors import PassingError, UnreadableError, VidfilterError
 from vidfilter.fs.elsewhere import place_of, upload_path
 from vidfilter.fs.files import absolute, as_unreadable
+from vidfilter.fs.hashes import Hasher
 from vidfilter.fs.temporary import temporary_folder
 from vidfilter.fs.walk import FoundFile
 from vidfilter.media.containers.item import as_damage
@@ -35,7 +35,7 @@ class Placeless:
     """
 
     def __init__(self, chunks: Iterable[bytes], name: str = "", kept: OnDisk | None = None) -> None:
-        self.size, self._digest, folders = 0, hashlib.sha256(), ExitStack()
+        self.size, self._digest, folders = 0, Hasher(), ExitStack()
         self.discard = weakref.finalize(self, folders.close)
         counted = map(self._counted, chunks)
         try:
@@ -49,7 +49,8 @@ class Placeless:
             if isinstance(error, NoRoom):
                 raise PassingError(str(error)) from None
             raise
-        self.sha256, self.path = self._digest.hexdigest(), NO_PATH
+        self.hashes, self.path = self._digest.hashes(), NO_PATH
+        self.sha256 = self.hashes.sha256
 
     @property
     def is_on_disk(self) -> bool:

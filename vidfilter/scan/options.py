@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vidfilter.fs.walk import Listing, find_files
-from vidfilter.results import DEFAULT_TIMEOUT_S, ReadSettings
+from vidfilter.results import DEFAULT_TIMEOUT_S, Reach, ReadSettings
 from vidfilter.scorers.protocol import Scorer
 from vidfilter.text import counted
 from vidfilter.workers.local import usable_cores
@@ -26,6 +26,11 @@ class ScanOptions:
     rescan: bool = False
     idle_s: float = Limits.idle_s
     lanes: bool = False  # see lanes.py
+    beyond: Reach = Reach.ARCHIVES  # how far it goes if it opens archives
+
+    @property
+    def reach(self) -> Reach:
+        return self.beyond if self.archives else Reach.NO_ARCHIVES
 
     @property
     def cores(self) -> int:

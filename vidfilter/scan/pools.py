@@ -24,7 +24,7 @@ class Pools:
         self._options, self._needs = options, needs
         self._files = files
         self.lanes: Sequence[Lane] = FOR_UPLOADS if options.lanes else [Lane(idle_s=options.idle_s)]
-        self._local_pools: dict[tuple[int, int | None], Pool] = {}
+        self._local_pools: dict[tuple[int, int | None, bool], Pool] = {}
         self._folder: Path | None = None
         self._pools, self._folders = ExitStack(), ExitStack()
 
@@ -45,6 +45,10 @@ class Pools:
         """A pool for each depth, since a worker that unpacks waits for its members to be read."""
         return self._local(lane, depth)
 
+    def for_listing(self, lane: int, depth: int = 0) -> Pool:
+        """A worker that lists a disk waits for its batches to be unpacked."""
+        return self._local(lane, depth, lists=True)
+
     def first_lane(self, size: int = 0, items: int = 0) -> int:
         fits = [size <= lane.most_bytes and items <= lane.most_items for lane in self.lanes]
         return fits.index(True)
@@ -60,8 +64,8 @@ class Pools:
         its = self.lanes[lane]
         return Limits(self._options.timeout_s, idle_s=its.idle_s, niceness=its.niceness)
 
-    def _local(self, lane: int, unpacks_at: int | None = None) -> Pool:
-        if (key := (lane, unpacks_at)) not in self._local_pools:
+    def _local(self, lane: int, unpacks_at: int | None = None, lists: bool = False) -> Pool:
+        if (key := (lane, unpacks_at, lists)) not in self._local_pools:
             shared = self._needs if unpacks_at is None else None
             pool = LocalPool(self._options.cores, shared, self._limits(lane))
             self._local_pools[key] = self._pools.enter_context(closing(pool))

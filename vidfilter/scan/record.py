@@ -2,19 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from vidfilter.errors import UnreadableError
 from vidfilter.fs import temporary
 from vidfilter.fs.files import Stamp, absolute
 from vidfilter.fs.folders import real_name
+from vidfilter.fs.hashes import Hashes
 from vidfilter.fs.volumes import is_deleted
 from vidfilter.fs.walk import FoundFile, OtherFile, OtherFiles
 from vidfilter.library import Library
-from vidfilter.library.places import Item, Opening
+from vidfilter.library.containers import Batch, Item, Opening
 from vidfilter.library.readings import Reading
-from vidfilter.results import Analysis, Unexamined, VideoResult
+from vidfilter.results import Analysis, Reach, Unexamined, VideoResult
 from vidfilter.rules import UNREAD
 from vidfilter.scan.given import Upload
 from vidfilter.scan.options import ScanOptions
@@ -22,6 +23,10 @@ from vidfilter.scan.plan import Plan, Planner, needs_of
 
 # For a watch: why an upload that would be allowed may not be whole yet, if it may not.
 Doubt = Callable[[FoundFile, VideoResult], str | None]
+
+# What is on a safe list needs no reading.
+_LISTED = Reading(0, fast=False, has_thumbnails=False, holds_items=False, is_shown=True)
+_MOST_ITEMS = 20_000  # in a scan's result; see `Library.record_at`
 
 
 class ModelChanged(Exception):
@@ -94,7 +99,7 @@ class Recorder:
     def unchanged(self, found: FoundFile) -> VideoResult | None:
         """The result for a file that need not be opened at all."""
         with self.library.reading():
-            if not (sha256 := self.known_hash(found)):
+            if not (sha256 := self.known_hash(found)) or self.lacks_metadata(found.path):
                 return None
             known = self.library.find_reading(sha256, self._options.settings, self._model)
             if (
@@ -113,10 +118,20 @@ class Recorder:
         return None
 
     def known_hash(self, found: FoundFile) -> str | None:
-        return None if self._options.rescan else self.library.unchanged_hash(*found)
+        """None too if an earlier release took only its SHA-256."""
+        sha256 = None if self._options.rescan else self.library.unchanged_hash(*found)
+        return sha256 if sha256 and self.library.has_all_hashes(sha256) else None
+
+    def hashed(self, hashes: Hashes) -> None:
+        self.library.record_hashes(hashes)
+
+    def lacks_metadata(self, path: Path) -> bool:
+        return self._options.reach == Reach.EVERYTHING and not self.library.has_metadata(path)
 
     def plan(self, sha256: str) -> Reading | Plan:
         """Some content's reading, which records then show, or else the work that is left."""
+        if self.library.is_listed_safe(sha256):
+            return _LISTED
         rescan = self._options.rescan and sha256 not in self._read
         outcome = self._planner.plan(sha256, rescan=rescan)
         if isinstance(outcome, Reading) and not outcome.is_shown:
@@ -128,34 +143,48 @@ class Recorder:
         if not reading.holds_items:
             return True
         opened = self.library.opening_of(sha256)
-        if not opened or opened.archives < self._options.archives:
+        if not opened or opened.reach < self._options.reach:
             return False
         if (opened.retry or self._options.rescan) and sha256 not in self._opened:
             return False
-        contents = {
-            item.sha256 or "" for item in self.library.items_of(sha256) if self._is_read(item)
-        }
-        return not any(isinstance(self.plan(content), Plan) for content in contents)
+        return self._has_read(sha256)
+
+    def has_batch(self, sha256: str, batch: Batch) -> bool:
+        is_stored = not self._options.rescan and self.library.has_batch(sha256, batch)
+        return is_stored and self._has_read(sha256, batch)
+
+    def _has_read(self, sha256: str, batch: Batch | None = None) -> bool:
+        with closing(self.library.readable_in(sha256, batch)) as contents:
+            return not any(isinstance(self.plan(content), Plan) for content in contents)
 
     def _is_read(self, item: Item) -> bool:
         return not item.failure or bool(self.library.current_reading(item.sha256))
 
-    def opens_archives(self, sha256: str) -> bool:
+    def reach_for(self, sha256: str) -> Reach:
         """Reading again only adds, so what an earlier scan opened is opened again."""
         opened = self.library.opening_of(sha256)
-        return self._options.archives or bool(opened and opened.archives)
+        return Reach(max(self._options.reach, opened.reach if opened else 0))
 
     def record_items(
-        self, sha256: str, opening: Opening, found: list[Item], unexamined: list[Unexamined]
+        self,
+        sha256: str,
+        opening: Opening,
+        found: list[Item],
+        unexamined: list[Unexamined],
+        batch: Batch | None = None,
     ) -> None:
         if opening.retry:  # a passing failure must not hide what an earlier scan found
-            earlier = filter(self._is_read, self.library.items_of(sha256))
+            earlier = filter(self._is_read, self.library.items_of(sha256, batch))
             found = list(
                 {i.name: i for i in (*found, *earlier, *filter(self._is_read, found))}.values()
             )
-        if opening.retry or self._options.rescan:
+        if not batch and (opening.retry or self._options.rescan):
             self._opened.add(sha256)
-        self.library.record_items(sha256, opening, found, unexamined)
+        self.library.record_items(sha256, opening, found, unexamined, batch)
+
+    def end_disk(self, sha256: str, opening: Opening, batches: int) -> None:
+        self._opened.add(sha256)
+        self.library.end_disk(sha256, opening, batches)
 
     def analysed(self, path: Path, sha256: str, analysis: Analysis) -> Reading | None:
         """Store a reading, unless an earlier one shows that this read failed by chance."""
@@ -215,7 +244,7 @@ class Recorder:
 
     def _fresh_record(self, path: Path) -> VideoResult:
         self.library.refresh()
-        result = self.library.record_at(path)
+        result = self.library.record_at(path, most_items=_MOST_ITEMS)
         assert result  # written in this very transaction
         return result
 

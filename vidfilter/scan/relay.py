@@ -4,10 +4,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from vidfilter.fs.hashes import Hashes
 from vidfilter.library import Library
-from vidfilter.library.places import Item, Opening
+from vidfilter.library.containers import Batch, Item, Opening
 from vidfilter.library.readings import Reading
-from vidfilter.results import Analysis, ReadSettings, Unexamined
+from vidfilter.media.containers.item import Allowance
+from vidfilter.results import Analysis, Reach, ReadSettings, Unexamined
 from vidfilter.scan.content import Content, ContentReader, Contents, FileJob
 from vidfilter.scan.options import Progress, ScanOptions
 from vidfilter.scan.plan import Plan
@@ -38,10 +40,25 @@ class _Relay(Recorder):
         return super().analysed(path, sha256, bare)
 
     def record_items(
-        self, sha256: str, opening: Opening, found: list[Item], unexamined: list[Unexamined]
+        self,
+        sha256: str,
+        opening: Opening,
+        found: list[Item],
+        unexamined: list[Unexamined],
+        batch: Batch | None = None,
     ) -> None:
-        self._send((sha256, Contents(opening, found, unexamined)))
-        super().record_items(sha256, opening, found, unexamined)
+        if not batch:
+            self._send((sha256, Contents(opening, found, unexamined)))
+        super().record_items(sha256, opening, found, unexamined, batch)
+
+    def end_disk(self, sha256: str, opening: Opening, batches: int) -> None:
+        super().end_disk(sha256, opening, batches)
+        library = self.library
+        found = library.items_of(sha256), library.unexamined_in(sha256)
+        self._send((sha256, Contents(library.opening_of(sha256) or opening, *found)))
+
+    def hashed(self, hashes: Hashes) -> None:
+        self._send((hashes.sha256, hashes))
 
 
 @cache
@@ -53,14 +70,17 @@ def _pools(context: Context, settings: ReadSettings, timeout_s: float) -> tuple[
 
 def read_items(task: ReadItems, context: Context) -> Contents:
     options, pools = _pools(context, task.settings, task.timeout_s)
-    options, scheduler, found = replace(options, archives=task.archives), Scheduler(), []
+    options = replace(options, archives=bool(task.reach), beyond=max(task.reach, Reach.ARCHIVES))
+    scheduler, found = Scheduler(), []
     with Library(in_memory=True) as library:
         relay = _Relay(library, options, context)
         reader = ContentReader(relay, pools, scheduler, options, Progress(0, 0), lambda size: 1)
 
         def job() -> Steps[None]:
             content = Content(task.locator, task.size, task.sha256, FileJob(Path(), task.size))
-            found.append((yield from reader.unpacked(content)))
+            if task.entries:
+                content.job.allowance = Allowance.for_disk(task.size)
+            found.append((yield from reader.unpacked(content, task.reach, task.entries)))
 
         scheduler.start(job())
         while scheduler.jobs:

@@ -17,7 +17,13 @@ from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.walk import FoundFile
 from vidfilter.library import Library
-from vidfilter.results import DEFAULT_MAX_SHOT_S, DEFAULT_TIMEOUT_S, ReadSettings, VideoResult
+from vidfilter.results import (
+    DEFAULT_MAX_SHOT_S,
+    DEFAULT_TIMEOUT_S,
+    Reach,
+    ReadSettings,
+    VideoResult,
+)
 from vidfilter.rules import DEFAULT_VOTE, Rule, Vote
 from vidfilter.scan.given import NO_PATH, Placeless, Scannable, Upload, as_source, path_of
 from vidfilter.scan.library_rule import (
@@ -35,6 +41,8 @@ from vidfilter.scorers.registry import load_model
 from vidfilter.workers.local import usable_cores
 
 _Model = Scorer | str | os.PathLike[str]
+# Or what is allowed could carry anything in a disk image's free space.
+_NOTHING_HIDDEN = Reach.FREE_SPACE
 _WAIT_S = 0.2  # on Windows, Ctrl-C does not end a wait
 # What a forked process has of its parent's. Closing it there would end the parent's work.
 _INHERITED: list[object] = []
@@ -200,7 +208,7 @@ class UploadScanner(Scanner):
     def __init__(self, db: Path, jobs: int | None, **rule: Any) -> None:
         # Lanes share the cores but not the memory, of which pictures need little.
         super().__init__(db=db, jobs=jobs or usable_cores(processes_each=2), **rule)
-        self._options = replace(self._options, lanes=True)
+        self._options = replace(self._options, lanes=True, beyond=_NOTHING_HIDDEN)
         self._begin()
 
     def submit(self, upload: Upload) -> Future[VideoResult]:
@@ -222,7 +230,9 @@ class SampleScanner(Scanner):
             self.digest, self.rule_text = library.deciding_digest(), rule_text(library)
             settings = ReadSettings(thumbnails=False, hashes=library.has_banned_footage())
             model = current_model(library) if db else self._options.model
-        self._options = replace(self._options, model=model, settings=settings)
+        self._options = replace(
+            self._options, model=model, settings=settings, beyond=_NOTHING_HIDDEN
+        )
         self._begin()
 
     @property

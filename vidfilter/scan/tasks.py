@@ -1,6 +1,5 @@
 """The tasks that a scan gives its workers. The parent imports this, so it stays light."""
 
-import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,10 +12,12 @@ from vidfilter.errors import LibraryError, PassingError, UnreadableError, Worker
 from vidfilter.extractors.onnx_runtime import spare_threads
 from vidfilter.fs.extensions import kind_of_format
 from vidfilter.fs.files import Stamp
+from vidfilter.fs.hashes import Hasher, Hashes
 from vidfilter.media.containers.item import Allowance, LimitReached
+from vidfilter.media.disks.entry import Entry
 from vidfilter.media.source import Locator, OnDisk, Source, locator_of
 from vidfilter.media.spool import NoRoom
-from vidfilter.results import READER_VERSION, Analysis, ReadSettings, Unexamined
+from vidfilter.results import READER_VERSION, Analysis, Metadata, Reach, ReadSettings, Unexamined
 from vidfilter.scan.lanes import Lane, TooSlow
 from vidfilter.workers.tasks import Context, TaskFailure
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from vidfilter.scan.needs import Needs
 
 _SELF_TEST_CLIP = Path(__file__).with_name("self_test.mp4")  # one frame of a coloured pattern
+_BATCH_ENTRIES, _BATCH_BYTES = 200, 64 << 20
+_OPENED_AS_ARCHIVES = ("archive", "document", "disk image")
 _JPEG_HEADER = b"\0\xff\xd8\xff\xc0\0\x0b\x08\0\1\0\1\1\1\x11\0\xff\xda\0\2\0\0"
 
 
@@ -56,15 +59,33 @@ class Look:
 class Hash:
     locator: Locator
 
-    def __call__(self, context: Context) -> str | TaskFailure:
-        digest = hashlib.sha256()
+    def __call__(self, context: Context) -> Hashes | TaskFailure:
+        digest, done = Hasher(), 0
         try:
             with self.locator.open(context.progress) as source:
                 for chunk in source.chunks():
                     digest.update(chunk)
+                    context.progress((done := done + len(chunk)) / source.size)
         except UnreadableError as error:
             return TaskFailure(str(error))
-        return digest.hexdigest()
+        return digest.hashes()
+
+
+@dataclass(frozen=True)
+class Describe:
+    """Gives a file's metadata."""
+
+    locator: Locator
+
+    def __call__(self, context: Context) -> Metadata:
+        carver_ready(context)
+        from vidfilter.media import metadata
+        from vidfilter.media.formats import PICTURE, format_of
+
+        with self.locator.open(context.progress) as source:
+            format, old = format_of(source), source.path and metadata.recycled_at(source.path)
+            own = metadata.of_picture(source, format.name) if format.reader == PICTURE else {}
+        return {**(old or {}), **own}
 
 
 @dataclass(frozen=True)
@@ -105,8 +126,8 @@ class HashAndRead(Read):
     """For content that is all but sure to be new, which then visits a worker once."""
 
     def __call__(self, context: Context) -> Any:
-        sha256 = Hash(self.locator)(context)
-        return sha256 if isinstance(sha256, TaskFailure) else (sha256, super().__call__(context))
+        hashes = Hash(self.locator)(context)
+        return hashes if isinstance(hashes, TaskFailure) else (hashes, super().__call__(context))
 
 
 class Unpacked(NamedTuple):
@@ -115,48 +136,93 @@ class Unpacked(NamedTuple):
     cause: str | None = None
     is_limit: bool = False
     may_pass: bool = False
-    unsent: Allowance = Allowance(0, 0)  # what was unpacked besides the members that were sent
+    unsent: tuple[int, int] = (0, 0)  # the items and bytes unpacked besides those that were sent
     unexamined: Sequence[Unexamined] = ()
+    note: str | None = None
+
+    @classmethod
+    def ended_by(cls, error: BaseException) -> "Unpacked":
+        is_limit = isinstance(error, LimitReached)
+        return cls(str(error), is_limit, isinstance(error, NoRoom | PassingError))
+
+
+@dataclass(frozen=True)
+class ListDisk:
+    """Streams the entries of a disk image, in batches that are the same each time."""
+
+    locator: Locator
+    reach: Reach
+
+    def __call__(self, context: Context) -> Unpacked:
+        context.loading()
+        from vidfilter.media.disks.listing import Listing
+        from vidfilter.media.formats import format_of
+
+        context.progress()
+        batch, size, outcome = list[Entry](), 0, Unpacked()
+        try:
+            with self.locator.open(context.progress) as image:
+                for entry in Listing(image, format_of(image).name, self.reach).entries():
+                    is_full = len(batch) == _BATCH_ENTRIES or size > _BATCH_BYTES
+                    if batch and (is_full or entry.role != batch[0].role):
+                        context.send(batch)
+                        batch, size = [], 0
+                    batch.append(entry)
+                    size += entry.size
+        except (LimitReached, UnreadableError) as error:
+            outcome = Unpacked.ended_by(error)
+        if batch:
+            context.send(batch)
+        return outcome
 
 
 @dataclass(frozen=True)
 class Unpack:
-    """Streams the Members of some content."""
+    """Streams the Members of some content or, if it is a disk image, of some of its `entries`."""
 
     locator: Locator
     sha256: str
     folder: Path
     allowance: Allowance
-    archives: bool
+    reach: Reach
+    entries: Sequence[Entry] = ()
 
     def __call__(self, context: Context) -> Unpacked:
         carver_ready(context)
+        from vidfilter.media.disks.members import members_of
         from vidfilter.media.formats import format_of
         from vidfilter.media.items import Unpacker
 
-        unpacker, left, outcome = (
-            Unpacker(self.allowance, lambda: self.folder),
-            self.allowance,
-            Unpacked(),
-        )
+        unpacker = Unpacker(self.allowance, lambda: self.folder, self.reach == Reach.EVERYTHING)
+        left, outcome = self.allowance, Unpacked()
         try:
             with self.locator.open(context.progress) as source:
                 format = format_of(source)
-                if not self.archives and kind_of_format(format.name) in ("archive", "document"):
+                if not self.reach and kind_of_format(format.name) in _OPENED_AS_ARCHIVES:
                     return Unpacked(
                         f"this {format.name} was not opened, since the scan left out archives"
                     )
-                for member in unpacker.members(source, format, self.sha256):
+                if not self.entries:
+                    members = unpacker.members(source, format, self.sha256)
+                elif self.entries[0].role == "check":
+                    return Unpacked(note=_checked(source, self.entries[0]))
+                else:
+                    members = members_of(self.entries, unpacker, source)
+                for member in members:
                     context.send(member)
-                    left = left.less(1, member.size)
+                    left = left._replace(items=left.items - 1, size=left.size - member.size)
         except (LimitReached, UnreadableError) as error:
-            outcome = Unpacked(
-                str(error),
-                isinstance(error, LimitReached),
-                isinstance(error, NoRoom | PassingError),
-            )
-        unsent = Allowance(*(a - b for a, b in zip(left, unpacker.allowance, strict=True)))
+            outcome = Unpacked.ended_by(error)
+        unsent = left.items - unpacker.allowance.items, left.size - unpacker.allowance.size
         return outcome._replace(unsent=unsent, unexamined=unpacker.unexamined)
+
+
+def _checked(image: Source, entry: Entry) -> str:
+    from vidfilter.media.disks.ewf import check
+
+    assert entry.locator
+    with entry.locator.open(image.on_progress) as disk:
+        return check(image, disk)
 
 
 @dataclass(frozen=True)
@@ -169,7 +235,8 @@ class ReadItems:
     sha256: str
     settings: ReadSettings
     timeout_s: float
-    archives: bool
+    reach: Reach
+    entries: Sequence[Entry] = ()
 
     def __call__(self, context: Context) -> Any:
         context.loading()

@@ -24,7 +24,7 @@ def load_model(
         return starter.Starter(parts.split(",") if isinstance(parts, str) else parts)
     if parts is not None:
         raise ModelError("parts can be chosen for the starter alone")
-    if isinstance(source, str) and not os.path.isfile(source):  # noqa: PTH113 (it may raise)
+    if isinstance(source, str) and not os.path.isfile(source):
         if classifier.is_added(source):
             return classifier.read_classifier(models_folder() / source)
         if not os.path.lexists(source) and not source.endswith(".npz"):

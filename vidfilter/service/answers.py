@@ -23,12 +23,14 @@ def _model(name: str, of: type, fields: tuple[str, ...], **others: Any) -> Any:
     types = get_type_hints(of) | {
         key: get_type_hints(getter)["return"] for key, getter in properties.items()
     }
-    chosen = {field: types[field] for field in fields} | others
+    chosen = {field: others.get(field) or types[field] for field in fields} | others
     definitions: Any = {field: (kind, ...) for field, kind in chosen.items()}
     return create_model(name, **definitions)
 
 
-Record: Any = _model("Record", VideoResult, RECORD_FIELDS, path=str, keyframes=int, items=int)
+Record: Any = _model(
+    "Record", VideoResult, RECORD_FIELDS, path=str, keyframes=int, items=int, list=str | None
+)
 Frame: Any = _model("Keyframe", Keyframe, KEYFRAME_FIELDS, sha256=str | None, url=str)
 Content = create_model(
     "Content", __base__=Record, keyframes=(list[Frame], ...), ids=(list[str], ...)

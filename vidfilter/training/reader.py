@@ -109,7 +109,7 @@ class ExampleReader:
         found: list[Any] = [library and library.unchanged_hash(f.path, f.stamp) for f in files]
         tasks = {i: Hash(OnDisk(f.path)) for i, f in enumerate(files) if not found[i]}
         for index, outcome in self._run(tasks, "Hashing"):
-            found[index] = outcome
+            found[index] = outcome if isinstance(outcome, TaskFailure) else outcome.sha256
         return found
 
     def why_unreadable(self, path: Path) -> str | None:

@@ -156,7 +156,7 @@ class Judging:
             return _outcome(judgement, standings) + also
 
         def is_plain(row: Row) -> bool:
-            is_spared = row.standing == "explicit" or row.is_copy or row.is_unread
+            is_spared = row.standing in ("explicit", "listed") or row.is_copy or row.is_unread
             return verdict == "explicit" or row.content == named or not is_spared
 
         hashes = [row.content for row in rows if row.content and is_plain(row)]

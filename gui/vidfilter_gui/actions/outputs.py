@@ -15,6 +15,7 @@ from vidfilter.rules import Decision
 from vidfilter.text import counted
 from vidfilter_gui.actions.moving import open_on_desktop
 from vidfilter_gui.controllers.review import Review
+from vidfilter_gui.controllers.settings_file import SettingsFile
 from vidfilter_gui.state.overview import place_id
 from vidfilter_gui.tasks.background import Background, Task
 from vidfilter_gui.widgets.advice import Advice
@@ -45,10 +46,12 @@ _KINDS: dict[Kind, str] = {
     "history": "Each verdict, who gave it and when",
 }
 _PICTURES = {"blurred": "Blurred", "none": "None", "clear": "Clear, and so perhaps explicit"}
-_COLLECTED: dict[tuple[Decision, ...], str] = {
-    ("block",): "Confirmed explicit, or suspected",
-    ("block", "review"): "Those, and the possible and not examined",
-    ("allow",): "Nothing found, or confirmed safe",
+_Wanted = tuple[tuple[Decision, ...], str | None]  # decisions, and a verdict
+_COLLECTED: dict[_Wanted, str] = {
+    ((), "explicit"): "Only what is confirmed explicit",
+    (("block",), None): "Confirmed explicit, listed or suspected",
+    (("block", "review"), None): "Those, and the possible and not examined",
+    (("allow",), None): "Nothing found, or confirmed safe",
 }
 
 
@@ -57,12 +60,13 @@ class Outputs:
         self,
         background: Background,
         review: Review,
+        settings: SettingsFile,
         dialogs: Dialogs,
         advice: Advice,
         say: Callable[[str], None],
     ) -> None:
         self._start, self._review, self._dialogs = background.start, review, dialogs
-        self._advice, self._say = advice, say
+        self._settings, self._advice, self._say = settings, advice, say
 
     def unexamined(self, scan_again: Callable[[], None]) -> None:
         def show(groups: list[Group]) -> None:
@@ -112,26 +116,35 @@ class Outputs:
     def report(self) -> None:
         title, pictures = QLineEdit(), choice(_PICTURES.items())
         scope = scope_choice(self._review.catalog.view.folder)
+        examiner = QLineEdit(self._settings.preferences.reviewer)
+        examiner.setPlaceholderText("Your login name")
         title.setPlaceholderText("Report on explicit content")
 
         def accept() -> None:
-            write = partial(self._report, title.text(), pictures.currentData(), scope.currentData())
+            heading = title.text(), examiner.text()
+            write = partial(self._report, *heading, pictures.currentData(), scope.currentData())
             self._dialogs.choose_save_path("Save the report", "Web page (*.html)", "report", write)
 
         self._dialogs.ask(
             "Write a report",
-            form(("&Title", title), ("&Pictures", pictures), ("&Of", scope)),
+            form(
+                ("&Title", title), ("&Examiner", examiner), ("&Pictures", pictures), ("&Of", scope)
+            ),
             "One page to read or print: what is confirmed, what is only suspected, what was not"
             " examined, and the limits of the method.",
             accept="Save as…",
             callback=accept,
         )
 
-    def _report(self, title: str, pictures: "Pictures", under: list[Path], target: Path) -> None:
+    def _report(
+        self, title: str, examiner: str, pictures: "Pictures", under: list[Path], target: Path
+    ) -> None:
         def run(task: Task) -> int:
             from vidfilter.operations.report import write_report
 
-            return write_report(task.library, target, title=title, pictures=pictures, under=under)
+            return write_report(
+                task.library, target, title=title, examiner=examiner, pictures=pictures, under=under
+            )
 
         def done(count: int) -> None:
             text = f"Wrote the report to {target}."
@@ -141,26 +154,34 @@ class Outputs:
         self._start(run, done, title="Writing the report")
 
     def collect(self) -> None:
-        decisions, link = choice(_COLLECTED.items()), QCheckBox("Make &links instead of copies")
+        wanted, link = (
+            choice(enumerate(_COLLECTED.values())),
+            QCheckBox("Make &links instead of copies"),
+        )
+        items = QCheckBox("&Take pictures and videos out of archives and documents")
 
         def accept() -> None:
-            plan = partial(self._collect, decisions.currentData(), link.isChecked(), dry_run=True)
+            chosen = list(_COLLECTED)[wanted.currentData()], items.isChecked(), link.isChecked()
+            plan = partial(self._collect, *chosen, dry_run=True)
             self._dialogs.choose_folder("Collect into which folder?", plan)
 
         self._dialogs.ask(
             "Copy files into a folder",
-            form(("&Which", decisions), ("", link)),
+            form(("&Which", wanted), ("", items), ("", link)),
             "They come from the whole library, keep their folder tree, and get a manifest of their"
-            " hashes. An archive is copied whole. The sources stay, and nothing is overwritten.",
+            " hashes. From a disk image they are always taken out. The sources stay, and nothing is"
+            " overwritten.",
             accept="Choose the folder…",
             callback=accept,
         )
 
-    def _collect(self, decisions: list[Decision], link: bool, to: Path, *, dry_run: bool) -> None:
+    def _collect(
+        self, wanted: _Wanted, items: bool, link: bool, to: Path, *, dry_run: bool
+    ) -> None:
         def run(task: Task) -> "CollectReport":
             from vidfilter.operations.collecting import collect
 
-            return collect(task.library, to, decisions, link=link, dry_run=dry_run)
+            return collect(task.library, to, *wanted, items=items, link=link, dry_run=dry_run)
 
         def confirm(plan: "CollectReport") -> None:
             if not (plan.files or plan.outdated):
@@ -175,7 +196,7 @@ class Outputs:
                 f"They go to {to}" + f", which already holds {there:,} more" * bool(there) + ".",
                 *_left_out(plan),
                 accept="Collect",
-                callback=partial(self._collect, decisions, link, to, dry_run=False),
+                callback=partial(self._collect, wanted, items, link, to, dry_run=False),
             )
 
         def done(report: "CollectReport") -> None:

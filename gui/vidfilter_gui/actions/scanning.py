@@ -7,12 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from PyQt5.QtCore import QObject, pyqtSignal
+from PyQt5.QtWidgets import QCheckBox, QLineEdit
 
 from vidfilter.errors import Cancelled
 from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.fs.files import absolute
 from vidfilter.fs.path_selection import PathSelection
+from vidfilter.fs.segments import first_segment
 from vidfilter.operations.unexamined import scanned_roots
+from vidfilter.results import Reach
 from vidfilter.standings import GUESSES
 from vidfilter.text import counted
 from vidfilter_gui.controllers.library_sync import LibrarySync
@@ -21,7 +24,7 @@ from vidfilter_gui.state.summary import summarise
 from vidfilter_gui.state.view import View
 from vidfilter_gui.tasks.background import SCORING, Background, Task
 from vidfilter_gui.widgets.advice import Advice
-from vidfilter_gui.widgets.dialogs import Dialogs
+from vidfilter_gui.widgets.dialogs import Dialogs, choice, form
 from vidfilter_gui.widgets.pages import SummaryPage
 
 
@@ -53,7 +56,35 @@ class Scanning(QObject):
     def choose_folder(self) -> None:
         self._dialogs.choose_folder("Scan which folder?", lambda folder: self.scan([folder]))
 
-    def scan(self, paths: list[Path]) -> None:
+    def choose_exhibit(self) -> None:
+        kind = choice([(True, "A disk image, or another file"), (False, "A folder or a drive")])
+        name, everything = QLineEdit(), QCheckBox("Also seek &deleted files, and keep metadata")
+        name.setPlaceholderText("Optional, as in Laptop 1")
+        everything.setChecked(True)
+
+        def accept() -> None:
+            reach = Reach.EVERYTHING if everything.isChecked() else Reach.ARCHIVES
+            exhibit = name.text().strip()
+
+            def scan(path: Path) -> None:
+                self.scan([path], exhibit, reach)
+
+            if kind.currentData():
+                self._dialogs.choose_file("Scan which disk image?", "All files (*)", scan)
+            else:
+                self._dialogs.choose_folder("Scan which folder?", scan)
+
+        self._dialogs.ask(
+            "Scan a disk image or an exhibit",
+            form(("&Exhibit's name", name), ("&It is", kind), ("", everything)),
+            "Reports and exports give paths from that name. Giving it again for another place moves"
+            " the exhibit there. Nothing is written to what is scanned.",
+            accept="Choose it…",
+            callback=accept,
+        )
+
+    def scan(self, paths: list[Path], exhibit: str = "", reach: Reach = Reach.ARCHIVES) -> None:
+        paths = [Path(first_segment(str(path))) for path in paths]
         if not self.running:
             self._roots, self._notes, self._stopped = [], [], False
         self._roots += map(absolute, paths)
@@ -66,7 +97,7 @@ class Scanning(QObject):
                 self._dialogs.error(error)
 
         self._background.start(
-            partial(self._scan, paths),
+            partial(self._scan, paths, exhibit, reach),
             lambda notes: self._sync.refresh(then=partial(self._end, notes)),
             failed=failed,
             title=f"Scanning {_subject(paths)}",
@@ -74,7 +105,7 @@ class Scanning(QObject):
         )
         self.show_summary()
 
-    def _scan(self, paths: list[Path], task: Task) -> list[str]:
+    def _scan(self, paths: list[Path], exhibit: str, reach: Reach, task: Task) -> list[str]:
         """Returns sentences on what the counts leave out."""
         from vidfilter.operations.diagnosis import device_note
         from vidfilter.scan import batch, library_rule, options
@@ -84,14 +115,16 @@ class Scanning(QObject):
         model = None if self.model_chosen else library_rule.named_model(None)
         model = model or library_rule.current_model(library)
         library_rule.set_rule(library, model, library_rule.rule_for(library, model))
-        plain, others = options.ScanOptions(model), Counter[str]()
+        plain, others = options.ScanOptions(model, beyond=reach), Counter[str]()
+        listing, free_space = plain.list_files(paths), 0
+        moves = library.name_exhibit(exhibit, listing.roots[0]) if exhibit else []
 
         def report(progress: options.Progress) -> None:
-            nonlocal others
-            others = progress.not_examined
+            nonlocal others, free_space
+            others, free_space = progress.not_examined, progress.items_not_examined["free space"]
             task.checkpoint(progress.fraction, str(progress))
 
-        scan = batch.scan_files(library, plain.list_files(paths), plain, on_progress=report)
+        scan = batch.scan_files(library, listing, plain, on_progress=report)
         with closing(scan) as results:
             found = {str(one.path): one.decision == "allow" and not one.scores for one in results}
         bare, scanned = sum(found.values()), PathSelection(paths)
@@ -104,7 +137,8 @@ class Scanning(QObject):
         for key, count in others.most_common():
             notes.append(f"{counted(count, 'more file')} not examined: {SKIP_REASONS[key]}.")
         remarks = library_rule.rule_note(library, command=False), device_note(library)
-        return [*notes, *filter(None, remarks)]
+        notes += ["Deleted files were not sought. Ctrl+Shift+O does that."] * bool(free_space)
+        return [*moves, *notes, *filter(None, remarks)]
 
     def _end(self, notes: list[str]) -> None:
         self.running -= 1

@@ -122,6 +122,8 @@ def action_table(
     return {
         "File": [
             Action("open", "Scan a folder…", "Ctrl+O", scanning.choose_folder),
+            Action("exhibit", "Scan a disk image or an exhibit…", "Ctrl+Shift+O",
+                   scanning.choose_exhibit),
             Action("scan_again", "Scan again", "F5", scanning.scan_again,
                    lambda: not scanning.running),
             SEPARATOR,
@@ -134,6 +136,7 @@ def action_table(
             Action("restore", "Restore from quarantine…", "Ctrl+Shift+M", moving.restore),
             SEPARATOR,
             Action("library", "Open or make a library…", "Ctrl+Shift+L", others["library"]),
+            Action("lists", "Hash lists…", "Ctrl+H", others["lists"]),
             Action("settings", "Settings…", "Ctrl+,", others["settings"]),
             Action("hide", "Hide everything", "Esc", blur.hide),
             Action("quit", "Quit", "Ctrl+Q", others["quit"]),

@@ -73,6 +73,8 @@ def explain(row: Row, record: VideoResult, original: Row | None, ban: HistoryEnt
             who = ban.by if ban and ban.by and ban.verdict == row.standing else "A person"
             what = "a keyframe of it" if record.marked and not record.verdict else "it"
             return f"{who} judged {what} {row.standing}."
+        case "listed" | "known":
+            return f"Its hash is on {record.list_name}, a list of {record.list_verdict} files."
         case "copy":
             return f"It looks like {like}, which is confirmed explicit. This is a guess."
         case "possible" if record.reason == "copy":

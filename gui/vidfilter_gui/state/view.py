@@ -18,7 +18,9 @@ class Group(NamedTuple):
 _ALONE: tuple[Standing, ...] = ("unexamined", "nothing", "explicit", "safe")
 GROUPS: dict[str, Group] = {
     "all": Group("All", "Every picture and video.", get_args(Standing)),
-    "look": Group("Needs a look", "Suspected or possible. No person has confirmed it.", GUESSES),
+    "look": Group(
+        "Needs a look", "Listed, suspected or possible. No person has confirmed it.", GUESSES
+    ),
     **{standing: Group(*WORDS[standing], (standing,)) for standing in _ALONE},
 }
 KIND_FILTERS = {"": "Any kind", "picture": "Pictures", "video": "Videos"}

@@ -8,6 +8,7 @@ from PyQt5.QtGui import QTextOption
 from PyQt5.QtWidgets import QTextBrowser
 
 from vidfilter.results import VideoResult
+from vidfilter.standings import METADATA_TITLES
 from vidfilter.text import clock, counted, printable
 from vidfilter_gui.controllers.inspection import Inspection
 from vidfilter_gui.controllers.review import Review
@@ -32,7 +33,13 @@ def _sections(row: Row, record: VideoResult, details: Details) -> dict[str, list
     facts = {
         "File": row.path,
         "Item": row.item,
+        "Deleted": "It lies in space that no file uses" * record.deleted,
+        "Exhibit": record.exhibit,
         "SHA-256": record.sha256,
+        "SHA-1": record.sha1,
+        "MD5": record.md5,
+        "Hash list": record.list_name,
+        **{title: record.metadata.get(key) for key, title in METADATA_TITLES.items()},
         "Size": counted(row.size, "byte") * (row.size >= 0),
         "Real format": record.format,
         "Length": clock(row.duration_s) * row.is_moving,

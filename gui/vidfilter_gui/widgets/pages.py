@@ -31,8 +31,8 @@ _INVITATION = (
     "Every picture is blurred until you reveal it."
 )
 _LINES: tuple[Standing, ...] = (
-    *("explicit", "copy", "suspected", "possible"),
-    *("unexamined", "nothing", "safe"),
+    *("explicit", "listed", "copy", "suspected", "possible"),
+    *("unexamined", "nothing", "known", "safe"),
 )
 _ALWAYS = ("suspected", "possible", "unexamined", "nothing")  # the others only if there are any
 _NOTHING_MOVED = "No file is moved, changed or deleted unless you ask."

@@ -12,7 +12,7 @@ from vidfilter.checkpoint import watched_by
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.fs.walk import OtherFile
 from vidfilter.library import Library
-from vidfilter.library.places import Item, Opening
+from vidfilter.library.containers import Item, Opening
 from vidfilter.library.verdicts import Change
 from vidfilter.operations import quarantine, spot_check, unexamined
 from vidfilter.operations.report import write_report

@@ -238,14 +238,62 @@ ALTER TABLE skipped ADD stamp TEXT;
 -- The members in which nothing was found, however deeply they are nested.
 CREATE TABLE skipped_items (
     container TEXT NOT NULL REFERENCES containers ON DELETE CASCADE,
+    batch INTEGER NOT NULL,
     name TEXT NOT NULL,
     size INTEGER NOT NULL,
     reason TEXT NOT NULL,  -- a key of SKIP_REASONS
-    PRIMARY KEY (container, name)
+    PRIMARY KEY (container, batch, name)
 ) WITHOUT ROWID;
 -- The reader finds more now, so the next scan opens each again.
 UPDATE containers SET retry = 1;
 """
 
+_EVIDENCE = """
+ALTER TABLE containers RENAME archives TO reach;  -- a Reach
+ALTER TABLE containers ADD note TEXT;  -- for an E01, the hashes of its disk
+-- What has been read of a disk image. The items of batch n have positions from n << 32.
+CREATE TABLE batches (
+    container TEXT NOT NULL REFERENCES containers ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    failure TEXT,  -- these three are as in `containers`
+    retry INTEGER NOT NULL,
+    note TEXT,
+    PRIMARY KEY (container, number)
+) WITHOUT ROWID;
+ALTER TABLE items ADD deleted INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE items ADD metadata TEXT;  -- JSON
+ALTER TABLE files ADD metadata TEXT;  -- null until a scan has asked for it
+
+CREATE TABLE lists (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE COLLATE NOCASE,
+    verdict TEXT NOT NULL CHECK (verdict IN ('explicit', 'safe')),
+    added_at TEXT NOT NULL,
+    size INTEGER  -- null, and the list does not count, until all its hashes are in
+);
+CREATE TABLE listed (
+    list INTEGER NOT NULL,
+    hash BLOB NOT NULL,  -- its length tells its kind
+    PRIMARY KEY (list, hash)
+) WITHOUT ROWID;
+CREATE TABLE digests (
+    sha256 TEXT PRIMARY KEY,
+    md5 TEXT,
+    sha1 TEXT,
+    list INTEGER  -- the one that decides
+) WITHOUT ROWID;
+CREATE INDEX digests_on_lists ON digests (list) WHERE list NOT NULL;
+ALTER TABLE items ADD list INTEGER;  -- the safe one of a container that it lies in
+CREATE INDEX items_on_lists ON items (list) WHERE list NOT NULL;
+
+CREATE TABLE exhibits (
+    name TEXT PRIMARY KEY COLLATE NOCASE,
+    path BLOB NOT NULL,
+    separator TEXT NOT NULL,  -- of the system that scanned it
+    is_file INTEGER NOT NULL
+) WITHOUT ROWID;
+"""
+
 _WITH_ONE_RULE = _STARTERS + _RULE + _SECOND_OPINIONS + _MODELS
-SQL = _CLEARING + _READINGS + _WITH_ONE_RULE + _PLACES + _VERDICTS + _NOT_EXAMINED
+SQL = _CLEARING + _READINGS + _WITH_ONE_RULE + _PLACES + _VERDICTS + _NOT_EXAMINED + _EVIDENCE

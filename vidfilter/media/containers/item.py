@@ -1,13 +1,16 @@
 """What a container yields, and the limits on it."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vidfilter.errors import UnreadableError, VidfilterError
+from vidfilter.fs.hashes import Hashes
 from vidfilter.media.source import TRUNCATED, Chunks, Locator, OnDisk, Source
+from vidfilter.results import Metadata
 from vidfilter.text import printable
 
 PASSWORD = "protected by a password"
@@ -18,6 +21,9 @@ MAX_ITEMS = 1_000_000
 # A file may unpack to so much whatever its size, and to more for each byte that it has.
 FREE_ITEMS, BYTES_PER_ITEM = 10_000, 64
 FREE_EXPANSION_BYTES, MAX_EXPANSION = 1 << 30, 100
+# A disk may hold millions of files, and compress as far as Deflate can.
+DISK_BYTES_PER_ITEM, MAX_DISK_EXPANSION = 8, 1100
+_MAX_NAME = 1024
 
 
 class Item(NamedTuple):
@@ -34,6 +40,7 @@ class Item(NamedTuple):
     chunks: Iterable[bytes] | None = None
     place: Source | None = None
     role: Literal["member", "cover", "carved", "structure", "view"] = "member"
+    metadata: Metadata = {}
 
 
 class Member(NamedTuple):
@@ -42,14 +49,30 @@ class Member(NamedTuple):
     name: str
     locator: Locator | None
     size: int
-    sha256: str | None
+    hashes: Hashes | None
     failure: str | None = None
     is_cover: bool = False
+    deleted: bool = False
+    metadata: Metadata = {}
+
+    @property
+    def sha256(self) -> str | None:
+        return self.hashes.sha256 if self.hashes else None
 
     def discard(self) -> None:
         if isinstance(self.locator, OnDisk):
             with suppress(OSError):  # on Windows a virus scanner may hold it; its folder goes later
                 Path(self.locator.path).unlink()
+
+
+def unique_name(name: str, taken: Counter[str]) -> str:
+    """As an item is named, which it adds to those that are taken."""
+    name = printable(name[-_MAX_NAME:]) or "unnamed"
+    while taken[name]:
+        taken[name] += 1
+        name = f"{name} ({taken[name]})"
+    taken[name] = 1
+    return name
 
 
 def refused(name: str, cause: str) -> Item:
@@ -80,6 +103,12 @@ class Allowance(NamedTuple):
 
     items: int
     size: int
+    is_for_disk: bool = False
+
+    @classmethod
+    def for_disk(cls, size: int) -> "Allowance":
+        items = FREE_ITEMS + size // DISK_BYTES_PER_ITEM
+        return cls(items, FREE_EXPANSION_BYTES + MAX_DISK_EXPANSION * size, True)
 
     @classmethod
     def for_file(cls, size: int) -> "Allowance":
@@ -90,6 +119,8 @@ class Allowance(NamedTuple):
 
     def less(self, items: int, size: int) -> "Allowance":
         """Raises LimitReached if that is too much, as for what an index declares."""
+        if self.is_for_disk and (items > self.items or size > self.size):
+            raise LimitReached("what it holds is over the limit for an image of its size")
         if items > self.items:
             raise LimitReached(
                 f"it is over the limit of {MAX_ITEMS:,} members, or of {FREE_ITEMS:,}"
@@ -100,7 +131,7 @@ class Allowance(NamedTuple):
                 f"it unpacks to over the limit of {FREE_EXPANSION_BYTES >> 30} GB"
                 f" plus {MAX_EXPANSION} times its size"
             )
-        return Allowance(self.items - items, self.size - size)
+        return Allowance(self.items - items, self.size - size, self.is_for_disk)
 
     def holding(self, chunks: Iterable[bytes], source: Source) -> Chunks:
         """The chunks, held to the size. For data that is decompressed, and may go into no item."""

@@ -12,6 +12,7 @@ from itertools import count
 from typing import Any
 
 from vidfilter.errors import UnreadableError
+from vidfilter.media import metadata
 from vidfilter.media.carving.carver import carve
 from vidfilter.media.containers.item import Allowance, Item, as_damage, no_reader, refused
 from vidfilter.media.formats import MAIL_START, MBOX_LINE
@@ -36,7 +37,7 @@ def message(source: Source, allowance: Allowance) -> Iterator[Item]:
     except UnreadableError:
         yield from carve(source)
         raise
-    yield from _parts(parsed, "", "")
+    yield from _sent_with(parsed, "")
 
 
 def mailbox(source: Source, allowance: Allowance) -> Iterator[Item]:
@@ -70,7 +71,7 @@ class _Part(Message):
         super().attach(payload)
 
     def set_raw(self, name: str, value: Any) -> None:
-        if name.lower().startswith("content-"):
+        if name.lower().startswith("content-") or name.lower() in metadata.MESSAGE_FIELDS:
             super().set_raw(name, value[:MAX_FIELD_BYTES])
 
 
@@ -81,6 +82,12 @@ def _parsed(source: Source, start: int) -> Message:
     for chunk in source.chunks(start):
         parser.feed(chunk)
     return parser.close()
+
+
+def _sent_with(message: Message, prefix: str) -> Iterator[Item]:
+    """What was forwarded keeps its own message's metadata."""
+    facts = metadata.of_message(message)
+    return (item._replace(metadata=item.metadata or facts) for item in _parts(message, prefix, ""))
 
 
 def _parts(part: Any, prefix: str, number: str) -> Iterator[Item]:
@@ -99,7 +106,7 @@ def _parts(part: Any, prefix: str, number: str) -> Iterator[Item]:
             # Some programs encode an attached message, which the package does not expect.
             if "base64" in str(part.get("Content-Transfer-Encoding")).lower():
                 inner["Content-Transfer-Encoding"] = "base64"
-            yield from _parts(inner, f"{name}/", "")
+            yield from _sent_with(inner, f"{name}/")
     else:
         parent = f"{number}." if number else ""
         for index, inner in enumerate(part.get_payload(), 1):

@@ -14,6 +14,7 @@ import numpy as np
 import olefile
 
 from vidfilter.errors import UnreadableError
+from vidfilter.media import metadata
 from vidfilter.media.carving.carver import carve
 from vidfilter.media.containers import decompression
 from vidfilter.media.containers.decompression import ChunkReader
@@ -21,6 +22,7 @@ from vidfilter.media.containers.item import PASSWORD, Allowance, Item, no_reader
 from vidfilter.media.source import TRUNCATED, Chunks, Source
 
 _ATTACHMENT, _ATTACHMENT_NAME = "__substg1.0_37010102", "__substg1.0_3707001F"
+_MESSAGE_FIELDS = {"sender": "__substg1.0_0C1A001F", "subject": "__substg1.0_0037001F"}
 _EXCEL_PASSWORD, _EXCEL_BACKGROUND = 0x2F, 0xE9
 # What stands before zlib data, with its two sizes: a metafile in a drawing, or an object in
 # PowerPoint.
@@ -35,6 +37,12 @@ _NOT_HEX = bytes(set(range(256)) - set(string.hexdigits.encode()))
 
 def compound(source: Source, allowance: Allowance) -> Iterator[Item]:
     file = olefile.OleFileIO(source.file())
+
+    def text(path: list[str]) -> str:
+        data = file.openstream(path).read(2000) if file.exists(path) else b""
+        return data.decode("utf-16-le", "replace").rstrip("\0")
+
+    facts = metadata.as_text({key: text([name]) for key, name in _MESSAGE_FIELDS.items()})
     for path in filter(file.get_size, file.listdir()):
         name, label = path[-1].lower(), "/".join(one.lstrip("\1\2\3\5") for one in path)
         allowance.less(0, size := file.get_size(path))
@@ -47,9 +55,9 @@ def compound(source: Source, allowance: Allowance) -> Iterator[Item]:
             yield refused(label, no_reader("binary Visio drawings"))
         if name in ("workbook", "book"):
             data = yield from _without_record_headers(label, data)
-        if name == _ATTACHMENT and file.exists(named := [*path[:-1], _ATTACHMENT_NAME]):
-            label = file.openstream(named).read(512).decode("utf-16-le", "replace").rstrip("\0")
-        yield Item(label, [data], role="member" if name == _ATTACHMENT else "structure")
+        if name == _ATTACHMENT:
+            label = text([*path[:-1], _ATTACHMENT_NAME]) or label
+        yield Item(label, [data], None, "member" if name == _ATTACHMENT else "structure", facts)
         for number, found in enumerate(_COMPRESSED.finditer(data), 1):
             size, packed_size = (
                 int.from_bytes(found[one], "little") for one in ((1, 2) if found[1] else (4, 3))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
-from vidfilter.fs.extensions import STORES, UNKNOWN_FORMAT, UNKNOWN_FORMATS, claimed_kind
+from vidfilter.fs.extensions import STORES, UNKNOWN_FORMAT, UNKNOWN_FORMATS, claimed_kind, is_disk
 from vidfilter.fs.files import Problem, absolute, cause_of
 from vidfilter.fs.folders import nearest_existing, real_name
 from vidfilter.fs.moving import is_temp_name, numbered_names
@@ -82,9 +82,11 @@ def movable(
                 raise Refused("it has the hidden name of an unfinished move")
             if not file.sha256:
                 raise Refused(NOT_HASHED)
-            verified_stamp(library, file.path, file.sha256, "the scan")
             # Library version 1 stored no format.
-            _refuse_foreign(file.path, file.format or ("video" if file.own.scores else None))
+            format = file.format or ("video" if file.own.scores else None)
+            if not is_disk(format):  # which would take hours to hash
+                verified_stamp(library, file.path, file.sha256, "the scan")
+            _refuse_foreign(file.path, format)
         except (UnreadableError, OSError) as error:
             on_skip(Problem(file.path, cause_of(error)))
         else:
@@ -109,7 +111,10 @@ def _refuse_foreign(path: Path, format: str | None) -> None:
         from vidfilter.media.formats import format_by_signature
 
         format = format_by_signature(head).name
-    is_unknown = format in UNKNOWN_FORMATS and claimed_kind(path.name, head) in (None, "disk image")
+    claim = claimed_kind(path.name, head) if format in UNKNOWN_FORMATS else "known"
+    if is_disk(format) or claim == "disk image":
+        raise UnreadableError("it is a disk image, which is never moved; `collect` copies from it")
+    is_unknown = claim is None
     if format in STORES or is_unknown:
         what = UNKNOWN_FORMAT if is_unknown else format
         raise UnreadableError(f"it is a {what}, and belongs to another program")

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, cast, get_args
 import cv2
 
 from vidfilter.errors import LibraryError
+from vidfilter.fs.extensions import is_disk
 from vidfilter.fs.files import SizeAndDates
 from vidfilter.library import Library
 from vidfilter.library.copies.listing import Side
@@ -22,10 +23,10 @@ Pictures = Literal["blurred", "none", "clear"]
 _CLEAR_SIDE = 256
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
 
-Basis = Literal["explicit", "marked", "copy", "suspected", "possible"]
+Basis = Literal["explicit", "marked", "listed", "copy", "suspected", "possible"]
 BASES: tuple[Basis, ...] = get_args(Basis)
 
-ITEMS_IN_FULL = 10  # of one file; the others get a line each
+ITEMS_IN_FULL, DISK_ITEMS_IN_FULL = 10, 2000  # of one file; the others are only in the table
 MOST_RELATED = 8  # identical files, and copies, that are named for one finding
 _MOST_PICTURES = 4
 _PICTURES_A_PAGE = 8000  # beyond 2,000 findings each gets fewer, down to one
@@ -88,7 +89,18 @@ class Finding:
     stored: SizeAndDates
     own: Part
     items: list[Part]
-    more_items: list[tuple[VideoResult, Basis, HistoryEntry | None]]
+    more_items: int
+
+
+class Line(NamedTuple):
+    """A row of the table of findings."""
+
+    number: str
+    anchor: str
+    path: str
+    part: VideoResult
+    basis: Basis
+    judged: HistoryEntry | None
 
 
 class Findings:
@@ -102,7 +114,7 @@ class Findings:
                 self.files[basis].append(file)
         listed = list(chain(*self.files.values()))
         self.numbers = {file.path: number for number, file in enumerate(listed, 1)}
-        parts = sum(max(min(len(self._items(file)), ITEMS_IN_FULL), 1) for file in listed)
+        parts = sum(max(min(len(self._items(file)), _in_full(file)), 1) for file in listed)
         self._pictures_a_part = min(max(_PICTURES_A_PAGE // (parts or 1), 1), _MOST_PICTURES)
 
     def basis(self, file: VideoResult) -> Basis | None:
@@ -117,6 +129,18 @@ class Findings:
         found = [(item, basis) for item in file.items if (basis := self.basis(item))]
         return sorted(found, key=lambda pair: BASES.index(pair[1]))
 
+    def lines(self) -> Iterator[Line]:
+        """One for each picture or video that is a finding, and each file that is one as a whole."""
+        for file in chain(*self.files.values()):
+            number, path, items = self.numbers[file.path], self._scope.name(file), self._items(file)
+            if (basis := self.basis(file.own)) and (file.own.scores or not items):
+                yield Line(
+                    f"{number}", f"f{number}", path or "", file.own, basis, self._judged(file.own)
+                )
+            for index, (item, basis) in enumerate(items, 1):
+                anchor = f"f{number}" + f"-{index}" * (index <= _in_full(file))
+                yield Line(f"{number}.{index}", anchor, path or "", item, basis, self._judged(item))
+
     def details(self, basis: Basis) -> Iterator[Finding]:
         for file in self.files[basis]:
             items = self._items(file)
@@ -126,8 +150,8 @@ class Findings:
                 file,
                 self._library.stored_size_and_dates(file.path),
                 self._part(file.own, show=not items),
-                [self._part(item, show=True) for item, _ in items[:ITEMS_IN_FULL]],
-                [(item, why, self._judged(item)) for item, why in items[ITEMS_IN_FULL:]],
+                [self._part(item, show=True) for item, _ in items[: _in_full(file)]],
+                len(items[_in_full(file) :]),
             )
 
     def _part(self, part: VideoResult, *, show: bool) -> Part:
@@ -186,6 +210,10 @@ class Findings:
             for index in sorted(ranked[: self._pictures_a_part])
         )
         return [(at, made) for at, jpeg in jpegs if (made := page_picture(jpeg, self._pictures))]
+
+
+def _in_full(file: VideoResult) -> int:
+    return DISK_ITEMS_IN_FULL if is_disk(file.format) else ITEMS_IN_FULL
 
 
 def _marked_passages(keyframes: Sequence[Keyframe]) -> list[Segment]:

@@ -14,15 +14,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from vidfilter.checkpoint import checkpoint
-from vidfilter.fs.elsewhere import is_upload, path_text
+from vidfilter.fs.elsewhere import is_upload
 from vidfilter.fs.outputs import OutputKind, open_output
 from vidfilter.library import Library
+from vidfilter.library.verdicts import login_name
+from vidfilter.operations.report.evidence import Counts, evidence_in
 from vidfilter.operations.report.findings import Basis, Finding, Findings, Pictures
 from vidfilter.operations.report.scope import Scope, model_uses, scan_series
 from vidfilter.operations.spot_check import estimate
 from vidfilter.operations.unexamined import skipped_groups
 from vidfilter.rules import UNREAD
-from vidfilter.standings import WORDS
+from vidfilter.standings import METADATA_TITLES, WORDS
 from vidfilter.text import clock, counted, printable, score_text, timestamp
 
 _PACKAGE = "vidfilter.operations.report"
@@ -34,6 +36,7 @@ def write_report(
     target: Path,
     *,
     title: str | None = None,
+    examiner: str | None = None,
     pictures: Pictures = "blurred",
     under: Sequence[Path] = (),
 ) -> int:
@@ -51,9 +54,10 @@ def write_report(
                 checkpoint(finding.number / len(findings.numbers))
 
         style = files(_PACKAGE).joinpath("report.css").read_text(encoding="utf-8")
-        page = _environment().get_template("report.html")
+        page = _environment(scope).get_template("report.html")
         pieces = page.generate(
             title=(title or "").strip() or "Report on explicit content",
+            examiner=(examiner or "").strip() or login_name(),
             written_at=timestamp(),
             version=version("vidfilter"),
             style=Markup(style),
@@ -62,6 +66,9 @@ def write_report(
             scope=scope,
             findings=findings,
             details=details,
+            counts=Counts.of(scope.files),
+            evidence=evidence_in(library, scope),
+            lists=library.hash_lists(),
             others=_other_files(scope, findings),
             reviewed=any(part.verdict for file in scope.files for part in file.parts),
             scans=scans,
@@ -88,7 +95,7 @@ def _other_files(scope: Scope, findings: Findings) -> Counter[str]:
     return Counter(file.reason for file in scope.files if file.path not in findings.numbers)
 
 
-def _environment() -> Environment:
+def _environment(scope: Scope) -> Environment:
     environment = Environment(
         loader=PackageLoader(_PACKAGE, ""),
         autoescape=True,
@@ -97,7 +104,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["words"] = WORDS
+    environment.globals |= {"words": WORDS, "metadata_titles": METADATA_TITLES}
     environment.filters |= {
         "clock": clock,
         "counted": counted,
@@ -105,7 +112,7 @@ def _environment() -> Environment:
         "score": score_text,
         "when": lambda time: f"{time[:10]} {time[11:19]} UTC",
         "sentence": lambda text: text[:1].upper() + text[1:],
-        "path": path_text,
+        "path": scope.exhibit_paths.shown,
         "basename": os.path.basename,
         "bars": _bars,
     }

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidfilter.errors import VidfilterError
-from vidfilter.fs.files import absolute
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.library import Library
 from vidfilter.library.scans import Scan
@@ -21,8 +20,8 @@ class Scope:
     """The files at or under some paths, or all. One in quarantine counts where it came from too."""
 
     def __init__(self, library: Library, under: Sequence[Path]) -> None:
-        self.under = [str(absolute(path)) for path in under]
-        self._filter = RecordFilter(library, under)
+        self._filter, self.exhibit_paths = RecordFilter(library, under), library.exhibit_paths()
+        self.under = list(map(str, self._filter.under.given))
         self.covers = self._filter.covers
         self._origins = {str(e.quarantined): str(e.original) for e in library.journal()}
         self.trashed = library.trashed()

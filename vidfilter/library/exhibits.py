@@ -1,0 +1,123 @@
+"""Exhibits: scanned roots with names, by which their files are known wherever they now lie."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from vidfilter.errors import VidfilterError
+from vidfilter.fs.elsewhere import absent_exhibit, is_url, path_text
+from vidfilter.fs.files import size_and_dates
+from vidfilter.library.database import Database
+from vidfilter.text import printable
+
+_NAME = re.compile(r"(?!\.+\Z)[^/\\]{1,100}")
+# The columns that say where something was found.
+_PATHS = [(table, "path") for table in ("files", "skipped", "former_files", "scan_roots")]
+_PATHS += [("history", "path"), ("readings", "first_path")]
+
+
+class Exhibit(NamedTuple):
+    name: str
+    path: str
+    separator: str
+    is_file: bool
+
+    def names_to(self, path: str) -> list[str] | None:
+        """Those of the folders and the file that lead to a path, if it lies in the exhibit."""
+        prefix = self.path.removesuffix(self.separator) + self.separator
+        if path == self.path:
+            return [path.rpartition(self.separator)[2]] * self.is_file
+        return path[len(prefix) :].split(self.separator) if path.startswith(prefix) else None
+
+    def place(self, names: list[str]) -> Path:
+        """The reverse of `names_to`."""
+        return Path(self.path, *names[self.is_file :])
+
+
+class ExhibitPaths(NamedTuple):
+    exhibits: list[Exhibit]
+
+    def find(self, path: str) -> tuple[str, str] | None:
+        """The name of the exhibit in which a path lies, and the path from that name on."""
+        for exhibit in self.exhibits:
+            if (names := exhibit.names_to(path)) is not None:
+                return exhibit.name, "/".join([exhibit.name, *names])
+        return None
+
+    def shown(self, path: str | Path) -> str:
+        return found[1] if (found := self.find(str(path))) else path_text(path)
+
+    def resolved(self, typed: Path) -> Path:
+        """Where a shown path leads, unless something has that very path."""
+        first, *names = typed.parts or [""]
+        for exhibit in () if os.path.lexists(typed) else self.exhibits:
+            own = exhibit.names_to(exhibit.path) or []
+            if exhibit.name == first and names[: len(own)] in (own, []):
+                return exhibit.place(names)
+        return typed
+
+
+class Exhibits(Database):
+    def exhibit_paths(self) -> ExhibitPaths:
+        with self.reading() as db:
+            rows = db.execute("SELECT * FROM exhibits")
+            return ExhibitPaths([Exhibit(name, os.fsdecode(at), *rest) for name, at, *rest in rows])
+
+    def name_exhibit(self, name: str, root: Path) -> list[str]:
+        """Give a root a name, or move the exhibit of that name to it. Returns what has changed."""
+        if not _NAME.fullmatch(name := name.strip()) or printable(name) != name:
+            raise VidfilterError("an exhibit's name has 1 to 100 characters, and no slash")
+        is_file = bool(root.suffix) if is_url(root) else not os.path.isdir(root)
+        new, notes = Exhibit(name, str(root), os.sep, is_file), []
+        with self.writing():
+            same = self._value("SELECT name FROM exhibits WHERE name = ?", name)
+            new = new._replace(name=same or name)
+            exhibits = {one.name: one for one in self.exhibit_paths().exhibits}
+            for other in (one for one in exhibits.values() if one.name != same):
+                if other.path == new.path:  # another drive is mounted where that one was
+                    own = other.names_to(other.path) or []
+                    self._move(other, other._replace(path=str(absent_exhibit(other.name, *own))))
+                    notes.append(f"The exhibit {other.name} was here before. Its results are kept.")
+                elif other.names_to(new.path) or new.names_to(other.path):
+                    raise VidfilterError(
+                        f"the exhibit {other.name} is at {other.path}, and none may lie in another"
+                    )
+            if (old := exhibits.get(same)) and old != new:
+                self._require_same(old, new)
+                notes.append(f"The exhibit {old.name} has moved to {path_text(root)}.")
+            self._move(old or new, new)
+        return notes
+
+    def _stored_under(self, old: Exhibit, table: str, column: str) -> dict[bytes, list[str]]:
+        query = f"SELECT DISTINCT {column} FROM {table} WHERE {column} BETWEEN ? AND ?"
+        paths = self._column(query, start := os.fsencode(old.path), start + b"\xff")
+        found = ((path, old.names_to(os.fsdecode(path))) for path in paths)
+        return {path: names for path, names in found if names is not None}
+
+    def _require_same(self, old: Exhibit, new: Exhibit) -> None:
+        """A name that is given twice by mistake must not mix two drives' results."""
+        query, stored = "SELECT size FROM files WHERE path = ?", self._stored_under(old, *_PATHS[0])
+        sizes = {new.place(names): self._value(query, path) for path, names in stored.items()}
+        is_alike = (size and size_and_dates(place).size == size for place, size in sizes.items())
+        is_other = any(sizes.values()) and not is_url(new.path) and not any(is_alike)
+        if old.is_file != new.is_file or is_other:
+            raise VidfilterError(
+                f"{new.path} holds none of the files of the exhibit {old.name}, which was at"
+                f" {old.path}; give another name, or forget that exhibit first"
+            )
+
+    def _move(self, old: Exhibit, new: Exhibit) -> None:
+        """A record that the new place has already gives way. The new may lie inside the old."""
+        with self.writing() as db:
+            for table, column in _PATHS if old != new else ():
+                stored = self._stored_under(old, table, column).items()
+                rows = [(os.fsencode(new.place(names)), path) for path, names in stored]
+                # In this order, none takes the place of one that has yet to move.
+                rows.sort(key=lambda row: len(row[1]), reverse=len(new.path) > len(old.path))
+                update = f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?"
+                db.execute(f"CREATE INDEX moving ON {table} ({column})")
+                db.executemany(update, rows)
+                db.execute("DROP INDEX moving")
+            row = new.name, os.fsencode(new.path), os.sep, new.is_file
+            db.execute("REPLACE INTO exhibits VALUES (?, ?, ?, ?)", row)
