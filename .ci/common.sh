@@ -19,6 +19,11 @@ system_packages() {
     libxcb-{icccm4,image0,keysyms1,randr0,render-util0,shape0,xfixes0,xinerama0,xkb1}
 }
 
+# These make the tests' disk images.
+disk_tools() {
+  debian apfsprogs dosfstools e2fsprogs ewf-tools fdisk genisoimage mtools ntfs-3g qemu-utils wimtools
+}
+
 # conda_python VERSION [OPTION...] puts that Python in $work/python.
 conda_python() {
   alone micromamba create --quiet --yes --prefix "$work/python" -c conda-forge "python=$1" "${@:2}"

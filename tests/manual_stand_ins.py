@@ -49,6 +49,8 @@ def write_stand_ins(root, examples):
         write_pictures(root / name / "bad", RED, range(count))
         write_pictures(root / name / "holiday", BLUE, range(100, 105))
         write_pictures(root / name / "unjudged", BLUE, [200])  # for a spot check
+    (root / "known-explicit.txt").write_text(f"{'1' * 32}\n")
+    (root / "programs.csv").write_text(f"name,sha1\na.dll,{'2' * 40}\n")
     (root / "dataset").mkdir()
     with tarfile.open(root / "dataset" / "00000.tar", "w") as shard:
         shard.add(root / "shard", ".")

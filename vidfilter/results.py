@@ -1,10 +1,10 @@
 """What a scan finds out about a file, and the decision on it."""
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -209,6 +209,11 @@ class VideoResult:
     def location(self) -> str:
         """As commands take it: a path, and then any item's name."""
         return path_text(self.path) + f"/{self.item}" * bool(self.item)
+
+    @property
+    def folders(self) -> Iterable[str]:
+        """The names of the folders and inner containers that an item lies in, outermost first."""
+        return accumulate(f"{self.item}".split("/")[:-1], "{}/{}".format)
 
     @property
     def own(self) -> "VideoResult":

@@ -51,6 +51,7 @@ def test_the_new_kinds(hashes, videos):
         **{"path": str(videos / "c/zip"), "item": "=x", "sha256": hash_of(b"x"), "status": "ok"},
         **{"label": "flagged", "score": 0.85, "peak": 0.9, "message": None},
         **{"decision": "block", "reason": "score", "verdict": None, "copy_of": None, "size": 1},
+        **{"md5": None, "sha1": None, "list": None, "deleted": False, "metadata": None},
     }
     skipped = {"path": str(videos / "b/t"), "item": None, "size": 5, "reason": SKIP_REASONS[REASON]}
     assert exported("skipped")[0] == skipped

@@ -1,4 +1,4 @@
-"""Copying or linking the files or items with a decision into a folder, with a manifest of their hashes."""
+"""Choosing the files and items to hand over, and keeping their folder and its manifests."""
 
 import csv
 import io
@@ -46,8 +46,10 @@ from vidfilter.rules import Decision
 from vidfilter.workers.local import LocalPool
 from vidfilter.workers.tasks import Limits
 
-MANIFEST_FIELDS = ("file", "sha256", "size", "path", "decision", "reason", "verdict", "problem")
-MANIFEST_FIELDS += ("item", "md5", "sha1", "deleted")
+MANIFEST_FIELDS = (
+    *("file", "sha256", "size", "path", "decision", "reason", "verdict", "problem"),
+    *("item", "md5", "sha1", "deleted"),
+)
 _ESCAPED = {"n": "\n", "r": "\r"}
 
 
@@ -125,11 +127,18 @@ def collect(
 
 
 def _parts(file: VideoResult, only: RecordFilter) -> list[VideoResult]:
-    """A container counts by itself only if it is held as a whole, and no item of it is chosen."""
-    parts = [part for part in only.parts(file) if part.item or part.scores or not file.items]
-    if not parts and file.own.decision != "allow" and only.has_result(file.own):
-        return [file.own]
-    return [part for part in parts if part.decision != "allow" or not is_disk(part.format)]
+    """What shows nothing itself is taken only if it is held, and not just for a chosen item."""
+    parts = only.parts(file)
+    holders = {folder for part in parts if part.item for folder in (None, *part.folders)}
+
+    def is_taken(part: VideoResult) -> bool:
+        if part.scores or not (part.item or file.items or is_disk(file.format)):
+            return True
+        if part.decision == "allow":
+            return part.status == "ok" and part.item not in holders  # tiny, or on a safe list
+        return part.reason == "unread" or part.item not in holders
+
+    return list(filter(is_taken, parts))
 
 
 def _clear_outdated(

@@ -45,8 +45,8 @@ class Added:
 
     def notes(self) -> Iterator[str]:
         if one := self.stored:
-            kinds, places = " and ".join(self.kinds), f"{one.matches:,} of the files and items"
-            yield f"Added {one.name}: {one.size:,} {one.verdict} {kinds}. It matches {places} so far."
+            hashes = f"{one.size:,} {one.verdict} files, by {' and '.join(self.kinds)}"
+            yield f"Added {one.name}: {hashes}. It matches {one.matches:,} of those scanned."
         if self.without_hash:
             yield f"Left out: {counted(self.without_hash, 'row')} with no valid hash."
         if self.judged_otherwise:

@@ -20,7 +20,9 @@ from vidfilter.workers.tasks import Context, Pool, TaskFailure
 _SUFFIXES = {"jpeg": "jpg", "heif": "heic", "matroska": "mkv", "mpeg-ts": "ts", "mpeg": "mpg"}
 _SUFFIXES |= {"jpeg 2000": "jp2", "jpeg xl": "jxl", "quicktime": "mov", "h.264": "h264"}
 # What some system cannot have in a name, or takes for another place or a device.
-_UNFIT = re.compile(r'[\\:*?"<>|]|[. ]\Z|\A(?=(?i:con|prn|aux|nul|com\d|lpt\d) *(\.|\Z))|\A\Z')
+_UNFIT = re.compile(
+    r'[\\:*?"<>|]|[. ](?=[. ]*\Z)|\A(?=(?i:con|prn|aux|nul|com\d|lpt\d) *(\.|\Z))|\A\Z'
+)
 _MOST_NAME_BYTES, _MOST_FOLDERS = 200, 16
 
 

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from itertools import accumulate
 from pathlib import Path
 
 from vidfilter.checkpoint import checkpoint
@@ -43,7 +42,7 @@ class Judgement:
         banned = {item.item for item in items if item.is_banned}
         for item in items:
             if self.verdict != "explicit":
-                is_in_ban = (own.is_banned and not is_named) or banned.intersection(_folders(item))
+                is_in_ban = (own.is_banned and not is_named) or banned.intersection(item.folders)
                 why_not = "it lies in a banned container" if is_in_ban else None
                 self._add_part(item, self._why_spared(item) or why_not)
             elif item.decision != "allow" or (len(items) == 1 and not own.scores):
@@ -176,16 +175,11 @@ def _items(
     inside: dict[str | None, list[VideoResult]] = {item.item: [] for item in found}
     outermost = []
     for item in found:
-        if not (holder := next(filter(inside.__contains__, _folders(item)), None)):
+        if not (holder := next(filter(inside.__contains__, item.folders), None)):
             outermost.append(item)
         elif item.is_listed:
             inside[holder].append(item)
     return [(item.holding(inside[item.item]), item.item == name) for item in outermost]
-
-
-def _folders(item: VideoResult) -> Iterable[str]:
-    """The names of the folders and inner containers that an item lies in, the outermost first."""
-    return accumulate(f"{item.item}".split("/")[:-1], "{}/{}".format)
 
 
 def earlier_bans(library: Library, targets: Iterable[Path]) -> dict[str, str]:

@@ -46,7 +46,7 @@ def test_the_report_has_its_title_and_the_windows_words(app, tmp_path):
 
 def test_collect_asks_first(app, tmp_path_factory):
     to = tmp_path_factory.mktemp("collected")
-    app.press("Ctrl+K Down Return")
+    app.press("Ctrl+K Down Down Return")
     app.choose(to)
     assert ("Copy 3 files" in app.dialog_text(), list(to.iterdir())) == (True, [])
     app.press("Ctrl+Return")
@@ -66,14 +66,14 @@ def test_what_was_not_examined_is_counted_and_listed_up_to_a_limit(add, start, l
     library.end_scan(latest)
     app = start()
     app.press("F8")
-    assert "would look at 1,007 of these" in app.dialog_text()
+    assert "would look at 1,008 of these" in app.dialog_text()
     tree = QApplication.activeModalWidget().findChild(UnexaminedTree).tree
     groups = [tree.topLevelItem(number) for number in range(tree.topLevelItemCount())]
     assert [group.text(0) for group in groups] == [
         "A scan that was stopped, or is still running (1)",
         "A file that was read only in part (1)",
         "A file that a fast scan only sampled (1)",
-        "A disk image; mount it and scan that (1)",
+        "A disk image, which that scan did not open (1)",
         "A picture, which the scan was told to leave out (1,005)",
     ]
     assert groups[0].child(0).text(0) == str(tmp_path / "stopped")

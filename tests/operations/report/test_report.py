@@ -111,10 +111,12 @@ def test_each_item_has_its_own_standing(library, videos, report):
     library.set_verdicts({judged: "explicit", cleared: "safe"}, by="ana")
     page = report()
     finding = page.text["explicit"]
-    assert "It holds 16 items, with 13 listed below" in finding
+    assert "It holds 16 items, with 10 listed below and 3 more in the table" in finding
     assert f"Item judged.mp4 Confirmed explicit SHA-256 {judged} Verdict Explicit, by" in finding
-    assert finding.count("Suspected, not confirmed") == 12
-    assert "11.mp4" in finding and "cleared.mp4" not in finding and "plain.mp4" not in finding
+    table = page.text["table"]
+    assert table.count("Suspected, not confirmed") == 12
+    assert f"1.1 {videos}{os.sep}a.zip/judged.mp4 {judged} Confirmed explicit by ana" in table
+    assert "11.mp4" in table and "cleared.mp4" not in table and "plain.mp4" not in table
     assert "Item x.mp4 No encrypted" in page.text["gaps"]
 
 

@@ -57,11 +57,14 @@ def _vmdk(image: Source) -> Any:
         for one in extents
     ]
     descriptor = descriptor or disks[0].descriptor
-    _refuse_if(not descriptor or descriptor.attr["parentCID"] != "ffffffff")
+    _refuse_if(not descriptor or descriptor.attr.get("parentCID") != "ffffffff")
     _refuse_if([one.sectors for one in descriptor.extents] != [one.sector_count for one in disks])
-    disk = VMDK([one.file() for one in extents])
-    disk.align = 512  # or it would read past its end
-    return disk
+    whole = VMDK([])
+    whole.disks, whole.align = disks, 512  # or it would read past its end
+    for disk in disks:
+        disk.sector_offset, whole.size = whole.size // 512, whole.size + disk.size
+    whole._disk_offsets = [disk.sector_offset for disk in disks[1:]]
+    return whole
 
 
 def _qcow(image: Source) -> Any:

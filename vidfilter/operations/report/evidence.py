@@ -35,13 +35,13 @@ class Counts(NamedTuple):
 
 
 def counted_parts(file: VideoResult) -> list[VideoResult]:
-    """A container that is held for its items is not counted beside them."""
-    own = file.own
-    is_only_holder = not own.scores and any(item.standing == own.standing for item in file.items)
+    """A container that stands as one of its items does is not counted beside it."""
+    holders = {(folder, item.standing) for item in file.items for folder in (None, *item.folders)}
     return [
         part
         for part in file.parts
-        if part.standing != "no_picture" and not (part is own and is_only_holder)
+        if part.scores
+        or not (part.standing == "no_picture" or (part.item, part.standing) in holders)
     ]
 
 
