@@ -75,7 +75,7 @@ def test_a_whole_case(case, tmp_path):
 
     case.scan(image, "--everything")
     assert "free space" not in case.said
-    items, deleted = case.export("items"), f"partition 1/{len(red(4))} bytes deleted at byte {gone}"
+    items, deleted = case.export("items"), f"partition 1/deleted {len(red(4))} bytes at byte {gone}"
     assert [name for name in items if items[name]["deleted"]] == [deleted]
     assert items[deleted]["sha1"] == hashlib.sha1(red(4)).hexdigest()
     assert items["partition 1/DCIM/a.jpg"]["metadata"].items() >= {

@@ -16,7 +16,7 @@ def test_an_e01_is_scanned_played_listed_and_handed_over(start, tmp_path, tmp_pa
     app.settle()
     app.review.clear_filters()
     (deleted,) = set(app.names) - {"clip.mp4"}
-    assert "deleted at byte" in deleted
+    assert deleted.startswith("deleted")
 
     app.click_row("clip.mp4")
     app.press("I")

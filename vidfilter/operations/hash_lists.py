@@ -45,7 +45,7 @@ class Added:
 
     def notes(self) -> Iterator[str]:
         if one := self.stored:
-            hashes = f"{one.size:,} {one.verdict} files, by {' and '.join(self.kinds)}"
+            hashes = counted(one.size, f"{one.verdict} file") + f", by {' and '.join(self.kinds)}"
             yield f"Added {one.name}: {hashes}. It matches {one.matches:,} of those scanned."
         if self.without_hash:
             yield f"Left out: {counted(self.without_hash, 'row')} with no valid hash."

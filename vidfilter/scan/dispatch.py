@@ -110,7 +110,7 @@ class Dispatcher:
         """The stages of a file: hash, plan, decode and score, open its items, record."""
         recorder, progress = self._recorder, self._progress
         job = FileJob(source.path, size, lane=self._pools.first_lane(size))
-        sha256 = cause = facts = None
+        sha256 = cause = facts = known = None
         self._running.add(job)
         try:
             locator: Locator = (
@@ -129,7 +129,8 @@ class Dispatcher:
             if not failure and recorder.library.lacks_readings(hashed):  # forgotten meanwhile
                 failure = yield from self._contents.read(content)
             sha256, cause = hashed, failure and failure.cause
-            if job.stamp and self._options.reach == Reach.EVERYTHING:
+            is_described = known and not recorder.lacks_metadata(job.path)
+            if job.stamp and self._options.reach == Reach.EVERYTHING and not is_described:
                 facts = yield Run(self._pools.for_files, Describe(locator))
         except UnreadableError as error:
             cause = str(error)

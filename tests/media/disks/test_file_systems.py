@@ -45,7 +45,7 @@ def test_live_and_deleted_files_have_their_own_hashes(kind, tmp_path):
     image = make(tmp_path / "a.img", files, ["gone.jpg"], options)
     assert hashes(members(image)) == expected(FILES)
     found = members(image, Reach.EVERYTHING)
-    name = f"{len(gone)} bytes deleted at byte {image.read_bytes().index(gone)}"
+    name = f"deleted {len(gone)} bytes at byte {image.read_bytes().index(gone)}"
     assert hashes(found) == expected(FILES | {name: gone})
     assert [one for one in found if found[one].deleted] == [name]
     assert found["DCIM/a.jpg"].metadata["modified"].startswith("20")
@@ -72,7 +72,7 @@ def test_exfat_with_a_long_folder_a_scattered_file_and_a_deleted_one(tmp_path):
     (image := tmp_path / "a.img").write_bytes(data)
     assert bitmap(2) not in data
     names = "DCIM/many/last.bmp", "DCIM/scattered with a long name, é.bmp", "between.bmp"
-    names += (f"9270 bytes deleted at byte {data.index(bitmap(4))}",)
+    names += (f"deleted 9270 bytes at byte {data.index(bitmap(4))}",)
     files = {name: bitmap(number) for number, name in enumerate(names, 1)}
     assert hashes(members(image, Reach.EVERYTHING)) == expected(files)
 
@@ -140,8 +140,8 @@ def test_partitions_and_the_space_after_them(label, tmp_path):
         {
             "partition 1/a.jpg": red(1),
             "partition 2/b.jpg": red(2),
-            f"partition 4/{len(red(3))} bytes found at byte {21 * MB + 4096}": red(3),
-            f"{len(red(4))} bytes deleted at byte {22 * MB + 4096}": red(4),
+            f"partition 4/found {len(red(3))} bytes at byte {21 * MB + 4096}": red(3),
+            f"deleted {len(red(4))} bytes at byte {22 * MB + 4096}": red(4),
         }
     )
 

@@ -13,7 +13,7 @@ _SECTOR = 512
 # A TAR would take all that follows it, and its members are found as they lie.
 _SOUGHT = {*base64_text.FORMATS, *(one for one in CARVED if one.name != "TAR archive")}
 _NAME = re.compile(
-    r"(?:partition \d+/)?(\d+) bytes( of Base64)? (?:deleted|found) at byte (\d+)(?=/|\Z)"
+    r"(?:partition \d+/)?(?:deleted|found) (\d+) bytes( of Base64)? at byte (\d+)(?=/|\Z)"
 )
 
 
@@ -21,7 +21,7 @@ def carved(disk: Source, folder: str, start: int, end: int, deleted: bool) -> It
     after_piece = False
     for format, first, last in _finds(disk, start, end):
         size = f"{last - first} bytes" + " of Base64" * (format in base64_text.FORMATS)
-        name = f"{folder}{size} {'deleted' if deleted else 'found'} at byte {first}"
+        name = f"{folder}{'deleted' if deleted else 'found'} {size} at byte {first}"
         if format.name != PIECE:
             yield from named(disk, name)
         elif not after_piece:

@@ -86,7 +86,7 @@ def movable(
             format = file.format or ("video" if file.own.scores else None)
             if not is_disk(format):  # which would take hours to hash
                 verified_stamp(library, file.path, file.sha256, "the scan")
-            _refuse_foreign(file.path, format)
+            _refuse_foreign(file.path, format, holds_items=bool(file.items))
         except (UnreadableError, OSError) as error:
             on_skip(Problem(file.path, cause_of(error)))
         else:
@@ -103,7 +103,7 @@ def require_decision(
         raise Refused("its decision has changed")
 
 
-def _refuse_foreign(path: Path, format: str | None) -> None:
+def _refuse_foreign(path: Path, format: str | None, *, holds_items: bool) -> None:
     """Moving a database, a mailbox or a cache would break its program, and lose all else in it."""
     with OnDisk(path).open() as source:
         head = source.read_at(0, 4096)
@@ -111,10 +111,11 @@ def _refuse_foreign(path: Path, format: str | None) -> None:
         from vidfilter.media.formats import format_by_signature
 
         format = format_by_signature(head).name
-    claim = claimed_kind(path.name, head) if format in UNKNOWN_FORMATS else "known"
-    if is_disk(format) or claim == "disk image":
+    claim, is_unknown = claimed_kind(path.name, head), format in UNKNOWN_FORMATS
+    # A dump of a disk may begin with any file.
+    if is_disk(format) or (claim == "disk image" and (is_unknown or holds_items)):
         raise UnreadableError("it is a disk image, which is never moved; `collect` copies from it")
-    is_unknown = claim is None
+    is_unknown &= claim is None
     if format in STORES or is_unknown:
         what = UNKNOWN_FORMAT if is_unknown else format
         raise UnreadableError(f"it is a {what}, and belongs to another program")
