@@ -19,6 +19,7 @@ from disk_images import disk, e01, ext, fat, ntfs
 from vidfilter import Scanner
 from vidfilter.errors import Cancelled, VidfilterError
 from vidfilter.library import Library
+from vidfilter.operations.exhibits import name_exhibit
 from vidfilter.scan import batch, record, tasks
 from vidfilter.scan.library_rule import current_model
 from vidfilter.scan.options import ScanOptions
@@ -141,10 +142,12 @@ def test_an_exhibit_moves_and_makes_way_for_another(case, tmp_path):
     assert set(case.export("history")) == {"One/b.zip"}
     assert "One/d.txt" in case.export("skipped")
     with Library() as library:
-        with pytest.raises(VidfilterError, match="holds none of the files"):
-            library.name_exhibit("One", write(tmp_path / "third", {"e.jpg": red()}))
+        with pytest.raises(VidfilterError, match="it holds 0 of its 2 files"):
+            name_exhibit(
+                library, "One", write(tmp_path / "third", {n: d[::-1] for n, d in files.items()})
+            )
         with pytest.raises(VidfilterError, match="none may lie in another"):
-            library.name_exhibit("Three", copy / "$Recycle.Bin")
+            name_exhibit(library, "Three", copy / "$Recycle.Bin")
 
     case("collect", "--verdict", "explicit", "--to", out := tmp_path / "out")
     case("collect", "--verdict", "explicit", "--items", "--to", out)
@@ -155,7 +158,7 @@ def test_an_exhibit_comes_from_windows(tmp_path):
     with Library(create=True) as library, library.writing() as db:
         db.execute("INSERT INTO exhibits VALUES ('One', ?, '\\', 0)", (b"E:\\",))
         db.execute("INSERT INTO files (path, size, failure) VALUES (?, 1, 'x')", (b"E:\\a\\b.jpg",))
-        library.name_exhibit("One", root := write(tmp_path / "usb", {"a/b.jpg": b"1"}))
+        name_exhibit(library, "One", root := write(tmp_path / "usb", {"a/b.jpg": b"1"}))
         assert [(one.path, one.shown_path) for one in library.records()] == [
             (root / "a" / "b.jpg", "One/a/b.jpg")
         ]
@@ -183,8 +186,9 @@ def test_a_stopped_scan_goes_on_inside_the_image(case, tmp_path, monkeypatch):
             list(batch.scan_files(library, listing, options, on_progress=stop_midway))
         assert "has not finished" in library.record_at(image).message
         started.clear()
+        done = library._value("SELECT count(*) FROM batches")
         (result,) = batch.scan_files(library, listing, options)
-        assert set(started) == {"Unpack"} and len(started) < 7  # of 9 batches
+        assert started == ["Unpack"] * (library._value("SELECT count(*) FROM batches") - done)
         whole = library.record_at(image)
     assert (result.status, result.item_count, result.held_items) == ("ok", 15, 15)
     assert len(result.items) < 5 and result.to_dict() == whole.to_dict()

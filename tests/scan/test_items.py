@@ -262,13 +262,14 @@ def test_everything_that_is_passed_over_is_listed(tmp_path, clips):
     assert skipped()["a.zip"] == (len(files["a.zip"]), SKIP_REASONS["archive"])
     (drive / "c.txt").rename(drive / "e.txt")
     before = drive.stat().st_mtime_ns
-    archive, renamed = sorted(
+    archive, renamed, image = sorted(
         records(vidfilter("scan", drive, "--format", "jsonl")),
         key=lambda record: record["path"],
     )
     assert (archive["items"], archive["note"], renamed["message"]) == (1, None, None)
     assert "named .dll" in renamed["note"]
-    reasons = {"d.iso": "disk image", "e.txt": "content", "link": "link", "pipe": "special"}
+    assert image["reason"] == "unread"
+    reasons = {"e.txt": "content", "link": "link", "pipe": "special"}
     assert {name: reason for name, (_, reason) in skipped().items()} == {
         name: SKIP_REASONS[key] for name, key in reasons.items()
     }

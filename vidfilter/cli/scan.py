@@ -133,6 +133,7 @@ def scan(
     from vidfilter.fs.walk import existing
     from vidfilter.library import Library
     from vidfilter.operations.diagnosis import device_note
+    from vidfilter.operations.exhibits import name_exhibit
     from vidfilter.operations.rescoring import score_stored
     from vidfilter.results import Reach, ReadSettings
     from vidfilter.scan.batch import scan_files
@@ -166,7 +167,10 @@ def scan(
         scorer = named or current_model(library)
         rule = rule_for(library, scorer).overridden(threshold, vote, review_threshold)
         require_others(scorer, seconds)
-        moves = [] if exhibit is None else library.name_exhibit(exhibit, roots[0])
+        moves = []
+        if exhibit is not None:
+            with showing_progress("Comparing the exhibit"):
+                moves = name_exhibit(library, exhibit, roots[0])
         # Or what lies outside this scan would go to review. A cluster is left to do its own work.
         for second in seconds if library.model() and not scheduler else ():
             with showing_progress("Scoring the library"):

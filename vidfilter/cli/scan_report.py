@@ -56,6 +56,7 @@ class ScanReport:
         self._counts["findings"] += result.is_finding
         self._counts["unread"] += result.reason == "unread"
         self._counts[result.status] += 1
+        self._counts["listed"] += result.list_verdict == "safe" and not result.reading
         self._counts["fast"] += result.fast
         if self._flush_each:
             self._flush()
@@ -86,7 +87,9 @@ class ScanReport:
             say(f"{tally(self._decisions)}, of {counted(total, 'file')} in {took:.1f} s.")
         else:
             say("No video, picture or archive was found.")
-        if (known := total - self._progress.decoded - counts["failed"]) > 0:
+        if counts["listed"]:
+            say(f"{counts['listed']:,} on a safe list and not decoded.")
+        if (known := total - self._progress.decoded - counts["failed"] - counts["listed"]) > 0:
             say(f"{known:,} known already and not decoded again.")
         if counts["fast"]:
             say(f"{counts['fast']:,} judged by key frames alone, which can miss passages.")

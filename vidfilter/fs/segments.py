@@ -18,10 +18,10 @@ RAW_DISK = (
     rb"|[\xeb\xe9](.{53}FAT1[26]|.{81}FAT32)   |\0{1024}(H[+X]\0[\x04\x05]|.{56}\x53\xef)"
     rb"|.{446}(?=(.{16}){0,3}.{4}[^\0])([\0\x80].{15}){4}\x55\xaa"
 )
-_STARTS = {"e01": E01, "vmdk": VMDK_DESCRIPTOR}
-_FIRST = re.compile(r"\.(0{1,3}[01]|aa|e01|vmdk)\Z", re.IGNORECASE)
+_STARTS = {"e01": E01, "s01": E01, "vmdk": VMDK_DESCRIPTOR}
+_FIRST = re.compile(r"\.(0{1,3}[01]|aa|[es]01|vmdk)\Z", re.IGNORECASE)
 _FURTHER = re.compile(
-    r"(?:\.(?:(\d{2,4})|([a-z]{2})|(e\d\d|[e-h][a-z]{2}))|-(?:flat|[sf]\d{3})\.(vmdk))\Z",
+    r"(?:\.(?:(\d{2,4})|([a-z]{2})|([es]\d\d|[e-hs-v][a-z]{2}))|-(?:flat|[sf]\d{3})\.(vmdk))\Z",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -44,7 +44,8 @@ def first_segment(path: str) -> str:
     digits, letters, numbered, vmdk = found.groups()
     suffixes = [str(one).zfill(len(digits)) for one in (0, 1)] if digits else [vmdk]
     if letters or numbered:
-        suffixes = [_in_case_of(letters or numbered, "aa" if letters else "e01")]
+        first = "aa" if letters else "s01" if numbered.lower() > "s" else "e01"
+        suffixes = [_in_case_of(letters or numbered, first)]
     firsts = filter(os.path.isfile, (f"{path[: found.start()]}.{one}" for one in suffixes))
     return next((first for first in firsts if path in segments_of(first)), path)
 
@@ -56,9 +57,9 @@ def _endings(suffix: str) -> list[Iterator[str]]:
         return [(f".{number:0{len(suffix)}}" for number in count(int(suffix) + 1))]
     if suffix.lower() == "aa":
         return [(_in_case_of(suffix, f".{pair}") for pair in pairs if pair != "aa")]
-    if suffix.lower() == "e01":
-        numbered = [f".e{number:02}" for number in range(2, 100)]
-        lettered = [f".{first}{pair}" for first, pair in product("efgh", pairs)]
+    if letters := {"e01": "efgh", "s01": "stuv"}.get(suffix.lower()):
+        numbered = [f".{letters[0]}{number:02}" for number in range(2, 100)]
+        lettered = [f".{first}{pair}" for first, pair in product(letters, pairs)]
         return [(_in_case_of(suffix, ending) for ending in numbered + lettered)]
     extents = (map(f"-{kind}{{:03}}.{suffix}".format, count(1)) for kind in "sf")
     return [iter([f"-flat.{suffix}"]), *extents]

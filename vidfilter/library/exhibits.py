@@ -1,17 +1,12 @@
 """Exhibits: scanned roots with names, by which their files are known wherever they now lie."""
 
 import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
-from vidfilter.errors import VidfilterError
-from vidfilter.fs.elsewhere import absent_exhibit, is_url, path_text
-from vidfilter.fs.files import size_and_dates
+from vidfilter.fs.elsewhere import path_text
 from vidfilter.library.database import Database
-from vidfilter.text import printable
 
-_NAME = re.compile(r"(?!\.+\Z)[^/\\]{1,100}")
 # The columns that say where something was found.
 _PATHS = [(table, "path") for table in ("files", "skipped", "former_files", "scan_roots")]
 _PATHS += [("history", "path"), ("readings", "first_path")]
@@ -64,30 +59,15 @@ class Exhibits(Database):
             rows = db.execute("SELECT * FROM exhibits")
             return ExhibitPaths([Exhibit(name, os.fsdecode(at), *rest) for name, at, *rest in rows])
 
-    def name_exhibit(self, name: str, root: Path) -> list[str]:
-        """Give a root a name, or move the exhibit of that name to it. Returns what has changed."""
-        if not _NAME.fullmatch(name := name.strip()) or printable(name) != name:
-            raise VidfilterError("an exhibit's name has 1 to 100 characters, and no slash")
-        is_file = bool(root.suffix) if is_url(root) else not os.path.isdir(root)
-        new, notes = Exhibit(name, str(root), os.sep, is_file), []
-        with self.writing():
-            same = self._value("SELECT name FROM exhibits WHERE name = ?", name)
-            new = new._replace(name=same or name)
-            exhibits = {one.name: one for one in self.exhibit_paths().exhibits}
-            for other in (one for one in exhibits.values() if one.name != same):
-                if other.path == new.path:  # another drive is mounted where that one was
-                    own = other.names_to(other.path) or []
-                    self._move(other, other._replace(path=str(absent_exhibit(other.name, *own))))
-                    notes.append(f"The exhibit {other.name} was here before. Its results are kept.")
-                elif other.names_to(new.path) or new.names_to(other.path):
-                    raise VidfilterError(
-                        f"the exhibit {other.name} is at {other.path}, and none may lie in another"
-                    )
-            if (old := exhibits.get(same)) and old != new:
-                self._require_same(old, new)
-                notes.append(f"The exhibit {old.name} has moved to {path_text(root)}.")
-            self._move(old or new, new)
-        return notes
+    def exhibit_named(self, name: str) -> Exhibit | None:
+        """In any letter case."""
+        stored = self._value("SELECT name FROM exhibits WHERE name = ?", name)
+        return next((one for one in self.exhibit_paths().exhibits if one.name == stored), None)
+
+    def files_of(self, exhibit: Exhibit) -> dict[str, list[str]]:
+        """The `names_to` each path that has a record."""
+        stored = self._stored_under(exhibit, "files", "path")
+        return {os.fsdecode(path): names for path, names in stored.items()}
 
     def _stored_under(self, old: Exhibit, table: str, column: str) -> dict[bytes, list[str]]:
         query = f"SELECT DISTINCT {column} FROM {table} WHERE {column} BETWEEN ? AND ?"
@@ -95,19 +75,7 @@ class Exhibits(Database):
         found = ((path, old.names_to(os.fsdecode(path))) for path in paths)
         return {path: names for path, names in found if names is not None}
 
-    def _require_same(self, old: Exhibit, new: Exhibit) -> None:
-        """A name that is given twice by mistake must not mix two drives' results."""
-        query, stored = "SELECT size FROM files WHERE path = ?", self._stored_under(old, *_PATHS[0])
-        sizes = {new.place(names): self._value(query, path) for path, names in stored.items()}
-        is_alike = (size and size_and_dates(place).size == size for place, size in sizes.items())
-        is_other = any(sizes.values()) and not is_url(new.path) and not any(is_alike)
-        if old.is_file != new.is_file or is_other:
-            raise VidfilterError(
-                f"{new.path} holds none of the files of the exhibit {old.name}, which was at"
-                f" {old.path}; give another name, or forget that exhibit first"
-            )
-
-    def _move(self, old: Exhibit, new: Exhibit) -> None:
+    def move_exhibit(self, old: Exhibit, new: Exhibit) -> None:
         """A record that the new place has already gives way. The new may lie inside the old."""
         with self.writing() as db:
             for table, column in _PATHS if old != new else ():

@@ -65,6 +65,13 @@ class Places(Database):
             db.execute("DELETE FROM skipped WHERE path = :path", row)
             self._touched.paths.add(os.fsencode(path))
 
+    def restamp(self, path: Path, stamp: Stamp, sha256: str) -> None:
+        """For a file that has been hashed again, and is the same."""
+        self._write(
+            "UPDATE files SET stamp = ?, inode = ?, volume = ? WHERE path = ? AND sha256 = ?",
+            *(str(stamp), str(stamp.inode), volume_of(path.parent), os.fsencode(path), sha256),
+        )
+
     def record_metadata(self, path: Path, metadata: Metadata) -> None:
         update = "UPDATE files SET metadata = ? WHERE path = ?"
         self._write(update, json.dumps(metadata), os.fsencode(path))

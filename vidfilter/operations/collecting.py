@@ -172,6 +172,9 @@ def _clear_outdated(
                 raise UnreadableError("no other copy of it is known, so remove it yourself")
             if not dry_run:
                 target.unlink()
+                with suppress(OSError):  # or their names would still be handed over
+                    for parent in takewhile(folder.__ne__, target.parents):
+                        parent.rmdir()
             report.outdated.append(target)
         except (UnreadableError, OSError) as error:
             what = (

@@ -45,7 +45,7 @@ class Added:
 
     def notes(self) -> Iterator[str]:
         if one := self.stored:
-            hashes = counted(one.size, f"{one.verdict} file") + f", by {' and '.join(self.kinds)}"
+            hashes = f"{one.size:,} {' and '.join(self.kinds)} of {one.verdict} files"
             yield f"Added {one.name}: {hashes}. It matches {one.matches:,} of those scanned."
         if self.without_hash:
             yield f"Left out: {counted(self.without_hash, 'row')} with no valid hash."
@@ -59,7 +59,7 @@ class Added:
 
 
 def add_list(library: Library, path: Path, verdict: Verdict, name: str | None = None) -> Added:
-    """Of a row's hashes, the strongest counts."""
+    """Of the hashes in a table's row, the strongest counts."""
     name, added = printable((path.stem if name is None else name).strip()), Added()
     if not name:
         raise VidfilterError("the list's name is empty")
@@ -160,5 +160,4 @@ def _from_line(line: str) -> _Row:
         with suppress(ValueError, RecursionError):
             if columns := _columns(record := json.loads(line)):
                 return _from_record(record, columns)
-    values = _HASH.findall(line)
-    return [value for value in values if len(value) == len(values[0])], None
+    return _HASH.findall(line), None

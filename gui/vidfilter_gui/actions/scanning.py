@@ -14,6 +14,7 @@ from vidfilter.fs.extensions import SKIP_REASONS
 from vidfilter.fs.files import absolute
 from vidfilter.fs.path_selection import PathSelection
 from vidfilter.fs.segments import first_segment
+from vidfilter.operations.exhibits import name_exhibit
 from vidfilter.operations.unexamined import scanned_roots
 from vidfilter.results import Reach
 from vidfilter.standings import GUESSES
@@ -117,7 +118,7 @@ class Scanning(QObject):
         library_rule.set_rule(library, model, library_rule.rule_for(library, model))
         plain, others = options.ScanOptions(model, beyond=reach), Counter[str]()
         listing, free_space = plain.list_files(paths), 0
-        moves = library.name_exhibit(exhibit, listing.roots[0]) if exhibit else []
+        moves = name_exhibit(library, exhibit, listing.roots[0]) if exhibit else []
 
         def report(progress: options.Progress) -> None:
             nonlocal others, free_space

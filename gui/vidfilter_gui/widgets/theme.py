@@ -92,7 +92,7 @@ def paint_standing(painter: QPainter, area: QRectF, standing: Standing) -> None:
 
 @lru_cache(64)
 def _pill(standing: Standing, font: QFont, ratio: float, base: int) -> QImage:
-    font = scaled_font(font, 0.9, bold=standing in ("explicit", "suspected"))
+    font = scaled_font(font, 0.9, bold=standing in ("explicit", "listed", "suspected"))
     solid, text, metrics = standing in CONFIRMED, WORDS[standing].title, QFontMetrics(font)
     size = QSize(metrics.horizontalAdvance(text) + metrics.height() + 4, metrics.height() + 4)
     image = QImage(size * ratio, QImage.Format.Format_ARGB32_Premultiplied)

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from apfs_writer import add_file
+from clips import numbered_shots, write_clip
 from data_set_files import blue, red
 from disk_images import MB, blank, disk, ext, fat, iso, members, ntfs, patch, tool
 from vidfilter.media.named_items import open_items
@@ -75,6 +76,8 @@ def test_exfat_with_a_long_folder_a_scattered_file_and_a_deleted_one(tmp_path):
     names += (f"deleted 9270 bytes at byte {data.index(bitmap(4))}",)
     files = {name: bitmap(number) for number, name in enumerate(names, 1)}
     assert hashes(members(image, Reach.EVERYTHING)) == expected(files)
+    patch(image, data.index("last.bmp".encode("utf-16-le")) // 512 * 512, bytes(512))
+    assert set(hashes(members(image)).values()) == {sha256(bitmap(number)) for number in (1, 2, 3)}
 
 
 def test_fat32_with_few_clusters(tmp_path):
@@ -152,7 +155,7 @@ def test_partitions_and_the_space_after_them(label, tmp_path):
         (b"LUKS\xba\xbe", "it is encrypted with LUKS", False),
         (b"\xebX\x90-FVE-FS-", "it is encrypted with BitLocker", False),
         (b"XFSB", "there is no reader for XFS volumes", True),
-        (b"anything", "its file system is unknown, damaged or encrypted", True),
+        (b"anything", "its file system or table of partitions is unknown", True),
         (b"\xebR\x90NTFS    ", "damaged", True),
     ],
 )
@@ -200,3 +203,42 @@ def test_tables_of_partitions_without_an_end(tmp_path):
     assert "unknown" in members(image)["volume"].failure
     patch(image, 446, struct.pack("<B3xB3xII", 0, 5, 0, 99))
     assert "unknown" in members(image)["volume"].failure
+
+
+@pytest.mark.parametrize("kind", ["FAT12", "FAT16", "FAT32", "ext2", "ext4"])
+def test_the_files_of_a_folder_that_seems_empty_are_found_and_not_called_deleted(kind, tmp_path):
+    make, options = MAKERS[kind]
+    image = make(
+        tmp_path / "a.img", {"DCIM/PHOTO.JPG": red(1), "b.jpg": red(2)}, ["b.jpg"], options
+    )
+    if make is ext:
+        tool("debugfs", "-w", "-R", "unlink DCIM/PHOTO.JPG", image)
+    else:
+        patch(image, image.read_bytes().index(b"PHOTO   JPG") // 512 * 512, bytes(512))
+    assert list(hashes(members(image)).values()) == [sha256(red(1))]
+    found = members(image, Reach.EVERYTHING).values()
+    assert [(one.sha256, one.deleted) for one in found] == [
+        (sha256(red(1)), False),
+        (sha256(red(2)), True),
+    ]
+
+
+def test_a_lost_logical_partition_is_unread_and_carved(tmp_path):
+    image, table = blank(tmp_path / "a.dd", 20), b"2048,2048,L\n4096,,E\n,,L"
+    tool("sfdisk", "-q", image, input=table)
+    patch(image, 3 * MB, fat(tmp_path / "1", {"a.jpg": red()}).read_bytes())
+    assert hashes(members(image)) == {"partition 2/a.jpg": sha256(red())}
+    patch(image, 2 * MB, bytes(512))
+    found = hashes(members(image))
+    assert "table of partitions" in found.pop("volume")
+    assert list(found.values()) == [sha256(red())]
+
+
+def test_a_deleted_file_is_found_in_what_is_left_of_an_older_one(tmp_path):
+    older = write_clip(tmp_path / "a.avi", numbered_shots([30] * 4), codec="mpeg4").read_bytes()
+    stream = write_clip(tmp_path / "a.mpg", numbered_shots([20]), codec="mpeg2video").read_bytes()
+    image = fat(tmp_path / "a.img", {"a.txt": b"words"})
+    for at, data in (MB, older), (MB + 8192, red()), (4 * MB, stream):
+        patch(image, at, data)
+    found = hashes(members(image, Reach.EVERYTHING))
+    assert len(found) == 3 and list(found.values())[1:] == [sha256(red()), sha256(stream)]

@@ -1,5 +1,6 @@
 import hashlib
 import struct
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -132,3 +133,17 @@ def test_no_other_file_is_opened_for_an_image(kind, raw, tmp_path):
         tool("qemu-img", "create", "-f", kind, "-F", kind, "-b", base, image)
     with pytest.raises(UnreadableError, match="another file, which is never followed"):
         members(image)
+
+
+@pytest.mark.parametrize("kind", ["vpc", "vhdx", "vmdk", "qcow2", "vdi"])
+def test_a_virtual_disk_that_is_cut_and_padded_is_never_whole(kind, raw, tmp_path):
+    data = (image := converted(raw, tmp_path / f"a.{kind}", kind)).read_bytes()
+    image.write_bytes(data[: data.index(red()[:200])] + bytes(512))
+    with suppress(UnreadableError):
+        assert any(member.failure for member in members(image).values())
+
+
+def test_a_split_smart_image(raw, tmp_path):
+    image = e01(raw, tmp_path / "case" / "a.s01", "-f", "smart", "-S", "1MiB")
+    assert (hashes(image), list(paths_under([image.parent]))) == (WHOLE, [str(image)])
+    assert "(as stored)" in checked(image)

@@ -25,7 +25,7 @@ def test_a_browser_prints_every_finding_whole(library, videos, tmp_path):
     assert "5Limitsofthemethod" not in pages[0]  # the style hides the menu
     assert "Endofreport" in pages[-1]
     for sha256 in hashes:
-        assert sum(sha256 in page for page in pages) == 1
+        assert sum(sha256 in page for page in pages) == 2  # in the table, and in full
     for page, parts in zip(pages, kinds, strict=True):  # no finding is parted from its pictures
-        findings = sum(sha256 in page for sha256 in hashes)
+        findings = sum(f"SHA-256{sha256}" in page for sha256 in hashes)
         assert parts.count(pypdfium2.raw.FPDF_PAGEOBJ_IMAGE) == 2 * findings

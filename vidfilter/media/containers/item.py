@@ -150,6 +150,8 @@ def as_damage() -> Iterator[None]:
     except (VidfilterError, ImportError):
         raise
     except Exception as error:
+        if isinstance(error, EOFError) and not str(error):
+            raise UnreadableError(TRUNCATED) from error
         detail = printable(str(error)[:200]) or type(error).__name__
         raise UnreadableError(f"damaged: {detail}") from error
 

@@ -22,6 +22,7 @@ class _Table(ewf.TableSection):
 
     def __init__(self, segment: Any, section: Any) -> None:
         self.segment, self.section = segment, section
+        section.size += section.data_offset - section.offset  # or SMART's last chunk is cut short
         self.num_entries, self.base_offset = struct.unpack("<I4xQ", segment.fh.read(16))
         self.sector_count = self.num_entries * segment.volume.sector_count
         if segment.volume.sector_count * segment.volume.sector_size > _MOST_CHUNK_BYTES:
@@ -37,16 +38,24 @@ class _Table(ewf.TableSection):
     read_chunk = lru_cache(64)(ewf.TableSection.read_chunk)
 
 
-ewf.TableSection = _Table
+class _Section(ewf.SectionDescriptor):
+    """dissect follows `next` wherever it leads, even from the last of a segment."""
+
+    def __init__(self, file: Any) -> None:
+        super().__init__(file)
+        self.is_last = self.type in (b"done", b"next")
+        self.next: int = self.offset if self.is_last else self.next
+        if self.next <= self.offset and not self.is_last:
+            raise UnreadableError("damaged: its sections lead in a circle")
 
 
-def _sections(segment: Source) -> Iterator[Any]:
-    """Each lies after the one before, which dissect does not check."""
+ewf.TableSection, ewf.SectionDescriptor = _Table, _Section
+
+
+def _sections(segment: Source) -> Iterator[_Section]:
     file = segment.file(buffered=False)
     file.seek(len(ewf.c_ewf.EWFHeader))
-    while (section := ewf.SectionDescriptor(file)).type not in (b"done", b"next"):
-        if section.next <= section.offset:
-            raise UnreadableError("damaged: its sections lead in a circle")
+    while not (section := _Section(file)).is_last:
         yield section
         file.seek(section.next)
     yield section

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
 from dissect.extfs.c_ext import c_ext
 from dissect.extfs.extfs import ExtFS
 
 from vidfilter.errors import UnreadableError
 from vidfilter.media.containers.item import no_reader
-from vidfilter.media.disks.tree import ENCRYPTED, Child, Data, Folder, in_bytes
+from vidfilter.media.disks.tree import ENCRYPTED, Blocks, Child, Data, Folder, bits, in_bytes
 from vidfilter.media.source import InMemory, Source
+
+_NEVER_USED = 2  # a group's flag
 
 
 def root(volume: Source) -> Folder:
@@ -21,7 +24,16 @@ def root(volume: Source) -> Folder:
     if is_scattered and fs.groups_count > in_one_table:
         raise UnreadableError(no_reader("ext4 with meta_bg"))
     fs.sb.s_inodes_count += 1  # or dissect would pass over the last inode
-    return Folder(fs.root.inum, partial(_children, fs.root), fs.block_count * fs.block_size)
+    blocks = Blocks(fs.sb.s_first_data_block * fs.block_size, fs.block_size, partial(_in_use, fs))
+    return Folder(fs.root.inum, partial(_children, fs.root), fs.block_count * fs.block_size, blocks)
+
+
+def _in_use(fs: Any) -> Iterator[np.ndarray]:
+    for group in map(fs._read_group_desc, range(fs.groups_count)):
+        high = getattr(group, "bg_block_bitmap_hi", 0)
+        fs.fh.seek((high << 32 | group.bg_block_bitmap_lo) * fs.block_size)
+        bitmap = fs.fh.read(min(fs.sb.s_blocks_per_group // 8, fs.block_size))
+        yield bits(bitmap) * (not getattr(group, "bg_flags", 0) & _NEVER_USED)
 
 
 def _children(folder: Any) -> Iterator[Child]:

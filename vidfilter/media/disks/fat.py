@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone
 from functools import partial
 from typing import Any
 
+import numpy as np
 from dissect.fat import exfat, fat
 from dissect.fat.c_exfat import c_exfat
 from dissect.fat.c_fat import Fattype, c_fat
@@ -12,7 +13,7 @@ from dissect.util.stream import BufferedStream
 from dissect.util.ts import dostimestamp
 
 from vidfilter.errors import UnreadableError
-from vidfilter.media.disks.tree import Child, Data, Folder, in_bytes
+from vidfilter.media.disks.tree import Blocks, Child, Data, Folder, bits, in_bytes
 from vidfilter.media.source import Run, Runs, Source
 
 _MOST_FOLDER_BYTES = 256 << 20
@@ -79,8 +80,15 @@ def fat_root(volume: Source) -> Folder:
         else:
             yield Data(size := int(entry.size), clusters.runs(first, size, True), dates)
 
-    first = fs.root.cluster
-    return Folder(first, partial(children, first), fs.total_sectors * fs.sector_size)
+    def in_use() -> Iterator[np.ndarray]:
+        if fs.type == Fattype.FAT12:
+            return iter([np.array([fs.fat.get(number + 2) for number in range(count)])])
+        table, width = fs.bpb.BPB_RsvdSecCnt * fs.sector_size, fs.fat.bits_per_entry // 8
+        entries = volume.chunks(table + 2 * width, table + (count + 2) * width)
+        return (np.frombuffer(chunk, f"<u{width}") for chunk in entries)
+
+    first, blocks = fs.root.cluster, Blocks(start, fs.cluster_size, in_use)
+    return Folder(first, partial(children, first), fs.total_sectors * fs.sector_size, blocks)
 
 
 def _fat_name(entry: Any) -> str:
@@ -126,8 +134,15 @@ def exfat_root(volume: Source) -> Folder:
         elif stream.data_length:
             yield Folder(place[0], partial(children, *place))
 
+    def in_use() -> Iterator[np.ndarray]:
+        (root := _OneFolder())._parse_file_entries(clusters.folder(first))
+        if not (bitmap := getattr(root, "bitmap_entry", None)):
+            raise UnreadableError("damaged: its root folder has lost entries")
+        runs = clusters.runs(bitmap.bitmap_start_cluster, bitmap.bitmap_length, False)
+        return map(bits, Runs(volume.locator, runs).within(volume).chunks())
+
     first, end = int(boot.root_dir_cluster), start + size * boot.cluster_heap_count
-    return Folder(first, partial(children, first), end)
+    return Folder(first, partial(children, first), end, Blocks(start, size, in_use))
 
 
 def _exfat_dates(entry: Any) -> dict[str, datetime | None]:

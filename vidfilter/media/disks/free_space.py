@@ -9,9 +9,13 @@ from vidfilter.media.containers.item import Item, refused
 from vidfilter.media.formats import CARVED, PIECE
 from vidfilter.media.source import Source
 
-_SECTOR = 512
+_SECTOR, _BLANK_BYTES = 512, 1 << 16
 # A TAR would take all that follows it, and its members are found as they lie.
 _SOUGHT = {*base64_text.FORMATS, *(one for one in CARVED if one.name != "TAR archive")}
+_WITH_HEADER = {one for one in CARVED if one in _SOUGHT and one.carving and not one.carving.is_bare}
+# These would run on to the next find, or to the end of the range.
+_STREAMS = ("MPEG video", "Ogg video", "RealMedia video", "H.264 video")
+_ARCHIVES = ("RAR archive", "Microsoft compound document")
 _NAME = re.compile(
     r"(?:partition \d+/)?(?:deleted|found) (\d+) bytes( of Base64)? at byte (\d+)(?=/|\Z)"
 )
@@ -40,15 +44,28 @@ def named(disk: Source, name: str) -> Iterator[Item]:
 
 
 def _finds(disk: Source, start: int, end: int) -> Iterator[Find]:
-    """Some formats take all that follows them. Here they end where a sector begins another file."""
-    while start < end:
-        for find in finds_in(disk, start, end, only=_SOUGHT):
-            if find.end == end:
-                later = finds_in(disk, find.start + _SECTOR, end, bare=False, only=_SOUGHT)
-                starts = (one.start for one in later if one.start % _SECTOR == 0)
-                is_open = find.format.name in ("RAR archive", "Microsoft compound document")
-                yield find._replace(end=(start := next(starts, end) if is_open else end))
-                break
+    """A file may have been written over the end of another, so each is searched for later ones."""
+    while start < end and (find := _first(disk, start, end)):
+        while find:
+            is_repeated = "MPEG" in find.format.name  # each of its packets has a header
+            inside = finds_in(disk, find.start + _SECTOR, max(start, find.end), only=_WITH_HEADER)
+            others = (one for one in inside if not (one.format is find.format and is_repeated))
+            later = next((one.start for one in others if one.start % _SECTOR == 0), None)
+            if find.format.name in _STREAMS:
+                find = find._replace(end=_until_blank(disk.part(0, find.end), find.start))
+            elif find.format.name in _ARCHIVES:
+                find = find._replace(end=later or find.end)
             yield find
-        else:
-            return
+            start, find = max(start, find.end), _first(disk, later, end) if later else None
+
+
+def _first(disk: Source, start: int, end: int) -> Find | None:
+    return next(finds_in(disk, start, end, only=_SOUGHT), None)
+
+
+def _until_blank(data: Source, at: int) -> int:
+    while (at := data.find(rb"\0{1024}", at + 1)) < data.size:
+        if not data.read_at(at, _BLANK_BYTES).strip(b"\0"):
+            break
+        at = data.find(rb"[^\0]", at)
+    return at

@@ -29,6 +29,8 @@ def _e01(image: Source) -> Any:
 def _vhd(image: Source) -> Any:
     from dissect.hypervisor.disk.vhd import VHD
 
+    if b"conectix" not in image.read_at(image.size - 512, 9):  # dissect would take zeros for one
+        raise UnreadableError("damaged: its footer is missing")
     disk = VHD(image.file())
     _refuse_if(disk.disk.footer.disk_type == _DIFFERENCING)
     return disk

@@ -13,7 +13,7 @@ from vidfilter.media import metadata
 from vidfilter.media.containers.item import Allowance, as_damage, unique_name
 from vidfilter.media.disks.entry import Entry, Role
 from vidfilter.media.disks.images import disk_in
-from vidfilter.media.disks.tree import Child, Data, Folder
+from vidfilter.media.disks.tree import Blocks, Child, Data, Folder
 from vidfilter.media.disks.volumes import Encrypted, Volume, root_of, volumes_of
 from vidfilter.media.source import TRUNCATED, Runs, Source
 from vidfilter.results import Metadata, Reach
@@ -23,7 +23,7 @@ MOST_HOLE_BYTES = 16 << 30  # in one sparse file
 SPARE_FREE_BYTES = 256 << 30  # a thin disk's free space takes no room in its image
 _MOST_FOLDER_DEPTH = 1000
 _LEAST_GAP_BYTES, _PIECE_BYTES, _ZEROS = 256, 256 << 20, bytes(1 << 20)
-_UNKNOWN = "its file system is unknown, damaged or encrypted"
+_UNKNOWN = "its file system or table of partitions is unknown, damaged or encrypted"
 
 
 class Listing:
@@ -66,13 +66,14 @@ class Listing:
         if self._reach == Reach.EVERYTHING:
             self._allowance = self._allowance.less(0, -SPARE_FREE_BYTES)
         for volume, role in sorted(roles.items(), key=lambda pair: not pair[0].name):
-            gaps = self._unexplained(volume)
+            gaps = self._gaps(volume, array("q"))
+            self._explained.extend((volume.start, volume.start + volume.size))
             if role == "free" and self._reach < Reach.FREE_SPACE:
                 size = sum(end - start for start, end in gaps)
                 name = f"{volume.name}/free space".lstrip("/")
                 yield from [Entry(name, None, size, role="unsearched")] * bool(size)
             elif role:
-                yield from self._ranges(volume.name and f"{volume.name}/", gaps, role)
+                yield from self._ranges(volume.name, gaps, role)
 
     def files(self) -> Iterator[Entry]:
         for volume in () if self._failure else volumes_of(self.disk):
@@ -99,8 +100,25 @@ class Listing:
             yield whole._replace(failure=TRUNCATED)
         self._is_damaged = False
         yield from self._walk(source, volume, root)
+        with _failures() as failures:
+            yield from self._lost(volume, root.blocks) if root.blocks else ()
+        yield from (whole._replace(failure=cause) for cause in failures if not self._is_damaged)
+        self._is_damaged |= bool(failures)
         # Nothing is ever deleted from a disc.
         return "unlisted" if self._is_damaged or self._format == "ISO disk image" else "free"
+
+    def _lost(self, volume: Volume, blocks: Blocks) -> Iterator[Entry]:
+        """Blocks that are in use, and in no file: a damaged folder can look like an empty one."""
+        free = array("q")
+        for edges in blocks.free():
+            self.disk.on_progress()
+            free.extend((volume.start + edges).tolist())
+        first, lost = volume.start + blocks.start, array("q")
+        for start, end in self._gaps(volume, free):
+            if (start := max(start + (first - start) % blocks.size, first)) < end:  # past slack
+                lost.extend((start, end))
+        self._explained += lost
+        yield from self._ranges(volume.name, zip(lost[::2], lost[1::2], strict=True), "unlisted")
 
     def _walk(self, source: Source, volume: Volume, root: Folder) -> Iterator[Entry]:
         met: set[Hashable] = {root.key}
@@ -168,18 +186,18 @@ class Listing:
             facts = {**metadata.dates(data.dates), **facts}
         return Entry(name, locator, data.size, failure, metadata=facts)
 
-    def _unexplained(self, volume: Volume) -> Iterator[tuple[int, int]]:
-        """The gaps in a volume, which then counts as explained. There may be millions of runs."""
+    def _gaps(self, volume: Volume, others: "array[int]") -> Iterator[tuple[int, int]]:
+        """What is neither explained nor among other ranges, of which there may be millions."""
         low, high = (min(one, self.disk.size) for one in (volume.start, volume.start + volume.size))
-        runs = np.array(self._explained + array("q", (0, low, high, high))).reshape(-1, 2)
-        self._explained.extend((low, high))
+        runs = np.array(self._explained + others + array("q", (0, low, high, high))).reshape(-1, 2)
         runs = runs[np.argsort(runs[:, 0])].clip(low, high)
         starts, ends = np.maximum.accumulate(runs[:-1, 1]), runs[1:, 0]
         is_gap = ends - starts >= _LEAST_GAP_BYTES
         return zip(map(int, starts[is_gap]), map(int, ends[is_gap]), strict=True)
 
-    def _ranges(self, folder: str, gaps: Iterable[tuple[int, int]], role: Role) -> Iterator[Entry]:
+    def _ranges(self, volume: str, gaps: Iterable[tuple[int, int]], role: Role) -> Iterator[Entry]:
         """A long gap is cut where it is blank, so that workers share it and no find is cut."""
+        folder = volume and f"{volume}/"
         for start, end in gaps:
             cuts = range(start - start % _PIECE_BYTES + _PIECE_BYTES, end, _PIECE_BYTES)
             for cut in chain(filter(self._is_blank_at, cuts), [end]):

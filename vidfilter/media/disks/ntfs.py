@@ -21,7 +21,7 @@ from dissect.ntfs.util import segment_reference
 from vidfilter.checkpoint import Checkpoint, no_checkpoint
 from vidfilter.errors import UnreadableError
 from vidfilter.media.containers.item import as_damage, no_reader
-from vidfilter.media.disks.tree import ENCRYPTED, Child, Data, Folder, in_bytes
+from vidfilter.media.disks.tree import ENCRYPTED, Child, Data, Folder, bits, in_bytes
 from vidfilter.media.source import TRUNCATED, InMemory, Locator, Source
 
 _ROOT, _EXTEND, _FIRST_FILE = 5, 11, 24  # the other records before that are NTFS's own
@@ -36,7 +36,7 @@ class _Tree:
     def __init__(self, volume: Source) -> None:
         self._volume, self._fs = volume, NTFS(volume.file())
         bitmap = self._fs.mft.get(0).open(attr_type=TYPE.BITMAP).read(volume.size // 8192 + 8)
-        self._in_use = np.unpackbits(np.frombuffer(bitmap, np.uint8), bitorder="little")
+        self._in_use = bits(bitmap)
         self._unmet = self._in_use.copy()
         self._unmet[:_FIRST_FILE] = 0
 

@@ -1,8 +1,10 @@
 """What each file system's module gives: folders, and where each file's bytes lie."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
+
+import numpy as np
 
 from vidfilter.media.source import Locator, Run
 
@@ -12,12 +14,36 @@ Child = tuple[str, Callable[[], Iterable["Folder | Data"]]]
 Dates = Callable[[], Mapping[str, datetime | None]]
 
 
+class Blocks(NamedTuple):
+    """A file system's own account: for some blocks at a time, whether each is in use."""
+
+    start: int
+    size: int
+    in_use: Callable[[], Iterable[np.ndarray]]
+
+    def free(self) -> Iterator[np.ndarray]:
+        """The edges of the ranges that are not, in bytes."""
+        done = 0
+        for used in self.in_use():
+            edges = np.flatnonzero(np.diff(used == 0, prepend=False, append=False))
+            yield self.start + self.size * (done + edges)
+            done += len(used)
+
+
+def bits(data: bytes) -> np.ndarray:
+    return np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little")
+
+
 class Folder(NamedTuple):
-    """`key` tells it from all others of its volume. A root states its file system's `size`."""
+    """`key` tells it from all others of its volume.
+
+    A root states its file system's `size`, and its `blocks` if damage can lose a file unnoticed.
+    """
 
     key: Hashable
     children: Callable[[], Iterable[Child]]
     size: int = 0
+    blocks: Blocks | None = None
 
 
 class Data(NamedTuple):

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from typing import Any, NamedTuple
 
 from dissect.volume.disk import Disk
@@ -71,10 +70,11 @@ def volumes_of(disk: Source) -> list[Volume]:
 
 
 def _partitions(disk: Source) -> Iterator[Volume]:
-    reads = count()
+    reads = list[int]()
 
     def read(start: int, size: int) -> bytes:
-        if next(reads) > _MOST_TABLE_READS:
+        reads.append(start)
+        if len(reads) > _MOST_TABLE_READS:
             raise UnreadableError("its table of partitions has no end")
         return disk.read(start, size)
 
@@ -89,6 +89,12 @@ def _partitions(disk: Source) -> Iterator[Volume]:
     for number, one in enumerate(found, 1):
         size = one.size + one.disk.sector_size * bool(one.guid)  # dissect drops a GPT's last sector
         yield Volume(f"partition {number}", int(one.offset), int(size), str(one.type) in _BARE)
+    # dissect takes a lost link in the chain of logical partitions for its end.
+    links = (
+        at for at in reads if at % 512 == 0 and all(isinstance(one.type, int) for one in found)
+    )
+    if found and any(disk.read_at(at + 510, 2) != b"\x55\xaa" for at in links):
+        yield Volume("", 0, disk.size)
 
 
 def _reader(head: bytes) -> str | None:
