@@ -7,12 +7,13 @@ import argparse
 import os
 import random
 import shutil
+import statistics
 import subprocess
 import tempfile
+from itertools import cycle, islice
 from pathlib import Path
 
 from archives import write_photos
-from footage import distinct_copies
 from PIL import Image
 from scan_scaling import run
 
@@ -29,10 +30,11 @@ def processor_s(name: str, *arguments: object) -> float:
     return seconds
 
 
-def images(data: Path, home: Path, files: int, hashes: int) -> None:
+def images(data: Path, home: Path, files: int) -> None:
     write_photos(data, folder := home / "files", files - files // 10)
-    clip = min((data / "actions").rglob("*.avi"))
-    shutil.copytree(distinct_copies(clip, files // 10), folder / "clips")
+    clips = cycle(sorted((data / "actions").rglob("*.avi")))
+    for number, clip in enumerate(islice(clips, files // 10)):  # each with a hash of its own
+        (folder / f"{number}.avi").write_bytes(clip.read_bytes() + b"JUNK\x08\0\0\0%8d" % number)
     size = sum(path.stat().st_size for path in folder.rglob("*"))
     with (raw := home / "disk.dd").open("wb") as file:
         file.truncate((size * 5 // 4 >> 20) + 32 << 20)
@@ -40,22 +42,31 @@ def images(data: Path, home: Path, files: int, hashes: int) -> None:
     tool("wimlib-imagex", "capture", folder, home / "all.wim", "--compress=none")
     tool("wimlib-imagex", "apply", home / "all.wim", raw)
     tool("ewfacquire", "-u", "-q", "-c", "fast", "-t", home / "disk", raw)
+    run("scan", folder / "00000.jpg", "--db", home / "warm.db")
+    name = f"{files:,} files of {size / 1e6:.0f} MB"
+    loose = processor_s(name, "scan", folder, "--db", home / "folder.db")
+    for name, path in ("in raw NTFS", raw), ("in an E01", home / "disk.E01"):
+        seconds = processor_s(name, "scan", path, "--db", f"{path}.db")
+        print(f"  {seconds / loose:.2f}x the folder")
+
+
+def listed(data: Path, home: Path, hashes: int, rounds: int = 7) -> None:
+    """In short turns, since the difference is less than a machine's drift."""
     with (known := home / "known.txt").open("w") as lines:
         numbers = random.Random(0)
         lines.writelines(f"{numbers.getrandbits(256):064x}\n" for _ in range(hashes))
-    listed = home / "listed.db"
-    processor_s(f"adding {hashes:,} hashes", "lists", "add", known, "--safe", "--db", listed)
-    print(f"the library then has {listed.stat().st_size / 1e6:.0f} MB")
-    run("scan", folder / "00000.jpg", "--db", home / "warm.db")
-    loose = processor_s(
-        f"{files:,} files of {size / 1e6:.0f} MB", "scan", folder, "--db", home / "1.db"
-    )
-    for name, path, library in (
-        ("in raw NTFS", raw, home / "2.db"),
-        ("in an E01", home / "disk.E01", home / "3.db"),
-        ("with the list", folder, listed),
-    ):
-        print(f"  {processor_s(name, 'scan', path, '--db', library) / loose:.2f}x the folder")
+    without, with_list = home / "without.db", home / "with.db"
+    processor_s(f"adding {hashes:,} hashes", "lists", "add", known, "--safe", "--db", with_list)
+    print(f"the library then has {with_list.stat().st_size / 1e6:.0f} MB")
+    write_photos(data, photos := home / "photos", 300 * rounds)
+    ratios = []
+    for turn in range(rounds):
+        some = sorted(photos.iterdir())[turn::rounds]
+        order = (without, with_list)[:: (-1) ** turn]
+        seconds = {db: processor_s(db.stem, "scan", *some, "--db", db) for db in order}
+        ratios.append(seconds[with_list] / seconds[without])
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"the list makes it {statistics.median(ratios):.2f}x, from {spread}")
 
 
 def many(home: Path, files: int, picture_every: int) -> None:
@@ -85,7 +96,9 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         if given.files:
-            images(given.data, Path(home), given.files, given.hashes)
+            images(given.data, Path(home), given.files)
+        if given.hashes:
+            listed(given.data, Path(home), given.hashes)
         if given.many:
             many(Path(home), given.many, given.picture_every)
 

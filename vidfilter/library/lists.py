@@ -47,8 +47,11 @@ class Lists(Database):
     def is_listed_safe(self, sha256: str) -> bool:
         return bool(self._value(f"{LISTED_SAFE} AND sha256 = ?", sha256))
 
+    def has_safe_list(self) -> bool:
+        return bool(self._value("SELECT 1 FROM lists WHERE verdict = 'safe'"))
+
     def count_lacking_hashes(self) -> int:
-        """The files that have only a SHA-256, or were opened when items got no other."""
+        """The files that have only a SHA-256."""
         return self._value(
             """SELECT count(*) FROM files LEFT JOIN digests USING (sha256)
             WHERE sha256 NOT NULL AND md5 IS NULL"""
@@ -139,7 +142,7 @@ class Lists(Database):
 
         The condition chooses the items to look at, and the inner containers.
         """
-        if not self._value("SELECT 1 FROM lists WHERE verdict = 'safe'"):
+        if not self.has_safe_list():
             return
         touch, cover = self._touched.contents.update, "UPDATE items SET list = {} RETURNING sha256"
         of_container = f"({LISTED_SAFE} AND sha256 = container)"

@@ -152,12 +152,14 @@ class Dispatcher:
         on_result(result)
 
     def _hashed(self, job: FileJob, locator: Locator) -> Steps[str]:
-        """A picture of a size that no other file has is new, and is read in the same visit."""
+        """A picture of a size that no other file has is new, and is read in the same visit,
+        unless a list may spare that."""
         is_alone = sum(other.size == job.size for other in self._running) == 1
         if (
             kind_by_name(job.path.name) == "picture"
             and is_alone
             and not self._recorder.library.knows_size(job.size)
+            and not self._recorder.library.has_safe_list()
         ):
             task = HashAndRead(locator, self._options.settings, self._recorder.needs.keys)
             if not isinstance(outcome := (yield Run(self._pools.for_files, task)), TaskFailure):
