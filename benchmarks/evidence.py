@@ -9,6 +9,7 @@ import random
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 from itertools import cycle, islice
 from pathlib import Path
@@ -50,8 +51,8 @@ def images(data: Path, home: Path, files: int) -> None:
         print(f"  {seconds / loose:.2f}x the folder")
 
 
-def listed(data: Path, home: Path, hashes: int, rounds: int = 7) -> None:
-    """In short turns, since the difference is less than a machine's drift."""
+def listed(data: Path, home: Path, hashes: int, rounds: int = 5) -> None:
+    """Both scan at once, on a core each, since the difference is less than a machine's drift."""
     with (known := home / "known.txt").open("w") as lines:
         numbers = random.Random(0)
         lines.writelines(f"{numbers.getrandbits(256):064x}\n" for _ in range(hashes))
@@ -62,9 +63,12 @@ def listed(data: Path, home: Path, hashes: int, rounds: int = 7) -> None:
     ratios = []
     for turn in range(rounds):
         some = sorted(photos.iterdir())[turn::rounds]
-        order = (without, with_list)[:: (-1) ** turn]
-        seconds = {db: processor_s(db.stem, "scan", *some, "--db", db) for db in order}
-        ratios.append(seconds[with_list] / seconds[without])
+        command = [sys.executable, "-m", "vidfilter", "scan", *some, "--jobs", "1", "--db"]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        scans = [subprocess.Popen([*command, db], **quiet) for db in (without, with_list)]
+        plain_s, listed_s = (sum(os.wait4(scan.pid, 0)[2][:2]) for scan in scans)
+        print(f"{len(some)} photos: {plain_s:.1f} s, and {listed_s:.1f} s with the list")
+        ratios.append(listed_s / plain_s)
     spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
     print(f"the list makes it {statistics.median(ratios):.2f}x, from {spread}")
 
