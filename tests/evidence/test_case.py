@@ -244,3 +244,16 @@ def test_bytes_and_a_cluster_give_the_same_items(case, cluster, tmp_path):
     with Scanner("colours", jobs=1) as scanner:
         result = scanner.scan(image.read_bytes())
     assert [item.item for item in result.items] == ["a.jpg", "b.zip/b.jpg"]
+
+
+def test_a_page_brings_its_document_but_an_older_record_brings_no_whole_archive(case, tmp_path):
+    Image.open(io.BytesIO(red(1))).convert("P").save(page := io.BytesIO(), "PDF")
+    files = {"a.pdf": page.getvalue(), "b.jpg": red(2), "c.jpg": blue()}
+    case.scan(archive := write(tmp_path / "in", {"a.zip": zipped(files)}) / "a.zip")
+    case("verdict", "explicit", archive / "a.pdf" / "page 1", archive / "b.jpg")
+    case("collect", "--verdict", "explicit", "--items", "--to", out := tmp_path / "out")
+    assert [row["item"] for row in manifest(out)] == ["a.pdf", "b.jpg"]
+    with Library() as library, library.writing() as db:
+        db.execute("DELETE FROM digests")
+    case("collect", "--verdict", "explicit", "--items", "--to", out := tmp_path / "old", exits=3)
+    assert [row["sha256"] for row in manifest(out) if row["file"]] == [sha256(red(2))]

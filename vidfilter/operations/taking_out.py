@@ -28,6 +28,8 @@ _MOST_NAME_BYTES, _MOST_FOLDERS = 200, 16
 
 def with_own_bytes(library: Library, file: VideoResult, part: VideoResult) -> VideoResult:
     """An item itself or, for a PDF's page, a track or a locked member, what it lies in."""
+    if not file.md5:  # a record from release 2 does not tell, but the copy's hash will
+        return part
     name = part.item or ""
     while not part.md5 and (name := name.rpartition("/")[0]):
         part = library.part_at(file.path, name) or part
