@@ -170,9 +170,13 @@ def test_a_folder_that_is_made_anew_is_still_watched(tmp_path, monkeypatch, remo
     monkeypatch.setattr(arrivals, "QUIET_S", 0)
     (uploads := tmp_path / "uploads").mkdir()
     with closing(arrivals_in(uploads, poll=False)) as folder:
-        remove(uploads)
-        uploads.mkdir()
-        eventually(lambda: not folder.take(10) and folder._pause_s < 1)
+
+        def is_noticed():  # again each time, since a notification may be lost
+            remove(uploads)
+            uploads.mkdir()
+            return not folder.take(10) and folder._pause_s < 1
+
+        eventually(is_noticed)
         (uploads / "a.mp4").touch()
         eventually(lambda: uploads / "a.mp4" in folder.take(10))
 
