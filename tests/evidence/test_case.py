@@ -7,13 +7,13 @@ import json
 import os
 import shutil
 import struct
-import zipfile
 from email.message import EmailMessage
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from archive_samples import zipped
 from data_set_files import blue, read, red, write
 from disk_images import disk, e01, ext, fat, ntfs
 from vidfilter import Scanner
@@ -29,13 +29,6 @@ HOSTILE = "=<b>Cam\x1b[31m"
 
 def sha256(data):
     return hashlib.sha256(data).hexdigest()
-
-
-def zipped(files):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 def with_exif(jpeg):

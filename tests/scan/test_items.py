@@ -1,18 +1,16 @@
 """Files that hold items."""
 
-import io
 import os
 import random
 import re
 import signal
 import tarfile
-import zipfile
 
 import psutil
 import pytest
 
 import faulty_models
-from archive_samples import database, mail, picture, tarred
+from archive_samples import database, mail, picture, tarred, zipped
 from cli_runner import eventually, records, started, vidfilter
 from clips import numbered_shots, write_clip
 from part_files import box
@@ -42,13 +40,6 @@ def temporary(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.setattr("tempfile.tempdir", None)
     return folder
-
-
-def zipped(members):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, stored in members.items():
-            archive.writestr(name, stored)
-    return data.getvalue()
 
 
 def padded(mp4):

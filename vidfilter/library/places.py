@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vidfilter.errors import UnreadableError
 from vidfilter.fs.elsewhere import is_url, upload_path
 from vidfilter.fs.files import SizeAndDates, Stamp, size_and_dates
 from vidfilter.fs.volumes import volume_of
@@ -130,6 +131,13 @@ class Places(Database):
         """The hash of a file that has not changed since it was read."""
         query = "SELECT sha256 FROM files WHERE path = ? AND stamp = ? AND failure IS NULL"
         return None if stamp.is_unsure else self._value(query, os.fsencode(path), str(stamp))
+
+    def is_unchanged(self, path: Path, listed: Stamp | None = None) -> bool:
+        """Whether a file is as it was when it was read."""
+        try:
+            return bool(self.unchanged_hash(path, listed or Stamp.of(path)))
+        except UnreadableError:
+            return False
 
     def stored_path(self, path: str | Path) -> StoredPath | None:
         return next(self._paths("path = ?", os.fsencode(path)), None)

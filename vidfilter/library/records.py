@@ -45,6 +45,20 @@ JOINS, ITEM_JOINS = (
     _JOINS.format("digests.list"),
     _JOINS.format("coalesce(digests.list, held.list)"),
 )
+_KEPT_ON_FAILURE = (
+    "path",
+    "model",
+    "rule",
+    "sha256",
+    "content",
+    "verdict",
+    "marked",
+    "md5",
+    "sha1",
+    "list_name",
+    "list_verdict",
+    "metadata",
+)
 _PLACE = "failure, held.size, decision, reason, changed_at"
 _FILES = f"SELECT path, state, arrived_at, {_PLACE}, {_CONTENT} FROM files AS held {JOINS}"
 _ITEMS = f"""SELECT container, position, state, copy_share, held.name, is_hashed, is_cover,
@@ -215,17 +229,7 @@ class Records(Exhibits, Verdicts):
         if checked(failure, str | None) and file.reading and file.is_finding:
             file.status, file.message = "failed", f"{failure}; an earlier scan's result stands"
         elif failure:
-            kept: tuple[str, ...] = (
-                "path",
-                "model",
-                "rule",
-                "sha256",
-                "content",
-                "verdict",
-                "marked",
-            )
-            kept += ("md5", "sha1", "list_name", "list_verdict", "metadata")
-            known = {name: getattr(file.own, name) for name in kept}
+            known = {name: getattr(file.own, name) for name in _KEPT_ON_FAILURE}
             file = VideoResult(status="failed", message=failure, **known).decide()
         file.size, file.changed_at, file.arrived_at = size, changed_at, arrived_at
         return file

@@ -15,7 +15,7 @@ from vidfilter.checkpoint import checkpoint
 from vidfilter.errors import UnreadableError, VidfilterError
 from vidfilter.fs.elsewhere import why_elsewhere
 from vidfilter.fs.extensions import is_disk
-from vidfilter.fs.files import Problem, Stamp, absolute, cause_of
+from vidfilter.fs.files import Problem, absolute, cause_of
 from vidfilter.fs.folders import (
     is_absent,
     nearest_existing,
@@ -167,7 +167,7 @@ def _clear_outdated(
             if not (
                 target.is_symlink()
                 or any(has_content(one, sha256) for one in others)
-                or any(_is_unchanged(library, one) for one in holders)
+                or any(library.is_unchanged(one) for one in holders)
             ):
                 raise UnreadableError("no other copy of it is known, so remove it yourself")
             if not dry_run:
@@ -183,12 +183,6 @@ def _clear_outdated(
                 else "its ban has ended"
             )
             report.stuck.append(Problem(target, f"{what}, but {cause_of(error)}"))
-
-
-def _is_unchanged(library: Library, path: Path) -> bool:
-    with suppress(UnreadableError):
-        return bool(library.unchanged_hash(path, Stamp.of(path)))
-    return False
 
 
 def _collected_before(folder: Path) -> dict[Path, tuple[str, Any, Any]]:

@@ -234,9 +234,7 @@ class ContentReader:
         while backlog.waiting:
             yield backlog.member_read
         content.confirm()
-        if isinstance(outcome, TaskFailure):
-            outcome = Unpacked(outcome.cause, may_pass=True)
-        outcome = outcome or Unpacked()
+        outcome = _as_unpacked(outcome)
         retry = outcome.may_pass or bool(content.depth and job.stopped)
         recorder.end_disk(sha256, Opening(reach, outcome.cause or job.stopped, retry), batches)
 
@@ -329,9 +327,7 @@ class ContentReader:
             outcome = yield run if entries else run._replace(on_progress=content.report)
         except UnreadableError as no_folder:
             outcome = TaskFailure(str(no_folder))
-        if isinstance(outcome, TaskFailure):
-            outcome = Unpacked(outcome.cause, may_pass=True)
-        outcome = outcome or Unpacked()  # on_member has declined more
+        outcome = _as_unpacked(outcome)
         job.charge(*outcome.unsent)
         job.retry |= outcome.may_pass
         if outcome.is_limit:
@@ -402,6 +398,12 @@ class ContentReader:
 def _with(outer: Metadata, own: str | None) -> str | None:
     """An item's metadata as it is stored. It has that of what it lies in, too."""
     return json.dumps({**outer, **json.loads(own or "{}")}) if outer else own
+
+
+def _as_unpacked(outcome: Unpacked | TaskFailure | None) -> Unpacked:
+    if isinstance(outcome, TaskFailure):
+        return Unpacked(outcome.cause, may_pass=True)
+    return outcome or Unpacked()  # None: the receiver has declined more
 
 
 def _key(entries: Sequence[Entry], reach: Reach) -> str:

@@ -177,7 +177,7 @@ class Dispatcher:
         recorder, options, files = self._recorder, self._options, self._recorder.not_ours(batch)
         library, paths = recorder.library, [file.path for file in files]
         known = {
-            path: recorder.is_unchanged(Path(path), batch.stamps.get(path))
+            path: library.is_unchanged(Path(path), batch.stamps.get(path))
             for path in library.recorded_among(paths)
         }
         before = {} if options.rescan else library.looked_at(paths)

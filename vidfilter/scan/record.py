@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from vidfilter.errors import UnreadableError
 from vidfilter.fs import temporary
 from vidfilter.fs.files import Stamp, absolute
 from vidfilter.fs.folders import real_name
@@ -84,13 +83,6 @@ class Recorder:
 
     def not_ours(self, others: OtherFiles) -> list[OtherFile]:
         return [file for file in others.unpacked() if not self._is_ours(file.path)]
-
-    def is_unchanged(self, path: Path, listed: Stamp | None = None) -> bool:
-        """Whether a file is as it was when it was read."""
-        try:
-            return bool(self.library.unchanged_hash(path, listed or Stamp.of(path)))
-        except UnreadableError:
-            return False
 
     def is_judged(self, path: Path) -> bool:
         record = self.library.record_at(path, keyframes=False)
